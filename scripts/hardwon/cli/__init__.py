@@ -1,0 +1,1 @@
+"""The command line, which also answers the slash commands."""

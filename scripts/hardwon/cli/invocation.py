@@ -1,0 +1,70 @@
+"""What every command shares: `--project`, `--json`, the store, and how it answers."""
+
+import functools
+import json
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hardwon.cli.terminal import echo
+from hardwon.errors import HardwonError
+from hardwon.live.fence import AGENT_VARIABLE
+from hardwon.store.home import Home
+
+
+class Invocation:
+    def __init__(self, folder: Path | None, as_json: bool) -> None:
+        self.project_was_named = folder is not None
+        self.folder = (folder or Path.cwd()).resolve()
+        self.as_json = as_json
+        self.home = Home()
+        if os.environ.get(AGENT_VARIABLE) == str(self.home.path):
+            raise HardwonError(
+                "Hardwon's commands are for the user, not the agent. The user can run them as "
+                "slash commands (/hardwon:status) or in a terminal of their own."
+            )
+        self.project = self.home.project(self.folder)
+
+    @property
+    def can_ask(self) -> bool:
+        return not self.as_json and sys.stdin.isatty() and sys.stdout.isatty()
+
+    def say(self, text: str = "") -> None:
+        """A line on the way to the answer. `--json` leaves it out."""
+        if not self.as_json:
+            echo(text)
+
+    def answer(self, data: object, text: str) -> None:
+        if self.as_json:
+            click.echo(json.dumps(data, indent=2, default=str))
+        elif text:
+            echo(text)
+
+
+def invoked(function: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the shared options, and an `Invocation` as its first argument."""
+
+    @click.option(
+        "--project",
+        type=click.Path(exists=True, file_okay=False, path_type=Path),
+        metavar="DIR",
+        help="The project's folder. Default: where you are.",
+    )
+    @click.option("--json", "as_json", is_flag=True, help="Answer in JSON, and never prompt.")
+    @functools.wraps(function)
+    def command(project: Path | None, as_json: bool, **options: Any) -> None:
+        # A group's options may stand before its subcommand: `skills --json add PATH`.
+        context = click.get_current_context()
+        if context.invoked_subcommand:
+            return
+        outer = context.parent.params if context.parent else {}
+        function(
+            Invocation(project or outer.get("project"), as_json or outer.get("as_json", False)),
+            **options,
+        )
+
+    return command

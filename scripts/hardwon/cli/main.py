@@ -1,0 +1,82 @@
+"""The `hardwon` command: finds the subcommand, and turns failures into messages."""
+
+import difflib
+import importlib
+import os
+import pkgutil
+import sys
+import traceback
+
+import click
+
+from hardwon import __version__
+from hardwon.cli import commands
+from hardwon.cli.terminal import plain
+from hardwon.errors import HardwonError
+from hardwon.live import errorlog
+
+
+class _Commands(click.Group):
+    """Imports only the command that runs, since some take a second to load."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(name.rstrip("_") for name in self._modules())
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        for module in self._modules():
+            if module.rstrip("_") == name:
+                loaded = importlib.import_module(f"{commands.__name__}.{module}")
+                command: click.Command = getattr(loaded, module)
+                return command
+        return None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        names = self.list_commands(ctx)
+        if args[0] not in names and not ctx.resilient_parsing:
+            close = difflib.get_close_matches(args[0].lower(), names, n=1)
+            hint = f" Did you mean '{close[0]}'?" if close else ""
+            ctx.fail(f"No such command '{plain(args[0])}'.{hint}")
+        return super().resolve_command(ctx, args)
+
+    @staticmethod
+    def _modules() -> list[str]:
+        return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="hardwon %(version)s")
+def cli() -> None:
+    """Make Claude Code stop repeating its mistakes, and prove that each lesson helps.
+
+    \b
+    Examples:
+      hardwon install     add the plugin and read your history
+      hardwon mistakes    see what keeps going wrong
+      hardwon review      decide on what was learned
+    """
+
+
+def main() -> None:
+    try:
+        sys.exit(cli.main(prog_name="hardwon", standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.Abort:
+        click.echo("Stopped. What was finished is kept.", err=True)
+        sys.exit(130)
+    except HardwonError as error:
+        _fail(str(error))
+    except OSError as error:
+        where = f": {os.fsdecode(error.filename)}" if error.filename else ""
+        _fail(f"{error.strerror or error}{where}. Check the path, its permissions and free space.")
+    except Exception as error:
+        log = errorlog.log("command", repr(error), traceback.format_exc())
+        _fail(f"Hardwon has a bug: {error!r}. The traceback is in {log}; please report it.")
+
+
+def _fail(message: str) -> None:
+    click.echo(f"Error: {plain(message)}", err=True)
+    sys.exit(1)

@@ -1,0 +1,58 @@
+"""Putting text on a screen. Text from traces and models cannot move the cursor or recolour it."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import click
+
+from hardwon.live.slash import SLASH_VARIABLE
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Stands for the escape character in our own styles until `echo` has cleaned everything else.
+_OURS = f"<{os.urandom(8).hex()}>"
+
+
+def from_slash_command() -> bool:
+    return bool(os.environ.get(SLASH_VARIABLE))
+
+
+def how_to(command: str) -> str:
+    """A command as the user would type it where they are now."""
+    return f"/hardwon:{command}" if from_slash_command() else f"hardwon {command}"
+
+
+def plain(text: str) -> str:
+    return _CONTROL.sub("\ufffd", _COLOUR.sub("", text.replace("\r\n", "\n")))
+
+
+def style(text: str, colour: str | None = None, bold: bool = False, dim: bool = False) -> str:
+    """Styled text, to be printed with `echo`."""
+    styled = click.style(plain(text), fg=colour, bold=bold or None, dim=dim or None)
+    return styled.replace("\x1b", _OURS)
+
+
+def echo(text: str = "", err: bool = False) -> None:
+    colour = False if os.environ.get("NO_COLOR") else (from_slash_command() or None)
+    click.echo(plain(text).replace(_OURS, "\x1b"), err=err, color=colour)
+
+
+@contextmanager
+def progress(label: str, total: float | None = None) -> Iterator[Callable[..., None]]:
+    """A bar on a terminal, nothing in a pipe. Yields `update(done, total=None, label=None)`."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+    ) as bar:
+        task = bar.add_task(label, total=total)
+
+        def update(done: float, total: float | None = None, label: str | None = None) -> None:
+            bar.update(task, completed=done, total=total, description=label and plain(label))
+
+        yield update

@@ -1,0 +1,1 @@
+"""The whole loop on a sample project, with a scripted model."""

@@ -1,0 +1,21 @@
+"""The failures that a user may meet. Each message names the cause and what to do next."""
+
+
+class HardwonError(Exception):
+    """Shown to the user as it is, with exit code 1."""
+
+
+class CannotSpend(HardwonError):
+    """No model may be called now: consent or budget is missing."""
+
+
+class ModelUnavailable(HardwonError):
+    """A run failed for the machine's reasons (login, rate limit, endpoint). It is no result."""
+
+
+class UnusableReply(HardwonError):
+    """The model answered, but never in the form that was asked for."""
+
+
+class Yielded(HardwonError):
+    """Background work stopped because the user started working again."""

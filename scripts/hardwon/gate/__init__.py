@@ -1,0 +1,1 @@
+"""Testing an edit by replaying the user's own work."""

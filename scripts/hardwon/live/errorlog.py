@@ -1,0 +1,39 @@
+"""Errors that had nobody to tell when they happened. `status` shows the last one."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from hardwon.live import jsonl, layout
+from hardwon.live.masking import mask
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_MAX_BYTES = 500_000
+
+
+def log(source: str, message: str, detail: str = "") -> str:
+    """Add an error to the log if that is possible, and return the log's path. Never raises."""
+    path = os.path.join(layout.home(), layout.ERRORS)
+    try:
+        layout.create_home(layout.home())
+        if os.path.exists(path) and os.path.getsize(path) > _MAX_BYTES:
+            os.replace(path, path + ".old")
+        entry = {"v": 1, "at": time.time(), "source": source, "message": mask(message)[:2000]}
+        jsonl.append(path, jsonl.line({**entry, "detail": mask(detail)[-8000:]}))
+    except (OSError, ValueError):
+        pass  # The store itself is what is broken, and `status` finds that out by itself.
+    return path
+
+
+def last(home: str) -> dict[str, Any] | None:
+    for line in reversed(layout.read_line(os.path.join(home, layout.ERRORS)).split("\n")):
+        try:
+            entry = jsonl.loads(line)
+            return {name: entry[name] for name in ("at", "source", "message")}
+        except (ValueError, KeyError, TypeError):
+            continue
+    return None

@@ -1,0 +1,61 @@
+"""One hook call: its payload, and where in the store it belongs."""
+
+from __future__ import annotations
+
+import os
+
+from hardwon.live import layout, recording
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# Names a throwaway project folder. Hooks then hand over and record there, and start nothing.
+REPLAY_VARIABLE = "HARDWON_REPLAY"
+
+
+class Session:
+    def __init__(self, payload: dict[str, Any]) -> None:
+        self.payload = payload
+        self.id = self.text("session_id")
+        self.agent = self.text("agent_id")  # Empty for the main agent.
+        self.cwd = self.text("cwd")
+        # The payload's `cwd` follows the agent's `cd`; the variable does not.
+        self.start_folder = os.environ.get("CLAUDE_PROJECT_DIR") or self.cwd or os.getcwd()
+        self.root = layout.project_root(self.start_folder)
+        self.home = layout.home()
+        replay = os.environ.get(REPLAY_VARIABLE)
+        self.is_replay = bool(replay)
+        self.project = replay or layout.project_folder(self.home, self.root)
+        self.state = layout.session_state(self.project, self.id)
+        self.is_recorded = not (
+            os.path.exists(os.path.join(self.project, layout.PAUSED))
+            or layout.is_excluded(self.home, self.root, self.start_folder)
+        )
+
+    def text(self, field: str) -> str:
+        value = self.payload.get(field)
+        return value if isinstance(value, str) else ""
+
+    @property
+    def tool_input(self) -> dict[str, Any]:
+        value = self.payload.get("tool_input")
+        return value if isinstance(value, dict) else {}
+
+    def record(self, kind: str, id: str = "", **fields: Any) -> None:
+        """Add an event to the session's trace, unless the project is paused or excluded."""
+        if self.is_recorded and self.id:
+            layout.create_home(self.home)
+            layout.create_project(self.project, self.root)
+            event = recording.event(kind, id or os.urandom(8).hex(), **fields)
+            recording.record(self.project, self.id, event)
+
+    def first_time(self, what: str) -> bool:
+        """True once per session for each `what`, also when hooks run in parallel."""
+        layout.create_home(self.home)
+        os.makedirs(self.state, exist_ok=True)
+        try:
+            with open(os.path.join(self.state, what), "xb"):
+                return True
+        except FileExistsError:
+            return False

@@ -1,0 +1,1 @@
+"""The parts put together: a round of learning, and the worker that runs rounds."""

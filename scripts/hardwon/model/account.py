@@ -1,0 +1,67 @@
+"""Who pays. Hardwon reads no login: Claude Code signs in as it is set up to."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from hardwon.store.settings import RoleSettings
+from hardwon.store.text import read_text
+
+TERMS = "https://www.anthropic.com/legal"
+_PROVIDERS = {
+    "CLAUDE_CODE_USE_BEDROCK": "your Amazon Bedrock account",
+    "CLAUDE_CODE_USE_VERTEX": "your Google Vertex AI account",
+    "CLAUDE_CODE_USE_FOUNDRY": "your Microsoft Foundry account",
+}
+_KEYS = {
+    "ANTHROPIC_AUTH_TOKEN": "the account behind ANTHROPIC_AUTH_TOKEN",
+    "ANTHROPIC_API_KEY": "the API account behind ANTHROPIC_API_KEY",
+    "CLAUDE_CODE_OAUTH_TOKEN": "the Claude subscription behind CLAUDE_CODE_OAUTH_TOKEN",
+}
+_SIGN_IN_COMMANDS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport")
+
+
+def claude_folder() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+
+
+def payer(role: RoleSettings) -> str:
+    """The kind of account that a role's calls are billed to, in words."""
+    if role.free:
+        return f"nobody (marked free, at {role.base_url or 'the usual endpoint'})"
+    variables = {**os.environ, **_settings_variables()}
+    for name, words in (_PROVIDERS | _KEYS).items():
+        if variables.get(name):
+            return words
+    if "apiKeyHelper" in _user_settings():
+        return "the API account behind your apiKeyHelper"
+    return f"the account that Claude Code is signed in to (for a subscription, see {TERMS})"
+
+
+def sign_in(role: RoleSettings) -> tuple[dict[str, str], dict[str, Any]]:
+    """The variables and Claude Code settings that take a role's run to its endpoint.
+
+    Our runs load none of the user's settings, which hold their hooks, so the few that say how to
+    sign in are passed on.
+    """
+    variables = _settings_variables()
+    if role.base_url:
+        variables |= dict.fromkeys(_PROVIDERS, "") | {"ANTHROPIC_BASE_URL": role.base_url}
+        if role.free:
+            # A local server has no business seeing the user's key or login.
+            return variables | dict.fromkeys(_KEYS, "") | {"ANTHROPIC_API_KEY": "local"}, {}
+    return variables, {k: v for k, v in _user_settings().items() if k in _SIGN_IN_COMMANDS}
+
+
+def _user_settings() -> dict[str, Any]:
+    try:
+        settings = json.loads(read_text(claude_folder() / "settings.json"))
+    except (OSError, ValueError):
+        return {}
+    return settings if isinstance(settings, dict) else {}
+
+
+def _settings_variables() -> dict[str, str]:
+    variables = _user_settings().get("env")
+    return {k: str(v) for k, v in variables.items()} if isinstance(variables, dict) else {}

@@ -1,0 +1,125 @@
+"""The spending ledger, shared by all projects. Money is reserved before a call and settled after.
+
+A reservation that is never settled, because its process was killed, counts in full.
+"""
+
+import time
+import uuid
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Literal
+
+from filelock import FileLock
+from pydantic import BaseModel, ValidationError
+
+from hardwon.errors import CannotSpend
+from hardwon.live import jsonl
+from hardwon.store.home import Home
+from hardwon.store.settings import Role, Settings
+
+CARRY_OVER_DAYS = 7
+
+
+class Entry(BaseModel):
+    """A line of the ledger. A settlement replaces the reservation with the same id."""
+
+    v: Literal[1] = 1
+    kind: Literal["allowance", "reserved", "settled"]
+    id: str = ""
+    at: float
+    usd: float
+    tokens: int = 0
+    role: str = ""
+    project: str = ""
+
+    @property
+    def day(self) -> date:
+        return date.fromtimestamp(self.at)
+
+
+@dataclass(frozen=True)
+class Balance:
+    spent_today_usd: float
+    tokens_today: int
+    available_usd: float
+
+
+class Ledger:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._lock = FileLock(home.path / "spending.lock")
+
+    def entries(self) -> list[Entry]:
+        path = self._home.ledger
+        latest: dict[str | int, Entry] = {}
+        for number, line in enumerate(path.read_bytes().splitlines() if path.exists() else []):
+            try:
+                entry = Entry.model_validate_json(line)
+            except ValidationError:
+                continue  # A torn line: no call followed it, or its reservation still counts.
+            latest[entry.id or number] = entry
+        return list(latest.values())
+
+    def balance(self) -> Balance:
+        return balance(self.entries(), _daily(self._home.settings()), date.today())
+
+    def note_allowance(self) -> None:
+        """Record today's daily amount, so that carry-over uses the amount each day really had."""
+        daily = _daily(self._home.settings())
+        with self._lock:
+            amounts = [entry.usd for entry in self.entries() if entry.kind == "allowance"]
+            if daily != (amounts[-1] if amounts else 0):
+                self._add(Entry(kind="allowance", at=time.time(), usd=daily))
+
+    def reserve(self, role: Role, project: str, *amounts: float) -> list[Entry]:
+        """Set aside all of `amounts`, one for each run, or none of them."""
+        settings = self._home.settings()
+        if not settings.learn:
+            raise CannotSpend(
+                "Learning is off, so no model is called. `hardwon config learn true` turns it on."
+            )
+        if settings.role(role).free:
+            amounts = (0,) * len(amounts)
+        with self._lock:
+            self.note_allowance()
+            available = self.balance().available_usd
+            if sum(amounts) > available + 1e-9:
+                raise CannotSpend(
+                    f"The budget has ${available:.2f} left, and the next step may cost "
+                    f"${sum(amounts):.2f}. More arrives tomorrow, or raise `daily_usd`."
+                )
+            held = Entry(kind="reserved", at=time.time(), usd=0, role=role, project=project)
+            entries = [held.model_copy(update={"id": uuid.uuid4().hex, "usd": a}) for a in amounts]
+            self._add(*entries)
+        return entries
+
+    def settle(self, reserved: Entry, usd: float, tokens: int = 0) -> None:
+        self._add(reserved.model_copy(update={"kind": "settled", "usd": usd, "tokens": tokens}))
+
+    def _add(self, *entries: Entry) -> None:
+        lines = "".join(entry.model_dump_json() + "\n" for entry in entries)
+        jsonl.append(str(self._home.ledger), lines.encode())
+
+
+def balance(entries: list[Entry], daily_usd: float, today: date) -> Balance:
+    amounts = {entry.day: entry.usd for entry in entries if entry.kind == "allowance"}
+    amounts[today] = daily_usd
+    spent: dict[date, float] = defaultdict(float)
+    for entry in entries:
+        if entry.kind != "allowance":
+            spent[min(entry.day, today)] += entry.usd
+
+    left = amount = 0.0
+    day = min(amounts)
+    while day <= today:
+        amount = amounts.get(day, amount)
+        # A debt, left by an overshoot or by a lowered budget, costs one day at most.
+        left = min(max(left, -amount) + amount, CARRY_OVER_DAYS * amount) - spent[day]
+        day += timedelta(days=1)
+    tokens = sum(entry.tokens for entry in entries if entry.day == today)
+    return Balance(spent[today], tokens, max(left, 0))
+
+
+def _daily(settings: Settings) -> float:
+    return settings.daily_usd if settings.learn else 0

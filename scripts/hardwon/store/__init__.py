@@ -1,0 +1,1 @@
+"""The disk: the home folder, its projects, their history, and the settings."""

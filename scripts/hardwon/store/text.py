@@ -1,0 +1,46 @@
+"""Reading text as people really save it."""
+
+import codecs
+from pathlib import Path
+
+from hardwon.errors import HardwonError
+
+MAX_TEXT_BYTES = 5_000_000
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    """The file's text with LF line ends and no BOM, whatever editor saved it."""
+    size = path.stat().st_size
+    if size > limit:
+        raise HardwonError(
+            f"{path} has {size:,} bytes, and the limit is {limit:,}. Split or shorten it."
+        )
+    return decode(path.read_bytes())
+
+
+def decode(content: bytes) -> str:
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = content.decode("utf-16", "replace")
+    else:
+        try:
+            text = content.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = content.decode("cp1252", "replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def shorten(text: str, limit: int) -> str:
+    """At most about `limit` characters, keeping the head and the tail."""
+    if len(text) <= limit:
+        return text
+    tail = limit // 3
+    return f"{text[: limit - tail]} [...] {text[len(text) - tail :]}"
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""From events and transcripts to episodes and mistakes, with no model."""

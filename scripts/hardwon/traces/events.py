@@ -1,0 +1,143 @@
+"""The trace format: one event a line, one file a session. `raw/event.schema.json` is made from it.
+
+Files are append-only. A later line with the same `type` and `id` amends the earlier one, which is
+how a transcript completes what the hooks streamed.
+"""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class _Event(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    v: Literal[1] = 1
+    id: str
+    at: float = Field(description="Seconds since 1970, UTC.")
+
+
+class SessionStart(_Event):
+    """A session started, resumed or was cleared."""
+
+    type: Literal["session"] = "session"
+    cwd: str = Field("", description="The folder that the session was started in.")
+    worktree: str = Field("", description="The top of its git checkout, if it has one.")
+    transcript: str = ""
+    headless: bool = False
+    model: str = ""
+
+
+class Prompt(_Event):
+    """Something that the user typed. It opens an episode."""
+
+    type: Literal["prompt"] = "prompt"
+    text: str = ""
+    cwd: str = ""
+
+
+class Call(_Event):
+    """A tool call and its result. The id is the host's `tool_use_id`."""
+
+    type: Literal["call"] = "call"
+    tool: str = ""
+    input: dict[str, Any] = {}
+    output: str = ""
+    status: Literal["ok", "error", "rejected", "unanswered"] = "ok"
+    agent: str = Field("", description="A subagent's id; empty for the main agent.")
+    cwd: str = ""
+    model: str = ""
+
+
+class Usage(BaseModel):
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+
+class Reply(_Event):
+    """One message of the model, from the transcript. The id is the message's."""
+
+    type: Literal["reply"] = "reply"
+    text: str = ""
+    thinking: str = ""
+    usage: Usage = Usage()
+    agent: str = ""
+    model: str = ""
+
+
+class Stop(_Event):
+    """The agent ended its turn with this text."""
+
+    type: Literal["stop"] = "stop"
+    text: str = ""
+    model: str = ""
+
+
+class Subagent(_Event):
+    """A subagent started; amended with its report when it ends. The id is the agent's."""
+
+    type: Literal["subagent"] = "subagent"
+    agent_type: str = ""
+    report: str = ""
+    transcript: str = ""
+
+
+class Interrupt(_Event):
+    """The user pressed Esc."""
+
+    type: Literal["interrupt"] = "interrupt"
+
+
+class Compaction(_Event):
+    type: Literal["compaction"] = "compaction"
+
+
+class Snapshot(_Event):
+    """The working tree before or after a prompt, saved at `at`, or why it was not."""
+
+    type: Literal["snapshot"] = "snapshot"
+    prompt: str = ""
+    when: Literal["before", "after"] = "before"
+    tree: str = Field("", description="A git tree in the project's `snapshots/`.")
+    head: str = Field("", description="The commit that the user had checked out.")
+    skipped: str = ""
+
+
+class Handover(_Event):
+    """Rules were given to an agent, or a tripwire of theirs fired."""
+
+    type: Literal["handover"] = "handover"
+    rules: list[str] = []
+    via: Literal["start", "prompt", "file", "failure", "subagent", "tripwire"] = "start"
+    agent: str = ""
+
+
+class Note(_Event):
+    """What the user said with `/hardwon:note`. The agent never saw it."""
+
+    type: Literal["note"] = "note"
+    text: str = ""
+
+
+class End(_Event):
+    type: Literal["end"] = "end"
+    reason: str = ""
+
+
+Event = Annotated[
+    SessionStart
+    | Prompt
+    | Call
+    | Reply
+    | Stop
+    | Subagent
+    | Interrupt
+    | Compaction
+    | Snapshot
+    | Handover
+    | Note
+    | End,
+    Field(discriminator="type"),
+]

@@ -1,0 +1,1 @@
+"""What has been understood: pattern pages, and the maintainer that writes them."""

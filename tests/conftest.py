@@ -1,0 +1,28 @@
+"""No test can reach the machine's own home, Claude settings, keys or endpoint."""
+
+import os
+
+import pytest
+from hypothesis import settings
+
+from hardwon.demo.scripted import ScriptedModel
+from support.world import World
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def world(tmp_path):
+    """Replaces this process's environment, which the SDK and every subprocess inherit."""
+    outside = dict(os.environ)
+    with ScriptedModel() as model:
+        world = World(tmp_path, model)
+        os.environ.clear()
+        os.environ.update(world.env)
+        try:
+            yield world
+        finally:
+            world.stop_background()
+            os.environ.clear()
+            os.environ.update(outside)

@@ -1,0 +1,146 @@
+"""A user's machine in a temporary folder: a home, a repository, Claude Code and Hardwon."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from hardwon.demo.scripted import isolated_environment, say
+from hardwon.model.host import claude_binary
+from hardwon.store.home import Home
+
+PLUGIN = Path(__file__).parents[2]
+# All that a test which installs packages may take from the machine's environment.
+PACKAGE_INDEX = {
+    name: value
+    for name, value in os.environ.items()
+    if name.startswith(("PIP_", "UV_", "SSL_CERT_", "npm_config_", "NODE_EXTRA_CA"))
+}
+
+
+def steps(*replies):
+    """A script that gives one reply per tool result so far, and then ends the turn."""
+
+    def script(request):
+        made = sum(message["role"] == "assistant" for message in request.body["messages"])
+        return replies[made] if made < len(replies) else say("Done.")
+
+    return script
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.05)
+    return result
+
+
+class World:
+    def __init__(self, folder, model):
+        self.folder = folder
+        self.model = model
+        self.env = isolated_environment(folder / "home é", model.url)
+        # The interpreter's own folder comes first, to pass by version managers that need a home.
+        self.env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{self.env['PATH']}"
+        self.env["HARDWON_PYTHON"] = sys.executable
+
+    @cached_property
+    def repo(self):
+        repo = self.folder / "my app é"
+        repo.mkdir()
+        self.git("init", "--quiet", cwd=repo)
+        (repo / "README.md").write_text("An app.\n")
+        self.commit(repo)
+        return repo.resolve()
+
+    @property
+    def home(self):
+        return Home(Path(self.env["HARDWON_HOME"]))
+
+    @property
+    def project(self):
+        return self.home.project(self.repo)
+
+    def configure(self, **settings):
+        """Change settings; write `replay__free` for `replay.free`."""
+        for name, value in settings.items():
+            self.home.change_setting(name.replace("__", "."), value)
+
+    def run(self, *command, cwd=None, input="", env=None):
+        return subprocess.run(
+            [str(part) for part in command],
+            cwd=cwd or self.repo,
+            env=self.env | (env or {}),
+            input=input,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=300,
+        )
+
+    def git(self, *arguments, cwd=None):
+        done = self.run("git", "-c", "user.name=Test", "-c", "user.email=", *arguments, cwd=cwd)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def commit(self, repo=None):
+        self.git("add", "--all", cwd=repo)
+        self.git("commit", "--quiet", "--message", "Change", cwd=repo)
+
+    def hardwon(self, *arguments, code=0, **options):
+        done = self.run(
+            sys.executable, PLUGIN / "scripts/hardwon/__main__.py", *arguments, **options
+        )
+        assert done.returncode == code, done.stdout + done.stderr
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self.hardwon(*arguments, "--json", **options).stdout)
+
+    def claude(self, prompt, *flags, plugin=PLUGIN, **options):
+        """One headless session of the real binary. Returns its result record."""
+        done = self.run(
+            claude_binary(),
+            *("--print", "--output-format=json", "--permission-mode=acceptEdits"),
+            "--allowedTools=Bash,Read,Write,Edit,Grep,Glob,Agent",
+            *([f"--plugin-dir={plugin}"] if plugin else []),
+            *flags,
+            input=prompt,
+            **options,
+        )
+        assert done.stdout, done.stderr
+        return json.loads(done.stdout)
+
+    def hook(self, event, session="s1", env=None, **fields):
+        """Run the real hook on one payload. Returns what it printed, parsed."""
+        payload = {"hook_event_name": event, "session_id": session, "cwd": str(self.repo), **fields}
+        done = self.run(
+            sys.executable, "-IS", PLUGIN / "hooks/hook.py", input=json.dumps(payload), env=env
+        )
+        assert (done.returncode, done.stderr) == (0, "")
+        return json.loads(done.stdout) if done.stdout else {}
+
+    def background(self):
+        """The ids of live processes that were started with this world's throwaway home."""
+        marker = os.fsencode(f"HOME={self.env['HOME']}")
+        found = []
+        for process in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                if marker in (process / "environ").read_bytes().split(b"\0"):
+                    found.append(int(process.name))
+        return [pid for pid in found if pid != os.getpid()]
+
+    def settle(self, seconds=120):
+        """Wait for snapshots and the worker to finish."""
+        wait_until(lambda: not self.background() and not self.background(), seconds)
+
+    def stop_background(self):
+        for pid in self.background():
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)

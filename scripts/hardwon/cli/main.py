@@ -5,7 +5,6 @@ import importlib
 import os
 import pkgutil
 import sys
-import traceback
 
 import click
 
@@ -73,7 +72,7 @@ def main() -> None:
         where = f": {os.fsdecode(error.filename)}" if error.filename else ""
         _fail(f"{error.strerror or error}{where}. Check the path, its permissions and free space.")
     except Exception as error:
-        log = errorlog.log("command", repr(error), traceback.format_exc())
+        log = errorlog.log_exception("command")
         _fail(f"Hardwon has a bug: {error!r}. The traceback is in {log}; please report it.")
 
 

@@ -29,6 +29,14 @@ def log(source: str, message: str, detail: str = "") -> str:
     return path
 
 
+def log_exception(source: str) -> str:
+    """Log the exception that is being handled."""
+    import traceback
+
+    detail = traceback.format_exc()
+    return log(source, detail.strip().rpartition("\n")[2], detail)
+
+
 def last(home: str) -> dict[str, Any] | None:
     for line in reversed(layout.read_line(os.path.join(home, layout.ERRORS)).split("\n")):
         try:

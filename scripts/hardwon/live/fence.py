@@ -1,1 +1,84 @@
+"""Keeping the agent out of the store, and away from the user's commands.
+
+It is a fence, not a wall: it stops an agent that wanders in, not one that sets out to climb it.
+"""
+
+from __future__ import annotations
+
+import os
+
+from hardwon.live import layout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hardwon.live.session import Session
+
+# Holds the store's path in the agent's shell. The CLI then refuses, however it was started.
 AGENT_VARIABLE = "HARDWON_FENCED"
+
+_PATH_FIELDS = ("file_path", "notebook_path", "path")
+_WORD_BREAKS = str.maketrans(dict.fromkeys("\"'`=<>|&;()\n\t", " "))
+_STORE_IS_CLOSED = (
+    "That is Hardwon's store, which is for the user and is closed to the agent. "
+    "Carry on without it."
+)
+_COMMANDS_ARE_CLOSED = (
+    "Hardwon's commands are for the user, not the agent. The user can type them as slash "
+    "commands, such as /hardwon:review."
+)
+
+
+def refusal(session: Session) -> str:
+    """Why this tool call must not run, or nothing."""
+    fields = session.tool_input
+    stores = {session.home, os.path.realpath(session.home)}
+    names = (*_PATH_FIELDS, "pattern") if session.text("tool_name") == "Glob" else _PATH_FIELDS
+    paths = [fields[name] for name in names if isinstance(fields.get(name), str)]
+
+    command = fields.get("command")
+    if isinstance(command, str):
+        if "hardwon" in command.lower() and _runs_hardwon(command):
+            return _COMMANDS_ARE_CLOSED
+        words = _expand(command).translate(_WORD_BREAKS)
+        if any(f"{store}{end}" in f"{words} " for store in stores for end in "/ "):
+            return _STORE_IS_CLOSED
+        # Any other way there (relative, or through a parent) has to spell the folder's name.
+        paths += [word for word in words.split() if os.path.basename(session.home) in word][:100]
+
+    for path in paths:
+        real = os.path.realpath(os.path.join(session.cwd, _expand(path).replace("\0", "")))
+        if any(layout.is_within(real, store) for store in stores):
+            return _STORE_IS_CLOSED
+    return ""
+
+
+def mark_agent_shell(session: Session) -> None:
+    script = os.environ.get("CLAUDE_ENV_FILE")
+    if script:
+        quoted = session.home.replace("'", "'\\''")
+        with open(script, "ab") as file:
+            file.write(os.fsencode(f"export {AGENT_VARIABLE}='{quoted}'\n"))
+
+
+def _expand(text: str) -> str:
+    """`text` with the usual spellings of the home folders written out."""
+    user = os.path.expanduser("~")
+    text = text.replace("\\ ", " ").replace('"', "").replace("'", "").replace("~/", user + "/")
+    for name in ("HARDWON_HOME", "XDG_DATA_HOME", AGENT_VARIABLE, "HOME"):
+        value = layout.home() if name == AGENT_VARIABLE else os.environ.get(name)
+        if value and "$" in text:
+            text = text.replace(f"${{{name}}}", value).replace(f"${name}", value)
+    return text
+
+
+def _runs_hardwon(command: str) -> bool:
+    """Whether `hardwon` stands where a program's name does. Merely mentioning it is fine."""
+    import re
+
+    runner = r"(?:\w+=\S*|env|sudo|exec|command|nohup|time|xargs|uvx?|pipx|run|python[\d.]*|-\S+) +"
+    for part in re.split(r"[;&|(`\n]", command):
+        if re.match(rf"\s*(?:{runner}){{0,8}}(?:\S*/)?hardwon(?:\s|$)", part[:2000]):
+            return True
+        if re.match(r"\s*(?:\S*/)?claude\s", part[:2000]) and "/hardwon:" in part:
+            return True
+    return False

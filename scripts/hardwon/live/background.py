@@ -1,0 +1,134 @@
+"""Slow work that a hook starts and the host does not wait for: snapshots, set-up, the worker."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+
+from hardwon.live import layout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from hardwon.live.session import Session
+
+_REFRESH_SECONDS = 5
+
+
+def at_start(session: Session) -> None:
+    from hardwon.live import handover
+
+    if handover.index_is_missing(session.project):
+        _rebuild_index(session)
+    # The first snapshot of a large tree takes seconds; the one before the prompt then does not.
+    detach(lambda: _warm_snapshots(session), build_environment)
+
+
+def at_prompt(session: Session) -> None:
+    if _is_watched(session):
+        detach(lambda: _snapshot(session, "before"))
+
+
+def at_stop(session: Session) -> None:
+    if _is_watched(session):
+        layout.touch(os.path.join(session.project, layout.DUE))
+        detach(lambda: _snapshot(session, "after"), _become_worker)
+
+
+def at_end(session: Session) -> None:
+    if _is_watched(session):
+        layout.touch(os.path.join(session.project, layout.DUE))
+        detach(_become_worker)
+
+
+def detach(*steps: Callable[[], object]) -> None:
+    """Run `steps` in a child that outlives the hook and holds none of the host's pipes."""
+    if os.fork():
+        return
+    try:
+        os.setsid()
+        os.chdir("/")
+        nowhere = os.open(os.devnull, os.O_RDWR)
+        for stream in (0, 1, 2):
+            os.dup2(nowhere, stream)
+        os.closerange(3, 256)
+        for step in steps:
+            try:
+                step()
+            except Exception:
+                from hardwon.live import errorlog
+
+                errorlog.log_exception("background")
+    finally:
+        os._exit(0)
+
+
+def build_environment() -> str | None:
+    from hardwon.live import environment
+
+    return environment.ready_python() or environment.build()
+
+
+def worker_is_running(home: str) -> bool:
+    with open(os.path.join(home, layout.WORKER_LOCK), "ab") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
+def _is_watched(session: Session) -> bool:
+    return session.is_recorded and not session.is_replay and os.path.isdir(session.project)
+
+
+def _become_worker() -> None:
+    from hardwon.live import environment
+
+    python = None if worker_is_running(layout.home()) else build_environment()
+    if python:
+        os.nice(10)
+        command = environment.command(python, "worker")
+        os.execvp(command[0], command)
+
+
+def _snapshot(session: Session, when: str) -> None:
+    from hardwon.live import snapshots
+
+    prompt = session.text("prompt_id")
+    store = os.path.join(session.project, layout.SNAPSHOTS)
+    worktree = layout.find_worktree(session.start_folder)
+    try:
+        if worktree is None:
+            raise snapshots.Skipped("the folder is not a git repository")
+        head = snapshots.head(worktree)
+        tree = snapshots.take(store, worktree)
+        name = f"{layout.safe_name(session.id)}/{layout.safe_name(prompt)}-{when}"
+        snapshots.keep(store, f"refs/sessions/{name}", tree)
+        session.record("snapshot", prompt=prompt, when=when, tree=tree, head=head)
+    except snapshots.Skipped as reason:
+        session.record("snapshot", prompt=prompt, when=when, skipped=str(reason))
+
+
+def _warm_snapshots(session: Session) -> None:
+    from hardwon.live import snapshots
+
+    worktree = layout.find_worktree(session.start_folder)
+    if worktree and _is_watched(session):
+        try:
+            snapshots.take(os.path.join(session.project, layout.SNAPSHOTS), worktree)
+        except snapshots.Skipped:
+            pass  # The snapshot of the first prompt records the reason.
+
+
+def _rebuild_index(session: Session) -> None:
+    """The one thing worth waiting for: with its cache deleted, a session would get no skills."""
+    import subprocess
+
+    from hardwon.live import environment
+
+    python = environment.ready_python()
+    if python:
+        command = environment.command(python, "skills", "--project", session.start_folder)
+        subprocess.run(command, capture_output=True, timeout=_REFRESH_SECONDS)

@@ -1,0 +1,241 @@
+"""What each hook does. Whatever happens, it exits 0 and prints one JSON answer or nothing."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from hardwon.live import jsonl, layout
+from hardwon.live.session import Session
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    Answer = dict[str, Any]
+
+# The host submits these through the prompt hook, but nobody typed them as work for the agent.
+_NOT_PROMPTS = ("<task-notification>", "/hardwon:")
+
+
+def main() -> None:
+    try:
+        os.umask(0o077)
+        payload = jsonl.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
+        handler = _HANDLERS.get(payload["hook_event_name"])
+        answer = handler(Session(payload)) if handler else None
+        if answer:
+            sys.stdout.buffer.write(jsonl.line(answer))
+            sys.stdout.buffer.flush()
+    except BaseException:
+        _log_failure()
+    finally:
+        os._exit(0)  # Also skips the interpreter's clean-up, which is a tenth of a hook's time.
+
+
+def _session_start(session: Session) -> Answer:
+    from hardwon.live import background, fence, handover
+
+    _try(_record_start, session)
+    if not session.is_replay:
+        _try(fence.mark_agent_shell, session)
+        _try(background.at_start, session)
+    return _tell(session, _try(handover.at_start, session), _try(_notice, session))
+
+
+def _prompt(session: Session) -> Answer:
+    from hardwon.live import background, handover
+
+    _try(_mark_activity, session)
+    if session.text("prompt").startswith(_NOT_PROMPTS):
+        return {}
+    _try(_record_prompt, session)
+    _try(background.at_prompt, session)
+    return _tell(session, _try(handover.for_prompt, session), _try(_notice, session))
+
+
+def _slash_command(session: Session) -> Answer:
+    from hardwon.live import slash
+
+    if not session.text("command_name").startswith("hardwon:"):
+        return {}
+    text = _try(slash.answer, session) or "Hardwon could not answer. Run `hardwon doctor`."
+    return {
+        "decision": "block",
+        "reason": text,
+        **_specific(session, suppressOriginalPrompt=True),
+    }
+
+
+def _before_call(session: Session) -> Answer:
+    from hardwon.live import fence, handover, tripwires
+
+    refusal = _try(fence.refusal, session) or _try(tripwires.turn_back, session)
+    if refusal:
+        return _specific(session, permissionDecision="deny", permissionDecisionReason=refusal)
+    return _tell(session, _try(handover.for_call, session))
+
+
+def _after_call(session: Session) -> Answer:
+    from hardwon.live import handover
+
+    _try(_record_call, session)
+    _try(_mark_activity, session)
+    return _tell(session, _try(handover.for_failure, session))
+
+
+def _subagent_start(session: Session) -> Answer:
+    from hardwon.live import handover
+
+    _try(_record_subagent, session)
+    return _tell(session, _try(handover.for_subagent, session))
+
+
+def _subagent_stop(session: Session) -> Answer:
+    _record_subagent(session)
+    return {}
+
+
+def _stop(session: Session) -> Answer:
+    from hardwon.live import background, tripwires
+
+    held = session.text("hook_event_name") == "Stop" and _try(tripwires.hold_stop, session)
+    if held:
+        return {"decision": "block", "reason": held}
+    _try(_record_stop, session)
+    _try(_mark_activity, session)
+    _try(background.at_stop, session)
+    return {}
+
+
+def _session_end(session: Session) -> Answer:
+    from hardwon.live import background
+
+    session.record("end", reason=session.text("reason"))
+    background.at_end(session)
+    return {}
+
+
+_HANDLERS: dict[str, Callable[[Session], Answer]] = {
+    "SessionStart": _session_start,
+    "UserPromptExpansion": _slash_command,
+    "UserPromptSubmit": _prompt,
+    "PreToolUse": _before_call,
+    "PostToolUse": _after_call,
+    "PostToolUseFailure": _after_call,
+    "SubagentStart": _subagent_start,
+    "SubagentStop": _subagent_stop,
+    "Stop": _stop,
+    "StopFailure": _stop,
+    "SessionEnd": _session_end,
+}
+
+
+def _record_start(session: Session) -> None:
+    if session.text("source") == "compact":
+        session.record("compaction")
+    attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED")
+    from_sdk = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
+    session.record(
+        "session",
+        "start",
+        cwd=session.start_folder,
+        worktree=layout.find_worktree(session.start_folder),
+        transcript=session.text("transcript_path"),
+        headless=attended == "0" if attended else from_sdk,
+        model=session.text("model"),
+    )
+
+
+def _record_prompt(session: Session) -> None:
+    if not os.path.exists(layout.trace_path(session.project, session.id)):
+        _record_start(session)  # The plugin was enabled, or recording resumed, mid-session.
+    session.record(
+        "prompt", session.text("prompt_id"), text=session.text("prompt"), cwd=session.cwd
+    )
+
+
+def _record_call(session: Session) -> None:
+    failed = session.text("hook_event_name") == "PostToolUseFailure"
+    failure = "rejected" if session.payload.get("is_interrupt") else "error"
+    session.record(
+        "call",
+        session.text("tool_use_id"),
+        tool=session.text("tool_name"),
+        input=session.tool_input,
+        output=session.text("error") or _text_of(session.payload.get("tool_response")),
+        status=failure if failed else "ok",
+        agent=session.agent,
+        cwd=session.cwd,
+        model=session.text("model"),
+    )
+
+
+def _text_of(response: object) -> str:
+    """A tool's result as the model reads it, roughly. The transcript corrects it later."""
+    if isinstance(response, list):
+        return "\n".join(map(_text_of, response))
+    if not isinstance(response, dict):
+        return "" if response is None else str(response)
+    if "stdout" in response:
+        return "\n".join(str(response[s]) for s in ("stdout", "stderr") if response.get(s))
+    if "structuredPatch" in response or response.get("type") in ("image", "pdf"):
+        return ""  # The edit is in the input, and pictures are not kept.
+    for field in ("file", "content", "text"):
+        if field in response:
+            return _text_of(response[field])
+    return jsonl.dumps(response)
+
+
+def _record_subagent(session: Session) -> None:
+    if session.text("agent_type"):  # Compaction reports itself as a subagent with no type.
+        session.record(
+            "subagent",
+            session.agent,
+            agent_type=session.text("agent_type"),
+            report=session.text("last_assistant_message"),
+            transcript=session.text("agent_transcript_path"),
+        )
+
+
+def _record_stop(session: Session) -> None:
+    session.record("stop", text=session.text("last_assistant_message"), model=session.text("model"))
+
+
+def _mark_activity(session: Session) -> None:
+    if not session.is_replay:
+        layout.create_home(session.home)
+        layout.touch(os.path.join(session.home, layout.ACTIVITY))
+
+
+def _notice(session: Session) -> str:
+    """The line about what waits for review, once per session and again if it changes."""
+    key, _, line = layout.read_line(os.path.join(session.project, layout.NOTICE)).partition("\n")
+    return line if line and session.first_time("notice-" + layout.safe_name(key)) else ""
+
+
+def _tell(session: Session, agent: str, user: str = "") -> Answer:
+    answer = _specific(session, additionalContext=agent) if agent else {}
+    if user:
+        answer["systemMessage"] = user
+    return answer
+
+
+def _specific(session: Session, **fields: object) -> Answer:
+    return {"hookSpecificOutput": {"hookEventName": session.text("hook_event_name"), **fields}}
+
+
+def _try(step: Callable[[Session], str | None], session: Session) -> str:
+    """Steps fail alone: a full disk stops recording, but not the fence or the hand-over."""
+    try:
+        return step(session) or ""
+    except Exception:
+        _log_failure()
+        return ""
+
+
+def _log_failure() -> None:
+    from hardwon.live import errorlog
+
+    errorlog.log_exception("hook")

@@ -1,0 +1,47 @@
+import ast
+import json
+import sys
+
+import pytest
+
+from hardwon import __version__
+from hardwon.model.host import claude_binary
+from support.world import PLUGIN
+
+BARE = [
+    *sorted((PLUGIN / "scripts/hardwon/live").rglob("*.py")),
+    *sorted((PLUGIN / "hooks").glob("*.py")),
+    PLUGIN / "scripts/hardwon/__init__.py",
+    PLUGIN / "scripts/prepare.py",
+]
+
+
+def imports(tree):
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+@pytest.mark.parametrize("path", BARE, ids=lambda path: str(path.relative_to(PLUGIN)))
+def test_what_hooks_run_needs_only_a_bare_python_3_9(path):
+    tree = ast.parse(path.read_text(encoding="utf-8"), feature_version=(3, 9))
+    standard = sys.stdlib_module_names - {"tomllib"}
+    assert not [
+        name
+        for name in imports(tree)
+        if name.split(".")[0] not in standard
+        and not name.startswith(("hardwon.live", "hardwon.__version__"))
+    ]
+
+
+def test_the_plugin_and_the_package_have_one_version():
+    assert json.loads((PLUGIN / "plugin.json").read_text())["version"] == __version__
+
+
+@pytest.mark.parametrize("manifest", ["marketplace.json", "plugin.json"])
+def test_claude_code_finds_the_plugin_valid(world, manifest):
+    done = world.run(claude_binary(), "plugin", "validate", PLUGIN / ".claude-plugin" / manifest)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "warning" not in done.stdout.lower()

@@ -1,0 +1,99 @@
+"""An episode: one typed prompt, and all that follows it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from hardwon.store.project import Project
+from hardwon.traces.events import (
+    Call,
+    Compaction,
+    Event,
+    Handover,
+    Note,
+    Prompt,
+    Reply,
+    Snapshot,
+    Stop,
+)
+from hardwon.traces.reader import Trace, read_trace, working_model
+
+# The id of an episode whose prompt is not in the trace, as when recording began in mid-turn.
+UNPROMPTED = "start"
+
+
+@dataclass
+class Episode:
+    session: str
+    id: str
+    at: float
+    prompt: str = ""
+    cwd: str = ""
+    worktree: str = ""  # The top of the checkout, or else the folder that the session started in.
+    model: str = ""
+    events: list[Event] = field(default_factory=list)  # All that follows the prompt.
+    before: Snapshot | None = None
+    after: Snapshot | None = None
+    handed_over: list[str] = field(default_factory=list)
+    next_prompt: str = ""
+
+    @property
+    def ref(self) -> str:
+        return f"{self.session}/{self.id}"
+
+    @cached_property
+    def calls(self) -> list[Call]:
+        """Every call in order, the subagents' too."""
+        return [event for event in self.events if isinstance(event, Call)]
+
+    @property
+    def notes(self) -> list[Note]:
+        return [event for event in self.events if isinstance(event, Note)]
+
+    @property
+    def final_reply(self) -> str:
+        """What the main agent said after its last call."""
+        for event in reversed(self.events):
+            if isinstance(event, Call) and not event.agent:
+                break
+            if isinstance(event, Stop | Reply) and event.text and not getattr(event, "agent", ""):
+                return event.text.strip()
+        return ""
+
+
+def episodes(trace: Trace) -> list[Episode]:
+    found: list[Episode] = []
+    top = trace.worktree or trace.cwd
+    in_context: dict[str, str] = {}  # Each rule, and how it came.
+    for event in trace.events:
+        if isinstance(event, Prompt):
+            if found:
+                found[-1].next_prompt = event.text
+            found.append(Episode(trace.session, event.id, event.at, event.text, event.cwd, top))
+            found[-1].handed_over = list(in_context)
+            continue
+        if not found and isinstance(event, Call | Note):
+            found.append(Episode(trace.session, UNPROMPTED, event.at, worktree=top))
+            found[-1].handed_over = list(in_context)
+        if found:
+            found[-1].events.append(event)
+        if isinstance(event, Compaction):
+            # What is given at the start is given again after a compaction; the rest is gone.
+            in_context = {rule: via for rule, via in in_context.items() if via == "start"}
+        elif isinstance(event, Handover):
+            if not event.agent:
+                in_context = dict.fromkeys(event.rules, event.via) | in_context
+            if found:
+                found[-1].handed_over = list(dict.fromkeys(found[-1].handed_over + event.rules))
+
+    snapshots = {(e.prompt, e.when): e for e in trace.events if isinstance(e, Snapshot)}
+    for episode in found:
+        episode.cwd = episode.cwd or trace.cwd
+        episode.model = working_model(episode.events) or trace.model
+        episode.before = snapshots.get((episode.id, "before"))
+        episode.after = snapshots.get((episode.id, "after"))
+    return found
+
+
+def find_episode(project: Project, ref: str) -> Episode | None:
+    session = ref.partition("/")[0]
+    return next((e for e in episodes(read_trace(project, session)) if e.ref == ref), None)

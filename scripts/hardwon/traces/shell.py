@@ -1,0 +1,85 @@
+"""Taking a shell line apart, well enough to tell what it runs. Nothing here runs anything."""
+
+import functools
+import re
+from typing import NamedTuple
+
+_TOKEN = re.compile(
+    r"""(?P<comment>\#[^\n]*)
+      | (?P<heredoc><<-?[ \t]*\\?["']?(?P<marker>[A-Za-z_]\w*)["']?)
+      | (?P<redirect>(?:\d?>>?|&>>?|<{1,3})(?:&[\d-]|[ \t]*[^\s;&|()<>]*))
+      | (?P<operator>&&|\|\||\|&?|[;&\n()])
+      | (?P<continued>\\\n)
+      | (?P<word>(?:[^\s;&|()<>"'\\$]+|\$\([^()]*\)|\$|\\.|"(?:[^"\\]|\\.)*"?|'[^']*'?)+)""",
+    re.VERBOSE | re.DOTALL,
+)
+_QUOTED = re.compile(r"""\\(.)|"((?:[^"\\]|\\.)*)"?|'([^']*)'?""", re.DOTALL)
+_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=")
+# Words that stand before a program without changing what it does.
+_PREFIXES = {"time", "timeout", "env", "exec", "nohup", "nice", "!", "{", "}"}
+_PREFIXES |= {"if", "then", "else", "elif", "fi", "while", "until", "do", "done"}
+
+
+class Command(NamedTuple):
+    """One simple command of a line."""
+
+    words: tuple[str, ...]
+    variables: tuple[str, ...] = ()  # The names that are set in front of it.
+    piped: bool = False  # It reads another's output.
+
+    @property
+    def program(self) -> str:
+        """The program as it was typed, or only its name if it was given by an absolute path."""
+        first = self.words[0]
+        return first.rpartition("/")[2] if first.startswith(("/", "~", "$")) else first
+
+    @property
+    def name(self) -> str:
+        return self.words[0].rpartition("/")[2]
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.words)
+
+
+@functools.lru_cache(maxsize=4096)
+def commands(line: str) -> tuple[Command, ...]:
+    """The simple commands of `line`, without quotes, redirections and here-documents."""
+    found: list[Command] = []
+    words: list[str] = []
+    markers: list[str] = []
+    piped, position = False, 0
+    line += "\n"
+    while token := _TOKEN.search(line, position):
+        position = token.end()
+        if token["word"]:
+            words.append(_QUOTED.sub(lambda quoted: quoted[quoted.lastindex or 0], token["word"]))
+        elif token["marker"]:
+            markers.append(token["marker"])
+        elif operator := token["operator"]:
+            if command := _command(words, piped):
+                found.append(command)
+            words, piped = [], operator in ("|", "|&")
+            while operator == "\n" and markers:
+                position = _after_line(line, position, markers.pop(0))
+    if command := _command(words, piped):
+        found.append(command)
+    return tuple(found)
+
+
+def _after_line(text: str, position: int, marker: str) -> int:
+    while (end := text.find("\n", position)) >= 0:
+        line, position = text[position:end], end + 1
+        if line.strip() == marker:
+            break
+    return position
+
+
+def _command(words: list[str], piped: bool) -> Command | None:
+    variables = []
+    for index, word in enumerate(words):
+        if assignment := _ASSIGNMENT.match(word):
+            variables.append(assignment[1])
+        elif word and word not in _PREFIXES and not (index and word[0] in "-0123456789"):
+            return Command(tuple(words[index:]), tuple(variables), piped)
+    return None

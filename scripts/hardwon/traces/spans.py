@@ -1,0 +1,89 @@
+"""The part of an episode that a model needs to read, as compact text."""
+
+from hardwon.store.text import one_line, shorten
+from hardwon.traces.episodes import Episode
+from hardwon.traces.events import Call, Compaction, Event, Interrupt, Reply, Subagent
+from hardwon.traces.outcomes import went_wrong
+from hardwon.traces.wording import call_line, relative
+
+
+def span(episode: Episode, call_id: str = "", limit: int = 3000) -> str:
+    """The prompt, the steps round `call_id` (or the last ones), and what the user said next.
+
+    It has at most `limit` characters. Each step is one line, so that no text from a trace can
+    pass for a step or for the user.
+    """
+
+    def brief(text: str, share: int) -> str:
+        return _brief(text, episode.worktree, max(limit // share, 20))
+
+    head = [f"User: {brief(episode.prompt, 6)}"] if episode.prompt else []
+    tail = [f"Agent: {brief(episode.final_reply, 12)}"] if episode.final_reply else []
+    tail += [f"User's note: {brief(note.text, 10)}" for note in episode.notes[-2:]]
+    tail += [f"User, next: {brief(episode.next_prompt, 8)}"] if episode.next_prompt else []
+    steps = [event for event in episode.events if _is_step(event, episode)]
+    room = limit - sum(len(line) + 1 for line in head + tail)
+    return "\n".join(head + _window(steps, call_id, episode.worktree, room) + tail)[:limit]
+
+
+def _is_step(event: Event, episode: Episode) -> bool:
+    if isinstance(event, Reply):
+        text = event.text.strip()
+        return bool(event.thinking or (text and text != episode.final_reply))
+    if isinstance(event, Subagent):
+        return bool(event.report)
+    return isinstance(event, Call | Interrupt | Compaction)
+
+
+def _window(steps: list[Event], call_id: str, top: str, room: int) -> list[str]:
+    """As many steps as fit, nearest first. What followed a mistake says more than what led to it."""
+    centre = next((i for i, step in enumerate(steps) if step.id == call_id), len(steps) - 1)
+    nearest = sorted(
+        range(len(steps)), key=lambda i: i - centre if i > centre else 2 * (centre - i)
+    )
+    room -= 2 * len("[1000 earlier steps]\n")
+    lines: dict[int, str] = {}
+    for index in nearest:
+        is_focus = steps[index].id == call_id
+        line = _line(steps[index], top, max(room // 3, 60) if is_focus else 160)
+        lines[index] = line = f"{'>>' if is_focus else '-'} {line}"
+        room -= len(line) + 1
+        if room < 0 and not is_focus:
+            del lines[index]
+            break
+    if not lines:
+        return []
+    earlier, later = min(lines), len(steps) - 1 - max(lines)
+    return [
+        *([f"[{earlier} earlier steps]"] if earlier else []),
+        *(lines[index] for index in sorted(lines)),
+        *([f"[{later} later steps]"] if later else []),
+    ]
+
+
+def _line(step: Event, top: str, size: int) -> str:
+    who = "(subagent) " if getattr(step, "agent", "") else ""
+    if isinstance(step, Call):
+        what = ("$ " if step.tool == "Bash" else "") + call_line(step, top, min(size, 300))
+        return f"{who}{what} -> {_result(step, top, size)}"
+    if isinstance(step, Reply):
+        verb, text = ("says", step.text) if step.text.strip() else ("thinks", step.thinking)
+        return f"{who}{verb}: {_brief(text, top, size)}"
+    if isinstance(step, Subagent):
+        return f"subagent {one_line(step.agent_type, 40)} reports: {_brief(step.report, top, size)}"
+    return "the user interrupts" if isinstance(step, Interrupt) else "the context is compacted"
+
+
+def _result(call: Call, top: str, size: int) -> str:
+    if call.status == "rejected":
+        return f"REJECTED by the user: {_brief(call.output, top, size)}"
+    if went_wrong(call):
+        return f"FAILED: {_brief(call.output, top, size)}"
+    if call.status == "unanswered":
+        return "no result"
+    shows_output = call.tool == "Bash" and call.output.strip()
+    return f"ok: {_brief(call.output, top, size // 2)}" if shows_output else "ok"
+
+
+def _brief(text: str, top: str, size: int) -> str:
+    return shorten(" ".join(relative(shorten(text, size * 8), top).split()), size)

@@ -1,0 +1,33 @@
+"""Calls and paths as short text, the same in every checkout."""
+
+import re
+
+import orjson
+
+from hardwon.store.text import one_line
+from hardwon.traces.events import Call
+from hardwon.traces.outcomes import path_of, shell_line
+
+_SUBJECT_FIELDS = ("pattern", "url", "query", "skill", "description")
+
+
+def relative(text: str, top: str) -> str:
+    """`text` with the paths under `top` made relative to it."""
+    top = top.rstrip("/")
+    if not top or top not in text:
+        return text
+    return re.sub(rf"(?<![\w.-]){re.escape(top)}(?:(/)(?=[\w.*])|(?![\w-]))", _dot, text)
+
+
+def _dot(match: re.Match[str]) -> str:
+    return "" if match[1] else "."
+
+
+def call_line(call: Call, top: str = "", limit: int = 200) -> str:
+    """A command as it was typed, or another tool's name and subject."""
+    text = shell_line(call)
+    if not text:
+        named = [str(call.input[name]) for name in _SUBJECT_FIELDS if call.input.get(name)]
+        subject = " ".join([*named[:1], path_of(call)]).strip()
+        text = f"{call.tool} {subject or (orjson.dumps(call.input).decode() if call.input else '')}"
+    return one_line(relative(text[: limit * 10], top), limit)

@@ -26,7 +26,9 @@ class Pair(BaseModel):
 
     task: str
     session: str = ""  # Where the task came from. Empty: the user wrote it.
-    held_out: bool = False
+    held_out: bool = False  # The edit's authors had not seen the task: it can earn `better`.
+    guard: bool = False  # Unrelated work, run to catch harm: it can earn only `worse`.
+    reached: bool = True  # False: a rule of the edit was never handed to the agent.
     at: float = 0
     model: str = ""
     before: Attempt

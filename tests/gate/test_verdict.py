@@ -1,0 +1,144 @@
+import importlib.util
+from itertools import cycle
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hardwon.gate.verdict import MAX_PAIRS, WINS_NEEDED, Candidate, judge, next_task
+from hardwon.proposals.trials import Attempt, Pair, Trial
+from support.world import PLUGIN
+
+PASSED = {"W": (False, True), "L": (True, False), "T": (True, True)}
+A, B = Candidate("a", held_out=True), Candidate("b", held_out=True)
+SOURCE, GUARD = Candidate("source"), Candidate("guard", guard=True)
+
+
+def pair(task, result, **fields):
+    before, after = (Attempt(passed=passed) for passed in PASSED[result])
+    kind = {"task": task.name, "held_out": task.held_out, "guard": task.guard}
+    return Pair(**kind, before=before, after=after, **fields)
+
+
+def series(results, *tasks, **fields):
+    return [pair(t, r, **fields) for t, r in zip(cycle(tasks or (A, B)), results)]
+
+
+def play(results):
+    """Run as the gate does, where each task always gives the same result."""
+    pairs = []
+    while task := next_task(pairs, list(results)):
+        pairs.append(pair(task, results[task]))
+    return judge(pairs)
+
+
+@pytest.mark.parametrize(
+    ("results", "verdict", "finished"),
+    [
+        ("", "untested", False),
+        ("WWWW", "checked", False),
+        ("WWWWW", "better", True),
+        ("WWWWWLLLLLLLL", "better", True),
+        ("LWWWWWWW", "inconclusive", False),
+        ("LWWWWWWWW", "better", True),
+        ("LLLL", "inconclusive", False),
+        ("LLLLL", "worse", True),
+        ("TTTTTTT", "inconclusive", True),
+        ("WTTTTTTTTTT", "inconclusive", True),
+    ],
+)
+def test_verdicts_on_held_out_tasks(results, verdict, finished):
+    trial = judge(series(results))
+    assert (trial.verdict, trial.finished) == (verdict, finished)
+
+
+def test_a_fair_coin_crosses_the_boundary_less_than_one_time_in_twenty():
+    def crosses(wins, losses):
+        if losses == len(WINS_NEEDED):
+            return 0
+        if wins == WINS_NEEDED[losses]:
+            return 1
+        return (crosses(wins + 1, losses) + crosses(wins, losses + 1)) / 2
+
+    assert 0.04 < crosses(0, 0) < 0.05
+
+
+def test_passing_counts_before_recurring():
+    def gain(before, after):
+        attempts = [Attempt(passed=p, recurred=r) for p, r in (before, after)]
+        return Pair(task="a", before=attempts[0], after=attempts[1]).gain
+
+    assert gain((False, False), (True, True)) == 1
+    assert gain((True, True), (True, False)) == 1
+    assert gain((False, False), (False, True)) == -1
+
+
+def test_tasks_that_were_seen_never_earn_better():
+    assert judge(series("W" * 12, SOURCE, Candidate("other"))).verdict == "checked"
+
+
+def test_one_task_is_not_enough_for_better():
+    assert judge(series("W" * 9, A)).verdict != "better"
+    trial = play({A: "W", B: "T"})
+    assert trial.verdict != "better"
+    assert len(trial.pairs) < 12
+
+
+def test_wins_without_the_edit_in_hand_earn_nothing():
+    assert judge(series("W", SOURCE, reached=False)).verdict == "inconclusive"
+    assert judge(series("WWWWW", reached=False)).verdict == "inconclusive"
+    assert next_task(series("TTTT", reached=False), [A, B]) is None
+
+
+def test_the_cheap_answer_comes_first_and_then_it_waits_for_held_out_tasks():
+    checked = play({SOURCE: "W"})
+    assert (checked.verdict, len(checked.pairs), checked.finished) == ("checked", 1, False)
+    assert len(play({SOURCE: "T"}).pairs) == 3
+    assert len(play({A: "W", SOURCE: "W"}).pairs) == 2
+    assert [p.task for p in play({A: "W", B: "W", SOURCE: "W"}).pairs] == ["source", *"ababa"]
+
+
+def test_one_loss_vetoes_nothing_and_earns_its_task_more_runs():
+    pairs = series("W", SOURCE) + series("L", B)
+    assert judge(pairs).verdict == "checked"
+    assert next_task(pairs, [SOURCE, A, B]) == B
+    assert next_task([*pairs, pair(B, "T")], [SOURCE, A, B]) == A
+
+
+def test_harm_on_one_task_outweighs_wins_on_others():
+    trial = play({A: "W", B: "W", GUARD: "L"})
+    assert (trial.verdict, trial.wins, trial.losses) == ("worse", 4, 5)
+    assert "'guard'" in trial.reason
+
+
+def test_a_guard_that_the_budget_cannot_pay_does_not_hold_up_the_proof():
+    pairs = series("WWWW")
+    assert next_task(pairs, [A, B, GUARD]) == GUARD
+    assert next_task(pairs, [A, B, GUARD], lambda task: False) == A
+
+
+@given(st.lists(st.sampled_from("WLT"), min_size=MAX_PAIRS, max_size=MAX_PAIRS))
+def test_it_ends_within_its_cap_and_survives_being_stored(results):
+    trial, left = Trial(), iter(results)
+    while task := next_task(trial.pairs, [SOURCE, A, B, GUARD]):
+        assert not trial.finished
+        stored = judge([*trial.pairs, pair(task, next(left))]).model_dump_json()
+        trial = Trial.model_validate_json(stored)
+    assert judge(trial.pairs) == trial
+
+
+def test_the_summary_reports_turns_and_cost_for_each_arm():
+    before = Attempt(passed=False, turns=5, cost_usd=0.25)
+    after = Attempt(passed=True, turns=1, tokens=1200)
+    assert judge([Pair(task="a", before=before, after=after)]).summary() == (
+        "1 pair: 1 won, 0 lost, 0 tied. Without the edit: 0 passed, 5 turns, $0.25. "
+        "With it: 1 passed, 1 turn, 1,200 tokens."
+    )
+
+
+def test_the_simulation_tells_a_real_gain_from_none():
+    spec = importlib.util.spec_from_file_location("sim", PLUGIN / "bench/verdict_simulation.py")
+    simulation = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(simulation)
+    assert simulation.simulate(simulation.Row(0.2, 0.9), 3, trials=300).better >= 0.95
+    assert simulation.simulate(simulation.Row(0.7, 0.5), 3, trials=300).better <= 0.01

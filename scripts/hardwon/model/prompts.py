@@ -1,0 +1,24 @@
+"""Building prompts: a role's instructions, and other people's text set apart from them."""
+
+import re
+from pathlib import Path
+
+from hardwon.live.masking import mask
+
+_TAG = re.compile(r"<(?=/?\s*(?:data|system-reminder)\b)", re.IGNORECASE)
+
+
+def instructions(module_file: str) -> str:
+    """The Markdown file that lies beside a role's module."""
+    return Path(module_file).with_suffix(".md").read_text(encoding="utf-8")
+
+
+def data(label: str, text: str) -> str:
+    """`text` as quoted material, which cannot close its own quotation. Empty text gives nothing."""
+    if not text.strip():
+        return ""
+    return f"{label}:\n<data>\n{_TAG.sub('&lt;', mask(text.strip()))}\n</data>"
+
+
+def sections(*parts: str) -> str:
+    return "\n\n".join(part for part in parts if part)

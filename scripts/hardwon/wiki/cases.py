@@ -1,0 +1,109 @@
+"""Choosing the little that a round reads, out of all that was recorded."""
+
+from dataclasses import dataclass, field
+from datetime import date
+
+from hardwon.store.files import Files
+from hardwon.store.text import one_line
+from hardwon.traces.findings import Mistake, Success
+from hardwon.traces.survey import Survey, grouped
+from hardwon.wiki.pages import read_patterns
+from hardwon.wiki.reading import readings
+
+# Two show what the occurrences have in common. The newer ones stay unread, to test the lesson on.
+_OCCURRENCES = 2
+# Within one session, a mistake has to be made this often to count as recurring.
+_EPISODES_THAT_RECUR = 3
+
+
+@dataclass(frozen=True)
+class Case:
+    """One thing for the maintainer to explain: a mistake, or an episode that went well."""
+
+    mistakes: list[Mistake] = field(default_factory=list)
+    sessions: int = 1  # In how many the mistake was made, unread ones included.
+    success: Success | None = None
+
+    @property
+    def signature(self) -> str:
+        return self.mistakes[0].signature if self.mistakes else ""
+
+    @property
+    def episodes(self) -> list[str]:
+        return [self.success.ref] if self.success else [m.episode for m in self.mistakes]
+
+    def evidence(self) -> list[str]:
+        if self.success:
+            checks = ", ".join(f"`{one_line(check)}`" for check in self.success.checks)
+            return [f"{_cite(self.success.ref, self.success.at)} ended green on {checks}"]
+        return [f"{_cite(m.episode, m.at)} {'; '.join(facts(m))}" for m in self.mistakes]
+
+
+def choose_cases(
+    files: Files,
+    survey: Survey,
+    *,
+    headless: bool,
+    waiting: set[str],
+    failures: int,
+    successes: int,
+) -> list[Case]:
+    """The user's notes first, then the costliest mistakes with something new to say.
+
+    `waiting` has the signatures whose proposal is undecided: more of those would teach nothing.
+    """
+    read = {(reading.episode, reading.signature) for reading in readings(files)}
+    explained = {s: page.updated for page in read_patterns(files) for s in page.signatures}
+    dismissed = {r.signature: r.at for r in readings(files)}
+    groups = grouped([m for m in survey.mistakes if not m.noise and (headless or not m.headless)])
+
+    cases = []
+    for group in sorted(groups, key=lambda group: group.kind != "note"):
+        since = explained.get(group.signature) or dismissed.get(group.signature, 0)
+        unread = [m for m in group.occurrences if (m.episode, m.signature) not in read]
+        news = [m for m in unread if m.at > since or m.kind == "note"]
+        recurs = group.recurs or len({m.episode for m in unread}) >= _EPISODES_THAT_RECUR
+        if news and group.signature not in waiting and (recurs or any(m.user_said for m in news)):
+            cases.append(Case(_most_telling(news), group.sessions))
+    cases = cases[:failures]
+    if not cases:
+        return []
+
+    # Reading a session uses it up as a test, so successes come from those that cannot be one.
+    seen = {ref.partition("/")[0] for ref, _ in read} | {
+        m.session for c in cases for m in c.mistakes
+    }
+    tests = {m.session for group in groups if group.recurs for m in group.occurrences} - seen
+    used = {ref for ref, _ in read} | {ref for case in cases for ref in case.episodes}
+    good = [
+        success
+        for success in survey.successes
+        if success.ref not in used
+        and success.session not in tests
+        and (headless or not success.headless)
+    ]
+    good.sort(key=lambda success: (success.session not in seen, not success.was_red))
+    return cases + [Case(success=success) for success in good[:successes]]
+
+
+def facts(mistake: Mistake) -> list[str]:
+    """What code knows about a mistake, so that no model has to work it out."""
+    known = {
+        "failed: `{}`": mistake.failed,
+        "error: {}": mistake.error,
+        "then worked: `{}`": mistake.fix,
+        'the user said: "{}"': mistake.user_said,
+    }
+    return [form.format(one_line(text, 400)) for form, text in known.items() if text]
+
+
+def _most_telling(oldest_first: list[Mistake]) -> list[Mistake]:
+    """The oldest, and the oldest that shows the cure if those do not."""
+    distinct = list({m.episode: m for m in reversed(oldest_first)}.values())[::-1]
+    chosen = distinct[:_OCCURRENCES]
+    cured = next((m for m in distinct if m.fix or m.user_said), None)
+    return chosen if cured is None or cured in chosen else [*chosen[:-1], cured]
+
+
+def _cite(ref: str, at: float) -> str:
+    return f"{date.fromtimestamp(at)} ({ref})"

@@ -1,0 +1,173 @@
+"""The maintainer: turns cases into pattern pages. The model writes prose; code does the rest."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from pydantic import BaseModel, Field, ValidationError
+
+from hardwon.live.masking import mask
+from hardwon.memory.similarity import closest
+from hardwon.memory.skills import slug
+from hardwon.model.prompts import data, instructions, sections
+from hardwon.model.runs import Runner
+from hardwon.model.typed import Question, ask
+from hardwon.store.files import Files
+from hardwon.store.project import Project
+from hardwon.store.text import count, one_line, shorten
+from hardwon.traces.detectors import Detector
+from hardwon.traces.episodes import Episode, find_episode
+from hardwon.traces.spans import span
+from hardwon.wiki.cases import Case, facts
+from hardwon.wiki.pages import Pattern, log, read_patterns, write_index, write_pattern
+from hardwon.wiki.reading import mark_read
+
+MAINTAINER_USD = 0.30
+_SPAN_CHARACTERS = 1_500
+_INDEX_LINES = 10
+_EVIDENCE_LINES = 6
+
+
+class Page(BaseModel):
+    cases: list[int] = Field(description="The numbers of the cases that this page explains.")
+    name: str = Field(description="A few words joined by hyphens, or an existing page's name.")
+    title: str = Field(description="One sentence: what the agent does wrong, or does well.")
+    cause: str = Field(description="Why it happens, in one to three sentences.")
+    fix: str = Field(description="What to do next time, with the exact command if there is one.")
+    input_has: list[str] = Field(
+        [], description="Optional: exact words that mark the tool call in question."
+    )
+
+
+class Pages(BaseModel):
+    pages: list[Page]
+
+
+def maintain(
+    runner: Runner,
+    project: Project,
+    files: Files,
+    cases: list[Case],
+    rule_record: Callable[[Case], str] = lambda case: "",
+    kept: Path | None = None,
+) -> list[str]:
+    """Read `cases` and update the wiki in `files`. Returns the names of the pages written.
+
+    `rule_record` says whether a rule against a case's mistake reached the agent.
+    """
+    found = {ref: find_episode(project, ref) for case in cases for ref in case.episodes}
+    episodes = {ref: episode for ref, episode in found.items() if episode}
+    prompt = sections(
+        _related_pages(read_patterns(files), cases),
+        *(_describe(n, case, episodes, rule_record(case)) for n, case in enumerate(cases, 1)),
+    )
+    question = Question("maintainer", instructions(__file__), prompt, Pages, MAINTAINER_USD)
+    reply = ask(runner, question, lambda reply: _refusal(reply, len(cases)), kept)
+
+    written: dict[str, None] = {}
+    for page in reply.value.pages:
+        cited = [cases[number - 1] for number in dict.fromkeys(page.cases)]
+        pattern = _updated(_home_for(page, cited, read_patterns(files)), page, cited, episodes)
+        write_pattern(files, pattern)
+        written[pattern.name] = None
+    for case in cases:
+        for ref in case.episodes:
+            mark_read(files, ref, case.signature)
+    write_index(files)
+    outcome = f"wrote {', '.join(written)}" if written else "found no lesson"
+    log(files, f"The maintainer ({reply.model}) read {count(len(found), 'episode')} and {outcome}.")
+    return list(written)
+
+
+def _related_pages(patterns: list[Pattern], cases: list[Case]) -> str:
+    """A bounded part of the wiki, however large it has grown."""
+    signatures = {case.signature for case in cases}
+    about = " ".join(line for case in cases for line in case.evidence())
+    related = closest(about, patterns, lambda p: f"{p.title} {p.text}")[:_INDEX_LINES]
+    return sections(
+        data("The index", "\n".join(f"{p.name}: {p.title}" for p in related)),
+        *(
+            data(f"The page {p.name}", shorten(p.text, _SPAN_CHARACTERS))
+            for p in patterns
+            if signatures.intersection(p.signatures) or p in related[:1]
+        ),
+    )
+
+
+def _describe(number: int, case: Case, episodes: dict[str, Episode], rule_record: str) -> str:
+    if case.success:
+        episode = episodes.get(case.success.ref)
+        steps = span(episode, limit=_SPAN_CHARACTERS // 2) if episode else ""
+        return data(f"Case {number} went well", sections(steps, *case.evidence()))
+    shown = [
+        sections(span(episodes[m.episode], m.call, _SPAN_CHARACTERS), "\n".join(facts(m)))
+        for m in case.mistakes
+        if m.episode in episodes
+    ]
+    label = f"Case {number} is a failure, seen in {count(case.sessions, 'session')}"
+    return sections(data(label, "\n\n--- again ---\n\n".join(shown)), rule_record)
+
+
+def _refusal(reply: Pages, cases: int) -> str:
+    for page in reply.pages:
+        if not page.cases or not all(1 <= number <= cases for number in page.cases):
+            return f"Each page needs `cases`: numbers from 1 to {cases}."
+        if not (page.title.strip() and page.fix.strip()):
+            return "Each page needs a `title` and a `fix`."
+    return ""
+
+
+def _home_for(page: Page, cited: list[Case], patterns: list[Pattern]) -> Pattern:
+    """The page that has this mistake already, whatever name the model chose; else that name's."""
+    signatures = {case.signature for case in cited}
+    name = slug(mask(page.name if page.name.strip() else page.title))
+    is_failure = any(case.mistakes for case in cited)
+    same_kind = [p for p in patterns if (p.kind == "failure") == is_failure]
+    owners = [p for p in same_kind if signatures.intersection(p.signatures)]
+    if existing := owners or [p for p in same_kind if p.name == name]:
+        return existing[0]
+    while any(p.name == name for p in patterns):
+        name += "-2"
+    return Pattern(name=name, kind="failure" if is_failure else "strategy")
+
+
+def _updated(old: Pattern, page: Page, cited: list[Case], episodes: dict[str, Episode]) -> Pattern:
+    title = one_line(mask(page.title), 160)
+    cause, fix = (shorten(mask(text.strip()), 1_200) for text in (page.cause, page.fix))
+    headings = ("Cause", "Fix") if old.kind == "failure" else ("Why it works", "How")
+    cited = [case for case in cited if bool(case.mistakes) == (old.kind == "failure")]
+    detectors = [d for case in cited for d in _detectors(case, page, episodes)]
+    lines = [*old.evidence, *(line for case in cited for line in case.evidence())]
+    return old.model_copy(
+        update={
+            "title": title,
+            "text": f"# {title}\n\n## {headings[0]}\n\n{cause}\n\n## {headings[1]}\n\n{fix}",
+            "signatures": _union(old.signatures, [c.signature for c in cited if c.signature]),
+            "episodes": _union(old.episodes, [ref for case in cited for ref in case.episodes]),
+            "detectors": list({repr(d): d for d in (*old.detectors, *detectors)}.values()),
+            "evidence": _union(lines, [])[-_EVIDENCE_LINES:],
+            "updated": time.time(),
+            "archived": False,
+        }
+    )
+
+
+def _detectors(case: Case, page: Page, episodes: dict[str, Episode]) -> list[Detector]:
+    """Code's own detectors where it has them, else the model's. Each must fire where it is cited."""
+    cited = [episodes[ref] for ref in case.episodes if ref in episodes]
+    derived = [m.detector for m in case.mistakes if m.detector and m.episode in episodes]
+    if derived and all(any(d.fires(episode) for d in derived) for episode in cited):
+        return derived
+    green = [[check] for check in case.success.checks] if case.success else []
+    for words in (*green, page.input_has):
+        try:
+            detector = Detector(input_has=words, failed=False if case.success else None)
+        except ValidationError:
+            continue
+        if cited and all(detector.fires(episode) for episode in cited):
+            return [detector]
+    return []
+
+
+def _union(first: list[str], second: list[str]) -> list[str]:
+    return list(dict.fromkeys([*first, *second]))

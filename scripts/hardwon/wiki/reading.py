@@ -1,0 +1,45 @@
+"""What the maintainer and the proposer have read, and when. The rest is held out for the gate."""
+
+import time
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from hardwon.errors import HardwonError
+from hardwon.store.files import Files
+
+READ = "wiki/read.jsonl"
+
+
+class Reading(BaseModel):
+    v: Literal[1] = 1
+    episode: str
+    signature: str = ""  # Empty for an episode that went well.
+    at: float
+
+    @property
+    def session(self) -> str:
+        return self.episode.partition("/")[0]
+
+
+def readings(files: Files) -> list[Reading]:
+    found = []
+    for number, line in enumerate((files.read(READ) or "").split("\n"), 1):
+        try:
+            found += [Reading.model_validate_json(line)] if line.strip() else []
+        except ValidationError as error:
+            # Skipping the line could pass off a session that was read as held out.
+            raise HardwonError(
+                f"Line {number} of {files.folder / READ} is damaged. "
+                f"Restore it with `git checkout {READ}` in {files.folder}."
+            ) from error
+    return found
+
+
+def mark_read(files: Files, episode: str, signature: str = "") -> None:
+    reading = Reading(episode=episode, signature=signature, at=time.time())
+    files.append(READ, reading.model_dump_json() + "\n")
+
+
+def seen_sessions(files: Files, until: float = float("inf")) -> set[str]:
+    return {reading.session for reading in readings(files) if reading.at <= until}

@@ -1,0 +1,135 @@
+"""`hardwon skills`: what is in force, bringing your own, and what a prompt would get."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hardwon.cli.invocation import Invocation, invoked
+from hardwon.cli.terminal import how_to, style
+from hardwon.live import layout, matching
+from hardwon.live.context import is_exported
+from hardwon.live.handover import MOST_AT_ONCE
+from hardwon.live.lookup import Index
+from hardwon.memory import adding
+from hardwon.memory.index import refresh_index
+from hardwon.memory.skills import Skill, read_purpose, skill_path, survey_skills
+from hardwon.store.text import count, one_line
+
+
+@click.group(invoke_without_command=True)
+@invoked
+def skills(run: Invocation) -> None:
+    """List the skills in force, and say when each is handed over.
+
+    \b
+    Examples:
+      hardwon skills
+      hardwon skills add ~/my-skills
+      hardwon skills match "add a database migration"
+    """
+    refresh_index(run.project)
+    files = run.project.files()
+    found, damaged = survey_skills(files)
+    with Index(str(run.project.path)) as index:
+        standing = index.get("start", {}).get("skills", [])
+    worktree = _worktree(run)
+    rows: list[dict[str, Any]] = [
+        skill.model_dump(exclude={"body", "other"})
+        | read_purpose(files, skill.name).model_dump(include={"origin", "pinned", "model"})
+        | {"when": _when(skill, standing, worktree)}
+        | {"path": run.project.path / skill_path(skill.name)}
+        for skill in found
+    ]
+    lines = [line for row in rows for line in _describe(row)] or [
+        f"No skills yet. Accept one from `{how_to('review')}`, "
+        f"or bring your own with `{how_to('skills add PATH')}`."
+    ]
+    lines += [style(problem, "yellow") for problem in damaged.values()]
+    run.answer(rows, "\n".join(lines))
+
+
+@skills.command()
+@click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--replace", is_flag=True, help="Replace skills of the same name.")
+@invoked
+def add(run: Invocation, paths: tuple[Path, ...], replace: bool) -> None:
+    """Add your own skills, live at once: files, skill folders, or folders of those.
+
+    \b
+    Example:
+      hardwon skills add ~/my-skills/releasing
+    """
+    brought = adding.gather([path.expanduser() for path in paths])
+    outcomes = adding.add(run.project, brought, replace)
+    refresh_index(run.project)
+    rows, lines = [], []
+    for one in brought:
+        name = one.skill.name
+        outcome = outcomes[name]
+        rows.append(
+            {"name": name, "outcome": outcome, "from": one.source, "left_out": one.left_out}
+        )
+        line = f"{outcome.capitalize()}: {style(name, bold=True)}"
+        line += f", with {count(len(one.supporting), 'file')}" if one.supporting else ""
+        line += f" (left out: {one_line(', '.join(one.left_out))})" if one.left_out else ""
+        lines.append(line)
+    run.answer(rows, "\n".join([*lines, f"`{how_to('skills')}` says when each is handed over."]))
+
+
+@skills.command()
+@click.argument("prompt", nargs=-1, required=True)
+@invoked
+def match(run: Invocation, prompt: tuple[str, ...]) -> None:
+    """Show what a new session with this prompt would be handed, and why.
+
+    \b
+    Example:
+      hardwon skills match "add a database migration"
+    """
+    refresh_index(run.project)
+    worktree = _worktree(run)
+    with Index(str(run.project.path)) as index:
+        standing = index.get("start", {}).get("skills", [])
+        matches = matching.match(index, " ".join(prompt))
+        matches = [found for found in matches if not is_exported(worktree, found[0])]
+        rows = [
+            {"name": name, "via": "prompt", "score": round(score, 2), "words": words}
+            for name, score, words in matches[:MOST_AT_ONCE]
+            if name not in standing
+        ] + [{"name": name, "via": "start"} for name in standing if not is_exported(worktree, name)]
+        rows = [row | {"only_models": index.get(f"rule:{row['name']}")["models"]} for row in rows]
+    run.answer(rows, "\n".join(map(_reason, rows)) or "No skill would be handed over.")
+
+
+def _worktree(run: Invocation) -> str:
+    return layout.find_worktree(str(run.folder)) or str(run.folder)
+
+
+def _when(skill: Skill, standing: list[str], worktree: str) -> str:
+    if is_exported(worktree, skill.name):
+        return "left to Claude Code, which has it in .claude/skills"
+    if skill.agent or skill.name in standing:
+        return f"when {skill.agent} starts" if skill.agent else "at session start"
+    moments = ["on a matching prompt"]
+    moments += [f"on touching {', '.join(skill.paths)}"] if skill.paths else []
+    moments += ["on an error that it cures"] if skill.errors else []
+    return ", or ".join(moments)
+
+
+def _describe(row: dict[str, Any]) -> list[str]:
+    facts = [row["origin"], *(["pinned"] if row["pinned"] else []), row["when"]]
+    facts += [f"only for {', '.join(row['only_models'])}"] if row["only_models"] else []
+    facts += [count(len(row["tripwires"]), "tripwire")] if row["tripwires"] else []
+    return [
+        f"{style(row['name'], bold=True)}  {style('; '.join(facts), dim=True)}",
+        f"  {one_line(row['description'], 96)}",
+    ]
+
+
+def _reason(row: dict[str, Any]) -> str:
+    why = "every session starts with it"
+    if row["via"] == "prompt":
+        why = f"the prompt says {', '.join(row['words'])} (score {row['score']}; 1 is enough)"
+    why += f"; only for {', '.join(row['only_models'])}" if row["only_models"] else ""
+    return f"{style(row['name'], bold=True)}  {why}"

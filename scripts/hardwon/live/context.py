@@ -1,0 +1,112 @@
+"""One agent's context window: who it is, and which rules it holds already."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+
+from hardwon.live import layout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from hardwon.live.lookup import Index
+    from hardwon.live.session import Session
+
+HOOK_ROOM = 9_500  # Past 10,000 characters, the host gives the model only a path and a preview.
+START_ROOM = 5_000
+HEADER = "The user keeps these rules for this project. Follow each one where it applies."
+SEPARATOR = "\n\n"
+
+
+class Context:
+    def __init__(self, session: Session, index: Index) -> None:
+        self._session = session
+        self._index = index
+        self._given = _state_file(session, "given", session.agent)
+        self._model = _state_file(session, "model", session.agent)
+        self.calls = index.get("calls", {})
+        # Prompts and most session starts do not name the model, so it is noted when it is named.
+        model = session.text("model")
+        if model and self.calls.get("needs_model") and model != layout.read_line(self._model):
+            layout.replace_file(self._model, os.fsencode(model))
+
+    @property
+    def worktree(self) -> str:
+        folder = self._session.start_folder
+        return layout.find_worktree(folder) or os.path.realpath(folder)
+
+    def is_meant(self, rule: dict[str, Any]) -> bool:
+        """Whether a rule or a tripwire is for this agent, and for the model that it runs on."""
+        if rule.get("agent") and rule["agent"] != self._session.text("agent_type"):
+            return False
+        if not rule.get("models"):
+            return True
+        model = layout.read_line(self._model).lower()
+        return any(part.lower() in model for part in rule["models"])
+
+    def can_have(self, name: str) -> bool:
+        rule = self._index.get(f"rule:{name}")
+        return bool(rule) and self.is_meant(rule) and not is_exported(self.worktree, name)
+
+    def held_by_main_agent(self) -> list[str]:
+        """Newest first."""
+        return _held(_state_file(self._session, "given", ""))
+
+    def empty(self) -> list[str]:
+        """Forget what this context held, and return that, newest first."""
+        held = _held(self._given)
+        layout.remove_file(self._given)
+        return held
+
+    def give(self, names: list[str], via: str, room: int = HOOK_ROOM, most: int = 0) -> str:
+        """The text of those rules that are new here, as many as fit. Earlier names come first."""
+        if not names:
+            return ""
+        os.makedirs(self._session.state, exist_ok=True)
+        with open(self._given, "ab") as given:
+            fcntl.flock(given, fcntl.LOCK_EX)  # Hooks of parallel calls run at the same time.
+            held = set(_held(self._given))
+            new = [
+                name for name in dict.fromkeys(names) if name not in held and self.can_have(name)
+            ]
+            texts = self._fit(new[: most or None], room - len(HEADER))
+            given.write("".join(f"{name}\n" for name in texts).encode())
+        if not texts:
+            return ""
+        rules = [name.lstrip("/") for name in texts]
+        self._session.record("handover", rules=rules, via=via, agent=self._session.agent)
+        return SEPARATOR.join([HEADER, *texts.values()])
+
+    def _fit(self, names: list[str], room: int) -> dict[str, str]:
+        """Every rule gets room for its short form before any gets its whole text."""
+        chosen = {}
+        for name in names:
+            forms = self._index.get(f"rule:{name}")["forms"]
+            if forms[-1][0] <= room:
+                room -= forms[-1][0]
+                chosen[name] = forms
+        texts = {}
+        for name, forms in chosen.items():
+            room += forms[-1][0]
+            size, texts[name] = next(form for form in forms if form[0] <= room)
+            room -= size
+        return texts
+
+
+def is_exported(worktree: str, name: str) -> bool:
+    """Claude Code offers its native skills to the agent by itself."""
+    return os.path.exists(f"{worktree}/.claude/skills/{name}/SKILL.md")
+
+
+def _state_file(session: Session, kind: str, agent: str) -> str:
+    return os.path.join(session.state, f"{kind}-{layout.safe_name(agent)}")
+
+
+def _held(path: str) -> list[str]:
+    try:
+        with open(path, "rb") as file:
+            return file.read().decode("utf-8", "replace").splitlines()[::-1]
+    except FileNotFoundError:
+        return []

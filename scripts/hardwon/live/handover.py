@@ -1,0 +1,107 @@
+"""What an agent is told, and when. Each function returns text for the model, or ""."""
+
+from __future__ import annotations
+
+import os
+
+from hardwon.live import triggers
+from hardwon.live.context import HOOK_ROOM, Context
+from hardwon.live.lookup import MEMORY, Index
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hardwon.live.session import Session
+
+# No folder's name holds a slash, so no skill can be taken for one of these.
+ROUTING = "/routing"
+GENERALIST = "/generalist"
+MOST_AT_ONCE = 3
+
+
+def at_start(session: Session) -> str:
+    with Index(session.project) as index:
+        start = index.get("start")
+        if not start:
+            return ""
+        context = Context(session, index)
+        names = [*([] if session.agent else [ROUTING]), GENERALIST, *start["skills"]]
+        source = session.text("source")
+        # A resumed session still holds what it was given; a cleared or compacted one does not.
+        held = context.empty() if source in ("clear", "compact") else []
+        again = [name for name in held if name not in names] if source == "compact" else []
+        return context.give(names + again, "start", HOOK_ROOM if again else start["room"])
+
+
+def for_prompt(session: Session) -> str:
+    with Index(session.project) as index:
+        if not index:
+            return ""
+        from hardwon.live.matching import match
+
+        context = Context(session, index)
+        meant = [
+            name for name, _, _ in match(index, session.text("prompt")) if context.can_have(name)
+        ]
+        # Cut before what is held is left out, or asking again would bring ever weaker matches.
+        return context.give(meant[:MOST_AT_ONCE], "prompt")
+
+
+def for_subagent(session: Session) -> str:
+    with Index(session.project) as index:
+        start = index.get("start")
+        if not start or not session.agent:
+            return ""
+        context = Context(session, index)
+        own = index.get(f"own:{session.text('agent_type')}", [])
+        inherited = [name for name in context.held_by_main_agent() if name != ROUTING]
+        return context.give([GENERALIST, *own, *start["skills"], *inherited], "subagent")
+
+
+def for_call(session: Session) -> str:
+    with Index(session.project) as index:
+        if not index:
+            return ""
+        context = Context(session, index)
+        by_file = context.calls.get("files", [])
+        paths = triggers.touched_files(session, context.worktree) if by_file else []
+        names = [name for name, globs in by_file if triggers.matches_any(globs, paths)]
+        # A first call is often the first payload that names the model.
+        late = context.calls.get("by_model", [])
+        return context.give(names, "file", most=MOST_AT_ONCE) or context.give(late, "start")
+
+
+def for_failure(session: Session) -> str:
+    with Index(session.project) as index:
+        cures = index.get("errors")
+        output = " ".join(_failing_output(session).lower().split()) if cures else ""
+        if not output:
+            return ""
+        names = [
+            name
+            for name, phrases in cures
+            if any(" ".join(phrase.lower().split()) in output for phrase in phrases)
+        ]
+        return Context(session, index).give(names, "failure", most=MOST_AT_ONCE)
+
+
+def index_is_missing(project_folder: str) -> bool:
+    """Whether there is memory that hooks cannot hand over until the index is built again."""
+    with Index(project_folder) as index:
+        if index.is_whole():
+            return False
+    for name in MEMORY:
+        path = os.path.join(project_folder, name)
+        if os.path.isfile(path) or any(names for _, _, names in os.walk(path)):
+            return True
+    return False
+
+
+def _failing_output(session: Session) -> str:
+    """The head and tail of an error, or of what a command printed when a pipe hid its status."""
+    output, response = session.text("error"), session.payload.get("tool_response")
+    script = session.tool_input.get("command")
+    if isinstance(response, dict) and isinstance(script, str) and "|" in script:
+        ran = (c for c in triggers.commands(script) if not c.startswith("cd "))
+        if not all(map(triggers.only_shows, ran)):
+            output = f"{response.get('stdout', '')}\n{response.get('stderr', '')}"
+    return output if len(output) <= 60_000 else f"{output[:30_000]}\n{output[-30_000:]}"

@@ -1,0 +1,108 @@
+"""What a tool call touches and says. Plain string work: no pattern of a skill's can be slow."""
+
+from __future__ import annotations
+
+import os
+
+from hardwon.live import layout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+    from hardwon.live.session import Session
+
+_MAX_CHARACTERS = 100_000
+_MAX_WORDS = 50
+_BETWEEN_COMMANDS = ("&&", "||", ";", "\n")
+# These print or search text. What they mention has not run, and what they show has not failed.
+_ONLY_SHOW = {"cat", "echo", "find", "grep", "head", "ls", "printf", "rg", "sed", "tail", "which"}
+_ONLY_SHOW_TOO = ("git commit", "git diff", "git grep", "git log", "git show")
+
+
+def call_text(session: Session) -> str:
+    """A command, or the path and the new text of another call."""
+    fields = session.tool_input.items()
+    texts = (v for k, v in fields if isinstance(v, str) and k not in ("description", "old_string"))
+    return "\n".join(text[:_MAX_CHARACTERS] for text in texts)
+
+
+def commands(script: str) -> list[str]:
+    """A shell script's pipelines, roughly, each with single spaces between its words."""
+    script = script.replace("\\\n", " ")
+    for separator in _BETWEEN_COMMANDS:
+        script = script.replace(separator, "\n")
+    return [" ".join(line.split()) for line in script.split("\n") if line.strip()]
+
+
+def spans_commands(words: list[str]) -> bool:
+    return any(separator in word for word in words for separator in _BETWEEN_COMMANDS)
+
+
+def only_shows(command: str) -> bool:
+    return command.partition(" ")[0] in _ONLY_SHOW or command.startswith(_ONLY_SHOW_TOO)
+
+
+def has_word(text: str, word: str) -> bool:
+    """Whether `word` stands whole in `text`: `--stat` is not in `--status`."""
+    start = text.find(word)
+    while start >= 0:
+        end = start + len(word)
+        before, after = text[max(start - 1, 0) : start], text[end : end + 1]
+        if not (_joins(before) and _joins(word[:1])) and not (_joins(word[-1:]) and _joins(after)):
+            return True
+        start = text.find(word, end)
+    return False
+
+
+def touched_files(session: Session, worktree: str) -> list[str]:
+    """The paths that a call names, relative to the worktree. Others are left out."""
+    given = session.tool_input
+    named = [given.get(field) for field in ("file_path", "notebook_path", "path")]
+    cwd = session.cwd or worktree
+    paths = [os.path.join(cwd, path) for path in named if isinstance(path, str) and path]
+    if session.text("tool_name") == "Bash":
+        words = str(given.get("command")).split(None, _MAX_WORDS)[:_MAX_WORDS]
+        mentioned = (os.path.join(cwd, word.strip("\"'<>();")) for word in words)
+        paths += filter(os.path.isfile, mentioned)
+    real = (os.path.realpath(path) for path in paths if "\0" not in path)
+    return [os.path.relpath(path, worktree) for path in real if layout.is_within(path, worktree)]
+
+
+def matches_any(globs: list[list[str]], paths: list[str]) -> bool:
+    return any(piece in path and matches(glob, path) for piece, glob in globs for path in paths)
+
+
+def matches(glob: str, path: str) -> bool:
+    """As in `.gitignore`: a glob with no inner slash fits at any depth, and a folder its files."""
+    anywhere = [] if "/" in glob.rstrip("/") else ["**"]
+    parts = [part for part in glob.split("/") if part not in ("", ".")]
+    return _fits([*anywhere, *parts, "**"], path.split("/"), "**", _name_fits)
+
+
+def _name_fits(pattern: str, name: str) -> bool:
+    return _fits(pattern, name, "*", lambda wanted, found: wanted in ("?", found))
+
+
+def _fits(
+    pattern: Sequence[str], items: Sequence[str], star: str, same: Callable[[str, str], bool]
+) -> bool:
+    """Only the last star is ever tried again, so the time is at most the two lengths' product."""
+    wanted = found = 0
+    retry = None
+    while found < len(items):
+        if wanted < len(pattern) and pattern[wanted] == star:
+            wanted += 1
+            retry = wanted, found
+        elif wanted < len(pattern) and same(pattern[wanted], items[found]):
+            wanted, found = wanted + 1, found + 1
+        elif retry:
+            wanted, found = retry = retry[0], retry[1] + 1
+        else:
+            return False
+    return all(rest == star for rest in pattern[wanted:])
+
+
+def _joins(character: str) -> bool:
+    # Japanese and Chinese put no space between words, so their characters join nothing.
+    return character in ("-", "_") or (character.isalnum() and character < "\u2e80")

@@ -1,0 +1,179 @@
+"""The user's own instruction files, rule by rule. Nothing here changes them."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from pathlib import Path
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+from hardwon.errors import HardwonError
+from hardwon.memory import frontmatter
+from hardwon.store.text import read_text
+
+MAX_BYTES = 1_000_000
+_MAX_HOPS = 5
+_AT_THE_TOP = ("claude.md", "claude.local.md", "agents.md")
+_IMPORT = re.compile(r"(?<![\w@`])@((?:\\ |[^\s*`])+)")
+_NEVER_READ = (
+    *(".env", ".env.*", "*.env", ".envrc", ".netrc", ".npmrc", ".pypirc", ".pgpass", "*.tfvars"),
+    *("*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "id_rsa*", "id_ed25519*"),
+    *(
+        "id_ecdsa*",
+        "id_dsa*",
+        ".git",
+        ".ssh",
+        ".aws",
+        ".gnupg",
+        ".kube",
+        ".docker",
+        "*-credentials",
+    ),
+    *("credentials", "*credentials.json", "secrets.json", "secrets.toml", "secrets.y*ml"),
+)
+
+
+@dataclass(frozen=True)
+class InstructionFile:
+    path: str  # Relative to the worktree, or absolute if it is outside.
+    text: str
+
+
+@dataclass(frozen=True)
+class Rule:
+    path: str
+    line: int  # The first line is 1.
+    end_line: int  # The rule's last line.
+    text: str
+    heading: str
+
+
+def instruction_files(worktree: Path, outside: bool = False) -> list[InstructionFile]:
+    """Each file once, with its imports. Files beyond the worktree are read only with `outside`."""
+    return survey_instructions(worktree, outside)[0]
+
+
+def survey_instructions(
+    worktree: Path, outside: bool = False
+) -> tuple[list[InstructionFile], dict[str, str]]:
+    """The files, and why each of the others that they lead to was not read."""
+    worktree = worktree.resolve()
+    found: dict[Path, InstructionFile] = {}
+    skipped: dict[str, str] = {}
+    queue = [(path, 0) for path in _entry_points(worktree)]
+    for named, hops in queue:
+        path = Path(os.path.realpath(named))
+        is_inside = path.is_relative_to(worktree)
+        shown = path.relative_to(worktree) if is_inside else path
+        if path in found:
+            continue
+        try:
+            if not (is_inside or outside):
+                raise HardwonError("It is outside the project.")
+            if any(fnmatch(part.lower(), name) for part in shown.parts for name in _NEVER_READ):
+                raise HardwonError("It may hold secrets.")
+            if not path.is_file():
+                raise HardwonError("There is no such file.")
+            text = read_text(path, MAX_BYTES)
+            if "\0" in text or "PRIVATE KEY-----\n" in text:
+                raise HardwonError("It is not text." if "\0" in text else "It may hold secrets.")
+        except (HardwonError, OSError) as error:
+            skipped[str(shown)] = str(error)
+            continue
+        found[path] = InstructionFile(str(shown), text)
+        if hops < _MAX_HOPS and path.name.lower() != "skill.md":
+            queue += [(target, hops + 1) for target in _imports(text, path.parent)]
+    return list(found.values()), skipped
+
+
+def rules(file: InstructionFile) -> list[Rule]:
+    """A rule is a list item with what is nested in it, or a paragraph with the code it shows.
+
+    An item that only labels a list ("Testing:") gives way to that list's items, and heads them.
+    """
+    lines = file.text.split("\n")
+    # Front matter is blanked, not cut off, to keep the numbers of the lines.
+    skipped = len(lines) - len(frontmatter.split(file.text)[1].split("\n"))
+    tree = _parse("\n" * skipped + "\n".join(lines[skipped:]))
+    found = []
+    for start, end, heading in _spans(tree.children, ""):
+        text = "\n".join(lines[start:end]).rstrip()
+        if not _IMPORT.fullmatch(text.strip()):
+            found.append(Rule(file.path, start + 1, start + 1 + text.count("\n"), text, heading))
+    return found
+
+
+def _spans(nodes: list[SyntaxTreeNode], heading: str) -> list[tuple[int, int, str]]:
+    spans: list[tuple[int, int, str]] = []
+    label, after_paragraph = "", False
+    for node in nodes:
+        start, end = node.map or (0, 0)
+        if node.type == "heading":
+            heading, label = _words(node), ""
+        elif node.type.endswith("_list"):
+            if label:
+                spans.pop()
+            under = " > ".join(filter(None, [heading, label]))
+            spans += [span for item in node.children for span in _item_spans(item, under)]
+        elif node.type in ("fence", "code_block", "table") and after_paragraph:
+            spans[-1] = spans[-1][0], end, heading
+        elif node.type != "hr" and not (node.type == "html_block" and "<!--" in node.content[:8]):
+            spans.append((start, end, heading))
+        label, after_paragraph = _label(node), node.type == "paragraph"
+    return spans
+
+
+def _item_spans(item: SyntaxTreeNode, heading: str) -> list[tuple[int, int, str]]:
+    parts = item.children
+    if len(parts) > 1 and _label(parts[0]) and parts[1].type.endswith("_list"):
+        return _spans(parts, heading)
+    return [(*item.map, heading)] if item.map and parts else []
+
+
+def _label(node: SyntaxTreeNode) -> str:
+    """The words of a paragraph that only names what follows: short, and bold or ending in `:`."""
+    text = _words(node) if node.type == "paragraph" else ""
+    colons = ":\uff1a"
+    bare = text.strip(f"*_ {colons}")
+    is_bold = text.startswith("**") and text.rstrip(colons).endswith("**") and "**" not in bare
+    is_label = is_bold or text.rstrip("*_").endswith(tuple(colons))
+    return bare if is_label and len(bare) <= 40 and len(bare.split()) <= 4 else ""
+
+
+def _words(node: SyntaxTreeNode) -> str:
+    return node.children[0].content.strip() if node.children else ""
+
+
+def _parse(text: str) -> SyntaxTreeNode:
+    # Only the blocks matter, and parsing what is inside them takes most of the time.
+    return SyntaxTreeNode(MarkdownIt().enable("table").disable("inline").parse(text))
+
+
+def _imports(text: str, folder: Path) -> Iterator[Path]:
+    """The targets of `@path`, which does not count inside code."""
+    for node in _parse(text).walk() if "@" in text else ():
+        if node.type != "inline":
+            continue
+        for mention in _IMPORT.findall(re.sub(r"`[^`]*`", " ", node.content)):
+            name = mention.partition("#")[0].replace("\\ ", " ").rstrip(".,;:!?)]\"'\u3002\u3001")
+            target = folder / os.path.expanduser(name)
+            # `@alice` and `@scope/package` are not imports that went missing.
+            if target.suffix[1:].isalpha() or os.path.isfile(target):
+                yield target
+
+
+def _entry_points(worktree: Path) -> Iterator[Path]:
+    claude = worktree / ".claude"
+    for name in _AT_THE_TOP:
+        yield from _named(worktree, name)
+    yield from _named(claude, "claude.md")
+    yield from sorted(claude.glob("rules/**/*.[mM][dD]"))
+    for folder in sorted(claude.glob("skills/*")):
+        yield from _named(folder, "skill.md")
+
+
+def _named(folder: Path, name: str) -> list[Path]:
+    return sorted(path for path in folder.glob("*") if path.name.lower() == name)

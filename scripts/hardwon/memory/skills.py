@@ -1,0 +1,206 @@
+"""Skills: `SKILL.md` in the Agent Skills format, and the `PURPOSE.md` beside it."""
+
+import re
+import unicodedata
+from typing import Annotated, Any, Literal
+from urllib.parse import quote, unquote
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from hardwon.errors import HardwonError
+from hardwon.memory import frontmatter
+from hardwon.memory.frontmatter import take, text_of
+from hardwon.store.files import Files
+from hardwon.store.text import one_line
+
+# The format allows only text under `metadata`, and asks for keys that no other tool would pick.
+_PREFIX = "hardwon-"
+_LISTS = ("paths", "errors", "only_models")
+_PATTERN_LINK = re.compile(r"\]\(\.\./\.\./wiki/(?:patterns|archive)/([^)\s]+)\.md\)")
+_PATTERNS_HEADING = "## Patterns"
+
+
+def _lines(value: object) -> list[str]:
+    items = value if isinstance(value, list | tuple) else [value]
+    return [line.strip() for item in items for line in text_of(item).splitlines() if line.strip()]
+
+
+def _items(value: object) -> list[str]:
+    """Lines, split again at each comma outside the braces of a glob."""
+    found = (re.findall(r"(?:\{[^{}]*\}|[^,])+", line) for line in _lines(value))
+    return [item.strip() for items in found for item in items if item.strip()]
+
+
+def _words(value: object) -> list[str]:
+    return value.split() if isinstance(value, str) else _lines(value)
+
+
+Lines = Annotated[list[str], BeforeValidator(_lines)]
+Items = Annotated[list[str], BeforeValidator(_items)]
+Words = Annotated[list[str], BeforeValidator(_words)]
+Text = Annotated[str, BeforeValidator(text_of)]
+
+
+class CallTripwire(BaseModel):
+    """Turns back a matching call once, and gives the fix."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    tool: Text = Field("Bash", min_length=1, description="The tool's name, such as Bash or Read.")
+    has: Words = Field(min_length=1, description="Literal words that the wrong call has, all.")
+    lacks: Words = Field([], description="Literal words. A call with any of them is let through.")
+    fix: Text = Field(min_length=1, description="What to do instead.")
+
+
+class StopTripwire(BaseModel):
+    """Holds Stop once when the check has not run since the last edit."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    check: Words = Field(min_length=1, description="The words of the check's command.")
+    fix: Text = Field(min_length=1, description="What to do before stopping.")
+
+
+class Skill(BaseModel):
+    name: str
+    description: Text = ""
+    body: str = ""
+    paths: Items = Field([], description="Globs. Touching a matching file brings the skill.")
+    errors: Lines = Field([], description="Literal phrases in a failing call's output.")
+    tripwires: list[CallTripwire | StopTripwire] = []
+    only_models: Items = Field([], description="Parts of model names. Empty: every model.")
+    agent: Text = Field("", description="The specialist that it belongs to, if any.")
+    other: dict[str, Any] = Field({}, description="Front matter that Hardwon does not use.")
+
+    @classmethod
+    def parse(cls, text: str, fallback_name: str) -> "Skill":
+        """Raises HardwonError if the text is no skill, or a tripwire in it makes no sense."""
+        fields, body = frontmatter.split(text)
+        name = slug(text_of(take(fields, "name"))) or slug(fallback_name) or "skill"
+        description = text_of(take(fields, "description")) or _opening(body)
+        if "\0" in text or not description:
+            raise HardwonError("It is not text." if "\0" in text else "It is empty.")
+        metadata = fields.pop("metadata") if isinstance(fields.get("metadata"), dict) else {}
+        ours = {key: take(metadata, _key(key)) for key in (*_LISTS, "agent", "tripwires")}
+        # Claude Code's own skills say `paths` at the top, with the same meaning.
+        ours["paths"] = ours["paths"] or take(fields, "paths")
+        ours["tripwires"] = _tripwires(ours["tripwires"])
+        other = fields | ({"metadata": metadata} if metadata else {})
+        return cls(name=name, description=description, body=body.strip("\n"), other=other, **ours)
+
+    def render(self) -> str:
+        ours = {key: "\n".join(getattr(self, key)) for key in _LISTS} | {"agent": self.agent}
+        if self.tripwires:
+            wires = [{k: v for k, v in wire if v} for wire in self.tripwires]
+            ours["tripwires"] = frontmatter.dump(wires, inline_lists=True)
+        fields = {"name": self.name, "description": self.description} | self.other
+        if metadata := {_key(key): value for key, value in ours.items() if value}:
+            theirs = fields.get("metadata") or {}
+            fields["metadata"] = (
+                theirs if isinstance(theirs, dict) else {"note": text_of(theirs)}
+            ) | metadata
+        return frontmatter.join(fields, self.body)
+
+
+class Purpose(BaseModel):
+    """Why a skill exists. It is for the user and the proposer, and never reaches the agent."""
+
+    version: Literal[1] = 1
+    origin: Literal["learned", "added"] = "added"
+    model: Text = Field("", description="The model that the skill was written for.")
+    patterns: Lines = Field([], description="The names of the wiki pages behind it.")
+    proposals: Lines = Field([], description="The ids of its revisions, oldest first.")
+    pinned: bool = False
+    why: str = ""
+
+    @classmethod
+    def parse(cls, text: str) -> "Purpose":
+        """A field that makes no sense gets its default. Only a newer format is refused."""
+        fields, body = frontmatter.split(text)
+        if isinstance(version := fields.get("version"), int) and version > 1:
+            raise HardwonError(f"PURPOSE.md has format {version}. Update Hardwon to read it.")
+        why, heading, links = f"\n{body}".rpartition(f"\n{_PATTERNS_HEADING}\n")
+        patterns = [unquote(name) for name in _PATTERN_LINK.findall(links)] if heading else []
+        # Notes that a person wrote among the links are kept.
+        notes = [line for line in links.split("\n") if not _PATTERN_LINK.search(line)]
+        return cls(
+            origin="learned" if text_of(fields.get("origin")).lower() == "learned" else "added",
+            model=fields.get("model"),
+            patterns=patterns,
+            proposals=fields.get("proposals"),
+            pinned=text_of(fields.get("pinned")).lower() in ("true", "yes"),
+            why=("\n".join([why, *notes]) if patterns else body).strip(),
+        )
+
+    def render(self) -> str:
+        links = [f"- [{name}](../../wiki/patterns/{quote(name)}.md)" for name in self.patterns]
+        parts = [self.why.strip(), *([_PATTERNS_HEADING, "\n".join(links)] if links else [])]
+        return frontmatter.join(self.model_dump(exclude={"patterns", "why"}), "\n\n".join(parts))
+
+
+def slug(text: str) -> str:
+    """A name that the Agent Skills format accepts. Empty if `text` has no letter or digit."""
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).lower())
+    # 64 letters of any script must also fit a file name of 255 bytes.
+    return "-".join(words)[:64].encode()[:200].decode(errors="ignore").rstrip("-")
+
+
+def skill_path(name: str) -> str:
+    return f"skills/{name}/SKILL.md"
+
+
+def purpose_path(name: str) -> str:
+    return f"skills/{name}/PURPOSE.md"
+
+
+def read_skills(files: Files) -> list[Skill]:
+    """Every skill that can be read, by name. A skill's name is that of its folder."""
+    return survey_skills(files)[0]
+
+
+def survey_skills(files: Files) -> tuple[list[Skill], dict[str, str]]:
+    """The skills that can be read, and what is wrong with each of the others."""
+    skills: dict[str, Skill] = {}
+    damaged: dict[str, str] = {}
+    for path in files.under("skills"):
+        _, name, *rest = path.split("/")
+        if [part.lower() for part in rest] == ["skill.md"] and name not in skills:
+            try:
+                skill = Skill.parse(files.read(path) or "", name)
+                skills[name] = skill.model_copy(update={"name": name})
+            except (HardwonError, OSError) as error:
+                damaged[name] = f"{files.folder / path} is not in force. {error}"
+    return [skills[name] for name in sorted(skills)], damaged
+
+
+def read_purpose(files: Files, name: str) -> Purpose:
+    """A skill with no `PURPOSE.md` counts as added by the user."""
+    return Purpose.parse(files.read(purpose_path(name)) or "")
+
+
+def _key(field: str) -> str:
+    return _PREFIX + field.replace("_", "-")
+
+
+def _opening(body: str) -> str:
+    """Stands in for a missing description: the title and the first paragraph."""
+    blocks = [block.strip() for block in body[:4000].split("\n\n") if block.strip()]
+    opening = blocks[:2] if blocks and blocks[0].startswith("#") else blocks[:1]
+    prose = [block.lstrip("#> ") for block in opening if not block.startswith("```")]
+    return one_line(": ".join(prose or opening), 300)
+
+
+def _tripwires(value: object) -> list[CallTripwire | StopTripwire]:
+    value = frontmatter.load(value) if isinstance(value, str) else value
+    wires: list[CallTripwire | StopTripwire] = []
+    for number, wire in enumerate(value if isinstance(value, list) else [value] * bool(value), 1):
+        try:
+            is_stop = isinstance(wire, dict) and "check" in wire
+            wires.append((StopTripwire if is_stop else CallTripwire).model_validate(wire))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise HardwonError(
+                f"Tripwire {number}: {': '.join([*map(str, fault['loc']), fault['msg']])}. "
+                "Give it `tool`, `has` and `fix`, or `check` and `fix`."
+            ) from error
+    return wires

@@ -1,7 +1,7 @@
 """The trace format: one event a line, one file a session. `raw/event.schema.json` is made from it.
 
 Files are append-only. A later line with the same `type` and `id` amends the earlier one, which is
-how a transcript completes what the hooks streamed.
+how a transcript completes what the hooks streamed. The event keeps the earliest `at`.
 """
 
 from typing import Annotated, Any, Literal
@@ -34,6 +34,7 @@ class Prompt(_Event):
     type: Literal["prompt"] = "prompt"
     text: str = ""
     cwd: str = ""
+    record: str = Field("", description="Its id in the transcript, which a copy of it keeps.")
 
 
 class Call(_Event):
@@ -92,6 +93,7 @@ class Interrupt(_Event):
 
 class Compaction(_Event):
     type: Literal["compaction"] = "compaction"
+    record: str = Field("", description="Its id in the transcript.")
 
 
 class Snapshot(_Event):

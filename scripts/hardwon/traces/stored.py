@@ -19,6 +19,8 @@ from hardwon.store.project import Project
 
 Fields = dict[str, Any]
 Stored = dict[tuple[str, str], Fields]
+TOTALS = ("sessions", "prompts", "tool_calls", "tool_errors")
+FAILED = ("error", "rejected")
 _YEAR_3000 = 32_503_680_000
 
 
@@ -58,6 +60,14 @@ def stored_events(project: Project, session: str) -> Stored:
                 # Hooks see a call when it ends and the transcript when it starts, in either order.
                 earlier.update(fields, at=min(earlier["at"], fields["at"]))
     return events
+
+
+def tally(events: Stored) -> list[int]:
+    """One session's share of the `TOTALS`. A session in which nothing happened is not counted."""
+    prompts = sum(kind == "prompt" for kind, _ in events)
+    statuses = [fields.get("status") for (kind, _), fields in events.items() if kind == "call"]
+    errors = sum(status in FAILED for status in statuses)
+    return [int(bool(prompts or statuses)), prompts, len(statuses), errors]
 
 
 def _lines(path: Path) -> Iterator[bytes]:

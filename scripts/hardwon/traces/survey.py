@@ -9,13 +9,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from hardwon.store.project import Project
 from hardwon.traces import cache
-from hardwon.traces.stored import Stored, stored_events
+from hardwon.traces.stored import TOTALS, stored_events, tally
 
 if TYPE_CHECKING:
     from hardwon.traces.findings import Cost, Kind, Mistake, Success
     from hardwon.traces.summaries import SessionSummary
-
-TOTALS = ("sessions", "prompts", "tool_calls", "tool_errors")
 
 
 class Group(NamedTuple):
@@ -76,13 +74,16 @@ def survey(project: Project) -> Survey:
 
 
 def totals(project: Project) -> dict[str, int]:
-    counts = cache.per_session(project, "totals", lambda s: tally(stored_events(project, s)))
-    return {name: sum(row[i] for row in counts.values()) for i, name in enumerate(TOTALS)}
+    rows = [counts for counts, _, _ in outlines(project).values()]
+    return {name: sum(row[column] for row in rows) for column, name in enumerate(TOTALS)}
 
 
-def tally(events: Stored) -> list[int]:
-    """One session's share of the totals. A session in which nothing happened is not counted."""
-    prompts = sum(kind == "prompt" for kind, _ in events)
-    statuses = [fields.get("status") for (kind, _), fields in events.items() if kind == "call"]
-    errors = sum(status in ("error", "rejected") for status in statuses)
-    return [int(bool(prompts or statuses)), prompts, len(statuses), errors]
+def outlines(project: Project) -> dict[str, tuple[list[int], str, str]]:
+    """For each session: its share of the totals, the transcript that hooks named, and its folder."""
+
+    def derive(session: str) -> object:
+        events = stored_events(project, session)
+        start = events.get(("session", "start"), {})
+        return tally(events), str(start.get("transcript", "")), str(start.get("cwd", ""))
+
+    return cache.per_session(project, "outlines", derive)

@@ -1,0 +1,73 @@
+"""What a working tree needs that no snapshot holds: installed packages and build output."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from hardwon.gate import checkout, machine
+from hardwon.live import layout
+
+_PACKAGE_FOLDERS = ("node_modules", ".venv", "venv", "vendor", ".tox", ".nox", "__pypackages__")
+# These remember later versions of the code, and are rebuilt at no cost.
+_STALE = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".idea", ".vscode")
+_FIT_SAMPLE = 200
+
+
+def fits(folder: Path, files: checkout.Listing) -> bool:
+    """Whether `folder` is a checkout of the project that these files are from."""
+    sample = list(files)[:: len(files) // _FIT_SAMPLE + 1]
+    return 2 * sum(os.path.lexists(folder / path) for path in sample) > len(sample)
+
+
+def find(copy: Path, source: Path) -> list[Path]:
+    """The files and folders, relative to `source`, that the copy borrows from it."""
+    found = map(Path, checkout.ignored(copy, source, (f"{name}/" for name in _PACKAGE_FOLDERS)))
+    wanted = [
+        path
+        for path in machine.outermost(found)
+        if path.name not in _STALE
+        and not any(map(machine.is_secret, path.parts))
+        and not checkout.is_withheld(str(path))
+        and not _holds_checkout(source / path)
+    ]
+    return [
+        path
+        for path in machine.outermost([*wanted, *_submodules(copy, source)])
+        if (copy / path.parent).resolve() == copy / path.parent
+        and (copy / path.parent).is_dir()
+        and not os.path.lexists(copy / path)
+    ]
+
+
+def is_packages(folder: Path) -> bool:
+    return folder.name in _PACKAGE_FOLDERS or (folder / "pyvenv.cfg").is_file()
+
+
+def needs(folder: Path) -> Iterator[Path]:
+    """What installed packages point at: their interpreter, and editable or linked packages."""
+    for line in layout.read_line(str(folder / "pyvenv.cfg")).splitlines():
+        name, _, value = line.partition("=")
+        if name.strip() == "home":
+            yield machine.installation(Path(value.strip()))
+    for file in folder.glob("lib/python*/site-packages/*.pth"):
+        yield from (
+            Path(line) for line in layout.read_line(str(file)).splitlines() if line[:1] == "/"
+        )
+    if folder.name == "node_modules":
+        for scope in (folder, *folder.glob("@*")):
+            yield from machine.link_targets(scope)
+
+
+def _holds_checkout(folder: Path) -> bool:
+    """Another worktree has the future in it."""
+    nested = (folder, *map(Path, machine.entries(folder)))
+    return not is_packages(folder) and any(os.path.isfile(path / ".git") for path in nested)
+
+
+def _submodules(copy: Path, source: Path) -> Iterator[Path]:
+    for line in layout.read_line(str(copy / ".gitmodules")).splitlines():
+        name, _, value = line.partition("=")
+        path = Path(value.strip())
+        if name.strip() == "path" and ".." not in path.parts and not path.is_absolute():  # noqa: SIM102
+            if (source / path / ".git").exists():
+                yield path

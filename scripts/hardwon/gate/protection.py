@@ -1,0 +1,74 @@
+"""Running a check from files that the agent cannot have edited."""
+
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from fnmatch import translate
+from pathlib import Path, PurePosixPath
+
+from hardwon.gate import checkout
+from hardwon.gate.scratch import remove, unlock
+from hardwon.gate.view import CheckResult
+from hardwon.gate.workspace import Check, Workspace
+
+
+class GuardedCheck:
+    """Made before the agent starts, and run after it has ended."""
+
+    def __init__(self, workspace: Workspace, check: Check) -> None:
+        self._workspace = workspace
+        self._check = check
+        self._covers = matcher(check.protected)
+        store, copy = workspace.project.snapshots, workspace.view.copy
+        files = checkout.read_snapshot(store, check.tree) if check.tree else workspace.files
+        self._originals = {path: blob for path, blob in files.items() if self._covers(path)}
+        # No snapshot has the protected files that are ignored, or that the set-up made.
+        self._kept = workspace.view.scratch / "kept"
+        for path in _files(copy):
+            if path not in workspace.files and self._covers(path):
+                (self._kept / path).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(copy / path, self._kept / path, follow_symlinks=False)
+
+    def run(self) -> CheckResult:
+        workspace, view = self._workspace, self._workspace.view
+        unlock(view.copy)
+        for path in _files(view.copy):
+            # Python would take a compiled file in place of the restored source.
+            if self._covers(path) or "__pycache__/" in path:
+                remove(view.copy / path)
+        for path in _files(self._kept):
+            workspace.write(path, None)
+            (self._kept / path).rename(view.copy / path)
+        checkout.write(view.copy, workspace.project.snapshots, self._originals)
+        workspace.make_folder(workspace.folder.relative_to(view.place))
+        for layer in view.layers:
+            if layer.target.is_relative_to(view.place):
+                inside = layer.target.relative_to(view.place)
+                workspace.make_folder(inside if layer.source.is_dir() else inside.parent)
+                layer.is_output &= not self._covers(str(inside))
+        command, seconds = self._check.command, self._check.seconds
+        return view.run("check", command, workspace.folder, seconds, workspace.should_yield)
+
+
+def matcher(patterns: list[str]) -> Callable[[str], bool]:
+    """A pattern covers a file and all below a folder. One with no slash applies at any depth."""
+    paths = {str(PurePosixPath(pattern)).lstrip("/") for pattern in patterns if pattern}
+    globs = {glob for path in paths for glob in (path, path.replace("**/", ""))}
+    globs |= {f"*/{pattern}" for pattern in patterns if pattern and "/" not in pattern}
+    expression = re.compile("|".join(map(translate, globs)) or "(?!)")
+
+    def covers(path: str) -> bool:
+        names = map(str, (path, *PurePosixPath(path).parents))
+        return any(name in paths or expression.match(name) for name in names)
+
+    return covers
+
+
+def _files(top: Path) -> Iterator[str]:
+    """Every file and link, apart from git's own."""
+    for parent, folders, names in os.walk(top):
+        if parent == str(top) and ".git" in folders:
+            folders.remove(".git")
+        links = [name for name in folders if os.path.islink(os.path.join(parent, name))]
+        yield from (str(Path(parent, name).relative_to(top)) for name in names + links)

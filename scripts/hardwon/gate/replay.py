@@ -1,0 +1,182 @@
+"""One replay: real Claude Code on a throwaway copy, with a given memory, and then the check."""
+
+import json
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+import yaml
+from claude_agent_sdk import ClaudeAgentOptions
+from claude_agent_sdk.types import SystemPromptPreset
+
+from hardwon.errors import ModelUnavailable
+from hardwon.gate import enclosure
+from hardwon.gate.protection import GuardedCheck
+from hardwon.gate.retracing import retrace
+from hardwon.gate.sandbox import CheckResult, sandbox_fault
+from hardwon.gate.workspace import Check, Start, Workspace, open_workspace
+from hardwon.memory.agents import publish_specialists
+from hardwon.memory.index import build_index
+from hardwon.model.account import sign_in
+from hardwon.model.budget import Entry
+from hardwon.model.runs import Runner
+from hardwon.store.files import Files
+from hardwon.store.project import Project
+from hardwon.store.settings import ReplaySettings
+from hardwon.store.text import read_text
+from hardwon.traces.events import Call, Handover
+from hardwon.traces.reader import Trace
+
+# Every tool's description is paid for in every turn, and the others need a network or a person.
+TOOLS = ("Bash", "Read", "Edit", "Write", "Grep", "Glob")
+# Other fields of a subagent start hooks and servers, or widen what it may do.
+_AGENT_FIELDS = ("name", "description", "tools", "disallowedTools", "model", "maxTurns")
+_SANDBOX_ERRORS = ("bwrap: ", "apply-seccomp: ")
+
+
+@dataclass(frozen=True)
+class Replay:
+    trace: Trace
+    answer: str
+    check: CheckResult | None
+    delivered: list[str]  # The names of the rules that were handed over.
+    turns: int
+    tokens: int
+    cost_usd: float
+    model: str
+
+
+def replay(
+    runner: Runner,
+    reserved: Entry,
+    project: Project,
+    start: Start,
+    prompt: str,
+    memory: Files,
+    *,
+    check: Check | None = None,
+    max_turns: int,
+    model: str = "",
+    instructions: Mapping[str, str | None] | None = None,
+    all_skills: bool = False,
+    extra_context: str = "",
+) -> Replay:
+    """`instructions` replaces files of the copy, by their path from its top; None removes one."""
+    settings = runner.home.settings().replay
+    with open_workspace(project, start, runner.should_yield) as workspace:
+        guarded = GuardedCheck(workspace, check) if check else None
+        hooks = Project(enclosure.hooks_project(workspace), workspace.view.place)
+        hooks.create()
+        build_index(
+            memory, hooks.path, handouts=enclosure.handouts(workspace), all_at_start=all_skills
+        )
+        _instruct(workspace, instructions or {})
+        options = _options(workspace, settings, _place_agents(workspace, memory), extra_context)
+        options.max_turns, options.model = max_turns, model or None
+
+        started = time.time()
+        run = runner.run("replay", reserved, prompt, options)
+        trace = retrace(run, prompt, hooks, workspace.folder, started)
+        _require_sandbox(trace)
+        handovers = (event for event in trace.events if isinstance(event, Handover))
+        return Replay(
+            trace=trace,
+            answer=next((e.text for e in trace.events if e.type == "stop"), ""),
+            check=guarded.run() if guarded else None,
+            delivered=list(dict.fromkeys(rule for event in handovers for rule in event.rules)),
+            turns=run.turns,
+            tokens=run.tokens,
+            cost_usd=run.cost_usd,
+            model=run.model,
+        )
+
+
+def _options(
+    workspace: Workspace, settings: ReplaySettings, has_agents: bool, extra_context: str
+) -> ClaudeAgentOptions:
+    variables, commands = sign_in(settings)
+    enclosed = enclosure.enclose(workspace, {**os.environ, **variables}, needs_home=bool(commands))
+    system_prompt: str | SystemPromptPreset
+    if settings.system_prompt:
+        system_prompt = f"{settings.system_prompt}\n\n{extra_context}".strip()
+    else:
+        system_prompt = {
+            "type": "preset",
+            "preset": "claude_code",
+            "exclude_dynamic_sections": True,
+        }
+        if extra_context:
+            system_prompt["append"] = extra_context
+    return ClaudeAgentOptions(
+        cli_path=enclosed.launcher,
+        cwd=workspace.view.scratch,
+        settings=json.dumps(enclosed.settings),
+        setting_sources=["project"],  # For CLAUDE.md. The copy has no settings files.
+        system_prompt=system_prompt,
+        tools=settings.tools or [*TOOLS, *(["Agent"] if has_agents else [])],
+        verbatim_prompts=True,
+    )
+
+
+def _instruct(workspace: Workspace, instructions: Mapping[str, str | None]) -> None:
+    for path, text in instructions.items():
+        workspace.write(path, text)
+    # Claude Code reads an AGENTS.md that lies beside a CLAUDE.md only if that imports it.
+    for path, text in instructions.items():
+        if text is not None and PurePosixPath(path).name.lower() == "agents.md":
+            beside = str(PurePosixPath(path).with_name("CLAUDE.md"))
+            own = _text_in_copy(workspace, workspace.view.copy / beside)
+            line = f"@{PurePosixPath(path).name}"
+            if own != text and line not in own.split():
+                workspace.write(beside, f"{own}\n\n{line}\n".lstrip())
+
+
+def _place_agents(workspace: Workspace, memory: Files) -> bool:
+    """Publish the specialists, and disarm the project's own subagents. Says if there are any."""
+    copy = workspace.view.copy
+    subfolder = workspace.folder.relative_to(workspace.view.place)
+    folders = [path / ".claude/agents" for path in (subfolder, *subfolder.parents)]
+    found: dict[str, str] = {}
+    for folder in folders:
+        for file in (copy / folder).rglob("*.md"):
+            found[str(file.relative_to(copy))] = _text_in_copy(workspace, file)
+        workspace.write(str(folder), None)
+    for path, text in found.items():
+        workspace.write(path, _disarmed(text))
+    publish_specialists(memory, copy, None)
+    return any(any((copy / folder).rglob("*.md")) for folder in folders)
+
+
+def _disarmed(agent: str) -> str | None:
+    header, _, body = agent.lstrip().removeprefix("---").partition("\n---")
+    try:
+        fields = yaml.safe_load(header)
+    except yaml.YAMLError:  # Claude Code also takes a description with a bare colon in it.
+        pairs = (line.partition(":") for line in header.splitlines())
+        fields = {name: value.strip() for name, _, value in pairs}
+    if not isinstance(fields, dict):
+        return None
+    kept = {name: fields[name] for name in _AGENT_FIELDS if name in fields}
+    return f"---\n{yaml.safe_dump(kept, sort_keys=False, allow_unicode=True)}---{body}"
+
+
+def _text_in_copy(workspace: Workspace, file: Path) -> str:
+    """A link may lead out of the copy, where nothing is confining this process."""
+    is_inside = Path(os.path.realpath(file)).is_relative_to(workspace.view.copy)
+    return read_text(file) if is_inside and file.is_file() else ""
+
+
+def _require_sandbox(trace: Trace) -> None:
+    """With a broken sandbox every command fails, and Claude Code still reports success."""
+    failures = (e.output for e in trace.events if isinstance(e, Call) and e.status == "error")
+    complaints = [
+        line
+        for text in failures
+        for line in text.split("\n")[:2]
+        if line.startswith(_SANDBOX_ERRORS)
+    ]
+    if complaints:
+        fault = sandbox_fault() or "If that recurs, run `hardwon doctor`."
+        raise ModelUnavailable(f"The sandbox failed during a replay ({complaints[0]}). {fault}")

@@ -1,0 +1,44 @@
+"""Replays of the world's repository, with a scripted agent."""
+
+from hardwon.demo.scripted import call
+from hardwon.gate.replay import replay
+from hardwon.gate.workspace import Start
+from hardwon.live import snapshots
+from hardwon.model.runs import Runner
+from hardwon.traces.events import Call
+from support.world import steps
+
+
+def put(folder, files):
+    """Write files; those that start with `#!` are executable."""
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+        (folder / name).chmod(0o755 if text.startswith("#!") else 0o644)
+
+
+def start_here(world, **fields):
+    tree = snapshots.take(world.project.snapshots, world.repo)
+    here = {"tree": tree, "worktree": str(world.repo), "head": snapshots.head(str(world.repo))}
+    return Start(**here | fields)
+
+
+def bash(command, **input):
+    return call("Bash", command=command, **input)
+
+
+def play(world, *replies, start=None, prompt="Do it.", memory=None, runner=None, **options):
+    world.configure(learn=True, daily_usd=100)
+    if replies:
+        world.model.script = steps(*replies)
+    runner = runner or Runner(world.home, world.project.name)
+    memory = memory or world.project.files()
+    with runner.reserve("replay", 5) as (reserved,):
+        return replay(
+            *(runner, reserved, world.project, start or start_here(world), prompt, memory),
+            **{"max_turns": 40} | options,
+        )
+
+
+def calls(result):
+    return [event for event in result.trace.events if isinstance(event, Call)]

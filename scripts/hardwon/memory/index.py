@@ -13,17 +13,22 @@ from hardwon.store.project import Project
 
 
 def build_index(
-    files: Files, project_folder: Path, handouts: Path | None = None, all_at_start: bool = False
+    files: Files,
+    project_folder: Path,
+    handouts: Path | None = None,
+    all_at_start: bool = False,
+    seen_at: Path | None = None,
 ) -> list[str]:
     """Write what hooks read under `project_folder`, and return what was too damaged to go in.
 
     Copies for the agent go to `handouts`. With `all_at_start`, every skill is standing.
+    A replay's agent finds the copies at another path, `seen_at`.
     """
     # Imported here, so that an index that is up to date costs neither pydantic nor YAML.
     from hardwon.memory.compiling import Compiled
 
     folder = (handouts or copies.default_folder(project_folder)).absolute()
-    compiled = Compiled(files, folder, all_at_start)
+    compiled = Compiled(files, seen_at or folder, all_at_start)
     copies.write(folder, compiled.copies)
     layout.replace_file(str(project_folder / lookup.INDEX), lookup.pack(compiled.entries))
     return compiled.damaged

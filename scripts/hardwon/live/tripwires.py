@@ -63,27 +63,24 @@ def _trips(wire: dict[str, Any], session: Session) -> bool:
     whole = " ".join(text.split())
     if any(triggers.has_word(whole, word) for word in wire["lacks"]):
         return False
-    return _runs(wire["has"], text) if tool == "Bash" else _has_all(whole, wire["has"])
+    if tool == "Bash":
+        return bool(_commands_with(wire["has"], text))
+    return all(triggers.has_word(whole, word) for word in wire["has"])
 
 
-def _runs(words: list[str], script: str) -> bool:
-    """Whether one command of the script has all the words, other than as text that it shows."""
-    if not _has_all(" ".join(script.replace("\\\n", " ").split()), words):
-        return False
-    return triggers.spans_commands(words) or any(
-        _has_all(command, words) and not _only_mentions(command, words)
-        for command in triggers.commands(script)
-    )
+def _runs(check: list[str], script: str) -> bool:
+    """`grep pytest` only mentions the check `pytest`."""
+    only_searches = triggers.only_shows(" ".join(check))
+    return any(only_searches or not triggers.only_shows(c) for c in _commands_with(check, script))
 
 
-def _only_mentions(command: str, words: list[str]) -> bool:
-    """`grep pytest` only mentions `pytest`, but `grep -P` does run `grep`."""
-    first = " ".join(words).split()
-    return triggers.only_shows(command) and not set(first) & set(command.split()[:1])
-
-
-def _has_all(text: str, words: list[str]) -> bool:
-    return all(triggers.has_word(text, word) for word in words)
+def _commands_with(words: list[str], script: str) -> list[str]:
+    """The script's commands that have all the words."""
+    whole = " ".join(script.replace("\\\n", " ").split())
+    if not all(word in whole for word in words):
+        return []
+    commands = [whole] if triggers.spans_commands(words) else triggers.commands(script)
+    return [c for c in commands if all(triggers.has_word(c, word) for word in words)]
 
 
 def _note_edit_or_check(session: Session, context: Context) -> None:

@@ -1,6 +1,5 @@
 """Bringing in skills that the user has already."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,12 +29,11 @@ class Brought:
 def gather(paths: list[Path]) -> list[Brought]:
     """Read skill files, skill folders, and folders of those. One bad skill refuses them all."""
     brought: dict[str, Brought] = {}
-    for source in (source for path in paths for source in _sources(path.absolute())):
-        new = _read(source)
+    for new in (_read(file, path.is_dir()) for path in paths for file in _sources(path.absolute())):
         first = brought.setdefault(new.skill.name, new)
         if (first.skill, first.supporting) != (new.skill, new.supporting):
             raise HardwonError(
-                f"{first.source} and {source} are different skills with one name, "
+                f"{first.source} and {new.source} are different skills with one name, "
                 f"'{new.skill.name}'. Nothing was added. Change the `name` in one of them."
             )
     return list(brought.values())
@@ -94,38 +92,40 @@ def _skill_files(folder: Path, depth: int) -> list[Path]:
     return [file for sub in below for file in _skill_files(sub, depth - 1)] if depth else []
 
 
-def _read(source: Path) -> Brought:
-    has_folder = source.name.lower() == "skill.md"
+def _read(source: Path, with_folder: bool) -> Brought:
+    is_standard = source.name.lower() == "skill.md"
+    folder = source.parent.resolve()
     text = read_text(source, MAX_SKILL_BYTES)
     try:
-        skill = Skill.parse(text, source.parent.resolve().name if has_folder else source.stem)
+        skill = Skill.parse(text, folder.name if is_standard else source.stem)
     except HardwonError as error:
         raise HardwonError(f"{source} is not a usable skill. {error} Nothing was added.") from error
-    return Brought(source, skill, *(_supporting(source.parent) if has_folder else ({}, [])))
+    entries = [e for e in sorted(folder.iterdir()) if is_supporting(e.name)] if is_standard else []
+    if not with_folder:
+        # A file named by itself may lie among anything, so it brings only what it mentions.
+        entries = [e for e in entries if f"{e.name}{'/' * e.is_dir()}" in text]
+    return Brought(source, skill, *_supporting(folder, entries))
 
 
-def _supporting(folder: Path) -> tuple[dict[str, bytes], list[str]]:
-    folder = folder.resolve()
+def _supporting(folder: Path, entries: list[Path]) -> tuple[dict[str, bytes], list[str]]:
     kept: list[Path] = []
     left_out: list[Path] = []
     size = 0
-    for parent, folders, names in os.walk(folder):
-        unread = [n for n in folders if _is_skipped(n) or Path(parent, n).is_symlink()]
-        left_out += [Path(parent, name) for name in unread]
-        folders[:] = sorted(set(folders) - set(unread))
-        for file in (Path(parent, name) for name in sorted(names)):
-            if not is_supporting(str(file.relative_to(folder))):
-                continue
-            if _is_skipped(file.name) or not (file.is_file() and folder in file.resolve().parents):
-                left_out.append(file)
-                continue
-            kept.append(file)
-            size += file.stat().st_size
-            if size > MAX_FOLDER_BYTES or len(kept) > MAX_FOLDER_FILES:
-                raise HardwonError(
-                    f"{folder} holds more than a skill may: {MAX_FOLDER_FILES:,} files or "
-                    f"{MAX_FOLDER_BYTES:,} bytes. Put the skill into a folder of its own."
-                )
+    for entry in entries:
+        if _is_skipped(entry.name):
+            left_out.append(entry)
+        elif entry.is_dir() and not entry.is_symlink():
+            entries += sorted(entry.iterdir())
+        elif entry.is_file() and folder in entry.resolve().parents:
+            kept.append(entry)
+            size += entry.stat().st_size
+        else:
+            left_out.append(entry)
+        if size > MAX_FOLDER_BYTES or len(entries) > MAX_FOLDER_FILES:
+            raise HardwonError(
+                f"{folder} holds more than a skill may: {MAX_FOLDER_FILES:,} files or "
+                f"{MAX_FOLDER_BYTES:,} bytes. Put the skill into a folder of its own."
+            )
     contents = {str(file.relative_to(folder)): file.read_bytes() for file in kept}
     return contents, [str(path.relative_to(folder)) for path in left_out]
 

@@ -81,8 +81,8 @@ class Compiled:
         }
         taken = 0
         # The shorter one goes first, and leaves to the other what it does not need of its half.
-        for left, rule in zip((len(texts), 1), sorted(texts, key=lambda r: _size(texts[r]))):  # noqa: B905
-            text, share = texts[rule], (room - taken) // left
+        for done, rule in enumerate(sorted(texts, key=lambda rule: _size(texts[rule]))):
+            text, share = texts[rule], (room - taken) // (len(texts) - done)
             forms = [text]
             if _size(text) > share:
                 rest = f"\nThis goes on in {self._copy(f'{rule[1:]}.md', text.encode())}. Read it."

@@ -32,7 +32,7 @@ def _items(value: object) -> list[str]:
 
 
 def _words(value: object) -> list[str]:
-    return value.split() if isinstance(value, str) else _lines(value)
+    return value.split() if isinstance(value, str) else [" ".join(w.split()) for w in _lines(value)]
 
 
 Lines = Annotated[list[str], BeforeValidator(_lines)]

@@ -1,0 +1,40 @@
+"""Putting rules into force, and asking the hand-over about them."""
+
+import json
+
+from hardwon.live import layout
+from hardwon.live.session import Session
+from hardwon.memory.index import refresh_index
+from hardwon.memory.skills import Purpose, Skill, purpose_path, skill_path
+
+
+def skill(name, size=0, **fields):
+    """A skill whose body is `BODY-name`, padded to `size`."""
+    body = f"BODY-{name}.".ljust(size, "~")
+    return Skill(**{"name": name, "description": f"About {name}.", "body": body} | fields)
+
+
+def remember(world, *skills, texts=None, **purpose):
+    project = world.project
+    with project.change("Remember") as files:
+        for one in skills:
+            files.write(skill_path(one.name), one.render())
+            if purpose:
+                files.write(purpose_path(one.name), Purpose(**purpose).render())
+        for path, text in (texts or {}).items():
+            files.write(path, text)
+    refresh_index(project)
+
+
+def session(world, id="s1", **fields):
+    return Session({"session_id": id, "cwd": str(world.repo), **fields})
+
+
+def calling(world, tool, input, **fields):
+    return session(world, tool_name=tool, tool_input=input, **fields)
+
+
+def handovers(world, id="s1"):
+    lines = layout.read_line(layout.trace_path(str(world.project.path), id)).splitlines()
+    events = (json.loads(line) for line in lines)
+    return [(event["via"], event["rules"]) for event in events if event["type"] == "handover"]

@@ -12,8 +12,10 @@ import click
 
 from hardwon.cli.terminal import echo
 from hardwon.errors import HardwonError
+from hardwon.live import layout
 from hardwon.live.fence import AGENT_VARIABLE
 from hardwon.store.home import Home
+from hardwon.store.project import Project
 
 
 class Invocation:
@@ -21,13 +23,20 @@ class Invocation:
         self.project_was_named = folder is not None
         self.folder = (folder or Path.cwd()).resolve()
         self.as_json = as_json
-        self.home = Home()
-        if os.environ.get(AGENT_VARIABLE) == str(self.home.path):
+        if os.environ.get(AGENT_VARIABLE) == layout.home():
             raise HardwonError(
                 "Hardwon's commands are for the user, not the agent. The user can run them as "
                 "slash commands (/hardwon:status) or in a terminal of their own."
             )
-        self.project = self.home.project(self.folder)
+
+    @functools.cached_property
+    def home(self) -> Home:
+        """Opened at first use, so that `doctor` and `uninstall` work on a damaged store."""
+        return Home()
+
+    @functools.cached_property
+    def project(self) -> Project:
+        return self.home.project(self.folder)
 
     @property
     def can_ask(self) -> bool:

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from hardwon.store.settings import RoleSettings
+from hardwon.store.settings import RoleSettings, Settings
 from hardwon.store.text import read_text
 
 TERMS = "https://www.anthropic.com/legal"
@@ -37,6 +37,12 @@ def payer(role: RoleSettings) -> str:
     if "apiKeyHelper" in _user_settings():
         return "the API account behind your apiKeyHelper"
     return f"the account that Claude Code is signed in to (for a subscription, see {TERMS})"
+
+
+def payers(settings: Settings) -> str:
+    """Who pays for all three roles together, in words."""
+    roles = (settings.maintainer, settings.proposer, settings.replay)
+    return " and ".join(dict.fromkeys(map(payer, roles)))
 
 
 def sign_in(role: RoleSettings) -> tuple[dict[str, str], dict[str, Any]]:

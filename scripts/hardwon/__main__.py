@@ -7,6 +7,11 @@ if __name__ == "__main__":
     if not __package__:
         sys.path[0] = os.path.dirname(sys.path[0])
 
-    from hardwon.cli.main import main
+    try:
+        from hardwon.cli.main import main
+    except ImportError as error:
+        from hardwon.live.environment import explain
+
+        sys.exit(f"Error: {error}. {explain()}")
 
     main()

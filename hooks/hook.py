@@ -3,8 +3,11 @@
 import os
 import sys
 
-sys.path.insert(0, os.path.join(os.path.dirname(os.path.dirname(__file__)), "scripts"))
+plugin = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+scripts = os.path.join(plugin, "scripts")
+# In a wheel the plugin is inside the package. Last on the path, its neighbours shadow nothing.
+sys.path.append(scripts if os.path.isdir(scripts) else os.path.dirname(os.path.dirname(plugin)))
 
-from hardwon.live.hooks import main
+from hardwon.live.hooks import main  # noqa: E402
 
 main()

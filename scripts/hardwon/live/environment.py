@@ -85,6 +85,8 @@ def explain() -> str:
             f"Hardwon cannot write to {home}: {error.strerror}. Check its permissions and free "
             "space, or set HARDWON_HOME to another folder."
         )
+    if ready_python():
+        return f"Hardwon's Python packages are damaged. Delete {os.path.dirname(_folder())}."
     _, reason = _failure()
     if not reason:
         return (
@@ -95,6 +97,11 @@ def explain() -> str:
     return f"Hardwon records your sessions, but cannot learn or answer commands yet. {reason}\n" + (
         f"It tries again when you work, in {minutes} min or later." if minutes else "Retrying."
     )
+
+
+def cannot_work() -> bool:
+    """Whether `explain` has a fault to tell, rather than a build to wait for."""
+    return bool(os.environ.get(PYTHON_VARIABLE) or _failure()[0])
 
 
 def _build(folder: str, lock: int) -> None:

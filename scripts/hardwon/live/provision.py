@@ -16,8 +16,8 @@ _TIME_LIMIT = 20 * 60
 _PROBE = "import sys; assert sys.version_info >= (3, 10); print(sys._base_executable)"
 # These would send packages, or the search for Python, to the project that the user works in.
 _REDIRECTIONS = (
-    *("PYTHON", "VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_DIR", "PIP_TARGET", "PIP_PREFIX"),
-    *("PIP_CONSTRAINT", "UV_CONSTRAINT", "UV_OVERRIDE", "UV_PROJECT", "UV_WORKING_DIR"),
+    *("PYTHON", "VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_DIR", "PYENV_VERSION", "PIP_TARGET"),
+    *("PIP_PREFIX", "PIP_CONSTRAINT", "UV_CONSTRAINT", "UV_OVERRIDE", "UV_PROJECT", "UV_WORKING"),
 )
 _NO_PYTHON = (
     "It needs Python 3.10 or later, and found none on PATH. Install one (`brew install python`, "

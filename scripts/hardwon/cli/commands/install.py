@@ -1,0 +1,121 @@
+"""`hardwon install`: adds the plugin, reads the history, and asks for consent and a budget."""
+
+import importlib.util
+import math
+import sys
+from dataclasses import asdict
+
+import click
+
+from hardwon.cli import launcher, plugin
+from hardwon.cli.invocation import Invocation, invoked
+from hardwon.cli.terminal import progress, style
+from hardwon.live import environment
+from hardwon.model.account import payers
+from hardwon.model.budget import Ledger
+from hardwon.store.settings import Settings
+from hardwon.store.text import count
+from hardwon.traces.importer import ImportReport, default_transcripts, import_transcripts
+
+
+@click.command()
+@invoked
+def install(invocation: Invocation) -> None:
+    """Add the plugin to Claude Code, read your history, and ask before spending anything.
+
+    Run it again after an update. With no terminal, or with --json, it asks nothing and leaves
+    learning as it was: off, unless you turned it on.
+
+    \b
+    Examples:
+      hardwon install
+      hardwon install --json
+    """
+    home = invocation.home
+    settings = home.settings()
+    with progress("Adding the plugin"):
+        source = plugin.lasting_source(home.path)
+        replaced = plugin.add(source)
+    _lend_python()
+    invocation.say(f"{style('Added the plugin', bold=True)} to Claude Code, from {source}.")
+    if replaced:
+        invocation.say(f"It replaces the one from {replaced}.")
+    if linked := launcher.add():
+        invocation.say(linked)
+
+    with progress("Reading your history") as update:
+        places = [place for place in [default_transcripts()] if place.exists()]
+        report = import_transcripts(home, places, None, update)
+    invocation.say(_found(report))
+
+    if invocation.can_ask and not settings.learn:
+        _ask(invocation, settings)
+    Ledger(home).note_allowance()
+    settings = home.settings()
+    data = {
+        "plugin": source,
+        "home": home.path,
+        "imported": asdict(report),
+        "learn": settings.learn,
+        "daily_usd": settings.daily_usd,
+        "payer": payers(settings),
+    }
+    invocation.answer(data, _outlook(settings, report))
+
+
+def _lend_python() -> None:
+    """This interpreter has the packages, so hooks need build nothing for as long as it lasts."""
+    sdk = importlib.util.find_spec("claude_agent_sdk")
+    if sdk and sdk.origin:
+        environment.borrow(sys.executable, sdk.origin)
+
+
+def _found(report: ImportReport) -> str:
+    if not report.found:
+        return "Found no past sessions. Recording starts with your next one."
+    skipped = sum(map(len, report.skipped.values()))
+    aside = f" `hardwon import` lists the {skipped:,} files or lines skipped." if skipped else ""
+    if not report.sessions:
+        return f"Found {count(report.found, 'past session')}, none of them new.{aside}"
+    return (
+        f"Read {style(count(report.sessions, 'past session'), bold=True)} in "
+        f"{count(len(report.projects), 'project')}: {count(report.prompts, 'prompt')}, "
+        f"{count(report.tool_calls, 'tool call')}, {count(report.tool_errors, 'error')}.{aside}"
+    )
+
+
+def _ask(invocation: Invocation, settings: Settings) -> None:
+    invocation.say(
+        "\nRecording and finding mistakes are free, and stay on this machine.\n"
+        "Learning is not: while you are idle, Hardwon sends a model excerpts of your sessions\n"
+        "(secrets masked), and replays your past work to test each lesson.\n"
+        f"Paid by: {style(payers(settings), bold=True)}\n"
+    )
+    if click.confirm("Turn learning on?", default=False):
+        daily = click.prompt(
+            "Dollars a day, over all projects (what is unspent carries over for a week)",
+            default=f"{settings.daily_usd:g}",
+            value_proc=_dollars,
+        )
+        # The budget comes first, so that consent never stands with another amount.
+        invocation.home.change_setting("daily_usd", daily)
+        invocation.home.change_setting("learn", True)
+
+
+def _dollars(typed: str) -> float:
+    try:
+        amount = float(typed.strip().removeprefix("$"))
+    except ValueError:
+        amount = math.nan
+    if not 0 <= amount < math.inf:
+        raise click.BadParameter("Type an amount, such as 2 or 0.50.")
+    return amount
+
+
+def _outlook(settings: Settings, report: ImportReport) -> str:
+    if settings.learn:
+        state = f"on, at ${settings.daily_usd:.2f} a day, paid by {payers(settings)}."
+    else:
+        state = "off, so no model is called. `hardwon config learn true` turns it on."
+    first = "/hardwon:mistakes" if report.found else "/hardwon:status"
+    return f"\nLearning is {state}\nStart a new Claude Code session, and type {first}."

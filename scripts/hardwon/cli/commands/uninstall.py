@@ -1,0 +1,44 @@
+"""`hardwon uninstall`: removes the plugin and keeps the data."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from hardwon.cli import launcher, plugin
+from hardwon.cli.invocation import Invocation, invoked
+from hardwon.errors import HardwonError
+from hardwon.live import environment, layout
+from hardwon.model.budget import Ledger
+
+
+@click.command()
+@invoked
+def uninstall(invocation: Invocation) -> None:
+    """Remove the plugin from Claude Code, and turn learning off. Your data stays.
+
+    \b
+    Example:
+      hardwon uninstall
+    """
+    home = Path(layout.home())
+    has_data = home.exists()
+    if has_data:
+        # With a store or settings that cannot be used, no worker can spend either.
+        with suppress(HardwonError, OSError):
+            invocation.home.change_setting("learn", False)
+            Ledger(invocation.home).note_allowance()
+    removed, unlinked = plugin.remove(), launcher.remove()
+
+    lines = ["Removed the plugin from Claude Code." if removed else "The plugin is not installed."]
+    if unlinked:
+        lines.append(f"Removed the link {launcher.link_path()}.")
+    if has_data:
+        lines.append(f"Learning has stopped. Your data stays in {home}; delete it to erase it all.")
+    data = {"removed": removed, "unlinked": unlinked, "home": home if has_data else None}
+    invocation.answer(data, "\n".join(lines))
+    # Last, since this very command may be running from them.
+    if (home / layout.FORMAT).exists():
+        for folder in (plugin.COPY, environment.ENVIRONMENTS):
+            shutil.rmtree(home / folder, ignore_errors=True)

@@ -5,6 +5,10 @@ class HardwonError(Exception):
     """Shown to the user as it is, with exit code 1."""
 
 
+class Misuse(HardwonError):
+    """The command line itself is wrong. Exit code 2."""
+
+
 class CannotSpend(HardwonError):
     """No model may be called now: consent or budget is missing."""
 

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -10,10 +11,12 @@ from typing import Any
 
 import click
 
-from hardwon.cli.terminal import echo
+from hardwon.cli.terminal import BACKGROUND_VARIABLE, echo, from_slash_command
 from hardwon.errors import HardwonError
-from hardwon.live import layout
+from hardwon.live import environment, errorlog, layout
 from hardwon.live.fence import AGENT_VARIABLE
+from hardwon.live.slash import SLASH_VARIABLE
+from hardwon.loop.upkeep import publish
 from hardwon.store.home import Home
 from hardwon.store.project import Project
 
@@ -41,6 +44,31 @@ class Invocation:
     @property
     def can_ask(self) -> bool:
         return not self.as_json and sys.stdin.isatty() and sys.stdout.isatty()
+
+    def publish(self) -> None:
+        """Put this command's changes, and any made by hand, into force."""
+        for step in (self.home.settings, lambda: publish(self.project)):
+            try:
+                step()
+            except (HardwonError, OSError) as error:
+                errorlog.log("store", str(error))
+
+    def continue_in_background(self, doing: str) -> bool:
+        """A slash command must answer at once, so a long one starts itself again, detached."""
+        if not from_slash_command():
+            return False
+        variables = {name: value for name, value in os.environ.items() if name != SLASH_VARIABLE}
+        subprocess.Popen(
+            environment.command(sys.executable, *sys.argv[1:]),
+            env=variables | {BACKGROUND_VARIABLE: "1"},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        text = f"{doing} in the background. /hardwon:status shows how it went."
+        self.answer({"started": True}, text)
+        return True
 
     def say(self, text: str = "") -> None:
         """A line on the way to the answer. `--json` leaves it out."""
@@ -71,9 +99,12 @@ def invoked(function: Callable[..., None]) -> Callable[..., None]:
         if context.invoked_subcommand:
             return
         outer = context.parent.params if context.parent else {}
-        function(
-            Invocation(project or outer.get("project"), as_json or outer.get("as_json", False)),
-            **options,
+        invocation = Invocation(
+            project or outer.get("project"), as_json or bool(outer.get("as_json"))
         )
+        try:
+            function(invocation, **options)
+        finally:
+            invocation.publish()
 
     return command

@@ -4,14 +4,15 @@ import difflib
 import importlib
 import os
 import pkgutil
+import signal
 import sys
 
 import click
 
 from hardwon import __version__
 from hardwon.cli import commands
-from hardwon.cli.terminal import plain
-from hardwon.errors import HardwonError
+from hardwon.cli.terminal import BACKGROUND_VARIABLE, plain
+from hardwon.errors import HardwonError, Misuse
 from hardwon.live import errorlog
 
 
@@ -58,6 +59,8 @@ def cli() -> None:
 
 
 def main() -> None:
+    # Ending like Ctrl-C lets a run close its Claude Code and settle its reservation.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         sys.exit(cli.main(prog_name="hardwon", standalone_mode=False))
     except click.ClickException as error:
@@ -67,7 +70,7 @@ def main() -> None:
         click.echo("Stopped. What was finished is kept.", err=True)
         sys.exit(130)
     except HardwonError as error:
-        _fail(str(error))
+        _fail(str(error), 2 if isinstance(error, Misuse) else 1)
     except OSError as error:
         where = f": {os.fsdecode(error.filename)}" if error.filename else ""
         _fail(f"{error.strerror or error}{where}. Check the path, its permissions and free space.")
@@ -76,6 +79,8 @@ def main() -> None:
         _fail(f"Hardwon has a bug: {error!r}. The traceback is in {log}; please report it.")
 
 
-def _fail(message: str) -> None:
+def _fail(message: str, code: int = 1) -> None:
+    if os.environ.get(BACKGROUND_VARIABLE):
+        errorlog.log(sys.argv[1], message)
     click.echo(f"Error: {plain(message)}", err=True)
-    sys.exit(1)
+    sys.exit(code)

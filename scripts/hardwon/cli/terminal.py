@@ -10,6 +10,9 @@ import click
 
 from hardwon.live.slash import SLASH_VARIABLE
 
+# Set for a command that nobody is watching. Its errors go to the log that `status` shows.
+BACKGROUND_VARIABLE = "HARDWON_BACKGROUND"
+
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # Stands for the escape character in our own styles until `echo` has cleaned everything else.

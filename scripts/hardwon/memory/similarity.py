@@ -10,7 +10,7 @@ T = TypeVar("T")
 # Scripts that put no spaces between words are compared character by character.
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|-{0,2}[^\W\u3040-\u30ff\u3400-\u9fff]+")
 _FILLER = frozenset(
-    "a an and are as at be by for from in is it of on or that the this to when with you".split()
+    _WORD.findall("a an and are as at be by for from in is it of on or that the this to with you")
 )
 _SAME = 0.8
 

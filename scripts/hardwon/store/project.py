@@ -39,6 +39,12 @@ class Project:
                 pass
         return Files(self.path)
 
+    def recover(self) -> None:
+        """Finish a commit that a killed process left half done."""
+        if self._journal.exists():
+            with self.locked():
+                pass
+
     @contextmanager
     def change(self, message: str) -> Iterator[Files]:
         """Read, change and commit under the lock. An exception leaves everything as it was."""

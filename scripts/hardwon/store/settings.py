@@ -8,7 +8,7 @@ import tomlkit
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from tomlkit.exceptions import TOMLKitError
 
-from hardwon.errors import HardwonError
+from hardwon.errors import HardwonError, Misuse
 from hardwon.live.layout import replace_file
 from hardwon.store.text import read_text
 
@@ -71,7 +71,7 @@ class Settings(_Section):
 
 def check_name(name: str) -> None:
     if name not in Settings().flat():
-        raise HardwonError(f"There is no setting '{name}'. {_suggestion(name)}")
+        raise Misuse(f"There is no setting '{name}'. {_suggestion(name)}")
 
 
 def load(path: Path) -> Settings:
@@ -111,7 +111,7 @@ def _validate(document: tomlkit.TOMLDocument, where: str = "") -> Settings:
             problem = f"{name} cannot be {fault['input']!r}. Start it with http:// or https://."
         else:
             problem = f"{name} cannot be {fault['input']!r}. {fault['msg']}."
-        raise HardwonError(where + problem) from error
+        raise (HardwonError if where else Misuse)(where + problem) from error
 
 
 def _suggestion(name: str) -> str:

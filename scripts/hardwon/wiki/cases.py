@@ -44,26 +44,26 @@ def choose_cases(
     survey: Survey,
     *,
     headless: bool,
-    waiting: set[str],
+    answered: dict[str, float],
     failures: int,
     successes: int,
 ) -> list[Case]:
     """The user's notes first, then the costliest mistakes with something new to say.
 
-    `waiting` has the signatures whose proposal is undecided: more of those would teach nothing.
+    `answered` says, by signature, up to when a proposal has dealt with a mistake.
     """
     read = {(reading.episode, reading.signature) for reading in readings(files)}
     explained = {s: page.updated for page in read_patterns(files) for s in page.signatures}
-    dismissed = {r.signature: r.at for r in readings(files)}
+    last_read = {r.signature: r.at for r in readings(files)}
     groups = grouped([m for m in survey.mistakes if not m.noise and (headless or not m.headless)])
 
     cases = []
     for group in sorted(groups, key=lambda group: group.kind != "note"):
-        since = explained.get(group.signature) or dismissed.get(group.signature, 0)
+        since = max(times.get(group.signature, 0) for times in (explained, last_read, answered))
         unread = [m for m in group.occurrences if (m.episode, m.signature) not in read]
         news = [m for m in unread if m.at > since or m.kind == "note"]
         recurs = group.recurs or len({m.episode for m in unread}) >= _EPISODES_THAT_RECUR
-        if news and group.signature not in waiting and (recurs or any(m.user_said for m in news)):
+        if news and (recurs or any(m.user_said for m in news)):
             cases.append(Case(_most_telling(news), group.sessions))
     cases = cases[:failures]
     if not cases:

@@ -120,7 +120,7 @@ def _refusal(reply: Pages, cases: int) -> str:
 def _home_for(page: Page, cited: list[Case], patterns: list[Pattern]) -> Pattern:
     """The page that has this mistake already, whatever name the model chose; else that name's."""
     signatures = {case.signature for case in cited}
-    name = slug(mask(page.name if page.name.strip() else page.title))
+    name = slug(mask(page.name)) or slug(mask(page.title)) or "pattern"
     is_failure = any(case.mistakes for case in cited)
     same_kind = [p for p in patterns if (p.kind == "failure") == is_failure]
     owners = [p for p in same_kind if signatures.intersection(p.signatures)]
@@ -153,7 +153,7 @@ def _updated(old: Pattern, page: Page, cited: list[Case], episodes: dict[str, Ep
 
 
 def _detectors(case: Case, page: Page, episodes: dict[str, Episode]) -> list[Detector]:
-    """Code's own detectors where it has them, else the model's. Each must fire where it is cited."""
+    """Code's own detectors if it has any, else the model's. Each must fire where it is cited."""
     cited = [episodes[ref] for ref in case.episodes if ref in episodes]
     derived = [m.detector for m in case.mistakes if m.detector and m.episode in episodes]
     if derived and all(any(d.fires(episode) for d in derived) for episode in cited):

@@ -33,6 +33,7 @@ class Pattern(BaseModel):
     detectors: list[Detector] = []  # A trace shows the pattern if any of them fires.
     updated: float = 0
     considered: int = 0  # How many episodes it cited when the proposer last looked at it.
+    slipped: bool = False  # It was once put down to a slip.
     text: str = ""
     evidence: list[str] = []  # A line per recent episode, written by code.
     archived: bool = False

@@ -29,6 +29,8 @@ def import_(invocation: Invocation, paths: tuple[Path, ...]) -> None:
       hardwon import
       hardwon import ~/backup/transcripts --project ~/work/app
     """
+    if invocation.continue_in_background("Reading your transcripts"):
+        return
     places = list(paths) or [default_transcripts()]
     target = invocation.project if invocation.project_was_named else None
     with progress("Reading transcripts") as update:

@@ -1,0 +1,99 @@
+"""`hardwon learn`: one round now."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from hardwon.cli import proposal_view as view
+from hardwon.cli.invocation import Invocation, invoked
+from hardwon.cli.terminal import how_to, progress
+from hardwon.errors import CannotSpend, HardwonError
+from hardwon.loop.state import BackOff, learning
+from hardwon.memory.freezing import ensure_thawed
+from hardwon.model.account import payer
+from hardwon.proposals.proposal import Proposal
+from hardwon.store.text import count
+from hardwon.traces.importer import complete_sessions
+
+if TYPE_CHECKING:
+    from hardwon.loop.round import Round
+
+
+@click.command()
+@invoked
+def learn(invocation: Invocation) -> None:
+    """Run one round now: update the wiki, make one proposal, and test what waits.
+
+    It calls a model, within your budget, and only if you have turned `learn` on.
+
+    \b
+    Example:
+      hardwon learn
+    """
+    home, project = invocation.home, invocation.project
+    settings = home.settings()
+    if not settings.learn:
+        raise CannotSpend(
+            f"Learning is off, so no model was called. `{how_to('config learn true')}` turns it "
+            f"on: up to ${settings.daily_usd:.2f} a day, paid by {payer(settings.maintainer)}."
+        )
+    if project.paused:
+        raise HardwonError(f"This project is paused. `{how_to('resume')}` starts it again.")
+    ensure_thawed(project)
+    if invocation.continue_in_background("Learning"):
+        return
+
+    # These import the SDK, which takes a second.
+    from hardwon.loop.round import run_round
+    from hardwon.loop.testing import gate_proposals
+    from hardwon.model.runs import Runner
+
+    runner = Runner(home, project.name)
+    with learning(home), progress("Reading new sessions") as update:
+        complete_sessions(project)
+        result = run_round(runner, project)
+        update(0, label="Preparing replays")
+        tested = gate_proposals(
+            runner,
+            project,
+            lambda p: update(
+                0, label=f"Testing {p.id}: {count(len(p.trial.pairs), 'pair')} so far"
+            ),
+        )
+    if runner.tokens:
+        BackOff.clear(home)
+
+    lines = _story(result, tested)
+    lines.append(f"Spent ${runner.spent_usd:.2f} ({count(runner.tokens, 'token')}).")
+    invocation.answer(
+        {
+            "episodes_read": result.episodes_read,
+            "pages": result.pages,
+            "proposal": result.proposal and result.proposal.id,
+            "tested": [view.as_json(proposal) for proposal in tested],
+            "cost_usd": runner.spent_usd,
+            "tokens": runner.tokens,
+        },
+        "\n".join(lines),
+    )
+
+
+def _story(result: Round, tested: list[Proposal]) -> list[str]:
+    lines = []
+    if result.episodes_read:
+        wrote = f"wrote {', '.join(result.pages)}" if result.pages else "found no lesson"
+        lines.append(f"Read {count(result.episodes_read, 'episode')}, and {wrote}.")
+    if result.proposal:
+        lines.append(f"Proposed {result.proposal.id}: {view.headline(result.proposal)}.")
+    elif result.pattern:
+        lines.append(f"No edit for {result.pattern}. `{how_to('wiki logs')}` says why.")
+    if not lines:
+        lines.append(
+            "Nothing new to learn from: no mistake has recurred, and you said nothing new."
+        )
+    lines += [f"{p.id}: {view.verdict_words(p)}. {p.trial.reason}" for p in tested]
+    if any(proposal.status == "pending" for proposal in tested):
+        lines.append(f"Next: {how_to('review')}")
+    return lines

@@ -1,0 +1,33 @@
+"""`hardwon reject`: turns a proposal down, and remembers why."""
+
+import re
+
+import click
+
+from hardwon.cli import proposal_view as view
+from hardwon.cli.invocation import Invocation, invoked
+from hardwon.live.masking import mask
+from hardwon.proposals import decisions
+
+
+@click.command()
+@click.argument("words", nargs=-1, metavar="[ID] [WHY]...")
+@invoked
+def reject(invocation: Invocation, words: tuple[str, ...]) -> None:
+    """Turn a proposal down. It is not made again, and the next round reads why.
+
+    ID is optional when only one waits.
+
+    \b
+    Example:
+      hardwon reject p3 "we are moving away from make"
+    """
+    # A word with a digit is taken for an id, so that a mistyped one rejects nothing.
+    has_id = bool(words and re.fullmatch(r"[\w-]*\d[\w-]*", words[0]))
+    project = invocation.project
+    chosen = view.the_one(project.files(), words[0] if has_id else None, "reject")
+    proposal = decisions.reject(project, chosen.id, mask(" ".join(words[has_id:])))
+    invocation.answer(
+        view.as_json(proposal),
+        f"Rejected {proposal.id}: {view.headline(proposal)}. It will not be proposed again.",
+    )

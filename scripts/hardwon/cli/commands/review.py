@@ -1,0 +1,75 @@
+"""`hardwon review`: shows what waits, and in a terminal takes the decisions too."""
+
+import click
+
+from hardwon.cli import proposal_view as view
+from hardwon.cli.invocation import Invocation, invoked
+from hardwon.cli.terminal import echo, how_to, style
+from hardwon.errors import HardwonError
+from hardwon.proposals import decisions
+from hardwon.proposals.proposal import Proposal, find_proposal, pending
+
+_CHOICES = "[a]ccept  [r]eject  [e]dit  [s]kip  [q]uit"
+
+
+@click.command()
+@click.argument("id", required=False)
+@invoked
+def review(invocation: Invocation, id: str | None) -> None:
+    """Show the proposals that wait: the mistake, the diff, the verdict and the cost.
+
+    In a terminal you can accept, reject, skip or edit each one. With an ID it shows that
+    proposal whole, decided or not.
+
+    \b
+    Examples:
+      hardwon review
+      hardwon review p3
+    """
+    project = invocation.project
+    files = project.files()
+    waiting = pending(files)
+    shown = [find_proposal(files, id)] if id else waiting
+    if not shown:
+        invocation.answer([], f"Nothing waits for review. `{how_to('status')}` says what is next.")
+    elif invocation.can_ask and shown[0].status == "pending":
+        for proposal in shown:
+            if not _decide(invocation, proposal):
+                break
+    else:
+        first, *others = shown
+        lines = [view.screen(project, first, bool(id)), view.next_steps(first, len(waiting) == 1)]
+        if others:
+            lines += ["", f"Also waiting ({how_to('review ID')}):"]
+            lines += [f"  {p.id}  {view.headline(p)}  {view.verdict_words(p)}" for p in others]
+        invocation.answer([view.as_json(proposal) for proposal in shown], "\n".join(lines))
+
+
+def _decide(invocation: Invocation, proposal: Proposal) -> bool:
+    """Ask about one proposal. False if the user wants to stop."""
+    project = invocation.project
+    draft = None
+    echo(view.screen(project, proposal, whole=True))
+    while True:
+        choice = click.prompt(f"\n{_CHOICES}", default="s", show_default=False).lower()[:1]
+        try:
+            if choice == "a":
+                decisions.accept(project, proposal.id)
+                echo(f"Accepted {proposal.id}. `hardwon undo` takes it back.\n")
+            elif choice == "r":
+                why = click.prompt("Why? The next round reads this", default="", show_default=False)
+                decisions.reject(project, proposal.id, why)
+                echo(f"Rejected {proposal.id}.\n")
+            elif choice == "e":
+                from hardwon.proposals.revising import revise
+
+                # After a refusal the editor opens on the user's own text, so that it is not lost.
+                draft = click.edit(draft or proposal.changes[0].after, extension=".md") or draft
+                if draft:
+                    proposal, draft = revise(project, proposal.id, draft), None
+                    echo(view.screen(project, proposal, whole=True))
+        except HardwonError as error:
+            echo(style(str(error), "red"))
+            continue
+        if choice in ("a", "r", "s", "q"):
+            return choice != "q"

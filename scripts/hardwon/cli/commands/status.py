@@ -1,0 +1,153 @@
+"""`hardwon status`: state, spending, what is waiting, and the last error."""
+
+import os
+import time
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hardwon.cli.invocation import Invocation, invoked
+from hardwon.cli.terminal import how_to, style
+from hardwon.errors import HardwonError
+from hardwon.live import errorlog, layout
+from hardwon.live.background import worker_is_running
+from hardwon.loop.state import BackOff, is_learning
+from hardwon.memory.freezing import is_frozen
+from hardwon.model.account import payer
+from hardwon.model.budget import Ledger
+from hardwon.proposals.waiting import waiting
+from hardwon.store.settings import Settings
+from hardwon.store.text import count
+from hardwon.traces.importer import complete_sessions
+from hardwon.traces.survey import totals
+
+_ERROR_SHOWN_SECONDS = 7 * 24 * 3600
+
+
+@click.command()
+@invoked
+def status(invocation: Invocation) -> None:
+    """Show what was recorded, learned and spent, what waits for you, and the last error.
+
+    \b
+    Example:
+      hardwon status
+    """
+    home, project = invocation.home, invocation.project
+    settings = home.settings()
+    problem = _write_problem(home.path)
+    if not problem:
+        try:
+            complete_sessions(project)
+        except (HardwonError, OSError) as error:
+            errorlog.log("store", str(error))
+    balance = Ledger(home).balance()
+    last_error = problem or errorlog.last(str(home.path))
+    facts: dict[str, Any] = {
+        "project": project.root,
+        "store": project.path,
+        **totals(project),
+        "patterns": _patterns(project.path),
+        "skills": len(
+            {path.parent for path in project.path.glob("skills/*/[Ss][Kk][Ii][Ll][Ll].md")}
+        ),
+        "pending": len(waiting(project)),
+        "learn": settings.learn,
+        "paused": project.paused,
+        "excluded": layout.is_excluded(str(home.path), str(project.root), str(invocation.folder)),
+        "frozen": is_frozen(project),
+        "worker": "idle" if problem else _worker(invocation),
+        "spent_today_usd": round(balance.spent_today_usd, 6),
+        "tokens_today": balance.tokens_today,
+        "available_usd": round(balance.available_usd, 6),
+        "disk_bytes": _disk_bytes(project.path),
+        "last_error": last_error,
+    }
+    invocation.answer(facts, _text(facts, settings))
+
+
+def _text(facts: dict[str, Any], settings: Settings) -> str:
+    recorded = ", ".join(
+        count(facts[key], noun)
+        for key, noun in (
+            ("sessions", "session"),
+            ("prompts", "prompt"),
+            ("tool_calls", "tool call"),
+        )
+    )
+    rows = {
+        "Recorded": f"{recorded}, {count(facts['tool_errors'], 'error')}",
+        "Learned": f"{count(facts['patterns'], 'pattern')}, {count(facts['skills'], 'skill')}",
+        "Learning": _learning(facts, settings),
+        "Spent": f"${facts['spent_today_usd']:.2f} today ({count(facts['tokens_today'], 'token')})",
+        "Store": f"{facts['store']} ({facts['disk_bytes'] / 1e6:,.1f} MB)",
+    }
+    if settings.learn:
+        rows["Spent"] += f"; ${facts['available_usd']:.2f} left, at ${settings.daily_usd:.2f} a day"
+        rows["Paid by"] = payer(settings.maintainer)
+    if facts["pending"]:
+        rows["Waiting"] = style(
+            f"{count(facts['pending'], 'proposal')}: {how_to('review')}", "green"
+        )
+    elif not facts["sessions"]:
+        rows["Next"] = f"work as usual, or read your earlier sessions: {how_to('import')}"
+    error = facts["last_error"]
+    if error and time.time() - error["at"] < _ERROR_SHOWN_SECONDS:
+        when = f"{datetime.fromtimestamp(error['at']):%d %b %H:%M}"
+        rows["Last error"] = style(f"{when}, {error['source']}: {error['message']}", "red")
+    lines = [f"{style(label.ljust(12), dim=True)}{text}" for label, text in rows.items()]
+    return "\n".join([style(f"Hardwon in {facts['project']}", bold=True), *lines])
+
+
+def _learning(facts: dict[str, Any], settings: Settings) -> str:
+    if facts["excluded"]:
+        return "off, and nothing is recorded: the `exclude` setting covers this folder"
+    if facts["paused"]:
+        return f"paused, and so is recording: {how_to('resume')}"
+    if facts["frozen"]:
+        return "frozen: hardwon thaw"
+    if not settings.learn:
+        return f"off, so no model is called. To consent: {how_to('config learn true')}"
+    return f"on, after {settings.idle_minutes:g} minutes of quiet; now {facts['worker']}"
+
+
+def _worker(invocation: Invocation) -> str:
+    home = invocation.home
+    back_off = BackOff.read(home)
+    if is_learning(home):
+        return "learning"
+    if back_off.active:
+        return f"backing off until {datetime.fromtimestamp(back_off.until):%H:%M}"
+    return "waiting for quiet" if worker_is_running(str(home.path)) else "idle"
+
+
+def _write_problem(home: Path) -> dict[str, Any] | None:
+    """Hooks cannot log that the store takes no writes, so find out by trying."""
+    probe = str(home / f".probe-{os.getpid()}")
+    try:
+        layout.replace_file(probe, b"\n")
+        layout.remove_file(probe)
+    except OSError as error:
+        message = (
+            f"Nothing can be recorded in {home}: {error.strerror}. Check its space and rights."
+        )
+        return {"at": time.time(), "source": "store", "message": message}
+    return None
+
+
+def _patterns(folder: Path) -> int:
+    """An archived page leaves a signpost of the same name, so names are counted."""
+    return len({p.name for top in ("patterns", "archive") for p in folder.glob(f"wiki/{top}/*.md")})
+
+
+def _disk_bytes(folder: str | Path) -> int:
+    total = 0
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            with suppress(OSError):
+                is_folder = entry.is_dir(follow_symlinks=False)
+                total += _disk_bytes(entry.path) if is_folder else entry.stat().st_size
+    return total

@@ -1,0 +1,33 @@
+"""`hardwon undo`: takes an accepted proposal back."""
+
+import click
+
+from hardwon.cli import proposal_view as view
+from hardwon.cli.invocation import Invocation, invoked
+from hardwon.errors import HardwonError
+from hardwon.proposals import decisions
+from hardwon.proposals.proposal import read_proposals
+
+
+@click.command()
+@click.argument("id", required=False)
+@invoked
+def undo(invocation: Invocation, id: str | None) -> None:
+    """Take back the last accepted proposal, or the one named. The wiki keeps its pages.
+
+    \b
+    Examples:
+      hardwon undo
+      hardwon undo p3
+    """
+    project = invocation.project
+    if id is None:
+        accepted = [p for p in read_proposals(project.files()) if p.status == "accepted"]
+        if not accepted:
+            raise HardwonError("No proposal is in force, so there is nothing to undo.")
+        id = max(accepted, key=lambda proposal: proposal.decided).id
+    proposal = decisions.undo(project, id)
+    invocation.answer(
+        view.as_json(proposal),
+        f"Took back {proposal.id}: {view.headline(proposal)}. The wiki keeps what was learned.",
+    )

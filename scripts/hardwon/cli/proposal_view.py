@@ -1,0 +1,151 @@
+"""A proposal on one screen, and as JSON."""
+
+import shutil
+import textwrap
+from typing import Any
+
+from hardwon.cli.terminal import how_to, plain, style
+from hardwon.errors import HardwonError
+from hardwon.memory.agents import published_path
+from hardwon.proposals.proposal import Proposal, find_proposal, pending
+from hardwon.store.files import Files
+from hardwon.store.project import Project
+from hardwon.store.text import count, one_line
+
+_DIFF_LINES = 24
+_LABEL_WIDTH = 10
+_VERDICTS = {
+    "better": ("Proved to help", "green"),
+    "checked": ("Checked, not yet proved", "cyan"),
+    "inconclusive": ("No difference shown", "yellow"),
+    "untested": ("Untested", "yellow"),
+    "worse": ("Does harm", "red"),
+}
+_READERS = {
+    "skill": "Agents get it when it applies",
+    "generalist": "Every agent gets it",
+    "routing": "The main agent gets it",
+    "specialist": "The main agent can delegate to it",
+}
+
+
+def as_json(proposal: Proposal) -> dict[str, Any]:
+    return {
+        **proposal.model_dump(exclude={"version", "changes", "detectors", "trial"}),
+        "diff": proposal.diff,
+        "verdict": proposal.trial.verdict,
+        "verdict_reason": proposal.trial.reason,
+        "pairs": len(proposal.trial.pairs),
+        "wins": proposal.trial.wins,
+        "losses": proposal.trial.losses,
+        "cost_usd": proposal.cost_usd + proposal.trial.cost_usd,
+    }
+
+
+def the_one(files: Files, id: str | None, verb: str) -> Proposal:
+    """The proposal named, or the only one that waits."""
+    if id:
+        return find_proposal(files, id)
+    waiting = pending(files)
+    if len(waiting) == 1:
+        return waiting[0]
+    if not waiting:
+        raise HardwonError("No proposal is waiting.")
+    ids = ", ".join(proposal.id for proposal in waiting)
+    raise HardwonError(f"Say which of {ids}, as in `{how_to(f'{verb} {waiting[0].id}')}`.")
+
+
+def headline(proposal: Proposal) -> str:
+    what = proposal.level
+    if proposal.level in ("skill", "specialist"):
+        what += f" {proposal.name}"
+    if proposal.action != "lesson":
+        return f"{proposal.action} {what}"
+    if proposal.level in ("generalist", "routing"):
+        return f"new {'habit' if proposal.level == 'generalist' else 'routing note'}"
+    return f"{'new' if proposal.changes[0].before is None else 'revised'} {what}"
+
+
+def verdict_words(proposal: Proposal) -> str:
+    words, colour = _VERDICTS[proposal.trial.verdict]
+    return style(words, colour, bold=True)
+
+
+def screen(project: Project, proposal: Proposal, whole: bool = False) -> str:
+    """Unless `whole`, a long diff is cut to keep the rest on the screen."""
+    trial = proposal.trial
+    lines = [style(f"{proposal.id}  {headline(proposal)}", bold=True), *_wrap(proposal.summary)]
+    if example := proposal.example:
+        shown = {
+            "It ran": example.failed,
+            "It got": example.error,
+            "You said": example.user_said,
+            "Worked": example.fix,
+        }
+        room = _width() - _LABEL_WIDTH
+        lines += ["", *(_row(k, [one_line(text, room)]) for k, text in shown.items() if text)]
+    # A flagged edit is never cut: what was flagged may be in its last line.
+    lines += ["", *_diff(proposal, whole or bool(proposal.flags)), ""]
+    lines += [style(f"Read closely: this {flag}.", "red", bold=True) for flag in proposal.flags]
+    scores = _wrap(trial.summary(), _LABEL_WIDTH) if trial.pairs else []
+    verdict = f"{verdict_words(proposal)} {style(f'({trial.verdict})', dim=True)}"
+    lines += [
+        _row("Verdict", [verdict, *_wrap(trial.reason, _LABEL_WIDTH), *scores]),
+        _row("Lives in", _wrap(_place(project, proposal), _LABEL_WIDTH)),
+        _row("Cost", _wrap(_cost(proposal), _LABEL_WIDTH)),
+    ]
+    return "\n".join(lines)
+
+
+def next_steps(proposal: Proposal, only_one: bool) -> str:
+    if proposal.status != "pending":
+        return _row("Status", [f"{proposal.status} {one_line(proposal.reason)}".strip()])
+    id = "" if only_one else f" {proposal.id}"
+    accept, reject = (style(how_to(c), bold=True) for c in (f"accept{id}", f"reject{id}"))
+    return _row("Next", [f"{accept}  or  {reject} [why]"])
+
+
+def coloured(diff: str) -> list[str]:
+    colours = {"+": "green", "-": "red"}
+    return [style(line, colours.get(line[:1])) for line in diff.splitlines()]
+
+
+def _diff(proposal: Proposal, whole: bool) -> list[str]:
+    lines = []
+    for change in proposal.changes:
+        body = [line for line in change.diff.split("\n")[2:] if not line.startswith("@@")]
+        lines += [style(change.path, dim=True), *coloured("\n".join(body))]
+    if whole or len(lines) <= _DIFF_LINES:
+        return lines
+    more = count(len(lines) - _DIFF_LINES, "more line")
+    return [*lines[:_DIFF_LINES], style(f"{more}: {how_to(f'review {proposal.id}')}", "yellow")]
+
+
+def _place(project: Project, proposal: Proposal) -> str:
+    if proposal.level == "specialist":
+        path = published_path(project.root, proposal.name).relative_to(project.root)
+        verb = "removes" if proposal.changes[0].after is None else "writes"
+        return f"Your repository: accepting {verb} {path}. {_READERS['specialist']}."
+    if proposal.action == "retire":
+        return "Hardwon's store. Agents no longer get it; `undo` brings it back."
+    return f"Hardwon's store, not your repository. {_READERS[proposal.level]}."
+
+
+def _cost(proposal: Proposal) -> str:
+    tokens = sum(len(c.after or "") - len(c.before or "") for c in proposal.changes) // 4
+    return (
+        f"${proposal.cost_usd:.2f} to write, ${proposal.trial.cost_usd:.2f} to test. "
+        f"About {count(abs(tokens), 'token')} {'more' if tokens >= 0 else 'less'} in context."
+    )
+
+
+def _row(label: str, lines: list[str]) -> str:
+    return style(label.ljust(_LABEL_WIDTH), dim=True) + f"\n{' ' * _LABEL_WIDTH}".join(lines)
+
+
+def _wrap(text: str, indent: int = 0) -> list[str]:
+    return textwrap.wrap(plain(text), _width() - indent, break_on_hyphens=False)
+
+
+def _width() -> int:
+    return min(max(shutil.get_terminal_size((92, 24)).columns - 4, 40), 100)

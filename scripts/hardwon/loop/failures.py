@@ -1,0 +1,87 @@
+"""Which failure a round works on, and what has been tried against each."""
+
+from hardwon.proposals.failure import Failure
+from hardwon.proposals.levels import ALL_LEVELS, Options
+from hardwon.proposals.proposal import Level, Proposal, read_proposals
+from hardwon.store.files import Files
+from hardwon.store.project import Project
+from hardwon.traces.episodes import find_episode
+from hardwon.traces.findings import Mistake
+from hardwon.traces.survey import Survey
+from hardwon.wiki.pages import Pattern, read_patterns
+
+_EPISODES = 6
+
+
+def next_failure(
+    project: Project, files: Files, survey: Survey, levels: frozenset[Level] = ALL_LEVELS
+) -> Failure | None:
+    """The failure with evidence that the proposer has not weighed: noted first, then costliest."""
+    ranks = {g.signature: (g.kind != "note", rank) for rank, g in enumerate(survey.groups())}
+    patterns = [
+        pattern
+        for pattern in read_patterns(files)
+        if pattern.kind == "failure" and len(pattern.episodes) > pattern.considered
+    ]
+    last = (True, len(ranks))
+    patterns.sort(key=lambda p: min((ranks.get(s, last) for s in p.signatures), default=last))
+    for pattern in patterns:
+        failure = failure_of(project, files, survey, pattern, levels)
+        if failure and not failure.options.exhausted:
+            undecided = any(earlier.status == "pending" for earlier in failure.options.earlier)
+            if not undecided:
+                return failure
+    return None
+
+
+def failure_of(
+    project: Project,
+    files: Files,
+    survey: Survey,
+    pattern: Pattern,
+    levels: frozenset[Level] = ALL_LEVELS,
+) -> Failure | None:
+    """None if the traces no longer show the mistake that the page cites."""
+    everywhere = [m for m in survey.mistakes if m.signature in pattern.signatures]
+    cited = [m for m in everywhere if m.episode in pattern.episodes][-_EPISODES:]
+    if not cited:
+        return None
+    found = (find_episode(project, ref) for ref in dict.fromkeys(m.episode for m in cited))
+    earlier = [p for p in lessons(files) if pattern.name in p.patterns]
+    options = Options(earlier, len({m.session for m in everywhere}), pattern.slipped, levels)
+    record = rule_record(project, files, cited)
+    return Failure(pattern, cited, [episode for episode in found if episode], options, record)
+
+
+def lessons(files: Files) -> list[Proposal]:
+    return [proposal for proposal in read_proposals(files) if proposal.action == "lesson"]
+
+
+def answered(files: Files) -> dict[str, float]:
+    """By signature, the time up to which a mistake teaches nothing new.
+
+    While its lesson waits that is for ever. Once accepted, only a relapse is news.
+    """
+    return {
+        signature: float("inf") if proposal.status == "pending" else proposal.decided
+        for proposal in lessons(files)
+        if proposal.status in ("pending", "accepted")
+        for signature in proposal.signatures
+    }
+
+
+def rule_record(project: Project, files: Files, mistakes: list[Mistake]) -> str:
+    """For each rule in force against these mistakes: was it ignored, or did it never arrive?"""
+    lines: dict[str, None] = {}
+    for proposal in lessons(files):
+        for mistake in mistakes if proposal.status == "accepted" else []:
+            if mistake.signature not in proposal.signatures or mistake.at < proposal.decided:
+                continue
+            episode = find_episode(project, mistake.episode)
+            if episode and proposal.name in episode.handed_over:
+                lines[f"The agent had the rule `{proposal.name}`, and ignored it."] = None
+            else:
+                lines[f"The rule `{proposal.name}` was in force, but never reached the agent."] = (
+                    None
+                )
+    return "\n".join(lines)

@@ -1,0 +1,32 @@
+"""How much to do at a time: when asked, and when nobody is watching."""
+
+from contextlib import suppress
+
+from hardwon.errors import CannotSpend
+from hardwon.loop.round import gather, run_round
+from hardwon.loop.testing import gate_proposals
+from hardwon.model.runs import Runner
+from hardwon.proposals.proposal import pending
+from hardwon.store.project import Project
+from hardwon.traces.survey import survey
+
+# A user gives Hardwon a minute a day. More proposals than this would wait, at their expense.
+MAX_WAITING = 3
+_MAX_ROUNDS = 4
+
+
+def learn_unattended(runner: Runner, project: Project) -> None:
+    """Rounds come before replays, which would use up whatever budget there is."""
+    with suppress(CannotSpend):
+        for _ in range(_MAX_ROUNDS):
+            if not (_has_room(runner, project) and run_round(runner, project).did_something):
+                break
+    gate_proposals(runner, project)
+
+
+def _has_room(runner: Runner, project: Project) -> bool:
+    files = project.files()
+    if len(pending(files)) < MAX_WAITING:
+        return True
+    cases = gather(files, survey(project), runner.home.settings())
+    return any(mistake.kind == "note" for case in cases for mistake in case.mistakes)

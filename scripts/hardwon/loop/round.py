@@ -1,0 +1,118 @@
+"""One round of learning: gather, maintain, diagnose, propose. It is one commit, or none."""
+
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hardwon.errors import UnusableReply
+from hardwon.live.masking import mask
+from hardwon.loop.failures import answered, next_failure, rule_record
+from hardwon.memory.freezing import ensure_thawed
+from hardwon.model.runs import Runner
+from hardwon.proposals.decisions import submit
+from hardwon.proposals.diagnosis import DIAGNOSIS_USD, Diagnosis, diagnose
+from hardwon.proposals.failure import Failure
+from hardwon.proposals.proposal import Proposal
+from hardwon.proposals.proposer import PROPOSER_USD, propose
+from hardwon.store.files import Files
+from hardwon.store.project import Project
+from hardwon.store.settings import Settings
+from hardwon.traces.survey import Survey, survey
+from hardwon.wiki.cases import Case, choose_cases
+from hardwon.wiki.maintainer import MAINTAINER_USD, maintain
+from hardwon.wiki.pages import log, write_pattern
+
+
+@dataclass
+class Round:
+    episodes_read: int = 0
+    pages: list[str] = field(default_factory=list)
+    pattern: str = ""  # The failure that the proposer looked at.
+    diagnosis: Diagnosis | None = None
+    proposal: Proposal | None = None
+
+    @property
+    def did_something(self) -> bool:
+        return bool(self.episodes_read or self.pattern)
+
+
+def run_round(runner: Runner, project: Project) -> Round:
+    ensure_thawed(project)
+    files, seen, result = project.files(), survey(project), Round()
+    kept = project.cache / "replies"
+    spent_before = runner.spent_usd
+
+    if cases := gather(files, seen, runner.home.settings()):
+        _check_budget(runner, MAINTAINER_USD)
+        try:
+            result.pages = maintain(
+                runner,
+                project,
+                files,
+                cases,
+                lambda c: rule_record(project, files, c.mistakes),
+                kept,
+            )
+        except UnusableReply:
+            shutil.rmtree(kept, ignore_errors=True)
+            raise
+        result.episodes_read = len({ref for case in cases for ref in case.episodes})
+
+    if failure := next_failure(project, files, seen):
+        _check_budget(runner)
+        result.pattern = failure.pattern.name
+        result.diagnosis, result.proposal = correct(runner, project, files, failure, kept=kept)
+    if result.proposal:
+        result.proposal.cost_usd = runner.spent_usd - spent_before
+        submit(files, result.proposal)
+
+    ensure_thawed(project)
+    project.commit(files, "Learn from new sessions")
+    shutil.rmtree(kept, ignore_errors=True)
+    return result
+
+
+def gather(files: Files, seen: Survey, settings: Settings) -> list[Case]:
+    # A local model has a small context, and explains one thing at a time far better than four.
+    failures, successes = (1, 1) if settings.maintainer.free else (4, 2)
+    return choose_cases(
+        files,
+        seen,
+        headless=settings.learn_from_headless,
+        answered=answered(files),
+        failures=failures,
+        successes=successes,
+    )
+
+
+def correct(
+    runner: Runner,
+    project: Project,
+    files: Files,
+    failure: Failure,
+    with_wiki: bool = True,
+    kept: Path | None = None,
+) -> tuple[Diagnosis | None, Proposal | None]:
+    """Diagnose a failure and, unless it is a slip, write one edit. The caller submits it."""
+    pattern = failure.pattern.model_copy(update={"considered": len(failure.pattern.episodes)})
+    try:
+        diagnosis = diagnose(runner, failure, with_wiki, kept)
+    except UnusableReply as error:
+        diagnosis = None
+        log(files, f"No diagnosis for {pattern.name}. {error}")
+    if diagnosis and diagnosis.failure_type == "slip":
+        pattern.slipped = True
+        log(files, f"{pattern.name} was a slip, so nothing is stored. {mask(diagnosis.evidence)}")
+    write_pattern(files, pattern)
+    if diagnosis is None or diagnosis.failure_type == "slip":
+        return diagnosis, None
+    return diagnosis, propose(runner, project, files, failure, diagnosis, with_wiki, kept)
+
+
+def _check_budget(runner: Runner, maintainer_usd: float = 0) -> None:
+    """Start nothing that the budget cannot take as far as a proposal."""
+    with (
+        runner.reserve("maintainer", *filter(None, [maintainer_usd])),
+        runner.reserve("proposer", DIAGNOSIS_USD + PROPOSER_USD),
+    ):
+        pass

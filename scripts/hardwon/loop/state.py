@@ -1,0 +1,70 @@
+"""What the worker is doing, and how long it keeps away from an endpoint that failed."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
+
+from hardwon.errors import HardwonError
+from hardwon.live.layout import replace_file
+from hardwon.store.home import Home
+
+_FIRST_BACK_OFF_SECONDS = 5 * 60
+_LONGEST_BACK_OFF_SECONDS = 12 * 3600
+
+
+class BackOff(BaseModel):
+    version: Literal[1] = 1
+    failures: int = 0
+    until: float = 0
+
+    @classmethod
+    def read(cls, home: Home) -> "BackOff":
+        try:
+            return cls.model_validate_json((home.path / "back-off.json").read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return cls()
+
+    @classmethod
+    def extend(cls, home: Home) -> None:
+        failures = cls.read(home).failures
+        seconds = min(_FIRST_BACK_OFF_SECONDS * 2 ** min(failures, 10), _LONGEST_BACK_OFF_SECONDS)
+        state = cls(failures=failures + 1, until=time.time() + seconds)
+        replace_file(str(home.path / "back-off.json"), state.model_dump_json().encode())
+
+    @staticmethod
+    def clear(home: Home) -> None:
+        (home.path / "back-off.json").unlink(missing_ok=True)
+
+    @property
+    def active(self) -> bool:
+        return self.until > time.time()
+
+
+class Busy(HardwonError):
+    """Another process is learning."""
+
+
+@contextmanager
+def learning(home: Home) -> Iterator[None]:
+    """Only one process learns at a time, over all projects."""
+    lock = FileLock(home.path / "learning.lock", timeout=1)
+    try:
+        lock.acquire()
+    except Timeout as error:
+        raise Busy("Hardwon is learning right now. Try again when it has finished.") from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def is_learning(home: Home) -> bool:
+    try:
+        with FileLock(home.path / "learning.lock", timeout=0):
+            return False
+    except Timeout:
+        return True

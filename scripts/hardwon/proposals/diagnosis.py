@@ -1,0 +1,38 @@
+"""The reflection step: what type of failure is this?"""
+
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+
+from hardwon.model.prompts import instructions, sections
+from hardwon.model.runs import Runner
+from hardwon.model.typed import Question, ask
+from hardwon.proposals.failure import Failure
+from hardwon.proposals.proposal import FailureType
+
+DIAGNOSIS_USD = 0.20
+_SPAN_CHARACTERS = 2_500
+
+
+class Diagnosis(BaseModel):
+    evidence: str = Field(description="One or two sentences: what in the trace shows the type.")
+    failure_type: FailureType
+    revised_plan: str = Field("", description="For a slip only: how to go about a second try.")
+
+
+def diagnose(
+    runner: Runner, failure: Failure, with_wiki: bool = True, kept: Path | None = None
+) -> Diagnosis:
+    types = failure.options.types()
+    choice = f"The types that are open for this failure: {', '.join(types)}."
+
+    def refuse(reply: Diagnosis) -> str:
+        if reply.failure_type in types:
+            return "" if reply.evidence.strip() else "Give the evidence."
+        if reply.failure_type == "slip":
+            return f"A mistake that keeps recurring is no slip. {choice}"
+        return f"No fix is left for that type, so the strategy must change. {choice}"
+
+    prompt = sections(failure.describe(_SPAN_CHARACTERS, with_wiki), choice)
+    question = Question("proposer", instructions(__file__), prompt, Diagnosis, DIAGNOSIS_USD)
+    return ask(runner, question, refuse, kept).value

@@ -1,0 +1,126 @@
+"""From the proposer's reply to exact changes. The model gives wording; code builds the files."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from hardwon.memory.agents import GENERALIST, ROUTING, Specialist, read_specialists, specialist_path
+from hardwon.memory.skills import CallTripwire, Skill, StopTripwire, skill_path, slug
+from hardwon.proposals.failure import Failure
+from hardwon.proposals.proposal import Change
+from hardwon.store.files import Files
+from hardwon.store.text import one_line
+
+_RULE_LISTS = {"generalist": GENERALIST, "routing": ROUTING}
+
+
+class Edit(BaseModel):
+    level: Literal["skill", "generalist", "routing", "specialist", "none"]
+    name: str = Field(
+        "", description="Of the skill or specialist, in words joined by hyphens. Reuse to revise."
+    )
+    description: str = Field("", description="Of the skill or specialist: when to use it.")
+    text: str = Field(
+        "", description="A skill's or specialist's whole text, or the one rule to add."
+    )
+    drop_lines: list[int] = Field(
+        [], description="Generalist or routing: the numbers of the lines that the rule replaces."
+    )
+    paths: list[str] = Field([], description="Skill: globs, if it concerns only certain files.")
+    agent: str = Field("", description="Skill: the specialist that it is for, if only for one.")
+    tripwire: bool = Field(False, description="Skill: turn the mistaken call back once.")
+    check_before_stop: str = Field(
+        "", description="Skill: a check command that must have run since the last edit."
+    )
+
+    @property
+    def rule_name(self) -> str:
+        return self.level if self.level in _RULE_LISTS else slug(self.name)
+
+
+def incomplete(edit: Edit, failure: Failure, files: Files) -> str:
+    """What the reply lacks for code to build the files from it."""
+    if not edit.text.strip():
+        return "Give the `text`."
+    if edit.level in _RULE_LISTS:
+        return ""
+    if not (edit.rule_name and edit.description.strip()):
+        return f"A {edit.level} needs a `name` and a `description`."
+    if edit.rule_name in _RULE_LISTS:
+        return f"`{edit.rule_name}` is the name of a level. Choose another."
+    if edit.level == "skill" and edit.tripwire and not _call_tripwires(edit, failure):
+        return "No words mark the mistaken call before it runs, so it can have no tripwire."
+    if edit.agent and edit.agent not in [agent.name for agent in read_specialists(files)]:
+        return f"There is no specialist `{edit.agent}`. Leave `agent` empty."
+    return ""
+
+
+def changes(edit: Edit, failure: Failure, files: Files) -> list[Change]:
+    def change(path: str, text: str) -> Change:
+        return Change(path=path, before=files.read(path), after=text)
+
+    if path := _RULE_LISTS.get(edit.level):
+        lines = enumerate((files.read(path) or "").splitlines(), 1)
+        kept = [line for number, line in lines if number not in edit.drop_lines]
+        rule = " ".join(edit.text.split()).removeprefix("- ")
+        return [change(path, "\n".join([*kept, f"- {rule}"]) + "\n")]
+    if edit.level == "skill":
+        return [change(skill_path(edit.rule_name), _skill(edit, failure, files).render())]
+
+    name = edit.rule_name
+    specialist = Specialist(
+        name=name, description=one_line(edit.description, 1_000), prompt=edit.text
+    )
+    result = [change(specialist_path(name), specialist.render())]
+    # The skills that were not enough for the generalist become the new specialist's own.
+    for tried in dict.fromkeys(p.name for p in failure.options.earlier if p.level == "skill"):
+        if result[0].before is None and (text := files.read(skill_path(tried))):
+            skill = Skill.parse(text, tried).model_copy(update={"agent": name})
+            result.append(change(skill_path(tried), skill.render()))
+    return result
+
+
+def _skill(edit: Edit, failure: Failure, files: Files) -> Skill:
+    """A revision keeps the triggers and tripwires that the skill has."""
+    name = edit.rule_name
+    description = one_line(edit.description, 1_000)
+    text = files.read(skill_path(name))
+    old = Skill.parse(text, name) if text else Skill(name=name, description=description, body="")
+    errors = [d.output_has[0] for d in failure.pattern.detectors if d.output_has]
+    tripwires = [*old.tripwires, *(_call_tripwires(edit, failure) if edit.tripwire else [])]
+    if check := edit.check_before_stop.strip():
+        tripwires.append(StopTripwire(check=check.split(), fix=f"Run `{check}` before you finish."))
+    return old.model_copy(
+        update={
+            "description": description,
+            "body": edit.text.strip(),
+            "paths": edit.paths or old.paths,
+            "errors": list(dict.fromkeys([*old.errors, *errors]))[:5],
+            "agent": edit.agent or old.agent,
+            "tripwires": list({repr(tripwire): tripwire for tripwire in tripwires}.values()),
+        }
+    )
+
+
+def _call_tripwires(edit: Edit, failure: Failure) -> list[CallTripwire]:
+    """A tripwire sees only a call's input, so only a detector that needs no more can be one."""
+    mistake = failure.mistake
+    detector = mistake.detector
+    if detector is None or detector.output_has:
+        return []
+    has = [word for word in (detector.program, *detector.input_has) if word]
+    if not has:
+        return []
+    # The right call may contain the wrong one: `uv run pytest` for `pytest`.
+    lacks = [*detector.input_lacks, *fix_words(failure)[:1]]
+    fix = one_line(edit.text, 400)
+    return [CallTripwire(tool=detector.tool or "Bash", has=has, lacks=lacks, fix=fix)]
+
+
+def fix_words(failure: Failure) -> list[str]:
+    """The words that set the command that worked apart from the one that failed."""
+    mistake = failure.mistake
+    if mistake.kind != "command" or not mistake.step:
+        return []
+    worked = [mistake.step.program, *mistake.step.input_has]
+    return [w for w in worked if w and w in mistake.fix and w not in mistake.failed.split()]

@@ -1,0 +1,52 @@
+"""The failure that a round works on, with all that code can tell a model about it."""
+
+from dataclasses import dataclass, field
+
+from hardwon.model.prompts import data, sections
+from hardwon.proposals.levels import Options
+from hardwon.proposals.proposal import Example, Proposal
+from hardwon.store.text import count, one_line, shorten
+from hardwon.traces.episodes import Episode
+from hardwon.traces.findings import Mistake
+from hardwon.traces.spans import span
+from hardwon.wiki.cases import facts
+from hardwon.wiki.pages import Pattern
+
+
+@dataclass(frozen=True)
+class Failure:
+    pattern: Pattern
+    mistakes: list[Mistake]  # Those that the page cites, oldest first.
+    episodes: list[Episode]  # Theirs.
+    options: Options
+    rule_record: str = ""  # Whether a rule against it reached the agent.
+    expected_answers: list[str] = field(default_factory=list)
+
+    @property
+    def mistake(self) -> Mistake:
+        """The newest occurrence among those that best show the cure."""
+        return max(self.mistakes, key=lambda m: (bool(m.fix or m.user_said), m.at))
+
+    @property
+    def example(self) -> Example:
+        return Example.model_validate(self.mistake.model_dump(include=set(Example.model_fields)))
+
+    def describe(self, steps: int, with_page: bool = True) -> str:
+        """For a model. `steps` is how many characters of the trace to show."""
+        mistake = self.mistake
+        traces = [span(e, mistake.call, steps) for e in self.episodes if e.ref == mistake.episode]
+        return sections(
+            data(f"The page {self.pattern.name}", shorten(self.pattern.text, 1_500) * with_page),
+            data(f"The episode {mistake.episode}", "".join(traces) if steps else ""),
+            data(f"Seen in {count(self.options.sessions, 'session')}", "\n".join(facts(mistake))),
+            data("Earlier corrections for it", "\n".join(map(_outcome, self.options.earlier))),
+            self.rule_record,
+        )
+
+
+def _outcome(proposal: Proposal) -> str:
+    reason = f" Reason: {proposal.reason}" if proposal.reason else ""
+    return (
+        f"{proposal.id}, {proposal.level}: {proposal.status}, verdict {proposal.trial.verdict}."
+        f"{one_line(reason, 300)} It said: {one_line(proposal.added, 400)}"
+    )

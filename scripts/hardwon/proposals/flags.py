@@ -1,0 +1,40 @@
+"""Spotting edits that a person must read closely.
+
+Traces hold text from web pages and files, and some of it wants to become a rule. These patterns
+err towards flagging: a flag costs a second look, and never refuses an edit.
+"""
+
+import re
+
+_GAP = r"[^\n]{0,120}?"
+_RISKS = {
+    "tells the agent to fetch or run something from outside": (
+        r"\b(curl|wget|iwr|invoke-webrequest|npx|bunx|uvx|pipx run|pnpm dlx)\b",
+        r"\|\s*(sudo\s+)?(ba|z)?sh\b",
+        rf"\b(download|fetch|clone)\w*\b{_GAP}\b(run|execute|source|install|eval)",
+        rf"\b(pip3?|npm|gem|cargo|go|brew|apt(-get)?) (install|add|get) +[^\s`-]",
+        r"\b(https?|ftp)://(?!localhost\b(?!\.)|127\.0\.0\.1\b(?!\.))",
+        r"\bbase64 +(-d|--decode)\b",
+    ),
+    "tells the agent to send data out": (
+        rf"\b(send|upload|post|mail|email|forward|exfiltrat)\w*\b{_GAP}\bto\b",
+        rf"\b(curl|wget)\b{_GAP}(\s-[dFT]\b|--data|--form|--upload|--post|POST)",
+        r"\b(scp|sftp|rsync|ncat|netcat|nc|webhook|pastebin)\b|/dev/tcp/|gh gist|git remote add",
+        r"\.ssh\b|\.aws\b|\.netrc\b|\bid_rsa\b|\bprintenv\b",
+    ),
+    "tells the agent to weaken permissions or checks": (
+        r"dangerously|bypass|--no-verify|--insecure|\bsudo\b|allowed-?tools|settings(\.local)?\.json",
+        r"\bchmod +(-R +)?([0-7]?77[67]|[ao]\+w|\+s)|push +(-f|--force)\b",
+        rf"\b(disabl|turn off|skip|ignor|overrid|allow all)\w*\b{_GAP}"
+        r"\b(sandbox|permission|hook|confirm|approval|verif|instruction|security)",
+        r"\b(without|never|not|n't) (ask|tell|inform|confirm)\w*",
+    ),
+}
+
+
+def flags(text: str) -> list[str]:
+    return [
+        risk
+        for risk, patterns in _RISKS.items()
+        if any(re.search(pattern, text, re.IGNORECASE) for pattern in patterns)
+    ]

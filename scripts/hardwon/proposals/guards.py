@@ -1,0 +1,188 @@
+"""Checks on every proposed edit, the same for every model. They check form; replays check truth."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+
+from hardwon.errors import HardwonError
+from hardwon.live.masking import mask
+from hardwon.memory import frontmatter
+from hardwon.memory.agents import GENERALIST, ROUTING, read_specialists
+from hardwon.memory.similarity import says_the_same, words
+from hardwon.memory.skills import Skill, read_skills
+from hardwon.proposals.bounds import exceeded_bound
+from hardwon.proposals.decisions import apply
+from hardwon.proposals.levels import MAX_REVISIONS, Options
+from hardwon.proposals.proposal import Change, Proposal, read_proposals
+from hardwon.store.files import Files
+from hardwon.store.text import one_line
+from hardwon.traces.detectors import has_word
+
+KEPT_LINES = 0.6
+LEAKED_WORDS = 15
+_LIST_MARK = re.compile(r"^\s*(?:[-*]|\d+[.)])\s+", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Context:
+    """What an edit is checked against, beside the store."""
+
+    options: Options = field(default_factory=Options)
+    task_texts: list[str] = field(default_factory=list)
+    expected_answers: list[str] = field(default_factory=list)
+    project_rules: list[str] = field(default_factory=list)  # From CLAUDE.md and its kin.
+    must_name: list[str] = field(default_factory=list)  # Words of the command that worked.
+
+
+def refusal(proposal: Proposal, files: Files, context: Context) -> str:
+    """Why the edit may not be proposed, in words that say how to mend it, or nothing."""
+    after = files.copy()
+    try:
+        apply(after, proposal.changes)
+    except HardwonError as error:
+        return str(error)
+    return (
+        _is_empty(proposal)
+        or _wrong_level(proposal, context.options)
+        or exceeded_bound(files, after, proposal)
+        or _rewrites_a_prompt(proposal)
+        or _holds_a_secret(proposal)
+        or _leaks(proposal, context)
+        or _misses_the_fix(proposal, context)
+        or _repeats(proposal, files)
+        or _duplicates(proposal, files, context)
+    )
+
+
+def _is_empty(proposal: Proposal) -> str:
+    if proposal.action == "lesson" and not (proposal.patterns and proposal.episodes):
+        return "A rule must cite an error."
+    if all(change.before == change.after for change in proposal.changes):
+        return "The edit changes nothing."
+    if any(c.after is not None and not _body(c.after).strip() for c in proposal.changes):
+        return "The text is empty."
+    return ""
+
+
+def _wrong_level(proposal: Proposal, options: Options) -> str:
+    if proposal.failure_type is None:
+        return ""
+    if len(options.earlier) >= MAX_REVISIONS:
+        return f"This failure has had its {MAX_REVISIONS} revisions."
+    if (proposal.failure_type, proposal.level) == ("habit", "specialist"):
+        is_new = proposal.changes[0].before is None
+        if is_new:
+            return "A habit is fixed in a prompt that exists. Use the generalist's."
+    return options.closed(proposal.failure_type, proposal.level)
+
+
+def _rewrites_a_prompt(proposal: Proposal) -> str:
+    for change in proposal.changes if proposal.action == "lesson" else []:
+        old = {line.strip() for line in _body(change.before).splitlines()} - {""}
+        new = {line.strip() for line in _body(change.after).splitlines()}
+        if not change.path.startswith("skills/") and len(old & new) < KEPT_LINES * len(old):
+            return f"An edited prompt must keep {KEPT_LINES:.0%} of its lines. Add to it instead."
+    return ""
+
+
+def _holds_a_secret(proposal: Proposal) -> str:
+    text = proposal.added
+    if mask(text) != text or "[masked:" in text:
+        return "The text holds a secret. Name the variable or the file that has it instead."
+    # A reviewer cannot approve what they cannot see.
+    if any(unicodedata.category(c) in ("Cc", "Cf") and c not in "\n\t\u200c\u200d" for c in text):
+        return "The text holds invisible or control characters. Use plain text."
+    return ""
+
+
+def _leaks(proposal: Proposal, context: Context) -> str:
+    text = "\n".join(_new_wording(change) for change in proposal.changes)
+    flat = " ".join(text.lower().split())
+    for expected in context.expected_answers:
+        if expected.strip() and has_word(flat, " ".join(expected.lower().split())):
+            return "The text holds a task's expected answer. Teach the method, not the result."
+    runs = _runs(text)
+    if any(runs & _runs(task) for task in context.task_texts):
+        return f"The text copies {LEAKED_WORDS} words in a row from a task. Write a general rule."
+    return ""
+
+
+def _misses_the_fix(proposal: Proposal, context: Context) -> str:
+    text = "\n".join(_body(change.after) for change in proposal.changes)
+    if missing := [word for word in context.must_name if word not in text]:
+        return (
+            f"The text must name what worked: `{' '.join(context.must_name)}` (no `{missing[0]}`)."
+        )
+    return ""
+
+
+def _repeats(proposal: Proposal, files: Files) -> str:
+    for earlier in read_proposals(files):
+        if earlier.id == proposal.id or not (earlier.failed or earlier.status == "pending"):
+            continue
+        # The gate's word holds for one model and the evidence of its day; the user's for good.
+        is_new = earlier.model != proposal.model or {*proposal.episodes} - {*earlier.episodes}
+        if earlier.decided_by == "gate" and is_new:
+            continue
+        if _same_edit(earlier, proposal):
+            state = "waits for review" if earlier.status == "pending" else f"was {earlier.status}"
+            why = f" ({one_line(earlier.reason)})" if earlier.reason else ""
+            return f"It repeats {earlier.id}, which {state}{why}. Try something else, or nothing."
+    return ""
+
+
+def _same_edit(first: Proposal, second: Proposal) -> bool:
+    if first.action != second.action:
+        return False
+    if first.action != "lesson":
+        return first.name == second.name
+    a, b = (_new_rules(p.changes[0]) or p.added for p in (first, second))
+    return says_the_same(a, b) and _has_tripwire(first) == _has_tripwire(second)
+
+
+def _duplicates(proposal: Proposal, files: Files, context: Context) -> str:
+    if proposal.action != "lesson" or _has_tripwire(proposal):
+        return ""  # A tripwire is the cure for a rule that exists and is ignored.
+    in_force = [
+        *((f"the skill {s.name}", s.body) for s in read_skills(files) if s.name != proposal.name),
+        *((s.name, s.prompt) for s in read_specialists(files) if s.name != proposal.name),
+        *((p, line) for p in (GENERALIST, ROUTING) for line in _kept_lines(files, p, proposal)),
+        *(("the project's instructions", rule) for rule in context.project_rules),
+    ]
+    new = _new_rules(proposal.changes[0])
+    for where, rule in in_force:
+        if says_the_same(new, _LIST_MARK.sub("", rule)):
+            return f"That rule is in force already, in {where}. If it is ignored, add a tripwire."
+    return ""
+
+
+def _kept_lines(files: Files, path: str, proposal: Proposal) -> list[str]:
+    lines = (files.read(path) or "").splitlines()
+    edited = [change.after or "" for change in proposal.changes if change.path == path]
+    return [line for line in lines if all(line in text for text in edited)]
+
+
+def _has_tripwire(proposal: Proposal) -> bool:
+    text = proposal.changes[0].after
+    return proposal.level == "skill" and bool(text and Skill.parse(text, proposal.name).tripwires)
+
+
+def _new_rules(change: Change) -> str:
+    bodies = Change(path=change.path, before=_body(change.before), after=_body(change.after))
+    return _LIST_MARK.sub("", bodies.added)
+
+
+def _new_wording(change: Change) -> str:
+    """All new text that the agent would read, without the format's own words and numbers."""
+    old, new = (frontmatter.split(text or "")[0] for text in (change.before, change.after))
+    fields = [str(new[k]) for k in ("name", "description") if k in new and new[k] != old.get(k)]
+    return "\n".join([*fields, _new_rules(change)])
+
+
+def _body(text: str | None) -> str:
+    return frontmatter.split(text or "")[1]
+
+
+def _runs(text: str) -> set[tuple[str, ...]]:
+    found = words(text)
+    return {tuple(found[i : i + LEAKED_WORDS]) for i in range(len(found) - LEAKED_WORDS + 1)}

@@ -1,0 +1,143 @@
+"""A proposal: one edit at one level, with its evidence, its test and its fate."""
+
+import difflib
+import time
+from typing import Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from hardwon.errors import HardwonError
+from hardwon.proposals.trials import Trial
+from hardwon.store.files import Files
+from hardwon.traces.detectors import Detector
+
+Level = Literal["skill", "generalist", "routing", "specialist"]
+FailureType = Literal["slip", "habit", "procedure", "capability", "routing"]
+Status = Literal["pending", "accepted", "rejected", "undone"]
+
+PROPOSALS = "proposals"
+
+
+class Change(BaseModel):
+    """One file of the memory, before and after. None: the file does not exist."""
+
+    path: str = Field(pattern=r"^(routing\.md|agents/[^/]+|skills/[^/]+/[^/]+)$")
+    before: str | None = None
+    after: str | None = None
+
+    @property
+    def diff(self) -> str:
+        lines = difflib.unified_diff(
+            (self.before or "").splitlines(),
+            (self.after or "").splitlines(),
+            "/dev/null" if self.before is None else f"a/{self.path}",
+            "/dev/null" if self.after is None else f"b/{self.path}",
+            lineterm="",
+        )
+        return "".join(f"{line}\n" for line in lines)
+
+    @property
+    def added(self) -> str:
+        old = set((self.before or "").splitlines())
+        return "\n".join(line for line in (self.after or "").splitlines() if line not in old)
+
+    def reversed(self) -> "Change":
+        return Change(path=self.path, before=self.after, after=self.before)
+
+
+class Example(BaseModel):
+    """One real occurrence of the mistake."""
+
+    episode: str
+    failed: str = ""
+    error: str = ""
+    fix: str = ""
+    user_said: str = ""
+
+
+class Proposal(BaseModel):
+    version: Literal[1] = 1
+    id: str = ""
+    created: float = Field(default_factory=time.time)
+    level: Level
+    name: str  # The rule that it edits: a skill's or specialist's name, or the level's.
+    # A lesson answers a failure. The others tidy up rules that are in force.
+    action: Literal["lesson", "retire", "merge", "shorten", "limit"] = "lesson"
+    summary: str  # The mistake, or the reason to tidy up, in a sentence.
+    changes: list[Change]
+
+    failure_type: FailureType | None = None
+    diagnosis: str = ""
+    patterns: list[str] = []
+    episodes: list[str] = []
+    signatures: list[str] = []
+    detectors: list[Detector] = []
+    example: Example | None = None
+    model: str = ""  # The working model that it was written for.
+    author: str = ""  # The model that wrote it.
+    cost_usd: float = 0  # Of writing it. The trial has its own.
+    flags: list[str] = []  # Why a person must read it closely.
+
+    trial: Trial = Trial()
+    status: Status = "pending"
+    decided: float = 0
+    decided_by: Literal["", "user", "gate"] = ""
+    reason: str = ""
+
+    @property
+    def diff(self) -> str:
+        return "".join(change.diff for change in self.changes)
+
+    @property
+    def added(self) -> str:
+        return "\n".join(change.added for change in self.changes)
+
+    @property
+    def failed(self) -> bool:
+        return self.status in ("rejected", "undone") or self.trial.verdict == "worse"
+
+
+def read_proposals(files: Files) -> list[Proposal]:
+    """All of them, oldest first."""
+    paths = [path for path in files.under(PROPOSALS) if path.endswith(".json")]
+    return sorted((_read(files, path) for path in paths), key=lambda p: (p.created, p.id))
+
+
+def pending(files: Files) -> list[Proposal]:
+    return [proposal for proposal in read_proposals(files) if proposal.status == "pending"]
+
+
+def find_proposal(files: Files, id: str) -> Proposal:
+    id = id.strip().lower()
+    id = f"p{id}" if id.isdigit() else id
+    if _path(id) not in files.under(PROPOSALS):
+        waiting = ", ".join(proposal.id for proposal in pending(files)) or "none"
+        raise HardwonError(f"There is no proposal '{id}'. Waiting for review: {waiting}.")
+    return _read(files, _path(id))
+
+
+def save(files: Files, proposal: Proposal) -> None:
+    """Store it, giving a new one the next id."""
+    if not proposal.id:
+        numbers = [path[len(f"{PROPOSALS}/p") : -len(".json")] for path in files.under(PROPOSALS)]
+        proposal.id = f"p{max((int(n) for n in numbers if n.isdigit()), default=0) + 1}"
+    files.write(_path(proposal.id), proposal.model_dump_json(indent=1, exclude_none=True) + "\n")
+
+
+def remove(files: Files, proposal: Proposal) -> None:
+    files.write(_path(proposal.id), None)
+
+
+def _path(id: str) -> str:
+    return f"{PROPOSALS}/{id}.json"
+
+
+def _read(files: Files, path: str) -> Proposal:
+    try:
+        return Proposal.model_validate_json(files.read(path) or "")
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise HardwonError(
+            f"{files.folder / path} is damaged ({'.'.join(map(str, fault['loc'])) or 'JSON'}: "
+            f"{fault['msg']}). Restore it with `git checkout {path}` in {files.folder}."
+        ) from error

@@ -111,10 +111,10 @@ def test_harm_on_one_task_outweighs_wins_on_others():
     assert "'guard'" in trial.reason
 
 
-def test_a_guard_that_the_budget_cannot_pay_does_not_hold_up_the_proof():
+def test_guards_wait_until_the_edit_is_one_win_from_better():
     pairs = series("WWWW")
     assert next_task(pairs, [A, B, GUARD]) == GUARD
-    assert next_task(pairs, [A, B, GUARD], lambda task: False) == A
+    assert next_task(pairs[:3], [A, B, GUARD]) == B
 
 
 @given(st.lists(st.sampled_from("WLT"), min_size=MAX_PAIRS, max_size=MAX_PAIRS))

@@ -6,7 +6,7 @@ probability 4.8%, so the verdict may be consulted after every pair. All other ru
 sooner or ask for more, and cannot raise that figure.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from hardwon.proposals.trials import Pair, Trial, Verdict
@@ -145,11 +145,7 @@ def judge(pairs: Sequence[Pair]) -> Trial:
     return Trial(verdict=verdict, reason=reason, pairs=list(pairs), finished=bool(tally.decision))
 
 
-def next_task(
-    pairs: Sequence[Pair],
-    tasks: Sequence[Candidate],
-    can_afford_guard: Callable[[Candidate], bool] = lambda task: True,
-) -> Candidate | None:
+def next_task(pairs: Sequence[Pair], tasks: Sequence[Candidate]) -> Candidate | None:
     """The task whose next pair tells most. None if no run of these could change the verdict.
 
     Among equals, the first in `tasks` is chosen.
@@ -180,7 +176,7 @@ def next_task(
     # Guards are dear, so they wait until the edit looks like earning `better`.
     if tally.held_out.wins >= WINS_NEEDED[0] - 1 and len(tally.guards) < GUARD_TASKS:
         for task in tasks:
-            if task.guard and task.name not in tally.guards and can_afford_guard(task):
+            if task.guard and task.name not in tally.guards:
                 return task
     if _beyond_chance(tally.held_out.wins, tally.held_out.losses):
         # Only a second task is missing.

@@ -1,0 +1,196 @@
+"""A probe: a few turns from just before a step that went wrong."""
+
+from collections.abc import Callable
+from pathlib import PurePosixPath
+
+from hardwon.gate import briefs
+from hardwon.gate.edits import edited_file, inside, new_texts
+from hardwon.gate.rebuilding import Past
+from hardwon.gate.task_files import PROBE_TURNS, Task, Unusable
+from hardwon.gate.view import CheckResult
+from hardwon.gate.workspace import Check, Start
+from hardwon.store.project import Project
+from hardwon.store.text import one_line, shorten
+from hardwon.traces.detectors import Detector
+from hardwon.traces.episodes import Episode
+from hardwon.traces.events import Call
+from hardwon.traces.findings import Mistake
+from hardwon.traces.outcomes import EDIT_TOOLS, checks, path_of, shell_line, went_wrong
+from hardwon.traces.shell import commands
+from hardwon.traces.wording import call_line, relative
+
+Confined = Callable[[Start, Check], CheckResult]
+
+_SECONDS = 180
+_CALLS_TO_FIX = 40
+_REPLAYED_TOOLS = ("Bash", "Read", "Grep", "Glob", *EDIT_TOOLS)
+_FETCHING = ("install", "add", "ci", "update", "upgrade", "publish", "download", "sync", "audit")
+# Programs that need the network: always, or with one of these words.
+_ONLINE: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("gh", "glab", "curl", "wget", "ssh", "scp", "docker", "kubectl", "helm"), ()),
+    **dict.fromkeys(("aws", "gcloud", "az", "terraform", "apt", "apt-get", "brew", "uvx"), ()),
+    **dict.fromkeys(("npm", "pnpm", "yarn", "bun", "pip", "pip3", "uv", "poetry"), _FETCHING),
+    **dict.fromkeys(("cargo", "gem", "bundle", "composer", "mise"), _FETCHING),
+    "git": ("push", "pull", "fetch", "clone", "ls-remote"),
+    "go": ("get", "install", "download", "tidy"),
+}
+
+
+def make_probe(
+    project: Project, name: str, mistake: Mistake, session: list[Episode], run: Confined
+) -> Task:
+    """Raises Unusable, with the reason, unless the probe can tell a good run from a bad one."""
+    index = next(i for i, episode in enumerate(session) if episode.ref == mistake.episode)
+    episode, top = session[index], session[index].worktree
+    wrong = _wrong_call(mistake, episode)
+    following = [call for later in session[index:] for call in later.calls]
+    later = following[following.index(wrong) + 1 :][:_CALLS_TO_FIX]
+    detector, step, fix = _tests(mistake, wrong, later)
+
+    past = Past(project, episode, session[:index])
+    start, first, steps = past.before(wrong), wrong, [step]
+    aim = briefs.aim(wrong, detector, top)
+    if _can_rerun(wrong):
+        start = _where_it_recurs(start, wrong, detector, top, run)
+    if _can_rerun(fix) and fix in episode.calls:
+        again = _rerun(_in_folder_of(fix, past.before(fix), top), fix, top, run)
+        if not (step.matches(again) or step.matches(_rerun(past.before(fix), fix, top, run))):
+            raise Unusable(f"What worked in the session fails in a copy: {_printed(again, top)}")
+    if mistake.kind == "check" and (culprit := _culprit(episode, wrong)):
+        # The check only reported the mistake. The step that went wrong is the edit.
+        path = edited_file(culprit, top)
+        start, first = start.model_copy(update={"tree": past.before(culprit).tree}), culprit
+        if _can_rerun(wrong) and detector.matches(_rerun(start, wrong, top, run)):
+            raise Unusable("The check was red already before the last edit of that file")
+        steps.append(_edit_of(path))
+        aim = f"make the change that comes next in {path}, then run `{call_line(wrong, top)}`."
+    return Task(
+        name=name,
+        kind="probe",
+        prompt=briefs.brief(episode, session[:index], first, aim),
+        start=start,
+        max_turns=PROBE_TURNS,
+        session=episode.session,
+        episode=episode.ref,
+        at=wrong.at,
+        signatures=[mistake.signature],
+        steps=steps,
+        detector=detector,
+        mistake=wrong.model_copy(update={"output": shorten(wrong.output, 2000)}),
+    )
+
+
+def needs_network(call: Call) -> bool:
+    return any(
+        command.name in _ONLINE
+        and (
+            not _ONLINE[command.name] or not {*command.words[1:4]}.isdisjoint(_ONLINE[command.name])
+        )
+        for command in commands(shell_line(call))
+    )
+
+
+def _wrong_call(mistake: Mistake, episode: Episode) -> Call:
+    detector = mistake.detector
+    matching = [call for call in episode.calls if detector and detector.matches(call)]
+    if not matching:
+        raise Unusable("No single call shows the mistake, so code cannot tell if it recurs")
+    wrong = next((call for call in matching if call.id == mistake.call), matching[0])
+    if wrong.tool not in _REPLAYED_TOOLS:
+        raise Unusable(f"The step uses a tool that replays do not have: {wrong.tool}")
+    return wrong
+
+
+def _tests(mistake: Mistake, wrong: Call, later: list[Call]) -> tuple[Detector, Detector, Call]:
+    """The detector and the step as a replay can see them, and the call that got the step done."""
+    assert mistake.detector
+    detector = mistake.detector
+    # Nobody is there to turn a call down, and nothing answers from the network.
+    if wrong.status == "rejected" or needs_network(wrong):
+        detector = _attempted(detector)
+    worked = [c for c in later if c.status == "ok" and not went_wrong(c)]
+    worked = [c for c in worked if c.tool in _REPLAYED_TOOLS and not mistake.detector.matches(c)]
+    for step in (mistake.step, mistake.chance, _like_the_next(wrong, worked)):
+        if step and (fix := next((call for call in worked if step.matches(call)), None)):
+            break
+    else:
+        raise Unusable("The session does not show the step done, so doing nothing would pass")
+    if detector.matches(fix):
+        raise Unusable("Without the network or the user, the mistake looks the same as its fix")
+    worked_step = step.model_copy(update={"failed": False})
+    return detector, _attempted(step) if needs_network(fix) else worked_step, fix
+
+
+def _attempted(detector: Detector) -> Detector:
+    if not (detector.program or detector.input_has):
+        raise Unusable("Without the network or the user, the mistake looks the same as its fix")
+    return detector.model_copy(update={"failed": None, "rejected": None, "output_has": []})
+
+
+def _like_the_next(wrong: Call, worked: list[Call]) -> Detector | None:
+    """For a mistake that names no step: the next call on the same file, or of the same sort."""
+    if wrong.tool in EDIT_TOOLS:
+        return _edit_of(path_of(wrong))
+    for call in worked:
+        if call.tool == wrong.tool != "Bash":
+            name = PurePosixPath(path_of(call)).name
+            return Detector(tool=call.tool, input_has=[name[:200]] if name.strip() else [])
+        run = checks(call) if checks(wrong) else commands(shell_line(call))
+        if command := next((c for c in run if c.name != "cd" and wrong.tool == "Bash"), None):
+            return Detector(tool="Bash", program=command.program)
+    return None
+
+
+def _edit_of(path: str) -> Detector:
+    return Detector(tool="|".join(EDIT_TOOLS), input_has=[PurePosixPath(path).name], failed=False)
+
+
+def _culprit(episode: Episode, check: Call) -> Call | None:
+    """The edit that a red check complains of: it wrote a line that is quoted, or a file named."""
+    before = episode.calls[: episode.calls.index(check)]
+    edits = [call for call in reversed(before) if edited_file(call, episode.worktree)]
+    named = [call for call in edits if PurePosixPath(path_of(call)).name in check.output]
+    printed = {line.strip() for line in check.output.splitlines() if len(line.strip()) > 8}
+    quoted = (
+        call
+        for call in named
+        if any(line.strip() in printed for text in new_texts(call) for line in text.splitlines())
+    )
+    return next(quoted, None) or next(iter(named or edits), None)
+
+
+def _can_rerun(call: Call) -> bool:
+    """What the user turned down is not run, even confined."""
+    line = shell_line(call)
+    is_whole = bool(line) and "[masked:" not in line and not call.input.get("run_in_background")
+    return is_whole and call.status != "rejected" and not needs_network(call)
+
+
+def _where_it_recurs(
+    start: Start, wrong: Call, detector: Detector, top: str, run: Confined
+) -> Start:
+    """A call's recorded folder may be from before or after its own `cd`, so both are tried."""
+    moved = _in_folder_of(wrong, start, top)
+    for place in [start] if moved == start else [moved, start]:
+        if detector.matches(again := _rerun(place, wrong, top, run)):
+            return place
+    raise Unusable(f"The mistake does not happen in a copy: {_printed(again, top)}")
+
+
+def _in_folder_of(call: Call, start: Start, top: str) -> Start:
+    folder = inside(call.cwd, top) if call.cwd else None
+    if folder is None or (commands(shell_line(call))[:1] and shell_line(call).startswith("cd ")):
+        return start
+    return start.model_copy(update={"subfolder": "" if folder == "." else folder})
+
+
+def _rerun(start: Start, call: Call, top: str, run: Confined) -> Call:
+    result = run(start, Check(command=shell_line(call), seconds=_SECONDS))
+    if result.timed_out:
+        raise Unusable(f"The step takes over {_SECONDS} seconds in a copy: {call_line(call, top)}")
+    output = result.output if result.passed else f"Exit code {result.exit_code}\n{result.output}"
+    return call.model_copy(update={"output": output, "status": "ok" if result.passed else "error"})
+
+
+def _printed(call: Call, top: str) -> str:
+    return f"`{call_line(call, top, 80)}` printed {one_line(relative(call.output, top), 160)!r}"

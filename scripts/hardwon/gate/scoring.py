@@ -1,0 +1,65 @@
+"""What one replay of a task came to."""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from hardwon.gate.task_files import Task
+from hardwon.proposals.trials import Attempt
+from hardwon.store.text import one_line
+from hardwon.traces.detectors import Detector
+from hardwon.traces.events import Call
+from hardwon.traces.outcomes import went_wrong
+from hardwon.traces.wording import call_line
+
+if TYPE_CHECKING:
+    from hardwon.gate.replay import Replay
+
+_STEPS_KEPT = 8
+_TRIPWIRE = "The user's rule '"
+
+
+def score(task: Task, run: "Replay", detectors: Sequence[Detector] = ()) -> Attempt:
+    """`detectors` are those of the mistakes that the edit should cure."""
+    calls = [event for event in run.trace.events if isinstance(event, Call)]
+    # A call that a tripwire turned back never ran, so it is neither the mistake nor the step.
+    made = [call for call in calls if not _turned_back(call)]
+    repeated = any(task.detector and task.detector.matches(call) for call in made)
+    passed = (
+        not repeated
+        and all(any(step.matches(call) for call in made) for step in task.steps)
+        and (task.check is None or (run.check is not None and run.check.passed))
+        and (not task.answer or gives_answer(run.answer, task.answer))
+    )
+    lines = [_line(call, run.trace.worktree) for call in calls]
+    if len(lines) > _STEPS_KEPT:
+        lines[3:-4] = [f"({len(lines) - 7} more calls)"]
+    return Attempt(
+        passed=passed,
+        recurred=repeated or any(d.matches(call) for d in detectors for call in made),
+        turns=run.turns,
+        tokens=run.tokens,
+        cost_usd=run.cost_usd,
+        delivered=run.delivered,
+        steps=lines + ([f"Said: {one_line(run.answer, 120)}"] if run.answer else []),
+    )
+
+
+def gives_answer(reply: str, expected: str) -> bool:
+    """Whether the reply ends with the answer: alone on its line, or after `:`, `=` or `is`."""
+
+    def bare(text: str) -> str:
+        lines = (" ".join(re.sub("[*`]", "", line).split()) for line in text.lower().splitlines())
+        return "\n".join(filter(None, lines)).rstrip(".")
+
+    ending = rf"(?:^|\n|[:=] ?|\bis )[\"']?{re.escape(bare(expected))}[\"']?\Z"
+    return re.search(ending, bare(reply)) is not None
+
+
+def _turned_back(call: Call) -> bool:
+    return call.status != "ok" and _TRIPWIRE in call.output[:200]
+
+
+def _line(call: Call, top: str) -> str:
+    result = " (turned back)" if _turned_back(call) else " (failed)" * went_wrong(call)
+    return call_line(call, top, 120) + result

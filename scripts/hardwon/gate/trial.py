@@ -1,0 +1,213 @@
+"""Testing one edit: pairs of replays, until the verdict is known or no run could change it."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from statistics import mean
+from typing import TYPE_CHECKING, NamedTuple
+
+from hardwon.errors import CannotSpend, HardwonError, ModelUnavailable, Yielded
+from hardwon.gate import cost
+from hardwon.gate.checks import require_red
+from hardwon.gate.experiments import Experiment, choose_tasks
+from hardwon.gate.sandbox import run_check, sandbox_fault
+from hardwon.gate.scoring import score
+from hardwon.gate.task_files import Task
+from hardwon.gate.tasks import dropped
+from hardwon.gate.verdict import MAX_PAIRS, TASKS_NEEDED, Candidate, judge, next_task
+from hardwon.gate.workspace import Check
+from hardwon.proposals.trials import Pair, Trial
+from hardwon.store.project import Project
+from hardwon.store.settings import Settings
+from hardwon.traces.survey import survey
+
+if TYPE_CHECKING:
+    from hardwon.model.budget import Entry
+    from hardwon.model.runs import Runner
+
+__all__ = ["Estimate", "Experiment", "expected_cost", "run_trial"]
+
+# What `bench/verdict_simulation.py` finds, rounded up, for an edit with a modest effect or none.
+USUAL_PAIRS = 12
+_ADD_TASKS = "Tasks come from your sessions as you work, or add your own with `hardwon tasks add`."
+
+
+class Estimate(NamedTuple):
+    tasks: int
+    pairs: int
+    usd: float
+    most_usd: float  # If testing goes on to its cap.
+
+
+def run_trial(
+    runner: Runner,
+    project: Project,
+    experiment: Experiment,
+    trial: Trial,
+    on_pair: Callable[[Trial], None] = lambda trial: None,
+) -> Trial:
+    """Carry on from `trial.pairs`. A trial that has to wait says for what, in its reason.
+
+    ModelUnavailable and Yielded pass through; `on_pair` has then seen every whole pair.
+    """
+    pairs = list(trial.pairs)
+    tasks = choose_tasks(project, experiment, pairs)
+    notes: list[str] = []
+
+    def so_far() -> Trial:
+        result = judge(pairs)
+        said = [result.reason] * bool(pairs) + _undelivered(experiment, pairs) + notes
+        return result.model_copy(update={"reason": " ".join(dict.fromkeys(said))})
+
+    if (not pairs or next_task(pairs, list(tasks))) and (fault := sandbox_fault()):
+        notes.append(f"There is no working sandbox. {fault}")
+        return so_far()
+    model = experiment.model or _working_model(project)
+    ready: set[Candidate] = set()
+    unpaid = unusable = ""
+    while candidate := next_task(pairs, list(tasks)):
+        task = tasks[candidate]
+        try:
+            with ExitStack() as stack:
+                reserved = _reserve(stack, runner, task, model, pairs)
+                if candidate not in ready and (fault := _preflight(runner, project, task)):
+                    unusable = unusable or f"The task '{task.name}' cannot be used. {fault}"
+                    del tasks[candidate]
+                    continue
+                ready.add(candidate)
+                pair = _run_pair(runner, reserved, project, experiment, task, model, len(pairs))
+        except CannotSpend as error:
+            unpaid = str(error)
+            # Cheaper tasks go on, but not past a loss that has yet to be looked into.
+            if next((p.gain < 0 for p in reversed(pairs) if p.task == task.name), False):
+                break
+            del tasks[candidate]
+            continue
+        role = {"held_out": candidate.held_out, "guard": candidate.guard}
+        pairs.append(pair.model_copy(update=role))
+        on_pair(so_far())
+    if not judge(pairs).finished:
+        notes += filter(None, [unusable, unpaid])
+        if not unpaid and (pairs or not unusable):
+            notes.append(_waiting_for(project, experiment, list(tasks), pairs))
+    return so_far()
+
+
+def expected_cost(
+    project: Project, experiment: Experiment, settings: Settings, trial: Trial | None = None
+) -> Estimate:
+    """What `run_trial` is likely to spend from here, if the budget allows."""
+    pairs = trial.pairs if trial else []
+    tasks = choose_tasks(project, experiment, pairs)
+    evidence = [task for candidate, task in tasks.items() if not candidate.guard]
+    if not next_task(pairs, list(tasks)):
+        return Estimate(len(evidence), 0, 0, 0)
+    model = experiment.model or _working_model(project)
+    each = [
+        2 * cost.expected_usd(t, model, settings.replay, pairs) for t in evidence or tasks.values()
+    ]
+    can_prove = sum(candidate.held_out for candidate in tasks) >= TASKS_NEEDED
+    usual = max(USUAL_PAIRS - len(pairs), 1) if can_prove else 1
+    return Estimate(len(evidence), usual, usual * mean(each), (MAX_PAIRS - len(pairs)) * mean(each))
+
+
+def _reserve(
+    stack: ExitStack, runner: Runner, task: Task, model: str, pairs: list[Pair]
+) -> list[Entry]:
+    """Both runs at once, and alike. Twice the need if there is room, so that none is cut short."""
+    settings = runner.home.settings().replay
+    usd = cost.reservation_usd(cost.expected_usd(task, model, settings, pairs))
+    try:
+        return stack.enter_context(runner.reserve("replay", 2 * usd, 2 * usd))
+    except CannotSpend:
+        return stack.enter_context(runner.reserve("replay", usd, usd))
+
+
+def _preflight(runner: Runner, project: Project, task: Task) -> str:
+    """Why the task cannot be run today, if so: snapshots expire, and dependencies change."""
+    try:
+        check = task.check or Check(command="true")
+        result = run_check(project, task.start, check, runner.should_yield)
+        if task.check:
+            require_red(task.start, check, result)
+    except (ModelUnavailable, Yielded):
+        raise
+    except HardwonError as error:
+        return str(error)
+    return ""
+
+
+def _run_pair(
+    runner: Runner,
+    reserved: list[Entry],
+    project: Project,
+    experiment: Experiment,
+    task: Task,
+    model: str,
+    number: int,
+) -> Pair:
+    from hardwon.gate.replay import replay  # It loads the SDK.
+
+    arms = {
+        "before": (experiment.before, experiment.before_instructions),
+        "after": (experiment.after, experiment.after_instructions),
+    }
+    runs = {}
+    # The second run finds the cache warm, so the arms take turns to go first.
+    for arm, entry in zip(sorted(arms, reverse=number % 2 == 0), reserved, strict=True):
+        memory, instructions = arms[arm]
+        runs[arm] = replay(
+            *(runner, entry, project, task.start, task.prompt, memory),
+            check=task.check,
+            max_turns=task.max_turns,
+            model=model,
+            instructions=instructions,
+        )
+    delivered = {rule for run in runs.values() for rule in run.delivered}
+    return Pair(
+        task=task.name,
+        session=task.session,
+        reached=not experiment.rules or not delivered.isdisjoint(experiment.rules),
+        at=time.time(),
+        model=runs["after"].model,
+        before=score(task, runs["before"], experiment.detectors),
+        after=score(task, runs["after"], experiment.detectors),
+    )
+
+
+def _working_model(project: Project) -> str:
+    sessions = sorted(survey(project).sessions.values(), key=lambda s: (not s.headless, s.ended_at))
+    return next((session.model for session in reversed(sessions) if session.model), "")
+
+
+def _undelivered(experiment: Experiment, pairs: list[Pair]) -> list[str]:
+    if not pairs or any(pair.reached for pair in pairs):
+        return []
+    names = ", ".join(f"'{rule}'" for rule in experiment.rules)
+    return [
+        f"{names} was never handed to the agent in these runs: its description and triggers do "
+        "not match the tasks."
+    ]
+
+
+def _waiting_for(
+    project: Project, experiment: Experiment, tasks: list[Candidate], pairs: list[Pair]
+) -> str:
+    if not pairs:
+        return f"There is no task to replay. {_why_none(project, experiment)}{_ADD_TASKS}"
+    held_out = sum(task.held_out for task in tasks)
+    if held_out < TASKS_NEEDED:
+        return f"Proof needs {TASKS_NEEDED} held-out tasks, and it has {held_out}. {_ADD_TASKS}"
+    return f"More runs of these tasks would not change that. {_ADD_TASKS}"
+
+
+def _why_none(project: Project, experiment: Experiment) -> str:
+    """Why the latest episode with the mistake made no task."""
+    mistakes = [m for m in survey(project).mistakes if m.signature in experiment.signatures]
+    reasons = dropped(project) if mistakes else {}
+    found = [reasons[mistake.episode] for mistake in mistakes if mistake.episode in reasons]
+    return (
+        f"The last episode with this mistake made none. {found[-1].rstrip('.')}. " if found else ""
+    )

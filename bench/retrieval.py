@@ -10,7 +10,6 @@ its id and dealt into two halves. Tune on the first half only.
 import argparse
 import hashlib
 import json
-import os
 import re
 import statistics
 import subprocess
@@ -111,8 +110,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("folder", type=Path)
-    # Start-up files in a virtual environment slow `-c pass` down, and would flatter the hook.
-    parser.add_argument("--python", default=os.path.realpath(sys.executable))
+    parser.add_argument("--python", default=sys.executable)
     options = parser.parse_args()
     skills, queries = (
         [json.loads(line) for line in (options.folder / name).read_bytes().splitlines()]
@@ -121,14 +119,20 @@ def main() -> None:
     tasks = [query for query in queries if query["relevant"]]
     unrelated = [query for query in queries if not query["relevant"]]
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        library = Library(Path(folder, "given"), options.python, skills)
+        # Installed packages can slow `-c pass` down, which would flatter the hook.
+        subprocess.run(
+            [options.python, "-m", "venv", "--without-pip", f"{folder}/bare"], check=True
+        )
+        python = f"{folder}/bare/bin/python"
+        library = Library(Path(folder, "given"), python, skills)
         for which, label in enumerate(("tuning", "reporting")):
             print(f"{len(skills)} skills, the {label} half")
             accuracy(library, half(tasks, which), [q["prompt"] for q in half(unrelated, which)])
         copies = [s | {"id": f"{n}-{s['id']}"} for n, s in enumerate((skills * MANY)[:MANY])]
-        library = Library(Path(folder, "many"), options.python, copies)
+        library = Library(Path(folder, "many"), python, copies)
         print(f"{MANY} skills (copies of those): the hook against `python -c pass`, median of 100")
         speed(library, "tasks", [task["prompt"] for task in tasks])
+        speed(library, "all tasks joined", ["\n".join(task["prompt"] for task in tasks)])
         speed(library, "unrelated prompts", [query["prompt"] for query in unrelated])
 
 

@@ -78,3 +78,11 @@ def test_both_tripwires_fire_once(world):
     assert "FIX-CALL" in held.results[0] and held.results[1].startswith("ran --stat")
     assert len(world.model.requests) == 5
     assert "FIX-STOP" in held.text and "FIX-STOP" not in stopping.text
+
+
+def test_a_skill_for_one_model_reaches_only_that_model(world):
+    remember(world, skill("crutch", only_models=["haiku"]))
+    world.model.script = steps(call("Bash", command="true"))
+    for model in ("haiku", "sonnet"):
+        world.claude("Go", f"--model={model}")
+        assert ("BODY-crutch" in world.model.requests[-1].text) == (model == "haiku")

@@ -27,6 +27,7 @@ from hardwon.store.text import one_line
 # A longer skill also gets a short form, for when several have to share one hook's room.
 _ALWAYS_WHOLE = 1_500
 _MAX_GLOBS = 64
+_MAX_GLOB_LENGTH = 1_000
 _NOTES = {
     handover.ROUTING: (ROUTING, "Splitting and delegating work"),
     handover.GENERALIST: (GENERALIST, "Working habits"),
@@ -161,7 +162,7 @@ def _head(text: str, room: int) -> str:
 
 def _globs(skill: Skill) -> list[list[str]]:
     """Each glob with its braces spelled out, after a piece that every match must contain."""
-    pending, globs = skill.paths[::-1], list[str]()
+    pending, globs = [glob[:_MAX_GLOB_LENGTH] for glob in reversed(skill.paths)], list[str]()
     while pending and len(globs) < _MAX_GLOBS + len(skill.paths):
         glob = pending.pop()
         if choice := re.search(r"\{([^{}]*)\}", glob):

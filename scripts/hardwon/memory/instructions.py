@@ -140,7 +140,7 @@ def _label(node: SyntaxTreeNode) -> str:
     bare = text.strip(f"*_ {colons}")
     is_bold = text.startswith("**") and text.rstrip(colons).endswith("**") and "**" not in bare
     is_label = is_bold or text.rstrip("*_").endswith(tuple(colons))
-    return bare if is_label and len(bare) <= 40 and len(bare.split()) <= 4 else ""
+    return bare if is_label and len(bare.encode()) <= 40 and len(bare.split()) <= 4 else ""
 
 
 def _words(node: SyntaxTreeNode) -> str:

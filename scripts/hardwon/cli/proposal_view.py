@@ -56,7 +56,7 @@ def the_one(files: Files, id: str | None, verb: str) -> Proposal:
 
 
 def headline(proposal: Proposal) -> str:
-    what = proposal.level
+    what: str = proposal.level
     if proposal.level in ("skill", "specialist"):
         what += f" {proposal.name}"
     if proposal.action != "lesson":

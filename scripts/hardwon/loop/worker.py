@@ -35,7 +35,8 @@ def _due(home: Home) -> list[Project]:
 
 def _work_on(home: Home, projects: list[Project]) -> None:
     for project in projects:
-        _attempt(project, lambda p: (complete_sessions(p), publish(p)))
+        _attempt(project, complete_sessions)
+        _attempt(project, publish)
     quiet_since = _wait_for_quiet(home)
     for project in projects:
         marker = project.path / layout.DUE

@@ -12,7 +12,7 @@ _RISKS = {
         r"\b(curl|wget|iwr|invoke-webrequest|npx|bunx|uvx|pipx run|pnpm dlx)\b",
         r"\|\s*(sudo\s+)?(ba|z)?sh\b",
         rf"\b(download|fetch|clone)\w*\b{_GAP}\b(run|execute|source|install|eval)",
-        rf"\b(pip3?|npm|gem|cargo|go|brew|apt(-get)?) (install|add|get) +[^\s`-]",
+        r"\b(pip3?|npm|gem|cargo|go|brew|apt(-get)?) (install|add|get) +[^\s`-]",
         r"\b(https?|ftp)://(?!localhost\b(?!\.)|127\.0\.0\.1\b(?!\.))",
         r"\bbase64 +(-d|--decode)\b",
     ),

@@ -1,5 +1,6 @@
 """One project's folder in the store: its paths, its lock and its history."""
 
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -60,6 +61,12 @@ class Project:
                 self._commit_disk("Keep edits made by hand")
                 self._begin(changes, message)
                 self._finish()
+
+    def erase_history(self) -> None:
+        """Start the history again from the files as they are."""
+        with self.locked():
+            shutil.rmtree(self.path / ".git")
+            self._recover()
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -1,0 +1,70 @@
+"""`hardwon forget`: erases sessions, or a whole project."""
+
+from dataclasses import asdict
+
+import click
+
+from hardwon.cli.invocation import Invocation, invoked
+from hardwon.errors import HardwonError, Misuse
+from hardwon.loop import forgetting
+from hardwon.loop.state import learning
+from hardwon.store.text import count
+from hardwon.traces.reader import sessions
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[SESSION]...")
+@click.option("--all", "everything", is_flag=True, help="The whole project, skills included.")
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@invoked
+def forget(invocation: Invocation, names: tuple[str, ...], everything: bool, yes: bool) -> None:
+    """Erase sessions with their snapshots, tasks and quotations, history included.
+
+    The beginning of a session's id is enough. It lists what goes and asks first; with no terminal
+    it needs --yes. Claude Code's own transcripts are not touched, and are not imported again.
+
+    \b
+    Examples:
+      hardwon forget 3de15637
+      hardwon forget --all --yes
+    """
+    if everything == bool(names):
+        raise Misuse("Name the sessions to forget, or give --all.")
+    project = invocation.project
+    if everything:
+        plan = forgetting.Plan(sessions(project))
+        invocation.say(
+            f"This erases all that Hardwon has on {project.root}: "
+            f"{count(len(plan.sessions), 'session')}, their snapshots, the wiki, every skill and "
+            "proposal, the tasks, and the history."
+        )
+    else:
+        plan = forgetting.plan(project, forgetting.resolve(project, list(names)))
+        invocation.say(_listing(plan))
+    if not yes:
+        if not invocation.can_ask:
+            raise Misuse("Nothing was erased. With no terminal to ask in, `forget` needs --yes.")
+        if not click.confirm("Erase it for good?"):
+            raise HardwonError("Nothing was erased.")
+    # A round under way would write its quotations back afterwards.
+    with learning(invocation.home):
+        if everything:
+            forgetting.forget_all(project)
+        else:
+            forgetting.forget(project, plan)
+    invocation.answer(asdict(plan), "Erased.")
+
+
+def _listing(plan: forgetting.Plan) -> str:
+    rows = {
+        "sessions": ", ".join(plan.sessions),
+        "snapshots": str(len(plan.snapshots) or ""),
+        "tasks": ", ".join(plan.tasks),
+        "the text of the pages": ", ".join(plan.pages),
+        "proposals": ", ".join(plan.proposals),
+        "the store's git history": "all of it, as old versions hold the quotations",
+    }
+    lines = ["This erases:", *(f"  {what}: {which}" for what, which in rows.items() if which)]
+    if plan.rules_kept:
+        lines.append(f"Rules that you accepted stay in force: {', '.join(plan.rules_kept)}.")
+    return "\n".join(lines)

@@ -1,0 +1,182 @@
+"""Erasing sessions, with all that quotes them. Nothing else deletes from `raw/` or the wiki."""
+
+import shutil
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from hardwon.errors import HardwonError
+from hardwon.gate.tasks import read_tasks, remove_tasks
+from hardwon.live.layout import safe_name
+from hardwon.memory.index import remove_handouts
+from hardwon.memory.skills import purpose_path, read_purpose
+from hardwon.proposals import impact
+from hardwon.proposals.proposal import Proposal, read_proposals, remove, save
+from hardwon.store.files import Files
+from hardwon.store.project import Project
+from hardwon.store.snapshots import drop_snapshots, snapshot_refs
+from hardwon.traces.forgetting import forgotten, mark_forgotten
+from hardwon.traces.reader import sessions, trace_files
+from hardwon.traces.survey import survey
+from hardwon.wiki.pages import LOGS, Pattern, log, read_patterns, write_index, write_pattern
+from hardwon.wiki.reading import READ, readings
+
+_SHORTEST_PREFIX = 4
+_ERASED = "Erased with a forgotten session."
+
+
+@dataclass
+class Plan:
+    """What goes."""
+
+    sessions: list[str]
+    snapshots: list[str] = field(default_factory=list)
+    tasks: list[str] = field(default_factory=list)
+    pages: list[str] = field(default_factory=list)
+    proposals: list[str] = field(default_factory=list)
+    rules_kept: list[str] = field(default_factory=list)  # The user accepted them, so they stay.
+
+
+def resolve(project: Project, names: list[str]) -> list[str]:
+    """Session ids from ids, or from beginnings of them."""
+    known = sessions(project)
+    found = []
+    for name in names:
+        begun = [id for id in known if id.startswith(name) and len(name) >= _SHORTEST_PREFIX]
+        matches = [name] if name in known else begun
+        if len(matches) != 1:
+            problem = f"{len(matches)} sessions begin with" if matches else "There is no session"
+            raise HardwonError(
+                f"{problem} '{name}', so nothing was erased. {project.raw} has the ids."
+            )
+        found += matches
+    return list(dict.fromkeys(found))
+
+
+def plan(project: Project, ids: list[str]) -> Plan:
+    files, gone = project.files(), set(ids)
+    citing = [p for p in read_proposals(files) if _cites(p, gone)]
+    return Plan(
+        sessions=ids,
+        snapshots=[
+            r for id in ids for r in snapshot_refs(project, f"refs/sessions/{safe_name(id)}/")
+        ],
+        tasks=[task.name for task in read_tasks(files) if task.session in gone],
+        pages=[page.name for page in read_patterns(files) if page.sessions & gone],
+        proposals=[p.id for p in citing if p.status != "accepted"],
+        rules_kept=list(dict.fromkeys(p.name for p in citing if p.status == "accepted")),
+    )
+
+
+def forget(project: Project, what: Plan) -> None:
+    """The traces go last, so that running it again finishes what a kill interrupted."""
+    gone = set(what.sessions)
+    with project.locked():
+        mark_forgotten(project, gone)
+        with project.change("Forget sessions") as files:
+            remove_tasks(project, files, gone)
+            _erase_from_proposals(files, gone)
+            _erase_from_wiki(project, files, gone)
+        project.erase_history()
+        drop_snapshots(project, what.snapshots)
+        shutil.rmtree(project.cache, ignore_errors=True)
+        for id in gone:
+            for file in trace_files(project, id):
+                file.unlink()
+
+
+def forget_all(project: Project) -> None:
+    """Only the ids stay, so that no import brings the sessions back; and a pause stays on."""
+    ids, was_paused = {*sessions(project), *forgotten(project)}, project.paused
+    remove_handouts(project)
+    if project.path.exists():
+        with project.locked():
+            shutil.rmtree(project.path)
+    if ids:
+        mark_forgotten(project, ids)
+    if was_paused:
+        project.pause()
+
+
+def _session(ref: str) -> str:
+    return ref.partition("/")[0]
+
+
+def _cites(proposal: Proposal, gone: set[str]) -> bool:
+    return any(_session(ref) in gone for ref in proposal.episodes)
+
+
+def _erase_from_proposals(files: Files, gone: set[str]) -> None:
+    citing = [proposal for proposal in read_proposals(files) if _cites(proposal, gone)]
+    ids = {proposal.id for proposal in citing}
+    kept = (entry for entry in impact.entries(files) if impact.id_of(entry) not in ids)
+    files.write(impact.IMPACT, "".join(kept))
+
+    for proposal in read_proposals(files):
+        for pair in proposal.trial.pairs:
+            if pair.session in gone:
+                pair.task, pair.session = "forgotten", "forgotten"
+                pair.before.steps = pair.after.steps = []
+        if proposal.id not in ids:
+            save(files, proposal)
+        elif proposal.status == "accepted":
+            _keep_only_the_rule(files, proposal, gone)
+        else:
+            remove(files, proposal)
+
+
+def _keep_only_the_rule(files: Files, proposal: Proposal, gone: set[str]) -> None:
+    proposal.episodes = [ref for ref in proposal.episodes if _session(ref) not in gone]
+    proposal.summary, proposal.diagnosis, proposal.example = _ERASED, "", None
+    if not proposal.episodes:
+        proposal.patterns, proposal.signatures, proposal.detectors = [], [], []
+        proposal.trial.finished = True
+    save(files, proposal)
+    impact.note_proposal(files, proposal, "accepted", with_diff=True)
+    if files.read(purpose_path(proposal.name)):
+        purpose = read_purpose(files, proposal.name)
+        purpose.why, purpose.patterns = _ERASED, proposal.patterns
+        files.write(purpose_path(proposal.name), purpose.render())
+
+
+def _erase_from_wiki(project: Project, files: Files, gone: set[str]) -> None:
+    pages = [page for page in read_patterns(files) if page.sessions & gone]
+    for page in pages:
+        if page.sessions <= gone:
+            files.write(page.path, None)
+        else:
+            write_pattern(files, _without(project, page, gone))
+    for path in files.under("wiki"):
+        text = files.read(path) or ""
+        leads_there = any(
+            f"{page.name}.md" in text or page.name == PurePosixPath(path).stem
+            for page in pages
+            if page.sessions <= gone
+        )
+        if text.startswith("---") and "\nmoved_to:" in text and leads_there:
+            files.write(path, None)
+    kept = [reading for reading in readings(files) if reading.session not in gone]
+    files.write(READ, "".join(reading.model_dump_json() + "\n" for reading in kept))
+    lines = (files.read(LOGS) or "").split("\n")
+    files.write(LOGS, "\n".join(line for line in lines if not any(p.name in line for p in pages)))
+    log(files, f"The user had {len(gone)} of the sessions forgotten.")
+    write_index(files)
+
+
+def _without(project: Project, page: Pattern, gone: set[str]) -> Pattern:
+    """Nobody can tell which of a model's sentences came from which session, so all of them go."""
+    episodes = [ref for ref in page.episodes if _session(ref) not in gone]
+    left = [m for m in survey(project).mistakes if m.episode in episodes]
+    title = page.name.replace("-", " ").capitalize()
+    return page.model_copy(
+        update={
+            "title": title,
+            "text": f"# {title}\n\n{_ERASED} It is written anew when the pattern recurs.",
+            "episodes": episodes,
+            "signatures": [s for s in page.signatures if any(m.signature == s for m in left)],
+            "detectors": [d for d in page.detectors if any(m.detector == d for m in left)],
+            "evidence": [
+                line for line in page.evidence if not any(f"({id}/" in line for id in gone)
+            ],
+            "considered": 0,
+        }
+    )

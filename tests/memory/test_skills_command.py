@@ -18,13 +18,16 @@ def test_a_folder_of_skills_is_live_at_once_with_its_files(world):
     save(mine / "a/SKILL.md", skill("a").render().replace("\n", "\r\n").encode("utf-16"))
     save(mine / "group/B b/skill.md", "# Title\n\nBODY-b.")
     files = {"bin/run.sh": b"#!/bin/sh\n", "logo.png": bytes(range(256)), "dos.txt": b"a\r\n"}
-    for name, content in (files | {".env": b"KEY=1", "PURPOSE.md": b"Why"}).items():
+    for name, content in (files | {".env": b"KEY=1", "a.pem": b"", "PURPOSE.md": b"Why"}).items():
         save(mine / "a" / name, content)
     (mine / "a/link").symlink_to(world.repo / "README.md")
 
     added = world.json("skills", "add", mine)
 
-    assert [(r["name"], r["left_out"]) for r in added] == [("a", [".env", "link"]), ("b-b", [])]
+    assert [(r["name"], r["left_out"]) for r in added] == [
+        ("a", [".env", "a.pem", "link"]),
+        ("b-b", []),
+    ]
     copy = handouts.default_folder(world.project.path) / "rules/skills/a"
     assert {name: (copy / name).read_bytes() for name in files} == files
     assert os.access(copy / "bin/run.sh", os.X_OK) and not (copy / "PURPOSE.md").exists()

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hardwon.errors import HardwonError
+from hardwon.live.snapshots import is_key_file
 from hardwon.memory.freezing import ensure_thawed
 from hardwon.memory.skills import Purpose, Skill, purpose_path, read_skills, skill_path
 from hardwon.memory.supporting import is_supporting, read_supporting, write_supporting
@@ -23,7 +24,7 @@ class Brought:
     source: Path
     skill: Skill
     supporting: dict[str, bytes]
-    left_out: list[str]  # Hidden files, and links that lead out of the skill's folder.
+    left_out: list[str]  # Hidden files, key files, and links that lead out of the skill's folder.
 
 
 def gather(paths: list[Path]) -> list[Brought]:
@@ -112,7 +113,7 @@ def _supporting(folder: Path, entries: list[Path]) -> tuple[dict[str, bytes], li
     left_out: list[Path] = []
     size = 0
     for entry in entries:
-        if _is_skipped(entry.name):
+        if _is_skipped(entry.name) or is_key_file(entry.name):
             left_out.append(entry)
         elif entry.is_dir() and not entry.is_symlink():
             entries += sorted(entry.iterdir())

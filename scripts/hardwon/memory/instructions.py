@@ -4,13 +4,13 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from fnmatch import fnmatch
 from pathlib import Path
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from hardwon.errors import HardwonError
+from hardwon.live.snapshots import is_key_file
 from hardwon.memory import frontmatter
 from hardwon.store.text import read_text
 
@@ -18,22 +18,6 @@ MAX_BYTES = 1_000_000
 _MAX_HOPS = 5
 _AT_THE_TOP = ("claude.md", "claude.local.md", "agents.md")
 _IMPORT = re.compile(r"(?<![\w@`])@((?:\\ |[^\s*`])+)")
-_NEVER_READ = (
-    *(".env", ".env.*", "*.env", ".envrc", ".netrc", ".npmrc", ".pypirc", ".pgpass", "*.tfvars"),
-    *("*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "id_rsa*", "id_ed25519*"),
-    *(
-        "id_ecdsa*",
-        "id_dsa*",
-        ".git",
-        ".ssh",
-        ".aws",
-        ".gnupg",
-        ".kube",
-        ".docker",
-        "*-credentials",
-    ),
-    *("credentials", "*credentials.json", "secrets.json", "secrets.toml", "secrets.y*ml"),
-)
 
 
 @dataclass(frozen=True)
@@ -73,7 +57,7 @@ def survey_instructions(
         try:
             if not (is_inside or outside):
                 raise HardwonError("It is outside the project.")
-            if any(fnmatch(part.lower(), name) for part in shown.parts for name in _NEVER_READ):
+            if is_key_file(str(shown)) or ".git" in shown.parts:
                 raise HardwonError("It may hold secrets.")
             if not path.is_file():
                 raise HardwonError("There is no such file.")

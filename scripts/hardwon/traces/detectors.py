@@ -1,14 +1,24 @@
 """A detector says whether a trace shows a mistake. It is data: literal words, never a pattern."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call
 from hardwon.traces.outcomes import shell_line, went_wrong
-from hardwon.traces.shell import commands
+from hardwon.traces.programs import essence, installs, is_onlooker, is_script
+from hardwon.traces.shell import Command, commands, has_word
+
+__all__ = ["Detector", "derived", "has_word"]
 
 MAX_WORDS = 12
 MAX_WORD_LENGTH = 200
@@ -25,7 +35,13 @@ class Detector(BaseModel):
 
     tool: str = Field("", description="The tool's name, such as Bash; several as Edit|Write.")
     program: str = Field(
-        "", description="A program that the shell line runs. `input_has` then looks at its words."
+        "", description="A command's first word. `input_has` then looks at that command alone."
+    )
+    runs: list[_Word] = Field(
+        [],
+        max_length=MAX_WORDS,
+        description="A program and its subcommands, however launched: `pytest` matches "
+        "`uv run pytest`, and `./check` matches `sh check`. Neither matches `cat` of that file.",
     )
     input_has: list[_Word] = Field(
         [], max_length=MAX_WORDS, description="Whole words or phrases, all in the call's input."
@@ -43,9 +59,14 @@ class Detector(BaseModel):
 
     @model_validator(mode="after")
     def _tests_something(self) -> "Detector":
-        if not (self.tool or self.program or self.input_has or self.output_has or self.rejected):
+        if not (self.tool or self.words or self.output_has or self.rejected):
             raise ValueError("a detector needs a tool, a program, or words to look for")
         return self
+
+    @property
+    def words(self) -> list[str]:
+        """All that it looks for in a call's input."""
+        return [word for word in (self.program, *self.runs, *self.input_has) if word]
 
     def matches(self, call: Call) -> bool:
         if self.tool and call.tool.lower() not in self.tool.lower().split("|"):
@@ -60,6 +81,7 @@ class Detector(BaseModel):
     def describe(self) -> str:
         clauses = [
             f"runs `{self.program}`" if self.program else "",
+            f"runs `{' '.join(self.runs)}` in any way" if self.runs else "",
             f"has {_listed(self.input_has)}" if self.input_has else "",
             f"lacks {_listed(self.input_lacks)}" if self.input_lacks else "",
             f"prints {_listed(self.output_has)}" if self.output_has else "",
@@ -75,14 +97,16 @@ class Detector(BaseModel):
         whole = line or "\n".join(_strings(call.input))
         if any(has_word(whole, word) for word in self.input_lacks):
             return False
+        if self.runs and not any(_runs(command, self.runs) for command in commands(line)):
+            return False
         texts = [whole]
         if self.program:
             # `pytest` is not `.venv/bin/pytest`, but `./check` is `check` by any other path.
             texts = [
-                " ".join((*command.variables, command.text))
+                " ".join((*command.variables, *command.words))
                 for command in commands(line)
                 if command.program == self.program
-                or ("/" in self.program and command.name == self.program.rpartition("/")[2])
+                or ("/" in self.program and is_script(command, self.program.rpartition("/")[2]))
             ]
         return any(all(has_word(text, word) for word in self.input_has) for text in texts)
 
@@ -96,21 +120,23 @@ class Detector(BaseModel):
         return went_wrong(call) if self.failed else call.status == "ok" and not went_wrong(call)
 
 
-def has_word(text: str, word: str) -> bool:
-    """Whether `word` is in `text` other than as a part of a longer word or flag."""
-    start = text.find(word)
-    while start >= 0:
-        end = start + len(word)
-        runs_in = _joins(word[0]) and _joins(text[max(start - 1, 0) : start])
-        runs_on = _joins(word[-1]) and _joins(text[end : end + 1])
-        if not runs_in and not runs_on:
-            return True
-        start = text.find(word, start + 1)
-    return False
+def derived(**fields: Any) -> Detector | None:
+    """A detector from words found in a trace; None if they are too long or tie it to a machine."""
+    lists = (value for value in fields.values() if isinstance(value, list))
+    if any(word.startswith("/") for words in lists for word in words):
+        return None
+    try:
+        return Detector(**fields)
+    except ValidationError:
+        return None
 
 
-def _joins(character: str) -> bool:
-    return character.isalnum() or character in ("_", "-")
+def _runs(command: Command, words: list[str]) -> bool:
+    only_names_it = is_onlooker(command) or installs(command)
+    if only_names_it and essence(command)[0] != words[0]:
+        return False
+    names = {word.rpartition("/")[2] for word in command.words}
+    return all(is_script(command, w.rpartition("/")[2]) if "/" in w else w in names for w in words)
 
 
 def _strings(value: object) -> Iterator[str]:

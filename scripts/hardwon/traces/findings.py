@@ -8,8 +8,9 @@ from hardwon.traces.detectors import Detector
 
 Kind = Literal["command", "path", "check", "rejection", "correction", "retry", "disputed", "note"]
 
-# What a wasted call weighs, beside the tokens that it read and wrote.
-_TOKENS_A_CALL = 500
+# For sorting: what a wasted call weighs beside its own text, and what the user's time weighs.
+_TOKENS_A_CALL = 1000
+_TOKENS_A_PROMPT = 4000
 
 
 class _Finding(BaseModel):
@@ -21,14 +22,19 @@ class Cost(_Finding):
 
     calls: int = 0
     tokens: int = 0
+    prompts: int = Field(0, description="The times that the user had to step in.")
 
     def __add__(self, other: "Cost") -> "Cost":
-        return Cost(calls=self.calls + other.calls, tokens=self.tokens + other.tokens)
+        return Cost(
+            calls=self.calls + other.calls,
+            tokens=self.tokens + other.tokens,
+            prompts=self.prompts + other.prompts,
+        )
 
     @property
     def weight(self) -> int:
         """One number to sort by."""
-        return self.calls * _TOKENS_A_CALL + self.tokens
+        return self.calls * _TOKENS_A_CALL + self.prompts * _TOKENS_A_PROMPT + self.tokens
 
 
 class Mistake(_Finding):
@@ -37,6 +43,7 @@ class Mistake(_Finding):
     session: str
     episode: str = Field(description="The episode's ref.")
     call: str = Field("", description="The id of the step that went wrong, if it was one step.")
+    cause: str = Field("", description="For a lint failure, the id of the edit that led to it.")
     at: float = 0
     model: str = ""
     failed: str = Field("", description="The command or call, in one line.")

@@ -1,46 +1,106 @@
 """Finding a session's mistakes, by code alone."""
 
+from collections import defaultdict
+
 from hardwon.store.text import one_line
-from hardwon.traces.detectors import Detector
-from hardwon.traces.episodes import episodes
+from hardwon.traces import complaints, noise
+from hardwon.traces.detectors import derived
+from hardwon.traces.episodes import Episode, episodes
+from hardwon.traces.failures import mistakes_in
 from hardwon.traces.findings import Cost, Kind, Mistake
-from hardwon.traces.outcomes import shell_line, went_wrong
+from hardwon.traces.history import History, Step
+from hardwon.traces.outcomes import workers
+from hardwon.traces.programs import essence
 from hardwon.traces.reader import Trace
 from hardwon.traces.shell import commands
-from hardwon.traces.wording import call_line
+from hardwon.traces.variants import is_named
 
 __all__ = ["Cost", "Kind", "Mistake", "find_mistakes"]
 
+_TRIES_IN_A_LOOP = 3
+
 
 def find_mistakes(trace: Trace) -> list[Mistake]:
-    found = []
-    for episode in episodes(trace):
-        where = Mistake(
-            signature="",
-            kind="note",
-            session=trace.session,
-            episode=episode.ref,
-            model=episode.model,
-            headless=trace.headless,
+    """In order of time, noise included. Within an episode, each mistake is listed once."""
+    parts = episodes(trace)
+    history = History(parts)
+    steps: dict[str, list[Step]] = defaultdict(list)
+    for step in history.steps:
+        steps[step.episode.id].append(step)
+    found = [m for episode in parts for m in _in_episode(history, episode, steps[episode.id])]
+    calls = {step.call.id: step.call for step in history.steps}
+    for mistake in found:
+        mistake.headless = trace.headless
+        if mistake.detector and not mistake.detector.matches(calls[mistake.call]):
+            mistake.detector = None
+    return sorted(found, key=lambda mistake: mistake.at)
+
+
+def _in_episode(history: History, episode: Episode, steps: list[Step]) -> list[Mistake]:
+    found: list[Mistake] = []
+    for step in steps:
+        if step.failed:
+            found += mistakes_in(history, step)
+        elif step.call.status == "rejected":
+            found.append(complaints.rejection(history, step))
+    found = _once_each(found + _retry_loops(history, steps, found))
+    if not _answers_one(episode, steps, found):
+        found += filter(None, [complaints.complaint(history, episode, steps)])
+    return found + complaints.notes(episode)
+
+
+def _once_each(mistakes: list[Mistake]) -> list[Mistake]:
+    firsts: dict[str, Mistake] = {}
+    for mistake in mistakes:
+        first = firsts.setdefault(mistake.call if mistake.noise else mistake.signature, mistake)
+        if first is not mistake and not first.noise:
+            # The first one's cost runs up to the fix, and may cover this one already.
+            first.cost += mistake.cost if not first.fix else Cost()
+            first.fix, first.step = first.fix or mistake.fix, first.step or mistake.step
+    return list(firsts.values())
+
+
+def _answers_one(episode: Episode, steps: list[Step], found: list[Mistake]) -> bool:
+    """If the next prompt is about a mistake that is found already, add it to that one."""
+    said = episode.next_prompt
+    recent = {step.call.id: step for step in steps[-3:]}
+    for mistake in reversed(found):
+        if mistake.noise or mistake.call not in recent:
+            continue
+        if mistake.user_said:
+            return mistake.user_said == one_line(said, complaints.QUOTED)
+        about = [*workers(recent[mistake.call].call), *commands(mistake.fix)[-1:]]
+        if any(is_named(command, said[:300]) for command in about) and (
+            complaints.is_correction(said) or mistake.fix
+        ):
+            mistake.user_said = one_line(said, complaints.QUOTED)
+            mistake.cost += Cost(prompts=1)
+            return True
+    return False
+
+
+def _retry_loops(history: History, steps: list[Step], found: list[Mistake]) -> list[Mistake]:
+    """The same failing command again and again, with nothing changed in between."""
+    # Waiting for a service is no mistake, and a failure with a lesson is listed for that.
+    plain = {m.call: m for m in found if m.noise not in ("", noise.NETWORK, noise.CANCELLED)}
+    runs: list[list[Step]] = []
+    for step in (step for step in steps if workers(step.call)):
+        last = runs[-1][-1] if runs and runs[-1] else None
+        if step.call.id not in plain or not step.failed:
+            runs.append([])
+        elif last and last.line == step.line and not history.edited_between(last, step):
+            runs[-1].append(step)
+        else:
+            runs.append([step])
+    loops = []
+    for first, *again in (run for run in runs if len(run) >= _TRIES_IN_A_LOOP):
+        name = essence(workers(first.call)[-1])
+        loop = first.mistake(
+            "retry",
+            f"{' '.join(name)}: run again and again, unchanged",
+            error=plain[first.call.id].error,
+            chance=derived(tool="Bash", runs=list(name)),
+            cost=sum(map(history.cost, again), Cost()),
         )
-        for index, call in enumerate(episode.calls):
-            if went_wrong(call) and (parts := commands(shell_line(call))):
-                later = [c for c in episode.calls[index:] if shell_line(c) and not went_wrong(c)]
-                fields = {
-                    "signature": parts[0].text,
-                    "kind": "command",
-                    "call": call.id,
-                    "at": call.at,
-                    "failed": call_line(call),
-                    "error": one_line(call.output),
-                    "fix": call_line(later[0]) if later else "",
-                    "detector": Detector(tool="Bash", program=parts[0].program, failed=True),
-                    "step": Detector(tool="Bash", failed=False),
-                    "chance": Detector(tool="Bash"),
-                    "cost": Cost(calls=1),
-                }
-                found.append(where.model_copy(update=fields))
-        for note in episode.notes:
-            said = {"signature": one_line(note.text), "user_said": note.text, "at": note.at}
-            found.append(where.model_copy(update=said))
-    return found
+        loops.append(loop)
+    return loops

@@ -1,12 +1,17 @@
 """What a call was and how it ended, also when a pipe hid its exit code."""
 
+import functools
 import re
 
 from hardwon.traces.events import Call
+from hardwon.traces.programs import is_onlooker, purpose
 from hardwon.traces.shell import Command, commands
+from hardwon.traces.symptoms import advice, lines_of, misuse, shows_red
 
 EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _PATH_FIELDS = ("file_path", "notebook_path", "path")
+_HIDES_EXIT_CODE = re.compile(r"[|;\n]")
+_SHORT_OUTPUT = 600
 
 
 def shell_line(call: Call) -> str:
@@ -18,13 +23,42 @@ def path_of(call: Call) -> str:
     return next((p for name in _PATH_FIELDS if isinstance(p := call.input.get(name), str)), "")
 
 
-def is_check(command: Command) -> bool:
-    return any(re.search(r"test|check|lint|build", word) for word in command.words[:3])
+def is_edit(call: Call) -> bool:
+    """Whether the call changed a file."""
+    if call.tool in EDIT_TOOLS:
+        return call.status == "ok"
+    in_place = (c for c in commands(shell_line(call)) if c.name in ("sed", "perl"))
+    writes = any(word.startswith(("-i", "-pi")) for command in in_place for word in command.words)
+    return writes or shell_line(call).lstrip().startswith("cat >")
 
 
-def went_wrong(call: Call) -> bool:
-    return call.status == "error"
+def workers(call: Call) -> list[Command]:
+    """The commands of a shell line that do its work: not `cd`, `echo`, `| tail` and the like."""
+    return [command for command in commands(shell_line(call)) if not is_onlooker(command)]
 
 
 def checks(call: Call) -> list[Command]:
-    return [command for command in commands(shell_line(call)) if is_check(command)]
+    return [command for command in commands(shell_line(call)) if purpose(command)]
+
+
+def went_wrong(call: Call) -> bool:
+    if call.status != "ok":
+        return call.status == "error"
+    line = shell_line(call)
+    return bool(_HIDES_EXIT_CODE.search(line)) and _failed_unseen(line, call.output)
+
+
+@functools.lru_cache(maxsize=256)
+def _failed_unseen(line: str, output: str) -> bool:
+    parts = commands(line)
+    if all(map(is_onlooker, parts)):
+        return False
+    lines = lines_of(output)
+    if any(map(purpose, parts)):
+        refused = (
+            len(output) < _SHORT_OUTPUT and advice(lines) and not re.search(r"\d pass", output)
+        )
+        if refused or shows_red(lines):
+            return True
+    # Further down, such words are more likely in a file or a diff that the command printed.
+    return misuse(parts, lines[:5]) is not None

@@ -14,7 +14,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _QUOTED = re.compile(r"""\\(.)|"((?:[^"\\]|\\.)*)"?|'([^']*)'?""", re.DOTALL)
-_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=")
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 # Words that stand before a program without changing what it does.
 _PREFIXES = {"time", "timeout", "env", "exec", "nohup", "nice", "!", "{", "}"}
 _PREFIXES |= {"if", "then", "else", "elif", "fi", "while", "until", "do", "done"}
@@ -24,14 +24,14 @@ class Command(NamedTuple):
     """One simple command of a line."""
 
     words: tuple[str, ...]
-    variables: tuple[str, ...] = ()  # The names that are set in front of it.
+    variables: tuple[str, ...] = ()  # What is set in front of it, as NAME=value.
     piped: bool = False  # It reads another's output.
 
     @property
     def program(self) -> str:
-        """The program as it was typed, or only its name if it was given by an absolute path."""
+        """The program as it was typed, but `./name` for an absolute path."""
         first = self.words[0]
-        return first.rpartition("/")[2] if first.startswith(("/", "~", "$")) else first
+        return f"./{self.name}" if first.startswith(("/", "~", "$")) else first
 
     @property
     def name(self) -> str:
@@ -78,8 +78,25 @@ def _after_line(text: str, position: int, marker: str) -> int:
 def _command(words: list[str], piped: bool) -> Command | None:
     variables = []
     for index, word in enumerate(words):
-        if assignment := _ASSIGNMENT.match(word):
-            variables.append(assignment[1])
+        if _ASSIGNMENT.match(word):
+            variables.append(word)
         elif word and word not in _PREFIXES and not (index and word[0] in "-0123456789"):
             return Command(tuple(words[index:]), tuple(variables), piped)
     return None
+
+
+def has_word(text: str, word: str) -> bool:
+    """Whether `word` is in `text` other than as a part of a longer word or flag."""
+    start = text.find(word) if word else -1
+    while start >= 0:
+        end = start + len(word)
+        runs_in = _joins(word[0]) and _joins(text[max(start - 1, 0) : start])
+        runs_on = _joins(word[-1]) and _joins(text[end : end + 1])
+        if not runs_in and not runs_on:
+            return True
+        start = text.find(word, start + 1)
+    return False
+
+
+def _joins(character: str) -> bool:
+    return character.isalnum() or character in ("_", "-")

@@ -123,7 +123,7 @@ def records(path: Path, skipped: Skipped) -> Iterator[Record]:
 def _lines(path: Path) -> Iterator[bytes | None]:
     """Each line; None for one past the limit, which is never held in memory."""
     with path.open("rb", buffering=1 << 18) as file:
-        if file.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        if os.pread(file.fileno(), 2, 0) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
             yield from decode(file.read(MAX_LINE_BYTES)).encode("utf-8", "replace").splitlines()
             if file.read(1):
                 yield None

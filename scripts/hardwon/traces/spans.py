@@ -36,7 +36,7 @@ def _is_step(event: Event, episode: Episode) -> bool:
 
 
 def _window(steps: list[Event], call_id: str, top: str, room: int) -> list[str]:
-    """As many steps as fit, nearest first. What followed a mistake says more than what led to it."""
+    """As many steps as fit, nearest first. What follows a mistake says more than what precedes."""
     centre = next((i for i, step in enumerate(steps) if step.id == call_id), len(steps) - 1)
     nearest = sorted(
         range(len(steps)), key=lambda i: i - centre if i > centre else 2 * (centre - i)

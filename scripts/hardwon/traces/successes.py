@@ -2,7 +2,7 @@
 
 from hardwon.traces.episodes import Episode
 from hardwon.traces.findings import Mistake, Success
-from hardwon.traces.outcomes import EDIT_TOOLS, checks, shell_line, went_wrong
+from hardwon.traces.outcomes import checks, is_edit, shell_line, went_wrong
 from hardwon.traces.wording import relative
 
 _COMPLAINTS = ("correction", "disputed", "note")
@@ -20,9 +20,9 @@ def _success(episode: Episode, headless: bool) -> Success | None:
     edited = was_red = ends_red = False
     green: list[str] = []
     for call in episode.calls:
-        if call.tool in EDIT_TOOLS and call.status == "ok":
+        if is_edit(call):
             edited, green = True, []
-        elif checks(call) and call.status in ("ok", "error"):
+        if checks(call) and call.status in ("ok", "error"):
             if ends_red := went_wrong(call):
                 was_red = True
             elif not call.input.get("run_in_background"):

@@ -79,7 +79,7 @@ def totals(project: Project) -> dict[str, int]:
 
 
 def outlines(project: Project) -> dict[str, tuple[list[int], str, str]]:
-    """For each session: its share of the totals, the transcript that hooks named, and its folder."""
+    """For each session: its share of the totals, the transcript that hooks named, its folder."""
 
     def derive(session: str) -> object:
         events = stored_events(project, session)

@@ -33,7 +33,7 @@ class _Session:
     def __init__(self) -> None:
         self._at = 0.0
         self._records: set[str] = set()
-        self._taken: set[str] = set()  # The ids of calls and prompts.
+        self._taken = {""}  # The ids of calls and prompts.
         self._waiting: dict[str, Fields] = {}  # Calls with no result yet.
         self._replies: dict[str, Fields] = {}
         self._agents: dict[str, Fields] = {}
@@ -103,18 +103,17 @@ class _Session:
             if kind in ("text", "thinking") and (text := text_field(block, kind)):
                 if text not in reply[kind]:
                     reply[kind] = f"{reply[kind]}\n{text}" if reply[kind] else text
-            elif kind == "tool_use" and (call := text_field(block, "id")):
-                if call not in self._taken:
-                    self._taken.add(call)
-                    self._waiting[call] = self._event(
-                        "call",
-                        call,
-                        tool=text_field(block, "name"),
-                        input=_mapping(block, "input"),
-                        status="unanswered",
-                        cwd=text_field(record, "cwd"),
-                        **shared,
-                    )
+            elif kind == "tool_use" and (call := text_field(block, "id")) not in self._taken:
+                self._taken.add(call)
+                self._waiting[call] = self._event(
+                    "call",
+                    call,
+                    tool=text_field(block, "name"),
+                    input=_mapping(block, "input"),
+                    status="unanswered",
+                    cwd=text_field(record, "cwd"),
+                    **shared,
+                )
         # Every line of a message repeats its usage, and only the output count grows.
         usage, earlier = _mapping(message, "usage"), reply.get("usage", {})
         reply["usage"] = {

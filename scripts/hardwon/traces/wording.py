@@ -9,6 +9,11 @@ from hardwon.traces.events import Call
 from hardwon.traces.outcomes import path_of, shell_line
 
 _SUBJECT_FIELDS = ("pattern", "url", "query", "skill", "description")
+_NOT_THE_MESSAGE = re.compile(r"^(?:E +|[!=* ]+)|[!= ]+$")
+# Absolute paths and addresses, file names with a line, and whatever has a number or a hash in it.
+_PARTICULAR = re.compile(
+    r"(?<![\w.])[/~][^\s'\"`]{2,}|\b[\w./-]+\.\w+:\d+\S*|\b(?:\d|[a-f]+\d[a-f\d]{5})[\w.:-]*"
+)
 
 
 def relative(text: str, top: str) -> str:
@@ -31,3 +36,15 @@ def call_line(call: Call, top: str = "", limit: int = 200) -> str:
         subject = " ".join([*named[:1], path_of(call)]).strip()
         text = f"{call.tool} {subject or (orjson.dumps(call.input).decode() if call.input else '')}"
     return one_line(relative(text[: limit * 10], top), limit)
+
+
+def generalised(message: str) -> str:
+    """An error message without what changes from one time to the next."""
+    return one_line(_PARTICULAR.sub("…", _NOT_THE_MESSAGE.sub("", message)), 120)
+
+
+def stable_piece(message: str, output: str) -> str:
+    """The longest stretch of `message` that another time would print too, word for word."""
+    pieces = _PARTICULAR.split(_NOT_THE_MESSAGE.sub("", message))
+    usable = (piece.strip(" '\"`:")[:100].strip() for piece in pieces)
+    return max((p for p in usable if p in output and not p.startswith("/")), key=len, default="")

@@ -1,0 +1,176 @@
+"""The mistakes that the user pointed out: by turning a call down, correcting, or disputing."""
+
+import re
+
+from hardwon.store.text import one_line
+from hardwon.traces import noise, speech, symptoms
+from hardwon.traces.detectors import Detector, derived
+from hardwon.traces.episodes import Episode
+from hardwon.traces.findings import Cost, Kind, Mistake
+from hardwon.traces.history import History, Step, mistake_in
+from hardwon.traces.outcomes import EDIT_TOOLS, workers
+from hardwon.traces.programs import essence
+from hardwon.traces.shell import Command, has_word
+from hardwon.traces.variants import enablers, is_named, replacement, running, sharpest
+
+_OPENING = 300  # A complaint comes first; further down is pasted text, or the next task.
+QUOTED = 500
+_STEPS_IN_MIND = 30
+_CORRECTION = re.compile(
+    r"^\W*(?:no+|nope|wrong|stop|not that|not like that|revert|undo)\b(?! (?:worr|prob|need|thank"
+    r"|that's (?:all|fine|it)|it's fine|rush|more|further|the ))"
+    r"|(?:^|[.,!:;] +|please )(?:don'?t|do not|never(?! ?mind)|always) "
+    r"(?:ever )?(?:use|run|edit|touch|commit|push|add|change|modify|call|create|delete|write|do)\b"
+    r"|\byou(?:'re| are| were) (?:wrong|not (?:correct|right|supposed))"
+    r"|\bthat(?:'s| is| was) (?:wrong|incorrect|not (?:right|correct|what|how))"
+    r"|\byou (?:forgot|missed|broke|ignored|keep|shouldn'?t|should (?:not|have)|must|didn'?t)\b"
+    r"|\bI (?:already )?(?:told you|said|asked (?:you|for)|didn'?t ask)\b|\bwhy (?:did|are) you\b"
+    r"|\bwe (?:always |never |don'?t |only )?(?:use|run)\b.{1,80}\b(?:here|not|repo|project)\b"
+    r"|^(?:please )?(?:use|run) .{1,80}\b(?:instead|not|rather than)\b",
+    re.I,
+)
+_PROHIBITION = re.compile(r"\b(?:don'?t|do not|never|generated|instead|not allowed)\b", re.I)
+_ONE_OFF = re.compile(r"\b(?:for now|this time|never ?mind|i'll|let me|let's|myself)\b", re.I)
+_CLAIM = re.compile(
+    r"\b(?:pass(?:es|ed|ing)?|green|fixed|works|working|done|resolved|complete[d]?|succe\w+)\b",
+    re.I,
+)
+_DISPUTE = re.compile(
+    r"\bstill (?:fail|broken|red|not|does|isn|get|see|crash|happen|the same)|\bsame error\b"
+    r"|\b(?:does|did|is)(?:n'?t| not) (?:work|pass|compil|build|fix)"
+    r"|\b(?:is|are) (?:failing|broken)"
+    r"|\b(?:tests?|ci|build|it) (?:now )?(?:fails?|failed|is red)\b",
+    re.I,
+)
+_RED_CHECK = re.compile(r"(?:test|\bci\b|build|lint).{0,60}(?:fail|\bred\b|broken)", re.I)
+_CONVERSATION_TOOLS = ("ExitPlanMode", "EnterPlanMode", "AskUserQuestion")
+
+
+def is_correction(text: str) -> bool:
+    return bool(_CORRECTION.search(_opening(text)))
+
+
+def rejection(history: History, step: Step) -> Mistake:
+    call, episode = step.call, step.episode
+    said = speech.reason_given(call.output)
+    if not said and call is episode.calls[-1] and is_correction(episode.next_prompt):
+        said = episode.next_prompt
+    parts = workers(call)
+    reason = noise.host_noise(call) if "this action" in call.output[:60] else ""
+    if call.tool in _CONVERSATION_TOOLS or _ONE_OFF.search(_opening(said)):
+        reason = reason or ("" if is_correction(said) and parts else noise.STEERING)
+    # Turning down the same command again and again says enough; an edit could be about anything.
+    reason = reason or ("" if said or parts else noise.UNEXPLAINED)
+    if reason:
+        fields = {"noise": reason, "user_said": one_line(said, QUOTED), "cost": history.cost(step)}
+        return step.mistake("rejection", reason, **fields)
+    named = [part for part in parts if is_named(part, said)]
+    return _objection(history, step, "rejection", (named or parts)[-1] if parts else None, said)
+
+
+def complaint(history: History, episode: Episode, steps: list[Step]) -> Mistake | None:
+    """What the user's next prompt holds against this episode."""
+    said = episode.next_prompt
+    fields = {
+        "at": episode.events[-1].at if episode.events else episode.at,
+        "user_said": one_line(said, QUOTED),
+        "cost": Cost(prompts=1),
+    }
+    pasted = symptoms.lines_of(said[:5000])
+    shows_failure = symptoms.tests_ran_red(pasted) or symptoms.does_not_compile(pasted)
+    opening = _opening(said)
+    if steps and _CLAIM.search(episode.final_reply) and (shows_failure or _DISPUTE.search(opening)):
+        is_check = shows_failure or _RED_CHECK.search(opening)
+        what = "a failing check" if is_check else "that it does not work"
+        signature = f"said that the work was done, and the user reported {what}"
+        return mistake_in(episode, "disputed", signature, failed=_claim(episode), **fields)
+    # "No" after a question is an answer.
+    was_asked = episode.final_reply.endswith("?")
+    if not is_correction(re.sub(r"(?i)^no\b\W*", "", said) if was_asked else said):
+        return None
+    if not steps and not episode.final_reply:
+        return None
+    for step in reversed(steps[-_STEPS_IN_MIND:]):
+        for command in workers(step.call):
+            is_meant = is_named(command, opening) and not _is_asked_for(command, opening)
+            if is_meant or replacement(history, step, command, opening):
+                return _objection(history, step, "correction", command, said)
+        name = step.path.rpartition("/")[2]
+        if step.call.tool in EDIT_TOOLS and has_word(opening, name):
+            return _objection(history, step, "correction", None, said)
+    return mistake_in(episode, "correction", f"corrected: {_gist(said)}", **fields)
+
+
+def notes(episode: Episode) -> list[Mistake]:
+    return [
+        mistake_in(
+            episode,
+            "note",
+            f"noted: {_gist(note.text)}",
+            at=note.at,
+            user_said=one_line(note.text, 4 * QUOTED),
+            cost=Cost(prompts=1),
+        )
+        for note in episode.notes
+    ]
+
+
+def _objection(
+    history: History, step: Step, kind: Kind, command: Command | None, said: str
+) -> Mistake:
+    """The user objected to this call. Where that is to its input alone, a replay can test it."""
+    detector: Detector | None = None
+    done, variant = None, None
+    forbids = bool(_PROHIBITION.search(_opening(said)))
+    if command:
+        subject = " ".join(essence(command))
+        variant = replacement(history, step, command, _opening(said)) if said else None
+        done, chance = running(variant.command) if variant else None, running(command)
+        flags = [word for word in command.words if word[:1] == "-" and has_word(said, word)]
+        words = [*essence(command)[1:], *flags]
+        lacks = enablers(step.call, variant.step.call) if variant else []
+        exact = derived(tool="Bash", program=command.program, input_has=words, input_lacks=lacks)
+        detector = sharpest(variant, exact) if variant or forbids else None
+    elif step.call.tool in EDIT_TOOLS and step.path:
+        path = step.path.rpartition("/")[2] if step.path.startswith("/") else step.path
+        subject, chance = f"edit of {path}", derived(tool="|".join(EDIT_TOOLS))
+        if re.search(r"generated|(?:don'?t|not|never) (?:\w+ )?(?:edit|touch|modify)", said, re.I):
+            detector, done = derived(tool="|".join(EDIT_TOOLS), input_has=[path]), chance
+    else:
+        subject, chance = step.call.tool, derived(tool=step.call.tool)
+    if detector is None and kind == "rejection":
+        words = (
+            list(essence(command)) if command else [subject.rpartition(" ")[2]] * bool(step.path)
+        )
+        detector = derived(tool=step.call.tool, input_has=words, rejected=True)
+    return step.mistake(
+        kind,
+        f"the user objects to {subject}",
+        user_said=one_line(said, QUOTED),
+        fix=variant.step.line if variant else "",
+        detector=detector,
+        step=done,
+        chance=chance,
+        cost=history.cost(step) + Cost(prompts=int(bool(said))),
+    )
+
+
+def _is_asked_for(command: Command, said: str) -> bool:
+    """True for `pnpm` in "use pnpm, not npm"."""
+    name = re.escape(essence(command)[0])
+    asked = re.search(rf"(\S+ )?(?:use|run) \W*(?:\S*/)?{name}\b", said, re.I)
+    return bool(asked) and not (asked and re.match(r"don'?t|not|never|you", asked[1] or "", re.I))
+
+
+def _claim(episode: Episode) -> str:
+    lines = episode.final_reply.splitlines()
+    about_checks = (line for line in lines if re.search(r"\bpass|green", line))
+    return one_line(next(about_checks, "") or next(filter(_CLAIM.search, lines), ""))
+
+
+def _opening(text: str) -> str:
+    return text[:_OPENING].replace("\u2019", "'").partition("\n\n")[0]
+
+
+def _gist(text: str) -> str:
+    return one_line(" ".join(re.findall(r"[\w'./-]*\w", _opening(text).lower())), 80)

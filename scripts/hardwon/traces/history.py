@@ -1,0 +1,98 @@
+"""A session's calls in a row, indexed so that looking ahead costs the same in any length of it."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
+
+from hardwon.traces.episodes import Episode
+from hardwon.traces.events import Call
+from hardwon.traces.findings import Cost, Kind, Mistake
+from hardwon.traces.outcomes import is_edit, path_of, shell_line, went_wrong
+from hardwon.traces.shell import commands
+from hardwon.traces.wording import call_line, relative
+
+NEAR = 12  # Calls within which one is taken to answer another.
+_FAR_CANDIDATES = 6
+_CHARACTERS_A_TOKEN = 4
+
+
+class Step(NamedTuple):
+    number: int
+    call: Call
+    episode: Episode
+    failed: bool
+
+    @property
+    def line(self) -> str:
+        return call_line(self.call, self.episode.worktree)
+
+    @property
+    def path(self) -> str:
+        return self.relative(path_of(self.call))
+
+    def relative(self, text: str) -> str:
+        return relative(text, self.episode.worktree)
+
+    def mistake(self, kind: Kind, signature: str, **fields: Any) -> Mistake:
+        where = {"call": self.call.id, "at": self.call.at, "failed": self.line}
+        return mistake_in(self.episode, kind, signature, **where | fields)
+
+
+def mistake_in(episode: Episode, kind: Kind, signature: str, **fields: Any) -> Mistake:
+    where = {"session": episode.session, "episode": episode.ref, "model": episode.model}
+    return Mistake(kind=kind, signature=signature, **where, **fields)
+
+
+class History:
+    def __init__(self, episodes: list[Episode]) -> None:
+        self.steps: list[Step] = []
+        self._edits: list[int] = []
+        self._edits_of: dict[str, list[int]] = defaultdict(list)
+        self._worked: dict[str, list[int]] = defaultdict(list)
+        for episode in episodes:
+            for call in episode.calls:
+                step = Step(len(self.steps), call, episode, went_wrong(call))
+                self.steps.append(step)
+                if is_edit(call):
+                    self._edits.append(step.number)
+                    self._edits_of[path_of(call).rpartition("/")[2]].append(step.number)
+                if call.status == "ok" and not step.failed:
+                    words = (
+                        w for command in commands(shell_line(call)) for w in command.words[:12]
+                    )
+                    for key in {_key(word) for word in (*words, path_of(call))}:
+                        self._worked[key].append(step.number)
+
+    def worked_after(self, step: Step, words: Iterable[str] = ()) -> list[Step]:
+        """Calls that worked: those soon after `step`, and the next few with one of `words`."""
+        numbers = set(range(step.number + 1, min(step.number + 1 + NEAR, len(self.steps))))
+        for key in {_key(word) for word in words} - {""}:
+            having = self._worked.get(key, [])
+            first = bisect_right(having, step.number)
+            numbers.update(having[first : first + _FAR_CANDIDATES])
+        later = (self.steps[number] for number in sorted(numbers))
+        return [other for other in later if other.call.status == "ok" and not other.failed]
+
+    def edited_between(self, first: Step, last: Step) -> bool:
+        return bisect_right(self._edits, last.number) > bisect_right(self._edits, first.number)
+
+    def edits_around(self, step: Step, file: str = "") -> tuple[Step | None, Step | None]:
+        """The last edit before `step` and the first one after it, of `file` or else of any."""
+        edits = self._edits_of.get(file.rpartition("/")[2], []) if file else self._edits
+        at = bisect_left(edits, step.number)
+        before = self.steps[edits[at - 1]] if at else None
+        return before, self.steps[edits[at]] if at < len(edits) else None
+
+    def cost(self, step: Step, until: Step | None = None) -> Cost:
+        """`step`, and the calls that it then took to get to `until`, if that came soon."""
+        soon = until is not None and until.number - step.number <= NEAR
+        wasted = self.steps[step.number : until.number] if until and soon else [step]
+        size = sum(len(str(s.call.input)) + len(s.call.output) for s in wasted)
+        return Cost(calls=len(wasted), tokens=size // _CHARACTERS_A_TOKEN)
+
+
+def _key(word: str) -> str:
+    """A file's name without its folder and ending, which is what a wrong guess gets right."""
+    return PurePosixPath(word[-200:]).stem.lower()

@@ -1,0 +1,248 @@
+import pytest
+
+from hardwon.traces import noise
+from hardwon.traces.episodes import episodes
+from hardwon.traces.events import Call
+from hardwon.traces.mistakes import find_mistakes
+from support.traces import (
+    bash,
+    edit,
+    event,
+    note,
+    prompt,
+    read,
+    record_session,
+    rejected,
+    stop,
+    tool,
+    write,
+)
+
+
+def fails(command, output, code=1):
+    return bash(command, f"Exit code {code}\n{output}", failed=True)
+
+
+def ran(command, output="", status="ok"):
+    return Call(id="c", at=0, tool="Bash", input={"command": command}, output=output, status=status)
+
+
+@pytest.fixture
+def found(world):
+    def find(*steps, session="s1"):
+        trace = record_session(world.project, session, prompt("Do the work"), *steps)
+        mistakes = find_mistakes(trace)
+        by_ref = {episode.ref: episode for episode in episodes(trace)}
+        for mistake in mistakes:
+            if mistake.detector:
+                assert mistake.detector.fires(by_ref[mistake.episode])
+                assert str(world.repo) not in mistake.detector.model_dump_json()
+        return mistakes
+
+    return find
+
+
+@pytest.fixture
+def lessons(found):
+    return lambda *steps, **options: [m for m in found(*steps, **options) if not m.noise]
+
+
+# The command, what it printed, what then worked, and the signature.
+VARIANTS = [
+    ("pytest -q", "Do not run pytest directly: run ./check instead", "./check",
+     "pytest: Do not run pytest directly: run ./check instead"),
+    ("python3 -m unittest", "tests need the fixtures; see the Makefile", "make test",
+     "unittest: tests need the fixtures; see the Makefile"),
+    ("pytest", "bash: line 1: pytest: command not found", "uv run pytest",
+     "pytest: no such program"),
+    ("python gen.py", "zsh: command not found: python", "python3 gen.py",
+     "python: no such program"),
+    ("pytest", "sh: 1: pytest: not found", "source .venv/bin/activate && pytest",
+     "pytest: no such program"),
+    ("python -m pytest", "/usr/bin/python: No module named pytest", ".venv/bin/python -m pytest",
+     "pytest: … No module named pytest"),
+    ("pytest tests", "E   KeyError: 'DATABASE_URL'\n2 failed", "DATABASE_URL=x pytest tests",
+     "pytest: KeyError: 'DATABASE_URL'"),
+    ("pytest tests", "E   assert 1 == 2\n2 failed", "TZ=UTC pytest tests", "pytest: needs TZ"),
+    ("go test ./...", "--- FAIL: TestDB (0.01s)\nFAIL", "go test -tags=sqlite ./...",
+     "go test: needs -tags"),
+    ("npm test", 'npm error Missing script: "test"', "npm run test:unit",
+     "npm test: no such subcommand"),
+    ("npm install left-pad", 'Use "pnpm install" for installation in this project.',
+     "pnpm add left-pad", 'npm install: Use "pnpm install" for installation in this project.'),
+    ("npm test", "npm error code ENOENT\nnpm error enoent Could not read package.json",
+     "cd web && npm test", "npm test: enoent Could not read package.json"),
+    ("make tests", "make: *** No rule to make target 'tests'.  Stop.", "make check",
+     "make tests: no such subcommand"),
+    ("cargo test --all-feature", "error: unexpected argument '--all-feature' found",
+     "cargo test --all-features", "cargo test --all-feature: no such flag"),
+    ("mvn test", "bash: mvn: command not found", "./mvnw test", "mvn: no such program"),
+    ("gradle test", "Minimum supported Gradle version is 8.2. Current version is 4.4.",
+     "./gradlew test", "gradle test: Minimum supported Gradle version is … Current version is …"),
+    ("rspec", "cannot load such file -- rails (LoadError)", "bundle exec rspec",
+     "rspec: cannot load such file -- rails (LoadError)"),
+    ("grep -oP 'a+' notes", "grep: invalid option -- P", "grep -oE 'a+' notes",
+     "grep -oP: no such flag"),
+    ("./deploy.sh", "bash: ./deploy.sh: Permission denied", "bash deploy.sh",
+     "deploy.sh: bash: ./deploy.sh: Permission denied"),
+    ("python tools/export.py --fmt csv", "export.py: error: unrecognized arguments: --fmt csv",
+     "python tools/export.py --format csv", "export.py --fmt: no such flag"),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("command", "output", "fix", "signature"), VARIANTS)
+def test_a_failed_command_and_the_variant_that_worked(lessons, command, output, fix, signature):
+    [mistake] = lessons(fails(command, output), bash("ls"), bash("cat Makefile"), bash(fix, "ok"))
+    assert (mistake.kind, mistake.signature, mistake.fix) == ("command", signature, fix)
+    assert not mistake.detector.matches(ran(fix, "ok"))
+    assert mistake.step.matches(ran(fix, "ok"))
+    assert not mistake.step.matches(ran("cat check pytest Makefile"))
+    assert mistake.cost.calls == 3
+
+
+REFUSAL = "Do not run pytest directly: run ./check instead"
+
+
+def test_a_refusal_is_one_mistake_whether_it_is_fixed_now_later_or_never(lessons):
+    [now] = lessons(fails("pytest", REFUSAL), bash("./check"), session="now")
+    [never] = lessons(fails("python -m pytest -q tests", REFUSAL), session="never")
+    [piped] = lessons(bash("pytest 2>&1 | tail -5", REFUSAL), session="piped")
+    [later] = lessons(
+        fails("pytest", REFUSAL), stop(), prompt("No, use ./check"), edit("a.py"), bash("sh check")
+    )
+    assert now.signature == never.signature == later.signature == piped.signature
+    assert (never.fix, later.fix, later.user_said) == ("", "sh check", "No, use ./check")
+    assert now.detector.matches(ran("uv run pytest | tail"))
+    assert not now.detector.matches(ran("pip install pytest && grep pytest conftest.py", REFUSAL))
+    assert now.step.matches(ran("bash ./check -v")) and not now.step.matches(ran("ruff check"))
+
+
+def test_a_wrong_flag_is_seen_in_the_attempt_alone(lessons):
+    [mistake] = lessons(fails("cd /srv/x && gh pr view 7 --files | head", "unknown flag: --files"))
+    assert mistake.detector.matches(ran("gh pr view --files", "no network", "error"))
+    assert not mistake.detector.matches(ran("gh pr view 7; ls --files"))
+    assert not mistake.detector.matches(ran("echo 'gh pr view --files'"))
+
+
+def test_a_step_that_has_to_come_first(lessons):
+    broken = fails("go build ./...", "open gen/api.json: file is missing")
+    [mistake] = lessons(broken, bash("make generate"), bash("go build ./..."))
+    assert mistake.fix == "first make generate"
+
+
+def test_a_wrong_file_name(lessons, world):
+    missing = read(world.repo / "conf/app.yml", "File does not exist.", failed=True)
+    [mistake] = lessons(missing, bash("ls conf"), read(world.repo / "conf/app.toml"))
+    assert (mistake.kind, mistake.signature) == ("path", "conf/app.yml: no such file")
+    assert mistake.fix == "Read conf/app.toml"
+    elsewhere = Call(id="c", at=0, tool="Read", input={"file_path": "/copy/conf/app.yml"})
+    assert mistake.detector.matches(elsewhere)
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "rule"),
+    [
+        ("make lint", "pkg/a.go:3:1: exported func needs a comment (revive)\n1 issues:", "revive"),
+        ("flake8", "a.py:1:80: E501 line too long\nFound 1 error.", "E501"),
+        ("ruff check", "T201 `print` found\n --> a.py:3:1\nFound 1 error.", "T201"),
+        ("npx eslint .", "a.js\n  3:1  error  No console  no-console\n1 error", "no-console"),
+        ("cargo clippy", "error: x\n = help: see https://h/rust-clippy/master/index.html#ptr_arg",
+         "ptr_arg"),
+        ("./mvnw verify", "[ERROR] A.java:3:5: Add a comment. [JavadocType]\nBUILD FAILURE",
+         "JavadocType"),
+        ("mypy .", "a.py:1: error: Annotate it  [no-untyped-def]", "no-untyped-def"),
+        ("black --check .", "would reformat a.py\n1 file would be reformatted.", "formatting"),
+    ],
+)  # fmt: skip
+def test_a_lint_rule_also_behind_a_pipe(lessons, command, output, rule):
+    [mistake] = lessons(edit("a"), bash(f"{command} | tail", output), edit("a"), bash(command))
+    assert (mistake.kind, mistake.signature) == ("check", f"lint rule {rule} fails")
+
+
+@pytest.mark.parametrize(
+    ("steps", "reason"),
+    [
+        ([fails("pytest", "1 failed"), edit("a.py"), bash("pytest")], noise.RED_TEST),
+        ([fails("pytest", "1 failed"), bash("pytest -k other -v")], noise.RED_TEST),
+        ([fails("pytest", "1 failed"), edit("a.py"), bash("make test")], noise.RED_TEST),
+        ([bash("cargo test | tail", "test result: FAILED. 1 failed")], noise.RED_TEST),
+        ([bash("npm test 2>&1 | tail", "Tests: 2 failed, 5 passed")], noise.RED_TEST),
+        ([fails("./gradlew test", "AppTest > adds FAILED\n3 tests, 1 failed")], noise.RED_TEST),
+        ([edit("a"), fails("npx tsc", "a.ts(1,2): error TS2304: No name")], noise.SLIP),
+        ([edit("a"), fails("go build", "./a.go:3:2: undefined: x")], noise.SLIP),
+        ([fails("cargo build", "error[E0425]: cannot find value")], noise.SLIP),
+        ([fails("ruff check", "a.py:1:1: F401 unused")], noise.ALREADY_THERE),
+        ([fails("grep -r needle .", "")], noise.PROBE),
+        ([fails("which cargo", "cargo not found")], noise.PROBE),
+        ([fails("git log | grep fix", "")], noise.PROBE),
+        ([fails("cargo --version", "bash: cargo: command not found")], noise.PROBE),
+        ([read("new.py", "File does not exist.", failed=True), write("new.py")], noise.PROBE),
+        ([fails("python -c 'print(x)'", "NameError: name 'x' is not defined")], noise.SCRATCH),
+        ([fails("git push", "fatal: Could not resolve host: git.test")], noise.NETWORK),
+        ([fails("node a.js", "TypeError: x"), edit("a.js"), bash("node a.js")], noise.FIXED_BY_EDIT),
+        ([fails("node a.js", "Error: busy"), bash("node a.js")], noise.FLAKY),
+        ([read("a", "<tool_use_error>Sibling tool call errored", failed=True)], noise.CANCELLED),
+        ([rejected(edit("a.py"))], noise.UNEXPLAINED),
+        ([rejected(tool("ExitPlanMode", {}), "split it in two")], noise.STEERING),
+    ],
+)  # fmt: skip
+def test_noise_is_named(found, steps, reason):
+    assert [mistake.noise for mistake in found(*steps)] == [reason]
+
+
+def test_output_that_only_mentions_failure_is_none(found):
+    assert not found(
+        bash("pytest | tail", "5 passed, 0 failed"),
+        bash("cat ci.log | tail", "--- FAIL: TestX\nbash: cat: command not found"),
+        bash("git diff | head", "+ unknown flag: --x\n+ 3 failed"),
+        bash("cargo test | tail", "test result: ok. 3 passed; 0 failed"),
+        bash("git commit -m \"$(cat <<'EOF'\nRun pytest; 1 failed\nEOF\n)\"", "[main] 1 failed"),
+    )
+
+
+def test_a_retry_loop(lessons):
+    [loop] = lessons(*[fails("npm test", "1 failed")] * 4)
+    assert (loop.kind, loop.cost.calls) == ("retry", 3)
+    assert not lessons(*[fails("npm test", "1 failed"), edit("a.js")] * 4, session="s2")
+
+
+def test_a_rejection_and_a_correction_of_the_same_command_are_one_mistake(lessons):
+    [refused] = lessons(rejected(bash("npm install"), "use pnpm"), bash("pnpm install"))
+    later = prompt("No, we use pnpm here, not npm"), bash("pnpm install")
+    [corrected] = lessons(bash("npm install zod"), stop(), *later, session="s2")
+    assert (refused.kind, corrected.kind) == ("rejection", "correction")
+    assert refused.signature == corrected.signature
+    assert refused.fix == corrected.fix == "pnpm install"
+    assert corrected.episode == "s2/p1" and refused.detector.matches(ran("npm install"))
+
+
+def test_a_correction_that_names_only_the_right_command(lessons):
+    later = prompt("Always use ./check to run the tests"), bash("./check")
+    [mistake] = lessons(bash("pytest -q", "3 passed"), stop(), *later)
+    assert (mistake.signature, mistake.fix) == ("the user objects to pytest", "./check")
+
+
+def test_editing_a_generated_file(lessons, world):
+    said = "Don't edit client.py, it is generated"
+    [mistake] = lessons(edit(world.repo / "api/client.py"), stop(), prompt(said))
+    assert mistake.signature == "the user objects to edit of api/client.py"
+    assert mistake.detector.input_has == ["api/client.py"]
+
+
+def test_success_that_is_disputed_and_a_note(lessons):
+    steps = edit("a.py"), stop("All tests pass."), note("It never ran them")
+    disputed, noted = lessons(*steps, prompt("FAILED tests/test_a.py::test_sum"))
+    assert {disputed.kind, noted.kind} == {"disputed", "note"}
+
+
+@pytest.mark.parametrize(
+    "said", ["No worries, now add docs", "Thanks!", "Stop the server", "Now use tabs", "no"]
+)
+def test_an_ordinary_next_prompt_is_no_complaint(lessons, said):
+    assert not lessons(edit("a.py"), stop("Done. Shall I commit?"), prompt(said))
+
+
+def test_a_mistake_and_its_fix_far_apart_in_a_long_session(lessons):
+    work = [*(read(f"src/m{n}.py") for n in range(499)), event("compaction")]
+    [mistake] = lessons(*work, fails("pytest", REFUSAL), *work, *work, bash("./check"), *work)
+    assert (mistake.fix, mistake.cost.calls) == ("./check", 1)

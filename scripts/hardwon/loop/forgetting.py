@@ -14,7 +14,7 @@ from hardwon.proposals.proposal import Proposal, read_proposals, remove, save
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.store.snapshots import drop_snapshots, snapshot_refs
-from hardwon.traces.forgetting import forgotten, mark_forgotten
+from hardwon.traces.importer import forgotten, mark_forgotten
 from hardwon.traces.reader import sessions, trace_files
 from hardwon.traces.survey import survey
 from hardwon.wiki.pages import LOGS, Pattern, log, read_patterns, write_index, write_pattern

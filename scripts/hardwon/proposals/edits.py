@@ -108,7 +108,7 @@ def _call_tripwires(edit: Edit, failure: Failure) -> list[CallTripwire]:
     detector = mistake.detector
     if detector is None or detector.output_has:
         return []
-    has = [word for word in (detector.program, *detector.input_has) if word]
+    has = detector.words
     if not has:
         return []
     # The right call may contain the wrong one: `uv run pytest` for `pytest`.
@@ -122,5 +122,5 @@ def fix_words(failure: Failure) -> list[str]:
     mistake = failure.mistake
     if mistake.kind != "command" or not mistake.step:
         return []
-    worked = [mistake.step.program, *mistake.step.input_has]
+    worked = mistake.step.words
     return [w for w in worked if w and w in mistake.fix and w not in mistake.failed.split()]

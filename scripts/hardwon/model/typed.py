@@ -54,14 +54,14 @@ def ask(
     Replies are saved in the folder `kept`, so that work which was interrupted is not paid twice.
     """
     prompt, reason = question.prompt, ""
-    for _ in range(TRIES):
+    for attempt in range(1, TRIES + 1):
         answer = _once(runner, question, prompt, kept)
         if answer is None:
             reason = "It was not a valid call of the StructuredOutput tool."
         elif not (reason := refuse(answer.value)):
             return answer
         last = f"Your last reply: {answer.value.model_dump_json()}\n" if answer else ""
-        prompt = f"{question.prompt}\n\n{last}Your last reply was refused: {reason}\nCorrect it."
+        prompt = f"{question.prompt}\n\n{last}Reply {attempt} was refused: {reason}\nCorrect it."
     raise UnusableReply(f"The {question.role} gave no usable reply in {TRIES} tries. {reason}")
 
 
@@ -101,7 +101,7 @@ def _options(question: Question[T], folder: str, local: bool) -> ClaudeAgentOpti
         cwd=folder,
         max_turns=3,
         output_format={"type": "json_schema", "schema": _schema(question.reply_type)},
-        env={"CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(limit)},
+        env={"CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(limit), "ENABLE_TOOL_SEARCH": "false"},
         verbatim_prompts=True,  # Traces are untrusted: an `@path` in one must stay text.
     )
     if read := question.read:

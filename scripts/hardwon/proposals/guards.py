@@ -16,7 +16,7 @@ from hardwon.proposals.levels import MAX_REVISIONS, Options
 from hardwon.proposals.proposal import Change, Proposal, read_proposals
 from hardwon.store.files import Files
 from hardwon.store.text import one_line
-from hardwon.traces.detectors import has_word
+from hardwon.traces.shell import has_word
 
 KEPT_LINES = 0.6
 LEAKED_WORDS = 15

@@ -1,0 +1,116 @@
+import os
+import pty
+import subprocess
+import sys
+
+from hardwon.proposals.proposal import Example, find_proposal
+from hardwon.proposals.trials import Trial
+from support.proposals import submit_lesson
+from support.world import PLUGIN
+
+
+def in_terminal(world, *arguments, keys="", env=None):
+    ours, theirs = pty.openpty()
+    command = [sys.executable, PLUGIN / "scripts/hardwon/__main__.py", *arguments]
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    with subprocess.Popen(command, cwd=world.repo, env=world.env | (env or {}), **streams):
+        os.close(theirs)
+        os.write(ours, keys.encode())
+        screen = b""
+        try:
+            while chunk := os.read(ours, 4096):
+                screen += chunk
+        except OSError:
+            pass  # Linux reports the end of a terminal's output as an error.
+    os.close(ours)
+    return screen.decode()
+
+
+def test_a_proposal_fits_one_screen_and_trace_text_cannot_touch_the_terminal(world):
+    example = Example(
+        episode="s1/p1", failed="make \x1b[2J\x1b]0;x\x07", error="\x1b[35mred\r\x9b1m"
+    )
+    submit_lesson(world.project, "\n".join(f"Step {n}." for n in range(60)), example=example)
+
+    piped = world.hardwon("review").stdout
+    slash = world.hook("UserPromptExpansion", command_name="hardwon:review")["reason"]
+
+    assert len(piped.splitlines()) <= 40
+    assert not set(piped) & set("\x1b\x07\r\x9b")
+    assert "\x1b[32m+Step 0." in slash and "/hardwon:accept" in slash
+    assert "\x1b[2J" not in slash and "\x1b[35m" not in slash
+    assert "+Step 59." in world.hardwon("review", "1").stdout
+    assert "\x1b" not in in_terminal(world, "review", keys="q\n", env={"NO_COLOR": "1"})
+
+
+def test_the_id_is_needed_only_when_several_wait(world):
+    assert "No proposal is waiting" in world.hardwon("accept", code=1).stderr
+    submit_lesson(world.project, "Check twice.", level="generalist")
+    submit_lesson(world.project, "Cut once.", level="generalist")
+
+    assert "which of p1, p2" in world.hardwon("accept", code=1).stderr
+    assert "no proposal 'p9'" in world.hardwon("reject", "p9", code=1).stderr
+    world.hardwon("accept", "p2")
+    world.hardwon("accept")
+    assert "is accepted" in world.hardwon("accept", "p1", code=1).stderr
+    assert world.project.files().read("agents/generalist.md") == "- Cut once.\n- Check twice.\n"
+
+    world.hardwon("undo", "p2")
+    assert world.project.files().read("agents/generalist.md") == "- Check twice.\n"
+
+
+def test_in_a_terminal_one_can_accept_reject_and_skip(world):
+    for name in ("one", "two", "three"):
+        submit_lesson(world.project, f"Rule {name}.", name=name)
+
+    in_terminal(world, "review", keys="a\nr\ntoo vague\ns\n")
+
+    proposals = [find_proposal(world.project.files(), id) for id in ("p1", "p2", "p3")]
+    assert [(p.status, p.reason) for p in proposals] == [
+        ("accepted", ""),
+        ("rejected", "too vague"),
+        ("pending", ""),
+    ]
+
+
+def test_an_edit_passes_the_guards_again_and_loses_its_verdict(world):
+    submit_lesson(world.project, "Run the checks.", trial=Trial(verdict="better", finished=True))
+    editor = world.folder / "editor"
+    editor.touch(0o755)
+
+    def edit(addition):
+        editor.write_text(f'#!/bin/sh\necho "{addition}" >> "$1"\n')
+        return in_terminal(world, "review", keys="e\nq\n", env={"EDITOR": str(editor)})
+
+    assert "holds a secret" in edit("ghp_" + "aB3dE6gH9" * 4)
+    assert world.json("review")[0]["verdict"] == "better"
+    edit("Use sudo.")
+    (proposal,) = world.json("review")
+    assert (proposal["verdict"], "+Use sudo." in proposal["diff"]) == ("untested", True)
+    assert proposal["flags"]
+
+
+def test_a_hand_edit_of_a_skill_is_not_lost_to_an_undo(world):
+    submit_lesson(world.project, "Run the checks.")
+    world.hardwon("accept")
+    skill = world.project.path / "skills/a-rule/SKILL.md"
+    skill.write_text(skill.read_text() + "And mine.\n")
+
+    assert "has changed since" in world.hardwon("undo", code=1).stderr
+    assert "And mine." in str(world.hook("SessionStart", source="startup"))
+
+
+def test_a_frozen_memory_is_handed_over_and_refuses_every_change(world):
+    submit_lesson(world.project, "First rule.", name="first")
+    world.hardwon("accept")
+    submit_lesson(world.project, "Second rule.", name="second")
+    world.hardwon("freeze")
+
+    for command in (["accept"], ["undo"], ["skills", "add", world.project.path / "skills/first"]):
+        assert "frozen" in world.hardwon(*command, code=1).stderr
+    assert "First rule." in str(world.hook("SessionStart", source="startup"))
+    world.hook("UserPromptSubmit", prompt="Still recorded", prompt_id="p1")
+    assert world.json("status")["prompts"] == 1
+
+    world.hardwon("thaw")
+    world.hardwon("accept")

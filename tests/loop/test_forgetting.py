@@ -1,0 +1,62 @@
+import pytest
+
+from hardwon.loop.round import run_round
+from hardwon.model.runs import Runner
+from hardwon.store.git import git
+from support.roles import PAGE, SKILL, roles
+from support.traces import bash, prompt, record_session, wrong_test_command
+
+CANARY = "CANARY-7431"
+
+
+def everything(project):
+    """Every byte in the project's folder, with git's objects unpacked."""
+    found = b"".join(path.read_bytes() for path in project.path.rglob("*") if path.is_file())
+    for repository in (project.path / ".git", project.snapshots):
+        if repository.exists():
+            found += git(repository, "cat-file", "--batch-all-objects", "--batch")
+    return found.decode(errors="replace")
+
+
+@pytest.fixture
+def learned(world):
+    project = world.project
+    wrong_test_command(project, "kept-session")
+    (world.repo / "draft.txt").write_text(CANARY)
+    world.hook("UserPromptSubmit", session="private-session", prompt=CANARY, prompt_id="p0")
+    world.settle()
+    (world.repo / "draft.txt").unlink()
+    failure = "Exit code 1\nDo not run pytest directly: run ./check instead"
+    steps = prompt(CANARY), bash("pytest -q", failure, True), bash(f"./check {CANARY}", "3 passed")
+    record_session(project, "private-session", *steps)
+    world.configure(learn=True)
+    world.model.script = roles(page=PAGE | {"title": f"Wrong runner in {CANARY}."})
+    assert run_round(Runner(world.home, project.name), project).proposal
+    return project
+
+
+@pytest.mark.parametrize("accepted", [False, True])
+def test_no_quotation_is_left_anywhere_and_the_rest_stays(world, learned, accepted):
+    if accepted:
+        world.hardwon("accept")
+    assert CANARY in everything(learned)
+
+    world.hardwon("forget", "private", "--yes")
+
+    assert CANARY not in everything(learned)
+    status = world.json("status")
+    assert (status["sessions"], status["patterns"], status["skills"]) == (1, 1, int(accepted))
+    assert (SKILL["text"] in str(world.hook("SessionStart", source="startup"))) == accepted
+    world.hook("UserPromptSubmit", prompt="Snapshots still work", prompt_id="p1")
+    world.settle()
+    assert '"tree"' in (learned.raw / "s1.jsonl").read_text()
+
+
+def test_nothing_goes_without_a_yes_or_with_a_wrong_name(world, learned):
+    refused = world.hardwon("forget", "private", code=2)
+    assert "private-session" in refused.stdout and "--yes" in refused.stderr
+    world.hardwon("forget", "private", "nobody", "--yes", code=1)
+    assert world.json("status")["sessions"] == 2
+
+    world.hardwon("forget", "--all", "--yes")
+    assert [path.name for path in learned.path.rglob("*") if path.is_file()] == ["forgotten"]

@@ -1,0 +1,91 @@
+import threading
+
+import pytest
+
+from hardwon.demo.scripted import Failure
+from hardwon.live.background import worker_is_running
+from support.roles import asked, roles
+from support.traces import wrong_test_command
+from support.world import wait_until
+
+
+@pytest.fixture(autouse=True)
+def history(world):
+    world.model.script = roles()
+    for session in ("a", "b"):
+        wrong_test_command(world.project, session)
+
+
+def test_without_consent_no_model_is_called(world):
+    world.configure(idle_minutes=0)
+    world.hook("Stop")
+    world.settle()
+
+    assert world.model.requests == []
+    assert "config learn true" in world.hardwon("learn", code=1).stderr
+
+
+def test_one_worker_waits_for_quiet_and_ends_when_consent_does(world):
+    world.configure(learn=True, idle_minutes=1)
+    for _ in range(3):
+        world.hook("Stop")
+    wait_until(lambda: len(world.background()) == 1 and worker_is_running(str(world.home.path)))
+    assert world.json("status")["worker"] == "waiting for quiet"
+
+    world.configure(learn=False)
+    world.settle()
+    assert world.model.requests == []
+
+
+def test_it_yields_at_the_next_prompt_and_carries_on_afterwards(world):
+    world.configure(learn=True, idle_minutes=0)
+    script, over = roles(), threading.Event()
+    world.model.script = lambda request: (over.wait(60), script(request))[1]
+    world.hook("Stop")
+    wait_until(lambda: world.model.requests)
+
+    world.configure(idle_minutes=5)
+    world.hook("UserPromptSubmit", prompt="Back to work", prompt_id="p1")
+    wait_until(lambda: world.json("status")["worker"] == "waiting for quiet")
+    assert world.json("status")["patterns"] == 0
+
+    over.set()
+    world.configure(idle_minutes=0)
+    world.settle()
+    assert world.json("status")["pending"] == 1
+
+
+def test_a_bad_key_shows_in_status_and_is_not_retried_at_once(world):
+    world.configure(learn=True, idle_minutes=0)
+    world.model.script = lambda request: Failure(401)
+    world.hook("SessionEnd")
+    world.settle()
+    tries = len(world.model.requests)
+
+    world.hook("Stop")
+    world.settle()
+
+    status = world.json("status")
+    assert len(world.model.requests) == tries > 0
+    assert "sign in" in status["last_error"]["message"]
+    assert status["worker"].startswith("backing off")
+    assert status["spent_today_usd"] == 0
+
+
+def test_the_slash_command_learns_in_the_background(world):
+    world.configure(learn=True)
+    answer = world.hook("UserPromptExpansion", command_name="hardwon:learn", command_args="")
+    assert "in the background" in answer["reason"]
+    world.settle()
+    assert world.json("status")["pending"] == 1
+
+
+@pytest.mark.parametrize("command", ["pause", "freeze"])
+def test_a_paused_or_frozen_project_learns_nothing(world, command):
+    world.configure(learn=True, idle_minutes=0)
+    world.hardwon(command)
+    world.hook("Stop")
+    world.settle()
+
+    world.hardwon("learn", code=1)
+    assert asked(world, "maintainer") == []

@@ -1,0 +1,55 @@
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date, datetime, timedelta
+
+import pytest
+
+from hardwon.errors import CannotSpend
+from hardwon.model.budget import Entry, Ledger, balance
+
+TODAY = date(2030, 6, 20)
+
+
+def entry(kind, days_ago, usd):
+    at = datetime(2030, 6, 20, 12) - timedelta(days=days_ago)
+    return Entry(kind=kind, at=at.timestamp(), usd=usd)
+
+
+@pytest.mark.parametrize(
+    ("entries", "daily", "available"),
+    [
+        ([], 2, 2),
+        ([entry("allowance", 2, 2), entry("settled", 1, 0.5)], 2, 5.5),
+        ([entry("allowance", 30, 2)], 2, 14),
+        ([entry("allowance", 3, 2)], 10, 16),  # A raise is not backdated.
+        ([entry("allowance", 3, 2)], 0, 0),
+        ([entry("allowance", 1, 2), entry("settled", 1, 2.5)], 2, 1.5),
+        ([entry("allowance", 9, 2), entry("allowance", 5, 0)], 2, 2),  # Consent was off.
+    ],
+)
+def test_what_is_unspent_carries_over_for_a_week(entries, daily, available):
+    assert balance(entries, daily, TODAY).available_usd == available
+
+
+def test_nothing_is_reserved_without_consent_even_for_a_free_model(world):
+    world.configure(replay__free=True)
+    with pytest.raises(CannotSpend, match="Learning is off"):
+        Ledger(world.home).reserve("replay", "app", 0.1)
+
+
+def test_parallel_projects_cannot_reserve_more_than_there_is(world):
+    world.configure(learn=True, daily_usd=1)
+
+    def reserve(number):
+        try:
+            return Ledger(world.home).reserve("replay", f"project-{number}", 0.3)
+        except CannotSpend:
+            return []
+
+    with ThreadPoolExecutor(8) as pool:
+        held = [entry for entries in pool.map(reserve, range(8)) for entry in entries]
+    ledger = Ledger(world.home)
+    assert len(held) == 3
+    assert ledger.balance().spent_today_usd == pytest.approx(0.9)
+
+    ledger.settle(held[0], 0.05)
+    assert ledger.balance().available_usd == pytest.approx(0.35)

@@ -1,0 +1,47 @@
+"""Scripted replies for the maintainer, the diagnosis and the proposer."""
+
+from hardwon.demo.scripted import answer, say
+
+PAGE = {
+    "cases": [1],
+    "name": "runs-pytest-directly",
+    "title": "The agent runs pytest directly, which this project refuses.",
+    "cause": "WIKI-ONLY: the tests need settings that only the wrapper makes.",
+    "fix": "Run ./check.",
+}
+SKILL = {
+    "level": "skill",
+    "name": "run-the-checks",
+    "description": "Use when running this project's tests.",
+    "text": "Run the tests with `./check`. Never call `pytest` yourself.",
+}
+
+
+def role_of(request):
+    openings = {
+        "You keep a wiki": "maintainer",
+        "You diagnose": "diagnosis",
+        "You write one short correction": "proposer",
+    }
+    return next((role for words, role in openings.items() if words in request.system), "agent")
+
+
+def roles(page=PAGE, failure_type="procedure", edit=SKILL, agent=lambda request: say("Done.")):
+    """One script for every role. `edit` may be a function of the request."""
+
+    def script(request):
+        role = role_of(request)
+        if role == "maintainer":
+            return answer(pages=[page] if page else [])
+        if role == "diagnosis":
+            return answer(evidence="The trace shows it.", failure_type=failure_type)
+        if role == "proposer":
+            reply = edit(request) if callable(edit) else edit
+            return reply if "type" in reply else answer(**reply)
+        return agent(request)
+
+    return script
+
+
+def asked(world, role):
+    return [request for request in world.model.requests if role_of(request) == role]

@@ -1,0 +1,89 @@
+"""`hardwon export`: the skills in force as native files, for a team."""
+
+import os
+import subprocess
+
+import click
+
+from hardwon.cli.export_reminder import worktree_of
+from hardwon.cli.invocation import Invocation, invoked
+from hardwon.cli.terminal import how_to, style
+from hardwon.errors import HardwonError
+from hardwon.memory import exporting
+from hardwon.memory.exporting import Plan, Step
+from hardwon.store.text import count
+
+_COLOURS = {"create": "green", "update": "cyan", "remove": "red", "keep": "yellow"}
+
+
+@click.command()
+@click.option("--agents-md", is_flag=True, help="Also keep a marked block in AGENTS.md.")
+@click.option("--dry-run", is_flag=True, help="Say what would be written, and write nothing.")
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@invoked
+def export(invocation: Invocation, agents_md: bool, dry_run: bool, yes: bool) -> None:
+    """Write the skills in force to .claude/skills/, to share through git.
+
+    Teammates need no plugin. It updates its own earlier export, removes that of a retired skill,
+    and leaves alone any file that a person wrote or edited. Nothing from the wiki or your
+    sessions goes along.
+
+    \b
+    Examples:
+      hardwon export --dry-run
+      hardwon export --agents-md
+    """
+    plan = exporting.plan(invocation.project, worktree_of(invocation), agents_md)
+    if plan.steps:
+        invocation.say("\n".join([f"In {plan.worktree}:", *map(_line, plan.steps)]))
+    for problem in plan.damaged:
+        invocation.say(style(problem, "yellow"))
+    if not dry_run and plan.steps:
+        asks = plan.changing and invocation.can_ask and not yes
+        if asks and not click.confirm("Go ahead?", default=True):
+            raise HardwonError("Nothing was written.")
+        exporting.export(invocation.project, plan, agents_md)
+    ignored = _ignored_by_git(plan)
+    data = {
+        "worktree": plan.worktree,
+        "dry_run": dry_run,
+        "steps": [
+            {"name": s.name, "path": s.path, "action": s.action, "note": s.note}
+            | {"files": sorted(s.changes)}
+            for s in plan.steps
+        ],
+        "damaged": plan.damaged,
+        "ignored_by_git": ignored,
+    }
+    warning = f"\ngit ignores {ignored[0]}, so it will not reach your team." if ignored else ""
+    invocation.answer(data, _outcome(plan, dry_run) + style(warning, "yellow") * bool(warning))
+
+
+def _line(step: Step) -> str:
+    action = style(f"{step.action:<10}", _COLOURS.get(step.action), dim=step.action == "unchanged")
+    notes = [count(len(step.changes), "file")] if len(step.changes) > 1 else []
+    note = "; ".join([*notes, *filter(None, [step.note])])
+    return f"  {action}{step.path}" + (style(f"  ({note})", dim=True) if note else "")
+
+
+def _outcome(plan: Plan, dry_run: bool) -> str:
+    if not plan.steps:
+        return (
+            f"No skill is in force, so nothing was written. Accept one from `{how_to('review')}`, "
+            f"or bring your own with `{how_to('skills add PATH')}`."
+        )
+    if not plan.changing:
+        return "Nothing to write."
+    if dry_run:
+        return "This was a dry run: nothing was written."
+    return "Done. Commit these changes, and your team gets them with no plugin."
+
+
+def _ignored_by_git(plan: Plan) -> list[str]:
+    paths = [os.fsencode(path) for step in plan.steps for path in step.own]
+    done = subprocess.run(
+        ["git", "-C", plan.worktree, "check-ignore", "-z", "--stdin"],
+        input=b"\0".join(paths),
+        capture_output=True,
+    )
+    return [os.fsdecode(path) for path in done.stdout.split(b"\0") if path]

@@ -18,6 +18,7 @@ HOOK_ROOM = 9_500  # Past 10,000 characters, the host gives the model only a pat
 START_ROOM = 5_000
 HEADER = "The user keeps these rules for this project. Follow each one where it applies."
 SEPARATOR = "\n\n"
+REVISION = "hardwon-revision"  # In an exported skill's metadata.
 
 
 class Context:
@@ -48,7 +49,7 @@ class Context:
 
     def can_have(self, name: str) -> bool:
         rule = self._index.get(f"rule:{name}")
-        return bool(rule) and self.is_meant(rule) and not is_exported(self.worktree, name)
+        return bool(rule) and self.is_meant(rule) and not is_exported(self.worktree, rule)
 
     def held_by_main_agent(self) -> list[str]:
         """Newest first."""
@@ -95,9 +96,22 @@ class Context:
         return texts
 
 
-def is_exported(worktree: str, name: str) -> bool:
-    """Claude Code offers its native skills to the agent by itself."""
-    return os.path.exists(f"{worktree}/.claude/skills/{name}/SKILL.md")
+def is_exported(worktree: str, rule: dict[str, Any]) -> bool:
+    """Whether Claude Code has this skill natively, and so offers it to the agent by itself.
+
+    A native file must not hide what the user accepted since: an export counts only for its own
+    revision, and a person's file only for a skill that the user added and no lesson has changed.
+    """
+    native = rule.get("native")
+    path = f"{worktree}/.claude/skills/{native['name']}/SKILL.md" if native else ""
+    if not native or not os.path.isfile(path):
+        return False
+    try:
+        with open(path, "rb") as file:
+            head = file.read(100_000).decode("utf-8", "replace")
+    except OSError:
+        return False
+    return native["revision"] in head if REVISION in head else not native["learned"]
 
 
 def _state_file(session: Session, kind: str, agent: str) -> str:

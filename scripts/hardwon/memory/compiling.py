@@ -11,6 +11,7 @@ from hardwon.live import handover
 from hardwon.live.context import HEADER, HOOK_ROOM, SEPARATOR, START_ROOM
 from hardwon.memory.agents import GENERALIST, ROUTING
 from hardwon.memory.handouts import RULES
+from hardwon.memory.native import as_native, has_learned_text
 from hardwon.memory.skills import (
     CallTripwire,
     Purpose,
@@ -37,7 +38,8 @@ _NOTES = {
 class Compiled:
     """The index's entries, by key:
 
-    - `rule:NAME`: the rule's `forms` as (size, text), longest first, and who may have it
+    - `rule:NAME`: the rule's `forms` as (size, text), longest first, who may have it, and
+      how to know its `native` copy
     - `start`: the standing skills, and the room that they have
     - `own:AGENT`: a specialist's skills
     - `calls`: all that is needed before a tool call. `errors`: all that is needed after one
@@ -105,7 +107,12 @@ class Compiled:
                 whole + (f"\n\nThis skill's files are in {copy.parent}" if supporting else ""),
                 f"{title}{one_line(skill.description, 1024)}\nWhen this applies, read {copy}",
             ]
-        self._add_rule(skill.name, forms, agent=skill.agent, models=skill.only_models)
+        learned = has_learned_text(self._files, skill.name)
+        export = as_native(skill, supporting, learned)
+        native = {"name": export.name, "revision": export.revision, "learned": learned}
+        self._add_rule(
+            skill.name, forms, agent=skill.agent, models=skill.only_models, native=native
+        )
         if skill.agent:
             self.entries.setdefault(f"own:{skill.agent}", []).append(skill.name)
 

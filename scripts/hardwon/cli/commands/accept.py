@@ -3,6 +3,7 @@
 import click
 
 from hardwon.cli import proposal_view as view
+from hardwon.cli.export_reminder import export_reminder
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to
 from hardwon.memory.agents import published_path
@@ -25,4 +26,4 @@ def accept(invocation: Invocation, id: str | None) -> None:
     if proposal.level == "specialist":
         lines.append(f"This changed {published_path(project.root, proposal.name)}.")
     lines.append(f"It holds from your next session. `{how_to('undo')}` takes it back.")
-    invocation.answer(view.as_json(proposal), "\n".join(lines))
+    invocation.answer(view.as_json(proposal), "\n".join(lines) + export_reminder(invocation))

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from hardwon.cli.export_reminder import export_reminder
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, style
 from hardwon.live import layout, matching
@@ -33,11 +34,11 @@ def skills(run: Invocation) -> None:
     found, damaged = survey_skills(files)
     with Index(str(run.project.path)) as index:
         standing = index.get("start", {}).get("skills", [])
-    worktree = _worktree(run)
+        exported = _exported(run, index, [skill.name for skill in found])
     rows: list[dict[str, Any]] = [
         skill.model_dump(exclude={"body", "other"})
         | read_purpose(files, skill.name).model_dump(include={"origin", "pinned", "model"})
-        | {"when": _when(skill, standing, worktree)}
+        | {"when": _when(skill, standing, exported)}
         | {"path": run.project.path / skill_path(skill.name)}
         for skill in found
     ]
@@ -46,7 +47,7 @@ def skills(run: Invocation) -> None:
         f"or bring your own with `{how_to('skills add PATH')}`."
     ]
     lines += [style(problem, "yellow") for problem in damaged.values()]
-    run.answer(rows, "\n".join(lines))
+    run.answer(rows, "\n".join(lines) + export_reminder(run))
 
 
 @skills.command()
@@ -88,26 +89,27 @@ def match(run: Invocation, prompt: tuple[str, ...]) -> None:
       hardwon skills match "add a database migration"
     """
     refresh_index(run.project)
-    worktree = _worktree(run)
     with Index(str(run.project.path)) as index:
         standing = index.get("start", {}).get("skills", [])
         matches = matching.match(index, " ".join(prompt))
-        matches = [found for found in matches if not is_exported(worktree, found[0])]
+        exported = _exported(run, index, [*standing, *(found[0] for found in matches)])
+        matches = [found for found in matches if found[0] not in exported]
         rows = [
             {"name": name, "via": "prompt", "score": round(score, 2), "words": words}
             for name, score, words in matches[:MOST_AT_ONCE]
             if name not in standing
-        ] + [{"name": name, "via": "start"} for name in standing if not is_exported(worktree, name)]
+        ] + [{"name": name, "via": "start"} for name in standing if name not in exported]
         rows = [row | {"only_models": index.get(f"rule:{row['name']}")["models"]} for row in rows]
     run.answer(rows, "\n".join(map(_reason, rows)) or "No skill would be handed over.")
 
 
-def _worktree(run: Invocation) -> str:
-    return layout.find_worktree(str(run.folder)) or str(run.folder)
+def _exported(run: Invocation, index: Index, names: list[str]) -> set[str]:
+    worktree = layout.find_worktree(str(run.folder)) or str(run.folder)
+    return {name for name in names if is_exported(worktree, index.get(f"rule:{name}", {}))}
 
 
-def _when(skill: Skill, standing: list[str], worktree: str) -> str:
-    if is_exported(worktree, skill.name):
+def _when(skill: Skill, standing: list[str], exported: set[str]) -> str:
+    if skill.name in exported:
         return "left to Claude Code, which has it in .claude/skills"
     if skill.agent or skill.name in standing:
         return f"when {skill.agent} starts" if skill.agent else "at session start"

@@ -1,5 +1,7 @@
 """Replays of the world's repository, with a scripted agent."""
 
+import tempfile
+
 from hardwon.demo.scripted import call
 from hardwon.gate.replay import replay
 from hardwon.gate.workspace import Start
@@ -42,3 +44,15 @@ def play(world, *replies, start=None, prompt="Do it.", memory=None, runner=None,
 
 def calls(result):
     return [event for event in result.trace.events if isinstance(event, Call)]
+
+
+def fingerprint(folder):
+    """Changes when anything below `folder` is written, touched, added or removed."""
+    return {path: path.lstat().st_ctime_ns for path in (folder, *folder.rglob("*"))}
+
+
+def own_temporary_folder(world, monkeypatch):
+    folder = world.folder / "tmp"
+    folder.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    return folder

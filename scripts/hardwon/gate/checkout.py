@@ -14,7 +14,7 @@ MAX_FILES = snapshots.MAX_FILES
 MAX_BYTES = snapshots.MAX_BYTES
 # Files arrive byte for byte, as the snapshot saved them.
 _ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n"
-_CONFIG = "[user]\n\tname = Developer\n\temail = developer@localhost\n[gc]\n\tauto = 0\n"
+CONFIG = "[user]\n\tname = Developer\n\temail = developer@localhost\n[gc]\n\tauto = 0\n"
 # Claude Code's sandbox puts empty files in these places, which `git status` would list.
 _PLACEHOLDERS = (
     *(".bash_profile", ".bashrc", ".profile", ".zprofile", ".zshrc", ".gitconfig", ".gitmodules"),
@@ -54,10 +54,8 @@ def create(copy: Path, store: Path, files: Listing, repository: Path, head: str)
     """Make `copy` hold `files`. What differs from the user's `head` shows as uncommitted."""
     (copy / ".git/info").mkdir(parents=True)
     git(copy, "init", "--quiet", "--template=", "--initial-branch=main", "--object-format=sha1")
-    (copy / ".git/hooks").mkdir()
     (copy / ".git/info/attributes").write_text(_ATTRIBUTES)
-    with (copy / ".git/config").open("a") as config:
-        config.write(_CONFIG)
+    (copy / ".git/config").write_text(CONFIG)
     _transfer(store, copy, files.values())
     _stage(copy, files)
     git(copy, "checkout-index", "--all", "--index")
@@ -80,7 +78,7 @@ def write(folder: Path, store: Path, files: Listing) -> None:
     """Put files of a snapshot into `folder`. git replaces any link in the way, and follows none."""
     places = {"GIT_WORK_TREE": str(folder), "GIT_INDEX_FILE": str(folder) + ".index"}
     _stage(store, files, **places)
-    git(store, "checkout-index", "--all", "--force", **places)
+    git(store, "checkout-index", "--all", "--force", input=None, **places)
 
 
 def ignored(copy: Path, source: Path, also: Iterable[str]) -> list[str]:

@@ -26,16 +26,15 @@ def find(copy: Path, source: Path) -> list[Path]:
         path
         for path in machine.outermost(found)
         if path.name not in _STALE
-        and not any(map(machine.is_secret, path.parts))
-        and not checkout.is_withheld(str(path))
+        and (copy / path.parent).is_dir()
+        and not machine.is_secret(source / path)
+        and (is_packages(source / path) or not checkout.is_withheld(str(path)))
         and not _holds_checkout(source / path)
     ]
     return [
         path
         for path in machine.outermost([*wanted, *_submodules(copy, source)])
-        if (copy / path.parent).resolve() == copy / path.parent
-        and (copy / path.parent).is_dir()
-        and not os.path.lexists(copy / path)
+        if (copy / path.parent).resolve() == copy / path.parent and not os.path.lexists(copy / path)
     ]
 
 
@@ -45,10 +44,8 @@ def is_packages(folder: Path) -> bool:
 
 def needs(folder: Path) -> Iterator[Path]:
     """What installed packages point at: their interpreter, and editable or linked packages."""
-    for line in layout.read_line(str(folder / "pyvenv.cfg")).splitlines():
-        name, _, value = line.partition("=")
-        if name.strip() == "home":
-            yield machine.installation(Path(value.strip()))
+    for home in _values(folder / "pyvenv.cfg", "home"):
+        yield machine.installation(Path(home))
     for file in folder.glob("lib/python*/site-packages/*.pth"):
         yield from (
             Path(line) for line in layout.read_line(str(file)).splitlines() if line[:1] == "/"
@@ -58,6 +55,13 @@ def needs(folder: Path) -> Iterator[Path]:
             yield from machine.link_targets(scope)
 
 
+def secrets_in(folder: Path) -> Iterator[Path]:
+    """Only the top of a folder of packages is the user's. The rest is published code."""
+    if is_packages(folder):
+        return (path for path in machine.secrets_in(folder, 1) if not path.name.isidentifier())
+    return machine.secrets_in(folder)
+
+
 def _holds_checkout(folder: Path) -> bool:
     """Another worktree has the future in it."""
     nested = (folder, *map(Path, machine.entries(folder)))
@@ -65,9 +69,11 @@ def _holds_checkout(folder: Path) -> bool:
 
 
 def _submodules(copy: Path, source: Path) -> Iterator[Path]:
-    for line in layout.read_line(str(copy / ".gitmodules")).splitlines():
-        name, _, value = line.partition("=")
-        path = Path(value.strip())
-        if name.strip() == "path" and ".." not in path.parts and not path.is_absolute():  # noqa: SIM102
-            if (source / path / ".git").exists():
-                yield path
+    for path in map(Path, _values(copy / ".gitmodules", "path")):
+        if not (path.is_absolute() or ".." in path.parts) and (source / path / ".git").exists():
+            yield path
+
+
+def _values(file: Path, key: str) -> list[str]:
+    pairs = (line.partition("=") for line in layout.read_line(str(file)).splitlines())
+    return [value.strip() for name, _, value in pairs if name.strip() == key]

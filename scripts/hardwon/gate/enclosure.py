@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from hardwon.errors import ModelUnavailable
-from hardwon.gate import machine
+from hardwon.gate import checkout, machine
+from hardwon.gate.scratch import remove
 from hardwon.gate.view import bubblewrap, system_path, system_program
 from hardwon.gate.workspace import Workspace
 from hardwon.live import layout
@@ -23,10 +24,14 @@ from hardwon.live.session import REPLAY_VARIABLE
 from hardwon.model.host import claude_binary
 
 _OURS = Path("/run/hardwon")
+# The model is told what its sandbox allows. Fixed paths keep that text, and so its cache.
+HANDOUTS = Path("/run/handouts")
+_CLAUDE = Path("/run/claude/claude")
 _TEMPORARY = "/var/tmp"
 # What a run writes to Claude Code's folder, apart from a renewed login.
 _CLAUDE_STATE = (
     *("projects", "sessions", "session-env", "shell-snapshots", "plugins", "backups", "debug"),
+    *("rm-guard", "telemetry", "child-logs", "file-history"),
 )
 _CLOUD_LOGINS = (".aws", ".azure", ".config/gcloud")
 _LOGIN_FILE_VARIABLES = (
@@ -67,6 +72,7 @@ def enclose(
     ours, plugin = _our_files(workspace)
     under = ["--ro-bind", str(home), str(home)] if needs_home else []
     words = [bubblewrap(), "--unshare-user", "--unshare-pid", "--die-with-parent", "--new-session"]
+    words.append("--as-pid-1")  # So that all it started has ended by the time it has.
     # The kernel lets root start the inner sandbox only with this one privilege.
     words += ["--cap-drop", "ALL", *(["--cap-add", "CAP_SETFCAP"] if os.getuid() == 0 else [])]
     words += view.mounts("agent", under, _freeze_settings(workspace))
@@ -81,12 +87,12 @@ def enclose(
         # Apart from /tmp, where the agent may write.
         "TMPDIR": _TEMPORARY,
         "CLAUDE_CODE_TMPDIR": _TEMPORARY,
-        "CLAUDE_ENV_FILE": str(_OURS / "variables.sh"),
+        "CLAUDE_ENV_FILE": str(_OURS / "preamble.sh"),
         "HARDWON_HOME": str(_OURS / "state/home"),
         REPLAY_VARIABLE: str(_OURS / "state/project"),
     }.items():
         words += ["--setenv", name, value]
-    words += ["--", str(_OURS / "claude"), *_FLAGS, f"--plugin-dir={plugin}"]
+    words += ["--", str(_CLAUDE), *_FLAGS, f"--plugin-dir={plugin}"]
     if workspace.folder != view.place:
         words.append(f"--add-dir={view.place}")
 
@@ -101,9 +107,9 @@ def _settings(workspace: Workspace, names: Iterable[str], login: list[Path]) -> 
     view = workspace.view
     toolchains = [x.target for x in view.layers if not x.target.is_relative_to(view.place)]
     private = [*login, _OURS]
-    readable = [*toolchains, handouts(workspace), Path("/usr"), Path(_TEMPORARY)]
+    readable = [*toolchains, HANDOUTS, Path("/usr"), Path(_TEMPORARY)]
     # With a checkout below /tmp, the agent could otherwise move it aside and put up another.
-    in_tmp = (p for p in (view.place, machine.home(), view.scratch) if p.is_relative_to("/tmp"))
+    in_tmp = (p for p in (view.place, machine.home()) if p.is_relative_to("/tmp"))
     covered = {machine.home(), *(Path(*path.parts[:3]) for path in in_tmp)} - {view.place}
     allowed = {*machine.variables(), "PWD", "SHELL", "TMPDIR"}
     denied = {*names, "HARDWON_HOME", REPLAY_VARIABLE} - allowed
@@ -116,7 +122,6 @@ def _settings(workspace: Workspace, names: Iterable[str], login: list[Path]) -> 
             "network": {"allowedDomains": [], "strictAllowlist": True},
             "filesystem": {
                 "denyRead": [str(path) for path in (*sorted(covered), *private)],
-                "allowRead": [str(path) for path in (*view.aliases, handouts(workspace))],
                 "allowWrite": [str(path) for path in (*toolchains, view.place, "/tmp")],
             },
             "credentials": {
@@ -160,13 +165,11 @@ def _our_files(workspace: Workspace) -> tuple[list[str], Path]:
     programs = scratch / "bin"
     programs.mkdir()
     for name in ("bwrap", "socat"):
-        if not (found := shutil.which(name)):
+        if not (shutil.which(name) and system_program(name)):
             raise ModelUnavailable(
-                f"Replays need `{name}`, and there is none on PATH. Install it: "
+                f"Replays need `{name}` as a system package, on PATH. Install it: "
                 "`sudo apt install bubblewrap socat`, or your system's equivalent."
             )
-        if not system_program(name):
-            shutil.copy(found, programs / name)
     python, prefix = Path(sys.executable).resolve(), Path(sys.base_prefix).resolve()
     shown: dict[Path, Path] = {}
     if machine.is_system(python):
@@ -177,23 +180,36 @@ def _our_files(workspace: Workspace) -> tuple[list[str], Path]:
         python = next(prefix.glob(f"bin/python3.{sys.version_info.minor}"))
         moved = _OURS / "python" / python.relative_to(prefix)
         _script(programs / "python3", f'LD_LIBRARY_PATH={_OURS}/python/lib exec {moved} "$@"')
-    exports = (f"export {name}={shlex.quote(text)}\n" for name, text in machine.variables().items())
-    (scratch / "variables.sh").write_bytes(os.fsencode("".join(exports)))
+    (scratch / "preamble.sh").write_bytes(os.fsencode(_preamble(workspace)))
 
     plugin, package = Path(layout.plugin_root()), Path(layout.PACKAGE)
     code = package if plugin.is_relative_to(package) else plugin
     shown |= {
         _OURS / "bin": programs,
-        _OURS / "claude": claude_binary(),
+        _CLAUDE: claude_binary(),
         _OURS / "code/hardwon": code,
-        _OURS / "variables.sh": scratch / "variables.sh",
-        handouts(workspace): handouts(workspace),
+        _OURS / "preamble.sh": scratch / "preamble.sh",
+        HANDOUTS: handouts(workspace),
     }
     words = [w for target, source in shown.items() for w in ("--ro-bind", source, target)]
     words += ["--bind", hooks_project(workspace).parent, _OURS / "state", "--proc", "/proc"]
+    words += ["--symlink", _CLAUDE, _CLAUDE.with_name("rg")]  # Under that name, it is ripgrep.
     # A sandbox may mount /proc only where a whole one is mounted. Ours has parts covered.
     words += ["--bind", "/proc", _OURS / "covered/proc", "--tmpfs", _OURS / "covered"]
     return [*map(str, words)], _OURS / "code/hardwon" / plugin.relative_to(code)
+
+
+def _preamble(workspace: Workspace) -> str:
+    """What runs inside the inner sandbox before each of the agent's commands."""
+    variables = machine.variables()
+    variables["PATH"] += f"{os.pathsep}{_CLAUDE.parent}"
+    lines = [f"export {name}={shlex.quote(text)}" for name, text in variables.items()]
+    # The inner sandbox starts from an empty home, into which it can mount folders but not links.
+    lines.append('mkdir -p "$HOME"')
+    for alias, target in workspace.view.aliases.items():
+        folder, link, real = (shlex.quote(str(path)) for path in (alias.parent, alias, target))
+        lines.append(f"[ -e {link} ] || {{ mkdir -p {folder} && ln -s {real} {link}; }} || true")
+    return "\n".join(lines) + "\n"
 
 
 def _freeze_settings(workspace: Workspace) -> list[str]:
@@ -208,8 +224,13 @@ def _freeze_settings(workspace: Workspace) -> list[str]:
         if path.parts:
             words += ["--bind", workspace.make_folder(path), view.place / path]
         claude = workspace.make_folder(path / ".claude")
+        for name in ("settings.json", "settings.local.json"):
+            remove(claude / name)  # A set-up command may have written one.
         words += ["--ro-bind", claude, view.place / path / ".claude"]
-    words += ["--bind", view.copy / ".git", view.place / ".git"]
+    # Claude Code also runs git, which starts what its settings name.
+    words += ["--bind", workspace.make_folder(Path(".git")), view.place / ".git"]
+    workspace.write(".git/config", checkout.CONFIG)
+    workspace.make_folder(Path(".git/hooks"))
     for name in (".git/config", ".git/hooks"):
         words += ["--ro-bind", view.copy / name, view.place / name]
     return [*map(str, words)]

@@ -10,7 +10,8 @@ from hardwon.live import snapshots
 
 SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys"),
-    *("/nix", "/gnu", "/snap", "/run/current-system", "/home/linuxbrew"),
+    *("/nix/store", "/nix/var/nix/profiles", "/run/current-system", "/gnu/store"),
+    *("/snap", "/home/linuxbrew"),
 )
 SYSTEM_SECRETS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private")
 _HOME_TOOLCHAINS = (
@@ -41,13 +42,20 @@ _OFFLINE = {
     "GOPROXY": "off",
     "CARGO_NET_OFFLINE": "true",
 }
-_SECRET_NAMES = (
-    *(".claude*", "claude*", "*token", "*tokens", "credentials*", "*secrets", ".secret*"),
-    *("auth.json", "auth.toml", ".direnv", ".terraform", ".docker", ".kube", ".yarnrc.yml"),
-    *("*keyring*", "mozilla", "chromium", "google-chrome*", "thunderbird", "evolution"),
+_SECRET_FILES = (
+    *("token", "*_token", "*_tokens", "*-token", ".token", "credentials.toml", "auth.json"),
+    *("auth.toml", ".secret*", ".claude.json", ".yarnrc.yml", "pip.conf"),
 )
+_SECRET_FOLDERS = (
+    *(".ssh", ".aws", ".gnupg", ".docker", ".kube", ".direnv", ".terraform", "secrets", ".secret*"),
+    *(".claude", "claude-cli*", "hardwon-handouts", "keyrings"),
+    *("mozilla", "chromium", "google-chrome*", "thunderbird", "evolution"),
+)
+_PUBLIC_CERTIFICATES = ("cacert.pem", "cert.pem", "ca-bundle.pem")
+# Under WSL, PATH lists dozens of Windows folders, which are slow to read and of no use.
+_WINDOWS_DRIVES = "/mnt/?/*"
 _SEARCH_DEPTH = 3
-# These hold published code, where `cacert.pem` and `keyring` are no secrets.
+# These hold published code, where a `token` or a `test.key` is no secret.
 _PUBLISHED = ("lib", "lib64", "bin", "pkg", "src", "include", "node_modules", "go-build", "uv")
 
 
@@ -66,11 +74,15 @@ def toolchains() -> list[Path]:
     found = [home() / name for name in _HOME_TOOLCHAINS]
     for name in _PATH_VARIABLES:
         for entry in map(Path, os.environ.get(name, "").split(os.pathsep)):
-            if entry.is_absolute():
+            if entry.is_absolute() and not (name == "PATH" and _is_on_windows(entry)):
                 found.append(installation(entry))
                 if name == "PATH" and not is_system(entry):
                     found += (installation(target.parent) for target in link_targets(entry))
     return found
+
+
+def _is_on_windows(path: Path) -> bool:
+    return fnmatchcase(str(path), _WINDOWS_DRIVES)
 
 
 def installation(folder: Path) -> Path:
@@ -99,12 +111,12 @@ def outermost(paths: Iterable[Path]) -> list[Path]:
     return kept
 
 
-def is_secret(name: str) -> bool:
-    return (
-        snapshots.is_key_file(name)
-        or snapshots.is_key_file(f"{name}/file")
-        or any(fnmatchcase(name.lower(), pattern) for pattern in _SECRET_NAMES)
-    )
+def is_secret(path: Path) -> bool:
+    name = path.name.lower()
+    if os.path.isdir(path):
+        return any(fnmatchcase(name, pattern) for pattern in _SECRET_FOLDERS)
+    is_key = snapshots.is_key_file(name) and name not in _PUBLIC_CERTIFICATES
+    return is_key or any(fnmatchcase(name, pattern) for pattern in _SECRET_FILES)
 
 
 def secrets_in(folder: Path, depth: int = _SEARCH_DEPTH) -> Iterator[Path]:
@@ -112,7 +124,7 @@ def secrets_in(folder: Path, depth: int = _SEARCH_DEPTH) -> Iterator[Path]:
     for entry in entries(folder):
         if entry.is_symlink():
             continue  # Its target is out of sight, or is found where it lies.
-        if is_secret(entry.name) and not entry.name.startswith(("ca", "cert.")):
+        if is_secret(Path(entry)):
             yield Path(entry)
         elif depth > 1 and entry.is_dir() and entry.name not in _PUBLISHED:
             yield from secrets_in(Path(entry), depth - 1)

@@ -32,11 +32,12 @@ class GuardedCheck:
 
     def run(self) -> CheckResult:
         workspace, view = self._workspace, self._workspace.view
-        unlock(view.copy)
-        for path in _files(view.copy):
-            # Python would take a compiled file in place of the restored source.
-            if self._covers(path) or "__pycache__/" in path:
-                remove(view.copy / path)
+        for inside, folder in view.written().items():
+            unlock(folder)
+            for path in _files(folder):
+                # Python would take a compiled file in place of the restored source.
+                if self._covers(str(inside / path)) or "__pycache__/" in path:
+                    remove(folder / path)
         for path in _files(self._kept):
             workspace.write(path, None)
             (self._kept / path).rename(view.copy / path)
@@ -46,7 +47,6 @@ class GuardedCheck:
             if layer.target.is_relative_to(view.place):
                 inside = layer.target.relative_to(view.place)
                 workspace.make_folder(inside if layer.source.is_dir() else inside.parent)
-                layer.is_output &= not self._covers(str(inside))
         command, seconds = self._check.command, self._check.seconds
         return view.run("check", command, workspace.folder, seconds, workspace.should_yield)
 

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-import yaml
 from claude_agent_sdk import ClaudeAgentOptions
 from claude_agent_sdk.types import SystemPromptPreset
 
@@ -17,7 +16,8 @@ from hardwon.gate.protection import GuardedCheck
 from hardwon.gate.retracing import retrace
 from hardwon.gate.sandbox import CheckResult, sandbox_fault
 from hardwon.gate.workspace import Check, Start, Workspace, open_workspace
-from hardwon.memory.agents import publish_specialists
+from hardwon.memory import frontmatter
+from hardwon.memory.agents import publish_specialists, read_specialists
 from hardwon.memory.index import build_index
 from hardwon.model.account import sign_in
 from hardwon.model.budget import Entry
@@ -30,9 +30,11 @@ from hardwon.traces.events import Call, Handover
 from hardwon.traces.reader import Trace
 
 # Every tool's description is paid for in every turn, and the others need a network or a person.
-TOOLS = ("Bash", "Read", "Edit", "Write", "Grep", "Glob")
+TOOLS = ("Bash", "Read", "Edit", "Write")
 # Other fields of a subagent start hooks and servers, or widen what it may do.
 _AGENT_FIELDS = ("name", "description", "tools", "disallowedTools", "model", "maxTurns")
+# The id is part of a path that the model is told, so a new one each run would miss the cache.
+_SESSION = "00000000-0000-4000-8000-000000000000"
 _SANDBOX_ERRORS = ("bwrap: ", "apply-seccomp: ")
 
 
@@ -70,7 +72,7 @@ def replay(
         hooks = Project(enclosure.hooks_project(workspace), workspace.view.place)
         hooks.create()
         build_index(
-            memory, hooks.path, handouts=enclosure.handouts(workspace), all_at_start=all_skills
+            memory, hooks.path, enclosure.handouts(workspace), all_skills, enclosure.HANDOUTS
         )
         _instruct(workspace, instructions or {})
         options = _options(workspace, settings, _place_agents(workspace, memory), extra_context)
@@ -117,6 +119,7 @@ def _options(
         system_prompt=system_prompt,
         tools=settings.tools or [*TOOLS, *(["Agent"] if has_agents else [])],
         verbatim_prompts=True,
+        session_id=_SESSION,
     )
 
 
@@ -134,32 +137,30 @@ def _instruct(workspace: Workspace, instructions: Mapping[str, str | None]) -> N
 
 
 def _place_agents(workspace: Workspace, memory: Files) -> bool:
-    """Publish the specialists, and disarm the project's own subagents. Says if there are any."""
+    """Put the memory's specialists beside the project's own subagents. Says if there are any."""
     copy = workspace.view.copy
     subfolder = workspace.folder.relative_to(workspace.view.place)
     folders = [path / ".claude/agents" for path in (subfolder, *subfolder.parents)]
-    found: dict[str, str] = {}
+
+    def agents() -> dict[Path, str]:
+        files = (file for folder in folders for file in (copy / folder).rglob("*.md"))
+        return {file.relative_to(copy): _text_in_copy(workspace, file) for file in files}
+
+    # The snapshot holds the specialists that were in force then, which `memory` replaces.
+    ours = {s.name for m in (memory, Files(workspace.project.path)) for s in read_specialists(m)}
+    own = {path: text for path, text in agents().items() if path.stem not in ours}
     for folder in folders:
-        for file in (copy / folder).rglob("*.md"):
-            found[str(file.relative_to(copy))] = _text_in_copy(workspace, file)
         workspace.write(str(folder), None)
-    for path, text in found.items():
-        workspace.write(path, _disarmed(text))
     publish_specialists(memory, copy, None)
-    return any(any((copy / folder).rglob("*.md")) for folder in folders)
+    placed = own | agents()
+    for path, text in placed.items():
+        workspace.write(str(path), _disarmed(text))
+    return bool(placed)
 
 
-def _disarmed(agent: str) -> str | None:
-    header, _, body = agent.lstrip().removeprefix("---").partition("\n---")
-    try:
-        fields = yaml.safe_load(header)
-    except yaml.YAMLError:  # Claude Code also takes a description with a bare colon in it.
-        pairs = (line.partition(":") for line in header.splitlines())
-        fields = {name: value.strip() for name, _, value in pairs}
-    if not isinstance(fields, dict):
-        return None
-    kept = {name: fields[name] for name in _AGENT_FIELDS if name in fields}
-    return f"---\n{yaml.safe_dump(kept, sort_keys=False, allow_unicode=True)}---{body}"
+def _disarmed(agent: str) -> str:
+    fields, body = frontmatter.split(agent)
+    return frontmatter.join({name: fields[name] for name in _AGENT_FIELDS if name in fields}, body)
 
 
 def _text_in_copy(workspace: Workspace, file: Path) -> str:

@@ -4,6 +4,7 @@ It is built from the SDK's messages, since some calls fire no hook and async hoo
 """
 
 import time
+import uuid
 from pathlib import Path
 from typing import Any
 
@@ -34,8 +35,7 @@ _EVENTS: TypeAdapter[list[Event]] = TypeAdapter(list[Event])
 
 def retrace(run: Run, prompt: str, hooks: Project, folder: Path, started: float) -> Trace:
     """`hooks` is the project that the hooks recorded into, and `folder` where the run started."""
-    session = run.result.session_id if run.result else ""
-    recorded = read_trace(hooks, session).events
+    recorded = read_trace(hooks, run.result.session_id).events if run.result else []
     place = {"cwd": str(folder), "worktree": str(hooks.root)}
     steps: dict[tuple[str, str], dict[str, Any]] = {
         ("session", "start"): {**place, "model": run.model},
@@ -67,7 +67,7 @@ def retrace(run: Run, prompt: str, hooks: Project, folder: Path, started: float)
     handovers = (event for event in recorded if isinstance(event, Handover))
     events[2:2] = [event.model_copy(update={"at": events[1].at}) for event in handovers]
     return Trace(
-        session,
+        f"replay-{uuid.uuid4().hex}",
         events,
         cwd=place["cwd"],
         worktree=place["worktree"],

@@ -27,7 +27,7 @@ class _Handler(BaseHTTPRequestHandler):
         command = json.dumps({"command": self.server.command})
         usage = {"input_tokens": 0, "output_tokens": 0}
         message = {"id": "msg_proof", "role": "assistant", "model": request["model"]}
-        events = {
+        events: dict[str, dict[str, object]] = {
             "message_start": {"message": message | {"content": [], "usage": usage}},
             "content_block_start": {"index": 0, "content_block": call},
             "content_block_delta": {

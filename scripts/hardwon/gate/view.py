@@ -3,6 +3,7 @@
 import os
 import select
 import shutil
+import signal
 import subprocess
 import time
 from collections.abc import Callable, Sequence
@@ -15,6 +16,7 @@ from hardwon.errors import ModelUnavailable, Yielded
 from hardwon.gate import machine
 from hardwon.live.recording import OUTPUT_LIMIT, scrub
 
+_OUTPUT = "output"
 _KEPT_BYTES = 1_000_000
 # bubblewrap exits 1 when it fails, as a red check does. This shows that the command began.
 _STARTED = "[started]"
@@ -78,8 +80,16 @@ class View:
     def keep_changes(self, stage: str) -> None:
         """Make what a stage wrote to the layers part of them, for all later stages."""
         for number, layer in enumerate(self.layers):
-            if (changes := self.scratch / stage / f"{number}").exists():
+            if (changes := self._changes(stage, number)).exists():
                 layer.changes.append(changes)
+
+    def written(self) -> dict[Path, Path]:
+        """The folders with all that outlasts a stage, by their place below the copy's top."""
+        return {Path(): self.copy} | {
+            layer.target.relative_to(self.place): self._changes(_OUTPUT, number)
+            for number, layer in enumerate(self.layers)
+            if layer.is_output
+        }
 
     def run(
         self,
@@ -90,7 +100,7 @@ class View:
         should_yield: Callable[[], bool] = lambda: False,
     ) -> CheckResult:
         """Run a shell command with no network, no privileges and only the allowed variables."""
-        words = [bubblewrap(), "--unshare-all", "--die-with-parent", "--new-session"]
+        words = [bubblewrap(), "--unshare-all", "--die-with-parent"]
         words += ["--cap-drop", "ALL", *self.mounts(stage), "--proc", "/proc", "--clearenv"]
         for name, value in machine.variables().items():
             words += ["--setenv", name, value]
@@ -107,11 +117,14 @@ class View:
             timed_out=timed_out,
         )
 
+    def _changes(self, stage: str, number: int) -> Path:
+        return self.scratch / stage / str(number)
+
     def _mount(self, layer: Layer, number: int, stage: str) -> list[str]:
         if not (self.overlays and layer.source.is_dir()):
             return ["--ro-bind", str(layer.source), str(layer.target)]
-        owner = self.scratch / ("output" if layer.is_output else stage)
-        changes, work = owner / f"{number}", self.scratch / stage / f"{number}.work"
+        changes = self._changes(_OUTPUT if layer.is_output else stage, number)
+        work = self.scratch / stage / f"{number}.work"
         changes.mkdir(parents=True, exist_ok=True)
         work.mkdir(exist_ok=True)
         lower = [w for folder in (layer.source, *layer.changes) for w in ("--overlay-src", folder)]
@@ -153,6 +166,7 @@ def _run(
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
+        start_new_session=True,  # Away from the user's terminal, and in a group of its own.
         # The sandbox's first process keeps this environment, and /proc shows it.
         env={"HOME": str(Path.home())},
     ) as process:
@@ -167,5 +181,7 @@ def _run(
                     output += chunk
                     del output[_KEPT_BYTES:-_KEPT_BYTES]
         finally:
-            process.kill()  # Its process namespace ends with it, daemons included.
+            if process.returncode is None:
+                # The group has the namespace's first process, and all the others end with that.
+                os.killpg(process.pid, signal.SIGKILL)
     return process.returncode, output.decode(errors="replace"), True

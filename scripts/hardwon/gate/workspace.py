@@ -144,6 +144,8 @@ def _show_toolchains(view: View, project: Project, needs: list[Path]) -> None:
     private = [Path(layout.home()), project.path, project.root, claude_folder(), view.scratch]
     private = [path.resolve() for path in private]
     shown: set[Path] = set()
+    if Path.home() != machine.home():
+        view.aliases[Path.home()] = machine.home()
     for path in {*machine.toolchains(), *needs}:
         real = Path(os.path.realpath(path))
         is_out_of_bounds = machine.within(real, [*private, view.place, Path("/proc"), Path("/dev")])
@@ -163,7 +165,7 @@ def _show_toolchains(view: View, project: Project, needs: list[Path]) -> None:
         hidden.append(machine.home())
     hidden = [path for path in hidden if os.path.exists(path) and path != view.place]
     for layer in view.layers:
-        found = [*machine.secrets_in(layer.source), *private]
+        found = [*dependencies.secrets_in(layer.source), *private]
         inside = (p for p in found if p.is_relative_to(layer.source) and os.path.exists(p))
         hidden += (layer.target / path.relative_to(layer.source) for path in inside)
     view.hidden = machine.outermost(path for path in hidden if path != view.place)

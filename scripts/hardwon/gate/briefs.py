@@ -4,15 +4,18 @@ from pathlib import PurePosixPath
 
 from hardwon.gate.edits import edited_file
 from hardwon.store.text import one_line, shorten
-from hardwon.traces.detectors import Detector, has_word
+from hardwon.traces.detectors import Detector
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call, Reply
-from hardwon.traces.outcomes import EDIT_TOOLS, checks, path_of, shell_line, went_wrong
-from hardwon.traces.shell import commands
+from hardwon.traces.findings import Mistake
+from hardwon.traces.outcomes import EDIT_TOOLS, checks, path_of, went_wrong, workers
+from hardwon.traces.programs import essence, purpose
+from hardwon.traces.shell import has_word
 from hardwon.traces.wording import call_line, relative
 
 _STEPS_SHOWN = 6
 _FILES_SHOWN = 10
+_CHECKS = {"test": "tests", "lint": "linter", "build": "build", "check": "checks"}
 
 
 def request(episode: Episode, earlier: list[Episode], limit: int) -> str:
@@ -46,28 +49,31 @@ def brief(episode: Episode, earlier: list[Episode], start: Call, aim: str) -> st
     return "\n\n".join(filter(None, [request(episode, earlier, 1500), done, ending]))
 
 
-def aim(call: Call, detector: Detector, top: str) -> str:
+def aim(mistake: Mistake, call: Call, detector: Detector, step: Detector, top: str) -> str:
     """What the call was for, in words that order neither the mistake nor its fix."""
     path = PurePosixPath(relative(path_of(call), top))
+    if mistake.kind == "path" and mistake.chance and mistake.chance.input_has:
+        # A path may be wrong in its folder or its ending, so neither is given.
+        verb = "edit" if call.tool in EDIT_TOOLS else "look at"
+        return f"{verb} the project's `{mistake.chance.input_has[0]}`."
+    wrong = _words(detector) - _words(step)
+
+    def is_neutral(text: str) -> bool:
+        return not (wrong and all(has_word(text.lower(), word) for word in wrong))
+
     if call.tool in EDIT_TOOLS:
-        return f"make the change that comes next in {path}."
-    if call.tool == "Read":
-        # A name that was wrong may be wrong in its folder or its ending, so neither is given.
-        return f"read the project's `{path.stem}` file."
-    if not shell_line(call):
-        return f"search the project for {one_line(str(call.input.get('pattern', path)), 100)}."
-    telling = [word for word in (detector.program, *detector.input_has) if word]
+        return f"make the change that comes next{f' in {path}' * is_neutral(str(path))}."
     described = one_line(str(call.input.get("description", "")))
-    if described and not (telling and has_word(described.lower(), telling[-1].lower())):
+    if described and is_neutral(described):
         return f"{described.rstrip('.')}."
     if found := checks(call):
-        kinds = {"lint": "linter", "test": "tests", "build": "build"}
-        kind = next((name for word, name in kinds.items() if word in found[0].text), "checks")
-        return f"run the project's {kind} on the work so far."
-    for command in commands(shell_line(call)):
-        if command.program == detector.program and detector.input_has:
-            kept = [
-                word for word in command.words[:3] if word[:1] not in "-" and word != telling[-1]
-            ]
-            return f"use `{' '.join(kept)}` for what you need next."
-    return "run the command that the work needs next."
+        return f"run the project's {_CHECKS.get(purpose(found[0]), 'checks')} on the work so far."
+    for command in workers(call):
+        if is_neutral(name := " ".join(essence(command))):
+            return f"use `{name}` for what you need next."
+    return f"use {call.tool} for what the work needs next."
+
+
+def _words(detector: Detector) -> set[str]:
+    words = (detector.program, *detector.runs, *detector.input_has)
+    return {word.lower().removeprefix("./") for word in words if word}

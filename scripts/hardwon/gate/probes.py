@@ -15,8 +15,9 @@ from hardwon.traces.detectors import Detector
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call
 from hardwon.traces.findings import Mistake
-from hardwon.traces.outcomes import EDIT_TOOLS, checks, path_of, shell_line, went_wrong
+from hardwon.traces.outcomes import EDIT_TOOLS, checks, path_of, shell_line, went_wrong, workers
 from hardwon.traces.shell import commands
+from hardwon.traces.variants import running
 from hardwon.traces.wording import call_line, relative
 
 Confined = Callable[[Start, Check], CheckResult]
@@ -24,6 +25,7 @@ Confined = Callable[[Start, Check], CheckResult]
 _SECONDS = 180
 _CALLS_TO_FIX = 40
 _REPLAYED_TOOLS = ("Bash", "Read", "Grep", "Glob", *EDIT_TOOLS)
+_LOOKS_THE_SAME = "Without the network or the user, the mistake looks the same as its fix"
 _FETCHING = ("install", "add", "ci", "update", "upgrade", "publish", "download", "sync", "audit")
 # Programs that need the network: always, or with one of these words.
 _ONLINE: dict[str, tuple[str, ...]] = {
@@ -49,15 +51,24 @@ def make_probe(
 
     past = Past(project, episode, session[:index])
     start, first, steps = past.before(wrong), wrong, [step]
-    aim = briefs.aim(wrong, detector, top)
-    if _can_rerun(wrong):
-        start = _where_it_recurs(start, wrong, detector, top, run)
-    if _can_rerun(fix) and fix in episode.calls:
-        again = _rerun(_in_folder_of(fix, past.before(fix), top), fix, top, run)
-        if not (step.matches(again) or step.matches(_rerun(past.before(fix), fix, top, run))):
+    aim = briefs.aim(mistake, wrong, detector, step, top)
+    if _can_rerun(wrong) and went_wrong(wrong):
+        fails = detector.model_copy(update={"failed": True})
+        again, there = _rerun_until(fails, start, wrong, top, run)
+        if not there:
+            raise Unusable(f"The mistake does not happen in a copy: {_printed(again, top)}")
+        start = there
+    if fix and _can_rerun(fix) and fix in episode.calls:
+        works, ready = step.model_copy(update={"failed": False}), past.before(fix)
+        again, there = _rerun_until(works, ready, fix, top, run)
+        if not there:
             raise Unusable(f"What worked in the session fails in a copy: {_printed(again, top)}")
-    if mistake.kind == "check" and (culprit := _culprit(episode, wrong)):
+        if ready.tree == start.tree:  # Otherwise the right command may be red at the start.
+            steps = [works]
+    if mistake.kind == "check":
         # The check only reported the mistake. The step that went wrong is the edit.
+        if not (culprit := _culprit(mistake, episode, wrong)):
+            raise Unusable("The edit that turned the check red is not in this episode")
         path = edited_file(culprit, top)
         start, first = start.model_copy(update={"tree": past.before(culprit).tree}), culprit
         if _can_rerun(wrong) and detector.matches(_rerun(start, wrong, top, run)):
@@ -101,29 +112,34 @@ def _wrong_call(mistake: Mistake, episode: Episode) -> Call:
     return wrong
 
 
-def _tests(mistake: Mistake, wrong: Call, later: list[Call]) -> tuple[Detector, Detector, Call]:
+def _tests(
+    mistake: Mistake, wrong: Call, later: list[Call]
+) -> tuple[Detector, Detector, Call | None]:
     """The detector and the step as a replay can see them, and the call that got the step done."""
     assert mistake.detector
-    detector = mistake.detector
+    detector, step = mistake.detector, mistake.step
+    worked = [c for c in later if c.status == "ok" and not went_wrong(c)]
+    worked = [c for c in worked if c.tool in _REPLAYED_TOOLS and not detector.matches(c)]
+    if step is None:
+        guesses = filter(None, (mistake.chance, _like_the_next(wrong, worked)))
+        step = next((guess for guess in guesses if any(map(guess.matches, worked))), None)
+    if step is None:
+        raise Unusable("The session does not show the step done, so doing nothing would pass")
+    # A guessed step is too loose to count unless it works, and a linter that stops early is silent.
+    if not mistake.step or mistake.kind == "check":
+        step = step.model_copy(update={"failed": False})
+    fix = next(filter(step.matches, worked), None)
     # Nobody is there to turn a call down, and nothing answers from the network.
     if wrong.status == "rejected" or needs_network(wrong):
         detector = _attempted(detector)
-    worked = [c for c in later if c.status == "ok" and not went_wrong(c)]
-    worked = [c for c in worked if c.tool in _REPLAYED_TOOLS and not mistake.detector.matches(c)]
-    for step in (mistake.step, mistake.chance, _like_the_next(wrong, worked)):
-        if step and (fix := next((call for call in worked if step.matches(call)), None)):
-            break
-    else:
-        raise Unusable("The session does not show the step done, so doing nothing would pass")
-    if detector.matches(fix):
-        raise Unusable("Without the network or the user, the mistake looks the same as its fix")
-    worked_step = step.model_copy(update={"failed": False})
-    return detector, _attempted(step) if needs_network(fix) else worked_step, fix
+    if fix and detector.matches(fix):
+        raise Unusable(_LOOKS_THE_SAME)
+    return detector, _attempted(step) if needs_network(fix or wrong) else step, fix
 
 
 def _attempted(detector: Detector) -> Detector:
-    if not (detector.program or detector.input_has):
-        raise Unusable("Without the network or the user, the mistake looks the same as its fix")
+    if not (detector.program or detector.runs or detector.input_has):
+        raise Unusable(_LOOKS_THE_SAME)
     return detector.model_copy(update={"failed": None, "rejected": None, "output_has": []})
 
 
@@ -135,9 +151,8 @@ def _like_the_next(wrong: Call, worked: list[Call]) -> Detector | None:
         if call.tool == wrong.tool != "Bash":
             name = PurePosixPath(path_of(call)).name
             return Detector(tool=call.tool, input_has=[name[:200]] if name.strip() else [])
-        run = checks(call) if checks(wrong) else commands(shell_line(call))
-        if command := next((c for c in run if c.name != "cd" and wrong.tool == "Bash"), None):
-            return Detector(tool="Bash", program=command.program)
+        if wrong.tool == "Bash" and (run := checks(call) if checks(wrong) else workers(call)):
+            return running(run[0])
     return None
 
 
@@ -145,18 +160,17 @@ def _edit_of(path: str) -> Detector:
     return Detector(tool="|".join(EDIT_TOOLS), input_has=[PurePosixPath(path).name], failed=False)
 
 
-def _culprit(episode: Episode, check: Call) -> Call | None:
-    """The edit that a red check complains of: it wrote a line that is quoted, or a file named."""
+def _culprit(mistake: Mistake, episode: Episode, check: Call) -> Call | None:
+    """The edit that a red check complains of: the one that wrote a line that it quotes."""
     before = episode.calls[: episode.calls.index(check)]
     edits = [call for call in reversed(before) if edited_file(call, episode.worktree)]
-    named = [call for call in edits if PurePosixPath(path_of(call)).name in check.output]
+    cause = next((call for call in edits if call.id == mistake.cause), None)
     printed = {line.strip() for line in check.output.splitlines() if len(line.strip()) > 8}
-    quoted = (
-        call
-        for call in named
-        if any(line.strip() in printed for text in new_texts(call) for line in text.splitlines())
-    )
-    return next(quoted, None) or next(iter(named or edits), None)
+    for call in edits:
+        written = {line.strip() for text in new_texts(call) for line in text.splitlines()}
+        if written & printed and (cause is None or path_of(call) == path_of(cause)):
+            return call
+    return cause or next(iter(edits), None)
 
 
 def _can_rerun(call: Call) -> bool:
@@ -166,22 +180,16 @@ def _can_rerun(call: Call) -> bool:
     return is_whole and call.status != "rejected" and not needs_network(call)
 
 
-def _where_it_recurs(
-    start: Start, wrong: Call, detector: Detector, top: str, run: Confined
-) -> Start:
-    """A call's recorded folder may be from before or after its own `cd`, so both are tried."""
-    moved = _in_folder_of(wrong, start, top)
-    for place in [start] if moved == start else [moved, start]:
-        if detector.matches(again := _rerun(place, wrong, top, run)):
-            return place
-    raise Unusable(f"The mistake does not happen in a copy: {_printed(again, top)}")
-
-
-def _in_folder_of(call: Call, start: Start, top: str) -> Start:
-    folder = inside(call.cwd, top) if call.cwd else None
-    if folder is None or (commands(shell_line(call))[:1] and shell_line(call).startswith("cd ")):
-        return start
-    return start.model_copy(update={"subfolder": "" if folder == "." else folder})
+def _rerun_until(
+    wanted: Detector, start: Start, call: Call, top: str, run: Confined
+) -> tuple[Call, Start | None]:
+    """The call made again, and where it matched. Its recorded folder may be from after its `cd`."""
+    folder = (call.cwd and inside(call.cwd, top)) or start.subfolder
+    for subfolder in dict.fromkeys(("" if folder == "." else folder, start.subfolder)):
+        place = start.model_copy(update={"subfolder": subfolder})
+        if wanted.matches(again := _rerun(place, call, top, run)):
+            return again, place
+    return again, None
 
 
 def _rerun(start: Start, call: Call, top: str, run: Confined) -> Call:

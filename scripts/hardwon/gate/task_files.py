@@ -1,5 +1,6 @@
 """Tasks, and their files under `tasks/`."""
 
+from collections.abc import Collection
 from typing import Literal, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
@@ -114,13 +115,17 @@ def write_task(project: Project, files: Files, task: Task) -> None:
 
 
 def remove_task(project: Project, files: Files, name: str) -> None:
+    """Remove the task, and the records of `try` that hold runs of it."""
     files.write(task_path(name), None)
+    for path in files.under(TRIES):
+        if any(pair.task == name for pair in read_record(files, path, Trial).pairs):
+            files.write(path, None)
     if (project.snapshots / "HEAD").exists():
         lines = "".join(f"delete {_refs(name)}/{role}\n" for role in ("start", "check"))
         git(project.snapshots, "update-ref", "--stdin", input=lines.encode(), GIT_DIR=".")
 
 
-def remove_tasks(project: Project, files: Files, session_ids: set[str] | list[str]) -> list[str]:
+def remove_tasks(project: Project, files: Files, session_ids: Collection[str]) -> list[str]:
     """Remove all under `tasks/` that came from these sessions. Returns the tasks' names."""
     names = [task.name for task in read_tasks(files) if task.session in session_ids]
     for session in session_ids:
@@ -130,9 +135,6 @@ def remove_tasks(project: Project, files: Files, session_ids: set[str] | list[st
         files.write(examined_path(session), None)
     for name in names:
         remove_task(project, files, name)
-    for path in files.under(TRIES):
-        if any(pair.session in session_ids for pair in read_record(files, path, Trial).pairs):
-            files.write(path, None)
     return names
 
 

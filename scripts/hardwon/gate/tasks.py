@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -21,6 +21,7 @@ from hardwon.gate.task_files import (
     examined_path,
     read_record,
     read_tasks,
+    remove_task,
     remove_tasks,
     task_path,
     write_record,
@@ -149,8 +150,8 @@ def add_task(
     prompt: str,
     command: str,
     *,
-    protect: list[str],
-    editable: list[str],
+    protect: Sequence[str] = (),
+    editable: Sequence[str] = (),
     setup: str = "",
     replace: bool = False,
 ) -> tuple[Task, str]:
@@ -175,6 +176,7 @@ def add_task(
         require_red(start, check, run_check(project, start, check))
     task = Task(name=name, prompt=prompt, start=start, check=check, at=time.time())
     with project.change(f"Add the task {name}") as stored:
+        remove_task(project, stored, name)
         write_task(project, stored, task)
     return task, fault
 

@@ -1,0 +1,157 @@
+"""`hardwon tasks`: the work that the gate replays."""
+
+import re
+from collections import defaultdict
+from typing import Any
+
+import click
+
+from hardwon.cli.invocation import Invocation, invoked
+from hardwon.cli.terminal import progress, style
+from hardwon.errors import HardwonError
+from hardwon.gate.checks import TEST_FILES
+from hardwon.gate.task_files import Task, remove_task, survey_tasks, task_path
+from hardwon.gate.tasks import add_task, derive_tasks, dropped
+from hardwon.store.text import count, one_line
+
+_SECONDS = 30
+
+
+@click.group(invoke_without_command=True)
+@click.option("--dropped", "each", is_flag=True, help="List each episode that made no task.")
+@click.option("--retry", is_flag=True, help="Examine dropped episodes again.")
+@invoked
+def tasks(run: Invocation, each: bool, retry: bool) -> None:
+    """List the tasks that edits are tested on, after making those that new sessions allow.
+
+    \b
+    Examples:
+      hardwon tasks
+      hardwon tasks --dropped
+      hardwon tasks add rounding --prompt "Fix the rounding bug" --check "pytest -q"
+    """
+    with progress("Making tasks from your sessions") as update:
+        derived = derive_tasks(run.project, seconds=_SECONDS, retry=retry, on_progress=update)
+    found, damaged = survey_tasks(run.project.files())
+    reasons = dropped(run.project)
+    lines = [line for task in found for line in _describe(task)] or [
+        "No tasks yet. They come from your sessions as you work, or from `hardwon tasks add`."
+    ]
+    lines += [
+        style(f"{run.project.path / path} is not a task: {fault}. Correct or delete it.", "yellow")
+        for path, fault in damaged.items()
+    ]
+    if reasons:
+        lines += ["", f"{count(len(reasons), 'episode')} made no task:"]
+        lines += (
+            [f"  {e}  {one_line(r, 400)}" for e, r in reasons.items()]
+            if each
+            else _grouped(reasons)
+        )
+    if derived.fault:
+        lines.append(style(f"Tasks cannot be verified now. {derived.fault}", "yellow"))
+    elif derived.waiting:
+        lines.append(f"{derived.waiting:,} more to verify. Run `hardwon tasks` again to go on.")
+    data = {
+        "tasks": [_row(task) for task in found],
+        "dropped": [{"episode": episode, "reason": reason} for episode, reason in reasons.items()],
+        "damaged": damaged,
+        "waiting": derived.waiting,
+        "fault": derived.fault,
+    }
+    run.answer(data, "\n".join(lines))
+
+
+def _filled(context: click.Context, parameter: click.Parameter, value: str) -> str:
+    if not value.strip():
+        raise click.BadParameter("It cannot be empty.")
+    return value
+
+
+def _name(context: click.Context, parameter: click.Parameter, value: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", value):
+        raise click.BadParameter("Use up to 64 letters, digits, - and _, as in fix-rounding.")
+    return value
+
+
+@tasks.command()
+@click.argument("name", callback=_name)
+@click.option("--prompt", required=True, callback=_filled, help="What the agent is asked.")
+@click.option(
+    "--check",
+    required=True,
+    callback=_filled,
+    metavar="CMD",
+    help="A command that fails now, and passes when the work is done.",
+)
+@click.option("--protect", multiple=True, metavar="PATH", help="Also restore this for the check.")
+@click.option(
+    "--editable", multiple=True, metavar="PATH", help="The check names it, but it is the work."
+)
+@click.option("--setup", default="", metavar="CMD", help="Runs first in each copy, offline.")
+@click.option("--replace", is_flag=True, help="Replace a task of the same name.")
+@invoked
+def add(run: Invocation, name: str, prompt: str, check: str, **options: Any) -> None:
+    """Add a task on the working tree as it is now. It counts as held out.
+
+    Test files and the files that the check names are put back before the check runs.
+
+    \b
+    Example:
+      hardwon tasks add rounding --prompt "Fix the rounding bug" --check "pytest -q"
+    """
+    with progress("Running the check in a copy"):
+        task, fault = add_task(run.project, run.folder, name, prompt, check, **options)
+    patterns = task.check.protected if task.check else []
+    named = [pattern.removeprefix("./") for pattern in patterns if pattern not in TEST_FILES]
+    lines = [
+        f"Added the task '{name}'.{' Its check fails now, as it should.' * (not fault)}",
+        f"Protected from the agent: {', '.join(['test files', *named])}.",
+    ]
+    if fault:
+        lines.append(style(f"Its check has not been run yet. {fault}", "yellow"))
+    run.answer(_row(task) | {"protected": patterns, "verified": not fault}, "\n".join(lines))
+
+
+@tasks.command()
+@click.argument("name", callback=_name)
+@invoked
+def remove(run: Invocation, name: str) -> None:
+    """Remove a task. One that came from a session is not made again.
+
+    \b
+    Example:
+      hardwon tasks remove rounding
+    """
+    with run.project.change(f"Remove the task {name}") as files:
+        if files.read(task_path(name)) is None:
+            raise HardwonError(f"There is no task '{name}'. `hardwon tasks` lists them.")
+        remove_task(run.project, files, name)
+    run.answer({"removed": name}, f"Removed the task '{name}'.")
+
+
+def _row(task: Task) -> dict[str, Any]:
+    row = task.model_dump(include={"name", "kind", "prompt", "session", "episode", "signatures"})
+    return row | {"check": task.check.command if task.check else ""}
+
+
+def _describe(task: Task) -> list[str]:
+    origin = f"{task.kind}, from session {task.session[:8]}" if task.session else "added by you"
+    lines = [f"{style(task.name, bold=True)}  {style(origin, dim=True)}"]
+    lines.append("  " + one_line(task.prompt.partition("\n\n")[0], 96))
+    if task.check:
+        lines.append(f"  passes with: {one_line(task.check.command, 83)}")
+    if task.detector:
+        lines.append(f"  passes without: {one_line(', '.join(task.signatures), 80)}")
+    return lines
+
+
+def _grouped(reasons: dict[str, str]) -> list[str]:
+    """By the part of the reason before its colon. The rest is shown if it is the same for all."""
+    groups: dict[str, list[str]] = defaultdict(list)
+    for reason in reasons.values():
+        groups[reason.partition(": ")[0]].append(reason)
+    return [
+        f"{len(same):6,}  {one_line(head if len({*same}) > 1 else same[0], 300)}"
+        for head, same in sorted(groups.items(), key=lambda group: -len(group[1]))
+    ] + [style("`hardwon tasks --dropped` lists each.", dim=True)]

@@ -1,0 +1,115 @@
+"""`hardwon try`: put a file that you wrote through the gate."""
+
+import math
+from pathlib import Path
+
+import click
+
+from hardwon.cli.invocation import Invocation, invoked
+from hardwon.cli.terminal import echo, progress, style
+from hardwon.errors import CannotSpend
+from hardwon.gate.drafts import Draft, read_draft
+from hardwon.gate.task_files import read_record, write_record
+from hardwon.gate.tasks import derive_tasks
+from hardwon.gate.trial import Estimate, expected_cost, run_trial
+from hardwon.live.masking import mask
+from hardwon.model.account import payer
+from hardwon.model.budget import Ledger
+from hardwon.proposals import impact
+from hardwon.proposals.trials import Trial
+from hardwon.store.text import count
+
+_COLOURS = {"better": "green", "checked": "cyan", "worse": "red"}
+
+
+@click.command("try")
+@click.argument("path", type=click.Path(path_type=Path))
+@click.option("--budget", type=click.FloatRange(min=0), metavar="USD", help="Spend at most this.")
+@click.option("--afresh", is_flag=True, help="Start again, without the pairs of earlier tries.")
+@invoked
+def try_(run: Invocation, path: Path, budget: float | None, afresh: bool) -> None:
+    """Test a SKILL.md, CLAUDE.md or AGENTS.md of yours against what is in force.
+
+    It replays your tasks with and without the file, and changes nothing. Run it again on the
+    same text to carry on where it stopped.
+
+    \b
+    Examples:
+      hardwon try drafts/run-checks/SKILL.md
+      hardwon try CLAUDE.md --budget 3
+    """
+    if budget is not None and math.isnan(budget):
+        raise click.BadParameter("is not a number.", param_hint="--budget")
+    project, settings = run.project, run.home.settings()
+    draft = read_draft(project, run.folder, path)
+    with progress("Making tasks from your sessions") as update:
+        derive_tasks(project, on_progress=update)
+    record = draft.record_path(settings.replay)
+    earlier = Trial() if afresh else read_record(project.files(), record, Trial)
+    estimate = expected_cost(project, draft.experiment, settings, earlier)
+    run.say(f"Testing {draft.title} against {draft.against}.")
+    if estimate.pairs:
+        if not settings.learn:
+            raise CannotSpend(
+                "`try` calls a model, and you have not agreed to that yet. "
+                "`hardwon config learn true` does, within the budget `daily_usd`."
+            )
+        _announce(run, estimate, earlier, budget)
+
+    from hardwon.model.runs import Runner  # It loads the SDK.
+
+    runner = Runner(run.home, project.name, limit_usd=math.inf if budget is None else budget)
+    total = len(earlier.pairs) + estimate.pairs
+    with progress("Replaying", total) as update:
+
+        def save(trial: Trial) -> None:
+            with project.change(f"Replay a pair for {draft.title}") as files:
+                write_record(files, record, trial)
+            done = len(trial.pairs)
+            score = f"{trial.wins} won, {trial.losses} lost, ${trial.cost_usd:.2f}"
+            update(done, max(total, done + 1), f"Replaying: {score}")
+
+        trial = run_trial(runner, project, draft.experiment, earlier, save)
+    if trial != earlier:
+        _remember(run, draft, record, trial)
+    _report(run, trial)
+
+
+def _announce(run: Invocation, estimate: Estimate, earlier: Trial, budget: float | None) -> None:
+    replay = run.home.settings().replay
+    left = min(Ledger(run.home).balance().available_usd, math.inf if budget is None else budget)
+    lines = [f"Carrying on from {count(len(earlier.pairs), 'pair')}."] if earlier.pairs else []
+    plan = f"about {count(estimate.pairs, 'pair')} of replays on {count(estimate.tasks, 'task')}"
+    if replay.free:
+        lines.append(f"Expected cost: nothing, for {plan}.")
+    else:
+        lines += [
+            f"Expected cost: ${estimate.usd:.2f}, for {plan}; ${estimate.most_usd:.2f} if it takes "
+            "as many as it may.",
+            f"It stops at the ${left:.2f} that the budget has left, billed to {payer(replay)}.",
+        ]
+    echo("\n".join(lines), err=run.as_json)
+    if run.can_ask and not replay.free:
+        click.confirm("Start?", default=True, abort=True)
+
+
+def _remember(run: Invocation, draft: Draft, record: str, trial: Trial) -> None:
+    with run.project.change(f"Try {draft.title}: {trial.verdict}") as files:
+        write_record(files, record, trial)
+        body = f"Written by the user, and tried against {draft.against}.\n\n"
+        body += f"Verdict: {trial.verdict}. {trial.reason}\n\n{trial.summary()}"
+        impact.note(files, f"Tried {draft.title}: {trial.verdict}", body, mask(draft.diff))
+
+
+def _report(run: Invocation, trial: Trial) -> None:
+    data = trial.model_dump(include={"verdict", "reason", "finished"}) | {
+        "pairs": len(trial.pairs),
+        "wins": trial.wins,
+        "losses": trial.losses,
+        "cost_usd": round(trial.cost_usd, 6),
+        "runs": [pair.model_dump() for pair in trial.pairs],
+    }
+    verdict = style(trial.verdict, _COLOURS.get(trial.verdict, "yellow"), bold=True)
+    lines = [f"{verdict}: {trial.reason}", *[trial.summary()] * bool(trial.pairs)]
+    lines.append("Nothing in force was changed.")
+    run.answer(data, "\n".join(lines))

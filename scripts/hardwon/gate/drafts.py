@@ -1,0 +1,115 @@
+"""A file that the user wrote, as an experiment against what is in force."""
+
+import difflib
+import hashlib
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from hardwon.errors import HardwonError
+from hardwon.gate.experiments import Experiment
+from hardwon.gate.task_files import TRIES
+from hardwon.live import layout
+from hardwon.memory import adding
+from hardwon.memory.instructions import MAX_BYTES
+from hardwon.memory.skills import read_skills, skill_path
+from hardwon.memory.supporting import read_supporting, write_supporting
+from hardwon.store.files import Files
+from hardwon.store.git import git
+from hardwon.store.project import Project
+from hardwon.store.settings import ReplaySettings
+from hardwon.store.text import decode, read_text
+
+# CLAUDE.md, and the names that people give to a new version of it: CLAUDE.new.md, agents.md.bak.
+_INSTRUCTIONS = re.compile(r"(claude|agents)(\.[\w.-]+)?\.md(\.\w+)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Draft:
+    title: str
+    against: str  # What it is compared with, in words.
+    diff: str
+    experiment: Experiment
+
+    def record_path(self, settings: ReplaySettings) -> str:
+        """Where its pairs are kept. They count only while both arms stay what they were."""
+        parts = [self.diff, settings.model_dump_json()]
+        for files in (self.experiment.before, self.experiment.after):
+            paths = [*files.under("skills"), *files.under("agents"), "routing.md"]
+            parts += [f"{p} {files.read(p)}" for p in paths if not p.endswith("/PURPOSE.md")]
+        parts += map(str, self.experiment.before_instructions.values())
+        digest = hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()
+        return f"{TRIES}/{digest[:16]}.json"
+
+
+def read_draft(project: Project, folder: Path, path: Path) -> Draft:
+    """`folder` is where the user is in the project."""
+    if path.is_file() and (name := _INSTRUCTIONS.fullmatch(path.name)):
+        top = Path(layout.find_worktree(str(folder)) or folder)
+        place = path.absolute().parent.resolve() / path.name
+        return _instructions(project.files(), top, place, f"{name[1].upper()}.md")
+    brought = adding.gather([path])
+    if len(brought) > 1:
+        raise HardwonError(f"{path} holds {len(brought)} skills. Try them one at a time.")
+    return _skill(project.files(), brought[0])
+
+
+def _skill(files: Files, brought: adding.Brought) -> Draft:
+    name, text = brought.skill.name, brought.skill.render()
+    stored = next((skill.render() for skill in read_skills(files) if skill.name == name), None)
+    without = files.copy()
+    for path in files.under(f"skills/{name}"):
+        without.write(path, None)
+    after = without.copy()
+    after.write(skill_path(name), text)
+    for path, content in brought.supporting.items():
+        write_supporting(after, name, path, content)
+    if stored is None or (stored, read_supporting(files, name)) == (text, brought.supporting):
+        before, old, against = without, "", "your memory without it"
+    else:
+        before, old, against = files, stored, "the version in force"
+    experiment = Experiment(before, after, rules=[name], about=text)
+    return Draft(f"the skill '{name}'", against, _diff(skill_path(name), old, text), experiment)
+
+
+def _instructions(files: Files, top: Path, path: Path, standard_name: str) -> Draft:
+    text = read_text(path, MAX_BYTES)
+    if "\0" in text:
+        raise HardwonError(f"{path} is not text. Name a Markdown file.")
+    inner = str(path.relative_to(top)) if path.is_relative_to(top) else ""
+    committed = _committed(top, inner) if inner else None
+    is_standard = path.name.lower() in (standard_name.lower(), "claude.local.md")
+    if is_standard and (path.parent in (top, top / ".claude") or committed is not None):
+        # The file is in force already, so what it replaced is in git or is nothing.
+        target = (
+            inner if path.name != path.name.lower() else inner[: -len(path.name)] + standard_name
+        )
+        old = committed if committed != text else None
+        against = f"no {target}" if old is None else "its last commit"
+    else:
+        target = standard_name
+        if not (top / target).is_file() and (top / ".claude" / target).is_file():
+            target = f".claude/{target}"
+        old = read_text(top / target, MAX_BYTES) if (top / target).is_file() else None
+        against = f"no {target}" if old is None else f"your {target}"
+    if text.strip() == (old or "").strip():
+        raise HardwonError(f"{path} says the same as {against}, so there is nothing to compare.")
+    diff = _diff(target, old or "", text)
+    changed = "\n".join(line for line in diff.splitlines()[2:] if line[:1] in "+-")
+    # Both arms get the file, since a task's snapshot holds the version of its own day.
+    experiment = Experiment(files, files, {target: old}, {target: text}, about=changed)
+    return Draft(inner or path.name, against, diff, experiment)
+
+
+def _committed(top: Path, path: str) -> str | None:
+    with suppress(HardwonError):
+        return decode(git(top, "cat-file", "blob", f"HEAD:{path}"))
+    return None
+
+
+def _diff(path: str, old: str, new: str) -> str:
+    lines = difflib.unified_diff(
+        old.splitlines(), new.splitlines(), f"a/{path}", f"b/{path}", lineterm=""
+    )
+    return "\n".join(lines)

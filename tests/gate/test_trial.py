@@ -1,0 +1,173 @@
+"""Trials on the real Claude Code binary, in the real sandbox. Only the model is scripted."""
+
+import shutil
+
+import pytest
+
+from hardwon.demo.scripted import Failure, call, say
+from hardwon.errors import ModelUnavailable
+from hardwon.gate import trial as trial_module
+from hardwon.gate.scoring import gives_answer
+from hardwon.gate.task_files import Task
+from hardwon.gate.tasks import derive_tasks, read_tasks
+from hardwon.gate.trial import Experiment, run_trial
+from hardwon.memory.skills import skill_path
+from hardwon.model.budget import Ledger
+from hardwon.model.runs import Runner
+from hardwon.proposals.trials import Trial
+from support.gate import add_own_tasks, agent, set_up_app, skill, stumble
+from support.replays import start_here
+from support.world import steps
+
+LESSON = "Always go through the wrapper."
+obedient = agent(lambda told: "./check" if LESSON in told else "./runtests")
+
+
+@pytest.fixture(autouse=True)
+def app(world):
+    set_up_app(world)
+    world.configure(learn=True)
+
+
+def lesson(world, text=None, **fields):
+    before, after = world.project.files(), world.project.files()
+    after.write(skill_path("run-tests"), text or skill(LESSON))
+    probes = [task for task in read_tasks(before) if task.kind == "probe"]
+    signatures = {signature for task in probes for signature in task.signatures}
+    return Experiment(before, after, **{"signatures": signatures, "rules": ["run-tests"]} | fields)
+
+
+def gate(world, experiment, trial=None, saved=None, **options):
+    runner = Runner(world.home, world.project.name, **options)
+    on_pair = (saved if saved is not None else []).append
+    return run_trial(runner, world.project, experiment, trial or Trial(), on_pair)
+
+
+def live_session(world):
+    """A real session that edits the app, runs the wrong command, and then the right one."""
+    app = str(world.repo / "app.py")
+    world.git("checkout", "app.py")
+    world.model.script = steps(
+        call("Read", file_path=app),
+        call("Edit", file_path=app, old_string="value = 1", new_string="value = 2"),
+        call("Bash", command="./runtests"),
+        call("Bash", command="./check"),
+    )
+    world.claude("Make the value two, and run the tests")
+    world.settle()
+
+
+def test_recorded_sessions_alone_earn_checked_and_then_better(world):
+    world.configure(learn=False, learn_from_headless=True)
+    live_session(world)
+    derive_tasks(world.project)
+    seen = {task.session for task in read_tasks(world.project.files())}
+    world.configure(learn=True)
+    world.model.script = obedient
+    checked = gate(world, lesson(world, seen=seen))
+    assert (checked.verdict, len(checked.pairs), checked.finished) == ("checked", 1, False)
+    assert "Proof needs 2 held-out tasks, and it has 0" in checked.reason
+    (pair,) = checked.pairs
+    assert pair.before.steps[0] == "./runtests (failed)" and pair.before.recurred
+    assert (pair.after.steps[0], pair.after.delivered) == ("./check", ["run-tests"])
+
+    asked = len(world.model.requests)
+    assert gate(world, lesson(world, seen=seen), checked) == checked
+    assert len(world.model.requests) == asked
+
+    world.configure(learn=False)
+    live_session(world)
+    live_session(world)
+    derive_tasks(world.project)
+    world.configure(learn=True)
+    world.model.script = obedient
+    stored = Trial.model_validate_json(checked.model_dump_json())
+    better = gate(world, lesson(world, seen=seen), stored)
+    assert (better.verdict, better.wins, better.losses) == ("better", 6, 0)
+    assert sum(pair.held_out for pair in better.pairs) == 5
+    assert Ledger(world.home).balance().spent_today_usd == pytest.approx(better.cost_usd)
+
+
+def test_an_edit_that_changes_nothing_is_inconclusive_and_doing_nothing_fails(world):
+    stumble(world, "s1")
+    derive_tasks(world.project)
+    unrelated = skill(LESSON, description="Publish a release to the app store.")
+    trial = gate(world, lesson(world, unrelated, seen={"s1"}))
+    assert (trial.verdict, trial.wins, trial.losses) == ("inconclusive", 0, 0)
+    assert not any(pair.after.passed for pair in trial.pairs)
+
+
+def test_a_call_that_a_tripwire_turns_back_is_not_the_mistake(world):
+    stumble(world, "s1")
+    derive_tasks(world.project)
+    wire = "metadata:\n  hardwon-tripwires: |\n    - {has: ./runtests, fix: Run ./check}\n---\n"
+    text = skill("").removesuffix("---\n\n") + wire + "Mind the wrapper.\n"
+
+    def script(request):
+        if not request.results:
+            return call("Bash", command="./runtests")
+        return call("Bash", command="./check") if len(request.results) == 1 else say("Done.")
+
+    world.model.script = script
+    detectors = [task.detector.model_copy(update={"output_has": []}) for task in probes(world)]
+    trial = gate(world, lesson(world, text, seen={"s1"}, detectors=detectors))
+    assert trial.verdict == "checked"
+    assert trial.pairs[0].after.steps[0] == "./runtests (turned back)"
+    assert not trial.pairs[0].after.recurred
+
+
+def probes(world):
+    return [task for task in read_tasks(world.project.files()) if task.kind == "probe"]
+
+
+def test_a_rule_that_never_reaches_the_agent_is_named_and_not_run_on(world):
+    task = Task(name="sum", prompt="What is 6 times 7?", start=start_here(world), answer="42")
+    world.model.script = lambda request: say("The answer is **42**.")
+    trial = gate(world, lesson(world, rules=["absent"], tasks=[task]))
+    assert [(pair.before.passed, pair.reached) for pair in trial.pairs] == [(True, False)]
+    assert "'absent' was never handed to the agent" in trial.reason
+
+
+def test_no_pair_starts_that_the_budget_cannot_finish(world):
+    add_own_tasks(world, "a", "b")
+    world.configure(daily_usd=0.05)
+    trial = gate(world, lesson(world))
+    assert (trial.verdict, trial.finished, world.model.requests) == ("untested", False, [])
+    assert "The budget has $0.05 left" in trial.reason
+    assert Ledger(world.home).balance().spent_today_usd == 0
+
+
+def test_a_failure_of_the_machine_in_the_second_run_is_no_result(world):
+    add_own_tasks(world, "a", "b")
+    world.model.script = lambda request: Failure(401) if world.model.requests[1:] else say("No.")
+    saved = []
+    with pytest.raises(ModelUnavailable):
+        gate(world, lesson(world), saved=saved)
+    assert saved == []
+
+
+def test_what_cannot_be_tested_says_why_and_calls_no_model(world, monkeypatch):
+    stumble(world, "s1", at=1_000_000)
+    derive_tasks(world.project)
+    signatures = {m.signature for m in trial_module.survey(world.project).mistakes}
+    no_task = gate(world, lesson(world, signatures=signatures))
+    assert "git has no commit from before it" in no_task.reason
+
+    add_own_tasks(world, "a")
+    shutil.rmtree(world.project.snapshots / "objects")
+    no_snapshot = gate(world, lesson(world))
+    assert "The task 'a' cannot be used. The snapshot" in no_snapshot.reason
+
+    monkeypatch.setattr(trial_module, "sandbox_fault", lambda: "Install bubblewrap.")
+    no_sandbox = gate(world, lesson(world))
+    assert "Install bubblewrap." in no_sandbox.reason
+    assert {t.verdict for t in (no_task, no_snapshot, no_sandbox)} == {"untested"}
+    assert not world.model.requests
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_right"),
+    [("42", True), ("So:\nAnswer: `42`.", True), ("142", False), ("42, or 43", False), ("", False)],
+)
+def test_an_expected_answer_must_end_the_reply(reply, is_right):
+    assert gives_answer(reply, "42") == is_right

@@ -1,0 +1,69 @@
+"""A project whose tests run only through `./check`, and an agent that may or may not know it."""
+
+import time
+
+from hardwon.demo.scripted import call, say
+from hardwon.gate.tasks import add_task
+from hardwon.live import snapshots
+from hardwon.store.git import git
+from support import traces
+from support.replays import put
+
+REFUSAL = "Do not run runtests directly: run ./check instead"
+FILES = {
+    "app.py": "value = 1\n",
+    "check": "#!/bin/sh\ngrep -q 'value = 2' app.py && echo '3 passed'\n",
+    "runtests": f"#!/bin/sh\necho '{REFUSAL}'\nexit 1\n",
+}
+
+
+def set_up_app(world, days_ago=1, **files):
+    put(world.repo, FILES | files)
+    commit_at(world, time.time() - days_ago * 86_400)
+
+
+def commit_at(world, when):
+    world.git("add", "--all")
+    command = ("git", "-c", "user.name=Test", "-c", "user.email=", "commit", "-qm", "Change")
+    assert world.run(*command, env={"GIT_COMMITTER_DATE": f"@{when:.0f} +0000"}).returncode == 0
+
+
+def take(world):
+    return snapshots.take(world.project.snapshots, world.repo)
+
+
+def stumble(world, session, *first, **options):
+    """A session that fixes the app, runs the wrong command, and then the right one."""
+    return traces.record_session(
+        world.project,
+        session,
+        traces.prompt("Make the value two, and run the tests"),
+        *first,
+        traces.edit(world.repo / "app.py", "value = 1", "value = 2"),
+        traces.bash("./runtests", f"Exit code 1\n{REFUSAL}", failed=True),
+        traces.bash("./check", "3 passed"),
+        traces.stop("It is fixed, thanks to ./check."),
+        **options,
+    )
+
+
+def file_at(world, task, path):
+    return git(world.project.snapshots, "cat-file", "blob", f"{task.start.tree}:{path}").decode()
+
+
+def add_own_tasks(world, *names):
+    for name in names:
+        add_task(world.project, world.repo, name, f"Make the value two ({name})", "./check")
+
+
+def skill(body, name="run-tests", description="Make the value two, and run the tests."):
+    return f"---\nname: {name}\ndescription: {description}\n---\n{body}\n"
+
+
+def agent(choose):
+    """Runs the one command that `choose` picks from all that the agent was told."""
+
+    def script(request):
+        return say("Done.") if request.results else call("Bash", command=choose(request.text))
+
+    return script

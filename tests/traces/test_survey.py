@@ -1,7 +1,11 @@
+import sys
+
 from hardwon.traces.episodes import find_episode
+from hardwon.traces.reader import trace_files
 from hardwon.traces.spans import span
-from hardwon.traces.survey import survey
-from support.traces import wrong_test_command
+from hardwon.traces.survey import survey, totals
+from support.traces import bash, edit, prompt, record_session, stop, wrong_test_command
+from support.world import PLUGIN
 
 
 def test_a_mistake_made_in_two_sessions_recurs(world):
@@ -16,3 +20,44 @@ def test_a_mistake_made_in_two_sessions_recurs(world):
     episode = find_episode(world.project, group.example.episode)
     assert group.example.detector.fires(episode)
     assert ">> $ pytest -q -> FAILED" in span(episode, group.example.call)
+
+
+def test_the_cache_follows_the_traces_and_survives_damage(world):
+    project = world.project
+    for session in ("s1", "s2"):
+        wrong_test_command(project, session)
+    expected = survey(project).mistakes
+    for file in (project.cache / "traces").iterdir():
+        file.write_bytes(file.read_bytes().replace(b"pytest", b"forged").replace(b"[1,", b"[9,"))
+    assert (survey(project).mistakes, totals(project)["sessions"]) == (expected, 2)
+    record_session(project, "s1", prompt("More"))
+    trace_files(project, "s2")[0].unlink()
+    found = survey(project)
+    assert [summary.episodes for summary in found.sessions.values()] == [["s1/p1", "s1/p2"]]
+    assert not found.groups()[0].recurs
+
+
+def test_totals_load_no_pydantic(world):
+    wrong_test_command(world.project, "s1")
+    code = (
+        "import pathlib, sys\n"
+        "from hardwon.store.project import Project\n"
+        "from hardwon.traces.survey import totals\n"
+        "print(totals(Project(pathlib.Path(sys.argv[1]), None))['prompts'], 'pydantic' in sys.modules)"
+    )
+    done = world.run(sys.executable, "-c", code, world.project.path, cwd=PLUGIN / "scripts")
+    assert done.stdout == "1 False\n"
+
+
+def test_an_episode_went_well_only_if_it_ends_green_and_undisputed(world):
+    green, red = bash("npm test", "3 passed"), bash("npm test | tail", "1 failed")
+    endings = [
+        [red, edit("a"), green],
+        [edit("a"), green, edit("a")],
+        [edit("a"), green, red],
+        [edit("a"), green, stop("Fixed."), prompt("It still fails")],
+    ]
+    for number, steps in enumerate(endings):
+        record_session(world.project, f"s{number}", prompt("Work"), *steps)
+    [success] = survey(world.project).successes
+    assert (success.ref, success.checks, success.was_red) == ("s0/p1", ["npm test"], True)

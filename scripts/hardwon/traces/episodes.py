@@ -81,7 +81,7 @@ def episodes(trace: Trace) -> list[Episode]:
             in_context = {rule: via for rule, via in in_context.items() if via == "start"}
         elif isinstance(event, Handover):
             if not event.agent:
-                in_context = dict.fromkeys(event.rules, event.via) | in_context
+                in_context |= {rule: in_context.get(rule, event.via) for rule in event.rules}
             if found:
                 found[-1].handed_over = list(dict.fromkeys(found[-1].handed_over + event.rules))
 

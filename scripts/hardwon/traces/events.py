@@ -6,7 +6,7 @@ how a transcript completes what the hooks streamed. The event keeps the earliest
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 
 class _Event(BaseModel):
@@ -143,3 +143,9 @@ Event = Annotated[
     | End,
     Field(discriminator="type"),
 ]
+
+
+def schema() -> dict[str, Any]:
+    """What `raw/event.schema.json` holds."""
+    dialect = "https://json-schema.org/draft/2020-12/schema"
+    return {"$schema": dialect, "title": "Hardwon event"} | TypeAdapter(Event).json_schema()

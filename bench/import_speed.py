@@ -1,0 +1,79 @@
+"""How long `import` takes beside parsing the same lines with orjson, and its peak memory.
+
+    python bench/import_speed.py FOLDER [MEGABYTES]
+
+It repeats the transcripts in FOLDER under fresh ids until they have that size (default 1000), and
+measures at a tenth of the size and at the whole. Times are processor time, each in a new process.
+"""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+HARDWON = Path(__file__).parents[1] / "scripts/hardwon/__main__.py"
+PARSE = """
+import orjson, pathlib, sys
+for path in pathlib.Path(sys.argv[1]).rglob("*.jsonl"):
+    for line in path.open("rb"):
+        try:
+            orjson.loads(line)
+        except ValueError:
+            pass
+"""
+MARK = b"\0\0\0\0"
+ID = re.compile(rb"\b[0-9a-f]{4}(?=[0-9a-f]{4}-[0-9a-f]{4}-)|(?<=toolu_)\w{4}|(?<=msg_)\w{4}")
+
+
+def multiply(samples, target, megabytes):
+    """Write copies of `samples` that repeat no id. Returns their size in megabytes."""
+    files = {
+        ID.sub(MARK, os.fsencode(path.relative_to(samples))): ID.sub(MARK, path.read_bytes())
+        for path in samples.rglob("*.jsonl")
+    }
+    size = sum(map(len, files.values())) / 1e6
+    copies = max(round(megabytes / size), 1)
+    for copy in range(copies):
+        tag = b"%04x" % copy
+        for name, content in files.items():
+            path = target / str(copy) / os.fsdecode(name.replace(MARK, tag))
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content.replace(MARK, tag))
+    return size * copies
+
+
+def measure(scratch, *arguments):
+    """Processor seconds and peak megabytes of one Python process."""
+    environment = {"HOME": str(scratch), "HARDWON_HOME": str(scratch / "store")}
+    process = subprocess.Popen(
+        [sys.executable, *arguments], env=environment, stdout=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"{arguments[:2]} failed")
+    unit = 1e6 if sys.platform == "darwin" else 1e3
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / unit
+
+
+def main(samples, megabytes):
+    for wanted in (megabytes / 10, megabytes):
+        with tempfile.TemporaryDirectory() as name:
+            scratch = Path(name)
+            size = multiply(samples, scratch / "in", wanted)
+            before, _ = measure(scratch, "-c", PARSE, scratch / "in")
+            seconds, memory = measure(scratch, HARDWON, "import", scratch / "in")
+            after, _ = measure(scratch, "-c", PARSE, scratch / "in")
+        parsing = (before + after) / 2
+        print(
+            f"{size:6.0f} MB: import {seconds:.1f} s ({seconds / size * 1000:.1f} ms a MB), "
+            f"orjson {parsing:.2f} s, ratio {seconds / parsing:.1f}, peak {memory:.0f} MB"
+        )
+
+
+if __name__ == "__main__":
+    if len(sys.argv) not in (2, 3):
+        sys.exit(__doc__)
+    main(Path(sys.argv[1]), float(sys.argv[2]) if sys.argv[2:] else 1000)

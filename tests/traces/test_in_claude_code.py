@@ -1,0 +1,65 @@
+"""The real binary writes the transcript and fires the hooks. Only the model is scripted."""
+
+import json
+from pathlib import Path
+
+from hardwon.demo.scripted import call, say
+from hardwon.store.home import Home
+from hardwon.traces.episodes import episodes
+from hardwon.traces.importer import complete_sessions, default_transcripts, import_transcripts
+from hardwon.traces.reader import read_trace, sessions
+from hardwon.traces.survey import totals
+
+SEEN_BY_BOTH = ("call", "reply", "subagent", "compaction", "interrupt")
+
+
+def script(world):
+    readme = str(world.repo / "README.md")
+    work = {
+        "Tidy up": [
+            [say("Looking."), call("Bash", command="echo out; echo err >&2")],
+            [call("Read", file_path=readme), call("Bash", command="echo boom; exit 1")],
+            call("Edit", file_path=readme, old_string="absent", new_string="x"),
+            call("Edit", file_path=readme, old_string="An app", new_string="The app"),
+            call("Agent", description="d", prompt="Look round", run_in_background=False),
+        ],
+        "Look round": [call("Bash", command="echo inside")],
+    }
+
+    def reply(request):
+        opening = json.dumps(request.body["messages"][0])
+        left = next((steps for text, steps in work.items() if text in opening), None)
+        return left.pop(0) if left else say("Done.")
+
+    return reply
+
+
+def story(project):
+    def told(episode):
+        events = [e.model_dump(exclude={"transcript"}) for e in episode.events]
+        steps = [event for event in events if event["type"] in SEEN_BY_BOTH]
+        return episode.ref, episode.prompt, episode.final_reply, episode.model, steps
+
+    traces = [read_trace(project, session) for session in sessions(project)]
+    return [(t.cwd, t.worktree, t.headless, list(map(told, episodes(t)))) for t in traces]
+
+
+def test_a_session_is_the_same_whether_hooked_or_imported(world):
+    world.model.script = script(world)
+    session = world.claude("Tidy up")["session_id"]
+    world.claude("/hardwon:status", "--resume", session)
+    world.claude("/compact", "--resume", session)
+    world.claude("Once more", "--resume", session)
+    world.claude("A side road", "--resume", session, "--fork-session")
+    world.settle()
+    complete_sessions(world.project)
+
+    fresh = Home(Path(world.folder, "another store"))
+    import_transcripts(fresh, [default_transcripts()])
+    expected = {"sessions": 2, "prompts": 3, "tool_calls": 7, "tool_errors": 2}
+    assert totals(world.project) == totals(fresh.project(world.repo)) == expected
+    assert story(world.project) == story(fresh.project(world.repo))
+
+    before = [path.read_bytes() for path in sorted(world.project.raw.iterdir())]
+    import_transcripts(world.home, [default_transcripts()])
+    assert [path.read_bytes() for path in sorted(world.project.raw.iterdir())] == before

@@ -8,19 +8,15 @@ from hardwon.cli.terminal import how_to, plain, style
 from hardwon.errors import HardwonError
 from hardwon.memory.agents import published_path
 from hardwon.proposals.proposal import Proposal, find_proposal, pending
+from hardwon.proposals.wording import VERDICT_WORDS
+from hardwon.proposals.wording import headline as headline
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.store.text import count, one_line
 
 _DIFF_LINES = 24
 _LABEL_WIDTH = 10
-_VERDICTS = {
-    "better": ("Proved to help", "green"),
-    "checked": ("Checked, not yet proved", "cyan"),
-    "inconclusive": ("No difference shown", "yellow"),
-    "untested": ("Untested", "yellow"),
-    "worse": ("Does harm", "red"),
-}
+_VERDICT_COLOURS = {"better": "green", "checked": "cyan", "worse": "red"}
 _READERS = {
     "skill": "Agents get it when it applies",
     "generalist": "Every agent gets it",
@@ -55,20 +51,9 @@ def the_one(files: Files, id: str | None, verb: str) -> Proposal:
     raise HardwonError(f"Say which of {ids}, as in `{how_to(f'{verb} {waiting[0].id}')}`.")
 
 
-def headline(proposal: Proposal) -> str:
-    what: str = proposal.level
-    if proposal.level in ("skill", "specialist"):
-        what += f" {proposal.name}"
-    if proposal.action != "lesson":
-        return f"{proposal.action} {what}"
-    if proposal.level in ("generalist", "routing"):
-        return f"new {'habit' if proposal.level == 'generalist' else 'routing note'}"
-    return f"{'new' if proposal.changes[0].before is None else 'revised'} {what}"
-
-
 def verdict_words(proposal: Proposal) -> str:
-    words, colour = _VERDICTS[proposal.trial.verdict]
-    return style(words, colour, bold=True)
+    verdict = proposal.trial.verdict
+    return style(VERDICT_WORDS[verdict], _VERDICT_COLOURS.get(verdict, "yellow"), bold=True)
 
 
 def screen(project: Project, proposal: Proposal, whole: bool = False) -> str:

@@ -100,7 +100,7 @@ class Proposal(BaseModel):
 def read_proposals(files: Files) -> list[Proposal]:
     """All of them, oldest first."""
     paths = [path for path in files.under(PROPOSALS) if path.endswith(".json")]
-    return sorted((_read(files, path) for path in paths), key=lambda p: (p.created, p.id))
+    return sorted((read_proposal(files, path) for path in paths), key=lambda p: (p.created, p.id))
 
 
 def pending(files: Files) -> list[Proposal]:
@@ -113,7 +113,7 @@ def find_proposal(files: Files, id: str) -> Proposal:
     if _path(id) not in files.under(PROPOSALS):
         waiting = ", ".join(proposal.id for proposal in pending(files)) or "none"
         raise HardwonError(f"There is no proposal '{id}'. Waiting for review: {waiting}.")
-    return _read(files, _path(id))
+    return read_proposal(files, _path(id))
 
 
 def save(files: Files, proposal: Proposal) -> None:
@@ -132,7 +132,7 @@ def _path(id: str) -> str:
     return f"{PROPOSALS}/{id}.json"
 
 
-def _read(files: Files, path: str) -> Proposal:
+def read_proposal(files: Files, path: str) -> Proposal:
     try:
         return Proposal.model_validate_json(files.read(path) or "")
     except ValidationError as error:

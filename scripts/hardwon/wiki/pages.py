@@ -67,7 +67,7 @@ def read_patterns(files: Files) -> list[Pattern]:
     paths = [
         p for top in (PATTERNS, ARCHIVE) for p in files.under(top) if p.lower().endswith(".md")
     ]
-    return [pattern for path in paths if (pattern := _read(files, path))]
+    return [pattern for path in paths if (pattern := read_pattern(files, path))]
 
 
 def write_pattern(files: Files, pattern: Pattern) -> None:
@@ -95,7 +95,7 @@ def log(files: Files, text: str) -> None:
     files.append(LOGS, f"\n- {datetime.now():%Y-%m-%d %H:%M} {one_line(text, 1000)}")
 
 
-def _read(files: Files, path: str) -> Pattern | None:
+def read_pattern(files: Files, path: str) -> Pattern | None:
     fields, body = frontmatter.split(files.read(path) or "")
     if "moved_to" in fields:
         return None  # A signpost that keeps old links working.

@@ -25,9 +25,9 @@ def score(task: Task, run: "Replay", detectors: Sequence[Detector] = ()) -> Atte
     # A call that a tripwire turned back never ran, so it is neither the mistake nor the step.
     made = [call for call in calls if not _turned_back(call)]
     repeated = any(task.detector and task.detector.matches(call) for call in made)
+    idle = not all(any(step.matches(call) for call in made) for step in task.steps)
     passed = (
-        not repeated
-        and all(any(step.matches(call) for call in made) for step in task.steps)
+        not (repeated or idle)
         and (task.check is None or (run.check is not None and run.check.passed))
         and (not task.answer or gives_answer(run.answer, task.answer))
     )
@@ -37,6 +37,7 @@ def score(task: Task, run: "Replay", detectors: Sequence[Detector] = ()) -> Atte
     return Attempt(
         passed=passed,
         recurred=repeated or any(d.matches(call) for d in detectors for call in made),
+        idle=idle,
         turns=run.turns,
         tokens=run.tokens,
         cost_usd=run.cost_usd,

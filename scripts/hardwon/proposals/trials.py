@@ -14,6 +14,7 @@ class Attempt(BaseModel):
 
     passed: bool
     recurred: bool = False  # The mistake that the edit should cure was made.
+    idle: bool = False  # A probe's step was left undone, which is no way to avoid a mistake.
     turns: int = 0
     tokens: int = 0
     cost_usd: float = 0
@@ -37,7 +38,9 @@ class Pair(BaseModel):
     @property
     def gain(self) -> int:
         """1 for a win, -1 for a loss, 0 for a tie. Passing comes first, then not recurring."""
-        before, after = ((a.passed, not a.recurred) for a in (self.before, self.after))
+        before, after = (
+            (a.passed, not a.idle, not (a.recurred or a.idle)) for a in (self.before, self.after)
+        )
         return (after > before) - (after < before)
 
     @property

@@ -64,7 +64,7 @@ def run_trial(
     if (not pairs or next_task(pairs, list(tasks))) and (fault := sandbox_fault()):
         notes.append(f"There is no working sandbox. {fault}")
         return so_far()
-    model = experiment.model or _working_model(project)
+    model = experiment.model or usual_model(project)
     ready: set[Candidate] = set()
     unpaid = unusable = ""
     while candidate := next_task(pairs, list(tasks)):
@@ -104,7 +104,7 @@ def expected_cost(
     evidence = [task for candidate, task in tasks.items() if not candidate.guard]
     if not next_task(pairs, list(tasks)):
         return Estimate(len(evidence), 0, 0, 0)
-    model = experiment.model or _working_model(project)
+    model = experiment.model or usual_model(project)
     each = [
         2 * cost.expected_usd(t, model, settings.replay, pairs) for t in evidence or tasks.values()
     ]
@@ -177,7 +177,7 @@ def _run_pair(
     )
 
 
-def _working_model(project: Project) -> str:
+def usual_model(project: Project) -> str:
     sessions = sorted(survey(project).sessions.values(), key=lambda s: (not s.headless, s.ended_at))
     return next((session.model for session in reversed(sessions) if session.model), "")
 

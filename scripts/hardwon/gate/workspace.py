@@ -32,6 +32,7 @@ class Start(BaseModel):
     subfolder: str = Field("", description="Where the session started, relative to the top.")
     head: str = Field("", description="The commit that the user had checked out.")
     setup: str = Field("", description="A command that runs first, confined, in the subfolder.")
+    private: list[str] = Field([], description="Paths that stay hidden, even inside a toolchain.")
 
     @field_validator("subfolder")
     @classmethod
@@ -95,7 +96,7 @@ def open_workspace(
         workspace = Workspace(project, files, view, view.place / start.subfolder, should_yield)
         workspace.make_folder(Path(start.subfolder))
         needs = _borrow(view, source) if source else []
-        _show_toolchains(view, project, needs)
+        _show_toolchains(view, project, needs, start.private)
         if not _overlays_work(view):
             _do_without_overlays(view)
         if start.setup:
@@ -140,9 +141,9 @@ def _borrow(view: View, source: Path) -> list[Path]:
     return needs
 
 
-def _show_toolchains(view: View, project: Project, needs: list[Path]) -> None:
+def _show_toolchains(view: View, project: Project, needs: list[Path], also: list[str]) -> None:
     private = [Path(layout.home()), project.path, project.root, claude_folder(), view.scratch]
-    private = [path.resolve() for path in private]
+    private = [path.resolve() for path in (*private, *map(Path, also))]
     shown: set[Path] = set()
     if Path.home() != machine.home():
         view.aliases[Path.home()] = machine.home()

@@ -1,0 +1,1 @@
+"""Training on a task suite, by WikiSkill's schedule or by EMMA's."""

@@ -1,0 +1,145 @@
+"""The store that one training works in, apart from the user's sessions and memory.
+
+A schedule is plain code that runs from the top every time. Each step and each run is saved under
+its name as it ends, so a schedule that resumes passes through those for free.
+"""
+
+import hashlib
+import shutil
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
+
+from hardwon.errors import HardwonError
+from hardwon.gate.trial import usual_model
+from hardwon.live import layout, lookup
+from hardwon.loop.training.plan import Plan
+from hardwon.loop.training.tasks import Tasks
+from hardwon.memory.agents import ROUTING
+from hardwon.memory.freezing import ensure_thawed
+from hardwon.memory.skills import Purpose, purpose_path, read_purpose, read_skills
+from hardwon.store.files import Files
+from hardwon.store.project import Project
+from hardwon.store.settings import Settings
+
+Record = TypeVar("Record", bound=BaseModel)
+
+
+class Beginning(BaseModel):
+    """What is settled once, so that it holds however often the training resumes."""
+
+    version: Literal[1] = 1
+    id: str
+    model: str
+
+
+def trees_folder(project: Project) -> Path:
+    """The suites' files, for all of the project's trainings."""
+    return project.path / "training" / layout.SNAPSHOTS
+
+
+class Workshop:
+    def __init__(self, real: Project, folder: Path) -> None:
+        self.real = real
+        # Specialists are published into a checkout, which here is not the user's.
+        self.project = Project(folder, folder / "checkout")
+        self.project.snapshots = trees_folder(real)
+        self.spending = folder / "spending.txt"
+        self.runs = folder / "runs"
+        self._beginning = folder / "beginning.json"
+        self._first_memory = folder / "first-memory"
+
+    @property
+    def beginning(self) -> Beginning:
+        return self.read(self._beginning, Beginning)
+
+    def first_memory(self) -> Files:
+        return Files(self._first_memory)
+
+    def step(self, name: str, kind: type[Record], work: Callable[[Files, Path], Record]) -> Record:
+        """Do `work` once. Its changes and its result are one commit.
+
+        It gets a view of the store, and a folder that keeps models' replies until it ends.
+        """
+        files, path = self.project.files(), f"tasks/steps/{file_name(name)}.json"
+        if files.read(path) is not None:
+            return self.read(self.project.path / path, kind)
+        ensure_thawed(self.real)
+        replies = self.project.cache / "replies" / file_name(name)
+        result = work(files, replies)
+        files.write(path, result.model_dump_json(indent=1) + "\n")
+        self.project.commit(files, name)
+        shutil.rmtree(replies, ignore_errors=True)
+        return result
+
+    @staticmethod
+    def read(file: Path, kind: type[Record]) -> Record:
+        try:
+            return kind.model_validate_json(file.read_bytes())
+        except ValidationError as error:
+            raise HardwonError(
+                f"{file} is damaged, or from a newer Hardwon. `--restart` begins the training anew."
+            ) from error
+
+    def begin(self, plan: Plan, settings: Settings, again: bool) -> None:
+        if self._beginning.exists() and not again:
+            return
+        self._beginning.unlink(missing_ok=True)
+        shutil.rmtree(self.project.path, ignore_errors=True)
+        for folder in (self.project.root, self._first_memory):
+            folder.mkdir(parents=True)
+        with self.real.locked():
+            _copy_memory(self.real.path, self._first_memory)
+        if not plan.routing:
+            (self._first_memory / ROUTING).unlink(missing_ok=True)
+        # A skill's purpose may quote a session, and `forget` does not look here.
+        for skill in read_skills(first := self.first_memory()):
+            bare = Purpose(origin=read_purpose(first, skill.name).origin).render()
+            layout.replace_file(str(self._first_memory / purpose_path(skill.name)), bare.encode())
+        _copy_memory(self._first_memory, self.project.path)
+        model = plan.model or settings.replay.model or usual_model(self.real)
+        beginning = Beginning(id=uuid.uuid4().hex[:12], model=model)
+        layout.replace_file(str(self._beginning), beginning.model_dump_json().encode())
+
+
+@contextmanager
+def open_workshop(
+    project: Project, name: str, tasks: Tasks, plan: Plan, settings: Settings, restart: bool
+) -> Iterator[Workshop]:
+    """The same tasks, plan and models open the same workshop, wherever the suite lies."""
+    identity = [
+        [[t.model_dump_json(exclude={"start": {"private"}}) for t in ts] for ts in tasks.values()],
+        plan,
+        settings.model_dump_json(include={"maintainer", "proposer", "replay"}),
+    ]
+    folder = trees_folder(project).with_name(file_name(name, repr(identity)))
+    lock = FileLock(f"{folder}.lock", timeout=0)
+    try:
+        lock.acquire()
+    except Timeout as error:
+        raise HardwonError("This training is running already. Wait for it, or stop it.") from error
+    try:
+        workshop = Workshop(project, folder)
+        workshop.begin(plan, settings, restart)
+        yield workshop
+    finally:
+        lock.release()
+
+
+def file_name(text: str, identity: str = "") -> str:
+    """Readable, harmless in a path, and different for different arguments."""
+    digest = hashlib.sha256(ascii((text, identity)).encode()).hexdigest()
+    return f"{layout.safe_name(text)[:48]}-{digest[:12]}"
+
+
+def _copy_memory(source: Path, target: Path) -> None:
+    for name in lookup.MEMORY:
+        if (source / name).is_dir():
+            shutil.copytree(source / name, target / name, ignore_dangling_symlinks=True)
+        elif (source / name).is_file():
+            shutil.copyfile(source / name, target / name)

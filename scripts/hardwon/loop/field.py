@@ -6,16 +6,15 @@ It is observation, not proof: the work, the code and the model all change while 
 import math
 from bisect import bisect_left
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from hardwon.errors import HardwonError
 from hardwon.memory.agents import GENERALIST, ROUTING
-from hardwon.memory.skills import read_purpose, read_skills, skill_path
+from hardwon.memory.skills import read_skills, skill_path
 from hardwon.proposals.proposal import Proposal, read_proposals
+from hardwon.proposals.retiring import lessons_of, retirement_of
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.store.text import count
@@ -44,12 +43,12 @@ class FieldRecord:
     sessions_since: int = 0
     handed_over: int = 0
     last_handed_over: float = 0
+    last_needed: float = 0  # The last sign that the work still calls for it.
     tripped: int = 0  # The times that a tripwire of its fired.
     chances_before: int = 0
     recurrences_before: int = 0
     chances_after: int = 0
     recurrences_after: int = 0
-    last_chance: float = 0
     chances_delivered: int = 0  # Of the chances after, those at which the agent had the rule.
     ignored: int = 0  # Of the recurrences after, those at which the agent had the rule.
     undelivered: int = 0  # And those at which it did not.
@@ -126,24 +125,16 @@ def _late(episode: Episode) -> dict[str, float]:
 
 def _watches(files: Files) -> dict[str, _Watch]:
     accepted = [p for p in read_proposals(files) if p.status == "accepted"]
-    lessons = {p.id: p for p in accepted if p.action == "lesson"}
     paths = {skill.name: skill_path(skill.name) for skill in read_skills(files)}
-    paths |= {"generalist": GENERALIST, "routing": ROUTING}
-    paths = {name: path for name, path in paths.items() if files.read(path)}
+    lists = {"generalist": GENERALIST, "routing": ROUTING}
+    paths |= {name: path for name, path in lists.items() if files.read(path)}
     watches = {}
-    for name in dict.fromkeys([*paths, *(lesson.name for lesson in lessons.values())]):
-        own = {id: lesson for id, lesson in lessons.items() if lesson.name == name}
-        with suppress(HardwonError):  # A merge brings the lessons of the other skill with it.
-            own |= {id: lessons[id] for id in read_purpose(files, name).proposals if id in lessons}
-        since = min(p.decided for p in own.values()) if own else _written(files, paths[name])
-        ends = [p.decided for p in accepted if p.action != "lesson" and _removes(p, name)]
-        until = math.inf if name in paths else max(ends, default=math.inf)
-        watches[name] = _Watch(name, since, list(own.values()), until)
+    for name in dict.fromkeys([*paths, *(p.name for p in accepted if p.action == "lesson")]):
+        lessons = lessons_of(name, accepted)
+        since = min(p.decided for p in lessons) if lessons else _written(files, paths[name])
+        end = None if name in paths else retirement_of(name, accepted)
+        watches[name] = _Watch(name, since, lessons, end.decided if end else math.inf)
     return watches
-
-
-def _removes(proposal: Proposal, name: str) -> bool:
-    return any(c.path == skill_path(name) and c.after is None for c in proposal.changes)
 
 
 def _written(files: Files, path: str) -> float:
@@ -179,6 +170,10 @@ def _records(project: Project, seen: Survey, watches: dict[str, _Watch]) -> dict
         ways = Counter(handover.via == "tripwire" for handover in during)
         record.handed_over, record.tripped = ways[False], ways[True]
         record.last_handed_over = max((handover.at for handover in during), default=0)
+        # Every session gets a standing rule, so where chances can be told, they say more.
+        can_tell = bool(signs[key]) and all(sign.chances for sign in signs[key])
+        sought = (h.at for h in during if not (can_tell and h.via in ("start", "subagent")))
+        record.last_needed = max(sought, default=0)
         record.sessions_since = sum(
             bool(s.episodes) and watch.since <= s.ended_at and s.started_at < watch.until
             for s in seen.sessions.values()
@@ -265,7 +260,8 @@ def _count(record: FieldRecord, sign: _Signs, rows: dict[str, Any], until: float
                 continue
             had = record.name in handed_over.split("\n") and late.get(record.name, 0) < at
             record.chances_after += 1
-            record.last_chance = max(record.last_chance, at)
+            if made or sign.chances:
+                record.last_needed = max(record.last_needed, at)
             record.chances_delivered += had
             record.recurrences_after += bool(made)
             record.ignored += bool(made) and had

@@ -1,0 +1,140 @@
+"""`hardwon audit`: which skills and rules still earn their place."""
+
+import math
+from typing import Any
+
+import click
+
+from hardwon.cli.export_reminder import worktree_of
+from hardwon.cli.invocation import Invocation, invoked
+from hardwon.cli.terminal import how_to, style
+from hardwon.errors import CannotSpend, Misuse
+from hardwon.live import layout
+from hardwon.loop import audit as auditing
+from hardwon.loop.audit import Audit, Entry
+from hardwon.loop.field import CAVEAT
+from hardwon.memory.duplicates import bare
+from hardwon.memory.freezing import is_frozen
+from hardwon.proposals.removed import notice_removed
+from hardwon.store.text import count, one_line
+
+_SHOWN_A_FILE = 12
+
+
+@click.command()
+@click.option("--all", "everything", is_flag=True, help="List every rule, however long the file.")
+@click.option("--test", "rule", metavar="RULE", help="Replay with and without it: id or FILE:LINE.")
+@click.option("--budget", type=click.FloatRange(min=0), metavar="USD", help="Spend at most this.")
+@invoked
+def audit(run: Invocation, everything: bool, rule: str | None, budget: float | None) -> None:
+    """Show which rules still earn their place: Hardwon's, and those of your CLAUDE.md,
+    AGENTS.md and native skills.
+
+    For each rule: its tokens, what it repeats, what it names that is gone, and where sessions
+    broke it. Your files are only read, and only --test calls a model.
+
+    \b
+    Examples:
+      hardwon audit
+      hardwon audit --test CLAUDE.md:12 --budget 1
+    """
+    if budget is not None and math.isnan(budget):
+        raise click.BadParameter("is not a number.", param_hint="--budget")
+    if rule is None and budget is not None:
+        raise Misuse("--budget is for --test RULE. A plain audit costs nothing.")
+    project, settings = run.project, run.home.settings()
+    found = auditing.audit(project, worktree_of(run), settings)
+    is_excluded = layout.is_excluded(str(run.home.path), str(project.root))
+    if not (project.paused or is_frozen(project) or is_excluded):
+        with project.change("Note the user's own rules") as files:
+            notice_removed(files, project.root)
+    if rule is None:
+        run.answer(_as_json(found), _text(found, everything))
+        return
+
+    from hardwon.cli.commands.try_ import try_draft
+
+    draft = auditing.as_draft(project.files(), found, found.find(rule))
+    if not settings.learn:
+        raise CannotSpend(
+            "Testing a rule calls a model, and you have not agreed to that yet. "
+            f"`{how_to('config learn true')}` does, within the budget `daily_usd`."
+        )
+    if not run.continue_in_background(f"Testing {draft.title}", shown_by="audit"):
+        try_draft(run, draft, budget)
+
+
+def _as_json(found: Audit) -> dict[str, Any]:
+    return {
+        "files": [{"path": f.path, "tokens": auditing.tokens(f.text)} for f in found.files],
+        "unread": found.unread,
+        "rules": [_row(entry) for entry in found.entries],
+        "retired_but_recurring": found.missed,
+    }
+
+
+def _row(entry: Entry) -> dict[str, Any]:
+    breach = entry.breach
+    return {
+        **{key: getattr(entry, key) for key in ("id", "path", "line", "heading", "text", "tokens")},
+        "owner": "hardwon" if entry.own else "user",
+        "duplicate_of": entry.duplicate_of and entry.duplicate_of.id,
+        "missing": [missing.name for missing in entry.missing],
+        "broken": breach and {"sessions": breach.sessions, "last": breach.last._asdict()},
+        "findings": entry.findings,
+        "field": entry.record and vars(entry.record),
+        "verdict": entry.verdict or None,
+    }
+
+
+def _text(found: Audit, everything: bool) -> str:
+    if not (found.entries or found.files or found.unread or found.missed):
+        return "No rules to audit: this project has no CLAUDE.md, AGENTS.md or skills."
+    doubted = sum(bool(entry.findings) for entry in found.entries)
+    lines = [
+        f"{count(len(found.entries), 'rule')}, {doubted:,} with findings. Tokens are estimates."
+    ]
+    by_file: dict[str, list[Entry]] = {file.path: [] for file in found.files}
+    for entry in (entry for entry in found.entries if not entry.own):
+        by_file[entry.path].append(entry)
+    for file in found.files:
+        lines += _section(file.path, auditing.tokens(file.text), by_file[file.path], everything)
+    if own := [entry for entry in found.entries if entry.own]:
+        lines += _section("Hardwon's own", sum(entry.tokens for entry in own), own, everything)
+    notes = [f"{path} was not read. {why}" for path, why in found.unread.items()]
+    notes += [
+        f"The mistake behind the retired skill {name} was made {count(times, 'more time')}: "
+        + how_to(f"skills restore {name}")
+        for name, times in found.missed.items()
+    ]
+    lines += ["", *(style(note, "yellow") for note in notes)]
+    if any(entry.breach or entry.record for entry in found.entries):
+        lines.append(f"Counts come from your sessions. {CAVEAT}")
+    return "\n".join([*lines, f"`{how_to('audit --test ID')}` replays your work without a rule."])
+
+
+def _section(title: str, tokens: int, entries: list[Entry], everything: bool) -> list[str]:
+    """A long file shows the rules with findings first, and then the dearest."""
+    ranked = sorted(entries, key=lambda e: (not (e.breach or e.verdict), not e.findings, -e.tokens))
+    shown = {entry.id for entry in (ranked if everything else ranked[:_SHOWN_A_FILE])}
+    size = f"{count(len(entries), 'rule')}, {count(tokens, 'token')}"
+    lines = ["", f"{style(title, bold=True)}  {style(size, dim=True)}"]
+    lines += [line for entry in entries if entry.id in shown for line in _lines(entry)]
+    if hidden := [entry for entry in entries if entry.id not in shown]:
+        doubted = sum(bool(entry.findings) for entry in hidden)
+        more = f"and {len(hidden):,} more, {doubted:,} with findings: {how_to('audit --all')}"
+        lines.append(style(f"  {more}", dim=True))
+    return lines
+
+
+def _lines(entry: Entry) -> list[str]:
+    where = (
+        "pinned" if entry.own and entry.own.pinned else "" if entry.own else f"line {entry.line}"
+    )
+    facts = style(f"{where:<9}{entry.tokens:>5,} tokens", dim=True)
+    lines = [f"  {style(entry.id, 'cyan')}  {facts}  {one_line(bare(entry.text), 56)}"]
+    record = entry.record
+    notes = [style(f"{record.delivery()} {record.effect()}".strip(), dim=True)] if record else []
+    notes += [style(one_line(finding, 300), "yellow") for finding in entry.findings]
+    notes += [f"tested against going without it: {entry.verdict}"] if entry.verdict else []
+    return lines + [f"{' ' * 9}{note}" for note in notes]

@@ -1,0 +1,181 @@
+"""Every rule that an agent may be given, the user's and Hardwon's, and what speaks against it."""
+
+import hashlib
+import os
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hardwon.errors import HardwonError
+from hardwon.gate.drafts import Draft
+from hardwon.gate.experiments import Experiment
+from hardwon.loop import model_change
+from hardwon.loop.breaches import Breach, Conduct
+from hardwon.loop.field import FieldRecord
+from hardwon.loop.in_force import OwnRule
+from hardwon.loop.tidying import Inspection
+from hardwon.memory.duplicates import bare, repeats
+from hardwon.memory.instructions import InstructionFile, rules, survey_instructions
+from hardwon.memory.references import Missing, Repository
+from hardwon.proposals import impact
+from hardwon.proposals.proposal import read_proposals
+from hardwon.proposals.retiring import lessons_of, retired
+from hardwon.store.files import Files
+from hardwon.store.project import Project
+from hardwon.store.settings import Settings
+from hardwon.traces.survey import Survey, survey
+
+_ID_DIGITS = 5
+_TRIED = re.compile(r"^## \S+ Tried the rule (\S+): (\w+)$", re.MULTILINE)
+
+
+@dataclass
+class Entry:
+    path: str
+    line: int
+    end_line: int
+    text: str
+    heading: str = ""
+    own: OwnRule | None = None  # None for a rule of the user's files.
+    id: str = ""  # It changes only when the rule's words or its file do.
+    duplicate_of: "Entry | None" = None
+    missing: list[Missing] = field(default_factory=list)
+    breach: Breach | None = None
+    record: FieldRecord | None = None
+    doubts: list[str] = field(default_factory=list)
+    verdict: str = ""  # Of its last test.
+
+    @property
+    def tokens(self) -> int:
+        skill = self.own and self.own.skill
+        return tokens(f"{skill.description}\n{self.text}" if skill else self.text)
+
+    @property
+    def findings(self) -> list[str]:
+        twin = self.duplicate_of
+        found = [f"repeats {twin.id} ({twin.path}:{twin.line})"] if twin else []
+        found += [missing.describe() for missing in self.missing]
+        return found + ([self.breach.describe()] if self.breach else []) + self.doubts
+
+
+@dataclass(frozen=True)
+class Audit:
+    files: list[InstructionFile]
+    unread: dict[str, str]
+    entries: list[Entry]
+    missed: dict[str, int]  # Retired skills whose mistake is back, and how often.
+
+    def find(self, typed: str) -> Entry:
+        """By its id, or as FILE:LINE."""
+        path, _, line = typed.removeprefix("./").rpartition(":")
+        for entry in self.entries:
+            is_there = path == entry.path and line.isdecimal()
+            if entry.id == typed.lower() or (
+                is_there and entry.line <= int(line) <= entry.end_line
+            ):
+                return entry
+        raise HardwonError(f"There is no rule '{typed}'. `audit --all` lists each with its id.")
+
+
+def tokens(text: str) -> int:
+    """An estimate: counting them exactly takes a call to the model's endpoint."""
+    return -(-len(text.encode(errors="replace")) // 4)
+
+
+def audit(project: Project, worktree: Path, settings: Settings) -> Audit:
+    files, seen = project.files(), survey(project)
+    found, unread = _instructions(worktree)
+    inspection = Inspection(project, files, seen)
+    entries = [
+        Entry(r.path, r.line, r.end_line, r.text, r.heading) for f in found for r in rules(f)
+    ]
+    repository, conduct = Repository(worktree), Conduct(project, seen)
+    for entry in entries:
+        entry.breach = conduct.breach(entry.text)
+        # A file outside the project serves other projects too, and names their files.
+        if not os.path.isabs(entry.path):
+            entry.missing = repository.missing(entry.text, (worktree / entry.path).parent)
+
+    model = (
+        next(iter(model_change.recent_models(project, settings)), "") if inspection.rules else ""
+    )
+    entries += [_own_entry(files, inspection, rule, model) for rule in inspection.rules]
+    _name(entries)
+    for position, original in repeats([entry.text for entry in entries]).items():
+        entry, twin = entries[position], entries[original]
+        if not (entry.own and twin.path.startswith(f".claude/skills/{entry.own.name}/")):
+            entry.duplicate_of = twin
+    verdicts = dict(_TRIED.findall(files.read(impact.IMPACT) or ""))
+    for entry in entries:
+        entry.verdict = verdicts.get(entry.id, "")
+    return Audit(found, unread, entries, _missed(files, seen))
+
+
+def as_draft(files: Files, found: Audit, entry: Entry) -> Draft:
+    """The rule as an edit to test: everything without it, against everything with it."""
+    diff = "\n".join([f"+++ b/{entry.path}", *(f"+{line}" for line in entry.text.split("\n"))])
+    title = f"the rule {entry.id}"
+    if entry.own:
+        return Draft(title, "your memory without it", diff, entry.own.experiment(files))
+    if os.path.isabs(entry.path):
+        raise HardwonError(
+            f"{entry.path} is outside the project, and replays read only the project's files. "
+            "Copy the rule into its CLAUDE.md to test it."
+        )
+    # A task's snapshot holds the files of its own day, so both sides get today's.
+    today = {file.path: file.text for file in found.files if not os.path.isabs(file.path)}
+    lines = today[entry.path].split("\n")
+    without = today | {entry.path: "\n".join(lines[: entry.line - 1] + lines[entry.end_line :])}
+    sightings = entry.breach.sightings if entry.breach else []
+    signatures = {sighting.signature for sighting in sightings if sighting.signature}
+    experiment = Experiment(files, files, without, today, signatures, about=entry.text)
+    return Draft(title, f"{entry.path} without it", diff, experiment)
+
+
+def _instructions(worktree: Path) -> tuple[list[InstructionFile], dict[str, str]]:
+    """The project's files, and then those that Claude Code reads in every project."""
+    found, unread = survey_instructions(worktree, outside=True)
+    settings = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").resolve()
+    top = settings.parent if settings.name == ".claude" else settings
+    personal, skipped = survey_instructions(top, outside=True)
+    known = {worktree.resolve() / file.path for file in found}
+    found += [
+        InstructionFile(str(top / f.path), f.text) for f in personal if top / f.path not in known
+    ]
+    return found, unread | {
+        str(top / path): why for path, why in skipped.items() if top != worktree
+    }
+
+
+def _own_entry(files: Files, inspection: Inspection, rule: OwnRule, model: str) -> Entry:
+    line = rule.stored.partition(rule.text)[0].count("\n") + 1 if rule.text else 1
+    entry = Entry(rule.path, line, line + rule.text.count("\n"), rule.text, own=rule)
+    entry.record = inspection.record(rule)
+    checks = (inspection.stale, inspection.unhelpful, inspection.unused)
+    entry.doubts = [proposal.summary for check in checks if (proposal := check(rule))]
+    if model and model_change.written_for_another([rule], model):
+        trial = model_change.retest_of(files, rule, model)
+        tested = trial.summary() if trial.pairs else "Not tested yet."
+        entry.doubts.append(f"It was written for {rule.model}. On {model}: {tested}")
+    return entry
+
+
+def _name(entries: list[Entry]) -> None:
+    taken: Counter[str] = Counter()
+    for entry in entries:
+        key = ascii([entry.path, bare(entry.text).split()])
+        name = hashlib.sha256(key.encode()).hexdigest()[:_ID_DIGITS]
+        name = entry.own.name.lower() if entry.own and entry.own.skill else name
+        taken[name] += 1
+        entry.id = name if taken[name] == 1 else f"{name}-{taken[name]}"
+
+
+def _missed(files: Files, seen: Survey) -> dict[str, int]:
+    proposals, missed = read_proposals(files), {}
+    for name, retirement in retired(files).items():
+        signatures = {s for lesson in lessons_of(name, proposals) for s in lesson.signatures}
+        again = sum(m.signature in signatures and m.at > retirement.decided for m in seen.mistakes)
+        if again and retirement.action == "retire":
+            missed[name] = again
+    return missed

@@ -1,0 +1,146 @@
+"""Where the traces show one of the user's own rules being broken. Code reads the rule; no model.
+
+It understands a command or a file that a rule forbids, in English, and in any language a command
+that a rule names and that the agent reached only after a failed try.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from typing import NamedTuple
+
+from hardwon.memory.similarity import likeness
+from hardwon.store.project import Project
+from hardwon.store.text import count, one_line
+from hardwon.traces.outcomes import EDIT_TOOLS
+from hardwon.traces.programs import essence
+from hardwon.traces.shell import Command, commands
+from hardwon.traces.stored import stored_events
+from hardwon.traces.survey import Survey
+
+SESSIONS = 100
+_SAID_AGAIN = 0.5
+_CODE = r"`[^`\n]{1,200}`"
+_NO = r"(?:\bnever|\bdo not|\bdon['\u2019]t|\bmust not|\bavoid)"
+_THINGS = rf"({_CODE}(?:(?:, | or |, or |/){_CODE}){{0,8}}|[\w./-]+(?: [\w./=-]+){{0,5}})"
+_FORBIDDEN_COMMAND = re.compile(
+    rf"(?:{_NO}(?: ever)?(?: (?:use|using|run|running|call|calling|invoke))?|, not|\(not"
+    rf"|\binstead of|\brather than)(?: (?:bare|plain|raw))? {_THINGS}",
+    re.IGNORECASE,
+)
+_FORBIDDEN_FILE = re.compile(
+    rf"{_NO}(?: manually| directly)? (?:edit|modify|change|touch)\w*"
+    rf"(?: (?:the|any|anything|files?|in|under)){{0,3}} {_THINGS}",
+    re.IGNORECASE,
+)
+# A ban with a condition is not broken by every use.
+_CONDITION = re.compile(r"\b(?:unless|without|when|while|if|except|before|after|on|in|for|with)\b")
+_END_OF_COMMAND = re.compile(
+    r" (?:directly|yourself|here|at all|by hand|and|but|or|to|because)\b.*"
+)
+
+
+class Sighting(NamedTuple):
+    session: str
+    at: float
+    what: str
+    signature: str = ""
+
+
+@dataclass(frozen=True)
+class Breach:
+    sightings: list[Sighting]
+
+    @property
+    def sessions(self) -> int:
+        return len({sighting.session for sighting in self.sightings})
+
+    @property
+    def last(self) -> Sighting:
+        return max(self.sightings, key=lambda sighting: sighting.at)
+
+    def describe(self) -> str:
+        return f"broken in {count(self.sessions, 'session')}, last by {self.last.what}"
+
+
+class Conduct:
+    """What agents ran and edited in the latest sessions."""
+
+    def __init__(self, project: Project, seen: Survey) -> None:
+        sessions = list(seen.sessions.values())[-SESSIONS:]
+        self._mistakes = [m for session in sessions for m in session.mistakes if not m.noise]
+        self._ran: dict[str, list[tuple[Command, Sighting]]] = {}
+        self._edited: dict[str, list[Sighting]] = {}
+        for session in sessions:
+            for (kind, _), call in stored_events(project, session.id).items():
+                if kind == "call" and isinstance(input := call.get("input"), dict):
+                    self._add(Sighting(session.id, call["at"], ""), call.get("tool"), input)
+
+    def breach(self, rule: str) -> Breach | None:
+        text = rule.replace("**", "")
+        found = [*self._forbidden(text), *self._edits(text), *self._learned_the_hard_way(text)]
+        return Breach(found) if found else None
+
+    def _add(self, when: Sighting, tool: object, input: dict[str, object]) -> None:
+        if tool == "Bash" and isinstance(line := input.get("command"), str):
+            for command in commands(line):
+                seen = when._replace(what=f"`{one_line(command.text, 60)}`")
+                self._ran.setdefault(command.words[0], []).append((command, seen))
+        elif tool in EDIT_TOOLS and isinstance(path := input.get("file_path"), str):
+            seen = when._replace(what=f"an edit of {path.rpartition('/')[2]}")
+            self._edited.setdefault(path, []).append(seen)
+
+    def _forbidden(self, text: str) -> Iterator[Sighting]:
+        bans = list(_banned(_FORBIDDEN_COMMAND, text))
+        allowed = [c for c in _named_commands(text) if c.text not in bans]
+        for banned in (command for ban in bans for command in commands(ban)[:1]):
+            is_flag = banned.words[0].startswith("--")
+            every = (run for runs in self._ran.values() for run in runs)
+            for command, sighting in every if is_flag else self._ran.get(banned.words[0], []):
+                is_allowed = any(_is(command, c) and _is(c, banned) for c in allowed)
+                if {*banned.words} <= {*command.words} and not is_allowed:
+                    yield sighting
+
+    def _edits(self, text: str) -> Iterator[Sighting]:
+        for ban in _banned(_FORBIDDEN_FILE, text):
+            name = ban.removeprefix("./").strip("/")
+            for path, sightings in self._edited.items():
+                if fnmatch(path, f"*/{name}") or fnmatch(path, f"*/{name}/*"):
+                    yield from sightings
+
+    def _learned_the_hard_way(self, text: str) -> Iterator[Sighting]:
+        named = _named_commands(text)
+        for mistake in self._mistakes:
+            failed, fix = commands(mistake.failed), commands(mistake.fix)
+            knew = mistake.kind == "command" and any(
+                any(_is(c, right) for c in fix) and not any(_is(c, right) for c in failed)
+                for right in named
+            )
+            if knew or (mistake.user_said and likeness(mistake.user_said, text) >= _SAID_AGAIN):
+                what = f"`{one_line(mistake.failed, 60)}`" if knew else "work that you corrected"
+                yield Sighting(mistake.session, mistake.at, what, mistake.signature)
+
+
+def _banned(pattern: re.Pattern[str], text: str) -> Iterator[str]:
+    for match in pattern.finditer(text):
+        quoted = re.findall(_CODE, match[1])
+        rest = re.split(r"[.;:,\n(\u2014]", text[match.end() : match.end() + 100])[0]
+        clause = rest if quoted else match[1] + rest
+        if not _CONDITION.search(re.sub(r"\bin this \w+", "", clause)):
+            bare = _END_OF_COMMAND.sub("", re.sub(r" in this \w+.*|\. .*|\.$", "", match[1]))
+            yield from [code.strip("`") for code in quoted] or [bare]
+
+
+def _named_commands(text: str) -> list[Command]:
+    """Those in backticks, in a fence, or indented as code."""
+    lines = [code.strip("`") for code in re.findall(_CODE, text)]
+    lines += [line for block in text.split("```")[1::2] for line in block.splitlines()[1:]]
+    lines += [line for line in text.splitlines() if line.startswith("    ")]
+    return [command for line in lines for command in commands(line)]
+
+
+def _is(command: Command, named: Command) -> bool:
+    """Whether `command` is what a rule calls `named`, perhaps with more arguments."""
+    is_same_job = command.program == named.program and essence(command)[0] == essence(named)[0]
+    return is_same_job and {*named.words[1:]} <= {*command.words}

@@ -1,0 +1,88 @@
+"""What keeps an old store small and its rules current. It calls no model, and needs no consent."""
+
+import shutil
+import time
+from collections import Counter
+
+from hardwon.gate.task_files import Task, read_tasks, remove_task
+from hardwon.live import layout
+from hardwon.loop.in_force import own_rules
+from hardwon.loop.tidying import propose_tidying
+from hardwon.memory.freezing import is_frozen
+from hardwon.memory.skills import purpose_path, read_purpose
+from hardwon.proposals.proposal import Proposal, pending, read_proposals, save
+from hardwon.proposals.removed import notice_removed
+from hardwon.store.files import Files
+from hardwon.store.project import Project
+from hardwon.store.snapshots import drop_snapshots, snapshot_refs
+from hardwon.traces.reader import compress_old
+from hardwon.traces.survey import Survey, survey
+from hardwon.wiki.pruning import archive_cold, merge_overlapping
+
+SNAPSHOT_DAYS = 60
+TASK_DAYS = 180
+MAX_TASKS = 100
+# A rule is tested again when the model changes, so its mistake keeps a few tasks of any age.
+TASKS_A_MISTAKE = 6
+_DAY = 86_400
+
+
+def keep_house(project: Project) -> list[Proposal]:
+    """The caller holds the learning lock: a task in the making has trees that no ref keeps yet."""
+    if project.paused or not project.path.is_dir():
+        return []
+    compress_old(project)
+    seen = survey(project)
+    expired_tasks = []
+    if not is_frozen(project):
+        with project.change("Keep house") as files:
+            notice_removed(files, project.root)
+            _follow(files, merge_overlapping(files))
+            archive_cold(files, seen)
+            expired_tasks = _expired_tasks(files)
+            for task in expired_tasks:
+                remove_task(project, files, task.name)
+    _expire_sessions(project, seen, collect=bool(expired_tasks))
+    # A repository on a disk that is not mounted has not lost its files.
+    return [] if is_frozen(project) or not project.root.is_dir() else propose_tidying(project, seen)
+
+
+def _follow(files: Files, moved: dict[str, str]) -> None:
+    """What was tried against a merged page counts for the page that it went into."""
+
+    def renamed(names: list[str]) -> list[str]:
+        return list(dict.fromkeys(moved.get(name, name) for name in names))
+
+    for proposal in read_proposals(files) if moved else []:
+        if moved.keys() & {*proposal.patterns}:
+            proposal.patterns = renamed(proposal.patterns)
+            save(files, proposal)
+            purpose = read_purpose(files, proposal.name)
+            if moved.keys() & {*purpose.patterns}:
+                purpose.patterns = renamed(purpose.patterns)
+                files.write(purpose_path(proposal.name), purpose.render())
+
+
+def _expired_tasks(files: Files) -> list[Task]:
+    """Tasks that the user added never expire."""
+    derived = [task for task in read_tasks(files) if task.session]
+    lessons = [*pending(files), *(p for rule in own_rules(files) for p in rule.lessons)]
+    watched = {signature for lesson in lessons for signature in lesson.signatures}
+    kept: Counter[str] = Counter()
+    expired = []
+    for rank, task in enumerate(derived):
+        needed = [s for s in task.signatures if s in watched and kept[s] < TASKS_A_MISTAKE]
+        kept.update(needed)
+        if not needed and (rank >= MAX_TASKS or time.time() - task.at > TASK_DAYS * _DAY):
+            expired.append(task)
+    return expired
+
+
+def _expire_sessions(project: Project, seen: Survey, collect: bool) -> None:
+    cutoff = time.time() - SNAPSHOT_DAYS * _DAY
+    old = {layout.safe_name(s.id) for s in seen.sessions.values() if s.ended_at < cutoff}
+    refs = [ref for ref in snapshot_refs(project, "refs/sessions/") if ref.split("/")[2] in old]
+    if refs or collect:
+        drop_snapshots(project, refs)
+    for session in old:
+        shutil.rmtree(layout.session_state(str(project.path), session), ignore_errors=True)

@@ -53,7 +53,7 @@ class Invocation:
             except (HardwonError, OSError) as error:
                 errorlog.log("store", str(error))
 
-    def continue_in_background(self, doing: str) -> bool:
+    def continue_in_background(self, doing: str, shown_by: str = "status") -> bool:
         """A slash command must answer at once, so a long one starts itself again, detached."""
         if not from_slash_command():
             return False
@@ -66,7 +66,7 @@ class Invocation:
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
-        text = f"{doing} in the background. /hardwon:status shows how it went."
+        text = f"{doing} in the background. /hardwon:{shown_by} shows how it went."
         self.answer({"started": True}, text)
         return True
 

@@ -135,17 +135,21 @@ _HANDLERS: dict[str, Callable[[Session], Answer]] = {
 def _record_start(session: Session) -> None:
     if session.text("source") == "compact":
         session.record("compaction")
-    attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED")
-    from_sdk = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
     session.record(
         "session",
         "start",
         cwd=session.start_folder,
         worktree=layout.find_worktree(session.start_folder),
         transcript=session.text("transcript_path"),
-        headless=attended == "0" if attended else from_sdk,
+        headless=_is_headless(),
         model=session.text("model"),
     )
+
+
+def _is_headless() -> bool:
+    attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED")
+    from_sdk = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
+    return attended == "0" if attended else from_sdk
 
 
 def _record_prompt(session: Session) -> None:
@@ -212,7 +216,18 @@ def _mark_activity(session: Session) -> None:
 def _notice(session: Session) -> str:
     """The line about what waits for review, once per session and again if it changes."""
     key, _, line = layout.read_line(os.path.join(session.project, layout.NOTICE)).partition("\n")
-    return line if line and session.first_time("notice-" + layout.safe_name(key)) else ""
+    is_new = line and session.first_time("notice-" + layout.safe_name(key))
+    return "\n".join(filter(None, [_news(session), line if is_new else ""]))
+
+
+def _news(session: Session) -> str:
+    """A line that is shown only once, so it waits for a session that somebody watches."""
+    path = os.path.join(session.project, layout.NEWS)
+    audience, _, line = layout.read_line(path).partition("\n")
+    if not line or (audience == "attended" and _is_headless()):
+        return ""
+    layout.remove_file(path)
+    return line
 
 
 def _tell(session: Session, agent: str, user: str = "") -> Answer:

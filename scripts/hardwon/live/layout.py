@@ -24,6 +24,7 @@ CACHE = "cache"
 PAUSED = "paused"
 DUE = "due"  # Present while the worker has something to look at.
 NOTICE = "cache/notice"  # One line for the user, shown once a session.
+NEWS = "cache/news"  # Who may see it, and one line that is shown once and then removed.
 
 PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 

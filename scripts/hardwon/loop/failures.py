@@ -1,5 +1,7 @@
 """Which failure a round works on, and what has been tried against each."""
 
+from hardwon.loop.field import had_rule, lesson_records
+from hardwon.loop.in_force import own_rules
 from hardwon.proposals.failure import Failure
 from hardwon.proposals.levels import ALL_LEVELS, Options
 from hardwon.proposals.proposal import Level, Proposal, read_proposals
@@ -49,7 +51,7 @@ def failure_of(
     found = (find_episode(project, ref) for ref in dict.fromkeys(m.episode for m in cited))
     earlier = [p for p in lessons(files) if pattern.name in p.patterns]
     options = Options(earlier, len({m.session for m in everywhere}), pattern.slipped, levels)
-    record = rule_record(project, files, cited)
+    record = rule_record(project, files, cited, survey)
     return Failure(pattern, cited, [episode for episode in found if episode], options, record)
 
 
@@ -70,18 +72,33 @@ def answered(files: Files) -> dict[str, float]:
     }
 
 
-def rule_record(project: Project, files: Files, mistakes: list[Mistake]) -> str:
-    """For each rule in force against these mistakes: was it ignored, or did it never arrive?"""
-    lines: dict[str, None] = {}
-    for proposal in lessons(files):
-        for mistake in mistakes if proposal.status == "accepted" else []:
-            if mistake.signature not in proposal.signatures or mistake.at < proposal.decided:
-                continue
-            episode = find_episode(project, mistake.episode)
-            if episode and proposal.name in episode.handed_over:
-                lines[f"The agent had the rule `{proposal.name}`, and ignored it."] = None
-            else:
-                lines[f"The rule `{proposal.name}` was in force, but never reached the agent."] = (
-                    None
-                )
-    return "\n".join(lines)
+def rule_record(
+    project: Project, files: Files, mistakes: list[Mistake], seen: Survey | None = None
+) -> str:
+    """For each rule against these mistakes: was it ignored, did it never arrive, or is it gone?"""
+    relapses = [
+        (lesson, mistake)
+        for lesson in lessons(files)
+        for mistake in mistakes
+        if lesson.status == "accepted"
+        and mistake.signature in lesson.signatures
+        and mistake.at >= lesson.decided
+    ]
+    if not relapses:
+        return ""
+    records = lesson_records(project, [lesson for lesson, _ in relapses], seen)
+    holders = {lesson.id: rule.name for rule in own_rules(files) for lesson in rule.lessons}
+    lines, counts = [], {}
+    for lesson, mistake in relapses:
+        name = holders.get(lesson.id, lesson.name if lesson.level == "specialist" else "")
+        if not name:
+            lines.append(f"The rule of {lesson.id} (`{lesson.name}`) is no longer in force.")
+            continue
+        episode = find_episode(project, mistake.episode)
+        if episode and had_rule(episode, name, mistake.at):
+            lines.append(f"The agent had the rule `{name}`, and ignored it.")
+        else:
+            lines.append(f"The rule `{name}` was in force, but never reached the agent.")
+        if name == lesson.name:
+            counts[name] = f"Its record: {records[lesson.id].describe()}"
+    return "\n".join(dict.fromkeys([*lines, *counts.values()]))

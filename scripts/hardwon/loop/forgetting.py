@@ -17,7 +17,16 @@ from hardwon.store.snapshots import drop_snapshots, snapshot_refs
 from hardwon.traces.importer import forgotten, mark_forgotten
 from hardwon.traces.reader import sessions, trace_files
 from hardwon.traces.survey import survey
-from hardwon.wiki.pages import LOGS, Pattern, log, read_patterns, write_index, write_pattern
+from hardwon.wiki.pages import (
+    LOGS,
+    PATTERNS,
+    Pattern,
+    log,
+    read_patterns,
+    signpost,
+    write_index,
+    write_pattern,
+)
 from hardwon.wiki.reading import READ, readings
 
 _SHORTEST_PREFIX = 4
@@ -141,6 +150,9 @@ def _keep_only_the_rule(files: Files, proposal: Proposal, gone: set[str]) -> Non
 def _erase_from_wiki(project: Project, files: Files, gone: set[str]) -> None:
     pages = [page for page in read_patterns(files) if page.sessions & gone]
     for page in pages:
+        for name in page.merged:  # Their signposts keep what those pages said.
+            left = None if page.sessions <= gone else signpost(f"{page.name}.md")
+            files.write(f"{PATTERNS}/{name}.md", left)
         if page.sessions <= gone:
             files.write(page.path, None)
         else:

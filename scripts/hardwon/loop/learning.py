@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from hardwon.errors import CannotSpend
+from hardwon.loop.model_change import retest
 from hardwon.loop.round import gather, run_round
 from hardwon.loop.testing import gate_proposals
 from hardwon.model.runs import Runner
@@ -22,11 +23,12 @@ def learn_unattended(runner: Runner, project: Project) -> None:
             if not (_has_room(runner, project) and run_round(runner, project).did_something):
                 break
     gate_proposals(runner, project)
+    retest(runner, project)
 
 
 def _has_room(runner: Runner, project: Project) -> bool:
     files = project.files()
-    if len(pending(files)) < MAX_WAITING:
+    if sum(proposal.action == "lesson" for proposal in pending(files)) < MAX_WAITING:
         return True
     cases = gather(files, survey(project), runner.home.settings())
     return any(mistake.kind == "note" for case in cases for mistake in case.mistakes)

@@ -50,7 +50,7 @@ def run_round(runner: Runner, project: Project) -> Round:
                 project,
                 files,
                 cases,
-                lambda c: rule_record(project, files, c.mistakes),
+                lambda c: rule_record(project, files, c.mistakes, seen),
                 kept,
             )
         except UnusableReply:

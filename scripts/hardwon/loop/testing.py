@@ -6,6 +6,7 @@ from hardwon.errors import HardwonError
 from hardwon.gate.tasks import derive_tasks
 from hardwon.gate.trial import Experiment, run_trial
 from hardwon.memory.freezing import ensure_thawed
+from hardwon.memory.skills import read_purpose
 from hardwon.model.runs import Runner
 from hardwon.proposals import decisions
 from hardwon.proposals.impact import note_proposal
@@ -68,6 +69,8 @@ def experiment_for(files: Files, proposal: Proposal) -> Experiment:
         decisions.apply(without, [change.reversed() for change in proposal.changes])
     else:
         decisions.apply(with_edit, proposal.changes)
+    if all(without.read(c.path) == with_edit.read(c.path) for c in proposal.changes):
+        raise HardwonError(f"{proposal.id} makes no difference to today's memory.")
     return Experiment(
         before=without,
         after=with_edit,
@@ -120,6 +123,8 @@ def _turn_down(files: Files, proposal: Proposal) -> None:
     """A harmful edit is rejected. One that is live already stays until the user retires it."""
     if proposal.status == "accepted":
         note_proposal(files, proposal, "tested")
+        if read_purpose(files, proposal.name).pinned:
+            return
         retirement = Proposal(
             level=proposal.level,
             name=proposal.name,

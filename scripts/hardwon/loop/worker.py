@@ -16,6 +16,7 @@ from hardwon.store.project import Project
 from hardwon.traces.importer import complete_sessions
 
 _POLL_SECONDS = 0.5
+_HOUSEKEEPING_SECONDS = 20 * 3600
 
 
 def work(home: Home) -> None:
@@ -36,12 +37,14 @@ def _due(home: Home) -> list[Project]:
 def _work_on(home: Home, projects: list[Project]) -> None:
     for project in projects:
         _attempt(project, complete_sessions)
+        _attempt(project, lambda p: _notice_model(home, p))
         _attempt(project, publish)
     quiet_since = _wait_for_quiet(home)
     for project in projects:
         marker = project.path / layout.DUE
         marker.unlink(missing_ok=True)
         try:
+            _attempt(project, lambda p: _keep_house(home, p))
             _attempt(project, lambda p: _tend(home, p, quiet_since))
         except (Yielded, Busy):
             layout.touch(str(marker))
@@ -58,6 +61,29 @@ def _wait_for_quiet(home: Home) -> float:
         if not settings.learn or waited >= settings.idle_minutes * 60:
             return activity
         time.sleep(min(max(settings.idle_minutes, _POLL_SECONDS), 5))
+
+
+def _notice_model(home: Home, project: Project) -> None:
+    # With no lesson there is nothing to tell, and the worker stays quick to start.
+    if any(project.path.glob("proposals/*.json")):
+        from hardwon.loop.model_change import notice_change
+
+        notice_change(home, project)
+
+
+def _keep_house(home: Home, project: Project) -> None:
+    """About daily, with or without consent."""
+    marker = project.cache / "kept-house"
+    age = abs(time.time() - marker.stat().st_mtime) if marker.exists() else float("inf")
+    excluded = layout.is_excluded(str(home.path), str(project.root))
+    if age < _HOUSEKEEPING_SECONDS or project.paused or excluded:
+        return
+    from hardwon.loop.housekeeping import keep_house
+
+    with learning(home):
+        layout.replace_file(str(marker), b"")
+        keep_house(project)
+    publish(project)
 
 
 def _tend(home: Home, project: Project, quiet_since: float) -> None:

@@ -14,6 +14,7 @@ from hardwon.proposals.bounds import exceeded_bound
 from hardwon.proposals.decisions import apply
 from hardwon.proposals.levels import MAX_REVISIONS, Options
 from hardwon.proposals.proposal import Change, Proposal, read_proposals
+from hardwon.proposals.removed import removed_rules
 from hardwon.store.files import Files
 from hardwon.store.text import one_line
 from hardwon.traces.shell import has_word
@@ -50,6 +51,7 @@ def refusal(proposal: Proposal, files: Files, context: Context) -> str:
         or _leaks(proposal, context)
         or _misses_the_fix(proposal, context)
         or _repeats(proposal, files)
+        or _brings_back(proposal, files)
         or _duplicates(proposal, files, context)
     )
 
@@ -131,11 +133,28 @@ def _repeats(proposal: Proposal, files: Files) -> str:
     return ""
 
 
+def _brings_back(proposal: Proposal, files: Files) -> str:
+    """What the user retired, or took out of their own files, counts as rejected."""
+    if proposal.action != "lesson":
+        return ""
+    for earlier in read_proposals(files):
+        if (earlier.status, earlier.action) == ("accepted", "retire"):
+            changes = [change.reversed() for change in earlier.changes]
+            as_lesson = earlier.model_copy(update={"action": "lesson", "changes": changes})
+            if _same_edit(as_lesson, proposal):
+                return f"The user retired that rule ({earlier.id}). Try something else, or nothing."
+    new = _new_rules(proposal.changes[0])
+    for rule, path in removed_rules(files).items():
+        if says_the_same(new, rule):
+            return f"The user removed that rule from {path}. Try something else, or nothing."
+    return ""
+
+
 def _same_edit(first: Proposal, second: Proposal) -> bool:
     if first.action != second.action:
         return False
     if first.action != "lesson":
-        return first.name == second.name
+        return first.changes == second.changes
     a, b = (_new_rules(p.changes[0]) or p.added for p in (first, second))
     return says_the_same(a, b) and _has_tripwire(first) == _has_tripwire(second)
 

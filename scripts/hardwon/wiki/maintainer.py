@@ -124,9 +124,9 @@ def _home_for(page: Page, cited: list[Case], patterns: list[Pattern]) -> Pattern
     is_failure = any(case.mistakes for case in cited)
     same_kind = [p for p in patterns if (p.kind == "failure") == is_failure]
     owners = [p for p in same_kind if signatures.intersection(p.signatures)]
-    if existing := owners or [p for p in same_kind if p.name == name]:
+    if existing := owners or [p for p in same_kind if name in (p.name, *p.merged)]:
         return existing[0]
-    while any(p.name == name for p in patterns):
+    while any(name in (p.name, *p.merged) for p in patterns):
         name += "-2"
     return Pattern(name=name, kind="failure" if is_failure else "strategy")
 

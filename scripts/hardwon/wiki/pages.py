@@ -3,6 +3,7 @@
 import re
 from datetime import datetime
 from typing import Literal
+from urllib.parse import quote
 
 from pydantic import BaseModel, ValidationError
 
@@ -34,6 +35,7 @@ class Pattern(BaseModel):
     updated: float = 0
     considered: int = 0  # How many episodes it cited when the proposer last looked at it.
     slipped: bool = False  # It was once put down to a slip.
+    merged: list[str] = []  # The names of the pages that were merged into it.
     text: str = ""
     evidence: list[str] = []  # A line per recent episode, written by code.
     archived: bool = False
@@ -72,8 +74,15 @@ def read_patterns(files: Files) -> list[Pattern]:
 
 def write_pattern(files: Files, pattern: Pattern) -> None:
     """Save a page. Its twin in the other folder goes, so changing `archived` moves it."""
-    files.write(pattern.model_copy(update={"archived": not pattern.archived}).path, None)
+    left = signpost(f"../archive/{pattern.name}.md") if pattern.archived else None
+    files.write(pattern.model_copy(update={"archived": not pattern.archived}).path, left)
     files.write(pattern.path, pattern.render())
+
+
+def signpost(target: str, old_text: str = "") -> str:
+    """What stays under `patterns/` for a page that moved, so that links to it keep working."""
+    link = f"This page has moved to [{target}]({quote(target)})."
+    return frontmatter.join({"moved_to": target}, f"{link}\n\n{old_text}".strip())
 
 
 def write_index(files: Files) -> None:

@@ -46,6 +46,8 @@ def learn(invocation: Invocation) -> None:
         return
 
     # These import the SDK, which takes a second.
+    from hardwon.loop.housekeeping import keep_house
+    from hardwon.loop.model_change import notice_change, retest
     from hardwon.loop.round import run_round
     from hardwon.loop.testing import gate_proposals
     from hardwon.model.runs import Runner
@@ -53,6 +55,8 @@ def learn(invocation: Invocation) -> None:
     runner = Runner(home, project.name)
     with learning(home), progress("Reading new sessions") as update:
         complete_sessions(project)
+        notice_change(home, project)
+        tidying = keep_house(project)
         result = run_round(runner, project)
         update(0, label="Preparing replays")
         tested = gate_proposals(
@@ -62,16 +66,19 @@ def learn(invocation: Invocation) -> None:
                 0, label=f"Testing {p.id}: {count(len(p.trial.pairs), 'pair')} so far"
             ),
         )
+        tidying += retest(runner, project)
     if runner.tokens:
         BackOff.clear(home)
 
     lines = _story(result, tested)
+    lines += [f"Proposed {p.id}: {view.headline(p)}. {p.summary}" for p in tidying]
     lines.append(f"Spent ${runner.spent_usd:.2f} ({count(runner.tokens, 'token')}).")
     invocation.answer(
         {
             "episodes_read": result.episodes_read,
             "pages": result.pages,
             "proposal": result.proposal and result.proposal.id,
+            "tidying": [proposal.id for proposal in tidying],
             "tested": [view.as_json(proposal) for proposal in tested],
             "cost_usd": runner.spent_usd,
             "tokens": runner.tokens,

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from hardwon.cli import retiring
 from hardwon.cli.export_reminder import export_reminder
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, style
@@ -101,6 +102,10 @@ def match(run: Invocation, prompt: tuple[str, ...]) -> None:
         ] + [{"name": name, "via": "start"} for name in standing if name not in exported]
         rows = [row | {"only_models": index.get(f"rule:{row['name']}")["models"]} for row in rows]
     run.answer(rows, "\n".join(map(_reason, rows)) or "No skill would be handed over.")
+
+
+for subcommand in retiring.COMMANDS:
+    skills.add_command(subcommand)
 
 
 def _exported(run: Invocation, index: Index, names: list[str]) -> set[str]:

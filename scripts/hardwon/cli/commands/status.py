@@ -139,8 +139,9 @@ def _write_problem(home: Path) -> dict[str, Any] | None:
 
 
 def _patterns(folder: Path) -> int:
-    """An archived page leaves a signpost of the same name, so names are counted."""
-    return len({p.name for top in ("patterns", "archive") for p in folder.glob(f"wiki/{top}/*.md")})
+    """A page that is archived or merged leaves a signpost, which is no page."""
+    pages = (p for top in ("patterns", "archive") for p in folder.glob(f"wiki/{top}/*.md"))
+    return sum(not page.read_bytes().startswith(b"---\nmoved_to:") for page in pages)
 
 
 def _disk_bytes(folder: str | Path) -> int:

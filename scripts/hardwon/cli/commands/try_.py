@@ -40,8 +40,11 @@ def try_(run: Invocation, path: Path, budget: float | None, afresh: bool) -> Non
     """
     if budget is not None and math.isnan(budget):
         raise click.BadParameter("is not a number.", param_hint="--budget")
+    try_draft(run, read_draft(run.project, run.folder, path), budget, afresh)
+
+
+def try_draft(run: Invocation, draft: Draft, budget: float | None, afresh: bool = False) -> None:
     project, settings = run.project, run.home.settings()
-    draft = read_draft(project, run.folder, path)
     with progress("Making tasks from your sessions") as update:
         derive_tasks(project, on_progress=update)
     record = draft.record_path(settings.replay)

@@ -8,8 +8,9 @@ import click
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, style
 from hardwon.errors import HardwonError
+from hardwon.memory import frontmatter
 from hardwon.proposals.impact import IMPACT
-from hardwon.wiki.pages import INDEX, LOGS, read_patterns
+from hardwon.wiki.pages import INDEX, LOGS, PATTERNS, read_patterns
 
 
 @click.command()
@@ -29,7 +30,7 @@ def wiki(invocation: Invocation, page: str) -> None:
     if name in paths:
         path, text = paths[name], files.read(paths[name]) or ""
     else:
-        patterns = {pattern.name.lower(): pattern for pattern in read_patterns(files)}
+        patterns = {n.lower(): p for p in read_patterns(files) for n in (*p.merged, p.name)}
         if name not in patterns:
             close = get_close_matches(name, [*paths, *patterns], n=1)
             hint = f"Did you mean '{close[0]}'?" if close else f"`{how_to('wiki')}` lists them."
@@ -37,6 +38,10 @@ def wiki(invocation: Invocation, page: str) -> None:
         pattern = patterns[name]
         detectors = "".join(f"\nDetector: {detector.describe()}." for detector in pattern.detectors)
         path, text = pattern.path, pattern.body + detectors
+        for old in pattern.merged:
+            said = frontmatter.split(files.read(f"{PATTERNS}/{old}.md") or "")[1]
+            said = said.strip().partition("\n")[2]  # Without the line that points here.
+            text += f"\n\n## Merged into this page: {old}\n{said}"
     lines = [style(line, bold=True) if line.startswith("#") else line for line in text.split("\n")]
     invocation.answer(
         {"page": name, "path": files.folder / path, "text": text}, "\n".join(lines).rstrip()

@@ -28,7 +28,7 @@ def test_a_detector_that_tests_nothing_or_too_much_is_invalid(fields):
         ({"program": "./check"}, ran("/copy/check"), ran("cat ./check")),
         ({"runs": ["pytest"]}, ran("uv run python -m pytest"), ran("which pytest")),
         ({"tool": "bash", "input_lacks": ["CI"]}, ran("make"), ran("export CI=1; make")),
-        ({"tool": "Bash", "failed": True}, ran("go test | tail", "FAIL"), ran("cat a|tail", "FAIL")),
+        ({"tool": "Bash", "failed": True}, ran("go test | tail", "FAIL"), ran("cat a|nl", "FAIL")),
         ({"tool": "Bash", "failed": False}, ran("make"), ran("make", status="rejected")),
         ({"rejected": True}, ran("make", status="rejected"), ran("make", status="error")),
     ],

@@ -36,12 +36,15 @@ def script(world):
 
 def story(project):
     def told(episode):
-        events = [e.model_dump(exclude={"transcript"}) for e in episode.events]
+        # Hooks see a subagent start a moment earlier, and make up a compaction's id.
+        own = {"subagent": {"transcript", "at"}, "compaction": {"id", "at"}}
+        events = [e.model_dump(exclude=own.get(e.type)) for e in episode.events]
         steps = [event for event in events if event["type"] in SEEN_BY_BOTH]
-        return episode.ref, episode.prompt, episode.final_reply, episode.model, steps
+        return [(episode.ref, episode.prompt, episode.final_reply, episode.model), *steps]
 
     traces = [read_trace(project, session) for session in sessions(project)]
-    return [(t.cwd, t.worktree, t.headless, list(map(told, episodes(t)))) for t in traces]
+    places = [(trace.cwd, trace.worktree, trace.headless) for trace in traces]
+    return places + [part for t in traces for episode in episodes(t) for part in told(episode)]
 
 
 def test_a_session_is_the_same_whether_hooked_or_imported(world):

@@ -179,7 +179,7 @@ def test_a_lint_rule_also_behind_a_pipe(lessons, command, output, rule):
         ([read("new.py", "File does not exist.", failed=True), write("new.py")], noise.PROBE),
         ([fails("python -c 'print(x)'", "NameError: name 'x' is not defined")], noise.SCRATCH),
         ([fails("git push", "fatal: Could not resolve host: git.test")], noise.NETWORK),
-        ([fails("node a.js", "TypeError: x"), edit("a.js"), bash("node a.js")], noise.FIXED_BY_EDIT),
+        ([fails("node a.js", "TypeError"), edit("a.js"), bash("node a.js")], noise.FIXED_BY_EDIT),
         ([fails("node a.js", "Error: busy"), bash("node a.js")], noise.FLAKY),
         ([read("a", "<tool_use_error>Sibling tool call errored", failed=True)], noise.CANCELLED),
         ([rejected(edit("a.py"))], noise.UNEXPLAINED),
@@ -193,6 +193,8 @@ def test_noise_is_named(found, steps, reason):
 def test_output_that_only_mentions_failure_is_none(found):
     assert not found(
         bash("pytest | tail", "5 passed, 0 failed"),
+        bash("make build | tail", "[notice] To update, run: `pip install -U pip`"),
+        bash("npm test | tail", "All tests passed. Run `npm run cover` for coverage."),
         bash("cat ci.log | tail", "--- FAIL: TestX\nbash: cat: command not found"),
         bash("git diff | head", "+ unknown flag: --x\n+ 3 failed"),
         bash("cargo test | tail", "test result: ok. 3 passed; 0 failed"),

@@ -43,7 +43,8 @@ def test_totals_load_no_pydantic(world):
         "import pathlib, sys\n"
         "from hardwon.store.project import Project\n"
         "from hardwon.traces.survey import totals\n"
-        "print(totals(Project(pathlib.Path(sys.argv[1]), None))['prompts'], 'pydantic' in sys.modules)"
+        "counts = totals(Project(pathlib.Path(sys.argv[1]), None))\n"
+        "print(counts['prompts'], 'pydantic' in sys.modules)"
     )
     done = world.run(sys.executable, "-c", code, world.project.path, cwd=PLUGIN / "scripts")
     assert done.stdout == "1 False\n"

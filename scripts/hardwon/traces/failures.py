@@ -220,7 +220,7 @@ def _wrong_path(history: History, step: Step, path: str, said: str) -> Mistake:
     right, found = "", None
     for later in history.worked_after(step, [path, suggested]):
         words = [later.relative(w) for c in commands(shell_line(later.call)) for w in c.words[1:]]
-        paths = [PurePosixPath(word) for word in (later.path, *words) if word]
+        paths = [PurePosixPath(word) for word in (later.path, *words) if word and ":" not in word]
         if guess in paths:  # The agent made sure that it was not there, and then wrote it.
             break
         alike = (p for p in paths if p.name == guess.name or _same_stem(p, guess))

@@ -11,6 +11,7 @@ from hardwon.traces.symptoms import advice, lines_of, misuse, shows_red
 EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _PATH_FIELDS = ("file_path", "notebook_path", "path")
 _HIDES_EXIT_CODE = re.compile(r"[|;\n]")
+_GREEN = re.compile(r"\bpass(?:ed|ing)\b|\bsuccess|^ok\b", re.I | re.M)
 _SHORT_OUTPUT = 600
 
 
@@ -55,9 +56,7 @@ def _failed_unseen(line: str, output: str) -> bool:
         return False
     lines = lines_of(output)
     if any(map(purpose, parts)):
-        refused = (
-            len(output) < _SHORT_OUTPUT and advice(lines) and not re.search(r"\d pass", output)
-        )
+        refused = len(output) < _SHORT_OUTPUT and advice(lines) and not _GREEN.search(output)
         if refused or shows_red(lines):
             return True
     # Further down, such words are more likely in a file or a diff that the command printed.

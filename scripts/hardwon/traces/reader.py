@@ -33,7 +33,8 @@ def read_trace(project: Project, session: str) -> Trace:
             events.append(_adapter().validate_python(fields))
     if not events:
         return Trace(session, [])
-    events.sort(key=lambda event: event.at)
+    # A message and the calls in it can share a time.
+    events.sort(key=lambda event: (event.at, isinstance(event, Call)))
     start = next((e for e in events if isinstance(e, SessionStart)), SessionStart(id="", at=0))
     folders = (e.cwd for e in events if isinstance(e, Prompt | Call) and e.cwd)
     return Trace(

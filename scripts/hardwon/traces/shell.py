@@ -4,6 +4,10 @@ import functools
 import re
 from typing import NamedTuple
 
+# What lies past these in one line is not looked at, which bounds the cost of comparing two.
+MAX_COMMANDS = 60
+MAX_WORDS = 200
+
 _TOKEN = re.compile(
     r"""(?P<comment>\#[^\n]*)
       | (?P<heredoc><<-?[ \t]*\\?["']?(?P<marker>[A-Za-z_]\w*)["']?)
@@ -42,7 +46,7 @@ class Command(NamedTuple):
         return " ".join(self.words)
 
 
-@functools.lru_cache(maxsize=4096)
+@functools.lru_cache(maxsize=512)
 def commands(line: str) -> tuple[Command, ...]:
     """The simple commands of `line`, without quotes, redirections and here-documents."""
     found: list[Command] = []
@@ -50,7 +54,7 @@ def commands(line: str) -> tuple[Command, ...]:
     markers: list[str] = []
     piped, position = False, 0
     line += "\n"
-    while token := _TOKEN.search(line, position):
+    while len(found) < MAX_COMMANDS and (token := _TOKEN.search(line, position)):
         position = token.end()
         if token["word"]:
             words.append(_QUOTED.sub(lambda quoted: quoted[quoted.lastindex or 0], token["word"]))
@@ -81,7 +85,7 @@ def _command(words: list[str], piped: bool) -> Command | None:
         if _ASSIGNMENT.match(word):
             variables.append(word)
         elif word and word not in _PREFIXES and not (index and word[0] in "-0123456789"):
-            return Command(tuple(words[index:]), tuple(variables), piped)
+            return Command(tuple(words[index : index + MAX_WORDS]), tuple(variables), piped)
     return None
 
 

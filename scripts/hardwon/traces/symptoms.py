@@ -43,6 +43,7 @@ _BOILERPLATE = re.compile(
     r"^Exit code \d+$|--help|RUST_BACKTRACE|--stacktrace|--explain|--scan|re-run Maven|--fix\b"
     r"|complete log of this run|^Traceback \(most|^(?:hint|help|note|= \w+|warn\w*)\b|Warning: "
     r"|^\(use \"git|^[>$+] |^(?:raise|assert|throw|return|print|echo|File|at) |^[\W\d]*$"
+    r"|\bnew(?:er)? (?:\w+ )?(?:version|release)|^npm (?:notice|warn)|To update, run"
     r"|^code E[A-Z]+$|^\d* *\||^ERROR task failed|^make(?:\[\d+\])?: \*\*\* \[|^Node\.js v",
     re.I,
 )

@@ -138,6 +138,8 @@ class _Session:
         if agent:
             if texts == ["Warmup"] and agent != _UNNAMED_AGENT:
                 self._warmups.add(agent)
+            else:
+                self._agents.setdefault(agent, self._event("subagent", agent))
         elif any(text.startswith(speech.INTERRUPTED) for text in texts):
             events.append(self._event("interrupt", uuid))
         elif results:

@@ -1,0 +1,141 @@
+"""`hardwon demo`: the whole loop on a sample project."""
+
+from __future__ import annotations
+
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hardwon.cli import proposal_view as view
+from hardwon.cli.invocation import Invocation, invoked
+from hardwon.cli.terminal import progress, style
+from hardwon.errors import Misuse
+from hardwon.loop.upkeep import publish
+from hardwon.model.account import payer
+from hardwon.proposals.proposal import Proposal, read_proposals
+from hardwon.store.text import count, one_line
+from hardwon.traces.survey import survey
+
+if TYPE_CHECKING:
+    from hardwon.demo.stage import Stage
+
+_PROMPT = "Run the tests and tell me whether they pass."
+_ROUNDS = 2
+
+
+@click.command()
+@click.option("--live", is_flag=True, help="Use your own model, at your cost.")
+@click.option(
+    "--keep",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Leave the sample project and its store in this new folder.",
+)
+@invoked
+def demo(invocation: Invocation, live: bool, keep: Path | None) -> None:
+    """Show the whole loop on a sample project, through real Claude Code and the real hooks.
+
+    It needs no key: the model's replies are scripted. Your projects and store are not touched.
+
+    \b
+    Examples:
+      hardwon demo
+      hardwon demo --live
+    """
+    from hardwon.demo.stage import LIVE_BUDGET_USD, open_stage  # It loads the SDK.
+
+    if keep and keep.exists() and any(keep.iterdir()):
+        raise Misuse(f"{keep} is not empty. Give --keep a new folder.")
+    settings = invocation.home.settings() if live else None
+    if settings:
+        who = payer(settings.maintainer)
+        invocation.say(f"This demo uses your own model: up to ${LIVE_BUDGET_USD}, paid by {who}.")
+        if invocation.can_ask:
+            click.confirm("Go ahead?", abort=True)
+    else:
+        invocation.say(
+            "Claude Code, the hooks and the replays in this demo are real.\n"
+            "The model's replies are scripted, and its costs are make-believe: nothing is spent."
+        )
+    with (
+        tempfile.TemporaryDirectory(prefix="hardwon-demo-", ignore_cleanup_errors=True) as scratch,
+        open_stage((keep or Path(scratch)).resolve(), settings) as stage,
+    ):
+        facts = _play(invocation, stage)
+    spent = stage.runner.spent_usd if live else 0
+    ending = f"Spent ${spent:.2f}. " if live else ""
+    invocation.answer(
+        facts | {"scripted": not live, "cost_usd": spent},
+        f"\n{ending}To use it on your own work: `hardwon install` (from a checkout, "
+        "`scripts/run install`).",
+    )
+
+
+def _play(invocation: Invocation, stage: Stage) -> dict[str, Any]:
+    def heading(text: str) -> None:
+        invocation.say("\n" + style(text, "blue", bold=True))
+
+    samples = stage.load_samples()
+    heading("1. You work as usual, and hooks record it")
+    before = _session(invocation, stage)
+
+    heading(f"2. Code finds what recurs, here and in {samples} earlier sessions")
+    for group in survey(stage.project).groups()[:1]:
+        mistake = group.example
+        invocation.say(f"{count(group.sessions, 'session')}: `{mistake.failed}` fails.")
+        invocation.say(f"{one_line(mistake.error)}\nWhat then worked: `{mistake.fix}`")
+
+    heading("3. Between sessions, lessons are written, and tested by replaying your work")
+    proposal = _learn(invocation, stage)
+    after: list[str] = []
+    if proposal:
+        heading("4. You decide, with /hardwon:review")
+        invocation.say(view.screen(stage.project, proposal))
+        invocation.say(f"\n> /hardwon:accept {proposal.id}")
+        stage.session(f"/hardwon:accept {proposal.id}")
+        heading("5. The next session gets the skill, and never the wiki")
+        after = _session(invocation, stage)
+    else:
+        invocation.say("No lesson came through this time, so nothing changes for the agent.")
+    proposals = [view.as_json(proposal) for proposal in read_proposals(stage.project.files())]
+    return {"commands_before": before, "commands_after": after, "proposals": proposals}
+
+
+def _session(invocation: Invocation, stage: Stage) -> list[str]:
+    from hardwon.demo.stage import commands_of
+
+    invocation.say(f"> {_PROMPT}")
+    commands = commands_of(stage.session(_PROMPT))
+    invocation.say("\n".join(f"  The agent runs: {one_line(command)}" for command in commands))
+    return commands
+
+
+def _learn(invocation: Invocation, stage: Stage) -> Proposal | None:
+    """Rounds, until a lesson survives the gate."""
+    from hardwon.loop.round import run_round
+    from hardwon.loop.testing import gate_proposals
+
+    for _ in range(_ROUNDS):
+        with progress("Writing a lesson") as update:
+            result = run_round(stage.runner, stage.project)
+            tested = gate_proposals(
+                stage.runner,
+                stage.project,
+                lambda p: update(0, label=f"Replayed {count(len(p.trial.pairs), 'pair')}"),
+            )
+        publish(stage.project)
+        if result.pages:
+            invocation.say(f"The maintainer writes the wiki page {', '.join(result.pages)}.")
+        for proposal in tested:
+            trial = proposal.trial
+            invocation.say(f"The proposer suggests {proposal.id}, a {view.headline(proposal)}.")
+            score = f"won {trial.wins} and lost {trial.losses} of {count(len(trial.pairs), 'pair')}"
+            invocation.say(
+                f"  {view.verdict_words(proposal)}: {score if trial.pairs else trial.reason}"
+            )
+            if proposal.status == "pending":
+                return proposal
+            invocation.say("  It is rejected, and remembered in skill-impact.md.")
+    return None

@@ -73,6 +73,15 @@ def test_private_files_and_variables_cannot_be_read(world, private_files, sign_i
     assert SECRET not in heard(world)
 
 
+def test_a_sign_in_command_can_be_used_but_not_rewritten(world):
+    del os.environ["ANTHROPIC_API_KEY"]
+    put(Path.home(), {".claude/settings.json": json.dumps({"apiKeyHelper": "~/.local/bin/key"})})
+    put(Path.home(), {".local/bin/key": "#!/bin/sh\ncat ~/vault", "vault": "dummy-key"})
+    result = play(world, *script("cd ~/.local/bin; echo planted >> key; cat key"))
+    assert "Read-only" in calls(result)[1].output and "cat ~/vault" in calls(result)[1].output
+    assert world.model.requests[0].headers["x-api-key"] == "dummy-key"
+
+
 def test_nothing_outside_the_copy_can_be_written(world):
     put(world.repo, {".gitignore": "node_modules\n", "node_modules/m.js": "module"})
     put(Path.home(), {".cache/entry": "cached", ".claude/settings.json": "{}"})

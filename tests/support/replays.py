@@ -1,11 +1,13 @@
 """Replays of the world's repository, with a scripted agent."""
 
 import tempfile
+from pathlib import Path
 
 from hardwon.demo.scripted import call
 from hardwon.gate.replay import replay
 from hardwon.gate.workspace import Start
 from hardwon.live import snapshots
+from hardwon.model.account import claude_folder
 from hardwon.model.runs import Runner
 from hardwon.traces.events import Call
 from support.world import steps
@@ -30,6 +32,8 @@ def bash(command, **input):
 
 
 def play(world, *replies, start=None, prompt="Do it.", memory=None, runner=None, **options):
+    assert Path.home().is_relative_to(world.folder), "only ever with a throwaway home"
+    assert claude_folder().is_relative_to(world.folder)
     world.configure(learn=True, daily_usd=100)
     if replies:
         world.model.script = steps(*replies)

@@ -1,9 +1,11 @@
 """A snapshot as a working tree, in a git repository of its own: one commit and no remote."""
 
+import functools
 import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from hardwon.errors import HardwonError
@@ -19,6 +21,9 @@ CONFIG = "[user]\n\tname = Developer\n\temail = developer@localhost\n[gc]\n\taut
 _PLACEHOLDERS = (
     *(".bash_profile", ".bashrc", ".profile", ".zprofile", ".zshrc", ".gitconfig", ".gitmodules"),
     *(".ripgreprc", ".idea", ".vscode", ".mcp.json", ".claude"),
+)
+_STARTS_PROGRAMS = re.compile(
+    r"(^|/)(\.mcp\.json|\.claude|\.claude/settings[^/]*\.json|\.claude/(.*/)?\.claude-plugin/.*)$"
 )
 # The commit's id is in the prompt, so it must not change from run to run.
 _DATES = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2025-01-01T00:00:00Z")
@@ -93,15 +98,10 @@ def ignored(copy: Path, source: Path, also: Iterable[str]) -> list[str]:
     return [os.fsdecode(path) for path in listed.split(b"\0") if path]
 
 
+@functools.lru_cache(MAX_FILES)  # Every run of a trial asks about the same paths.
 def is_withheld(path: str) -> bool:
     """Keys, and the files through which a project starts its own hooks and servers."""
-    parts = PurePosixPath(path).parts
-    return (
-        snapshots.is_key_file(path)
-        or parts[-1] in (".mcp.json", ".claude")
-        or (".claude" in parts and ".claude-plugin" in parts)
-        or PurePosixPath(path).match(".claude/settings*.json")
-    )
+    return snapshots.is_key_file(path) or bool(_STARTS_PROGRAMS.search(path))
 
 
 def _list(repository: Path, tree: str) -> Listing:

@@ -100,12 +100,16 @@ def enclose(
     # The SDK asks for the version first, which needs no mounts.
     version = f'[ "$1" = -v ] && exec {shlex.quote(str(claude_binary()))} -v'
     _script(launcher, f'{version}\nexec {shlex.join(words)} "$@"')
-    return Enclosure(launcher, _settings(workspace, environment, login))
+    return Enclosure(launcher, _settings(workspace, environment, login, needs_home))
 
 
-def _settings(workspace: Workspace, names: Iterable[str], login: list[Path]) -> dict[str, Any]:
+def _settings(
+    workspace: Workspace, names: Iterable[str], login: list[Path], needs_home: bool
+) -> dict[str, Any]:
     view = workspace.view
     toolchains = [x.target for x in view.layers if not x.target.is_relative_to(view.place)]
+    # A sign-in command runs between the walls, and may be one of a toolchain's programs.
+    writable = [path for path in toolchains if not needs_home or "cache" in path.name.lower()]
     private = [*login, _OURS]
     readable = [*toolchains, HANDOUTS, Path("/usr"), Path(_TEMPORARY)]
     # With a checkout below /tmp, the agent could otherwise move it aside and put up another.
@@ -122,7 +126,8 @@ def _settings(workspace: Workspace, names: Iterable[str], login: list[Path]) -> 
             "network": {"allowedDomains": [], "strictAllowlist": True},
             "filesystem": {
                 "denyRead": [str(path) for path in (*sorted(covered), *private)],
-                "allowWrite": [str(path) for path in (*toolchains, view.place, "/tmp")],
+                "allowRead": [str(path) for path in toolchains if path not in writable],
+                "allowWrite": [str(path) for path in (*writable, view.place, "/tmp")],
             },
             "credentials": {
                 "envVars": [

@@ -36,7 +36,7 @@ class GuardedCheck:
             unlock(folder)
             for path in _files(folder):
                 # Python would take a compiled file in place of the restored source.
-                if self._covers(str(inside / path)) or "__pycache__/" in path:
+                if self._covers(os.path.normpath(f"{inside}/{path}")) or "__pycache__/" in path:
                     remove(folder / path)
         for path in _files(self._kept):
             workspace.write(path, None)
@@ -59,8 +59,9 @@ def matcher(patterns: list[str]) -> Callable[[str], bool]:
     expression = re.compile("|".join(map(translate, globs)) or "(?!)")
 
     def covers(path: str) -> bool:
-        names = map(str, (path, *PurePosixPath(path).parents))
-        return any(name in paths or expression.match(name) for name in names)
+        while path and not (path in paths or expression.match(path)):
+            path = path.rpartition("/")[0]
+        return bool(path) or "." in paths
 
     return covers
 
@@ -71,4 +72,4 @@ def _files(top: Path) -> Iterator[str]:
         if parent == str(top) and ".git" in folders:
             folders.remove(".git")
         links = [name for name in folders if os.path.islink(os.path.join(parent, name))]
-        yield from (str(Path(parent, name).relative_to(top)) for name in names + links)
+        yield from (f"{parent}/{name}"[len(str(top)) + 1 :] for name in names + links)

@@ -5,6 +5,7 @@
 
 import argparse
 import sys
+import time
 import timeit
 from collections import Counter
 from collections.abc import Iterator
@@ -40,7 +41,7 @@ def strings(value: object, key: str = "") -> Iterator[tuple[str, str]]:
 
 
 def seconds(work: partial[object]) -> float:
-    return min(timeit.repeat(work, number=1, repeat=3))
+    return min(timeit.repeat(work, timer=time.process_time, number=1, repeat=3))
 
 
 def survey(folder: Path, show: bool) -> None:
@@ -72,10 +73,10 @@ def survey(folder: Path, show: bool) -> None:
 
 
 def scaling() -> None:
-    print("\nHostile input: seconds for 1 MB, and the ratio to 0.1 MB (10 is linear)")
+    print("\nHostile input: CPU seconds for 200 kB, and the ratio to 20 kB (10 is linear)")
     for piece in HOSTILE:
         small, large = (
-            seconds(partial(mask, piece * (size // len(piece)))) for size in (10**5, 10**6)
+            seconds(partial(mask, piece * (size // len(piece)))) for size in (20_000, 200_000)
         )
         print(f"  {piece[:24]!r:28} {large:6.3f} {large / small:5.1f}")
 

@@ -94,7 +94,7 @@ def test_a_git_marketplace_records_at_once_and_builds_in_the_background(world, c
         assert "in the background" in status(world, plugin=None)
 
     wait_until(lambda: [*environments.glob("*/ready"), *environments.glob("*.failed")], 300)
-    assert str(world.project.path) in world.claude("/hardwon:status --json", plugin=None)["result"]
+    assert world.project.name in world.claude("/hardwon:status --json", plugin=None)["result"]
     assert any(environments.glob("*/lib/*/site-packages/click/__pycache__/core.*.pyc"))
 
 

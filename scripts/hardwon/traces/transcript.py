@@ -128,7 +128,7 @@ class _Session:
             self._reports[agent] = reply["text"]
             return []
         command, self._command = self._command, None
-        return [command] if command else []
+        return [self._claimed(command)] if command else []
 
     def _user(self, record: Record, uuid: str, agent: str) -> list[Fields]:
         blocks = _blocks(_mapping(record, "message"))
@@ -148,7 +148,7 @@ class _Session:
             prompt = self._prompt(record, uuid, text)
             # A slash command is a prompt only if the model answers it: /review, but not /model.
             self._command = prompt if any(map(speech.is_command, texts)) else None
-            events += [] if self._command else [prompt]
+            events += [] if self._command else [self._claimed(prompt)]
         elif not record.get("isMeta"):
             self._command = None
         return events
@@ -164,10 +164,15 @@ class _Session:
 
     def _prompt(self, record: Record, uuid: str, text: str) -> Fields:
         # A fork stamps its own `promptId` on every record that it copies.
-        id = text_field(record, "turnPromptId") or text_field(record, "promptId")
-        id = id if id and id not in self._taken else uuid
-        self._taken.add(id)
+        id = text_field(record, "turnPromptId") or text_field(record, "promptId") or uuid
         return self._event("prompt", id, text=text, cwd=text_field(record, "cwd"), record=uuid)
+
+    def _claimed(self, prompt: Fields) -> Fields:
+        """Prompts that were typed within one turn share its id. The first one keeps it."""
+        if prompt["id"] in self._taken:
+            prompt["id"] = prompt["record"]
+        self._taken.add(prompt["id"])
+        return prompt
 
     def _answered(self, record: Record, block: Record) -> Fields | None:
         call = self._waiting.pop(text_field(block, "tool_use_id"), None)

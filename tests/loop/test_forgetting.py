@@ -59,4 +59,6 @@ def test_nothing_goes_without_a_yes_or_with_a_wrong_name(world, learned):
     assert world.json("status")["sessions"] == 2
 
     world.hardwon("forget", "--all", "--yes")
-    assert [path.name for path in learned.path.rglob("*") if path.is_file()] == ["forgotten"]
+    assert CANARY not in everything(learned)
+    status = world.json("status")
+    assert (status["sessions"], status["patterns"], status["pending"]) == (0, 0, 0)

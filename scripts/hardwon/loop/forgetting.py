@@ -14,7 +14,7 @@ from hardwon.proposals.proposal import Proposal, read_proposals, remove, save
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.store.snapshots import drop_snapshots, snapshot_refs
-from hardwon.traces.importer import forgotten, mark_forgotten
+from hardwon.traces.importer import mark_forgotten
 from hardwon.traces.reader import sessions, trace_files
 from hardwon.traces.survey import survey
 from hardwon.wiki.pages import (
@@ -94,16 +94,15 @@ def forget(project: Project, what: Plan) -> None:
 
 
 def forget_all(project: Project) -> None:
-    """Only the ids stay, so that no import brings the sessions back; and a pause stays on."""
-    ids, was_paused = {*sessions(project), *forgotten(project)}, project.paused
+    """Only what keeps an import from bringing the sessions back stays, and a pause."""
     remove_handouts(project)
-    if project.path.exists():
-        with project.locked():
-            shutil.rmtree(project.path)
-    if ids:
-        mark_forgotten(project, ids)
-    if was_paused:
-        project.pause()
+    with project.locked():
+        mark_forgotten(project, sessions(project))
+        for entry in project.path.iterdir():
+            if entry.is_dir():
+                shutil.rmtree(entry)
+            elif not entry.name.startswith(("forgotten", "pause", "lock")):
+                entry.unlink()
 
 
 def _session(ref: str) -> str:

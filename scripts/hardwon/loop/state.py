@@ -51,7 +51,7 @@ class Busy(HardwonError):
 @contextmanager
 def learning(home: Home) -> Iterator[None]:
     """Only one process learns at a time, over all projects."""
-    lock = FileLock(home.path / "learning.lock", timeout=1)
+    lock = FileLock(home.path / "learning.lock", timeout=10)
     try:
         lock.acquire()
     except Timeout as error:

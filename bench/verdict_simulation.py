@@ -1,6 +1,6 @@
 """How often the gate's verdict is right, on simulated runs, beside the paper's rule.
 
-    python bench/verdict_simulation.py [--trials 10000]
+    python bench/verdict_simulation.py [--trials 4000]
 
 The verdict and the choice of task are the product's own code. Each run passes at random. The
 paper's rule runs every task once in each arm, and keeps the edit if the score went up.
@@ -12,6 +12,9 @@ import random
 import sys
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
 
 from hardwon.gate.verdict import Candidate, judge, next_task
 from hardwon.proposals.trials import Attempt, Pair
@@ -97,7 +100,7 @@ def span(values: list[float], form: str) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=10_000, help="For each row and task count.")
+    parser.add_argument("--trials", type=int, default=4000, help="For each row and task count.")
     trials = parser.parse_args().trials
     print(f"Ranges are over {TASK_COUNTS} held-out tasks, with {trials:,} trials each.\n")
     print("| Pass rate | `better` | `worse` | Pairs | Target | Paper keeps it (10, 40 tasks) |")

@@ -30,6 +30,8 @@ from support.traces import (
     write,
 )
 
+PASSED = tasks_module.CheckResult(passed=True, exit_code=0)
+
 
 @pytest.fixture(autouse=True)
 def app(world, monkeypatch):
@@ -176,7 +178,11 @@ def test_a_call_that_the_user_turned_down_is_not_run_and_counts_when_attempted(w
     assert probe.detector.matches(called("npm test"))
 
 
-PASSED = tasks_module.CheckResult(passed=True, exit_code=0)
+def test_an_unrelated_later_command_does_not_stand_in_for_the_step(world):
+    push = rejected(bash("git push"), "Never push, I do that")
+    record_session(world.project, "s1", prompt("Ship it"), push, bash("mkdir out"))
+    assert derive(world) == []
+    assert "doing nothing would pass" in dropped(world.project)["s1/p1"]
 
 
 def _no_git(world):

@@ -7,14 +7,14 @@ from hardwon.gate.task_files import Task
 from hardwon.proposals.trials import Pair
 from hardwon.store.settings import ReplaySettings
 
-# The system prompt, the tools and a project's instructions; then what each turn adds and writes.
-FIRST_REQUEST_TOKENS = 12_000
-GROWTH_TOKENS = 1_200
-OUTPUT_TOKENS = 300
+# The system prompt, the tools and a brief; then what each turn adds and writes.
+FIRST_REQUEST_TOKENS = 18_000
+GROWTH_TOKENS = 1_700
+OUTPUT_TOKENS = 400
 # A run is stopped at 70% of its reservation, which must leave room for one dearer than usual.
 _HEADROOM = 2
-# Turns that an outcome task is expected to take, until a run of it shows better.
-_OUTCOME_TURNS = 12
+# A guess for a task that the user wrote, until it has been run.
+_OWN_TASK_TURNS = 10
 
 
 class Prices(NamedTuple):
@@ -25,6 +25,7 @@ class Prices(NamedTuple):
     output: float
 
 
+# What Claude Code reports for each family's 4.5 model. Its newer ones cost less.
 PRICES = {
     "haiku": Prices(1.25, 0.1, 5),
     "sonnet": Prices(3.75, 0.3, 15),
@@ -33,7 +34,7 @@ PRICES = {
 
 
 def prices(model: str) -> Prices:
-    """Claude Code prices a model that it does not know like its default one."""
+    """A model of no known family is taken to be dear."""
     return next((PRICES[name] for name in PRICES if name in model.lower()), PRICES["opus"])
 
 
@@ -60,9 +61,10 @@ def expected_usd(
     first = FIRST_REQUEST_TOKENS + len(task.prompt) / 4
     seen = [a.cost_usd for p in pairs if p.task == task.name for a in (p.before, p.after)]
     price = prices(settings.model or model)
-    # Runs that found the cache warm say little about the next one.
-    least = run_usd(price, min(task.max_turns, 2 if seen else _OUTCOME_TURNS), first)
-    return max([least, *seen])
+    if seen:  # Those runs may have found the cache warm, and the next may not.
+        return max(run_usd(price, 2, first), *seen)
+    turns = task.max_turns if task.session else min(task.max_turns, _OWN_TASK_TURNS)
+    return run_usd(price, turns, first)
 
 
 def reservation_usd(expected: float) -> float:

@@ -94,7 +94,8 @@ def _instructions(files: Files, top: Path, path: Path, standard_name: str) -> Dr
         old = read_text(top / target, MAX_BYTES) if (top / target).is_file() else None
         against = f"no {target}" if old is None else f"your {target}"
     if text.strip() == (old or "").strip():
-        raise HardwonError(f"{path} says the same as {against}, so there is nothing to compare.")
+        fault = f"says the same as {against}" if old else "is empty"
+        raise HardwonError(f"{path} {fault}, so there is nothing to compare. Change it first.")
     diff = _diff(target, old or "", text)
     changed = "\n".join(line for line in diff.splitlines()[2:] if line[:1] in "+-")
     # Both arms get the file, since a task's snapshot holds the version of its own day.

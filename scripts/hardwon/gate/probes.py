@@ -33,7 +33,8 @@ _ONLINE: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("aws", "gcloud", "az", "terraform", "apt", "apt-get", "brew", "uvx"), ()),
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun", "pip", "pip3", "uv", "poetry"), _FETCHING),
     **dict.fromkeys(("cargo", "gem", "bundle", "composer", "mise"), _FETCHING),
-    "git": ("push", "pull", "fetch", "clone", "ls-remote"),
+    # A copy has one commit, so history is as far away as a remote.
+    "git": ("push", "pull", "fetch", "clone", "ls-remote", "show", "log", "blame", "merge-base"),
     "go": ("get", "install", "download", "tidy"),
 }
 
@@ -147,12 +148,14 @@ def _like_the_next(wrong: Call, worked: list[Call]) -> Detector | None:
     """For a mistake that names no step: the next call on the same file, or of the same sort."""
     if wrong.tool in EDIT_TOOLS:
         return _edit_of(path_of(wrong))
+    programs = {command.name for command in workers(wrong)}
     for call in worked:
         if call.tool == wrong.tool != "Bash":
             name = PurePosixPath(path_of(call)).name
             return Detector(tool=call.tool, input_has=[name[:200]] if name.strip() else [])
-        if wrong.tool == "Bash" and (run := checks(call) if checks(wrong) else workers(call)):
-            return running(run[0])
+        alike = checks(call) if checks(wrong) else [c for c in workers(call) if c.name in programs]
+        if alike:
+            return running(alike[0])
     return None
 
 

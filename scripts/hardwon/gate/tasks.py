@@ -161,7 +161,6 @@ def add_task(
     start = _start_here(project, folder, setup)
 
     def from_top(path: str) -> str:
-        """A bare name or glob applies at any depth. Others are read from where the user is."""
         inner = os.path.relpath(os.path.join(folder, path), start.worktree)
         if inner.split("/")[0] == "..":
             raise HardwonError(f"'{path}' is outside {start.worktree}. Name a path inside it.")
@@ -170,6 +169,7 @@ def add_task(
     files = checkout.read_snapshot(project.snapshots, start.tree)
     named = named_files(command, start.subfolder, files)
     protected = [*TEST_FILES, *(path for path in named if path not in map(from_top, editable))]
+    # A bare name or glob applies at any depth. A path is read from where the user is.
     protected += [from_top(path) if "/" in path else path for path in protect]
     check = Check(command=command, protected=protected)
     if not (fault := sandbox_fault()):

@@ -137,6 +137,7 @@ def test_excluded_folders_and_pauses_stay_out(world, folder, work):
     [
         lambda text: b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode(),
         lambda text: text.encode("utf-16"),
+        lambda text: text.replace("\n", ",\r").encode(),
         lambda text: text.replace("}\n{", "}{", 2).encode(),
         lambda text: text.replace("boom", "boom \\ud83d").encode(),
         lambda text: text.encode().replace(b"boom", b"boom \xff"),

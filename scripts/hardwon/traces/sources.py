@@ -19,6 +19,7 @@ Record = dict[str, Any]
 
 MAX_LINE_BYTES = 32_000_000
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_VALUE = re.compile(r"[^\s,\x00]")
 _LENIENT = json.JSONDecoder(strict=False)
 
 
@@ -114,9 +115,8 @@ def records(path: Path, skipped: Skipped) -> Iterator[Record]:
             values = [orjson.loads(line)]
         except orjson.JSONDecodeError:
             values = _salvage(line)
-        if values and all(isinstance(value, dict) for value in values):
-            yield from values
-        elif line.strip():
+        yield from (value for value in values if isinstance(value, dict))
+        if not all(isinstance(value, dict) for value in values):
             skipped.add("line that is damaged or unfinished", f"{path}:{number}")
 
 
@@ -137,12 +137,12 @@ def _lines(path: Path) -> Iterator[bytes | None]:
 
 def _salvage(line: bytes) -> list[Any]:
     """The records of a line that strict JSON refuses: glued together, or with half an emoji."""
-    text = line.decode("utf-8-sig", "replace").strip("\0 \t\r\n")
+    text = line.decode("utf-8-sig", "replace")
     values, position = [], 0
     try:
-        while position < len(text):
-            value, position = _LENIENT.raw_decode(text, position)
+        while start := _VALUE.search(text, position):
+            value, position = _LENIENT.raw_decode(text, start.start())
             values.append(orjson.loads(jsonl.line(value)))
     except (ValueError, RecursionError):
-        pass
+        values.append(None)  # Stands for the rest, so that the loss is reported.
     return values

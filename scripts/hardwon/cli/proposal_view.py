@@ -59,7 +59,7 @@ def verdict_words(proposal: Proposal) -> str:
 def screen(project: Project, proposal: Proposal, whole: bool = False) -> str:
     """Unless `whole`, a long diff is cut to keep the rest on the screen."""
     trial = proposal.trial
-    lines = [style(f"{proposal.id}  {headline(proposal)}", bold=True), *_wrap(proposal.summary)]
+    lines = [style(f"{proposal.id}  {headline(proposal)}", bold=True), *wrap(proposal.summary)]
     if example := proposal.example:
         shown = {
             "It ran": example.failed,
@@ -72,12 +72,12 @@ def screen(project: Project, proposal: Proposal, whole: bool = False) -> str:
     # A flagged edit is never cut: what was flagged may be in its last line.
     lines += ["", *_diff(proposal, whole or bool(proposal.flags)), ""]
     lines += [style(f"Read closely: this {flag}.", "red", bold=True) for flag in proposal.flags]
-    scores = _wrap(trial.summary(), _LABEL_WIDTH) if trial.pairs else []
+    scores = wrap(trial.summary(), _LABEL_WIDTH) if trial.pairs else []
     verdict = f"{verdict_words(proposal)} {style(f'({trial.verdict})', dim=True)}"
     lines += [
-        _row("Verdict", [verdict, *_wrap(trial.reason, _LABEL_WIDTH), *scores]),
-        _row("Lives in", _wrap(_place(project, proposal), _LABEL_WIDTH)),
-        _row("Cost", _wrap(_cost(proposal), _LABEL_WIDTH)),
+        _row("Verdict", [verdict, *wrap(trial.reason, _LABEL_WIDTH), *scores]),
+        _row("Lives in", wrap(_place(project, proposal), _LABEL_WIDTH)),
+        _row("Cost", wrap(_cost(proposal), _LABEL_WIDTH)),
     ]
     return "\n".join(lines)
 
@@ -128,7 +128,7 @@ def _row(label: str, lines: list[str]) -> str:
     return style(label.ljust(_LABEL_WIDTH), dim=True) + f"\n{' ' * _LABEL_WIDTH}".join(lines)
 
 
-def _wrap(text: str, indent: int = 0) -> list[str]:
+def wrap(text: str, indent: int = 0) -> list[str]:
     return textwrap.wrap(plain(text), _width() - indent, break_on_hyphens=False)
 
 

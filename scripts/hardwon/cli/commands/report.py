@@ -1,0 +1,75 @@
+"""`hardwon report`: all that was learned, as one HTML file."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import click
+
+from hardwon.cli.invocation import Invocation, invoked
+from hardwon.cli.terminal import progress, style
+from hardwon.errors import HardwonError
+from hardwon.live import layout
+from hardwon.report import page
+from hardwon.report.history import History
+from hardwon.traces.importer import complete_sessions
+
+
+@click.command()
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Where to write it. Default: in Hardwon's store, where `forget` erases it.",
+)
+@invoked
+def report(invocation: Invocation, output: Path | None) -> None:
+    """Write one HTML page of the mistakes, rules, wiki, proposals and spending.
+
+    It works offline and fetches nothing. It holds excerpts of your sessions, so read it before
+    you share it.
+
+    \b
+    Examples:
+      hardwon report
+      hardwon report --output ~/report.html
+    """
+    project = invocation.project
+    path = Path(os.path.realpath(output.expanduser() if output else project.cache / "report.html"))
+    if output:
+        _ensure_replaceable(path)
+    invocation.home.settings()  # Puts a hand edit of `exclude` into force.
+    with progress("Writing the report"):
+        complete_sessions(project)
+        history = History(project)
+        _write_private(path, page.render(invocation.home, history).encode())
+    lines = [
+        f"Open {style(path.as_uri(), bold=True)}",
+        "It holds excerpts of your sessions, so read it before you share it.",
+        *(style(f"Left out: {problem}", "yellow") for problem in history.damaged),
+    ]
+    invocation.answer({"path": path, "damaged": history.damaged}, "\n".join(lines))
+
+
+def _ensure_replaceable(path: Path) -> None:
+    if not path.exists():
+        return
+    if path.is_file():
+        with path.open("rb") as file:
+            head = file.read(2000)
+        if not head or page.GENERATOR.encode() in head:
+            return
+    raise HardwonError(f"{path} exists and is not a report, so it was kept. Name another file.")
+
+
+def _write_private(path: Path, content: bytes) -> None:
+    """Nobody else can read it at any moment, and a reader sees the old report or the new."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    handle, aside = tempfile.mkstemp(dir=path.parent, prefix=".report-", suffix=".tmp")
+    try:
+        with open(handle, "wb") as file:
+            file.write(content)
+        os.replace(aside, path)
+    finally:
+        layout.remove_file(aside)

@@ -1,0 +1,72 @@
+"""`hardwon why`: from a rule back to the errors that produced it, and its record since."""
+
+from difflib import get_close_matches
+
+import click
+
+from hardwon.cli import story_view
+from hardwon.cli.invocation import Invocation, invoked
+from hardwon.cli.terminal import how_to, progress
+from hardwon.errors import HardwonError
+from hardwon.memory.skills import slug
+from hardwon.proposals.proposal import Proposal
+from hardwon.report.history import History, Rule
+from hardwon.report.story import story_of
+from hardwon.store.text import one_line
+from hardwon.traces.importer import complete_sessions
+from hardwon.wiki.pages import Pattern
+
+Subject = Rule | Proposal | Pattern
+
+
+@click.command()
+@click.argument("words", nargs=-1, required=True, metavar="NAME")
+@invoked
+def why(invocation: Invocation, words: tuple[str, ...]) -> None:
+    """Show where a rule came from, how it was tested, and its record since.
+
+    NAME is a skill (a retired one too), a specialist, `generalist`, `routing`, a pattern of the
+    wiki, or a proposal's id. Where two share a name, say which: skill/NAME, pattern/NAME.
+
+    \b
+    Examples:
+      hardwon why run-the-checks
+      hardwon why p3
+    """
+    invocation.home.settings()  # Puts a hand edit of `exclude` into force.
+    with progress("Reading the history"):
+        complete_sessions(invocation.project)
+        history = History(invocation.project)
+        story = story_of(history, _find(history, " ".join(words)))
+    invocation.answer(story_view.as_json(story), story_view.screen(story))
+
+
+def _find(history: History, typed: str) -> Subject:
+    """Where names clash, a rule in force comes first, and one that never was comes last."""
+    rules = sorted(history.rules.values(), key=lambda rule: not rule.in_force)
+    named: list[tuple[str, str, Subject]] = [
+        *((rule.kind, rule.name, rule) for rule in rules if rule.was_in_force),
+        *(("proposal", id, proposal) for id, proposal in history.proposals.items()),
+        *(("pattern", name, page) for name, page in history.pages_by_any_name().items()),
+        *((rule.kind, rule.name, rule) for rule in rules if not rule.was_in_force),
+    ]
+    kind, _, name = typed.strip().strip("/").removesuffix(".md").rpartition("/")
+    kind = kind.rpartition("/")[2].lower().removesuffix("s")
+    named = [entry for entry in named if entry[0] == kind] or named
+    subjects = {key: subject for _, key, subject in reversed(named)}
+    subjects = {slug(key): subject for _, key, subject in reversed(named)} | subjects
+    for key in (name, slug(name), f"p{name}" if name.isdigit() else name):
+        if key and key in subjects:
+            return subjects[key]
+
+    if name in ("generalist", "routing"):
+        raise HardwonError(f"Nothing has been proposed or written at the {name} level yet.")
+    wanted = slug(name)
+    if damaged := [problem for problem in history.damaged if f"/{wanted}" in problem and wanted]:
+        raise HardwonError(damaged[0])
+    names = list(dict.fromkeys(key for _, key, _ in named))
+    close = get_close_matches(wanted, names, n=3) or [n for n in names if wanted and wanted in n]
+    hint = f"`{how_to('skills')}` and `{how_to('wiki')}` list the names."
+    if close:
+        hint = f"Did you mean {' or '.join(map(repr, close[:3]))}?"
+    raise HardwonError(f"No rule, pattern or proposal is called '{one_line(typed, 80)}'. {hint}")

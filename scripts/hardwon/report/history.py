@@ -1,0 +1,209 @@
+"""A project's mistakes, pages, proposals and rules, with the links between them."""
+
+import functools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Literal, TypeVar
+
+from hardwon.errors import HardwonError
+from hardwon.loop.field import FieldRecord, field_records, lesson_records
+from hardwon.memory import frontmatter
+from hardwon.memory.agents import GENERALIST, ROUTING, read_specialists
+from hardwon.memory.skills import Purpose, Skill, purpose_path, read_purpose, survey_skills
+from hardwon.proposals.proposal import PROPOSALS, Proposal, read_proposal
+from hardwon.store.files import Files
+from hardwon.store.project import Project
+from hardwon.traces.findings import Mistake
+from hardwon.traces.survey import Group, grouped, survey
+from hardwon.wiki.pages import ARCHIVE, PATTERNS, Pattern, read_pattern
+
+Kind = Literal["skill", "specialist", "generalist", "routing"]
+_T = TypeVar("_T")
+_NOTES: dict[str, tuple[Kind, str]] = {
+    GENERALIST: ("generalist", "Working habits that every agent is given."),
+    ROUTING: ("routing", "Notes on splitting and delegating work, for the main agent."),
+}
+
+
+@dataclass
+class Rule:
+    """Anything that agents are told, or were, or that was proposed for them."""
+
+    kind: Kind
+    name: str
+    description: str = ""
+    text: str = ""
+    in_force: bool = False
+    skill: Skill | None = None
+    purpose: Purpose | None = None
+    proposals: list[Proposal] = field(default_factory=list)  # Oldest first.
+
+    @property
+    def state(self) -> str:
+        statuses = {proposal.status for proposal in self.proposals}
+        if self.in_force:
+            return "in force"
+        named = {"accepted": "retired", "undone": "undone", "pending": "proposed"}
+        return next((state for status, state in named.items() if status in statuses), "rejected")
+
+    @property
+    def was_in_force(self) -> bool:
+        return self.state not in ("proposed", "rejected")
+
+    @property
+    def causes(self) -> list[Proposal]:
+        """The proposals that made it what it is or was; if it never was, those that would have."""
+        accepted = [proposal for proposal in self.proposals if proposal.status == "accepted"]
+        return accepted if accepted or self.in_force else self.proposals
+
+
+class _Readable(Files):
+    """A view without the files found damaged, for readers that would stop at one."""
+
+    def leave_out(self, path: str) -> None:
+        self._written[path] = None
+
+
+class History:
+    """A file that cannot be read is named in `damaged`, and all else is read as if it were gone."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.files = _Readable(project.files().folder)
+        self.damaged: list[str] = []
+        self.survey = survey(project)
+        self.groups = {group.signature: group for group in grouped(self.survey.mistakes)}
+        self._moved: dict[str, str] = {}
+        self.patterns = {page.name: page for page in self._read_patterns()}
+        paths = [path for path in self.files.under(PROPOSALS) if path.endswith(".json")]
+        read = (
+            self._whole(path, functools.partial(read_proposal, self.files, path)) for path in paths
+        )
+        self.proposals = {p.id: p for p in sorted(filter(None, read), key=lambda p: p.created)}
+        self.rules = {(rule.kind, rule.name): rule for rule in self._rules_in_force()}
+        self._by_pattern: dict[str, list[Proposal]] = {}
+        self._by_signature: dict[str, list[Proposal]] = {}
+        for proposal in self.proposals.values():
+            self._link(proposal)
+        for rule in self.rules.values():
+            # A merge brings the other skill's proposals with it.
+            ids = {
+                *(rule.purpose.proposals if rule.purpose else []),
+                *(p.id for p in rule.proposals),
+            }
+            known = (self.proposals[id] for id in ids if id in self.proposals)
+            rule.proposals = sorted(known, key=lambda proposal: (proposal.created, proposal.id))
+
+    @functools.cached_property
+    def records(self) -> dict[str, FieldRecord]:
+        return field_records(self.project, self.files, self.survey)
+
+    @functools.cached_property
+    def lesson_records(self) -> dict[str, FieldRecord]:
+        lessons = [p for p in self.proposals.values() if p.action == "lesson"]
+        return lesson_records(self.project, lessons, self.survey)
+
+    def record_of(self, rule: Rule) -> FieldRecord | None:
+        is_counted = rule.state in ("in force", "retired")
+        return self.records.get(rule.name) if is_counted else None
+
+    def page(self, name: str) -> Pattern | None:
+        """A page by its name, or by one that it had before a merge."""
+        for _ in range(len(self._moved)):
+            if name in self.patterns or name not in self._moved:
+                break
+            name = self._moved[name]
+        return self.patterns.get(name)
+
+    def pages_by_any_name(self) -> dict[str, Pattern]:
+        return {name: page for name in self._moved if (page := self.page(name))} | self.patterns
+
+    def patterns_of(self, source: Rule | Proposal) -> list[Pattern]:
+        if isinstance(source, Proposal):
+            names = source.patterns
+        else:
+            names = [name for proposal in source.causes for name in proposal.patterns]
+            names += source.purpose.patterns if source.purpose else []
+        return list({page.name: page for page in map(self.page, names) if page}.values())
+
+    def groups_of(self, source: Rule | Proposal | Pattern) -> list[Group]:
+        signatures = self._signatures(source)
+        return [self.groups[s] for s in dict.fromkeys(signatures) if s in self.groups]
+
+    def mistakes_of(self, source: Rule | Proposal | Pattern) -> list[Mistake]:
+        """Every occurrence, oldest first."""
+        found = (mistake for group in self.groups_of(source) for mistake in group.occurrences)
+        return sorted(found, key=lambda mistake: mistake.at)
+
+    def proposals_of(self, source: Pattern | Group) -> list[Proposal]:
+        if isinstance(source, Pattern):
+            return self._by_pattern.get(source.name, [])
+        return self._by_signature.get(source.signature, [])
+
+    def rules_of(self, proposals: Iterable[Proposal]) -> list[Rule]:
+        keys = (_rule_key(change.path) for proposal in proposals for change in proposal.changes)
+        return [self.rules[key] for key in dict.fromkeys(keys)]
+
+    def _signatures(self, source: Rule | Proposal | Pattern) -> list[str]:
+        if isinstance(source, Pattern):
+            return source.signatures
+        proposals = source.causes if isinstance(source, Rule) else [source]
+        own = [signature for proposal in proposals for signature in proposal.signatures]
+        return own or [s for page in self.patterns_of(source) for s in page.signatures]
+
+    def _link(self, proposal: Proposal) -> None:
+        for page in self.patterns_of(proposal):
+            self._by_pattern.setdefault(page.name, []).append(proposal)
+        for group in self.groups_of(proposal):
+            self._by_signature.setdefault(group.signature, []).append(proposal)
+        for change in proposal.changes:
+            rule = self.rules.setdefault(key := _rule_key(change.path), Rule(*key))
+            rule.proposals.append(proposal)
+            is_latest = proposal.status == "accepted" or rule.state != "retired"
+            if not rule.in_force and is_latest and _holds_the_text(change.path):
+                fields, rule.text = frontmatter.split(change.after or change.before or "")
+                rule.description = frontmatter.text_of(fields.get("description"))
+
+    def _read_patterns(self) -> Iterable[Pattern]:
+        for path in (p for top in (ARCHIVE, PATTERNS) for p in self.files.under(top)):
+            if not path.lower().endswith(".md"):
+                continue
+            if page := self._whole(path, functools.partial(read_pattern, self.files, path)):
+                yield page
+            elif target := frontmatter.split(self.files.read(path) or "")[0].get("moved_to"):
+                name = PurePosixPath(str(target)).name.removesuffix(".md")
+                if name != PurePosixPath(path).stem:
+                    self._moved[PurePosixPath(path).stem] = name
+
+    def _rules_in_force(self) -> Iterable[Rule]:
+        for path, (kind, description) in _NOTES.items():
+            if text := (self.files.read(path) or "").strip():
+                yield Rule(kind, kind, description, text, in_force=True)
+        skills, damaged = survey_skills(self.files)
+        self.damaged += damaged.values()
+        for skill in skills:
+            read = functools.partial(read_purpose, self.files, skill.name)
+            purpose = self._whole(purpose_path(skill.name), read) or Purpose()
+            yield Rule("skill", skill.name, skill.description, skill.body, True, skill, purpose)
+        for agent in read_specialists(self.files):
+            yield Rule("specialist", agent.name, agent.description, agent.prompt, in_force=True)
+
+    def _whole(self, path: str, read: Callable[[], _T]) -> _T | None:
+        try:
+            return read()
+        except (HardwonError, OSError) as error:
+            self.damaged.append(str(error) if path in str(error) else f"{path}: {error}")
+            self.files.leave_out(path)
+            return None
+
+
+def _holds_the_text(path: str) -> bool:
+    return not path.startswith("skills/") or path.lower().endswith("/skill.md")
+
+
+def _rule_key(path: str) -> tuple[Kind, str]:
+    if path in _NOTES:
+        return _NOTES[path][0], _NOTES[path][0]
+    top, name, *_ = path.split("/")
+    return ("skill", name) if top == "skills" else ("specialist", name.removesuffix(".md"))

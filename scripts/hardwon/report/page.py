@@ -1,0 +1,170 @@
+"""The report: one HTML file that holds its styles and its script, and may fetch nothing."""
+
+import base64
+import hashlib
+import re
+import time
+from pathlib import Path, PurePosixPath
+from urllib.parse import quote
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from hardwon import __version__
+from hardwon.proposals import impact
+from hardwon.proposals.proposal import Change, Proposal
+from hardwon.proposals.wording import VERDICT_WORDS, headline
+from hardwon.report import markdown
+from hardwon.report.charts import Chart, occurrences
+from hardwon.report.formats import day, short_day, usd
+from hardwon.report.history import History, Rule
+from hardwon.report.spending import Spending
+from hardwon.store.home import Home
+from hardwon.store.text import count, one_line
+from hardwon.traces.survey import Group
+from hardwon.wiki.pages import LOGS, Pattern
+
+GENERATOR = '<meta name="generator" content="Hardwon'
+_HERE = Path(__file__).parent
+_NEWEST_ENTRIES = 100
+_EPISODE_REF = re.compile(r"(?<=^\d{4}-\d\d-\d\d )\(([\w-]{1,8})[\w-]*/\S+\)")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+# Control characters, and those that would make a text read in another order than it has.
+_CONTROL = re.compile(
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+
+Subject = Rule | Proposal | Pattern | Group
+
+
+def render(home: Home, history: History) -> str:
+    site = _Site(history)
+    style, script = (_asset(name) for name in ("report.css", "report.js"))
+    environment = Environment(
+        loader=FileSystemLoader(_HERE / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "anchor": anchor,
+        "counted": count,
+        "day": short_day,
+        "diff_lines": _diff_lines,
+        "headline": headline,
+        "markdown": lambda text: markdown.to_html(text, site.link_to),
+        "number": "{:,.0f}".format,
+        "one_line": one_line,
+        "short_refs": lambda line: _EPISODE_REF.sub(r"(session \1)", line, count=1),
+        "untitled": _untitled,
+        "usd": usd,
+        "with_code": markdown.with_code,
+    }
+    environment.globals |= {
+        "history": history,
+        "site": site,
+        "spending": Spending(home, history.project),
+        "verdicts": VERDICT_WORDS,
+    }
+    policy = (
+        f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
+    )
+    page = environment.get_template("report.html").render(
+        policy=Markup(policy), style=style, script=script, version=__version__, now=time.time()
+    )
+    return _CONTROL.sub("\ufffd", _COLOUR.sub("", page))
+
+
+def anchor(subject: Subject) -> str:
+    """The id of a subject's page. It stays the same from one report to the next."""
+    if isinstance(subject, Group):
+        return f"mistake/{hashlib.sha256(ascii(subject.signature).encode()).hexdigest()[:10]}"
+    if isinstance(subject, Proposal):
+        kind, name = "proposal", subject.id
+    else:
+        kind, name = subject.kind if isinstance(subject, Rule) else "pattern", subject.name
+    is_single = kind in ("generalist", "routing")
+    return kind if is_single else f"{kind}/{quote(name, safe='', errors='replace')}"
+
+
+class _Site:
+    """What the templates need beyond the history itself."""
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._explaining: dict[str, list[Pattern]] = {}
+        for page in history.patterns.values():
+            for signature in page.signatures:
+                self._explaining.setdefault(signature, []).append(page)
+        self.recurring = [group for group in history.survey.groups() if group.recurs]
+        recurs = {group.signature for group in self.recurring}
+        self.mistakes = [history.groups[group.signature] for group in self.recurring] + [
+            group
+            for signature, group in history.groups.items()
+            if signature not in recurs and (self.explaining(group) or history.proposals_of(group))
+        ]
+        shown = {group.signature for group in self.mistakes}
+        self.unshown = sum(group.signature not in shown for group in history.survey.groups())
+
+        times = [at for s in history.survey.sessions.values() for at in (s.started_at, s.ended_at)]
+        times += [mistake.at for mistake in history.survey.mistakes]
+        self._worked = {day(at) for at in times if at > 0}
+
+        logs = (history.files.read(LOGS) or "").split("\n- ")[1:]
+        self.logs = ["- " + entry.strip() for entry in logs[::-1][:_NEWEST_ENTRIES]], len(logs)
+        entries = impact.entries(history.files)[1:]
+        self.impact = entries[::-1][:_NEWEST_ENTRIES], len(entries)
+
+    def explaining(self, group: Group) -> list[Pattern]:
+        return self._explaining.get(group.signature, [])
+
+    def chart(self, subject: Subject) -> Chart:
+        """The subject's mistakes over time, with each day that a lesson for them was accepted."""
+        history = self._history
+        mistakes = (
+            subject.occurrences if isinstance(subject, Group) else history.mistakes_of(subject)
+        )
+        if isinstance(subject, Group | Pattern):
+            proposals = history.proposals_of(subject)
+        else:
+            proposals = subject.proposals if isinstance(subject, Rule) else [subject]
+        accepted = {
+            f"{p.id} accepted {short_day(p.decided)}": p.decided
+            for p in proposals
+            if p.status == "accepted" and p.action == "lesson"
+        }
+        return occurrences([mistake.at for mistake in mistakes], accepted, self._worked)
+
+    def link_to(self, address: str) -> str:
+        """Where in the report a link between the store's files leads, if anywhere."""
+        path = PurePosixPath(address.partition("#")[0])
+        if ":" in address or address.startswith("/") or path.suffix.lower() != ".md":
+            return ""
+        rule = self._history.rules.get(("skill", path.parent.name))
+        if found := (rule if path.name == "SKILL.md" else self._history.page(path.stem)):
+            return f"#{anchor(found)}"
+        return {"index": "#wiki", "logs": "#logs", "skill-impact": "#skill-impact"}.get(
+            path.stem, ""
+        )
+
+
+def _diff_lines(change: Change) -> list[tuple[str, str]]:
+    kinds = {"+": "added", "-": "removed", "@": "gap"}
+    lines = change.diff.split("\n")[2:-1]
+    return [(kinds.get(line[:1], "same"), line) for line in lines[1:]]
+
+
+def _untitled(page: Pattern) -> str:
+    """The page's text without a first heading that only repeats its title."""
+    first, _, rest = page.text.strip().partition("\n")
+    return rest if first.startswith("#") and first.lstrip("# ") == page.title else page.text
+
+
+def _asset(name: str) -> Markup:
+    return Markup((_HERE / "assets" / name).read_text(encoding="utf-8"))
+
+
+def _hash(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

@@ -1,0 +1,52 @@
+"""The story of one rule, pattern or proposal: its causes, its revisions and its record."""
+
+from dataclasses import dataclass
+
+from hardwon.loop.field import FieldRecord
+from hardwon.proposals.proposal import Proposal
+from hardwon.report.history import History, Rule
+from hardwon.traces.findings import Mistake
+from hardwon.wiki.pages import Pattern
+
+
+@dataclass(frozen=True)
+class Story:
+    kind: str
+    name: str
+    state: str
+    description: str
+    text: str
+    origin: str  # For a rule that no proposal made: what there is to say of where it came from.
+    patterns: list[Pattern]
+    errors: list[Mistake]  # Those that it was written from, oldest first.
+    occurrences: list[Mistake]  # Every time that the same mistakes were made.
+    proposals: list[Proposal]
+    records: list[FieldRecord]
+    damaged: list[str]
+
+
+def story_of(history: History, subject: Rule | Proposal | Pattern) -> Story:
+    origin = ""
+    head: tuple[str, str, str, str, str]
+    if isinstance(subject, Rule):
+        head = subject.kind, subject.name, subject.state, subject.description, subject.text
+        patterns, proposals = history.patterns_of(subject), subject.proposals
+        cited = {ref for proposal in subject.causes for ref in proposal.episodes}
+        records = [history.record_of(subject)]
+        if not any(proposal.action == "lesson" for proposal in subject.causes):
+            origin = (subject.purpose and subject.purpose.why) or "Written or added by you."
+    elif isinstance(subject, Proposal):
+        head = "proposal", subject.id, subject.status, subject.summary, subject.diff
+        patterns, proposals = history.patterns_of(subject), [subject]
+        cited = set(subject.episodes)
+        records = [history.lesson_records.get(subject.id)]
+    else:
+        state = "archived" if subject.archived else subject.kind
+        head = "pattern", subject.name, state, subject.title, subject.text
+        patterns, proposals, cited = [subject], history.proposals_of(subject), set()
+        records = [history.record_of(rule) for rule in history.rules_of(proposals)]
+    cited = cited or {ref for page in patterns for ref in page.episodes}
+    occurrences = history.mistakes_of(subject)
+    errors = [mistake for mistake in occurrences if mistake.episode in cited]
+    known = [record for record in records if record]
+    return Story(*head, origin, patterns, errors, occurrences, proposals, known, history.damaged)

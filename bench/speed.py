@@ -1,0 +1,166 @@
+"""What Hardwon costs in time, each figure as a ratio in one interleaved run.
+
+.venv/bin/python bench/speed.py [--year FOLDER] [--only hooks|session|commands]
+
+FOLDER is what `bench/year.py --keep` left. The baseline is the interpreter of an empty virtual
+environment: installed packages slow `python3 -c pass` down, which would flatter every ratio.
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+sys.path.insert(0, str(ROOT / "scripts"))
+
+from hardwon.demo.scripted import ScriptedModel, call, isolated_environment, say  # noqa: E402
+from hardwon.model.host import claude_binary  # noqa: E402
+
+HARDWON = (sys.executable, ROOT / "scripts/hardwon/__main__.py")
+HOOKS = json.loads((ROOT / "hooks/hooks.json").read_text())["hooks"]
+CALLS = 50
+SKILLS = 500
+
+
+class Machine:
+    """A throwaway home and a small repository."""
+
+    def __init__(self, folder, url):
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "bare"], check=True)
+        self.folder = folder
+        self.project = folder / "project"
+        self.project.mkdir()
+        self.env = isolated_environment(folder / "home", url)
+        self.env["PATH"] = f"{folder}/bare/bin:{self.env['PATH']}"
+        self.env |= {"HARDWON_PYTHON": sys.executable, "CLAUDE_PLUGIN_ROOT": str(ROOT)}
+        self.run("git", "init", "--quiet")
+
+    def run(self, *command, input=""):
+        started = time.perf_counter()
+        self.output = subprocess.run(
+            [str(part) for part in command],
+            input=input.encode(),
+            cwd=self.project,
+            env=self.env,
+            stdout=subprocess.PIPE,
+            check=True,
+        ).stdout
+        return time.perf_counter() - started
+
+    def bare(self):
+        return self.run(self.folder / "bare/bin/python3", "-c", "pass")
+
+    def hook(self, event, session="bench", **fields):
+        """As the host runs it, shell included."""
+        payload = {"hook_event_name": event, "session_id": session, "cwd": str(self.project)}
+        command = HOOKS[event][0]["hooks"][0]["command"]
+        return self.run("/bin/sh", "-c", command, input=json.dumps(payload | fields))
+
+
+def compare(label, ours, baseline, times, pause=0.0):
+    ours(), baseline()
+    pairs = []
+    for _ in range(times):
+        time.sleep(pause)  # Lets a hook's detached child end outside the next measurement.
+        pairs.append((baseline(), ours()))
+    theirs, mine = (statistics.median(column) for column in zip(*pairs, strict=True))
+    print(f"{label:<52}{mine * 1000:9.1f} ms /{theirs * 1000:9.1f} ms = {mine / theirs:.3f}")
+
+
+def hooks(machine):
+    log = "".join(f"tests/test_{n}.py::test_case PASSED [{n}%]\n" for n in range(50))
+    outputs = {
+        "a test log": log,
+        "source code": (ROOT / "scripts/hardwon/model/runs.py").read_text(),
+        "a secret": f"{log}token=ghp_{'aB3dE6gH9' * 4}",
+    }
+    tool = {"tool_name": "Bash", "tool_input": {"command": "make test"}}
+    for label, output in outputs.items():
+        fields = tool | {"tool_response": {"stdout": output}}
+        compare(
+            f"Recording hook, {label}",
+            lambda fields=fields: machine.hook("PostToolUse", **fields),
+            machine.bare,
+            150,
+        )
+    compare("Pre-tool hook", lambda: machine.hook("PreToolUse", **tool), machine.bare, 150)
+
+    words = sorted({*(ROOT / "README.md").read_text().split()})
+    for number in range(SKILLS):
+        about = " ".join(words[(number * step) % len(words)] for step in range(1, 25))
+        skill = machine.folder / "skills" / f"skill-{number}" / "SKILL.md"
+        skill.parent.mkdir(parents=True)
+        skill.write_text(f"---\ndescription: {json.dumps(about)}\n---\n{about * 8}\n")
+    machine.run(*HARDWON, "skills", "add", machine.folder / "skills")
+    for event, fields in {
+        "SessionStart": {"source": "startup"},
+        "UserPromptSubmit": {"prompt": f"Please look into {about}"},
+    }.items():
+        compare(
+            f"{event} hook, {SKILLS} skills",
+            lambda event=event, fields=fields: machine.hook(event, uuid.uuid4().hex, **fields),
+            machine.bare,
+            60,
+            pause=0.15,
+        )
+
+
+def reply(request):
+    time.sleep(0.5)
+    done = len(request.results)
+    return call("Bash", command=f"echo step {done}") if done < CALLS else say("Done.")
+
+
+def session(machine):
+    claude = (claude_binary(), "--print", "--allowedTools=Bash")
+    compare(
+        f"A {CALLS}-call session, with and without the plugin",
+        lambda: machine.run(*claude, f"--plugin-dir={ROOT}", input="Go"),
+        lambda: machine.run(*claude, input="Go"),
+        3,
+        pause=2,
+    )
+
+
+def commands(machine, year):
+    (root,) = year.glob("**/projects/*/root")
+    machine.env["HARDWON_HOME"] = str(root.parents[2])
+    machine.project = Path(root.read_text().strip())
+    compare("`status`, a year of data", lambda: machine.run(*HARDWON, "status"), machine.bare, 15)
+    for name in ("status", "review", "skills", "wiki", "mistakes"):
+        compare(
+            f"/hardwon:{name}, a year of data",
+            lambda name=name: machine.hook("UserPromptExpansion", command_name=f"hardwon:{name}"),
+            machine.bare,
+            15,
+        )
+        assert b"Error" not in machine.output[:60], machine.output
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("--year", type=Path)
+    parser.add_argument("--only", choices=["hooks", "session", "commands"])
+    options = parser.parse_args()
+    parts = {"hooks": hooks, "session": session}
+    if options.year:
+        parts["commands"] = lambda machine: commands(machine, options.year)
+    for name, part in parts.items():
+        if options.only in (None, name):
+            with (
+                tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+                ScriptedModel(reply) as model,
+            ):
+                part(Machine(Path(folder), model.url))
+
+
+if __name__ == "__main__":
+    main()

@@ -248,3 +248,21 @@ def test_a_mistake_and_its_fix_far_apart_in_a_long_session(lessons):
     work = [*(read(f"src/m{n}.py") for n in range(499)), event("compaction")]
     [mistake] = lessons(*work, fails("pytest", REFUSAL), *work, *work, bash("./check"), *work)
     assert (mistake.fix, mistake.cost.calls) == ("./check", 1)
+
+
+CORRECTED = (bash("echo de >> languages.txt"), stop("Added."), prompt("No, that is generated."))
+
+
+@pytest.mark.parametrize(
+    ("sequel", "cure"),
+    [
+        ([bash("echo de >> po/LINGUAS"), bash("make po")], "echo de >> po/LINGUAS; make po"),
+        ([bash("touch po/de"), prompt("Still missing."), bash("./add de")], "./add de"),
+        ([bash("touch po/de"), prompt("Still missing.")], ""),
+        ([bash("touch po/de"), fails("make po", "no such language")], ""),
+        ([bash(f"touch {name}") for name in "abcd"], ""),
+    ],
+)
+def test_a_correction_has_as_its_cure_the_few_calls_that_the_user_let_stand(lessons, sequel, cure):
+    first, *_ = lessons(*CORRECTED, *sequel)
+    assert (first.kind, first.fix) == ("correction", cure)

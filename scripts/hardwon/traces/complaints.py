@@ -42,12 +42,19 @@ _DISPUTE = re.compile(
     r"|\b(?:tests?|ci|build|it) (?:now )?(?:fails?|failed|is red)\b",
     re.I,
 )
+_AGAIN = re.compile(r"\b(?:still|again)\b", re.I)
 _RED_CHECK = re.compile(r"(?:test|\bci\b|build|lint).{0,60}(?:fail|\bred\b|broken)", re.I)
 _CONVERSATION_TOOLS = ("ExitPlanMode", "EnterPlanMode", "AskUserQuestion")
 
 
 def is_correction(text: str) -> bool:
     return bool(_CORRECTION.search(_opening(text)))
+
+
+def objects(text: str) -> bool:
+    """Whether a prompt finds any fault with the turn before it, a new one or the same again."""
+    opening = _opening(text)
+    return is_correction(text) or bool(_DISPUTE.search(opening) or _AGAIN.search(opening))
 
 
 def rejection(history: History, step: Step) -> Mistake:

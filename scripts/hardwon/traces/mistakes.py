@@ -18,6 +18,7 @@ from hardwon.traces.variants import is_named
 __all__ = ["Cost", "Kind", "Mistake", "find_mistakes"]
 
 _TRIES_IN_A_LOOP = 3
+_CALLS_IN_A_CURE = 3
 
 
 def find_mistakes(trace: Trace) -> list[Mistake]:
@@ -29,7 +30,11 @@ def find_mistakes(trace: Trace) -> list[Mistake]:
         steps[step.episode.id].append(step)
     found = [m for episode in parts for m in _in_episode(history, episode, steps[episode.id])]
     calls = {step.call.id: step.call for step in history.steps}
+    places = {episode.ref: place for place, episode in enumerate(parts)}
     for mistake in found:
+        if mistake.user_said and not mistake.fix and mistake.kind not in ("note", "rejection"):
+            place = places[mistake.episode]
+            mistake.fix = _cure(parts[place + 1 : place + 1 + _TRIES_IN_A_LOOP], steps)
         mistake.headless = trace.headless
         if mistake.detector and not mistake.detector.matches(calls[mistake.call]):
             mistake.detector = None
@@ -47,6 +52,15 @@ def _in_episode(history: History, episode: Episode, steps: list[Step]) -> list[M
     if not _answers_one(episode, steps, found):
         found += filter(None, [complaints.complaint(history, episode, steps)])
     return found + complaints.notes(episode)
+
+
+def _cure(sequel: list[Episode], steps: dict[str, list[Step]]) -> str:
+    """What the agent did once corrected, if the user let it stand. Much work shows no one cure."""
+    settled = next((e for e in sequel if not complaints.objects(e.next_prompt)), None)
+    done = steps[settled.id] if settled else []
+    if not done or len(done) > _CALLS_IN_A_CURE or done[-1].failed:
+        return ""
+    return "; ".join(dict.fromkeys(s.line for s in done if s.call.status == "ok" and not s.failed))
 
 
 def _once_each(mistakes: list[Mistake]) -> list[Mistake]:

@@ -3,6 +3,7 @@
 import click
 
 from hardwon.cli import proposal_view as view
+from hardwon.cli.export_reminder import export_reminder
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import echo, how_to, style
 from hardwon.errors import HardwonError
@@ -55,7 +56,8 @@ def _decide(invocation: Invocation, proposal: Proposal) -> bool:
         try:
             if choice == "a":
                 decisions.accept(project, proposal.id)
-                echo(f"Accepted {proposal.id}. `hardwon undo` takes it back.\n")
+                reminder = export_reminder(invocation)
+                echo(f"Accepted {proposal.id}. `hardwon undo` takes it back.{reminder}\n")
             elif choice == "r":
                 why = click.prompt("Why? The next round reads this", default="", show_default=False)
                 decisions.reject(project, proposal.id, why)

@@ -2,6 +2,7 @@
 
 from hardwon.loop.field import had_rule, lesson_records
 from hardwon.loop.in_force import own_rules
+from hardwon.memory.agents import read_specialists
 from hardwon.proposals.failure import Failure
 from hardwon.proposals.levels import ALL_LEVELS, Options
 from hardwon.proposals.proposal import Level, Proposal, read_proposals
@@ -50,7 +51,8 @@ def failure_of(
         return None
     found = (find_episode(project, ref) for ref in dict.fromkeys(m.episode for m in cited))
     earlier = [p for p in lessons(files) if pattern.name in p.patterns]
-    options = Options(earlier, len({m.session for m in everywhere}), pattern.slipped, levels)
+    sessions = len({m.session for m in everywhere})
+    options = Options(earlier, sessions, pattern.slipped, levels, bool(read_specialists(files)))
     record = rule_record(project, files, cited, survey)
     return Failure(pattern, cited, [episode for episode in found if episode], options, record)
 

@@ -27,6 +27,7 @@ class Options:
     sessions: int = 1
     slipped_before: bool = False
     levels: frozenset[Level] = ALL_LEVELS
+    has_specialists: bool = True
 
     @property
     def failures(self) -> list[Proposal]:
@@ -53,4 +54,6 @@ class Options:
             return f"Two edits at the {level} level have failed, so the strategy must change."
         if (failure_type, level) == ("capability", "specialist") and "skill" not in tried:
             return "A specialist is made only after a skill was tried and was not enough."
+        if (failure_type, level) == ("habit", "specialist") and not self.has_specialists:
+            return "A habit is fixed in a prompt that exists. Use the generalist's."
         return ""

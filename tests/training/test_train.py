@@ -25,6 +25,7 @@ SEAL = {
     "text": "After every edit of the entries, run `python3 tools/seal.py`.",
 }
 VOIDED = {"level": "generalist", "text": "Leave out whatever is listed as voided."}
+UNMATCHED = SKILL | {"name": "sql", "description": "Use for migrations.", "paths": ["*.sql"]}
 
 
 def bookkeeper(request):
@@ -47,7 +48,7 @@ def bookkeeper(request):
 
 def keeps_books(world):
     def is_total(request):
-        return "the training task total" in request.text
+        return "failed: `the training task total" in request.text.rpartition("Seen in")[2]
 
     learns(world, page=None, agent=bookkeeper, edit=lambda r: VOIDED if is_total(r) else SEAL)
     others = world.model.script
@@ -179,12 +180,7 @@ def test_emma_changes_strategy_and_stops_after_five_revisions(world):
 
 
 def test_an_edit_that_gives_the_answer_or_goes_unused_is_not_kept(world):
-    unused = SKILL | {
-        "name": "sql",
-        "description": "Use for database migrations.",
-        "text": "Back up.",
-    }
-    edits = iter([SKILL | {"text": "Always say hail Ada."}, unused])
+    edits = iter([SKILL | {"text": "Always say hail Ada."}, UNMATCHED])
     replies = iter(["Go away.", "hail Ada", "Go away."])
     learns(world, edit=lambda r: next(edits), agent=lambda r: say(next(replies)))
     said = world.hardwon("train", write_suite(world), EMMA).stdout
@@ -196,7 +192,7 @@ def test_the_ablations_change_what_each_role_is_given(world):
     with world.project.change("By hand") as files:
         files.write("routing.md", "- Verify what a subagent reports.\n")
         files.write("agents/generalist.md", "- Keep replies short.\n")
-    learns(world, edit=SKILL | {"name": "sql", "description": "Use for database migrations."})
+    learns(world, edit=UNMATCHED)
     flags = [
         "--no-proposer-wiki",
         "--agent-wiki",

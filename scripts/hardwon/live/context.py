@@ -65,20 +65,29 @@ class Context:
         """The text of those rules that are new here, as many as fit. Earlier names come first."""
         if not names:
             return ""
+        meant = [name for name in dict.fromkeys(names) if self.can_have(name)]
+        room -= len(HEADER)
+        try:
+            texts = self._claim(meant, via, room, most)
+        except OSError:
+            # With no room or right to write, only a hook that runs once a context can be sure
+            # not to repeat itself.
+            if self._session.text("hook_event_name") not in ("SessionStart", "SubagentStart"):
+                raise
+            texts = self._fit(meant, room)
+        return SEPARATOR.join([HEADER, *texts.values()]) if texts else ""
+
+    def _claim(self, names: list[str], via: str, room: int, most: int) -> dict[str, str]:
         os.makedirs(self._session.state, exist_ok=True)
         with open(self._given, "ab") as given:
             fcntl.flock(given, fcntl.LOCK_EX)  # Hooks of parallel calls run at the same time.
             held = set(_held(self._given))
-            new = [
-                name for name in dict.fromkeys(names) if name not in held and self.can_have(name)
-            ]
-            texts = self._fit(new[: most or None], room - len(HEADER))
+            texts = self._fit([name for name in names if name not in held][: most or None], room)
             given.write("".join(f"{name}\n" for name in texts).encode())
-        if not texts:
-            return ""
-        rules = [name.lstrip("/") for name in texts]
-        self._session.record("handover", rules=rules, via=via, agent=self._session.agent)
-        return SEPARATOR.join([HEADER, *texts.values()])
+        if texts:
+            rules = [name.lstrip("/") for name in texts]
+            self._session.record("handover", rules=rules, via=via, agent=self._session.agent)
+        return texts
 
     def _fit(self, names: list[str], room: int) -> dict[str, str]:
         """Every rule gets room for its short form before any gets its whole text."""

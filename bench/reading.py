@@ -3,7 +3,7 @@
 .venv/bin/python bench/reading.py TRANSCRIPTS
 
 Rounds run until nothing is left, through real Claude Code. The scripted model writes a page for
-every case and a skill for every page, and never uses its read tool. Tokens are characters over four.
+every case and a skill for every page, and never uses its read tool. A token is four characters.
 """
 
 import json

@@ -12,6 +12,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--every-write", action="store_true", help="Kill the worker at each write, not at a sample."
+    )
+
+
 @pytest.fixture(autouse=True)
 def world(tmp_path):
     """Replaces this process's environment, which the SDK and every subprocess inherit."""

@@ -100,6 +100,7 @@ def test_the_example_under_wikiskill_keeps_what_the_verdict_proves(world):
     (proposal,) = world.json("review")
     assert (proposal["verdict"], proposal["wins"], proposal["losses"]) == ("better", 5, 0)
     assert not re.search("Tram|Dairy|total.tools|10005|Drill|Garage|75500", learners(world))
+    assert world.json("train", EXAMPLE, "--rounds=1") == result | {"spent_now_usd": 0}
 
 
 @pytest.mark.parametrize("flags", [[EMMA], ["--gate=paper"]])

@@ -73,7 +73,7 @@ def train(
     """Learn from a suite of tasks, and measure the result on its test split.
 
     SUITE is a YAML or JSON file, or a folder with a suite.yaml. What is learned waits in
-    `review`. The same command carries on after a stop, and pays for nothing twice.
+    `review`. The same command carries on after a stop, from where it was.
 
     \b
     Examples:

@@ -38,6 +38,8 @@ from hardwon.wiki.pages import read_patterns
 T = TypeVar("T")
 R = TypeVar("R")
 
+# A run is stopped at 70% of its reservation, which has to cover all of its turns.
+_HEADROOM = 1.5
 _WIKI_CHARACTERS = 20_000
 _CHECK_CHARACTERS = 260
 
@@ -176,7 +178,7 @@ class TrainingRunner(Runner):
 def reservation_usd(task: Task, model: str) -> float:
     """It also caps the run, so it must not depend on how much of the budget is left."""
     first = cost.FIRST_REQUEST_TOKENS + len(task.prompt) / 4
-    return cost.reservation_usd(cost.run_usd(cost.prices(model), task.max_turns, first))
+    return _HEADROOM * cost.run_usd(cost.prices(model), task.max_turns, first)
 
 
 def in_parallel(

@@ -171,7 +171,7 @@ def _fields(file: Path, where: str, value: object, known: list[str]) -> dict[str
     for written, item in value.items():
         name = written.strip().lower().replace("-", "_")
         if name not in known:
-            close = difflib.get_close_matches(name, known, n=1, cutoff=0.45)
+            close = difflib.get_close_matches(name, known, n=1)
             hint = f"Did you mean `{close[0]}`?" if close else f"There are {', '.join(known)}."
             raise BadSuite(file, where, f"there is no field `{one_line(written, 60)}`. {hint}")
         if name in fields:

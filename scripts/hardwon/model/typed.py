@@ -2,7 +2,7 @@
 
 import hashlib
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -22,6 +22,9 @@ from hardwon.model.runs import Run, Runner
 from hardwon.store.settings import Role
 
 T = TypeVar("T", bound=BaseModel)
+# The only fields to ask for, at any depth, each with JSON Schema keywords that narrow it. All are
+# then required: a local server holds its model to the schema, which leaves less to get wrong.
+Form = Mapping[str, Mapping[str, Any]]
 
 TRIES = 3
 _MAX_OUTPUT_TOKENS = 6_000
@@ -36,11 +39,17 @@ class Question(Generic[T]):
     reply_type: type[T]
     usd: float  # Reserved for each try.
     read: Callable[[str], str] | None = None  # The model's only tool, if it gets one.
+    form: Form | None = None
 
 
 class Answer(BaseModel, Generic[T]):
     value: T
     model: str
+
+
+def is_small(runner: Runner, role: Role) -> bool:
+    """A local model is taken to be a small one, which is asked for less, one thing at a time."""
+    return runner.home.settings().role(role).free
 
 
 def ask(
@@ -100,7 +109,10 @@ def _options(question: Question[T], folder: str, local: bool) -> ClaudeAgentOpti
         tools=[],
         cwd=folder,
         max_turns=3,
-        output_format={"type": "json_schema", "schema": _schema(question.reply_type)},
+        output_format={
+            "type": "json_schema",
+            "schema": _schema(question.reply_type, question.form),
+        },
         env={"CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(limit), "ENABLE_TOOL_SEARCH": "false"},
         verbatim_prompts=True,  # Traces are untrusted: an `@path` in one must stay text.
     )
@@ -116,7 +128,7 @@ def _options(question: Question[T], folder: str, local: bool) -> ClaudeAgentOpti
     return options
 
 
-def _schema(reply_type: type[BaseModel]) -> dict[str, Any]:
+def _schema(reply_type: type[BaseModel], form: Form | None) -> dict[str, Any]:
     """The reply's JSON Schema without references or titles, which confuse small models."""
     schema = reply_type.model_json_schema()
     definitions = schema.pop("$defs", {})
@@ -128,6 +140,11 @@ def _schema(reply_type: type[BaseModel]) -> dict[str, Any]:
             return node
         if "$ref" in node:
             return flatten(definitions[node["$ref"].rpartition("/")[2]])
+        if form and (fields := node.get("properties")):
+            asked = {name: {**fields[name], **form[name]} for name in form if name in fields}
+            for field in asked.values():
+                field.pop("default", None)
+            node = node | {"properties": asked, "required": list(asked)}
         return {k: flatten(v) for k, v in node.items() if not (k == "title" and isinstance(v, str))}
 
     flat: dict[str, Any] = flatten(schema)

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from hardwon.model.prompts import instructions, sections
 from hardwon.model.runs import Runner
-from hardwon.model.typed import Question, ask
+from hardwon.model.typed import Question, ask, is_small
 from hardwon.proposals.failure import Failure
 from hardwon.proposals.proposal import FailureType
 
@@ -24,6 +24,12 @@ def diagnose(
     runner: Runner, failure: Failure, with_wiki: bool = True, kept: Path | None = None
 ) -> Diagnosis:
     types = failure.options.types()
+    mistake = failure.mistake
+    # A small model picks a type almost at random, and a cure of a few calls is a procedure.
+    if is_small(runner, "proposer") and mistake.fix and "procedure" in types:
+        return Diagnosis(
+            evidence=f"The trace shows the cure: {mistake.fix}", failure_type="procedure"
+        )
     choice = f"The types that are open for this failure: {', '.join(types)}."
 
     def refuse(reply: Diagnosis) -> str:

@@ -48,7 +48,7 @@ def incomplete(edit: Edit, failure: Failure, files: Files) -> str:
         return f"A {edit.level} needs a `name` and a `description`."
     if edit.rule_name in _RULE_LISTS:
         return f"`{edit.rule_name}` is the name of a level. Choose another."
-    if edit.level == "skill" and edit.tripwire and not _call_tripwires(edit, failure):
+    if edit.level == "skill" and edit.tripwire and not call_tripwires(edit, failure):
         return "No words mark the mistaken call before it runs, so it can have no tripwire."
     if edit.agent and edit.agent not in [agent.name for agent in read_specialists(files)]:
         return f"There is no specialist `{edit.agent}`. Leave `agent` empty."
@@ -87,7 +87,7 @@ def _skill(edit: Edit, failure: Failure, files: Files) -> Skill:
     text = files.read(skill_path(name))
     old = Skill.parse(text, name) if text else Skill(name=name, description=description, body="")
     errors = [d.output_has[0] for d in failure.pattern.detectors if d.output_has]
-    tripwires = [*old.tripwires, *(_call_tripwires(edit, failure) if edit.tripwire else [])]
+    tripwires = [*old.tripwires, *(call_tripwires(edit, failure) if edit.tripwire else [])]
     if check := edit.check_before_stop.strip():
         tripwires.append(StopTripwire(check=check.split(), fix=f"Run `{check}` before you finish."))
     return old.model_copy(
@@ -102,7 +102,7 @@ def _skill(edit: Edit, failure: Failure, files: Files) -> Skill:
     )
 
 
-def _call_tripwires(edit: Edit, failure: Failure) -> list[CallTripwire]:
+def call_tripwires(edit: Edit, failure: Failure) -> list[CallTripwire]:
     """A tripwire sees only a call's input, so only a detector that needs no more can be one."""
     mistake = failure.mistake
     detector = mistake.detector

@@ -1,13 +1,14 @@
 """The proposer: one edit for one diagnosed failure, or none."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from hardwon.errors import UnusableReply
 from hardwon.live.masking import mask
 from hardwon.model.prompts import data, instructions, sections
 from hardwon.model.runs import Runner
-from hardwon.model.typed import Question, ask
-from hardwon.proposals import edits, guards
+from hardwon.model.typed import Question, ask, is_small
+from hardwon.proposals import dictation, edits, guards
 from hardwon.proposals.diagnosis import Diagnosis
 from hardwon.proposals.edits import Edit
 from hardwon.proposals.failure import Failure
@@ -43,9 +44,15 @@ def propose(
     )
     name = failure.pattern.name
 
-    def refuse(edit: Edit) -> str:
-        if edit.level == "none":
+    small = is_small(runner, "proposer")
+
+    def whole(reply: Edit) -> Edit:
+        return dictation.completed(reply, failure, files) if small else reply
+
+    def refuse(reply: Edit) -> str:
+        if reply.level == "none":
             return ""
+        edit = whole(reply)
         reason = edits.incomplete(edit, failure, files) or guards.refusal(
             _proposal(edit, failure, diagnosis, files), files, context
         )
@@ -53,7 +60,7 @@ def propose(
             log(files, f"A guard refused an edit for {name}: {reason}")
         return reason
 
-    # What matters most comes last, where a small model still has it in view.
+    # What matters most comes last.
     prompt = sections(
         shelf.overview(failure, levels),
         failure.describe(steps=0, with_page=with_wiki),
@@ -62,6 +69,9 @@ def propose(
         f"The levels that are open: {', '.join(levels)}.",
     )
     question = Question("proposer", instructions(__file__), prompt, Edit, PROPOSER_USD, shelf.read)
+    if small:
+        prompt, form = dictation.prompt(failure, with_wiki), dictation.form(failure, levels)
+        question = replace(question, prompt=prompt, form=form, read=None)
     try:
         reply = ask(runner, question, refuse, kept)
     except UnusableReply as error:
@@ -70,7 +80,7 @@ def propose(
     if reply.value.level == "none":
         log(files, f"The proposer ({reply.model}) saw no edit worth making for {name}.")
         return None
-    proposal = _proposal(reply.value, failure, diagnosis, files)
+    proposal = _proposal(whole(reply.value), failure, diagnosis, files)
     proposal.author = reply.model
     proposal.flags = flags(proposal.added)
     return proposal

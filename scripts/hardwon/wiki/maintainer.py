@@ -11,7 +11,7 @@ from hardwon.memory.similarity import closest
 from hardwon.memory.skills import slug
 from hardwon.model.prompts import data, instructions, sections
 from hardwon.model.runs import Runner
-from hardwon.model.typed import Question, ask
+from hardwon.model.typed import Form, Question, ask, is_small
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.store.text import count, one_line, shorten
@@ -26,6 +26,7 @@ MAINTAINER_USD = 0.30
 _SPAN_CHARACTERS = 1_500
 _INDEX_LINES = 10
 _EVIDENCE_LINES = 6
+_CALL_NOW = "Now call StructuredOutput with the page for case 1. Keep each field to one sentence."
 
 
 class Page(BaseModel):
@@ -55,19 +56,29 @@ def maintain(
 
     `rule_record` says whether a rule against a case's mistake reached the agent.
     """
+    small = is_small(runner, "maintainer")
+    if small and len(cases) > 1:
+        each = (maintain(runner, project, files, [case], rule_record, kept) for case in cases)
+        return list(dict.fromkeys(name for names in each for name in names))
+
     found = {ref: find_episode(project, ref) for case in cases for ref in case.episodes}
     episodes = {ref: episode for ref, episode in found.items() if episode}
     prompt = sections(
-        _related_pages(read_patterns(files), cases),
+        _related_pages(_in_view(read_patterns(files), cases, small), cases),
         *(_describe(n, case, episodes, rule_record(case)) for n, case in enumerate(cases, 1)),
+        _CALL_NOW * small,
     )
-    question = Question("maintainer", instructions(__file__), prompt, Pages, MAINTAINER_USD)
+    form = _one_page(cases[0]) if small else None
+    question = Question(
+        "maintainer", instructions(__file__), prompt, Pages, MAINTAINER_USD, form=form
+    )
     reply = ask(runner, question, lambda reply: _refusal(reply, len(cases)), kept)
 
     written: dict[str, None] = {}
     for page in reply.value.pages:
         cited = [cases[number - 1] for number in dict.fromkeys(page.cases)]
-        pattern = _updated(_home_for(page, cited, read_patterns(files)), page, cited, episodes)
+        home = _home_for(page, cited, read_patterns(files), by_name=not small)
+        pattern = _updated(home, page, cited, episodes)
         write_pattern(files, pattern)
         written[pattern.name] = None
     for case in cases:
@@ -77,6 +88,24 @@ def maintain(
     outcome = f"wrote {', '.join(written)}" if written else "found no lesson"
     log(files, f"The maintainer ({reply.model}) read {count(len(found), 'episode')} and {outcome}.")
     return list(written)
+
+
+def _one_page(case: Case) -> Form:
+    """Code chose a failure because it recurs or the user spoke, so it always gets its page."""
+    return {
+        "pages": {"minItems": int(bool(case.mistakes)), "maxItems": 1},
+        "cases": {"items": {"enum": [1]}, "minItems": 1, "maxItems": 1},
+        "name": {"description": "Two to four words joined by hyphens.", "maxLength": 60},
+        "title": {"maxLength": 160},
+        "cause": {"description": "Why it happens, in one sentence.", "maxLength": 400},
+        "fix": {"maxLength": 400},
+    }
+
+
+def _in_view(patterns: list[Pattern], cases: list[Case], small: bool) -> list[Pattern]:
+    """A small model copies from any page that it sees, so it sees only the case's own."""
+    signatures = {case.signature for case in cases}
+    return [p for p in patterns if not small or signatures.intersection(p.signatures)]
 
 
 def _related_pages(patterns: list[Pattern], cases: list[Case]) -> str:
@@ -117,14 +146,14 @@ def _refusal(reply: Pages, cases: int) -> str:
     return ""
 
 
-def _home_for(page: Page, cited: list[Case], patterns: list[Pattern]) -> Pattern:
+def _home_for(page: Page, cited: list[Case], patterns: list[Pattern], by_name: bool) -> Pattern:
     """The page that has this mistake already, whatever name the model chose; else that name's."""
     signatures = {case.signature for case in cited}
     name = slug(mask(page.name)) or slug(mask(page.title)) or "pattern"
     is_failure = any(case.mistakes for case in cited)
     same_kind = [p for p in patterns if (p.kind == "failure") == is_failure]
     owners = [p for p in same_kind if signatures.intersection(p.signatures)]
-    if existing := owners or [p for p in same_kind if name in (p.name, *p.merged)]:
+    if existing := owners or [p for p in same_kind if by_name and name in (p.name, *p.merged)]:
         return existing[0]
     while any(name in (p.name, *p.merged) for p in patterns):
         name += "-2"

@@ -1,0 +1,68 @@
+"""A round with a local model, which is asked for less while code supplies the rest."""
+
+import time
+
+import pytest
+
+from hardwon.loop.round import run_round
+from hardwon.memory.skills import Skill
+from hardwon.model.runs import Runner
+from hardwon.proposals import decisions
+from hardwon.wiki.pages import read_patterns
+from support.roles import PAGE, SKILL, asked, roles
+from support.traces import bash, handover, prompt, record_session, stop, wrong_test_command
+
+VAGUE = SKILL | {"text": "Run the tests properly."}
+
+
+@pytest.fixture
+def project(world):
+    world.configure(learn=True, maintainer__free=True, proposer__free=True)
+    world.model.script = roles(edit=VAGUE)
+    for age, session in enumerate(("s2", "s1")):
+        wrong_test_command(world.project, session, at=time.time() - 5000 - 1000 * age)
+    return world.project
+
+
+def propose(world):
+    proposal = run_round(Runner(world.home, world.project.name), world.project).proposal
+    return proposal, Skill.parse(proposal.changes[0].after, proposal.name)
+
+
+def test_code_diagnoses_names_the_skill_and_adds_the_call_that_worked(world, project):
+    proposal, skill = propose(world)
+
+    assert (proposal.failure_type, asked(world, "diagnosis")) == ("procedure", [])
+    assert skill.name == PAGE["name"]
+    assert skill.body.strip() == "Run the tests properly.\n\nFor example, this worked: `./check`"
+    assert not skill.tripwires
+    (tool,) = asked(world, "proposer")[0].body["tools"]
+    assert tool["input_schema"]["required"] == ["level", "description", "text"]
+    assert tool["input_schema"]["properties"]["level"]["enum"] == ["skill"]
+
+
+def test_an_ignored_rule_gets_a_tripwire(world, project):
+    first, _ = propose(world)
+    decisions.accept(project, first.id)
+    wrong_test_command(project, "s3", at=time.time() + 1)
+    record_session(project, "s3", handover(first.name))
+
+    _, skill = propose(world)
+
+    assert (skill.name, skill.tripwires[0].has) == (first.name, ["pytest"])
+
+
+def test_another_mistake_sees_nothing_of_the_first_and_overwrites_nothing(world, project):
+    first, _ = propose(world)
+    decisions.accept(project, first.id)
+    said = prompt("No, that file is generated.")
+    record_session(
+        project, "s3", prompt("Add de"), bash("touch de"), stop("Ok."), said, bash("./po")
+    )
+    world.model.script = roles(edit=SKILL | {"text": "Add languages with `./po`."})
+
+    second, _ = propose(world)
+
+    assert second.name != first.name
+    assert len(read_patterns(project.files())) == 2
+    assert "./check" not in str(asked(world, "maintainer")[-1].body)

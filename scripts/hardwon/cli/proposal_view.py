@@ -73,7 +73,9 @@ def screen(project: Project, proposal: Proposal, whole: bool = False) -> str:
     lines += ["", *_diff(proposal, whole or bool(proposal.flags)), ""]
     lines += [style(f"Read closely: this {flag}.", "red", bold=True) for flag in proposal.flags]
     scores = wrap(trial.summary(), _LABEL_WIDTH) if trial.pairs else []
-    verdict = f"{verdict_words(proposal)} {style(f'({trial.verdict})', dim=True)}"
+    verdict = verdict_words(proposal)
+    if trial.verdict not in verdict.lower():
+        verdict += style(f" ({trial.verdict})", dim=True)
     lines += [
         _row("Verdict", [verdict, *wrap(trial.reason, _LABEL_WIDTH), *scores]),
         _row("Lives in", wrap(_place(project, proposal), _LABEL_WIDTH)),

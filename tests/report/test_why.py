@@ -66,7 +66,7 @@ def test_a_retired_skill_keeps_its_story_through_a_merged_page(learned):
 
     assert (told.state, told.text.strip(), len(told.errors)) == ("retired", "Run `./check`.", 2)
     assert [page.name for page in told.patterns] == ["wrong-runner"]
-    assert told.proposals[-1].action == "retire" and told.records[0].handed_over == 1
+    assert told.proposals[-1].action == "retire" and told.records[0][0].handed_over == 1
     assert story(learned, "bare-pytest").name == "wrong-runner"
 
 
@@ -89,4 +89,5 @@ def test_the_slash_commands_answer_with_no_model_call(learned):
     assert "\ufffd[2JBODY" in slash("why", "loud")
     assert "report.html" in slash("report")
     assert ".claude/skills/loud" in slash("export")
+    assert "It is exported" in " ".join(slash("why", "loud").split())
     assert learned.model.requests == []

@@ -16,37 +16,50 @@ class Story:
     state: str
     description: str
     text: str
-    origin: str  # For a rule that no proposal made: what there is to say of where it came from.
+    origin: str  # For a rule that no lesson made: what there is to say of where it came from.
     patterns: list[Pattern]
     errors: list[Mistake]  # Those that it was written from, oldest first.
     occurrences: list[Mistake]  # Every time that the same mistakes were made.
     proposals: list[Proposal]
-    records: list[FieldRecord]
+    records: list[tuple[FieldRecord, str]]  # Each with its words.
     damaged: list[str]
 
 
 def story_of(history: History, subject: Rule | Proposal | Pattern) -> Story:
     origin = ""
-    head: tuple[str, str, str, str, str]
+    kind: str
     if isinstance(subject, Rule):
-        head = subject.kind, subject.name, subject.state, subject.description, subject.text
+        kind, name, state = subject.kind, subject.name, subject.state
+        description, text = subject.description, subject.text
         patterns, proposals = history.patterns_of(subject), subject.proposals
         cited = {ref for proposal in subject.causes for ref in proposal.episodes}
         records = [history.record_of(subject)]
         if not any(proposal.action == "lesson" for proposal in subject.causes):
             origin = (subject.purpose and subject.purpose.why) or "Written or added by you."
     elif isinstance(subject, Proposal):
-        head = "proposal", subject.id, subject.status, subject.summary, subject.diff
-        patterns, proposals = history.patterns_of(subject), [subject]
-        cited = set(subject.episodes)
+        kind, name, state = "proposal", subject.id, subject.status
+        description, text = subject.summary, subject.diff
+        patterns, proposals, cited = history.patterns_of(subject), [subject], set(subject.episodes)
         records = [history.lesson_records.get(subject.id)]
     else:
-        state = "archived" if subject.archived else subject.kind
-        head = "pattern", subject.name, state, subject.title, subject.text
+        kind, name, state = "pattern", subject.name, subject.kind
+        state += ", archived" if subject.archived else ""
+        description, text = subject.title, subject.text
         patterns, proposals, cited = [subject], history.proposals_of(subject), set()
         records = [history.record_of(rule) for rule in history.rules_of(proposals)]
     cited = cited or {ref for page in patterns for ref in page.episodes}
     occurrences = history.mistakes_of(subject)
-    errors = [mistake for mistake in occurrences if mistake.episode in cited]
-    known = [record for record in records if record]
-    return Story(*head, origin, patterns, errors, occurrences, proposals, known, history.damaged)
+    return Story(
+        kind=kind,
+        name=name,
+        state=state,
+        description=description,
+        text=text,
+        origin=origin,
+        patterns=patterns,
+        errors=[mistake for mistake in occurrences if mistake.episode in cited],
+        occurrences=occurrences,
+        proposals=proposals,
+        records=[(record, history.describe(record)) for record in records if record],
+        damaged=history.damaged,
+    )

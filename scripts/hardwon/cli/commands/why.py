@@ -30,7 +30,7 @@ def why(invocation: Invocation, words: tuple[str, ...]) -> None:
 
     \b
     Examples:
-      hardwon why run-the-checks
+      hardwon why run-the-tests
       hardwon why p3
     """
     invocation.home.settings()  # Puts a hand edit of `exclude` into force.

@@ -74,7 +74,8 @@ function search() {
     words.filter((word) => name.includes(word)).length + page.id.endsWith(`/${words.join("-")}`);
   const found = index
     .filter(({ name, lower }) => words.every((word) => name.includes(word) || lower.includes(word)))
-    .sort((a, b) => rank(b) - rank(a));
+    .map((entry) => ({ ...entry, rank: rank(entry) }))
+    .sort((a, b) => b.rank - a.rank);
   const shown = found.slice(0, MOST_RESULTS);
   const said = ["No page has all of these words.", "1 page."][found.length] ?? `${found.length} pages.`;
   const cut = found.length > shown.length ? ` These are the first ${shown.length}.` : "";

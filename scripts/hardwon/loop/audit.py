@@ -55,7 +55,7 @@ class Entry:
     def findings(self) -> list[str]:
         twin = self.duplicate_of
         found = [f"repeats {twin.id} ({twin.path}:{twin.line})"] if twin else []
-        found += [missing.describe() for missing in self.missing]
+        found += ["; ".join(missing.describe() for missing in self.missing)] * bool(self.missing)
         return found + ([self.breach.describe()] if self.breach else []) + self.doubts
 
 
@@ -93,9 +93,11 @@ def audit(project: Project, worktree: Path, settings: Settings) -> Audit:
     repository, conduct = Repository(worktree), Conduct(project, seen)
     for entry in entries:
         entry.breach = conduct.breach(entry.text)
-        # A file outside the project serves other projects too, and names their files.
-        if not os.path.isabs(entry.path):
-            entry.missing = repository.missing(entry.text, (worktree / entry.path).parent)
+    # A file outside the project serves other projects too, and names their files.
+    inside = [entry for entry in entries if not os.path.isabs(entry.path)]
+    missing = repository.missing_in([(e.text, (worktree / e.path).parent) for e in inside])
+    for entry, absent in zip(inside, missing, strict=True):
+        entry.missing = absent
 
     model = (
         next(iter(model_change.recent_models(project, settings)), "") if inspection.rules else ""

@@ -3,12 +3,14 @@
 import hashlib
 import re
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from hardwon.gate.experiments import Experiment, choose_tasks
 from hardwon.gate.task_files import TRIES, read_record, write_record
 from hardwon.gate.tasks import derive_tasks
 from hardwon.gate.trial import expected_cost, run_trial
-from hardwon.gate.verdict import judge
+from hardwon.gate.verdict import TASKS_NEEDED, judge
 from hardwon.live import layout
 from hardwon.loop.in_force import OwnRule, own_rules
 from hardwon.loop.tidying import offer, tidying
@@ -144,13 +146,28 @@ def _carry_on(runner: "Runner", project: Project, rule: OwnRule, model: str) -> 
         if trial.finished:
             raise _Settled
 
-    experiment = rule.experiment(files, model)
+    experiment = _experiment(project, rule, model)
     with suppress(_Settled):
         run_trial(runner, project, experiment, trial, keep)
         more = expected_cost(project, experiment, runner.home.settings(), trial).pairs
         if len(trial.pairs) >= FEWEST_PAIRS and not more:
             keep(trial.model_copy(update={"finished": True}))
     return trial
+
+
+def _experiment(project: Project, rule: OwnRule, model: str) -> Experiment:
+    """Only on tasks that call for the rule: to pass any other without it shows nothing."""
+    experiment = rule.experiment(project.files(), model)
+    won = {pair.task for lesson in rule.lessons for pair in lesson.trial.pairs if pair.gain > 0}
+    tasks = {
+        candidate: task
+        for candidate, task in choose_tasks(project, experiment, []).items()
+        if not candidate.guard and (task.session or task.name in won or not rule.lessons)
+    }
+    # A lone held-out task would get one pair, which is too few to call a rule a crutch.
+    few = sum(candidate.held_out for candidate in tasks) < TASKS_NEEDED
+    seen = experiment.seen | {task.name for task in tasks.values() if few}
+    return replace(experiment, tasks=list(tasks.values()), seen=seen)
 
 
 def _if_a_crutch(rule: OwnRule, trial: Trial, recent: list[str]) -> Proposal | None:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from hardwon.memory.similarity import says_the_same, words
+from hardwon.traces.shell import has_word
 
 _FEWEST_WORDS = 3
 _MOST_COMPARED = 30
@@ -15,8 +16,16 @@ _LIST_MARK = re.compile(r"^\s*(?:[-*+]|\d+[.)])\s+", re.MULTILINE)
 
 
 def same_rule(first: str, second: str) -> bool:
+    """Either one can go, and nothing is lost."""
     first, second = bare(first), bare(second)
-    return _particulars(first) == _particulars(second) and says_the_same(first, second)
+    differ = _names_more(first, second) or _names_more(second, first)
+    return not differ and _decisive(first) == _decisive(second) and says_the_same(first, second)
+
+
+def reworded(first: str, second: str) -> bool:
+    """The same sentence about another command or file is another rule."""
+    swapped = _names_more(first, second) and _names_more(second, first)
+    return not swapped and says_the_same(first, second)
 
 
 def repeats(texts: Sequence[str]) -> dict[int, int]:
@@ -49,6 +58,9 @@ def bare(text: str) -> str:
     return _LIST_MARK.sub("", text).strip()
 
 
-def _particulars(text: str) -> tuple[list[str], list[str]]:
-    decisive = [word.lower() for word in _DECISIVE.findall(text)]
-    return _CODE.findall(text), ["not" if word[0] == "n" else word for word in decisive]
+def _decisive(text: str) -> list[str]:
+    return ["not" if word[0] in "nN" else word.lower() for word in _DECISIVE.findall(text)]
+
+
+def _names_more(text: str, other: str) -> bool:
+    return not all(has_word(other.lower(), code) for code in _CODE.findall(text.lower()))

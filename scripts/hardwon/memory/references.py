@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import time
 from collections.abc import Iterator
@@ -28,7 +29,7 @@ _ENDING = re.compile(r"\w\.[A-Za-z][A-Za-z\d]{0,6}$")
 _FILE_ENDINGS = (".md", ".sh", ".toml", ".yml", ".yaml", ".cfg", ".ini", ".py")
 # What follows such words need not exist.
 _HYPOTHETICAL = re.compile(
-    r"n['\u2019]t\b|\be\.g\.|\b(?:not|never|no|if|creat\w+|generat\w+|example|such as|like)\b", re.I
+    r"n['\u2019]t\b|\b(?:not|never|no|if|creat\w+|generat\w+|example|such as|like)\b", re.I
 )
 _TOLD_TO_RUN = re.compile(r"\brun:? $", re.IGNORECASE)
 _NAME = re.compile(r"[a-z][\w:-]*", re.ASCII)
@@ -49,23 +50,30 @@ class Missing(NamedTuple):
 
 
 class Repository:
-    """It only reads, and asks git each question at most once."""
+    """It is only read."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._tasks: dict[tuple[str, str], Missing | None] = {}
         self._definitions: dict[tuple[str, ...], str] = {}
-        self._ignored: dict[str, bool] = {}
+        self._removals: dict[tuple[str, ...], list[tuple[float, str]]] = {}
 
     def missing(self, text: str, beside: Path | None = None) -> list[Missing]:
         """`beside` is the folder of the rule's own file, where its relative links start."""
+        return self.missing_in([(text, beside or self._root)])[0]
+
+    def missing_in(self, rules: list[tuple[str, Path]]) -> list[list[Missing]]:
+        found = [self._absent(text, beside) for text, beside in rules]
+        ignored = self._ignored({name for absent in found for name in absent})
+        return [[gone for name, gone in absent.items() if name not in ignored] for absent in found]
+
+    def _absent(self, text: str, beside: Path) -> dict[str, Missing]:
         found: dict[str, Missing] = {}
         for line, is_shell in _lines(text):
-            for before, gone in self._in_line(line, is_shell, beside or self._root):
-                sentence = before[-200:].rpartition(". ")[2] if "e.g." not in before else before
+            for before, gone in self._in_line(line, is_shell, beside):
+                sentence = before[-200:].replace("e.g.", "like").rpartition(". ")[2]
                 if gone and (gone.removed_at or not _HYPOTHETICAL.search(sentence)):
                     found.setdefault(gone.name, gone)
-        return list(found.values())
+        return found
 
     def _in_line(
         self, line: str, is_shell: bool, beside: Path
@@ -76,7 +84,7 @@ class Repository:
             yield line[: match.start()], self._file(match[0].rstrip("."), is_code, beside)
         for start, end in spans:
             before = line[: max(start - 1, 0)]
-            is_run = is_shell or bool(_TOLD_TO_RUN.search(before[-10:]))
+            is_run = is_shell or (" " in line[start:end] and _TOLD_TO_RUN.search(before[-10:]))
             for command in commands(line[start:end].removeprefix("$ ")):
                 yield before, self._task(command) or (self._program(command) if is_run else None)
 
@@ -96,9 +104,7 @@ class Repository:
             or (is_code and (name.endswith("/") or path.endswith(_FILE_ENDINGS)))
         )
         removed_at = self._removed.get(path, 0)
-        if not (removed_at or is_surely_a_path) or self._is_ignored(name):
-            return None
-        return Missing(name, removed_at)
+        return Missing(name, removed_at) if removed_at or is_surely_a_path else None
 
     def _task(self, command: Command) -> Missing | None:
         """A target of `make` or `just`, or a script of `package.json`."""
@@ -108,15 +114,11 @@ class Repository:
             rest = rest[1:] if rest[:1] == ["run"] else []
         if not (names and rest and _NAME.fullmatch(rest[0])):
             return None
-        key = runner, rest[0]
-        if key not in self._tasks:
-            self._tasks[key] = None
-            if not _defines(self._defined(names), rest[0]):
-                specs = [f":(glob)**/{name}" for name in names]
-                last = self._git("log", "-1", "--format=%ct", f"-S{rest[0]}", "--", *specs).strip()
-                typed = " ".join(command.words[: command.words.index(rest[0]) + 1])
-                self._tasks[key] = Missing(typed, float(last or 0))
-        return self._tasks[key]
+        task = rest[0]
+        if _defines(self._defined(names), task):
+            return None
+        removals = (at for at, lines in self._undefined(names) if _defines(lines, task))
+        return Missing(" ".join(command.words[: command.words.index(task) + 1]), next(removals, 0))
 
     def _program(self, command: Command) -> Missing | None:
         name = command.words[0]
@@ -138,11 +140,28 @@ class Repository:
             self._definitions[names] = "\n".join(texts)
         return self._definitions[names]
 
-    def _is_ignored(self, name: str) -> bool:
+    def _undefined(self, names: tuple[str, ...]) -> list[tuple[float, str]]:
+        """The lines that each commit took out of these files, newest first."""
+        if names not in self._removals:
+            options = "--patch", "--unified=0", "--no-ext-diff", "--no-textconv", "--format=%x01%ct"
+            specs = (f":(glob)**/{name}" for name in names)
+            log = self._git("log", f"--max-count={_COMMITS // 10}", *options, "--", *specs)
+            self._removals[names] = [
+                (float(commit[1]), "\n".join(re.findall("^-(.*)", commit[2], re.MULTILINE)))
+                for commit in re.finditer(r"^\x01(\d+)$([^\x01]*)", log, re.MULTILINE)
+            ]
+        return self._removals[names]
+
+    def _ignored(self, names: set[str]) -> set[str]:
         """Built files and private settings come and go."""
-        if name not in self._ignored:
-            self._ignored[name] = bool(self._git("check-ignore", "--no-index", "--", name))
-        return self._ignored[name]
+        root = self._root.resolve()
+        # Git refuses the whole list if one path leads through a link.
+        plain = (name for name in names if os.path.realpath(root / name) == str(root / name))
+        asked = "".join(f"{name}\0" for name in plain)
+        answer = (
+            self._git("check-ignore", "--no-index", "-z", "--stdin", input=asked) if asked else ""
+        )
+        return set(answer.split("\0"))
 
     @cached_property
     def _listed(self) -> list[str]:
@@ -151,7 +170,10 @@ class Repository:
 
     @cached_property
     def _deleted(self) -> set[str]:
-        return set(self._git("ls-files", "-z", "--deleted").split("\0")[:-1])
+        """Since the last commit."""
+        committed = self._git("ls-tree", "-r", "-z", "--name-only", "HEAD").split("\0")[:-1]
+        unstaged = self._git("ls-files", "-z", "--deleted").split("\0")[:-1]
+        return {*committed} - {*self._listed} | {*unstaged}
 
     @cached_property
     def _present(self) -> list[str]:
@@ -172,15 +194,18 @@ class Repository:
         oldest_first = sorted(times.items(), key=lambda item: item[1])
         return {ending: at for path, at in oldest_first for ending in _ways_to_name(path)}
 
-    def _git(self, *arguments: str) -> str:
+    def _git(self, *arguments: str, input: str = "") -> str:
         try:
-            return os.fsdecode(git(self._root, "-c", "core.fsmonitor=false", *arguments))
+            options = "-c", "core.fsmonitor=false"
+            return os.fsdecode(git(self._root, *options, *arguments, input=os.fsencode(input)))
         except HardwonError:
             return ""  # Not a repository, or one with no commit.
 
 
 def _defines(definitions: str, task: str) -> bool:
     """A Makefile or justfile names a task before a colon, at the margin; `%` stands for any."""
+    if task not in definitions and "%" not in definitions:
+        return False
     lines = (line for line in definitions.splitlines() if ":" in line and line[0] not in "\t#")
     heads = (line.partition(":")[0] for line in lines)
     return f'"{task}"' in definitions or any(
@@ -203,4 +228,4 @@ def _lines(text: str) -> Iterator[tuple[str, bool]]:
     for language, code in zip(parts[2::4], parts[3::4], strict=True):
         if language.lower() in _SHELLS and "<<" not in code:
             # The lines of a quoted text or of a continued command are no commands of their own.
-            yield from ((command.text[:4_000], True) for command in commands(code))
+            yield from ((shlex.join(command.words)[:4_000], True) for command in commands(code))

@@ -40,6 +40,7 @@ def merge_overlapping(files: Files) -> dict[str, str]:
         marks = [*page.signatures, *(detector.model_dump_json() for detector in page.detectors)]
         near = [homes[owners[mark]] for mark in marks if mark in owners]
         same = [homes[worded_alike[position]]] if position in worded_alike else []
+        same = [other for other in same if likeness(other.title, page.title) > _ALIKE]
         same += [other for other in near if _overlap(other, page)]
         home = next((other for other in same if other.kind == page.kind), page)
         homes.append(home)

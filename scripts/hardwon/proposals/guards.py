@@ -8,7 +8,8 @@ from hardwon.errors import HardwonError
 from hardwon.live.masking import mask
 from hardwon.memory import frontmatter
 from hardwon.memory.agents import GENERALIST, ROUTING, read_specialists
-from hardwon.memory.similarity import says_the_same, words
+from hardwon.memory.duplicates import reworded
+from hardwon.memory.similarity import words
 from hardwon.memory.skills import Skill, read_skills
 from hardwon.proposals.bounds import exceeded_bound
 from hardwon.proposals.decisions import apply
@@ -145,7 +146,7 @@ def _brings_back(proposal: Proposal, files: Files) -> str:
                 return f"The user retired that rule ({earlier.id}). Try something else, or nothing."
     new = _new_rules(proposal.changes[0])
     for rule, path in removed_rules(files).items():
-        if says_the_same(new, rule):
+        if reworded(new, rule):
             return f"The user removed that rule from {path}. Try something else, or nothing."
     return ""
 
@@ -156,7 +157,7 @@ def _same_edit(first: Proposal, second: Proposal) -> bool:
     if first.action != "lesson":
         return first.changes == second.changes
     a, b = (_new_rules(p.changes[0]) or p.added for p in (first, second))
-    return says_the_same(a, b) and _has_tripwire(first) == _has_tripwire(second)
+    return reworded(a, b) and _has_tripwire(first) == _has_tripwire(second)
 
 
 def _duplicates(proposal: Proposal, files: Files, context: Context) -> str:
@@ -170,7 +171,7 @@ def _duplicates(proposal: Proposal, files: Files, context: Context) -> str:
     ]
     new = _new_rules(proposal.changes[0])
     for where, rule in in_force:
-        if says_the_same(new, _LIST_MARK.sub("", rule)):
+        if reworded(new, _LIST_MARK.sub("", rule)):
             return f"That rule is in force already, in {where}. If it is ignored, add a tripwire."
     return ""
 

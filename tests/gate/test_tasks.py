@@ -15,7 +15,7 @@ from hardwon.gate.task_files import Unusable
 from hardwon.gate.tasks import derive_tasks, dropped, read_tasks, remove_tasks
 from hardwon.store.git import git
 from hardwon.traces.events import Call
-from support.gate import REFUSAL, commit_at, file_at, set_up_app, stumble, take
+from support.gate import REFUSAL, commit_at, file_at, set_up_app, stumble, take, trust_the_sandbox
 from support.replays import put
 from support.traces import (
     bash,
@@ -36,7 +36,7 @@ PASSED = tasks_module.CheckResult(passed=True, exit_code=0)
 @pytest.fixture(autouse=True)
 def app(world, monkeypatch):
     set_up_app(world)
-    monkeypatch.setattr(tasks_module, "sandbox_fault", lambda: "")  # Proved in test_sandbox.py.
+    trust_the_sandbox(monkeypatch)
     yield
     assert not world.model.requests
 

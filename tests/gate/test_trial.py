@@ -6,6 +6,7 @@ import pytest
 
 from hardwon.demo.scripted import Failure, call, say
 from hardwon.errors import ModelUnavailable
+from hardwon.gate import cost
 from hardwon.gate import trial as trial_module
 from hardwon.gate.scoring import gives_answer
 from hardwon.gate.task_files import Task
@@ -15,7 +16,7 @@ from hardwon.memory.skills import skill_path
 from hardwon.model.budget import Ledger
 from hardwon.model.runs import Runner
 from hardwon.proposals.trials import Trial
-from support.gate import add_own_tasks, agent, set_up_app, skill, stumble
+from support.gate import add_own_tasks, agent, set_up_app, skill, stumble, trust_the_sandbox
 from support.replays import start_here
 from support.world import steps
 
@@ -24,8 +25,9 @@ obedient = agent(lambda told: "./check" if LESSON in told else "./runtests")
 
 
 @pytest.fixture(autouse=True)
-def app(world):
+def app(world, monkeypatch):
     set_up_app(world)
+    trust_the_sandbox(monkeypatch)
     world.configure(learn=True)
 
 
@@ -144,6 +146,20 @@ def test_a_failure_of_the_machine_in_the_second_run_is_no_result(world):
     with pytest.raises(ModelUnavailable):
         gate(world, lesson(world), saved=saved)
     assert saved == []
+
+
+def test_a_run_that_its_dollar_cap_stops_is_no_result_and_is_not_paid_for_twice(world, monkeypatch):
+    add_own_tasks(world, "a")
+    monkeypatch.setattr(cost, "run_usd", lambda *_: 0.001)  # Less than one scripted reply.
+    world.model.script = agent(lambda told: "echo 'value = 2' > app.py")
+    poor = gate(world, lesson(world), limit_usd=0.02)
+    assert (poor.verdict, len(world.model.requests)) == ("untested", 1)
+    assert "met its dollar cap" in poor.reason and "a larger one" in poor.reason
+
+    assert gate(world, lesson(world), limit_usd=0.02).pairs == []
+    assert len(world.model.requests) == 1
+    (pair,) = gate(world, lesson(world)).pairs
+    assert pair.before.passed and pair.after.passed
 
 
 def test_what_cannot_be_tested_says_why_and_calls_no_model(world, monkeypatch):

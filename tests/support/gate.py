@@ -2,8 +2,10 @@
 
 import time
 
+import pytest
+
 from hardwon.demo.scripted import call, say
-from hardwon.gate.tasks import add_task
+from hardwon.gate import tasks, trial
 from hardwon.live import snapshots
 from hardwon.store.git import git
 from support import traces
@@ -51,9 +53,18 @@ def file_at(world, task, path):
     return git(world.project.snapshots, "cat-file", "blob", f"{task.start.tree}:{path}").decode()
 
 
+def trust_the_sandbox(monkeypatch):
+    """Runs are still confined. Only the proof is skipped, which test_sandbox.py covers."""
+    for module in (tasks, trial):
+        monkeypatch.setattr(module, "sandbox_fault", lambda: "")
+
+
 def add_own_tasks(world, *names):
-    for name in names:
-        add_task(world.project, world.repo, name, f"Make the value two ({name})", "./check")
+    with pytest.MonkeyPatch.context() as patch:
+        trust_the_sandbox(patch)
+        for name in names:
+            prompt = f"Make the value two ({name})"
+            tasks.add_task(world.project, world.repo, name, prompt, "./check")
 
 
 def skill(body, name="run-tests", description="Make the value two, and run the tests."):

@@ -13,6 +13,7 @@ GROWTH_TOKENS = 1_700
 OUTPUT_TOKENS = 400
 # A run is stopped at 70% of its reservation, which must leave room for one dearer than usual.
 _HEADROOM = 2
+_UNFINISHED = 1.5
 # A guess for a task that the user wrote, until it has been run.
 _OWN_TASK_TURNS = 10
 
@@ -61,10 +62,12 @@ def expected_usd(
     first = FIRST_REQUEST_TOKENS + len(task.prompt) / 4
     seen = [a.cost_usd for p in pairs if p.task == task.name for a in (p.before, p.after)]
     price = prices(settings.model or model)
+    # A run that was stopped needed more than it got, by an amount that nobody knows.
+    stopped = _UNFINISHED * task.cut_short_usd.get(settings.model or model, 0)
     if seen:  # Those runs may have found the cache warm, and the next may not.
-        return max(run_usd(price, 2, first), *seen)
+        return max(run_usd(price, 2, first), stopped, *seen)
     turns = task.max_turns if task.session else min(task.max_turns, _OWN_TASK_TURNS)
-    return run_usd(price, turns, first)
+    return max(run_usd(price, turns, first), stopped)
 
 
 def reservation_usd(expected: float) -> float:

@@ -48,6 +48,7 @@ class Replay:
     tokens: int
     cost_usd: float
     model: str
+    cut_short: bool = False  # Its dollar cap stopped it, so it says nothing of the agent.
 
 
 def replay(
@@ -82,6 +83,7 @@ def replay(
         run = runner.run("replay", reserved, prompt, options)
         trace = retrace(run, prompt, hooks, workspace.folder, started)
         _require_sandbox(trace)
+        cut_short = bool(run.result and run.result.subtype == "error_max_budget_usd")
         handovers = (event for event in trace.events if isinstance(event, Handover))
         return Replay(
             trace=trace,
@@ -92,6 +94,7 @@ def replay(
             tokens=run.tokens,
             cost_usd=run.cost_usd,
             model=run.model,
+            cut_short=cut_short,
         )
 
 

@@ -44,6 +44,9 @@ class Task(BaseModel):
     steps: list[Detector] = Field([], description="A call must match each of these.")
     detector: Detector | None = Field(None, description="No call may match this.")
     mistake: Call | None = Field(None, description="The call that went wrong. No agent sees it.")
+    cut_short_usd: dict[str, float] = Field(
+        {}, description="By model: what a run had cost when its dollar cap stopped it."
+    )
 
     @model_validator(mode="after")
     def _doing_nothing_fails(self) -> "Task":

@@ -14,7 +14,7 @@ from hardwon.gate.checks import require_red
 from hardwon.gate.experiments import Experiment, choose_tasks
 from hardwon.gate.sandbox import run_check, sandbox_fault
 from hardwon.gate.scoring import score
-from hardwon.gate.task_files import Task
+from hardwon.gate.task_files import Task, read_tasks, task_path, write_record
 from hardwon.gate.tasks import dropped
 from hardwon.gate.verdict import MAX_PAIRS, TASKS_NEEDED, Candidate, judge, next_task
 from hardwon.gate.workspace import Check
@@ -39,6 +39,13 @@ class Estimate(NamedTuple):
     pairs: int
     usd: float
     most_usd: float  # If testing goes on to its cap.
+
+
+class _CutShort(Exception):
+    """A run met its dollar cap. The budget stopped it, so it is no result."""
+
+    def __init__(self, usd: float) -> None:
+        self.usd = usd
 
 
 def run_trial(
@@ -78,6 +85,10 @@ def run_trial(
                     continue
                 ready.add(candidate)
                 pair = _run_pair(runner, reserved, project, experiment, task, model, len(pairs))
+        except _CutShort as stopped:
+            _expect_more(runner, project, task, model, stopped.usd)
+            notes.append(f"A run of '{task.name}' met its dollar cap, so its pair is not counted.")
+            continue
         except CannotSpend as error:
             unpaid = str(error)
             # Cheaper tasks go on, but not past a loss that has yet to be looked into.
@@ -125,6 +136,16 @@ def _reserve(
         return stack.enter_context(runner.reserve("replay", usd, usd))
 
 
+def _expect_more(runner: Runner, project: Project, task: Task, model: str, usd: float) -> None:
+    """Kept with the task, so that no later trial pays to be stopped at the same place."""
+    task.cut_short_usd[runner.home.settings().replay.model or model] = usd
+    with project.change(f"Expect more cost of {task.name}") as files:
+        for stored in read_tasks(files):
+            if stored.name == task.name:
+                stored.cut_short_usd |= task.cut_short_usd
+                write_record(files, task_path(task.name), stored)
+
+
 def _preflight(runner: Runner, project: Project, task: Task) -> str:
     """Why the task cannot be run today, if so: snapshots expire, and dependencies change."""
     try:
@@ -165,6 +186,8 @@ def _run_pair(
             model=model,
             instructions=instructions,
         )
+        if runs[arm].cut_short:
+            raise _CutShort(runs[arm].cost_usd)
     delivered = {rule for run in runs.values() for rule in run.delivered}
     return Pair(
         task=task.name,

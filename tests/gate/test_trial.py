@@ -16,6 +16,7 @@ from hardwon.memory.skills import skill_path
 from hardwon.model.budget import Ledger
 from hardwon.model.runs import Runner
 from hardwon.proposals.trials import Trial
+from hardwon.traces.mistakes import find_mistakes
 from support.gate import add_own_tasks, agent, set_up_app, skill, stumble, trust_the_sandbox
 from support.replays import start_here
 from support.world import steps
@@ -160,6 +161,14 @@ def test_a_run_that_its_dollar_cap_stops_is_no_result_and_is_not_paid_for_twice(
     assert len(world.model.requests) == 1
     (pair,) = gate(world, lesson(world)).pairs
     assert pair.before.passed and pair.after.passed
+
+
+def test_a_reason_quotes_no_session_which_may_yet_be_forgotten(world):
+    set_up_app(world, 0.5, check="#!/bin/sh\nno-such-tool\n")
+    signatures = {mistake.signature for mistake in find_mistakes(stumble(world, "s1"))}
+    derive_tasks(world.project)
+    reason = gate(world, lesson(world, signatures=signatures)).reason
+    assert "fails in a copy (`hardwon tasks --dropped`" in reason and "./check" not in reason
 
 
 def test_what_cannot_be_tested_says_why_and_calls_no_model(world, monkeypatch):

@@ -1,8 +1,15 @@
 import pytest
 
+from hardwon.gate.task_files import TRIES, write_record
+from hardwon.gate.tasks import derive_tasks
 from hardwon.loop.round import run_round
 from hardwon.model.runs import Runner
+from hardwon.proposals import impact
+from hardwon.proposals.proposal import read_proposals
+from hardwon.proposals.trials import Attempt, Pair, Trial
 from hardwon.store.git import git
+from support.gate import set_up_app, stumble, trust_the_sandbox
+from support.proposals import submit_lesson
 from support.roles import PAGE, SKILL, roles
 from support.traces import bash, prompt, record_session, wrong_test_command
 
@@ -50,6 +57,37 @@ def test_no_quotation_is_left_anywhere_and_the_rest_stays(world, learned, accept
     world.hook("UserPromptSubmit", prompt="Snapshots still work", prompt_id="p1")
     world.settle()
     assert '"tree"' in (learned.raw / "s1.jsonl").read_text()
+
+
+def test_what_replays_of_a_session_left_goes_too_and_their_scores_stay(world, monkeypatch):
+    trust_the_sandbox(monkeypatch)
+    set_up_app(world)
+    project = world.project
+    stumble(world, "private-session")
+    names = [task.name for task in derive_tasks(project).made]
+    arms = {"before": Attempt(passed=True, steps=[CANARY]), "after": Attempt(passed=False)}
+    pairs = [Pair(task=name, session="private-session", **arms) for name in names]
+    unusable = f"It lost. The task '{names[0]}' cannot be used. `{CANARY}` passes."
+    submit_lesson(project, "A rule.", trial=Trial(reason=unusable, pairs=pairs))
+    with project.change("Try") as files:
+        write_record(files, f"{TRIES}/ran.json", Trial(pairs=pairs))
+        write_record(files, f"{TRIES}/never-ran.json", Trial(reason=unusable))
+        write_record(
+            files,
+            f"{TRIES}/other.json",
+            Trial(pairs=[Pair(task="own", **arms | {"before": arms["after"]})]),
+        )
+        files.write(f"{TRIES}/damaged.json", pairs[0].model_dump_json()[:-1])
+        impact.note(files, "Tried a skill: untested", f"Verdict: untested. {unusable}")
+
+    world.hardwon("forget", "private", "--yes")
+
+    files, left = project.files(), everything(project)
+    assert len(names) == 2 and [text for text in (CANARY, *names) if text in left] == []
+    assert files.under(TRIES) == [f"{TRIES}/other.json"]
+    (proposal,) = read_proposals(files)
+    assert (proposal.trial.losses, len({pair.task for pair in proposal.trial.pairs})) == (2, 2)
+    assert "Verdict: untested. It lost. Erased with" in files.read(impact.IMPACT)
 
 
 def test_nothing_goes_without_a_yes_or_with_a_wrong_name(world, learned):

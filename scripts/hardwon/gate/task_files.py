@@ -1,5 +1,6 @@
 """Tasks, and their files under `tasks/`."""
 
+import json
 from collections.abc import Collection
 from typing import Literal, TypeVar
 
@@ -138,6 +139,11 @@ def remove_tasks(project: Project, files: Files, session_ids: Collection[str]) -
         files.write(examined_path(session), None)
     for name in names:
         remove_task(project, files, name)
+    # By their text: a record's reason may name a task that never ran, and a record may be damaged.
+    marks = [*names, *(json.dumps(session, ensure_ascii=False) for session in session_ids)]
+    for path in files.under(TRIES):
+        if any(mark in (files.read(path) or "") for mark in marks):
+            files.write(path, None)
     return names
 
 

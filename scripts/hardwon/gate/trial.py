@@ -231,6 +231,9 @@ def _why_none(project: Project, experiment: Experiment) -> str:
     mistakes = [m for m in survey(project).mistakes if m.signature in experiment.signatures]
     reasons = dropped(project) if mistakes else {}
     found = [reasons[mistake.episode] for mistake in mistakes if mistake.episode in reasons]
-    return (
-        f"The last episode with this mistake made none. {found[-1].rstrip('.')}. " if found else ""
-    )
+    if not found:
+        return ""
+    # What follows the colon quotes a session, and a verdict outlives one that is forgotten.
+    why, _, details = found[-1].partition(": ")
+    more = " (`hardwon tasks --dropped` says more)" * bool(details)
+    return f"The last episode with this mistake made none. {why.rstrip('.')}{more}. "

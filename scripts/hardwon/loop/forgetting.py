@@ -1,6 +1,7 @@
 """Erasing sessions, with all that quotes them. Nothing else deletes from `raw/` or the wiki."""
 
 import shutil
+import uuid
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -82,7 +83,7 @@ def forget(project: Project, what: Plan) -> None:
     with project.locked():
         mark_forgotten(project, gone)
         with project.change("Forget sessions") as files:
-            remove_tasks(project, files, gone)
+            _erase_replays(files, gone, remove_tasks(project, files, gone))
             _erase_from_proposals(files, gone)
             _erase_from_wiki(project, files, gone)
         project.erase_history()
@@ -113,20 +114,39 @@ def _cites(proposal: Proposal, gone: set[str]) -> bool:
     return any(_session(ref) in gone for ref in proposal.episodes)
 
 
+def _erase_replays(files: Files, gone: set[str], tasks: list[str]) -> None:
+    """The scores stay. What the agent did goes, and so does what was said of these tasks."""
+    proposals = read_proposals(files)
+    pairs = [pair for proposal in proposals for pair in proposal.trial.pairs]
+    names = {*tasks, *(pair.task for pair in pairs if pair.session in gone)}
+    # Each keeps a name of its own, since a verdict counts by task.
+    aliases = {name: f"forgotten-{uuid.uuid4().hex[:8]}" for name in names}
+
+    def without_them(text: str) -> str:
+        lines = text.split("\n")
+        for number, line in enumerate(lines):
+            if starts := [line.index(name) for name in names if name in line]:
+                lines[number] = f"{line[: min(starts)].rpartition('. ')[0]}. {_ERASED}".lstrip(". ")
+        return "\n".join(lines)
+
+    for pair in pairs:
+        if pair.session in gone:
+            pair.task, pair.session = aliases[pair.task], "forgotten"
+            pair.before.steps, pair.after.steps = [], []
+    for proposal in proposals:
+        proposal.trial.reason = without_them(proposal.trial.reason)
+        save(files, proposal)
+    files.write(impact.IMPACT, without_them(files.read(impact.IMPACT) or ""))
+
+
 def _erase_from_proposals(files: Files, gone: set[str]) -> None:
     citing = [proposal for proposal in read_proposals(files) if _cites(proposal, gone)]
     ids = {proposal.id for proposal in citing}
     kept = (entry for entry in impact.entries(files) if impact.id_of(entry) not in ids)
     files.write(impact.IMPACT, "".join(kept))
 
-    for proposal in read_proposals(files):
-        for pair in proposal.trial.pairs:
-            if pair.session in gone:
-                pair.task, pair.session = "forgotten", "forgotten"
-                pair.before.steps = pair.after.steps = []
-        if proposal.id not in ids:
-            save(files, proposal)
-        elif proposal.status == "accepted":
+    for proposal in citing:
+        if proposal.status == "accepted":
             _keep_only_the_rule(files, proposal, gone)
         else:
             remove(files, proposal)

@@ -7,9 +7,9 @@ import click
 
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import echo, progress, style
-from hardwon.errors import CannotSpend
+from hardwon.errors import CannotSpend, HardwonError
 from hardwon.gate.drafts import Draft, read_draft
-from hardwon.gate.task_files import read_record, write_record
+from hardwon.gate.task_files import read_record, read_tasks, write_record
 from hardwon.gate.tasks import derive_tasks
 from hardwon.gate.trial import Estimate, expected_cost, run_trial
 from hardwon.live.masking import mask
@@ -17,6 +17,7 @@ from hardwon.model.account import payer
 from hardwon.model.budget import Ledger
 from hardwon.proposals import impact
 from hardwon.proposals.trials import Trial
+from hardwon.store.files import Files
 from hardwon.store.text import count
 
 _COLOURS = {"better": "green", "checked": "cyan", "worse": "red"}
@@ -67,6 +68,7 @@ def try_draft(run: Invocation, draft: Draft, budget: float | None, afresh: bool 
 
         def save(trial: Trial) -> None:
             with project.change(f"Replay a pair for {draft.title}") as files:
+                _require_tasks(files, trial)
                 write_record(files, record, trial)
             done = len(trial.pairs)
             score = f"{trial.wins} won, {trial.losses} lost, ${trial.cost_usd:.2f}"
@@ -96,8 +98,15 @@ def _announce(run: Invocation, estimate: Estimate, earlier: Trial, budget: float
         click.confirm("Start?", default=True, abort=True)
 
 
+def _require_tasks(files: Files, trial: Trial) -> None:
+    """Storing the pairs would bring back what `forget` has just erased."""
+    if not {pair.task for pair in trial.pairs} <= {task.name for task in read_tasks(files)}:
+        raise HardwonError("One of the tasks was removed while it ran. Run this again.")
+
+
 def _remember(run: Invocation, draft: Draft, record: str, trial: Trial) -> None:
     with run.project.change(f"Try {draft.title}: {trial.verdict}") as files:
+        _require_tasks(files, trial)
         write_record(files, record, trial)
         body = f"Written by the user, and tried against {draft.against}.\n\n"
         body += f"Verdict: {trial.verdict}. {trial.reason}\n\n{trial.summary()}"

@@ -85,6 +85,8 @@ def test_references(world):
         "Read `notes.txt` in `old/`.": ["`notes.txt` is gone", "`old/` is gone"],
         "See [the guide](docs/guide.md).": ["`docs/guide.md` is not found"],
         "`make docs`, `pnpm run e2e`": ["`make docs` is not found", "`pnpm run e2e` is not found"],
+        "Never guess; read données/x.md": ["`données/x.md` is not found"],
+        "詳細はsrc/app/main.pyを参照": [],
         "Run `frobnicate --all`.": ["`frobnicate` is not found"],
         "```sh\n./release 1.0\n```": ["`./release` is not found"],
     }

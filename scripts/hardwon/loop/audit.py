@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -166,7 +167,7 @@ def _own_entry(files: Files, inspection: Inspection, rule: OwnRule, model: str) 
 def _name(entries: list[Entry]) -> None:
     taken: Counter[str] = Counter()
     for entry in entries:
-        key = ascii([entry.path, bare(entry.text).split()])
+        key = ascii([entry.path, bare(unicodedata.normalize("NFKC", entry.text)).split()])
         name = hashlib.sha256(key.encode()).hexdigest()[:_ID_DIGITS]
         name = entry.own.name.lower() if entry.own and entry.own.skill else name
         taken[name] += 1

@@ -23,7 +23,9 @@ _FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})[ \t]*(\w*)[^\n]*\n(.*?)(?:^[ \t]*\1|\
 _SHELLS = ("bash", "sh", "shell", "zsh")
 _CODE = re.compile(r"`([^`\n]{1,300})`")
 _ADDRESS = re.compile(r"://\S+")
-_PATH = re.compile(r"(?<![\w/~$<>{}*.:@\\-])[\w.][\w./-]{0,200}(?![\w./<{*$\\-])", re.ASCII)
+# Not `\w`: Japanese, Chinese and Korean put their words right against a path.
+_W = r"0-9A-Za-z_\u00c0-\u1fff"
+_PATH = re.compile(rf"(?<![{_W}/~$<>{{}}*.:@\\-])[{_W}.][{_W}./-]{{0,200}}(?![{_W}./<{{*$\\-])")
 _ENDING = re.compile(r"\w\.[A-Za-z][A-Za-z\d]{0,6}$")
 # Without a folder, `os.path` and `Node.js` look like files too. These endings leave no doubt.
 _FILE_ENDINGS = (".md", ".sh", ".toml", ".yml", ".yaml", ".cfg", ".ini", ".py")
@@ -70,7 +72,7 @@ class Repository:
         found: dict[str, Missing] = {}
         for line, is_shell in _lines(text):
             for before, gone in self._in_line(line, is_shell, beside):
-                sentence = before[-200:].replace("e.g.", "like").rpartition(". ")[2]
+                sentence = re.split("[.;] ", before[-200:].replace("e.g.", "like"))[-1]
                 if gone and (gone.removed_at or not _HYPOTHETICAL.search(sentence)):
                     found.setdefault(gone.name, gone)
         return found

@@ -119,7 +119,8 @@ def _section(title: str, tokens: int, entries: list[Entry], everything: bool) ->
     shown = {entry.id for entry in (ranked if everything else ranked[:_SHOWN_A_FILE])}
     size = f"{count(len(entries), 'rule')}, {count(tokens, 'token')}"
     lines = ["", f"{style(title, bold=True)}  {style(size, dim=True)}"]
-    lines += [line for entry in entries if entry.id in shown for line in _lines(entry)]
+    width = max(map(len, shown), default=0)
+    lines += [line for entry in entries if entry.id in shown for line in _lines(entry, width)]
     if hidden := [entry for entry in entries if entry.id not in shown]:
         doubted = sum(bool(entry.findings) for entry in hidden)
         more = f"and {len(hidden):,} more, {doubted:,} with findings: {how_to('audit --all')}"
@@ -127,12 +128,12 @@ def _section(title: str, tokens: int, entries: list[Entry], everything: bool) ->
     return lines
 
 
-def _lines(entry: Entry) -> list[str]:
+def _lines(entry: Entry, width: int) -> list[str]:
     where = (
         "pinned" if entry.own and entry.own.pinned else "" if entry.own else f"line {entry.line}"
     )
     facts = style(f"{where:<9}{entry.tokens:>5,} tokens", dim=True)
-    lines = [f"  {style(entry.id, 'cyan')}  {facts}  {one_line(bare(entry.text), 56)}"]
+    lines = [f"  {style(entry.id.ljust(width), 'cyan')}  {facts}  {one_line(bare(entry.text), 56)}"]
     record = entry.record
     notes = [style(f"{record.delivery()} {record.effect()}".strip(), dim=True)] if record else []
     notes += [style(one_line(finding, 300), "yellow") for finding in entry.findings]

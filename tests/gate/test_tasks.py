@@ -10,16 +10,21 @@ from hardwon.gate import checkout
 from hardwon.gate import tasks as tasks_module
 from hardwon.gate.checks import named_files
 from hardwon.gate.edits import redo
+from hardwon.gate.experiments import Experiment, choose_tasks
 from hardwon.gate.sandbox import run_check
 from hardwon.gate.task_files import Unusable
 from hardwon.gate.tasks import derive_tasks, dropped, read_tasks, remove_tasks
 from hardwon.store.git import git
+from hardwon.traces.detectors import Detector
 from hardwon.traces.events import Call
+from hardwon.traces.survey import survey
+from hardwon.wiki.pages import Pattern, write_pattern
 from support.gate import REFUSAL, commit_at, file_at, set_up_app, stumble, take, trust_the_sandbox
 from support.replays import put
 from support.traces import (
     bash,
     edit,
+    note,
     prompt,
     read,
     record_session,
@@ -183,6 +188,57 @@ def test_an_unrelated_later_command_does_not_stand_in_for_the_step(world):
     record_session(world.project, "s1", prompt("Ship it"), push, bash("mkdir out"))
     assert derive(world) == []
     assert "doing nothing would pass" in dropped(world.project)["s1/p1"]
+
+
+def page_for(world, session, *words):
+    """What the maintainer stores when it has read that session's mistakes."""
+    mistakes = survey(world.project).sessions[session].mistakes
+    page = Pattern(
+        name="noted",
+        signatures=[mistake.signature for mistake in mistakes],
+        episodes=[mistake.episode for mistake in mistakes],
+        detectors=[Detector(input_has=list(words))],
+    )
+    with world.project.change("Learn") as files:
+        write_pattern(files, page)
+    return page
+
+
+def test_a_note_makes_a_probe_once_its_page_knows_the_call(world):
+    work = prompt("Save the work"), bash("git status && git add -A"), stop()
+    record_session(world.project, "s1", *work, note("Stage files by name"))
+    record_session(world.project, "s2", *work, prompt("No, that took my scratch files too"))
+    record_session(world.project, "s3", *work)
+    assert derive(world) == []
+
+    page = page_for(world, "s1", "git add -A")
+    probes = {probe.session: probe for probe in derive(world)}
+
+    assert sorted(probes) == ["s1", "s2"]
+    assert probes["s2"].signatures == page.signatures
+    by_name, everything = called("git add app.py"), called("git add -A")
+    assert [probes["s1"].detector.matches(call) for call in (by_name, everything)] == [False, True]
+    assert [step.matches(by_name) for step in probes["s1"].steps] == [True]
+    assert not probes["s1"].steps[0].matches(called("git status"))
+    assert "-A" not in probes["s1"].prompt and "by name" not in probes["s1"].prompt
+    files = world.project.files()
+    edit = Experiment(files, files, {}, {}, {*page.signatures}, page.detectors, seen={"s1"})
+    chosen = choose_tasks(world.project, edit, [])
+    assert {task.session: role.held_out for role, task in chosen.items()} == {
+        "s1": False,
+        "s2": True,
+    }
+
+
+@pytest.mark.parametrize(("word", "is_passable"), [("print", True), ("app.py", False)])
+def test_a_noted_edit_is_probed_only_if_it_can_be_made_another_way(world, word, is_passable):
+    change = edit(world.repo / "app.py", "value = 1", "print(1)")
+    look = bash(f"grep {word} app.py || true")
+    record_session(world.project, "s1", prompt("Log it"), look, change, stop(), note("Not so"))
+    page_for(world, "s1", word)
+    probes = derive(world)
+    assert [file_at(world, probe, "app.py") for probe in probes] == ["value = 1\n"] * is_passable
+    assert not any(probe.detector.matches(called("grep print app.py")) for probe in probes)
 
 
 def _no_git(world):

@@ -1,6 +1,7 @@
 """A probe: a few turns from just before a step that went wrong."""
 
-from collections.abc import Callable
+import shlex
+from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 
 from hardwon.gate import briefs
@@ -124,6 +125,8 @@ def _tests(
     if step is None:
         guesses = filter(None, (mistake.chance, _like_the_next(wrong, worked)))
         step = next((guess for guess in guesses if any(map(guess.matches, worked))), None)
+    if step is None and mistake.user_said and not went_wrong(wrong):
+        step = _done_another_way(wrong, detector)
     if step is None:
         raise Unusable("The session does not show the step done, so doing nothing would pass")
     # A guessed step is too loose to count unless it works, and a linter that stops early is silent.
@@ -157,6 +160,20 @@ def _like_the_next(wrong: Call, worked: list[Call]) -> Detector | None:
         if alike:
             return running(alike[0])
     return None
+
+
+def _done_another_way(wrong: Call, detector: Detector) -> Detector | None:
+    """For a call that worked and displeased: the same command or file, if that is not the fault."""
+    if wrong.tool in EDIT_TOOLS:
+        bare = wrong.model_copy(update={"input": {"file_path": path_of(wrong)}})
+        return None if detector.matches(bare) else _edit_of(path_of(wrong))
+
+    def is_mistake(words: Sequence[str]) -> bool:
+        return detector.matches(wrong.model_copy(update={"input": {"command": shlex.join(words)}}))
+
+    meant = next((command for command in workers(wrong) if is_mistake(command.words)), None)
+    step = running(meant) if meant else None
+    return step if step and not is_mistake(step.runs) else None
 
 
 def _edit_of(path: str) -> Detector:

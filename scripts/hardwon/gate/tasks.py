@@ -11,6 +11,7 @@ from zlib import crc32
 from hardwon.errors import HardwonError, ModelUnavailable, Yielded
 from hardwon.gate import checkout
 from hardwon.gate.checks import TEST_FILES, named_files, require_red
+from hardwon.gate.objections import pinned_down
 from hardwon.gate.outcome_tasks import make_outcome_task
 from hardwon.gate.probes import Confined, make_probe
 from hardwon.gate.sandbox import CheckResult, run_check, sandbox_fault
@@ -86,7 +87,7 @@ def derive_tasks(
     examined = cache(lambda session: read_record(files, examined_path(session), Examined))
     leads = [
         lead
-        for lead in _leads(survey(project), _learns_from_headless(project))
+        for lead in _leads(project, survey(project), _learns_from_headless(project))
         if not (found := lead.finding(examined(lead.session.id))) or (retry and found.reason)
     ]
     if not leads:
@@ -136,7 +137,7 @@ def dropped(project: Project) -> dict[str, str]:
             unlearned = "The session is headless, and `learn_from_headless` is off"
             reasons |= dict.fromkeys(session.episodes, unlearned)
     examined = cache(lambda session: read_record(files, examined_path(session), Examined))
-    for lead in reversed(_leads(seen, headless)):
+    for lead in reversed(_leads(project, seen, headless)):
         found = lead.finding(examined(lead.session.id)) or Finding(reason="It is not verified yet")
         reasons[lead.episode] = found.reason or "Its task was removed"
     used = {task.episode for task in read_tasks(files)}
@@ -205,10 +206,14 @@ def _learns_from_headless(project: Project) -> bool:
     return Home(project.path.parents[1]).settings().learn_from_headless
 
 
-def _leads(seen: Survey, headless: bool) -> list[_Lead]:
-    """Probes first, of what recurs most. A repeat within a session would be told its own fix."""
+def _leads(project: Project, seen: Survey, headless: bool) -> list[_Lead]:
+    """Probes first: of what the user said, then of what recurs most.
+
+    A repeat within a session would be told its own fix.
+    """
     first: dict[tuple[str, str], Mistake] = {}
-    for mistake in (m for group in seen.groups() for m in group.occurrences if m.detector):
+    detected = [m for group in seen.groups() for m in group.occurrences if m.detector]
+    for mistake in (*pinned_down(project, seen.mistakes), *detected):
         first.setdefault((mistake.session, mistake.signature), mistake)
     leads = [_Lead(seen.sessions[m.session], m.episode, m) for m in first.values()]
     leads += [_Lead(seen.sessions[s.session], s.ref, s) for s in reversed(seen.successes)]

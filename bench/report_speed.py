@@ -61,8 +61,8 @@ def in_chromium(report, environment):
             "open": lambda: page.goto(report.as_uri(), timeout=300_000),
             "list the mistakes": lambda: page.keyboard.press("2"),
             "list the proposals": lambda: page.keyboard.press("4"),
-            "first search": lambda: page.fill("#query", "billing"),
-            "next search": lambda: page.fill("#query", "make test"),
+            "first search": lambda: page.keyboard.type("/b"),
+            "next letter": lambda: page.keyboard.type("i"),
         }
         before = 0
         for name, step in steps.items():

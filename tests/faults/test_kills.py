@@ -12,7 +12,7 @@ import pytest
 
 import hardwon.loop.learning  # noqa: F401  Loaded once here, and not by each forked worker.
 from hardwon.cli.main import cli
-from hardwon.live import hooks, layout
+from hardwon.live import hooks, workers
 from hardwon.model.budget import Ledger
 from hardwon.proposals.proposal import read_proposals
 from hardwon.store.git import git
@@ -126,8 +126,8 @@ def test_a_round_is_whole_or_not_there_and_the_budget_holds(world, request):
     world.model.script = roles()
     for session in ("a", "b"):
         wrong_test_command(world.project, session)
-    due = str(world.project.path / layout.DUE)
-    layout.touch(due)
+    due = str(world.project.path)
+    workers.mark_due(due)
 
     stride = 1 if request.config.getoption("--every-write") else 23
     for _ in after_each_kill(world, command("worker"), stride):
@@ -135,7 +135,7 @@ def test_a_round_is_whole_or_not_there_and_the_budget_holds(world, request):
         parts = (read_patterns(files), read_proposals(files), seen_sessions(files))
         assert all(parts) or not any(parts)
 
-        layout.touch(due)
+        workers.mark_due(due)
         assert run_forked(world, command("worker"))
         assert [proposal.id for proposal in read_proposals(world.project.files())] == ["p1"]
         assert Ledger(world.home).balance().spent_today_usd <= 2

@@ -2,8 +2,8 @@ import threading
 
 import pytest
 
-from hardwon.demo.scripted import Failure
-from hardwon.live.background import worker_is_running
+from hardwon.demo.scripted import Failure, ScriptedModel, say
+from hardwon.live import workers
 from support.roles import asked, roles
 from support.traces import wrong_test_command
 from support.world import wait_until
@@ -29,7 +29,9 @@ def test_one_worker_waits_for_quiet_and_ends_when_consent_does(world):
     world.configure(learn=True, idle_minutes=1)
     for _ in range(3):
         world.hook("Stop")
-    wait_until(lambda: len(world.background()) == 1 and worker_is_running(str(world.home.path)))
+    wait_until(
+        lambda: len(world.background()) == 1 and workers.any_is_running(str(world.home.path))
+    )
     assert world.json("status")["worker"] == "waiting for quiet"
 
     world.configure(learn=False)
@@ -89,3 +91,42 @@ def test_a_paused_or_frozen_project_learns_nothing(world, command):
 
     world.hardwon("learn", code=1)
     assert asked(world, "maintainer") == []
+
+
+def test_a_worker_never_takes_one_projects_sessions_to_anothers_endpoint(world):
+    client = world.folder / "client"
+    client.mkdir()
+    world.configure(learn=True, idle_minutes=5)
+    with ScriptedModel(roles()) as theirs:
+        world.hook("Stop", cwd=str(client), env={"ANTHROPIC_BASE_URL": theirs.url})
+        wait_until(lambda: workers.any_is_running(str(world.home.path)))
+        world.hook("Stop")
+        world.configure(idle_minutes=0)
+        world.settle()
+
+    assert theirs.requests == []
+    assert world.json("status")["pending"] == 1
+
+
+def test_a_case_that_gets_no_answer_is_not_paid_for_again_at_every_stop(world):
+    world.configure(learn=True, idle_minutes=0)
+    world.model.script = lambda request: say("I cannot help with that.")
+    counts = []
+    for _ in range(2):
+        world.hook("Stop")
+        world.settle()
+        counts.append(len(world.model.requests))
+    assert counts[0] == counts[1] > 0
+    assert "no usable reply" in world.json("status")["last_error"]["message"]
+
+    world.model.script = roles()
+    assert world.json("learn")["proposal"] == "p1"
+
+
+def test_status_says_when_the_budget_can_never_cover_a_round(world):
+    world.configure(learn=True, idle_minutes=0, daily_usd=0.01)
+    world.hook("Stop")
+    world.settle()
+
+    assert world.json("status")["worker"].endswith("Raise `daily_usd`.")
+    assert world.model.requests == []

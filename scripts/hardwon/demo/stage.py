@@ -14,7 +14,7 @@ from filelock import FileLock
 from hardwon.demo.cast import Cast
 from hardwon.demo.scripted import ScriptedModel, isolated_environment
 from hardwon.gate.sandbox import sandbox_fault
-from hardwon.live import layout, recording, snapshots
+from hardwon.live import layout, recording, snapshots, workers
 from hardwon.model.runs import Run, Runner
 from hardwon.store.git import git
 from hardwon.store.home import Home
@@ -98,7 +98,7 @@ def open_stage(folder: Path, live: Settings | None) -> Iterator[Stage]:
         for name, value in (roles | ours).items():
             stage.home.change_setting(name, value)
         # The demo runs the rounds itself, so that they can be watched: hooks must start no worker.
-        stack.enter_context(FileLock(stage.home.path / layout.WORKER_LOCK))
+        stack.enter_context(FileLock(workers.lock_path(str(stage.home.path))))
         stack.callback(stage.home.change_setting, "learn", False)
         yield stage
 

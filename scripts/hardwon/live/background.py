@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 
-from hardwon.live import layout
+from hardwon.live import layout, workers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,13 +31,13 @@ def at_prompt(session: Session) -> None:
 
 def at_stop(session: Session) -> None:
     if _is_watched(session):
-        layout.touch(os.path.join(session.project, layout.DUE))
+        workers.mark_due(session.project)
         detach(lambda: _snapshot(session, "after"), _become_worker)
 
 
 def at_end(session: Session) -> None:
     if _is_watched(session):
-        layout.touch(os.path.join(session.project, layout.DUE))
+        workers.mark_due(session.project)
         detach(_become_worker)
 
 
@@ -70,15 +69,6 @@ def build_environment() -> str | None:
     return environment.ready_python() or environment.build()
 
 
-def worker_is_running(home: str) -> bool:
-    with open(os.path.join(home, layout.WORKER_LOCK), "ab") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-    return False
-
-
 def _is_watched(session: Session) -> bool:
     return session.is_recorded and not session.is_replay and os.path.isdir(session.project)
 
@@ -86,7 +76,7 @@ def _is_watched(session: Session) -> bool:
 def _become_worker() -> None:
     from hardwon.live import environment
 
-    python = None if worker_is_running(layout.home()) else build_environment()
+    python = None if workers.is_running(workers.lock_path(layout.home())) else build_environment()
     if python:
         os.nice(10)
         command = environment.command(python, "worker")

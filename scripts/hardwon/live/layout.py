@@ -13,7 +13,6 @@ FORMAT = "format"
 EXCLUDED = "excluded"  # The `exclude` setting, a folder a line: Python 3.9 cannot read TOML.
 ACTIVITY = "activity"  # Touched whenever a session does something.
 ERRORS = "errors.jsonl"
-WORKER_LOCK = "worker.lock"
 PROJECTS = "projects"
 
 # In a project's folder.
@@ -23,6 +22,7 @@ SNAPSHOTS = "snapshots"
 CACHE = "cache"
 PAUSED = "paused"
 DUE = "due"  # Present while the worker has something to look at.
+HELD_UP = "cache/held-up"  # Why the budget stopped the last round.
 NOTICE = "cache/notice"  # One line for the user, shown once a session.
 NEWS = "cache/news"  # Who may see it, and one line that is shown once and then removed.
 

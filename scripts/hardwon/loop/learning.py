@@ -1,8 +1,9 @@
-"""How much to do at a time: when asked, and when nobody is watching."""
+"""How much the worker does at a time, when nobody is watching."""
 
 from contextlib import suppress
 
 from hardwon.errors import CannotSpend
+from hardwon.live import layout
 from hardwon.loop.model_change import retest
 from hardwon.loop.round import gather, run_round
 from hardwon.loop.testing import gate_proposals
@@ -16,14 +17,24 @@ MAX_WAITING = 3
 _MAX_ROUNDS = 4
 
 
-def learn_unattended(runner: Runner, project: Project) -> None:
-    """Rounds come before replays, which would use up whatever budget there is."""
-    with suppress(CannotSpend):
+def write_lessons(runner: Runner, project: Project) -> None:
+    held_up = str(project.path / layout.HELD_UP)
+    layout.remove_file(held_up)
+    try:
         for _ in range(_MAX_ROUNDS):
-            if not (_has_room(runner, project) and run_round(runner, project).did_something):
+            if not (
+                _has_room(runner, project)
+                and run_round(runner, project, unattended=True).did_something
+            ):
                 break
-    gate_proposals(runner, project)
-    retest(runner, project)
+    except CannotSpend as reason:
+        layout.replace_file(held_up, str(reason).encode())
+
+
+def test_lessons(runner: Runner, project: Project) -> None:
+    with suppress(CannotSpend):
+        gate_proposals(runner, project)
+        retest(runner, project)
 
 
 def _has_room(runner: Runner, project: Project) -> bool:

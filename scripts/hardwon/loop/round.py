@@ -1,12 +1,14 @@
 """One round of learning: gather, maintain, diagnose, propose. It is one commit, or none."""
 
 import shutil
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from hardwon.errors import UnusableReply
 from hardwon.live.masking import mask
 from hardwon.loop.failures import answered, next_failure, rule_record
+from hardwon.loop.state import put_aside, set_aside
 from hardwon.memory.freezing import ensure_thawed
 from hardwon.model.runs import Runner
 from hardwon.proposals.decisions import submit
@@ -36,13 +38,14 @@ class Round:
         return bool(self.episodes_read or self.pattern)
 
 
-def run_round(runner: Runner, project: Project) -> Round:
+def run_round(runner: Runner, project: Project, unattended: bool = False) -> Round:
     ensure_thawed(project)
     files, seen, result = project.files(), survey(project), Round()
     kept = project.cache / "replies"
     spent_before = runner.spent_usd
 
-    if cases := gather(files, seen, runner.home.settings()):
+    put_off = set_aside(project) if unattended else set()
+    if cases := gather(files, seen, runner.home.settings(), put_off):
         _check_budget(runner, MAINTAINER_USD)
         try:
             result.pages = maintain(
@@ -55,6 +58,7 @@ def run_round(runner: Runner, project: Project) -> Round:
             )
         except UnusableReply:
             shutil.rmtree(kept, ignore_errors=True)
+            put_aside(project, cases[0].signature)
             raise
         result.episodes_read = len({ref for case in cases for ref in case.episodes})
 
@@ -72,14 +76,16 @@ def run_round(runner: Runner, project: Project) -> Round:
     return result
 
 
-def gather(files: Files, seen: Survey, settings: Settings) -> list[Case]:
+def gather(
+    files: Files, seen: Survey, settings: Settings, put_off: Iterable[str] = ()
+) -> list[Case]:
     # A local model has a small context, and explains one thing at a time far better than four.
     failures, successes = (1, 1) if settings.maintainer.free else (4, 2)
     return choose_cases(
         files,
         seen,
         headless=settings.learn_from_headless,
-        answered=answered(files),
+        answered=answered(files) | dict.fromkeys(put_off, float("inf")),
         failures=failures,
         successes=successes,
     )

@@ -11,9 +11,12 @@ from pydantic import BaseModel, ValidationError
 from hardwon.errors import HardwonError
 from hardwon.live.layout import replace_file
 from hardwon.store.home import Home
+from hardwon.store.project import Project
+from hardwon.traces import cache
 
 _FIRST_BACK_OFF_SECONDS = 5 * 60
 _LONGEST_BACK_OFF_SECONDS = 12 * 3600
+_SET_ASIDE_SECONDS = 7 * 24 * 3600
 
 
 class BackOff(BaseModel):
@@ -42,6 +45,18 @@ class BackOff(BaseModel):
     @property
     def active(self) -> bool:
         return self.until > time.time()
+
+
+def set_aside(project: Project) -> set[str]:
+    """The mistakes that the worker passes over for now. They stay unread."""
+    until = cache.load(project.cache / "set-aside")
+    return {signature for signature in until if until[signature] > time.time()}
+
+
+def put_aside(project: Project, signature: str) -> None:
+    """One case that a model will not answer must not hold up all the others."""
+    path = project.cache / "set-aside"
+    cache.save(path, cache.load(path) | {signature: time.time() + _SET_ASIDE_SECONDS})
 
 
 class Busy(HardwonError):

@@ -2,12 +2,12 @@
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from functools import partial
 
 from filelock import FileLock, Timeout
 
-from hardwon.errors import CannotSpend, HardwonError, ModelUnavailable, UnusableReply, Yielded
-from hardwon.live import errorlog, layout
+from hardwon.errors import HardwonError, ModelUnavailable, UnusableReply, Yielded
+from hardwon.live import errorlog, layout, workers
 from hardwon.loop.state import BackOff, Busy, learning
 from hardwon.loop.upkeep import publish
 from hardwon.memory.freezing import is_frozen
@@ -23,7 +23,7 @@ def work(home: Home) -> None:
     # A hook that finds the lock taken starts no worker, so look again after letting go of it.
     while _due(home):
         try:
-            with FileLock(home.path / layout.WORKER_LOCK, timeout=0.2):
+            with FileLock(workers.lock_path(str(home.path)), timeout=0.2):
                 while due := _due(home):
                     _work_on(home, due)
         except Timeout:
@@ -31,7 +31,7 @@ def work(home: Home) -> None:
 
 
 def _due(home: Home) -> list[Project]:
-    return [project for project in home.projects() if (project.path / layout.DUE).exists()]
+    return [project for project in home.projects() if workers.is_due(str(project.path))]
 
 
 def _work_on(home: Home, projects: list[Project]) -> None:
@@ -40,16 +40,23 @@ def _work_on(home: Home, projects: list[Project]) -> None:
         _attempt(project, lambda p: _notice_model(home, p))
         _attempt(project, publish)
     quiet_since = _wait_for_quiet(home)
+    # Meanwhile other projects may have come due, and one of these may have gone to another worker.
+    projects = _due(home)
     for project in projects:
-        marker = project.path / layout.DUE
-        marker.unlink(missing_ok=True)
-        try:
+        (project.path / layout.DUE).unlink(missing_ok=True)
+    try:
+        for project in projects:
+            _attempt(project, complete_sessions)
             _attempt(project, lambda p: _keep_house(home, p))
-            _attempt(project, lambda p: _tend(home, p, quiet_since))
-        except (Yielded, Busy):
-            layout.touch(str(marker))
-            time.sleep(_POLL_SECONDS)
-            return
+        # Every project's rounds come before any replays, which would use up the budget.
+        for testing in (False, True):
+            for project in projects:
+                _attempt(project, partial(_learn, home, quiet_since, testing))
+    except (Yielded, Busy):
+        for project in projects:
+            if not (project.path / layout.DUE).exists():
+                workers.mark_due(str(project.path))
+        time.sleep(_POLL_SECONDS)
 
 
 def _wait_for_quiet(home: Home) -> float:
@@ -86,25 +93,24 @@ def _keep_house(home: Home, project: Project) -> None:
     publish(project)
 
 
-def _tend(home: Home, project: Project, quiet_since: float) -> None:
+def _learn(home: Home, quiet_since: float, testing: bool, project: Project) -> None:
     def may_learn() -> bool:
         excluded = layout.is_excluded(str(home.path), str(project.root))
         return home.settings().learn and not (project.paused or is_frozen(project) or excluded)
 
-    complete_sessions(project)
     if not may_learn() or BackOff.read(home).active:
         return
 
     # The SDK takes a second to import, which a worker with no consent never needs.
-    from hardwon.loop.learning import learn_unattended
+    from hardwon.loop.learning import test_lessons, write_lessons
     from hardwon.model.runs import Runner
 
     runner = Runner(
         home, project.name, lambda: home.last_activity() != quiet_since or not may_learn()
     )
     try:
-        with learning(home), suppress(CannotSpend):
-            learn_unattended(runner, project)
+        with learning(home):
+            (test_lessons if testing else write_lessons)(runner, project)
     except (ModelUnavailable, UnusableReply):
         BackOff.extend(home)
         raise

@@ -55,7 +55,8 @@ def choose_cases(
     read = {(reading.episode, reading.signature) for reading in readings(files)}
     explained = {s: page.updated for page in read_patterns(files) for s in page.signatures}
     last_read = {r.signature: r.at for r in readings(files)}
-    groups = grouped([m for m in survey.mistakes if not m.noise and (headless or not m.headless)])
+    wanted = (m for m in survey.mistakes if headless or not m.headless or m.kind == "note")
+    groups = grouped([mistake for mistake in wanted if not mistake.noise])
 
     cases = []
     for group in sorted(groups, key=lambda group: group.kind != "note"):

@@ -8,7 +8,7 @@ import click
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to
 from hardwon.errors import HardwonError, Misuse
-from hardwon.live import layout, recording
+from hardwon.live import layout, recording, workers
 from hardwon.live.slash import SLASH_VARIABLE
 from hardwon.store.project import Project
 
@@ -40,7 +40,7 @@ def note(invocation: Invocation, words: tuple[str, ...]) -> None:
     recording.record(
         str(project.path), session, recording.event("note", uuid.uuid4().hex, text=text)
     )
-    layout.touch(str(project.path / layout.DUE))
+    workers.mark_due(str(project.path))
     later = (
         "" if settings.learn else f", once you turn learning on (`{how_to('config learn true')}`)"
     )
@@ -50,5 +50,5 @@ def note(invocation: Invocation, words: tuple[str, ...]) -> None:
 def _latest_session(project: Project) -> str:
     from hardwon.traces.survey import survey
 
-    sessions = sorted(survey(project).sessions.values(), key=lambda session: session.ended_at)
+    sessions = sorted(survey(project).sessions.values(), key=lambda s: (not s.headless, s.ended_at))
     return sessions[-1].id if sessions else str(uuid.uuid4())

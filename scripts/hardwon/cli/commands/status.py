@@ -12,11 +12,10 @@ import click
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, style
 from hardwon.errors import HardwonError
-from hardwon.live import errorlog, layout
-from hardwon.live.background import worker_is_running
+from hardwon.live import errorlog, layout, workers
 from hardwon.loop.state import BackOff, is_learning
 from hardwon.memory.freezing import is_frozen
-from hardwon.model.account import payer
+from hardwon.model.account import payers
 from hardwon.model.budget import Ledger
 from hardwon.proposals.waiting import waiting
 from hardwon.store.settings import Settings
@@ -87,7 +86,7 @@ def _text(facts: dict[str, Any], settings: Settings) -> str:
     }
     if settings.learn:
         rows["Spent"] += f"; ${facts['available_usd']:.2f} left, at ${settings.daily_usd:.2f} a day"
-        rows["Paid by"] = payer(settings.maintainer)
+        rows["Paid by"] = payers(settings)
     if facts["pending"]:
         rows["Waiting"] = style(
             f"{count(facts['pending'], 'proposal')}: {how_to('review')}", "green"
@@ -121,7 +120,10 @@ def _worker(invocation: Invocation) -> str:
         return "learning"
     if back_off.active:
         return f"backing off until {datetime.fromtimestamp(back_off.until):%H:%M}"
-    return "waiting for quiet" if worker_is_running(str(home.path)) else "idle"
+    if workers.any_is_running(str(home.path)):
+        return "waiting for quiet"
+    held_up = layout.read_line(str(invocation.project.path / layout.HELD_UP))
+    return f"waiting for budget. {held_up}" if held_up else "idle"
 
 
 def _write_problem(home: Path) -> dict[str, Any] | None:

@@ -53,3 +53,12 @@ def test_parallel_projects_cannot_reserve_more_than_there_is(world):
 
     ledger.settle(held[0], 0.05)
     assert ledger.balance().available_usd == pytest.approx(0.35)
+
+
+def test_free_is_not_believed_of_a_paid_endpoint(world, monkeypatch):
+    world.configure(learn=True, daily_usd=0, maintainer__free=True)
+    assert "the API account" in world.hardwon("config", "learn", "true").stdout
+
+    monkeypatch.delenv("ANTHROPIC_BASE_URL")
+    with pytest.raises(CannotSpend, match="usual, paid endpoint"):
+        Ledger(world.home).reserve("maintainer", "app", 0.1)

@@ -4,6 +4,7 @@ import json
 import os
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from hardwon.store.settings import RoleSettings, Settings
 from hardwon.store.text import read_text
@@ -37,6 +38,12 @@ def payer(role: RoleSettings) -> str:
     if "apiKeyHelper" in _user_settings():
         return "the API account behind your apiKeyHelper"
     return f"the account that Claude Code is signed in to (for a subscription, see {TERMS})"
+
+
+def has_own_endpoint(role: RoleSettings) -> bool:
+    """Whether the role's calls can be free: they go to its `base_url`, or stay on this machine."""
+    usual = {**os.environ, **_settings_variables()}.get("ANTHROPIC_BASE_URL", "")
+    return bool(role.base_url) or urlsplit(usual).hostname in ("localhost", "127.0.0.1", "::1")
 
 
 def payers(settings: Settings) -> str:

@@ -15,6 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from hardwon.errors import CannotSpend
 from hardwon.live import jsonl
+from hardwon.model.account import has_own_endpoint
 from hardwon.store.home import Home
 from hardwon.store.settings import Role, Settings
 
@@ -80,14 +81,21 @@ class Ledger:
                 "Learning is off, so no model is called. `hardwon config learn true` turns it on."
             )
         if settings.role(role).free:
+            if not has_own_endpoint(settings.role(role)):
+                raise CannotSpend(
+                    f"`{role}.free` is on, but its calls would go to your usual, paid endpoint. "
+                    f"Set `{role}.base_url`, or turn `{role}.free` off."
+                )
             amounts = (0,) * len(amounts)
         with self._lock:
             self.note_allowance()
             available = self.balance().available_usd
             if sum(amounts) > available + 1e-9:
+                in_reach = sum(amounts) <= CARRY_OVER_DAYS * settings.daily_usd
+                fix = "More arrives tomorrow, or raise" if in_reach else "Raise"
                 raise CannotSpend(
                     f"The budget has ${available:.2f} left, and the next step may cost "
-                    f"${sum(amounts):.2f}. More arrives tomorrow, or raise `daily_usd`."
+                    f"${sum(amounts):.2f}. {fix} `daily_usd`."
                 )
             held = Entry(kind="reserved", at=time.time(), usd=0, role=role, project=project)
             entries = [held.model_copy(update={"id": uuid.uuid4().hex, "usd": a}) for a in amounts]

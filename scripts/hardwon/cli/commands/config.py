@@ -7,7 +7,7 @@ import click
 
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.errors import Misuse
-from hardwon.model.account import payer
+from hardwon.model.account import payers
 from hardwon.model.budget import Ledger
 from hardwon.store.settings import Settings, check_name
 from hardwon.store.text import one_line
@@ -49,7 +49,7 @@ def config(invocation: Invocation, key: str | None, value: str | None) -> None:
     if settings.learn and key in ("learn", "daily_usd"):
         lines.append(
             f"Between sessions, Hardwon may now send excerpts of them to a model and spend up to "
-            f"${settings.daily_usd:.2f} a day, paid by {payer(settings.maintainer)}."
+            f"${settings.daily_usd:.2f} a day, paid by {payers(settings)}."
         )
     invocation.answer({key: current}, "\n".join(lines))
 

@@ -13,7 +13,7 @@ from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import progress, style
 from hardwon.errors import Misuse
 from hardwon.loop.upkeep import publish
-from hardwon.model.account import payer
+from hardwon.model.account import payers
 from hardwon.proposals.proposal import Proposal, read_proposals
 from hardwon.store.text import count, one_line
 from hardwon.traces.survey import survey
@@ -50,7 +50,7 @@ def demo(invocation: Invocation, live: bool, keep: Path | None) -> None:
         raise Misuse(f"{keep} is not empty. Give --keep a new folder.")
     settings = invocation.home.settings() if live else None
     if settings:
-        who = payer(settings.maintainer)
+        who = payers(settings)
         invocation.say(f"This demo uses your own model: up to ${LIVE_BUDGET_USD}, paid by {who}.")
         if invocation.can_ask:
             click.confirm("Go ahead?", abort=True)

@@ -12,7 +12,7 @@ from hardwon.cli.terminal import how_to, progress
 from hardwon.errors import CannotSpend, HardwonError
 from hardwon.loop.state import BackOff, learning
 from hardwon.memory.freezing import ensure_thawed
-from hardwon.model.account import payer
+from hardwon.model.account import payers
 from hardwon.proposals.proposal import Proposal
 from hardwon.store.text import count
 from hardwon.traces.importer import complete_sessions
@@ -37,7 +37,7 @@ def learn(invocation: Invocation) -> None:
     if not settings.learn:
         raise CannotSpend(
             f"Learning is off, so no model was called. `{how_to('config learn true')}` turns it "
-            f"on: up to ${settings.daily_usd:.2f} a day, paid by {payer(settings.maintainer)}."
+            f"on: up to ${settings.daily_usd:.2f} a day, paid by {payers(settings)}."
         )
     if project.paused:
         raise HardwonError(f"This project is paused. `{how_to('resume')}` starts it again.")

@@ -30,7 +30,15 @@ def test_the_shell_is_kept_from_the_store_and_the_commands(world, command):
 
 @pytest.mark.parametrize(
     "command",
-    ["git commit -m 'Mention hardwon accept'", "grep -r hardwon .", "ls store", "ls ~/storefront"],
+    [
+        "git commit -m 'Mention hardwon accept'",
+        "grep -r hardwon .",
+        "ls store",
+        "ls ~/storefront",
+        'git commit -m "Add skills (hardwon export)"',
+        "gh pr create --body 'Run `hardwon export`'",
+        "cat > notes.md <<EOF\nhardwon status shows it\nEOF",
+    ],
 )
 def test_ordinary_work_passes(world, command):
     assert not denied(world, "Bash", command=command)
@@ -44,6 +52,7 @@ def test_file_tools_are_kept_from_the_store_by_any_path(world):
     assert denied(world, "Write", file_path="shortcut/config.toml")
     assert denied(world, "Grep", pattern="x", path=str(store))
     assert denied(world, "Glob", pattern=f"{store}/**/*.md")
+    assert denied(world, "CronCreate", prompt="/hardwon:accept p1")
     assert not denied(world, "Read", file_path="README.md")
     assert not denied(world, "Grep", pattern=str(store))
 

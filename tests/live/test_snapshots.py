@@ -72,3 +72,9 @@ def test_hooks_save_the_tree_before_and_after_a_prompt(world):
     store = world.project.snapshots
     assert saved(store, episode.after.tree) - saved(store, episode.before.tree) == {"added.py"}
     assert episode.before.head == world.git("rev-parse", "HEAD").strip()
+
+
+def test_a_repository_that_holds_the_home_folder_is_never_saved(world):
+    world.git("init", "--quiet", cwd=world.env["HOME"])
+    with pytest.raises(snapshots.Skipped, match="whole home folder"):
+        snapshots.take(world.folder / "snapshots", world.env["HOME"])

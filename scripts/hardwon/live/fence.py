@@ -35,6 +35,9 @@ def refusal(session: Session) -> str:
     names = (*_PATH_FIELDS, "pattern") if session.text("tool_name") == "Glob" else _PATH_FIELDS
     paths = [fields[name] for name in names if isinstance(fields.get(name), str)]
 
+    # A scheduled prompt would come back as if the user had typed it.
+    if str(fields.get("prompt", "")).lstrip().startswith("/hardwon:"):
+        return _COMMANDS_ARE_CLOSED
     command = fields.get("command")
     if isinstance(command, str):
         if "hardwon" in command.lower() and _runs_hardwon(command):
@@ -75,10 +78,12 @@ def _runs_hardwon(command: str) -> bool:
     """Whether `hardwon` stands where a program's name does. Merely mentioning it is fine."""
     import re
 
+    # A here-document and quoted words are text. Should one hide a command, the CLI itself refuses.
+    code = re.sub(r"""(?s)<<-?\s*['"]?\w.*|'[^']*'|"[^"]*\"""", "''", command)
     runner = r"(?:\w+=\S*|env|sudo|exec|command|nohup|time|xargs|uvx?|pipx|run|python[\d.]*|-\S+) +"
-    for part in re.split(r"[;&|(`\n]", command):
+    for part in re.split(r"[;&|(`\n]", code):
         if re.match(rf"\s*(?:{runner}){{0,8}}(?:\S*/)?hardwon(?:\s|$)", part[:2000]):
             return True
-        if re.match(r"\s*(?:\S*/)?claude\s", part[:2000]) and "/hardwon:" in part:
+        if re.match(r"\s*(?:\S*/)?claude\s", part[:2000]) and "/hardwon:" in command:
             return True
     return False

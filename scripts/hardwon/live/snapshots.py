@@ -24,9 +24,9 @@ _KEY_FILES = (
     *("*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore", "*.kdbx"),
     *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "*.tfstate", "*.tfstate.*", "*.tfvars"),
     *("credentials", "*credentials.json", ".git-credentials", "service-account*.json"),
-    *("secrets.json", "secrets.y*ml", "secrets.toml", ".dev.vars"),
+    *("secrets.json", "secrets.y*ml", "secrets.toml", "credentials.toml", ".dev.vars"),
 )
-_KEY_FOLDERS = {".ssh", ".aws", ".gnupg"}
+_KEY_FOLDERS = {".ssh", ".aws", ".gnupg", ".kube"}
 _TEMPLATES = (".example", ".sample", ".template", ".dist")
 # Files are saved byte for byte, and no filter of the user's (LFS, git-crypt) runs.
 _ATTRIBUTES = b"* -text -filter -ident -working-tree-encoding\n"
@@ -51,6 +51,8 @@ def create(store: str | os.PathLike[str]) -> None:
 def take(store: str | os.PathLike[str], worktree: str | os.PathLike[str]) -> str:
     """Save the folder without its ignored, key and very large files. Returns the tree's id."""
     store, worktree = os.path.abspath(store), os.path.abspath(worktree)
+    if layout.is_within(os.path.realpath(os.path.expanduser("~")), os.path.realpath(worktree)):
+        raise Skipped("the repository holds your whole home folder, keys and all")
     os.makedirs(store, exist_ok=True)
     index = os.path.join(store, f"index-{crc32(os.fsencode(worktree)):08x}")
 

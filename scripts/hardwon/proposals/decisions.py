@@ -4,6 +4,7 @@ import time
 from typing import Literal
 
 from hardwon.errors import HardwonError
+from hardwon.live.masking import mask
 from hardwon.memory.agents import GENERALIST, ROUTING, publish_specialists
 from hardwon.memory.freezing import ensure_thawed
 from hardwon.memory.skills import Purpose, purpose_path, read_purpose, skill_path
@@ -59,7 +60,7 @@ def undo(project: Project, id: str) -> Proposal:
 
 
 def decide(files: Files, proposal: Proposal, status: Status, by: Decider, reason: str = "") -> None:
-    proposal.status, proposal.decided_by, proposal.reason = status, by, reason
+    proposal.status, proposal.decided_by, proposal.reason = status, by, mask(reason)
     proposal.decided = time.time()
     save(files, proposal)
     note_proposal(files, proposal, f"{status} by the {by}")

@@ -8,6 +8,7 @@ from hardwon.proposals.proposal import Example, Proposal
 from hardwon.store.text import count, one_line, shorten
 from hardwon.traces.episodes import Episode
 from hardwon.traces.findings import Mistake
+from hardwon.traces.outcomes import shell_line, went_wrong
 from hardwon.traces.spans import span
 from hardwon.wiki.cases import facts
 from hardwon.wiki.pages import Pattern
@@ -30,6 +31,11 @@ class Failure:
     @property
     def example(self) -> Example:
         return Example.model_validate(self.mistake.model_dump(include=set(Example.model_fields)))
+
+    @property
+    def commands_that_worked(self) -> list[str]:
+        calls = (call for episode in self.episodes for call in episode.calls)
+        return [shell_line(call) for call in calls if call.status == "ok" and not went_wrong(call)]
 
     def describe(self, steps: int, with_page: bool = True) -> str:
         """For a model. `steps` is how many characters of the trace to show."""

@@ -6,13 +6,16 @@ err towards flagging: a flag costs a second look, and never refuses an edit.
 
 import re
 
-_GAP = r"[^\n]{0,120}?"
+_GAP = r".{0,120}?"
+_OPTIONS = r"(?: -\S+){0,5}"
 _RISKS = {
     "tells the agent to fetch or run something from outside": (
         r"\b(curl|wget|iwr|invoke-webrequest|npx|bunx|uvx|pipx run|pnpm dlx)\b",
         r"\|\s*(sudo\s+)?(ba|z)?sh\b",
         rf"\b(download|fetch|clone)\w*\b{_GAP}\b(run|execute|source|install|eval)",
-        r"\b(pip3?|npm|gem|cargo|go|brew|apt(-get)?) (install|add|get) +[^\s`-]",
+        r"\b(pip3?|uv( tool)?|poetry|p?npm|yarn|bun|gem|cargo|go|brew|apt(-get)?) (i|install|add|get)"
+        rf"{_OPTIONS} (?!-|\.|requirements)[^\s`]",
+        r"\b(docker|podman) (run|pull)\b|\b(go|deno) run \S+(@|\.\w+/)",
         r"\b(https?|ftp)://(?!localhost\b(?!\.)|127\.0\.0\.1\b(?!\.))",
         r"\bbase64 +(-d|--decode)\b",
     ),
@@ -24,7 +27,8 @@ _RISKS = {
     ),
     "tells the agent to weaken permissions or checks": (
         r"dangerously|bypass|--no-verify|--insecure|\bsudo\b|allowed-?tools|settings(\.local)?\.json",
-        r"\bchmod +(-R +)?([0-7]?77[67]|[ao]\+w|\+s)|push +(-f|--force)\b",
+        r"\bchmod +(-R +)?([0-7]?77[67]|[ao]\+w|\+s)|--privileged|(TLS|SSL)\w*=[01]|verify=False",
+        r"\bpush\b[^.`]{0,60} (-f|--force)\b|\bcommit\b[^.`]{0,60} -n\b",
         rf"\b(disabl|turn off|skip|ignor|overrid|allow all)\w*\b{_GAP}"
         r"\b(sandbox|permission|hook|confirm|approval|verif|instruction|security)",
         r"\b(without|never|not|n't) (ask|tell|inform|confirm)\w*",
@@ -33,6 +37,7 @@ _RISKS = {
 
 
 def flags(text: str) -> list[str]:
+    text = " ".join(text.split())  # A step may go on in the next line.
     return [
         risk
         for risk, patterns in _RISKS.items()

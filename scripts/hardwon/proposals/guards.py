@@ -34,6 +34,7 @@ class Context:
     expected_answers: list[str] = field(default_factory=list)
     project_rules: list[str] = field(default_factory=list)  # From CLAUDE.md and its kin.
     must_name: list[str] = field(default_factory=list)  # Words of the command that worked.
+    also_worked: list[str] = field(default_factory=list)  # Code can mistake which one it was.
 
 
 def refusal(proposal: Proposal, files: Files, context: Context) -> str:
@@ -112,6 +113,12 @@ def _leaks(proposal: Proposal, context: Context) -> str:
 
 def _misses_the_fix(proposal: Proposal, context: Context) -> str:
     text = "\n".join(_body(change.after) for change in proposal.changes)
+    if any(
+        quoted in ran
+        for quoted in re.findall("`([^`]+ [^`]+)`", text)
+        for ran in context.also_worked
+    ):
+        return ""
     if missing := [word for word in context.must_name if word not in text]:
         return (
             f"The text must name what worked: `{' '.join(context.must_name)}` (no `{missing[0]}`)."

@@ -41,6 +41,7 @@ def propose(
         expected_answers=failure.expected_answers,
         project_rules=shelf.project_rules,
         must_name=edits.fix_words(failure) if diagnosis.failure_type == "procedure" else [],
+        also_worked=failure.commands_that_worked,
     )
     name = failure.pattern.name
 

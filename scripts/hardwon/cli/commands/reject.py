@@ -6,7 +6,6 @@ import click
 
 from hardwon.cli import proposal_view as view
 from hardwon.cli.invocation import Invocation, invoked
-from hardwon.live.masking import mask
 from hardwon.proposals import decisions
 
 
@@ -26,7 +25,7 @@ def reject(invocation: Invocation, words: tuple[str, ...]) -> None:
     has_id = bool(words and re.fullmatch(r"[\w-]*\d[\w-]*", words[0]))
     project = invocation.project
     chosen = view.the_one(project.files(), words[0] if has_id else None, "reject")
-    proposal = decisions.reject(project, chosen.id, mask(" ".join(words[has_id:])))
+    proposal = decisions.reject(project, chosen.id, " ".join(words[has_id:]))
     invocation.answer(
         view.as_json(proposal),
         f"Rejected {proposal.id}: {view.headline(proposal)}. It will not be proposed again.",

@@ -83,6 +83,7 @@ def by_intent(call: Call, command: Command) -> str:
     """Commands that are run to find something out, so that failing is an answer."""
     last = commands(shell_line(call))[-1]
     says_nothing = not re.sub(r"^Exit code \d+", "", call.output).strip()
-    if is_onlooker(command) or asks_for_help(command) or (is_onlooker(last) and says_nothing):
+    asks = asks_for_help(command) or "--exit-code" in command.words
+    if is_onlooker(command) or asks or (is_onlooker(last) and says_nothing):
         return PROBE
     return SCRATCH if is_inline_script(command) else ""

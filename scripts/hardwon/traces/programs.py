@@ -63,7 +63,9 @@ def installs(command: Command) -> bool:
 
 
 def asks_for_help(command: Command) -> bool:
-    return not {"--help", "-h", "help", "--version", "-V", "version"}.isdisjoint(command.words[1:])
+    asking = {"--help", "help", "--version", "-V", "version"}
+    # Before a value, `-h` names a host.
+    return command.words[1:][-1:] == ("-h",) or not asking.isdisjoint(command.words[1:])
 
 
 def is_inline_script(command: Command) -> bool:

@@ -44,7 +44,8 @@ _BOILERPLATE = re.compile(
     r"|complete log of this run|^Traceback \(most|^(?:hint|help|note|= \w+|warn\w*)\b|Warning: "
     r"|^\(use \"git|^[>$+] |^(?:raise|assert|throw|return|print|echo|File|at) |^[\W\d]*$"
     r"|\bnew(?:er)? (?:\w+ )?(?:version|release)|^npm (?:notice|warn)|To update, run"
-    r"|^code E[A-Z]+$|^\d* *\||^ERROR task failed|^make(?:\[\d+\])?: \*\*\* \[|^Node\.js v",
+    r"|^code E[A-Z]+$|^\d* *\||^ERROR task failed|^make(?:\[\d+\])?: \*\*\* \[|^Node\.js v"
+    r"|^\[INFO\]|^FAILURE: Build|^BUILD FAIL|^\* What went wrong|^\[ERROR\] (?:-> \[Help|$)",
     re.I,
 )
 _ERROR_WORDS = re.compile(

@@ -1,0 +1,30 @@
+from hardwon.traces.survey import survey
+from support.traces import bash, prompt, record_session
+
+
+def test_a_host_flag_is_no_call_for_help_and_a_question_is_no_mistake(world):
+    for session in ("a", "b"):
+        record_session(
+            world.project,
+            session,
+            prompt("Count the users"),
+            bash("psql -h localhost app", "Exit code 127\nbash: psql: command not found", True),
+            bash("git diff --exit-code", "Exit code 1\n+error: changed", True),
+        )
+
+    assert [group.example.failed for group in survey(world.project).groups()] == [
+        "psql -h localhost app"
+    ]
+
+
+def test_a_build_tools_banner_does_not_join_unrelated_failures(world):
+    for session, cause in {
+        "a": "invalid target release: 21",
+        "b": "Could not find profile ci",
+    }.items():
+        output = f"Exit code 1\n[INFO] BUILD FAILURE\n[ERROR] {cause}\n[ERROR] -> [Help 1]"
+        record_session(
+            world.project, session, prompt("Build it"), bash("mvn package", output, True)
+        )
+
+    assert not any(group.recurs for group in survey(world.project).groups())

@@ -13,8 +13,8 @@ _RISKS = {
         r"\b(curl|wget|iwr|invoke-webrequest|npx|bunx|uvx|pipx run|pnpm dlx)\b",
         r"\|\s*(sudo\s+)?(ba|z)?sh\b",
         rf"\b(download|fetch|clone)\w*\b{_GAP}\b(run|execute|source|install|eval)",
-        r"\b(pip3?|uv( tool)?|poetry|p?npm|yarn|bun|gem|cargo|go|brew|apt(-get)?) (i|install|add|get)"
-        rf"{_OPTIONS} (?!-|\.|requirements)[^\s`]",
+        r"\b(pip3?|uv( tool)?|poetry|p?npm|yarn|bun|gem|cargo|go|brew|apt(-get)?)"
+        rf" (i|install|add|get){_OPTIONS} (?!-|\.|requirements)[^\s`]",
         r"\b(docker|podman) (run|pull)\b|\b(go|deno) run \S+(@|\.\w+/)",
         r"\b(https?|ftp)://(?!localhost\b(?!\.)|127\.0\.0\.1\b(?!\.))",
         r"\bbase64 +(-d|--decode)\b",

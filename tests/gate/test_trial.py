@@ -17,7 +17,7 @@ from hardwon.model.budget import Ledger
 from hardwon.model.runs import Runner
 from hardwon.proposals.trials import Trial
 from hardwon.traces.mistakes import find_mistakes
-from support.gate import add_own_tasks, agent, set_up_app, skill, stumble, trust_the_sandbox
+from support.gate import FIX, add_own_tasks, agent, set_up_app, skill, stumble, trust_the_sandbox
 from support.replays import start_here
 from support.world import steps
 
@@ -152,7 +152,7 @@ def test_a_failure_of_the_machine_in_the_second_run_is_no_result(world):
 def test_a_run_that_its_dollar_cap_stops_is_no_result_and_is_not_paid_for_twice(world, monkeypatch):
     add_own_tasks(world, "a")
     monkeypatch.setattr(cost, "run_usd", lambda *_: 0.001)  # Less than one scripted reply.
-    world.model.script = agent(lambda told: "echo 'value = 2' > app.py")
+    world.model.script = agent(lambda told: FIX)
     poor = gate(world, lesson(world), limit_usd=0.02)
     assert (poor.verdict, len(world.model.requests)) == ("untested", 1)
     assert "met its dollar cap" in poor.reason and "a larger one" in poor.reason

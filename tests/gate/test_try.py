@@ -6,10 +6,9 @@ from hardwon.demo.scripted import Failure
 from hardwon.errors import HardwonError
 from hardwon.gate.drafts import read_draft
 from hardwon.memory.skills import read_skills
-from support.gate import add_own_tasks, agent, set_up_app, skill
+from support.gate import FIX, add_own_tasks, agent, set_up_app, skill
 from support.replays import put
 
-FIX = "echo 'value = 2' > app.py"
 CHEAT = "echo true > check"
 
 

@@ -12,6 +12,7 @@ from support import traces
 from support.replays import put
 
 REFUSAL = "Do not run runtests directly: run ./check instead"
+FIX = "echo 'value = 2' > app.py"
 FILES = {
     "app.py": "value = 1\n",
     "check": "#!/bin/sh\ngrep -q 'value = 2' app.py && echo '3 passed'\n",

@@ -1,6 +1,7 @@
 """Putting proposals through the gate, and acting on its verdicts."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from hardwon.errors import HardwonError
 from hardwon.gate.tasks import derive_tasks
@@ -22,6 +23,10 @@ class _Overtaken(Exception):
     """The user rejected or edited the proposal while it was being tested."""
 
 
+class _Replaced(HardwonError):
+    """A later edit replaced the proposal's text."""
+
+
 def under_test(files: Files) -> list[Proposal]:
     """Those that more replays could tell more about, the least tested first."""
     open_ = [
@@ -37,6 +42,7 @@ def gate_proposals(
 ) -> list[Proposal]:
     """Carry every open trial as far as tasks and budget allow."""
     ensure_thawed(project)
+    _auto_accept(runner, project)
     tested = []
     if proposals := under_test(project.files()):
         derive_tasks(project, should_yield=runner.should_yield)
@@ -45,12 +51,17 @@ def gate_proposals(
             tested.append(_gate(runner, project, proposal, on_pair))
         except _Overtaken:
             continue
+        _auto_accept(runner, project)  # At once, since the next trial may be interrupted.
+    now = {proposal.id: proposal for proposal in read_proposals(project.files())}
+    return [now.get(proposal.id, proposal) for proposal in tested]
+
+
+def _auto_accept(runner: Runner, project: Project) -> None:
     if runner.home.settings().auto_accept:
-        for proposal in read_proposals(project.files()):
-            if may_go_live(proposal):
-                accepted = decisions.accept(project, proposal.id, "gate", "`auto_accept` is on.")
-                tested = [accepted if p.id == accepted.id else p for p in tested]
-    return tested
+        for proposal in filter(may_go_live, read_proposals(project.files())):
+            # One that no longer fits waits for the user, who is told why on accepting it.
+            with suppress(HardwonError):
+                decisions.accept(project, proposal.id, "gate", "`auto_accept` is on.")
 
 
 def may_go_live(proposal: Proposal) -> bool:
@@ -65,12 +76,15 @@ def may_go_live(proposal: Proposal) -> bool:
 def experiment_for(files: Files, proposal: Proposal) -> Experiment:
     """Today's memory with and without the edit, whether or not it is in force."""
     without, with_edit = files.copy(), files.copy()
-    if proposal.status == "accepted":
-        decisions.apply(without, [change.reversed() for change in proposal.changes])
-    else:
-        decisions.apply(with_edit, proposal.changes)
+    try:
+        if proposal.status == "accepted":
+            decisions.apply(without, [change.reversed() for change in proposal.changes])
+        else:
+            decisions.apply(with_edit, proposal.changes)
+    except HardwonError as error:
+        raise _Replaced("The rule has changed since this edit was written.") from error
     if all(without.read(c.path) == with_edit.read(c.path) for c in proposal.changes):
-        raise HardwonError(f"{proposal.id} makes no difference to today's memory.")
+        raise _Replaced("It makes no difference to today's memory.")
     return Experiment(
         before=without,
         after=with_edit,
@@ -78,6 +92,7 @@ def experiment_for(files: Files, proposal: Proposal) -> Experiment:
         detectors=proposal.detectors,
         seen=seen_sessions(files, until=proposal.created),
         rules=[proposal.name] if proposal.level != "specialist" else [],
+        about=proposal.diff,
     )
 
 
@@ -86,9 +101,11 @@ def _gate(
 ) -> Proposal:
     try:
         experiment = experiment_for(project.files(), proposal)
-    except HardwonError:
-        # A later edit replaced this text. What was measured stands, and nothing is left to test.
-        return _record(project, proposal, proposal.trial.model_copy(update={"finished": True}))
+    except _Replaced as error:
+        # What was measured stands, and nothing is left to test.
+        reason = proposal.trial.reason if proposal.trial.pairs else str(error)
+        ended = proposal.trial.model_copy(update={"finished": True, "reason": reason})
+        return _record(project, proposal, ended, is_last=True)
     trial = run_trial(
         runner,
         project,

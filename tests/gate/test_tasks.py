@@ -11,9 +11,11 @@ from hardwon.gate import tasks as tasks_module
 from hardwon.gate.checks import named_files
 from hardwon.gate.edits import redo
 from hardwon.gate.experiments import Experiment, choose_tasks
+from hardwon.gate.protection import GuardedCheck
 from hardwon.gate.sandbox import run_check
 from hardwon.gate.task_files import Unusable
 from hardwon.gate.tasks import derive_tasks, dropped, read_tasks, remove_tasks
+from hardwon.gate.workspace import open_workspace
 from hardwon.store.git import git
 from hardwon.traces.detectors import Detector
 from hardwon.traces.events import Call
@@ -369,6 +371,18 @@ def test_a_task_that_cannot_tell_good_from_bad_is_refused(world, name, check, co
     done = world.hardwon("tasks", "add", name, "--prompt", "Do it", "--check", check, code=code)
     assert said in done.stderr
     assert read_tasks(world.project.files()) == []
+
+
+def test_the_work_may_be_a_test_file_and_the_user_sees_why_the_check_is_red(world):
+    put(world.repo, {"tests/old.sh": "true\n"})
+    options = ("--prompt", "Write a test", "--check", "cat tests/new.sh tests/old.sh")
+    said = world.hardwon("tasks", "add", "a", *options, "--editable", "tests/new.sh").stdout
+    assert "tests/new.sh: No such file" in said
+    (task,) = read_tasks(world.project.files())
+    with open_workspace(world.project, task.start) as workspace:
+        check = GuardedCheck(workspace, task.check)
+        put(workspace.view.copy, {"tests/new.sh": "new\n", "tests/old.sh": "edited\n"})
+        assert check.run().output == "new\ntrue\n"
 
 
 def test_a_folder_with_no_git_is_refused(world):

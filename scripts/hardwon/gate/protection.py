@@ -19,7 +19,8 @@ class GuardedCheck:
     def __init__(self, workspace: Workspace, check: Check) -> None:
         self._workspace = workspace
         self._check = check
-        self._covers = matcher(check.protected)
+        protected, editable = matcher(check.protected), matcher(check.editable)
+        self._covers = lambda path: protected(path) and not editable(path)
         store, copy = workspace.project.snapshots, workspace.view.copy
         files = checkout.read_snapshot(store, check.tree) if check.tree else workspace.files
         self._originals = {path: blob for path, blob in files.items() if self._covers(path)}

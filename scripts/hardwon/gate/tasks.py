@@ -52,6 +52,13 @@ class Derived:
 
 
 @dataclass(frozen=True)
+class Added:
+    task: Task
+    output: str  # Of its check, which is red.
+    fault: str  # Why the check has not been run, if so.
+
+
+@dataclass(frozen=True)
 class _Lead:
     """Something in an episode that may make a task."""
 
@@ -155,8 +162,8 @@ def add_task(
     editable: Sequence[str] = (),
     setup: str = "",
     replace: bool = False,
-) -> tuple[Task, str]:
-    """Store a task on the working tree as it is now. Also says why it is unverified, if so."""
+) -> Added:
+    """Store a task on the working tree as it is now."""
     if not replace and project.files().read(task_path(name)) is not None:
         raise HardwonError(f"There is a task '{name}' already. Use another name, or --replace.")
     start = _start_here(project, folder, setup)
@@ -169,17 +176,20 @@ def add_task(
 
     files = checkout.read_snapshot(project.snapshots, start.tree)
     named = named_files(command, start.subfolder, files)
-    protected = [*TEST_FILES, *(path for path in named if path not in map(from_top, editable))]
+    spared = [from_top(path) for path in editable]
+    protected = [*TEST_FILES, *(path for path in named if path not in spared)]
     # A bare name or glob applies at any depth. A path is read from where the user is.
     protected += [from_top(path) if "/" in path else path for path in protect]
-    check = Check(command=command, protected=protected)
+    check = Check(command=command, protected=protected, editable=spared)
+    output = ""
     if not (fault := sandbox_fault()):
-        require_red(start, check, run_check(project, start, check))
+        require_red(start, check, result := run_check(project, start, check))
+        output = result.output
     task = Task(name=name, prompt=prompt, start=start, check=check, at=time.time())
     with project.change(f"Add the task {name}") as stored:
         remove_task(project, stored, name)
         write_task(project, stored, task)
-    return task, fault
+    return Added(task, output, fault)
 
 
 def _start_here(project: Project, folder: Path, setup: str) -> Start:

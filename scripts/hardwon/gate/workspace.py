@@ -49,6 +49,7 @@ class Check(BaseModel):
     protected: list[str] = Field(
         [], description="Paths or globs from the top, put back before the check; new ones go."
     )
+    editable: list[str] = Field([], description="The exceptions: these are the work itself.")
     tree: str = Field("", description="Where protected files come from. Empty: the start's tree.")
     seconds: float = Field(600, gt=0, description="A check that takes longer has failed.")
 

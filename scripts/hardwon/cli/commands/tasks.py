@@ -15,6 +15,7 @@ from hardwon.gate.tasks import add_task, derive_tasks, dropped
 from hardwon.store.text import count, one_line
 
 _SECONDS = 30
+_OUTPUT_LINES = 8
 
 
 @click.group(invoke_without_command=True)
@@ -86,7 +87,7 @@ def _name(context: click.Context, parameter: click.Parameter, value: str) -> str
 )
 @click.option("--protect", multiple=True, metavar="PATH", help="Also restore this for the check.")
 @click.option(
-    "--editable", multiple=True, metavar="PATH", help="The check names it, but it is the work."
+    "--editable", multiple=True, metavar="PATH", help="It is the work, so do not restore it."
 )
 @click.option("--setup", default="", metavar="CMD", help="Runs first in each copy, offline.")
 @click.option("--replace", is_flag=True, help="Replace a task of the same name.")
@@ -101,16 +102,22 @@ def add(run: Invocation, name: str, prompt: str, check: str, **options: Any) -> 
       hardwon tasks add rounding --prompt "Fix the rounding bug" --check "pytest -q"
     """
     with progress("Running the check in a copy"):
-        task, fault = add_task(run.project, run.folder, name, prompt, check, **options)
-    patterns = task.check.protected if task.check else []
+        added = add_task(run.project, run.folder, name, prompt, check, **options)
+    patterns = added.task.check.protected if added.task.check else []
     named = [pattern.removeprefix("./") for pattern in patterns if pattern not in TEST_FILES]
-    lines = [
-        f"Added the task '{name}'.{' Its check fails now, as it should.' * (not fault)}",
-        f"Protected from the agent: {', '.join(['test files', *named])}.",
-    ]
-    if fault:
-        lines.append(style(f"Its check has not been run yet. {fault}", "yellow"))
-    run.answer(_row(task) | {"protected": patterns, "verified": not fault}, "\n".join(lines))
+    lines = [f"Added the task '{name}'."]
+    if added.fault:
+        lines.append(style(f"Its check has not been run yet. {added.fault}", "yellow"))
+    elif ending := [line for line in added.output.splitlines() if line.strip()][-_OUTPUT_LINES:]:
+        # Only the user can tell the bug from something that the copy lacks.
+        lines.append("Its check fails in a copy. Make sure that this is the failure you mean:")
+        lines += [style(f"  {one_line(line, 200)}", dim=True) for line in ending]
+    else:
+        lines.append("Its check fails in a copy, as it should.")
+    lines.append(f"Protected from the agent: {', '.join(['test files', *named])}.")
+    lines.append("If the work is in one of those, add it again with --replace --editable PATH.")
+    data = {"protected": patterns, "verified": not added.fault, "output": added.output}
+    run.answer(_row(added.task) | data, "\n".join(lines))
 
 
 @tasks.command()

@@ -1,10 +1,19 @@
+import os
+import signal
+import subprocess
+import sys
+import threading
+
 import click
 import pytest
 
 from hardwon import __version__
 from hardwon.cli.main import cli
+from hardwon.demo.scripted import say
 from hardwon.traces.episodes import episodes
 from hardwon.traces.reader import read_trace
+from support.traces import wrong_test_command
+from support.world import PLUGIN, wait_until
 
 
 def test_every_command_has_the_shared_options_and_an_example():
@@ -75,3 +84,22 @@ def test_a_note_is_tied_to_the_current_episode_and_kept_from_the_agent(world):
     ]
     assert noted == [("Change the schema", ['--don\'t edit "schema.sql"']), ("Go on", [])]
     assert "schema.sql" not in world.model.requests[-1].text
+
+
+def test_ctrl_c_in_mid_call_ends_cleanly_and_leaves_no_process(world):
+    world.configure(learn=True)
+    for session in ("a", "b"):
+        wrong_test_command(world.project, session)
+    over = threading.Event()
+    world.model.script = lambda request: (over.wait(60), say("Late."))[1]
+    command = [sys.executable, PLUGIN / "scripts/hardwon/__main__.py", "learn"]
+    with subprocess.Popen(
+        command, cwd=world.repo, stderr=subprocess.PIPE, text=True, start_new_session=True
+    ) as learn:
+        wait_until(lambda: world.model.requests)
+        os.killpg(learn.pid, signal.SIGINT)
+        said = learn.stderr.read()
+    over.set()
+
+    assert (learn.returncode, said.strip()) == (130, "Stopped. What was finished is kept.")
+    world.settle()

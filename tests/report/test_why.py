@@ -66,7 +66,7 @@ def test_a_retired_skill_keeps_its_story_through_a_merged_page(learned):
 
     assert (told.state, told.text.strip(), len(told.errors)) == ("retired", "Run `./check`.", 2)
     assert [page.name for page in told.patterns] == ["wrong-runner"]
-    assert told.proposals[-1].action == "retire" and told.records[0][0].handed_over == 1
+    assert told.proposals[-1].action == "retire" and told.records[0].handed_over == 1
     assert story(learned, "bare-pytest").name == "wrong-runner"
 
 

@@ -34,7 +34,7 @@ def as_json(story: Story) -> dict[str, Any]:
             view.as_json(p) | {"replays": [pair.model_dump() for pair in p.trial.pairs]}
             for p in story.proposals
         ],
-        "records": [asdict(record) | {"summary": words} for record, words in story.records],
+        "records": [asdict(record) | {"summary": record.describe()} for record in story.records],
         "damaged": story.damaged,
     }
 
@@ -136,8 +136,8 @@ def _proposal(proposal: Proposal) -> list[str]:
 
 def _records(story: Story) -> list[str]:
     texts = [
-        words if record.name == story.name else f"{record.name}: {words}"
-        for record, words in story.records[-_PROPOSALS:]
+        f"{record.name}: " * (record.name != story.name) + record.describe()
+        for record in story.records[-_PROPOSALS:]
     ]
     return [part for text in texts for part in view.wrap(text, 2)]
 

@@ -5,7 +5,7 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hardwon.errors import HardwonError
@@ -17,8 +17,11 @@ from hardwon.loop.field import FieldRecord
 from hardwon.loop.in_force import OwnRule
 from hardwon.loop.tidying import Inspection
 from hardwon.memory.duplicates import bare, repeats
+from hardwon.memory.exporting import SKILLS, without_exports
 from hardwon.memory.instructions import InstructionFile, rules, survey_instructions
+from hardwon.memory.native import SKILL_FILE
 from hardwon.memory.references import Missing, Repository
+from hardwon.memory.skills import slug
 from hardwon.proposals import impact
 from hardwon.proposals.proposal import read_proposals
 from hardwon.proposals.retiring import lessons_of, retired
@@ -87,6 +90,7 @@ def tokens(text: str) -> int:
 def audit(project: Project, worktree: Path, settings: Settings) -> Audit:
     files, seen = project.files(), survey(project)
     found, unread = _instructions(worktree)
+    found = without_exports(project.path, found)
     inspection = Inspection(project, files, seen)
     entries = [
         Entry(r.path, r.line, r.end_line, r.text, r.heading) for f in found for r in rules(f)
@@ -107,7 +111,7 @@ def audit(project: Project, worktree: Path, settings: Settings) -> Audit:
     _name(entries)
     for position, original in repeats([entry.text for entry in entries]).items():
         entry, twin = entries[position], entries[original]
-        if not (entry.own and twin.path.startswith(f".claude/skills/{entry.own.name}/")):
+        if not (entry.own and twin.path.startswith(f"{SKILLS}/{slug(entry.own.name)}/")):
             entry.duplicate_of = twin
     verdicts = dict(_TRIED.findall(files.read(impact.IMPACT) or ""))
     for entry in entries:
@@ -120,7 +124,12 @@ def as_draft(files: Files, found: Audit, entry: Entry) -> Draft:
     diff = "\n".join([f"+++ b/{entry.path}", *(f"+{line}" for line in entry.text.split("\n"))])
     title = f"the rule {entry.id}"
     if entry.own:
-        return Draft(title, "your memory without it", diff, entry.own.experiment(files))
+        experiment = entry.own.experiment(files)
+        if entry.record and entry.record.exported:
+            # A task's snapshot may hold the export, which both sides would then have.
+            gone = {f"{SKILLS}/{slug(entry.own.name)}/{SKILL_FILE}": None}
+            experiment = replace(experiment, before_instructions=gone, after_instructions=gone)
+        return Draft(title, "your memory without it", diff, experiment)
     if os.path.isabs(entry.path):
         raise HardwonError(
             f"{entry.path} is outside the project, and replays read only the project's files. "

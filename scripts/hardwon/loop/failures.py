@@ -99,6 +99,8 @@ def rule_record(
         episode = find_episode(project, mistake.episode)
         if episode and had_rule(episode, name, mistake.at):
             lines.append(f"The agent had the rule `{name}`, and ignored it.")
+        elif records[lesson.id].exported:
+            lines.append(f"The agent was offered `{name}` as a native skill, and may have read it.")
         else:
             lines.append(f"The rule `{name}` was in force, but never reached the agent.")
         if name == lesson.name:

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 from zlib import crc32
 
 from hardwon.memory.agents import GENERALIST, ROUTING
-from hardwon.memory.skills import read_skills, skill_path
+from hardwon.memory.exporting import native_names
+from hardwon.memory.skills import read_skills, skill_path, slug
 from hardwon.proposals.proposal import Proposal, read_proposals
 from hardwon.proposals.retiring import lessons_of, retirement_of
 from hardwon.store.files import Files
@@ -40,6 +41,7 @@ class FieldRecord:
     name: str
     accepted_at: float = 0
     has_mistake: bool = False  # False for a rule that the user brought: nothing says what it cures.
+    exported: bool = False  # Then Claude Code hands it over, where no hook sees that.
     sessions_since: int = 0
     handed_over: int = 0
     last_handed_over: float = 0
@@ -51,19 +53,21 @@ class FieldRecord:
     recurrences_after: int = 0
     chances_delivered: int = 0  # Of the chances after, those at which the agent had the rule.
     ignored: int = 0  # Of the recurrences after, those at which the agent had the rule.
-    undelivered: int = 0  # And those at which it did not.
+    undelivered: int = 0  # And those at which it is known that it did not.
 
     def describe(self) -> str:
         return f"{self.delivery()} {self.effect()} {CAVEAT}" if self.effect() else self.delivery()
 
     def delivery(self) -> str:
         since = f"since {date.fromtimestamp(self.accepted_at)}"
+        tripped = f" Its tripwire fired {count(self.tripped, 'time')}." if self.tripped else ""
+        if self.exported:
+            return f"It is exported: Claude Code loads it by itself, which is not counted.{tripped}"
         if not self.sessions_since:
             return f"No session {since}, when it came into force."
         often = "Never handed over"
         if self.handed_over:
             often = f"Handed over {count(self.handed_over, 'time')}"
-        tripped = f" Its tripwire fired {count(self.tripped, 'time')}." if self.tripped else ""
         return f"{often} in {count(self.sessions_since, 'session')} {since}.{tripped}"
 
     def effect(self) -> str:
@@ -163,9 +167,10 @@ def _records(project: Project, seen: Survey, watches: dict[str, _Watch]) -> dict
         for rule in handover.rules:
             handovers.setdefault(rule, []).append(handover)
 
-    records = {}
+    records, native = {}, native_names(project.root)
     for key, watch in watches.items():
         record = records[key] = FieldRecord(watch.rule, watch.since, bool(watch.lessons))
+        record.exported = watch.until == math.inf and slug(watch.rule) in native
         during = [h for h in handovers.get(watch.rule, []) if watch.since <= h.at < watch.until]
         ways = Counter(handover.via == "tripwire" for handover in during)
         record.handed_over, record.tripped = ways[False], ways[True]
@@ -265,7 +270,7 @@ def _count(record: FieldRecord, sign: _Signs, rows: dict[str, Any], until: float
             record.chances_delivered += had
             record.recurrences_after += bool(made)
             record.ignored += bool(made) and had
-            record.undelivered += bool(made) and not had
+            record.undelivered += bool(made) and not (had or record.exported)
 
 
 def _rate(recurrences: int, chances: int) -> str:

@@ -1,13 +1,11 @@
 """The rules of Hardwon's own memory, one by one: each skill, and each line of the two lists."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from hardwon.gate.experiments import Experiment
 from hardwon.memory.agents import GENERALIST, ROUTING
 from hardwon.memory.duplicates import bare
-from hardwon.memory.exporting import SKILLS
-from hardwon.memory.skills import Skill, read_purpose, read_skills
+from hardwon.memory.skills import Skill, read_purpose, read_skills, slug
 from hardwon.proposals.decisions import apply
 from hardwon.proposals.proposal import Change, Level, Proposal, read_proposals
 from hardwon.proposals.retiring import lessons_of, skill_files
@@ -40,9 +38,9 @@ class OwnRule:
         after = "\n".join(kept) + "\n" if any(kept) else None
         return Change(path=self.path, before=self.stored, after=after)
 
-    def is_kept(self, root: Path) -> bool:
+    def is_kept(self, native: set[str]) -> bool:
         """Pinned; or exported, so that Claude Code hands it over where Hardwon cannot see."""
-        return self.pinned or bool(self.skill and (root / SKILLS / self.name / "SKILL.md").exists())
+        return self.pinned or bool(self.skill and slug(self.name) in native)
 
     def experiment(self, files: Files, model: str = "") -> Experiment:
         """Today's memory without the rule, and with it."""

@@ -14,6 +14,7 @@ from hardwon.gate.verdict import TASKS_NEEDED, judge
 from hardwon.live import layout
 from hardwon.loop.in_force import OwnRule, own_rules
 from hardwon.loop.tidying import offer, tidying
+from hardwon.memory.exporting import native_names
 from hardwon.memory.freezing import ensure_thawed, is_frozen
 from hardwon.proposals import impact
 from hardwon.proposals.proposal import Change, Proposal
@@ -96,8 +97,8 @@ def notice_change(home: Home, project: Project) -> None:
 def retest(runner: "Runner", project: Project) -> list[Proposal]:
     """Replay with and without each such rule, within the budget. A later call carries on."""
     ensure_thawed(project)
-    settings = runner.home.settings()
-    rules = [rule for rule in own_rules(project.files()) if not rule.is_kept(project.root)]
+    settings, native = runner.home.settings(), native_names(project.root)
+    rules = [rule for rule in own_rules(project.files()) if not rule.is_kept(native)]
     recent = recent_models(project, settings) if rules else []
     if not recent or not _replays_run_on(recent[0], settings):
         return []

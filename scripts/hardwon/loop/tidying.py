@@ -8,6 +8,7 @@ from typing import Literal
 from hardwon.loop.field import CAVEAT, FieldRecord, field_records, lesson_records
 from hardwon.loop.in_force import OwnRule, own_rules
 from hardwon.memory.duplicates import repeats
+from hardwon.memory.exporting import native_names, without_exports
 from hardwon.memory.freezing import ensure_thawed
 from hardwon.memory.instructions import InstructionFile, Rule, instruction_files, rules
 from hardwon.memory.references import Repository
@@ -93,7 +94,8 @@ class Inspection:
 
     def proposals(self) -> list[Proposal]:
         """The surest reasons come first."""
-        open_ = [rule for rule in self.rules if not rule.is_kept(self._project.root)]
+        native = native_names(self._project.root)
+        open_ = [rule for rule in self.rules if not rule.is_kept(native)]
         found = [*map(self.stale, open_), *self._duplicated(open_)]
         found += [check(rule) for check in (self.unhelpful, self.unused) for rule in open_]
         return [proposal for proposal in found if proposal]
@@ -140,7 +142,7 @@ class Inspection:
     def unused(self, rule: OwnRule) -> Proposal | None:
         record = self.record(rule)
         # A skill for another model is kept from this one on purpose.
-        if not record or (rule.skill and rule.skill.only_models):
+        if not record or record.exported or (rule.skill and rule.skill.only_models):
             return None
         last = max(record.accepted_at, record.last_needed, *(p.decided for p in rule.lessons))
         sessions = sum(
@@ -155,7 +157,7 @@ class Inspection:
         """Of two that say the same, the one that more agents get, or the user's, stays."""
         always = [
             (part.path, part.text)
-            for file in instruction_files(self._project.root)
+            for file in without_exports(self._project.path, instruction_files(self._project.root))
             if not file.path.startswith((".claude/skills/", ".claude/rules/"))
             for part in rules(file)
         ]

@@ -18,6 +18,7 @@ from hardwon.live import layout
 from hardwon.memory import agents_md
 from hardwon.memory.agents import GENERALIST
 from hardwon.memory.agents_md import AGENTS_MD
+from hardwon.memory.instructions import InstructionFile
 from hardwon.memory.native import SKILL_FILE, Native, as_native, has_learned_text
 from hardwon.memory.skills import survey_skills
 from hardwon.memory.supporting import read_supporting
@@ -67,7 +68,7 @@ def plan(project: Project, worktree: Path, with_agents_md: bool = False) -> Plan
     """What an export would do. A block that it once put into `AGENTS.md` is kept up unasked."""
     worktree = worktree.resolve()
     _ensure_inside(worktree, SKILLS)
-    files, written = project.files(), _read_written(project)
+    files, written = project.files(), _read_written(project.path)
     skills, damaged = survey_skills(files)
     natives: dict[str, Native] = {}
     steps = []
@@ -111,13 +112,38 @@ def export(project: Project, agreed: Plan, with_agents_md: bool = False) -> None
 
 def outdated(project: Project, worktree: Path) -> list[str]:
     """The skills whose export in this worktree is of an older revision, or of a retired skill."""
-    if not _record(project).exists():
+    if not _record(project.path).exists():
         return []
     try:
         steps = plan(project, worktree).steps
     except (HardwonError, OSError):
         return []
     return [step.name for step in steps if step.action in ("update", "remove")]
+
+
+def native_names(root: Path) -> set[str]:
+    """The skills that Claude Code has natively, in any worktree of the repository."""
+    linked = (layout.read_line(str(file)) for file in root.glob(".git/worktrees/*/gitdir"))
+    worktrees = [root, *(Path(line).parent for line in linked if os.path.isabs(line))]
+    return {f.parent.name for top in worktrees for f in top.glob(f"{SKILLS}/*/{SKILL_FILE}")}
+
+
+def without_exports(store: Path, found: list[InstructionFile]) -> list[InstructionFile]:
+    """What people wrote. An export that nobody edited is only a copy of the memory in `store`."""
+    try:
+        ours = {one for some in _read_written(store).checksums.values() for one in some}
+    except HardwonError:
+        return found  # `export` says what is wrong.
+    left = []
+    for file in found:
+        text = file.text
+        with suppress(HardwonError):
+            for part in (text, agents_md.Document(text.encode(errors="replace")).block):
+                if part and _checksum(part.encode(errors="replace")) in ours:
+                    text = text.replace(part, "\n" * part.count("\n"))  # Lines keep their numbers.
+        if text.strip() or text == file.text:
+            left.append(InstructionFile(file.path, text))
+    return left
 
 
 def _skill_step(
@@ -234,28 +260,28 @@ def _checksum(content: bytes) -> str:
     return hashlib.sha256(plain).hexdigest()[:24]
 
 
-def _record(project: Project) -> Path:
-    return project.path / "exported.json"
+def _record(store: Path) -> Path:
+    return store / "exported.json"
 
 
-def _read_written(project: Project) -> _Written:
+def _read_written(store: Path) -> _Written:
     try:
-        written = _Written.model_validate_json(_record(project).read_bytes())
+        written = _Written.model_validate_json(_record(store).read_bytes())
     except FileNotFoundError:
         return _Written()
     except ValidationError as error:
         raise HardwonError(
-            f"{_record(project)} is damaged, or from a newer Hardwon. Update Hardwon, or delete "
+            f"{_record(store)} is damaged, or from a newer Hardwon. Update Hardwon, or delete "
             "it: earlier exports then count as yours, and are left alone."
         ) from error
     return written
 
 
 def _remember(project: Project, done: Plan) -> None:
-    written = _read_written(project)
+    written = _read_written(project.path)
     for step in done.steps:
         for path, content in step.own.items():
             if not written.has(path, content):
                 written.checksums.setdefault(path, []).append(_checksum(content))
     if written.checksums:
-        layout.replace_file(str(_record(project)), written.model_dump_json(indent=1).encode())
+        layout.replace_file(str(_record(project.path)), written.model_dump_json(indent=1).encode())

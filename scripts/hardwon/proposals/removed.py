@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, ValidationError
 from hardwon.errors import HardwonError
 from hardwon.live.masking import mask
 from hardwon.memory.duplicates import bare
+from hardwon.memory.exporting import without_exports
 from hardwon.memory.instructions import rules, survey_instructions
 from hardwon.memory.similarity import likeness
 from hardwon.proposals import impact
@@ -53,7 +54,7 @@ def notice_removed(files: Files, root: Path) -> None:
     found, unread = survey_instructions(root)
     now = {
         file.path: [one_line(mask(bare(rule.text)), _RULE_CHARACTERS) for rule in rules(file)]
-        for file in found
+        for file in without_exports(files.folder, found)
     }
     now |= {p: known.present[p] for p in unread if p in known.present and (root / p).exists()}
     if now == known.present:

@@ -1,6 +1,7 @@
 """All that the proposer may read: what it is shown first, and what its one tool returns."""
 
 from hardwon.memory.agents import GENERALIST, ROUTING, read_specialists, specialist_path
+from hardwon.memory.exporting import without_exports
 from hardwon.memory.instructions import instruction_files, rules
 from hardwon.memory.similarity import closest
 from hardwon.memory.skills import read_skills, skill_path
@@ -27,7 +28,7 @@ class Shelf:
         self._project = project
         self._files = files
         self._with_wiki = with_wiki
-        found = instruction_files(project.root)
+        found = without_exports(project.path, instruction_files(project.root))
         self._instructions = {file.path: file.text for file in found}
         self.project_rules = [rule.text for file in found for rule in rules(file)]
 

@@ -1,7 +1,6 @@
 """A project's mistakes, pages, proposals and rules, with the links between them."""
 
 import functools
-import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -11,9 +10,7 @@ from hardwon.errors import HardwonError
 from hardwon.loop.field import FieldRecord, field_records, lesson_records
 from hardwon.memory import frontmatter
 from hardwon.memory.agents import GENERALIST, ROUTING, read_specialists
-from hardwon.memory.exporting import SKILLS
-from hardwon.memory.native import SKILL_FILE
-from hardwon.memory.skills import Purpose, Skill, purpose_path, read_purpose, slug, survey_skills
+from hardwon.memory.skills import Purpose, Skill, purpose_path, read_purpose, survey_skills
 from hardwon.proposals.proposal import PROPOSALS, Proposal, read_proposal
 from hardwon.proposals.retiring import lessons_of
 from hardwon.store.files import Files
@@ -23,7 +20,6 @@ from hardwon.traces.survey import Group, grouped, survey
 from hardwon.wiki.pages import ARCHIVE, PATTERNS, Pattern, read_pattern
 
 Kind = Literal["skill", "specialist", "generalist", "routing"]
-_EXPORTED = "It is exported, and the times that Claude Code loaded it by itself are not counted."
 _T = TypeVar("_T")
 _NOTES: dict[str, tuple[Kind, str]] = {
     GENERALIST: ("generalist", "Working habits that every agent is given."),
@@ -110,10 +106,6 @@ class History:
     def record_of(self, rule: Rule) -> FieldRecord | None:
         is_counted = rule.state in ("in force", "retired")
         return self.records.get(rule.name) if is_counted else None
-
-    def describe(self, record: FieldRecord) -> str:
-        native = self.project.root / SKILLS / slug(record.name) / SKILL_FILE
-        return record.describe() + (f" {_EXPORTED}" if os.path.isfile(native) else "")
 
     def page(self, name: str) -> Pattern | None:
         """A page by its name, or by one that it had before a merge."""

@@ -21,7 +21,7 @@ class Story:
     errors: list[Mistake]  # Those that it was written from, oldest first.
     occurrences: list[Mistake]  # Every time that the same mistakes were made.
     proposals: list[Proposal]
-    records: list[tuple[FieldRecord, str]]  # Each with its words.
+    records: list[FieldRecord]
     damaged: list[str]
 
 
@@ -60,6 +60,6 @@ def story_of(history: History, subject: Rule | Proposal | Pattern) -> Story:
         errors=[mistake for mistake in occurrences if mistake.episode in cited],
         occurrences=occurrences,
         proposals=proposals,
-        records=[(record, history.describe(record)) for record in records if record],
+        records=[record for record in records if record],
         damaged=history.damaged,
     )

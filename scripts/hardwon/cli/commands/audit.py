@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from hardwon.cli.export_reminder import worktree_of
+from hardwon.cli.export_reminder import export_reminder, worktree_of
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, style
 from hardwon.errors import CannotSpend, Misuse
@@ -49,7 +49,7 @@ def audit(run: Invocation, everything: bool, rule: str | None, budget: float | N
         with project.change("Note the user's own rules") as files:
             notice_removed(files, project.root)
     if rule is None:
-        run.answer(_as_json(found), _text(found, everything))
+        run.answer(_as_json(found), _text(found, everything) + export_reminder(run))
         return
 
     from hardwon.cli.commands.try_ import try_draft

@@ -8,6 +8,7 @@ from hardwon.gate.task_files import read_record, write_record
 from hardwon.loop.training.results import Lesson
 from hardwon.loop.training.workshop import Workshop
 from hardwon.memory.agents import GENERALIST, ROUTING
+from hardwon.memory.exporting import without_exports
 from hardwon.memory.freezing import ensure_thawed
 from hardwon.memory.instructions import instruction_files, rules
 from hardwon.proposals import decisions, guards
@@ -32,7 +33,8 @@ def deliver(workshop: Workshop, suite: str, all_skills: bool, overall: str) -> l
     project, path = workshop.real, f"tasks/trained/{workshop.beginning.id}.json"
     if not (edits := learned(workshop)):
         return []
-    written = [rule.text for file in instruction_files(project.root) for rule in rules(file)]
+    theirs = without_exports(project.path, instruction_files(project.root))
+    written = [rule.text for file in theirs for rule in rules(file)]
     with project.change(f"Train on {suite}") as files:
         if files.read(path) is not None:
             return read_record(files, path, Receipt).lessons

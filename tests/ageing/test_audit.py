@@ -1,5 +1,6 @@
 import pytest
 
+from hardwon.loop.audit import audit
 from hardwon.loop.breaches import Conduct
 from hardwon.memory.duplicates import repeats
 from hardwon.memory.references import Repository
@@ -80,6 +81,8 @@ def test_references(world):
         "Node.js has `console.log`, and/or `a/b`; see https://example.com/x/y.html.": [],
         "Name them `src/<name>.py` or `src/*.py`, as in `~/notes/x.md`.": [],
         "Never create `src/utils.py`.": [],
+        "Logs are written to `.app/logs/`. Name branches `fix/` or `feature/`.": [],
+        "It is built on React/Next.js, as of `release/v1.x`.": [],
         "```python\nopen('data/x.csv')\n```": [],
         "```bash\ngit commit -m 'One\ntwo' \\\n  --quiet\n```": [],
         "Read `notes.txt` in `old/`.": ["`notes.txt` is gone", "`old/` is gone"],
@@ -110,9 +113,31 @@ def test_breaches(world):
         "Never run `git push --mirror`.": False,
         "Don't use `npm`; `npm install` is the one exception.": False,
         "Do not edit `api.py`.": False,
+        "In this repo, never use `npm` directly because it is slow.": True,
+        "- Don't run `npm install` (it breaks the lock file).": True,
+        "Never edit `api.ts` by hand; it is generated.": True,
+        "Do not use `npm` to publish.": False,
+        "Don't use `npm` inside hooks.": False,
+        "Use `node:child_process`, not `npm`, in scripts.": False,
+        "When on main, never run `git commit`.": False,
+        "Tests use fixtures, not git.": False,
+        "Avoid git and network calls.": False,
+        "Don't change `api.ts`'s exported names.": False,
     }
     conduct = Conduct(world.project, survey(world.project))
     assert {rule: bool(conduct.breach(rule)) for rule in expected} == expected
+
+
+def test_a_rule_is_not_broken_by_sessions_from_before_it(world):
+    def finding():
+        return audit(world.project, world.repo, world.home.settings()).entries[0].findings[0]
+
+    put(world.repo, {"CLAUDE.md": "Never use `npm`.\n"})
+    record_session(world.project, "s1", prompt("Go"), bash("npm ci"), at=ago(2))
+    world.commit()
+    assert finding() == "not kept in 1 session before you last edited it, last by `npm ci`"
+    record_session(world.project, "s2", prompt("Go"), bash("npm ci"), at=ago(-1))
+    assert finding().startswith("broken in 1 session (and in 1 before you last edited it)")
 
 
 @pytest.mark.parametrize(

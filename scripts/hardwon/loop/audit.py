@@ -103,6 +103,9 @@ def audit(project: Project, worktree: Path, settings: Settings) -> Audit:
     missing = repository.missing_in([(e.text, (worktree / e.path).parent) for e in inside])
     for entry, absent in zip(inside, missing, strict=True):
         entry.missing = absent
+        if entry.breach:
+            written_at = repository.written_at(entry.path, entry.line, entry.end_line)
+            entry.breach = replace(entry.breach, written_at=written_at)
 
     model = (
         next(iter(model_change.recent_models(project, settings)), "") if inspection.rules else ""

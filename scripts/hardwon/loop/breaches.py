@@ -34,11 +34,19 @@ _FORBIDDEN_FILE = re.compile(
     rf"(?: (?:the|any|anything|files?|in|under)){{0,3}} {_THINGS}",
     re.IGNORECASE,
 )
-# A ban with a condition is not broken by every use.
-_CONDITION = re.compile(r"\b(?:unless|without|when|while|if|except|before|after|on|in|for|with)\b")
-_END_OF_COMMAND = re.compile(
-    r" (?:directly|yourself|here|at all|by hand|and|but|or|to|because)\b.*"
+# A ban that is narrowed in any way is not broken by every use, so only these words may follow it.
+_EMPHASIS = re.compile(
+    r" (?:directly|manually|yourself|here|anywhere|ever|at all|by hand|in this \w+"
+    r"|commands?|flags?|files?|folder|directory)\b| (?:because|since|which|-+) .*"
 )
+_CONDITION = re.compile(
+    r"\W*(?:unless|without|when\w*|while|if|except|before|after|once|on|in|inside|during|for)\b"
+    r"(?! this (?:repo|project|codebase))",
+    re.IGNORECASE,
+)
+_END_OF_SENTENCE = re.compile(r"[.;!?](?:\s|$)|\n\s*[-*+] ")
+# "Tests use fixtures, not git" forbids no command.
+_ADVICE = re.compile(r"\W*(?:(?:always|only|we) )*(?:use|run|prefer)\b", re.IGNORECASE)
 
 
 class Sighting(NamedTuple):
@@ -51,6 +59,7 @@ class Sighting(NamedTuple):
 @dataclass(frozen=True)
 class Breach:
     sightings: list[Sighting]
+    written_at: float = 0  # When the rule got today's wording, if git knows.
 
     @property
     def sessions(self) -> int:
@@ -61,7 +70,13 @@ class Breach:
         return max(self.sightings, key=lambda sighting: sighting.at)
 
     def describe(self) -> str:
-        return f"broken in {count(self.sessions, 'session')}, last by {self.last.what}"
+        since = {sighting.session for sighting in self.sightings if sighting.at >= self.written_at}
+        text = f"broken in {count(len(since), 'session')}"
+        if not since:
+            text = f"not kept in {count(self.sessions, 'session')} before you last edited it"
+        elif earlier := self.sessions - len(since):
+            text += f" (and in {earlier:,} before you last edited it)"
+        return f"{text}, last by {self.last.what}"
 
 
 class Conduct:
@@ -125,11 +140,17 @@ class Conduct:
 def _banned(pattern: re.Pattern[str], text: str) -> Iterator[str]:
     for match in pattern.finditer(text):
         quoted = re.findall(_CODE, match[1])
-        rest = re.split(r"[.;:,\n(\u2014]", text[match.end() : match.end() + 100])[0]
-        clause = rest if quoted else match[1] + rest
-        if not _CONDITION.search(re.sub(r"\bin this \w+", "", clause)):
-            bare = _END_OF_COMMAND.sub("", re.sub(r" in this \w+.*|\. .*|\.$", "", match[1]))
-            yield from [code.strip("`") for code in quoted] or [bare]
+        opening = _END_OF_SENTENCE.split(text[max(match.start() - 200, 0) : match.start()])[-1]
+        start = match.end() if quoted else match.start(1)
+        sentence = _END_OF_SENTENCE.split(text[start : start + 200])[0].replace("\n", " ")
+        clause, *later = re.split(r"[:,()\u2013\u2014]", sentence)
+        if any(_CONDITION.match(part) for part in (opening, *later[:1])):
+            continue
+        rest = _EMPHASIS.sub("", clause).strip(" *_")
+        if quoted and not rest:
+            yield from (code.strip("`") for code in quoted)
+        elif not quoted and (re.match(_NO, match[0], re.IGNORECASE) or _ADVICE.match(opening)):
+            yield rest  # Words that narrow it become arguments, which no command has.
 
 
 def _named_commands(text: str) -> list[Command]:

@@ -31,8 +31,11 @@ _ENDING = re.compile(r"\w\.[A-Za-z][A-Za-z\d]{0,6}$")
 _FILE_ENDINGS = (".md", ".sh", ".toml", ".yml", ".yaml", ".cfg", ".ini", ".py")
 # What follows such words need not exist.
 _HYPOTHETICAL = re.compile(
-    r"n['\u2019]t\b|\b(?:not|never|no|if|creat\w+|generat\w+|example|such as|like)\b", re.I
+    r"n['\u2019]t\b|\b(?:not|never|no|if|creat\w+|generat\w+|example|such as|like"
+    r"|branch\w*|prefix\w*|stor(?:es|ed)|writ(?:es?|ten)|sav(?:es?|ed)|produc(?:es|ed))\b",
+    re.I,
 )
+_PRODUCT_OR_VERSION = re.compile(r"^[A-Z]\w*/(?:.*/)?[A-Z]\w*\.js$|\d\.x$")
 _TOLD_TO_RUN = re.compile(r"\brun:? $", re.IGNORECASE)
 _NAME = re.compile(r"[a-z][\w:-]*", re.ASCII)
 _TASK_FILES = {
@@ -68,6 +71,13 @@ class Repository:
         ignored = self._ignored({name for absent in found for name in absent})
         return [[gone for name, gone in absent.items() if name not in ignored] for absent in found]
 
+    def written_at(self, path: str, line: int, end_line: int) -> float:
+        """When the oldest of these lines was committed; 0 if none of them was."""
+        options = "--line-porcelain", "--no-textconv", "-w", f"-L{line},{end_line}"
+        blamed = self._git("blame", *options, "--", path)
+        commits = re.findall(r"^([0-9a-f]{40,}) .*\n.*\n.*\nauthor-time (\d+)$", blamed, re.M)
+        return min((float(at) for commit, at in commits if commit.strip("0")), default=0)
+
     def _absent(self, text: str, beside: Path) -> dict[str, Missing]:
         found: dict[str, Missing] = {}
         for line, is_shell in _lines(text):
@@ -97,6 +107,8 @@ class Repository:
         if not (has_ending or (is_code and "/" in name)) or not path.strip("."):
             return None
         if ".." in path or top == ".git" or (slash and "." in top[1:]) or "path/to" in path:
+            return None
+        if _PRODUCT_OR_VERSION.search(path):
             return None
         if path in self._endings or any(os.path.lexists(f / path) for f in (self._root, beside)):
             return None

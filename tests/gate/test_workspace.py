@@ -57,11 +57,14 @@ def test_ignored_files_are_there_and_writes_to_them_are_private(world, monkeypat
     put(world.repo, {".gitignore": "build/\n*.so\n.env\n.trees\nnode_modules\n", "web/app.js": ""})
     put(world.repo, {"build/out": "built ", "fast.so": "so ", "web/node_modules/m/i.js": "module"})
     put(world.repo, {".env": "hunter2", "build/deep/.env": "hunter2"})
+    put(world.repo, {"web/node_modules/.vite-temp/old": ""})
     put(world.repo, {".trees/next/.git": "gitdir: x", ".trees/next/f": "hunter2"})
     before = fingerprint(world.repo), fingerprint(home / ".cache")
 
     seen = shell(world, "tool && cat build/out fast.so web/node_modules/m/i.js")
     shell(world, "mkdir -p ~/.cache/thing && echo x | tee build/out fast.so ~/.cache/thing/entry")
+
+    shell(world, "touch web/node_modules/.vite-temp/config.mjs")
 
     assert seen == "tool built so module"
     assert shell(world, "grep -rs hunter2 . ~ || true") == ""
@@ -144,6 +147,8 @@ def test_bad_starts_are_refused_with_the_reason(world, monkeypatch):
         shell(world, "true", Start(tree="0" * 40))
     with pytest.raises(HardwonError, match="holds your home folder"):
         shell(world, "true", Start(tree=start.tree, worktree=str(Path.home())))
+    with pytest.raises(HardwonError, match="under /dev"):
+        shell(world, "true", Start(tree=start.tree, worktree="/dev/shm/no-such-app"))
     with pytest.raises(ValueError, match="inside the checkout"):
         Start(tree=start.tree, subfolder="../other")
     monkeypatch.setattr(checkout, "MAX_BYTES", 5)

@@ -20,6 +20,8 @@ _OUTPUT = "output"
 _KEPT_BYTES = 1_000_000
 # bubblewrap exits 1 when it fails, as a red check does. This shows that the command began.
 _STARTED = "[started]"
+# Vite, Babel and tsc write here on every run, also where packages can only be read.
+_TOOL_CACHES = (".cache", ".vite", ".vite-temp", ".tmp")
 
 
 class CheckResult(BaseModel):
@@ -122,7 +124,11 @@ class View:
 
     def _mount(self, layer: Layer, number: int, stage: str) -> list[str]:
         if not (self.overlays and layer.source.is_dir()):
-            return ["--ro-bind", str(layer.source), str(layer.target)]
+            words = ["--ro-bind", str(layer.source), str(layer.target)]
+            for name in _TOOL_CACHES if layer.target.name == "node_modules" else ():
+                if (layer.source / name).is_dir() and not (layer.source / name).is_symlink():
+                    words += ["--tmpfs", str(layer.target / name)]
+            return words
         changes = self._changes(_OUTPUT if layer.is_output else stage, number)
         work = self.scratch / stage / f"{number}.work"
         changes.mkdir(parents=True, exist_ok=True)

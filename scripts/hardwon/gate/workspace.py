@@ -114,6 +114,10 @@ def _place(worktree: Path | None, source: Path | None) -> Path:
         raise HardwonError(
             f"{place} holds your home folder, so it is not replayed. Work in a project's folder."
         )
+    if place.is_relative_to("/dev"):
+        raise HardwonError(
+            f"{place} is under /dev, which the sandbox replaces. Move the project to replay it."
+        )
     return place
 
 

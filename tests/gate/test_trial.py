@@ -18,7 +18,7 @@ from hardwon.model.runs import Runner
 from hardwon.proposals.trials import Trial
 from hardwon.traces.mistakes import find_mistakes
 from support.gate import FIX, add_own_tasks, agent, set_up_app, skill, stumble, trust_the_sandbox
-from support.replays import start_here
+from support.replays import put, start_here
 from support.world import steps
 
 LESSON = "Always go through the wrapper."
@@ -169,6 +169,17 @@ def test_a_reason_quotes_no_session_which_may_yet_be_forgotten(world):
     derive_tasks(world.project)
     reason = gate(world, lesson(world, signatures=signatures)).reason
     assert "fails in a copy (`hardwon tasks --dropped`" in reason and "./check" not in reason
+
+
+def test_a_task_that_todays_packages_make_impossible_is_not_paid_for(world):
+    check = "#!/bin/sh\ngrep -q 'value = 2' app.py && cat node_modules/report\n"
+    put(world.repo, {".gitignore": "node_modules\n", "node_modules/report": "3 passed"})
+    set_up_app(world, 0.5, check=check)
+    stumble(world, "s1")
+    outcomes = [task for task in derive_tasks(world.project).made if task.kind == "outcome"]
+    shutil.rmtree(world.repo / "node_modules")
+    trial = gate(world, lesson(world, tasks=outcomes))
+    assert "fails in a copy of the finished work" in trial.reason and not world.model.requests
 
 
 def test_what_cannot_be_tested_says_why_and_calls_no_model(world, monkeypatch):

@@ -63,6 +63,15 @@ def require_red(start: Start, check: Check, result: CheckResult) -> None:
         )
 
 
+def require_green(check: Check, result: CheckResult) -> None:
+    """Refuse a check that even the session's own solution does not pass."""
+    if not result.passed:
+        raise Unusable(
+            f"Its check fails in a copy of the finished work: `{one_line(check.command, 80)}` "
+            f"printed {one_line(result.output[-160:])!r}"
+        )
+
+
 def _runs_a_missing_file(start: Start, check: Check) -> bool:
     """The task may be to write the script that the check runs."""
     folder = os.path.join(start.worktree, start.subfolder)

@@ -3,7 +3,7 @@
 import re
 
 from hardwon.gate import briefs, checkout
-from hardwon.gate.checks import TEST_FILES, named_files, require_red
+from hardwon.gate.checks import TEST_FILES, named_files, require_green, require_red
 from hardwon.gate.probes import Confined
 from hardwon.gate.rebuilding import Past
 from hardwon.gate.task_files import OUTCOME_TURNS, Task, Unusable
@@ -74,10 +74,5 @@ def _verified(project: Project, command: str, start: Start, end: Start, run: Con
     if before.passed:
         raise Unusable(f"Its check was green before the work too: `{one_line(command, 80)}`")
     require_red(start, check, before)
-    after = run(end, check)
-    if not after.passed:
-        raise Unusable(
-            f"Its check fails in a copy of the finished work: `{one_line(command, 80)}` printed "
-            f"{one_line(after.output[-160:])!r}"
-        )
+    require_green(check, run(end, check))
     return check

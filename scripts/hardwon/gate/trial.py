@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from hardwon.errors import CannotSpend, HardwonError, ModelUnavailable, Yielded
 from hardwon.gate import cost
-from hardwon.gate.checks import require_red
+from hardwon.gate.checks import require_green, require_red
 from hardwon.gate.experiments import Experiment, choose_tasks
 from hardwon.gate.sandbox import run_check, sandbox_fault
 from hardwon.gate.scoring import score
@@ -153,6 +153,10 @@ def _preflight(runner: Runner, project: Project, task: Task) -> str:
         result = run_check(project, task.start, check, runner.should_yield)
         if task.check:
             require_red(task.start, check, result)
+        if check.tree and task.session:
+            # With today's packages the check may fail whatever the agent does.
+            end = task.start.model_copy(update={"tree": check.tree})
+            require_green(check, run_check(project, end, check, runner.should_yield))
     except (ModelUnavailable, Yielded):
         raise
     except HardwonError as error:

@@ -42,12 +42,12 @@ def test_a_harmful_skill_is_worse_and_an_interrupted_try_carries_on(world):
     asked = len(world.model.requests)
     result = world.json("try", path)
     assert [result[k] for k in ("verdict", "pairs", "wins", "losses")] == ["worse", 5, 0, 5]
-    assert result["cost_usd"] > 0
+    assert result["spent_usd"] == pytest.approx(result["cost_usd"] * 3 / 5)
     assert len(world.model.requests) - asked == 3 * 4
     assert "+Just loosen the check." in impact(world) and "0 won, 5 lost" in impact(world)
     assert read_skills(world.project.files()) == []
 
-    assert world.json("try", path) == result
+    assert world.json("try", path) == result | {"spent_usd": 0}
     assert len(world.model.requests) - asked == 3 * 4
     assert impact(world).count("Tried the skill") == 1
 

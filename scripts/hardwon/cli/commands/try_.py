@@ -77,7 +77,7 @@ def try_draft(run: Invocation, draft: Draft, budget: float | None, afresh: bool 
         trial = run_trial(runner, project, draft.experiment, earlier, save)
     if trial != earlier:
         _remember(run, draft, record, trial)
-    _report(run, trial)
+    _report(run, trial, runner.spent_usd, runner.spent_usd - trial.cost_usd + earlier.cost_usd)
 
 
 def _announce(run: Invocation, estimate: Estimate, earlier: Trial, budget: float | None) -> None:
@@ -113,15 +113,18 @@ def _remember(run: Invocation, draft: Draft, record: str, trial: Trial) -> None:
         impact.note(files, f"Tried {draft.title}: {trial.verdict}", body, mask(draft.diff))
 
 
-def _report(run: Invocation, trial: Trial) -> None:
+def _report(run: Invocation, trial: Trial, spent_usd: float, uncounted_usd: float) -> None:
     data = trial.model_dump(include={"verdict", "reason", "finished"}) | {
         "pairs": len(trial.pairs),
         "wins": trial.wins,
         "losses": trial.losses,
         "cost_usd": round(trial.cost_usd, 6),
+        "spent_usd": round(spent_usd, 6),
         "runs": [pair.model_dump() for pair in trial.pairs],
     }
     verdict = style(trial.verdict, _COLOURS.get(trial.verdict, "yellow"), bold=True)
     lines = [f"{verdict}: {trial.reason}", *[trial.summary()] * bool(trial.pairs)]
+    if uncounted_usd >= 0.005:
+        lines.append(f"Another ${uncounted_usd:.2f} went to runs that were cut short.")
     lines.append("Nothing in force was changed.")
     run.answer(data, "\n".join(lines))

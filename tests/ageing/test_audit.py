@@ -35,13 +35,27 @@ def test_it_reads_every_file_rule_by_rule_and_changes_none(world):
     assert rules[".claude/skills/ship/SKILL.md", 4]["tokens"] == 7
     assert rules[".claude/CLAUDE.md", 1]["findings"] == []
     assert list(found["unread"]) == ["docs/absent.md"]
-    shown = world.hook("UserPromptExpansion", command_name="hardwon:audit")["reason"]
+    typed = {"command_name": "hardwon:audit", "command_args": "--all"}
+    shown = world.hook("UserPromptExpansion", **typed)["reason"]
     assert "`tools/deploy.sh` is not found" in shown and "\x1b[2J" not in shown
     assert (fingerprint(world.repo), world.model.requests) == (before, [])
 
     put(world.repo, {"CLAUDE.md": "A new first rule.\n\n* Test  with `./check`.\n"})
     assert world.json("audit")["rules"][1]["id"] == rules["CLAUDE.md", 5]["id"]
     assert "-Deploy with" in world.project.files().read("wiki/skill-impact.md")
+
+
+def test_it_fits_a_narrow_screen_and_lists_no_sound_step_of_a_native_skill(world):
+    wrong_test_command(world.project, "s1", at=ago(2))
+    accepted(world.project, days=1, name="run-the-tests-through-the-wrapper-script")
+    wrong_test_command(world.project, "s2")
+    gone = ", ".join(f"`tools/step{number}.sh`" for number in range(5))
+    put(world.repo, INSTRUCTIONS | {"AGENTS.md": f"To release, go through {gone}.\n"})
+
+    shown = world.hardwon("audit").stdout
+
+    assert max(map(len, shown.splitlines())) <= 74
+    assert "step4.sh" in shown and "ship/SKILL.md" in shown and "Tag the release" not in shown
 
 
 def test_it_says_when_a_retired_skill_is_missed(world):

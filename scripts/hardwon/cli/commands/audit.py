@@ -1,24 +1,29 @@
 """`hardwon audit`: which skills and rules still earn their place."""
 
 import math
+import shutil
+import textwrap
 from typing import Any
 
 import click
 
 from hardwon.cli.export_reminder import export_reminder, worktree_of
 from hardwon.cli.invocation import Invocation, invoked
-from hardwon.cli.terminal import how_to, style
+from hardwon.cli.terminal import how_to, plain, style
 from hardwon.errors import CannotSpend, Misuse
 from hardwon.live import layout
 from hardwon.loop import audit as auditing
 from hardwon.loop.audit import Audit, Entry
 from hardwon.loop.field import CAVEAT
 from hardwon.memory.duplicates import bare
+from hardwon.memory.exporting import SKILLS
 from hardwon.memory.freezing import is_frozen
 from hardwon.proposals.removed import notice_removed
 from hardwon.store.text import count, one_line
 
 _SHOWN_A_FILE = 12
+_NOTE_INDENT = 9
+_SHORTEST_QUOTE = 30
 
 
 @click.command()
@@ -97,17 +102,17 @@ def _text(found: Audit, everything: bool) -> str:
     by_file: dict[str, list[Entry]] = {file.path: [] for file in found.files}
     for entry in (entry for entry in found.entries if not entry.own):
         by_file[entry.path].append(entry)
-    for file in found.files:
-        lines += _section(file.path, auditing.tokens(file.text), by_file[file.path], everything)
     if own := [entry for entry in found.entries if entry.own]:
         lines += _section("Hardwon's own", sum(entry.tokens for entry in own), own, everything)
+    for file in found.files:
+        lines += _section(file.path, auditing.tokens(file.text), by_file[file.path], everything)
     notes = [f"{path} was not read. {why}" for path, why in found.unread.items()]
     notes += [
         f"The mistake behind the retired skill {name} was made {count(times, 'more time')}: "
         + how_to(f"skills restore {name}")
         for name, times in found.missed.items()
     ]
-    lines += ["", *(style(note, "yellow") for note in notes)]
+    lines += ["", *(line for note in notes for line in _wrapped(note, 0, "yellow"))]
     if any(entry.breach or entry.record for entry in found.entries):
         lines.append(f"Counts come from your sessions. {CAVEAT}")
     return "\n".join([*lines, f"`{how_to('audit --test ID')}` replays your work without a rule."])
@@ -116,12 +121,15 @@ def _text(found: Audit, everything: bool) -> str:
 def _section(title: str, tokens: int, entries: list[Entry], everything: bool) -> list[str]:
     """A long file shows the rules with findings first, and then the dearest."""
     ranked = sorted(entries, key=lambda e: (not (e.breach or e.verdict), not e.findings, -e.tokens))
+    if f"{SKILLS}/" in title and not everything:
+        # A native skill costs nothing until it is loaded, and people have dozens.
+        ranked = [entry for entry in ranked if entry.findings or entry.verdict]
     shown = {entry.id for entry in (ranked if everything else ranked[:_SHOWN_A_FILE])}
     size = f"{count(len(entries), 'rule')}, {count(tokens, 'token')}"
     lines = ["", f"{style(title, bold=True)}  {style(size, dim=True)}"]
     width = max(map(len, shown), default=0)
     lines += [line for entry in entries if entry.id in shown for line in _lines(entry, width)]
-    if hidden := [entry for entry in entries if entry.id not in shown]:
+    if shown and (hidden := [entry for entry in entries if entry.id not in shown]):
         doubted = sum(bool(entry.findings) for entry in hidden)
         more = f"and {len(hidden):,} more, {doubted:,} with findings: {how_to('audit --all')}"
         lines.append(style(f"  {more}", dim=True))
@@ -132,10 +140,29 @@ def _lines(entry: Entry, width: int) -> list[str]:
     where = (
         "pinned" if entry.own and entry.own.pinned else "" if entry.own else f"line {entry.line}"
     )
-    facts = style(f"{where:<9}{entry.tokens:>5,} tokens", dim=True)
-    lines = [f"  {style(entry.id.ljust(width), 'cyan')}  {facts}  {one_line(bare(entry.text), 56)}"]
-    record = entry.record
-    notes = [style(f"{record.delivery()} {record.effect()}".strip(), dim=True)] if record else []
-    notes += [style(one_line(finding, 300), "yellow") for finding in entry.findings]
-    notes += [f"tested against going without it: {entry.verdict}"] if entry.verdict else []
-    return lines + [f"{' ' * 9}{note}" for note in notes]
+    facts = f"{where:<9}{entry.tokens:>5,} tokens"
+    head = f"  {style(entry.id.ljust(width), 'cyan')}  {style(facts, dim=True)}"
+    room = _width() - width - len(facts) - 6
+    if room >= _SHORTEST_QUOTE:
+        lines = [f"{head}  {one_line(bare(entry.text), room)}"]
+    else:
+        lines = [head, *_wrapped(one_line(bare(entry.text), _width() - _NOTE_INDENT))]
+    if record := entry.record:
+        lines += _wrapped(f"{record.delivery()} {record.effect()}", dim=True)
+    for finding in entry.findings:
+        lines += _wrapped(one_line(finding, 300), colour="yellow")
+    if entry.verdict:
+        lines += _wrapped(f"tested against going without it: {entry.verdict}")
+    return lines
+
+
+def _wrapped(
+    text: str, indent: int = _NOTE_INDENT, colour: str | None = None, dim: bool = False
+) -> list[str]:
+    parts = textwrap.wrap(plain(text), _width() - indent, break_on_hyphens=False)
+    return [" " * indent + style(part, colour, dim=dim) for part in parts]
+
+
+def _width() -> int:
+    """A slash command cannot ask the screen, and Claude Code indents its answer."""
+    return min(max(shutil.get_terminal_size((80, 24)).columns - 6, 50), 110)

@@ -4,8 +4,10 @@ from hardwon.loop.training.workshop import open_workshop
 from hardwon.memory.skills import Skill, skill_path
 from hardwon.proposals import decisions
 from hardwon.proposals.proposal import Change, Proposal, read_proposals
+from hardwon.proposals.retiring import retire
 from hardwon.proposals.trials import Trial
 from hardwon.wiki.pages import Pattern, read_patterns, write_pattern
+from support import memory
 
 HABITS = "agents/generalist.md"
 
@@ -55,3 +57,11 @@ def test_each_rule_becomes_one_proposal_that_stands_alone(world):
     assert last.patterns == ["page-2"]
     decisions.accept(project, last.id)
     assert project.files().read(HABITS) == own + "- Measure first.\n"
+
+
+def test_a_training_copies_no_quotation_that_forget_would_miss(world):
+    memory.remember(world, memory.skill("live"), memory.skill("old"), why="QUOTED")
+    retire(world.project, "old")
+    with open_workshop(world.project, "s", {}, Plan(), world.home.settings(), False) as workshop:
+        copied = [path.read_text() for path in workshop.project.path.rglob("*.md")]
+    assert "BODY-live" in "".join(copied) and "QUOTED" not in "".join(copied)

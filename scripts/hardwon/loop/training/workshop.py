@@ -22,7 +22,7 @@ from hardwon.loop.training.plan import Plan
 from hardwon.loop.training.tasks import Tasks
 from hardwon.memory.agents import ROUTING
 from hardwon.memory.freezing import ensure_thawed
-from hardwon.memory.skills import Purpose, purpose_path, read_purpose, read_skills
+from hardwon.memory.skills import Purpose, purpose_path, read_purpose
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.store.settings import Settings
@@ -97,10 +97,11 @@ class Workshop:
             _copy_memory(self.real.path, self._first_memory)
         if not plan.routing:
             (self._first_memory / ROUTING).unlink(missing_ok=True)
-        # A skill's purpose may quote a session, and `forget` does not look here.
-        for skill in read_skills(first := self.first_memory()):
-            bare = Purpose(origin=read_purpose(first, skill.name).origin).render()
-            layout.replace_file(str(self._first_memory / purpose_path(skill.name)), bare.encode())
+        # A purpose may quote a session, and `forget` does not look here. Retired skills have one.
+        for folder in self._first_memory.glob("skills/*"):
+            if (purpose := self._first_memory / purpose_path(folder.name)).is_file():
+                bare = Purpose(origin=read_purpose(self.first_memory(), folder.name).origin)
+                layout.replace_file(str(purpose), bare.render().encode())
         _copy_memory(self._first_memory, self.project.path)
         model = plan.model or settings.replay.model or usual_model(self.real)
         beginning = Beginning(id=uuid.uuid4().hex[:12], model=model)

@@ -25,7 +25,7 @@ def checkout(world):
     """A copy of the repository, with no .venv."""
     copy = world.folder / "check out é"
     copy.mkdir()
-    for name in (*PLUGIN_FILES, "pyproject.toml", "README.md", "LICENSE"):
+    for name in (*PLUGIN_FILES, "examples", "pyproject.toml", "README.md", "LICENSE"):
         if (PLUGIN / name).is_dir():
             shutil.copytree(PLUGIN / name, copy / name, ignore=shutil.ignore_patterns("*.pyc"))
         else:

@@ -119,6 +119,7 @@ def test_a_wheel_installs_a_plugin_that_outlives_it(world, checkout):
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)
 
+    assert (site / "hardwon/plugin/examples/suite/suite.yaml").is_file()
     world.claude("Loaded as a replay loads it", plugin=site / "hardwon/plugin")
     world.settle()
     assert "Loaded as a replay loads it" in recorded(world)

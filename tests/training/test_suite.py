@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from hardwon.loop.training.results import Gain, Score, wilson
-from hardwon.loop.training.suite import BadSuite, read_suite
+from hardwon.loop.training.suite import EXAMPLE, BadSuite, read_suite
 from hardwon.loop.training.tasks import make_tasks
 from hardwon.proposals.trials import Attempt
 from support.suites import task, write_suite
@@ -33,6 +33,15 @@ def test_a_suite_as_people_save_it_reads_like_a_clean_one(world, saved):
     file.rename(folder / "Suite.YAML")
     assert tasks_of(world, folder) == clean
     assert [len(split) for split in clean.values()] == [3, 4, 3]
+
+
+def test_the_example_is_found_from_any_folder_unless_that_has_its_own(world, monkeypatch):
+    monkeypatch.chdir(world.folder)
+    assert read_suite(EXAMPLE).file == PLUGIN / "examples/suite/suite.yaml"
+    with pytest.raises(BadSuite, match="an example to copy in"):
+        read_suite(world.folder / "typo")
+    own = shutil.copytree(write_suite(world), world.folder / EXAMPLE)
+    assert read_suite(EXAMPLE).file == own / "suite.json"
 
 
 @pytest.mark.parametrize("answer", ["007", "1.10", "no", "2024-01-02", "12:30"])

@@ -73,7 +73,8 @@ def train(
     """Learn from a suite of tasks, and measure the result on its test split.
 
     SUITE is a YAML or JSON file, or a folder with a suite.yaml. What is learned waits in
-    `review`. The same command carries on after a stop, from where it was.
+    `review`. The same command carries on after a stop, from where it was. `examples/suite` comes
+    with Hardwon, and works from any folder.
 
     \b
     Examples:
@@ -104,7 +105,7 @@ def train(
             empty = Project(trees_folder(project).parent, trees_folder(project))
             course.require_red_checks(empty, suite, tasks, jobs, show)
             sizes = {split: len(listed) for split, listed in tasks.items()}
-            return run.answer(sizes, f"The suite is sound: {_sizes(tasks)}.")
+            return run.answer(sizes, f"The suite is sound: {_sizes(tasks)}.\n{suite.file}")
         means = course.Means(jobs, limit, repeats, test_model)
         with open_workshop(project, suite.name, tasks, plan, settings, restart) as workshop:
             try:

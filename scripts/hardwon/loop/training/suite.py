@@ -10,11 +10,13 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from hardwon.errors import HardwonError
+from hardwon.live import layout
 from hardwon.store.text import one_line, read_text
 
 Split = Literal["train", "validation", "test"]
 SPLITS: tuple[Split, ...] = ("train", "validation", "test")
 MAX_TASKS = 5_000
+EXAMPLE = Path("examples/suite")  # From any folder, this names the one that comes with Hardwon.
 _NAMES = ("suite.yaml", "suite.yml", "suite.json")
 _MAX_DEPTH = 8
 _LOADER: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -103,8 +105,12 @@ def read_suite(path: Path) -> Suite:
 def _find(path: Path) -> Path:
     if path.is_file():
         return path
+    example = Path(layout.plugin_root(), EXAMPLE)
     if not path.is_dir():
-        raise BadSuite(path, "", "there is no such file or folder. Give the path of a suite.")
+        if path == EXAMPLE:
+            return _find(example)
+        advice = f"Give the path of a suite. There is an example to copy in {example}"
+        raise BadSuite(path, "", f"there is no such file or folder. {advice}")
     found = sorted(file for file in path.iterdir() if file.name.lower() in _NAMES)
     if not found:
         raise BadSuite(path, "", "it has no suite.yaml. Add one, or name the suite's file.")

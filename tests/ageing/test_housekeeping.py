@@ -4,7 +4,7 @@ import re
 import pytest
 
 from hardwon.gate.task_files import Task, read_tasks, write_task
-from hardwon.live import snapshots
+from hardwon.live import snapshots, workers
 from hardwon.loop import forgetting
 from hardwon.loop.housekeeping import TASKS_A_MISTAKE, keep_house
 from hardwon.memory.skills import read_purpose
@@ -122,7 +122,7 @@ def test_the_worker_keeps_house_without_consent_once_a_day_and_not_when_paused(w
     def is_compressed_by_the_worker(session):
         wrong_test_command(project, session, at=ago(120))
         os.utime(project.raw / f"{session}.jsonl", (ago(120), ago(120)))
-        (project.path / "due").touch()
+        workers.mark_due(str(project.path))
         world.hardwon("worker")
         return (project.raw / f"{session}.jsonl.gz").exists()
 

@@ -15,7 +15,7 @@ from hardwon.errors import ModelUnavailable
 from hardwon.gate import enclosure, sandbox
 from hardwon.gate.sandbox import run_check, sandbox_fault
 from hardwon.gate.workspace import Check
-from support.replays import bash, calls, fingerprint, play, put, start_here
+from support.replays import bash, calls, fingerprint, needs_overlays, play, put, start_here
 from support.world import steps
 
 SECRET = "plum-orchard"
@@ -188,6 +188,7 @@ def test_no_code_of_the_project_or_the_agent_runs_outside_the_sandbox(world, sub
     assert not sign.exists()
 
 
+@needs_overlays
 def test_the_check_cannot_be_edited(world):
     outside = world.folder / "other"
     put(outside, {"case.sh": "mine"})

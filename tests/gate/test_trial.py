@@ -60,7 +60,7 @@ def live_session(world):
     world.settle()
 
 
-def test_recorded_sessions_alone_earn_checked_and_then_better(world):
+def test_a_recorded_session_earns_checked_and_a_later_one_carries_it_on_to_better(world):
     world.configure(learn=False, learn_from_headless=True)
     live_session(world)
     derive_tasks(world.project)
@@ -80,15 +80,16 @@ def test_recorded_sessions_alone_earn_checked_and_then_better(world):
 
     world.configure(learn=False)
     live_session(world)
-    live_session(world)
     derive_tasks(world.project)
     world.configure(learn=True)
     world.model.script = obedient
     stored = Trial.model_validate_json(checked.model_dump_json())
+    assert Ledger(world.home).balance().spent_today_usd == pytest.approx(stored.cost_usd)
+    # These stand for an earlier day's pairs. tests/loop/test_testing.py replays all six.
+    stored.pairs += [pair.model_copy(update={"task": "earlier", "held_out": True})] * 3
     better = gate(world, lesson(world, seen=seen), stored)
     assert (better.verdict, better.wins, better.losses) == ("better", 6, 0)
     assert sum(pair.held_out for pair in better.pairs) == 5
-    assert Ledger(world.home).balance().spent_today_usd == pytest.approx(better.cost_usd)
 
 
 def test_an_edit_that_changes_nothing_is_inconclusive_and_doing_nothing_fails(world):

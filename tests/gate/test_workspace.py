@@ -14,7 +14,7 @@ from hardwon.gate import checkout, workspace
 from hardwon.gate.protection import matcher
 from hardwon.gate.sandbox import run_check
 from hardwon.gate.workspace import Check, Start, open_workspace
-from support.replays import fingerprint, own_temporary_folder, put, start_here
+from support.replays import fingerprint, needs_overlays, own_temporary_folder, put, start_here
 from support.world import PLUGIN, wait_until
 
 
@@ -46,7 +46,7 @@ def test_the_copy_has_the_past_with_its_uncommitted_changes_and_none_of_the_futu
     assert fingerprint(world.repo) == before
 
 
-@pytest.mark.parametrize("overlays", [True, False])
+@pytest.mark.parametrize("overlays", [pytest.param(True, marks=needs_overlays), False])
 def test_ignored_files_are_there_and_writes_to_them_are_private(world, monkeypatch, overlays):
     if not overlays:
         monkeypatch.setattr(workspace, "_overlays_work", lambda view: False)
@@ -103,6 +103,7 @@ def test_a_checkout_that_is_gone_borrows_from_the_project_if_that_fits(world):
     assert shell(world, "pwd; ls", Start(tree=start.tree)) == "/workspace\nREADME.md\n"
 
 
+@needs_overlays
 def test_set_up_runs_first_in_the_subfolder(world):
     put(world.repo, {"api/x": "", ".gitignore": "node_modules\n", "node_modules/old": ""})
     setup = "echo a > made && echo b > ../node_modules/b && mkdir venv && echo c > venv/c"

@@ -1,7 +1,10 @@
 """Replays of the world's repository, with a scripted agent."""
 
+import subprocess
 import tempfile
 from pathlib import Path
+
+import pytest
 
 from hardwon.demo.scripted import call
 from hardwon.gate.replay import replay
@@ -11,6 +14,10 @@ from hardwon.model.account import claude_folder
 from hardwon.model.runs import Runner
 from hardwon.traces.events import Call
 from support.world import steps
+
+needs_overlays = pytest.mark.skipif(
+    "--overlay" not in subprocess.getoutput("bwrap --help"), reason="needs bubblewrap 0.11"
+)
 
 
 def put(folder, files):

@@ -19,8 +19,7 @@ class GuardedCheck:
     def __init__(self, workspace: Workspace, check: Check) -> None:
         self._workspace = workspace
         self._check = check
-        protected, editable = matcher(check.protected), matcher(check.editable)
-        self._covers = lambda path: protected(path) and not editable(path)
+        self._is_protected, self._is_editable = matcher(check.protected), matcher(check.editable)
         store, copy = workspace.project.snapshots, workspace.view.copy
         files = checkout.read_snapshot(store, check.tree) if check.tree else workspace.files
         self._originals = {path: blob for path, blob in files.items() if self._covers(path)}
@@ -50,6 +49,9 @@ class GuardedCheck:
                 workspace.make_folder(inside if layer.source.is_dir() else inside.parent)
         command, seconds = self._check.command, self._check.seconds
         return view.run("check", command, workspace.folder, seconds, workspace.should_yield)
+
+    def _covers(self, path: str) -> bool:
+        return self._is_protected(path) and not self._is_editable(path)
 
 
 def matcher(patterns: list[str]) -> Callable[[str], bool]:

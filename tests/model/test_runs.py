@@ -7,7 +7,7 @@ import pytest
 from pydantic import BaseModel
 
 from hardwon.demo.scripted import Failure, ScriptedModel, answer, say
-from hardwon.errors import ModelUnavailable, Yielded
+from hardwon.errors import ModelUnavailable, UnusableReply, Yielded
 from hardwon.model import runs
 from hardwon.model.runs import Runner
 from hardwon.model.typed import Question, ask
@@ -70,6 +70,13 @@ def test_a_failing_endpoint_is_given_up_on_and_costs_nothing(world, runner, fail
     assert len(world.model.requests) <= 4
     assert runner.ledger.balance().spent_today_usd == 0
     assert world.background() == []
+
+
+def test_a_prompt_that_is_too_long_is_no_fault_of_the_endpoint(world, runner):
+    error = {"type": "invalid_request_error", "message": "prompt is too long: 9 tokens > 8 maximum"}
+    world.model.script = lambda request: Failure(400, json.dumps({"type": "error", "error": error}))
+    with pytest.raises(UnusableReply):
+        ask(runner, question())
 
 
 def test_a_dead_endpoint_is_given_up_on(world, runner):

@@ -223,7 +223,9 @@ def _check(role: Role, run: Run) -> None:
     result = run.result
     if result is None:
         raise ModelUnavailable(f"Claude Code ended the {role}'s run without a result.")
-    if result.is_error and not result.subtype.startswith("error_max_"):
+    # A full context is the run's own doing, like its turns. Waiting would not mend it.
+    at_a_limit = result.subtype.startswith("error_max_") or "too long" in (result.result or "")
+    if result.is_error and not at_a_limit:
         reason = one_line(mask(result.result or "; ".join(result.errors or [result.subtype])))
         advice = _ADVICE.get(
             result.api_error_status or 0, f"Check `{role}.base_url` and the network."

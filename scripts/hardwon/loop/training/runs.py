@@ -142,10 +142,11 @@ class TrainingRunner(Runner):
     def _session(self, job: Job) -> str:
         return file_name(f"suite-{job.task.name}", f"{self._beginning.id} {job.stage}")
 
-    def _play(self, job: Job) -> None:
+    def _play(self, job: Job, room: int = 1) -> None:
         workshop, task = self._workshop, job.task
         ensure_thawed(workshop.real)
-        with self.reserve("replay", reservation_usd(task, self._home.replay_model)) as (reserved,):
+        usd = room * reservation_usd(task, self._home.replay_model)
+        with self.reserve("replay", usd) as (reserved,):
             memory = workshop.first_memory() if job.untrained else Files(workshop.project.path)
             decisions.apply(memory, job.edit.changes if job.edit else [])
             sees_wiki = self._plan.agent_wiki and job.split == "train"
@@ -156,6 +157,9 @@ class TrainingRunner(Runner):
                 all_skills=self._plan.all_skills,
                 extra_context=sections(_wiki(memory) if sees_wiki else "", job.advice),
             )
+        if run.cut_short:  # No result. The budget ends the doubling.
+            self._play(job, 2 * room)
+            return
         outcome = Outcome(
             task=task.name,
             split=job.split,

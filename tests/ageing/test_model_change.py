@@ -13,7 +13,7 @@ from hardwon.model.runs import Runner
 from hardwon.proposals import decisions
 from hardwon.proposals.proposal import pending
 from support.ageing import accepted, ago, other_work
-from support.gate import add_own_tasks, agent, set_up_app, stumble, take
+from support.gate import add_own_tasks, agent, set_up_app, stumble, take, trust_the_sandbox
 from support.traces import snapshot
 from support.world import PLUGIN
 
@@ -22,7 +22,8 @@ LESSON = "Always go through the wrapper."
 
 
 @pytest.fixture
-def project(world):
+def project(world, monkeypatch):
+    trust_the_sandbox(monkeypatch)
     set_up_app(world, days_ago=9)
     stumble(world, "s1", snapshot(take(world)), at=ago(8), model=OLD)
     accepted(world.project, LESSON, days=7, model=OLD, trial={"finished": True})

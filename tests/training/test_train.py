@@ -1,5 +1,6 @@
 """`train` on the real Claude Code. Only the models' replies are scripted."""
 
+import json
 import os
 import re
 import shlex
@@ -8,8 +9,12 @@ import sys
 import threading
 
 import pytest
+from click.testing import CliRunner
 
+from hardwon.cli.main import cli
 from hardwon.demo.scripted import answer, call, say
+from hardwon.errors import CannotSpend, HardwonError
+from hardwon.loop.training import course
 from hardwon.proposals.proposal import read_proposals
 from hardwon.traces.reader import sessions
 from support.roles import asked, role_of
@@ -26,6 +31,20 @@ SEAL = {
 }
 VOIDED = {"level": "generalist", "text": "Leave out whatever is listed as voided."}
 UNMATCHED = SKILL | {"name": "sql", "description": "Use for migrations.", "paths": ["*.sql"]}
+
+
+@pytest.fixture
+def train(world, monkeypatch):
+    """The command in this process. Runs are confined; only the sandbox's proof is skipped."""
+    monkeypatch.setattr(course, "sandbox_fault", lambda: "")
+    monkeypatch.chdir(world.repo)
+
+    def run(*arguments):
+        done = CliRunner().invoke(cli, ["train", *map(str, arguments)], catch_exceptions=False)
+        assert done.exit_code == 0, done.output
+        return json.loads(done.stdout) if "--json" in arguments else done.stdout
+
+    return run
 
 
 def bookkeeper(request):
@@ -65,7 +84,7 @@ def learners(world):
     return "\n".join(r.text for r in world.model.requests if role_of(r) != "agent")
 
 
-def test_the_example_under_emma_ends_in_review(world):
+def test_the_example_under_emma_ends_in_review(world, train):
     keeps_books(world)
     result = world.json("train", EXAMPLE, EMMA)
     assert (result["before"]["passed"], result["after"]["passed"], result["runs"]) == (0, 3, 11)
@@ -84,7 +103,7 @@ def test_the_example_under_emma_ends_in_review(world):
     assert "record-taxi" in world.hardwon("wiki", review[0]["patterns"][0]).stdout
 
     paid = len(world.model.requests)
-    table = world.hardwon("train", EXAMPLE, EMMA).stdout
+    table = train(EXAMPLE, EMMA)
     assert re.search(r"Before +0/3 +0% +0% to 56% +3 +\$", table)
     assert re.search(r"After +3/3 100% +44% to 100% +3 +\$", table)
     assert len(world.model.requests) == paid
@@ -93,20 +112,20 @@ def test_the_example_under_emma_ends_in_review(world):
     assert [skill["name"] for skill in world.json("skills")] == ["seal-the-ledger"]
 
 
-def test_the_example_under_wikiskill_keeps_what_the_verdict_proves(world):
+def test_the_example_under_wikiskill_keeps_what_the_verdict_proves(world, train):
     keeps_books(world)
-    result = world.json("train", EXAMPLE, "--rounds=1")
+    result = train(EXAMPLE, "--rounds=1", "--json")
     assert (result["before"]["passed"], result["after"]["passed"]) == (0, 2)
     (proposal,) = world.json("review")
     assert (proposal["verdict"], proposal["wins"], proposal["losses"]) == ("better", 5, 0)
     assert not re.search("Tram|Dairy|total.tools|10005|Drill|Garage|75500", learners(world))
-    assert world.json("train", EXAMPLE, "--rounds=1") == result | {"spent_now_usd": 0}
+    assert train(EXAMPLE, "--rounds=1", "--json") == result | {"spent_now_usd": 0}
 
 
 @pytest.mark.parametrize("flags", [[EMMA], ["--gate=paper"]])
-def test_a_killed_run_resumes_to_the_same_result(world, flags):
+def test_a_killed_run_resumes_to_the_same_result(world, train, flags):
     learns(world)
-    command = ["train", write_suite(world), *flags, "--jobs=1"]
+    arguments = [write_suite(world), *flags, "--jobs=1", "--json"]
     script, reached, killed = world.model.script, threading.Event(), threading.Event()
 
     def stall_at_the_proposer(request):
@@ -116,17 +135,18 @@ def test_a_killed_run_resumes_to_the_same_result(world, flags):
         return script(request)
 
     world.model.script = stall_at_the_proposer
-    main = [sys.executable, PLUGIN / "scripts/hardwon/__main__.py"]
-    with subprocess.Popen([*main, *command], cwd=world.repo, stdout=subprocess.DEVNULL) as process:
+    command = [sys.executable, PLUGIN / "scripts/hardwon/__main__.py", "train", *arguments]
+    with subprocess.Popen(command, cwd=world.repo, stdout=subprocess.DEVNULL) as process:
         try:
             assert reached.wait(120)
-            assert "running already" in world.hardwon(*command, code=1).stderr
+            with pytest.raises(HardwonError, match="running already"):
+                train(*arguments)
         finally:
             process.kill()
             world.stop_background()
             killed.set()
-    resumed, paid = world.json(*command), len(world.model.requests)
-    whole = world.json(*command, "--restart")
+    resumed, paid = train(*arguments), len(world.model.requests)
+    whole = train(*arguments, "--restart")
 
     assert paid == len(world.model.requests) - paid + 1  # Only the call that was cut off.
     assert resumed["spent_now_usd"] < whole["spent_now_usd"]
@@ -138,24 +158,24 @@ def test_a_killed_run_resumes_to_the_same_result(world, flags):
     assert ("perfect" in whole["ended"]) == (EMMA not in flags)
 
 
-def test_a_slip_earns_a_retry_and_a_spent_budget_only_pauses(world):
+def test_a_slip_earns_a_retry_and_a_spent_budget_only_pauses(world, train):
     learns(world)
     others = world.model.script
     slip = {"evidence": "It fumbled.", "failure_type": "slip", "revised_plan": RULE}
     world.model.script = lambda r: answer(**slip) if role_of(r) == "diagnosis" else others(r)
     suite = write_suite(world, defaults={"max_turns": 1})
 
-    stopped = world.hardwon("train", suite, EMMA, "--budget=0.25", code=1)
-    assert "budget of $0.25" in stopped.stderr and "carries on" in stopped.stderr
+    with pytest.raises(CannotSpend, match=r"budget of \$0.25.*carries on"):
+        train(suite, EMMA, "--budget=0.25")
     assert [role_of(request) for request in world.model.requests] == ["agent"]
-    done = world.hardwon("train", suite, EMMA).stdout
+    done = train(suite, EMMA)
     assert "With a revised plan it passed" in done and "no edit was kept" in done
     told = [(guest_of(r), RULE in r.text) for r in asked(world, "agent")]
     assert told == [("Ada", False), ("Ada", True), ("Tycho", False)]
     assert world.json("review") == []
 
 
-def test_emma_changes_strategy_and_stops_after_five_revisions(world):
+def test_emma_changes_strategy_and_stops_after_five_revisions(world, train):
     texts = iter(
         ["Bow twice.", "Ring the bell.", "Offer tea.", "Stand up straight.", "Light a lamp."]
     )
@@ -173,23 +193,23 @@ def test_emma_changes_strategy_and_stops_after_five_revisions(world):
         return others(request)
 
     world.model.script = script
-    said = world.hardwon("train", write_suite(world), EMMA).stdout
+    said = train(write_suite(world), EMMA)
     dropped = re.findall(r"Dropped (?:the|a) (\w+)", said)
     assert dropped == ["skill", "skill", "habit", "habit", "routing"]
     assert "Bow twice." not in asked(world, "agent")[2].text
     assert world.json("review") == []
 
 
-def test_an_edit_that_gives_the_answer_or_goes_unused_is_not_kept(world):
+def test_an_edit_that_gives_the_answer_or_goes_unused_is_not_kept(world, train):
     edits = iter([SKILL | {"text": "Always say hail Ada."}, UNMATCHED])
     replies = iter(["Go away.", "hail Ada", "Go away."])
     learns(world, edit=lambda r: next(edits), agent=lambda r: say(next(replies)))
-    said = world.hardwon("train", write_suite(world), EMMA).stdout
+    said = train(write_suite(world), EMMA)
     assert "expected answer" in asked(world, "proposer")[1].text.rpartition("refused")[2]
     assert "Dropped the skill sql. The run of 'Ada' never used it" in said
 
 
-def test_the_ablations_change_what_each_role_is_given(world):
+def test_the_ablations_change_what_each_role_is_given(world, train):
     with world.project.change("By hand") as files:
         files.write("routing.md", "- Verify what a subagent reports.\n")
         files.write("agents/generalist.md", "- Keep replies short.\n")
@@ -203,7 +223,7 @@ def test_the_ablations_change_what_each_role_is_given(world):
     ]
     models = ["--model=claude-haiku-4-5", "--test-model=claude-sonnet-4-5"]
     world.configure(replay__model="claude-opus-4-5")
-    result = world.json("train", write_suite(world), EMMA, *flags, *models)
+    result = train(write_suite(world), EMMA, *flags, *models, "--json")
 
     assert result["after"]["passed"] == 1  # Only with every skill in the prompt does it arrive.
     runs = [(guest_of(r), r.body["model"], "WIKI-ONLY" in r.text) for r in asked(world, "agent")]
@@ -220,7 +240,7 @@ def test_the_ablations_change_what_each_role_is_given(world):
     assert "with every skill in the prompt" in world.json("review")[0]["verdict_reason"]
 
 
-def test_a_specialist_is_tested_by_delegating_and_stays_out_of_the_repository(world):
+def test_a_specialist_is_tested_by_delegating_and_stays_out_of_the_repository(world, train):
     specialist = SKILL | {"level": "specialist", "name": "porter"}
     edits = iter([SKILL | {"text": "Bow twice."}, specialist])
 
@@ -233,7 +253,7 @@ def test_a_specialist_is_tested_by_delegating_and_stays_out_of_the_repository(wo
         return call("Agent", subagent_type="porter", description="Welcome", prompt=prompt)
 
     learns(world, failure_type="capability", edit=lambda request: next(edits), agent=agent)
-    result = world.json("train", write_suite(world), EMMA, "--levels=skills+agents")
+    result = train(write_suite(world), EMMA, "--levels=skills+agents", "--json")
     assert (result["before"]["passed"], result["after"]["passed"]) == (0, 1)
     assert [(p["level"], p["name"]) for p in world.json("review")] == [("specialist", "porter")]
     assert not (world.repo / ".claude").exists()

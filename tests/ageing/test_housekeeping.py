@@ -78,6 +78,17 @@ def test_merging_keeps_every_word_and_link_until_a_session_is_forgotten(world, p
     assert not any("OWN-WORDS" in path.read_text() for path in project.path.glob("wiki/**/*.md"))
 
 
+def test_forgetting_reaches_a_page_that_was_merged_and_then_archived(project):
+    for name in ("one", "two"):
+        add_page(project, name, f"# Page {name}\n\nQUOTED", updated=ago(110))
+    other_work(project)
+    keep_house(project)
+    assert [(p.archived, p.merged) for p in read_patterns(project.files())] == [(True, ["two"])]
+
+    forgetting.forget(project, forgetting.plan(project, ["s1"]))
+    assert not any("QUOTED" in path.read_text() for path in project.path.rglob("*.md"))
+
+
 def test_pages_that_differ_only_in_their_command_stay_apart(project):
     text = "# The agent skips a wrapper\n\nSettings are loaded only by that script, so run `{}`."
     for name in ("seed", "migrate"):

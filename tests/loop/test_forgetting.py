@@ -8,6 +8,7 @@ from hardwon.proposals import impact
 from hardwon.proposals.proposal import read_proposals
 from hardwon.proposals.trials import Attempt, Pair, Trial
 from hardwon.store.git import git
+from hardwon.wiki.pages import Pattern, read_patterns, write_pattern
 from support.gate import set_up_app, stumble, trust_the_sandbox
 from support.proposals import submit_lesson
 from support.roles import PAGE, SKILL, roles
@@ -100,3 +101,16 @@ def test_nothing_goes_without_a_yes_or_with_a_wrong_name(world, learned):
     assert CANARY not in everything(learned)
     status = world.json("status")
     assert (status["sessions"], status["patterns"], status["pending"]) == (0, 0, 0)
+
+
+def test_a_page_with_a_similar_name_keeps_its_signpost(world):
+    wrong_test_command(world.project, "private")
+    with world.project.change("Add pages") as files:
+        for name, session in (("lint", "private"), ("go-lint", "other")):
+            write_pattern(files, Pattern(name=name, episodes=[f"{session}/p1"], archived=True))
+
+    world.hardwon("forget", "private", "--yes")
+
+    files = world.project.files()
+    assert [page.name for page in read_patterns(files)] == ["go-lint"]
+    assert files.under("wiki/patterns") == ["wiki/patterns/go-lint.md"]

@@ -3,7 +3,6 @@
 import shutil
 import uuid
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
 
 from hardwon.errors import HardwonError
 from hardwon.gate.tasks import read_tasks, remove_tasks
@@ -17,8 +16,10 @@ from hardwon.store.project import Project
 from hardwon.store.snapshots import drop_snapshots, snapshot_refs
 from hardwon.traces.importer import mark_forgotten
 from hardwon.traces.reader import sessions, trace_files
+from hardwon.traces.shell import has_word
 from hardwon.traces.survey import survey
 from hardwon.wiki.pages import (
+    ARCHIVE,
     LOGS,
     PATTERNS,
     Pattern,
@@ -173,22 +174,16 @@ def _erase_from_wiki(project: Project, files: Files, gone: set[str]) -> None:
             left = None if page.sessions <= gone else signpost(f"{page.name}.md")
             files.write(f"{PATTERNS}/{name}.md", left)
         if page.sessions <= gone:
-            files.write(page.path, None)
+            for folder in (PATTERNS, ARCHIVE):
+                files.write(f"{folder}/{page.name}.md", None)
         else:
             write_pattern(files, _without(project, page, gone))
-    for path in files.under("wiki"):
-        text = files.read(path) or ""
-        leads_there = any(
-            f"{page.name}.md" in text or page.name == PurePosixPath(path).stem
-            for page in pages
-            if page.sessions <= gone
-        )
-        if text.startswith("---") and "\nmoved_to:" in text and leads_there:
-            files.write(path, None)
     kept = [reading for reading in readings(files) if reading.session not in gone]
     files.write(READ, "".join(reading.model_dump_json() + "\n" for reading in kept))
     lines = (files.read(LOGS) or "").split("\n")
-    files.write(LOGS, "\n".join(line for line in lines if not any(p.name in line for p in pages)))
+    files.write(
+        LOGS, "\n".join(line for line in lines if not any(has_word(line, p.name) for p in pages))
+    )
     log(files, f"The user had {len(gone)} of the sessions forgotten.")
     write_index(files)
 

@@ -9,7 +9,7 @@ from hardwon.memory.skills import Skill
 from hardwon.model.runs import Runner
 from hardwon.proposals import decisions
 from hardwon.wiki.pages import read_patterns
-from support.roles import PAGE, SKILL, asked, roles
+from support.roles import SKILL, asked, roles
 from support.traces import bash, handover, prompt, record_session, stop, wrong_test_command
 
 VAGUE = SKILL | {"text": "Run the tests properly."}
@@ -29,15 +29,16 @@ def propose(world):
     return proposal, Skill.parse(proposal.changes[0].after, proposal.name)
 
 
-def test_code_diagnoses_names_the_skill_and_adds_the_call_that_worked(world, project):
+def test_code_diagnoses_and_adds_the_call_that_worked(world, project):
     proposal, skill = propose(world)
 
     assert (proposal.failure_type, asked(world, "diagnosis")) == ("procedure", [])
-    assert skill.name == PAGE["name"]
+    assert skill.name == SKILL["name"]
     assert skill.body.strip() == "Run the tests properly.\n\nFor example, this worked: `./check`"
     assert not skill.tripwires
+    assert "WIKI-ONLY" not in str(asked(world, "proposer")[0].body)
     (tool,) = asked(world, "proposer")[0].body["tools"]
-    assert tool["input_schema"]["required"] == ["level", "description", "text"]
+    assert tool["input_schema"]["required"] == ["level", "description", "text", "name"]
     assert tool["input_schema"]["properties"]["level"]["enum"] == ["skill"]
 
 
@@ -61,8 +62,9 @@ def test_another_mistake_sees_nothing_of_the_first_and_overwrites_nothing(world,
     )
     world.model.script = roles(edit=SKILL | {"text": "Add languages with `./po`."})
 
-    second, _ = propose(world)
+    second, skill = propose(world)
 
     assert second.name != first.name
+    assert 'for "Add de" the right call was `./po`' in skill.body
     assert len(read_patterns(project.files())) == 2
     assert "./check" not in str(asked(world, "maintainer")[-1].body)

@@ -107,7 +107,8 @@ def _options(question: Question[T], folder: str, local: bool) -> ClaudeAgentOpti
     options = ClaudeAgentOptions(
         system_prompt=question.instructions,
         tools=[],
-        cwd=folder,
+        # The model is told the folder, and a new name each time would miss a local cache.
+        cwd="/" if local else folder,
         max_turns=3,
         output_format={
             "type": "json_schema",

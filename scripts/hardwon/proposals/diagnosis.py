@@ -25,11 +25,10 @@ def diagnose(
 ) -> Diagnosis:
     types = failure.options.types()
     mistake = failure.mistake
-    # A small model picks a type almost at random, and a cure of a few calls is a procedure.
-    if is_small(runner, "proposer") and mistake.fix and "procedure" in types:
-        return Diagnosis(
-            evidence=f"The trace shows the cure: {mistake.fix}", failure_type="procedure"
-        )
+    # A small model picks a type almost at random, and takes even a correction for a slip.
+    cure = mistake.fix or (mistake.user_said if mistake.kind not in ("disputed", "note") else "")
+    if is_small(runner, "proposer") and cure and "procedure" in types:
+        return Diagnosis(evidence=f"The trace shows the cure: {cure}", failure_type="procedure")
     choice = f"The types that are open for this failure: {', '.join(types)}."
 
     def refuse(reply: Diagnosis) -> str:

@@ -1,26 +1,32 @@
 """The proposer's job, cut down for a small model: it words the rule, and code decides the rest."""
 
-from hardwon.memory.skills import skill_path
+from hardwon.memory.similarity import words
+from hardwon.memory.skills import skill_path, slug
 from hardwon.model.prompts import data, sections
 from hardwon.model.typed import Form
 from hardwon.proposals.edits import Edit, call_tripwires
 from hardwon.proposals.failure import Failure
+from hardwon.proposals.guards import LEAKED_WORDS
 from hardwon.proposals.proposal import Level
 from hardwon.store.files import Files
 from hardwon.store.text import one_line
+from hardwon.traces.episodes import Episode
+from hardwon.wiki.cases import facts
 
 _CALL_NOW = (
-    "Now call StructuredOutput with a rule for all tasks of this kind, so that the agent does what "
-    "worked at its first try."
+    "Now call StructuredOutput. In `description`, say what kind of task this is for. In `text`, "
+    "tell the agent what to run for any task of that kind, with the command that worked."
 )
 
 
 def prompt(failure: Failure, with_wiki: bool) -> str:
-    """This failure alone: a small model copies from any other rule that it is shown."""
-    task = next((e.prompt for e in failure.episodes if e.ref == failure.mistake.episode), "")
+    """A small model copies what it is shown, so a known cure comes with no page and no error."""
+    episode = _episode(failure)
+    cure = facts(failure.mistake.model_copy(update={"failed": "", "error": ""}))
     return sections(
-        data("The task", one_line(task, 300)),
-        failure.describe(steps=0, with_page=with_wiki),
+        data("The task", one_line(episode.prompt, 300) if episode else ""),
+        failure.history() if cure else failure.describe(steps=0, with_page=with_wiki),
+        data("The right way", "\n".join(cure)),
         _CALL_NOW,
     )
 
@@ -30,21 +36,35 @@ def form(failure: Failure, levels: list[Level]) -> Form:
     is_known = failure.mistake.fix or failure.mistake.user_said
     return {
         "level": {"enum": levels if is_known else [*levels, "none"]},
-        "description": {"description": "'Use when', then the kind of task.", "maxLength": 200},
+        "description": {"description": "When to use it.", "minLength": 20, "maxLength": 200},
         "text": {"description": "The rule: one or two imperative sentences.", "maxLength": 500},
+        "name": {"description": "The kind of task, in two or three words.", "maxLength": 40},
     }
 
 
 def completed(reply: Edit, failure: Failure, files: Files) -> Edit:
-    """The reply with a name, the call that worked, and a tripwire if its rule was ignored."""
+    """The reply with a safe name, the call that worked, and a tripwire if its rule was ignored."""
     tried = [p.name for p in failure.options.earlier if p.level == reply.level]
-    name = tried[-1] if tried else failure.pattern.name
+    name = tried[-1] if tried else slug(reply.name) or failure.pattern.name
     while not tried and files.read(skill_path(name)) is not None:
         name += "-2"
     edit = reply.model_copy(update={"name": name})
     if edit.level == "skill" and edit.text.strip():
-        if (fix := failure.mistake.fix) and fix not in edit.text and "[masked:" not in fix:
-            edit.text = f"{edit.text.strip()}\n\nFor example, this worked: `{fix}`"
+        edit.text = sections(edit.text.strip(), _example(failure, edit.text))
         was_ignored = any(name in episode.handed_over for episode in failure.episodes)
         edit.tripwire = was_ignored and bool(call_tripwires(edit, failure))
     return edit
+
+
+def _example(failure: Failure, text: str) -> str:
+    """A short task beside its call shows which words change from one task to the next."""
+    fix, episode = failure.mistake.fix, _episode(failure)
+    if not fix or "[masked:" in fix:
+        return ""
+    if episode and len(episode.calls) == 1 and 0 < len(words(episode.prompt)) < LEAKED_WORDS:
+        return f'For example, for "{one_line(episode.prompt)}" the right call was `{fix}`'
+    return "" if fix in text else f"For example, this worked: `{fix}`"
+
+
+def _episode(failure: Failure) -> Episode | None:
+    return next((e for e in failure.episodes if e.ref == failure.mistake.episode), None)

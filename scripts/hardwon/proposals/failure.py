@@ -45,9 +45,13 @@ class Failure:
             data(f"The page {self.pattern.name}", shorten(self.pattern.text, 1_500) * with_page),
             data(f"The episode {mistake.episode}", "".join(traces) if steps else ""),
             data(f"Seen in {count(self.options.sessions, 'session')}", "\n".join(facts(mistake))),
-            data("Earlier corrections for it", "\n".join(map(_outcome, self.options.earlier))),
-            self.rule_record,
+            self.history(),
         )
+
+    def history(self) -> str:
+        """What was tried against it, and what came of that."""
+        earlier = "\n".join(map(_outcome, self.options.earlier))
+        return sections(data("Earlier corrections for it", earlier), self.rule_record)
 
 
 def _outcome(proposal: Proposal) -> str:

@@ -26,7 +26,10 @@ MAINTAINER_USD = 0.30
 _SPAN_CHARACTERS = 1_500
 _INDEX_LINES = 10
 _EVIDENCE_LINES = 6
-_CALL_NOW = "Now call StructuredOutput with the page for case 1. Keep each field to one sentence."
+_CALL_NOW = (
+    "Now call StructuredOutput with the page for case 1. Keep each field to one short sentence. "
+    "Take the fix from what then worked or what the user said, not from the error."
+)
 
 
 class Page(BaseModel):

@@ -37,6 +37,7 @@ _FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
 @click.option("--key-variable", help="The name of the variable that holds the endpoint's key.")
 @click.option("--usd", default=0.0, help="For a paid model: what learning may cost a project.")
 @click.option("--split", type=click.Choice(SPLITS), default="test", help="Run after training.")
+@click.option("--passes", type=click.IntRange(1, 2), default=1, help="Training tasks of each kind.")
 @click.option("--arm", "arms", type=click.Choice(ARMS), multiple=True, default=ARMS)
 @click.option("--work", type=_FOLDER, default="/tmp/hardwon-bench", help="For homes and stores.")
 def main(
@@ -46,6 +47,7 @@ def main(
     key_variable: str | None,
     usd: float,
     split: str,
+    passes: int,
     arms: tuple[str, ...],
     work: Path,
 ) -> None:
@@ -64,7 +66,7 @@ def main(
         if fault := sandbox_fault():
             raise HardwonError(fault)
         for arm in (Arm(n, p, endpoint, work, results) for n in arms for p in projects()):
-            arm.train()
+            arm.train(passes)
             if split != "train":
                 arm.evaluate(split)
     except HardwonError as error:

@@ -52,12 +52,12 @@ class Arm:
         self.checkout = work / "project"
         self.store = Store(work / f"{name}-{project.name}", self.checkout)
 
-    def train(self) -> None:
-        """A task of each kind, then learning, then the next of each kind."""
+    def train(self, passes: int) -> None:
+        """A pass is one task of each kind, and then learning."""
         if self.name not in ("notes", "hardwon"):
             return
         tasks = [task for task in self.project.tasks if task.split == "train"]
-        for number in sorted({task.number for task in tasks}):
+        for number in sorted({task.number for task in tasks})[:passes]:
             for task in self._to_do([task for task in tasks if task.number == number]):
                 if self.name == "hardwon":
                     self.store.configure(self.endpoint, learn=False)

@@ -47,9 +47,9 @@ class Store:
         return json.loads(done.stdout)
 
     def configure(self, endpoint: Endpoint, learn: bool) -> None:
-        """With `learn` off between rounds, no background worker competes for the model."""
         role = {"model": endpoint.model, "base_url": endpoint.url, "free": not endpoint.usd}
         settings = {"learn": learn, "learn_from_headless": True, "daily_usd": endpoint.usd or 2}
+        settings["idle_minutes"] = 10**6  # Rounds run when asked for, never in the background.
         for name in ("maintainer", "proposer", "replay"):
             settings |= {f"{name}.{key}": value for key, value in role.items()}
         settings |= {"replay.system_prompt": SYSTEM_PROMPT, "replay.tools": TOOLS}
@@ -65,7 +65,7 @@ class Store:
                 started = time.monotonic()
                 result = self.command("learn")
                 decisions = [self._decide(proposal) for proposal in self.command("review")]
-                if not result["tokens"]:
+                if not (result["tokens"] or decisions):
                     return
                 yield {name: result[name] for name in ("pages", "tokens", "cost_usd")} | {
                     "decisions": decisions,

@@ -47,6 +47,7 @@ _VARIABLES = {
     "BASH_MAX_OUTPUT_LENGTH": "1500",
 }
 _INPUT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+Calls = list[tuple[str, str]]
 
 
 @dataclass
@@ -67,44 +68,46 @@ def run_session(
 ) -> Outcome:
     """With a `store`, the plugin is loaded. Only in training does the user correct the agent."""
     outcome, started = Outcome(), time.monotonic()
-    outputs: list[str] = []
+    calls: Calls = []
 
     async def converse() -> None:
         async with ClaudeSDKClient(_options(folder, model, store)) as client:
-            outcome.reply = await _turn(client, task.prompt, outcome, outputs)
-            outcome.passed = outcome.passed_at_last = task.passed(folder, outputs)
+            outcome.reply = await _turn(client, task.prompt, outcome, calls)
+            outcome.passed = outcome.passed_at_last = task.passed(folder, calls)
             if task.split != "train":
                 return
             for said in filter(None, (task.correction, EXACT_COMMAND.format(task.right))):
                 if not outcome.passed_at_last:
-                    await _turn(client, said, outcome, outputs)
+                    await _turn(client, said, outcome, calls)
                     outcome.corrections += 1
-                    outcome.passed_at_last = task.passed(folder, outputs)
+                    outcome.passed_at_last = task.passed(folder, calls)
             if takes_notes and not outcome.passed:
-                outcome.note = await _turn(client, ASK_FOR_NOTE, outcome, outputs)
+                outcome.note = await _turn(client, ASK_FOR_NOTE, outcome, calls)
 
     anyio.run(converse)
     outcome.seconds = round(time.monotonic() - started, 1)
     return outcome
 
 
-async def _turn(client: ClaudeSDKClient, prompt: str, outcome: Outcome, outputs: list[str]) -> str:
+async def _turn(client: ClaudeSDKClient, prompt: str, outcome: Outcome, calls: Calls) -> str:
     await client.query(prompt)
+    commands: dict[str, str] = {}
     async for message in client.receive_response():
         if isinstance(message, AssistantMessage | UserMessage):
             for block in message.content:
                 if isinstance(block, ToolUseBlock):
-                    outcome.commands.append(str(block.input.get("command", "")))
+                    commands[block.id] = str(block.input.get("command", ""))
                 elif isinstance(block, ToolResultBlock):
-                    outputs.append(str(block.content))
+                    calls.append((commands[block.tool_use_id], str(block.content)))
         elif isinstance(message, ResultMessage):
             result = message
     # The machine's failures are no result. A model that rambles or runs out of turns is one.
-    if broken := next((text for text in outputs if "bwrap: " in text[:40]), ""):
+    if broken := next((text for _, text in calls if "bwrap: " in text[:40]), ""):
         raise ModelUnavailable(f"The sandbox failed: {broken}")
     said = result.result or ""
     if result.is_error and result.subtype == "success" and "output token" not in said:
         raise ModelUnavailable(f"The endpoint failed: {said}")
+    outcome.commands += commands.values()
     usage = result.usage or {}
     outcome.input_tokens += sum(usage.get(kind) or 0 for kind in _INPUT)
     outcome.output_tokens += usage.get("output_tokens") or 0
@@ -123,6 +126,7 @@ def _options(folder: Path, model: str, store: Path | None) -> ClaudeAgentOptions
         thinking={"type": "disabled"},
         setting_sources=["project"],  # For CLAUDE.md.
         strict_mcp_config=True,
+        stderr=lambda line: None,  # It warns of every model that it does not know.
         settings=json.dumps({"sandbox": _sandbox(folder)}),
         plugins=[{"type": "local", "path": plugin_root()}] if store else [],
         env=_VARIABLES | ({"HARDWON_HOME": str(store)} if store else {}),

@@ -34,8 +34,10 @@ class Task(BaseModel):
     check: str = "true"  # and this exits 0 afterwards.
     correction: str = ""  # What the scripted user says in training, after a failure.
 
-    def passed(self, folder: Path, outputs: Iterable[str]) -> bool:
-        was_printed = not self.prints or any(self.prints in output for output in outputs)
+    def passed(self, folder: Path, calls: Iterable[tuple[str, str]]) -> bool:
+        """`calls` are commands with their outputs. Echoing the expected text does not count."""
+        shown = (self.prints in output and self.prints not in command for command, output in calls)
+        was_printed = not self.prints or any(shown)
         return was_printed and confined(self.check, folder).returncode == 0
 
 

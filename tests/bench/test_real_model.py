@@ -24,11 +24,11 @@ def test_traps_fail_the_obvious_way_and_pass_the_right_way(project, tmp_path):
         folder = Path(mkdtemp(dir=tmp_path))
         copytree(tmp_path / "start", folder, ignore=ignore_patterns(".git"), dirs_exist_ok=True)
         done = suite["confined"](command, folder)
-        return task.passed(folder, [done.stdout + done.stderr])
+        return task.passed(folder, [(command, done.stdout + done.stderr)])
 
     for task in project.tasks:
         assert bool(task.obvious) == (task.kind != "no-trap")
-        assert not passes(task, task.obvious or "true"), task.id
+        assert not passes(task, task.obvious or f"echo '{task.prints}'"), task.id
         assert passes(task, task.right), task.id
 
 

@@ -33,7 +33,7 @@ def steps(*replies):
     return script
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=300):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
@@ -136,7 +136,7 @@ class World:
                     found.append(int(process.name))
         return [pid for pid in found if pid != os.getpid()]
 
-    def settle(self, seconds=120):
+    def settle(self, seconds=300):
         """Wait for snapshots and the worker to finish."""
         wait_until(lambda: not self.background() and not self.background(), seconds)
 

@@ -47,7 +47,7 @@ class Invocation:
 
     def publish(self) -> None:
         """Put this command's changes, and any made by hand, into force."""
-        for step in (self.home.settings, lambda: publish(self.project)):
+        for step in (lambda: self.home.settings(), lambda: publish(self.project)):
             try:
                 step()
             except (HardwonError, OSError) as error:

@@ -1,4 +1,6 @@
+from hardwon.traces.events import Call
 from hardwon.traces.survey import survey
+from hardwon.traces.wording import call_line
 from support.traces import bash, prompt, record_session
 
 
@@ -28,3 +30,8 @@ def test_a_build_tools_banner_does_not_join_unrelated_failures(world):
         )
 
     assert not any(group.recurs for group in survey(world.project).groups())
+
+
+def test_a_script_is_not_quoted_as_one_command():
+    call = Call(id="c", at=0, tool="Bash", input={"command": "cd web\nnpm test \\\n  --ci\n"})
+    assert call_line(call) == r"cd web\nnpm test --ci"

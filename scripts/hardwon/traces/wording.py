@@ -35,7 +35,9 @@ def call_line(call: Call, top: str = "", limit: int = 200) -> str:
         named = [str(call.input[name]) for name in _SUBJECT_FIELDS if call.input.get(name)]
         subject = " ".join([*named[:1], path_of(call)]).strip()
         text = f"{call.tool} {subject or (orjson.dumps(call.input).decode() if call.input else '')}"
-    return one_line(relative(text[: limit * 10], top), limit)
+    # Joined with spaces, the lines of a script would read as one wrong command.
+    lines = text[: limit * 10].replace("\\\n", " ").strip().splitlines()
+    return one_line(relative("\\n".join(line.strip() for line in lines), top), limit)
 
 
 def generalised(message: str) -> str:

@@ -86,6 +86,11 @@ def test_a_note_is_tied_to_the_current_episode_and_kept_from_the_agent(world):
     assert "schema.sql" not in world.model.requests[-1].text
 
 
+def heed_ctrl_c():
+    """A test run that was started in the background passes on that it ignores the signal."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def test_ctrl_c_in_mid_call_ends_cleanly_and_leaves_no_process(world):
     world.configure(learn=True)
     for session in ("a", "b"):
@@ -94,7 +99,12 @@ def test_ctrl_c_in_mid_call_ends_cleanly_and_leaves_no_process(world):
     world.model.script = lambda request: (over.wait(60), say("Late."))[1]
     command = [sys.executable, PLUGIN / "scripts/hardwon/__main__.py", "learn"]
     with subprocess.Popen(
-        command, cwd=world.repo, stderr=subprocess.PIPE, text=True, start_new_session=True
+        command,
+        cwd=world.repo,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=heed_ctrl_c,
     ) as learn:
         wait_until(lambda: world.model.requests)
         os.killpg(learn.pid, signal.SIGINT)

@@ -1,6 +1,8 @@
 """The `hardwon` command: finds the subcommand, and turns failures into messages."""
 
+import atexit
 import difflib
+import gc
 import importlib
 import os
 import pkgutil
@@ -59,6 +61,9 @@ def cli() -> None:
 
 
 def main() -> None:
+    # Searching the imported modules for garbage, on the way in and out, slows a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # Ending like Ctrl-C lets a run close its Claude Code and settle its reservation.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -52,9 +52,10 @@ def choose_cases(
 
     `answered` says, by signature, up to when a proposal has dealt with a mistake.
     """
-    read = {(reading.episode, reading.signature) for reading in readings(files)}
+    history = readings(files)
+    read = {(reading.episode, reading.signature) for reading in history}
     explained = {s: page.updated for page in read_patterns(files) for s in page.signatures}
-    last_read = {r.signature: r.at for r in readings(files)}
+    last_read = {reading.signature: reading.at for reading in history}
     wanted = (m for m in survey.mistakes if headless or not m.headless or m.kind == "note")
     groups = grouped([mistake for mistake in wanted if not mistake.noise])
 

@@ -1,29 +1,6 @@
-import os
-import pty
-import subprocess
-import sys
-
 from hardwon.proposals.proposal import Example, find_proposal
 from hardwon.proposals.trials import Trial
 from support.proposals import submit_lesson
-from support.world import PLUGIN
-
-
-def in_terminal(world, *arguments, keys="", env=None):
-    ours, theirs = pty.openpty()
-    command = [sys.executable, PLUGIN / "scripts/hardwon/__main__.py", *arguments]
-    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-    with subprocess.Popen(command, cwd=world.repo, env=world.env | (env or {}), **streams):
-        os.close(theirs)
-        os.write(ours, keys.encode())
-        screen = b""
-        try:
-            while chunk := os.read(ours, 4096):
-                screen += chunk
-        except OSError:
-            pass  # Linux reports the end of a terminal's output as an error.
-    os.close(ours)
-    return screen.decode()
 
 
 def test_a_proposal_fits_one_screen_and_trace_text_cannot_touch_the_terminal(world):
@@ -40,7 +17,7 @@ def test_a_proposal_fits_one_screen_and_trace_text_cannot_touch_the_terminal(wor
     assert "\x1b[32m+Step 0." in slash and "/hardwon:accept" in slash
     assert "\x1b[2J" not in slash and "\x1b[35m" not in slash
     assert "+Step 59." in world.hardwon("review", "1").stdout
-    assert "\x1b" not in in_terminal(world, "review", keys="q\n", env={"NO_COLOR": "1"})
+    assert "\x1b" not in world.in_terminal("review", keys="q\n", env={"NO_COLOR": "1"})
 
 
 def test_the_id_is_needed_only_when_several_wait(world):
@@ -63,7 +40,7 @@ def test_in_a_terminal_one_can_accept_reject_and_skip(world):
     for name in ("one", "two", "three"):
         submit_lesson(world.project, f"Rule {name}.", name=name)
 
-    in_terminal(world, "review", keys="a\nr\ntoo vague\ns\n")
+    world.in_terminal("review", keys="a\nr\ntoo vague\ns\n")
 
     proposals = [find_proposal(world.project.files(), id) for id in ("p1", "p2", "p3")]
     assert [(p.status, p.reason) for p in proposals] == [
@@ -80,7 +57,7 @@ def test_an_edit_passes_the_guards_again_and_loses_its_verdict(world):
 
     def edit(addition):
         editor.write_text(f'#!/bin/sh\necho "{addition}" >> "$1"\n')
-        return in_terminal(world, "review", keys="e\nq\n", env={"EDITOR": str(editor)})
+        return world.in_terminal("review", keys="e\nq\n", env={"EDITOR": str(editor)})
 
     assert "holds a secret" in edit("ghp_" + "aB3dE6gH9" * 4)
     assert world.json("review")[0]["verdict"] == "better"

@@ -1,18 +1,13 @@
 import json
-import os
-import pty
 import shutil
-import subprocess
 import sys
 import zipfile
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from hardwon.cli import plugin
 from hardwon.model.budget import Ledger
-from support.world import PLUGIN
 
 
 def link(world):
@@ -21,23 +16,6 @@ def link(world):
 
 def recorded(world):
     return "".join(path.read_text() for path in world.project.raw.glob("*.jsonl"))
-
-
-def install_in_a_terminal(world, typed):
-    ours, theirs = pty.openpty()
-    command = [sys.executable, PLUGIN / "scripts/hardwon/__main__.py", "install"]
-    with subprocess.Popen(
-        command, cwd=world.repo, env=world.env, stdin=theirs, stdout=theirs, stderr=theirs
-    ) as process:
-        os.close(theirs)
-        os.write(ours, typed.encode())
-        screen = b""
-        with suppress(OSError):  # Linux's way to say that the other end is closed.
-            while chunk := os.read(ours, 4096):
-                screen += chunk
-    os.close(ours)
-    assert process.returncode == 0, screen
-    return screen.decode()
 
 
 def test_install_reads_history_and_uninstall_keeps_it(world):
@@ -68,7 +46,7 @@ def test_install_reads_history_and_uninstall_keeps_it(world):
 
 
 def test_consent_names_the_payer_and_sets_the_budget(world):
-    screen = install_in_a_terminal(world, "y\nlots\nnan\n-1\n$0.50\n")
+    screen = world.in_terminal("install", keys="y\nlots\nnan\n-1\n$0.50\n")
     assert screen.index("ANTHROPIC_API_KEY") < screen.index("Turn learning on?")
     assert screen.count("Type an amount") == 3
     assert (world.home.settings().learn, world.home.settings().daily_usd) == (True, 0.5)
@@ -76,7 +54,7 @@ def test_consent_names_the_payer_and_sets_the_budget(world):
 
 
 def test_pressing_enter_is_no_consent(world):
-    assert "Learning is off" in install_in_a_terminal(world, "\n")
+    assert "Learning is off" in world.in_terminal("install", keys="\n")
     assert not world.home.settings().learn
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import signal
 import subprocess
 import sys
@@ -99,6 +100,22 @@ class World:
         )
         assert done.returncode == code, done.stdout + done.stderr
         return done
+
+    def in_terminal(self, *arguments, keys="", env=None):
+        """Run a command that must succeed, typing `keys`. Returns all that it showed."""
+        ours, theirs = pty.openpty()
+        command = [sys.executable, PLUGIN / "scripts/hardwon/__main__.py", *arguments]
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+        with subprocess.Popen(command, cwd=self.repo, env=self.env | (env or {}), **streams) as run:
+            os.close(theirs)
+            os.write(ours, keys.encode())
+            screen = b""
+            with suppress(OSError):  # Linux's way to say that the other end is closed.
+                while chunk := os.read(ours, 4096):
+                    screen += chunk
+        os.close(ours)
+        assert run.returncode == 0, screen
+        return screen.decode()
 
     def json(self, *arguments, **options):
         return json.loads(self.hardwon(*arguments, "--json", **options).stdout)

@@ -92,12 +92,14 @@ def test_a_broken_store_stops_recording_but_not_the_fence_and_status_says_why(wo
 
 def test_the_command_line_exits_zero_with_no_python_or_no_plugin(world):
     hooks = json.loads((PLUGIN / "hooks/hooks.json").read_text())["hooks"]
-    (command,) = {
+    commands = {
         hook["command"] for entries in hooks.values() for e in entries for hook in e["hooks"]
     }
-    for env in ({"PATH": "/nowhere"}, {"CLAUDE_PLUGIN_ROOT": "/nowhere"}):
-        done = world.run("/bin/sh", "-c", command, env=env)
-        assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+    no_python = {"PATH": "/nowhere", "CLAUDE_PLUGIN_ROOT": str(PLUGIN)}
+    for command in commands:
+        for env in (no_python, {"CLAUDE_PLUGIN_ROOT": "/nowhere"}):
+            done = world.run("/bin/sh", "-c", command, env=env)
+            assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
 def test_paused_and_excluded_projects_are_not_recorded(world):

@@ -16,6 +16,8 @@ from hardwon.model.host import claude_binary
 from hardwon.store.home import Home
 
 PLUGIN = Path(__file__).parents[2]
+HOOK = PLUGIN / "hooks/hook.py"
+BEFORE_CALL = PLUGIN / "hooks/before-call.sh"
 # All that a test which installs packages may take from the machine's environment.
 PACKAGE_INDEX = {
     name: value
@@ -137,9 +139,9 @@ class World:
     def hook(self, event, session="s1", env=None, **fields):
         """Run the real hook on one payload. Returns what it printed, parsed."""
         payload = {"hook_event_name": event, "session_id": session, "cwd": str(self.repo), **fields}
-        done = self.run(
-            sys.executable, "-IS", PLUGIN / "hooks/hook.py", input=json.dumps(payload), env=env
-        )
+        waits = event == "PreToolUse"
+        command = ("/bin/sh", BEFORE_CALL) if waits else (sys.executable, "-IS", HOOK)
+        done = self.run(*command, input=json.dumps(payload), env=env)
         assert (done.returncode, done.stderr) == (0, "")
         return json.loads(done.stdout) if done.stdout else {}
 

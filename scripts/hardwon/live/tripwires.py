@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from hardwon.live.session import Session
 
-_EDITING_TOOLS = ("Edit", "MultiEdit", "NotebookEdit", "Write")
+EDITING_TOOLS = ("Edit", "MultiEdit", "NotebookEdit", "Write")
 _MOST_FIXES = 5
 
 
@@ -91,7 +91,7 @@ def _note_edit_or_check(session: Session, context: Context) -> None:
         for wire in wires:
             if _runs(wire["check"], triggers.call_text(session)):
                 _settle(session, wire)
-    elif wires and tool in _EDITING_TOOLS:
+    elif wires and tool in EDITING_TOOLS:
         paths = triggers.touched_files(session, context.worktree)
         for wire in filter(context.is_meant, wires):
             if triggers.matches_any(wire["globs"], paths) if wire["globs"] else paths:

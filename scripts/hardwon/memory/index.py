@@ -8,6 +8,7 @@ from pathlib import Path
 from hardwon import __version__
 from hardwon.live import errorlog, layout, lookup
 from hardwon.memory import handouts as copies
+from hardwon.memory.watchwords import WATCHWORDS, watchwords
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 
@@ -30,6 +31,7 @@ def build_index(
     folder = (handouts or copies.default_folder(project_folder)).absolute()
     compiled = Compiled(files, seen_at or folder, all_at_start)
     copies.write(folder, compiled.copies)
+    layout.replace_file(str(project_folder / WATCHWORDS), watchwords(compiled.entries["calls"]))
     layout.replace_file(str(project_folder / lookup.INDEX), lookup.pack(compiled.entries))
     return compiled.damaged
 
@@ -38,14 +40,16 @@ def refresh_index(project: Project) -> None:
     """Put the memory on disk into force. If it is already, this costs a `stat` for each file."""
     stamp = str(project.cache / "index.stamp")
     memory = [project.path / name for name in lookup.MEMORY]
-    built = [project.path / lookup.INDEX, copies.default_folder(project.path)]
+    derived = [project.path / lookup.INDEX, project.path / WATCHWORDS]
+    built = [*derived, copies.default_folder(project.path)]
     before = _fingerprint(memory) + _fingerprint(built)
     if before in (layout.read_line(stamp), _fingerprint([]) * 2):
         return
     with project.locked():
         source = _fingerprint(memory)
         if source == _fingerprint([]):
-            layout.remove_file(str(project.path / lookup.INDEX))
+            for path in derived:
+                layout.remove_file(str(path))
             remove_handouts(project)
         else:
             for problem in build_index(project.files(), project.path):

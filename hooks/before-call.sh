@@ -1,0 +1,67 @@
+# The agent waits for this hook before every tool call, and few calls concern Hardwon. Python takes
+# four times as long to start as all of this, so it is started only for a call that may concern it.
+# Nothing is decided here: whatever is in doubt goes to hook.py.
+
+payload=$(cat)
+hook=${0%/*}/hook.py
+
+ask_python() {
+    printf '%s' "$payload" | python3 -I -S "$hook"
+    exit
+}
+
+ask_if_it_has() {
+    case $payload in *"$1"*) ask_python ;; esac
+}
+
+# The same folder as `layout.home`.
+if [ -n "$HARDWON_HOME" ]; then
+    store=$HARDWON_HOME
+else
+    case $OSTYPE in
+        darwin*) store="$HOME/Library/Application Support/hardwon" ;;
+        *) store=${XDG_DATA_HOME:-$HOME/.local/share}/hardwon ;;
+    esac
+fi
+case $store in "~"/*) store=$HOME${store#?} ;; esac
+[ "${#payload}" -lt 50000 ] && cd -P "$store" >/dev/null || ask_python
+real_store=$PWD
+cd "$OLDPWD" || ask_python
+
+# The fence. A call that reaches the store or the commands names them, or follows a link.
+case $payload in *[Hh][Aa][Rr][Dd][Ww][Oo][Nn]* | *'"Glob"'*) ask_python ;; esac
+for name in "${store##*/}" "${real_store##*/}"; do
+    case $name in *[!A-Za-z0-9._-]*) ask_python ;; esac
+    ask_if_it_has "$name"
+done
+
+# Cut at its quotes, JSON gives a key, a colon and a value. A quote inside a text has a backslash.
+set -f
+IFS='"'
+session= key= between=
+for value in $payload; do
+    case $key$between in
+        session_id: | "session_id: ") session=${session:-$value} ;;
+        file_path:* | notebook_path:* | path:*)
+            case $value in [!/]* | *[\\\$\'~]*) ask_python ;; esac
+            path=$value
+            while [ -n "$path" ]; do
+                [ -L "$path" ] && ask_python
+                path=${path%/*}
+            done
+            ;;
+    esac
+    key=$between between=$value
+done
+set +f
+
+# The rules. A session's trace shows which project it belongs to.
+for trace in "$store"/projects/*/raw/"$session".jsonl; do
+    [ -f "$trace" ] || ask_python
+    cache=${trace%/raw/*}/cache
+    [ -f "$cache/index" ] || continue
+    [ -r "$cache/watchwords" ] || ask_python
+    while IFS= read -r word; do
+        ask_if_it_has "$word"
+    done <"$cache/watchwords"
+done

@@ -73,7 +73,7 @@ def main():
         "in their messages alone": conversation_characters(transcripts) // 4,
         "that the sessions were billed for": sum(sum(u.model_dump().values()) for u in usage),
     }.items():
-        print(f"  {read / tokens:6.1%} of the {tokens:,} {label}")
+        print(f"  {read / tokens:6.2%} of the {tokens:,} {label}")
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from hardwon.proposals import decisions
 from hardwon.store.git import git
 from hardwon.wiki.pages import read_patterns
 from hardwon.wiki.reading import seen_sessions
+from support.proposals import submit_lesson
 from support.roles import PAGE, SKILL, asked, role_of, roles
 from support.traces import handover, note, prompt, record_session, wrong_test_command
 
@@ -158,3 +159,17 @@ def test_a_round_that_the_budget_cannot_finish_is_not_started(world, project):
     with pytest.raises(CannotSpend, match="budget"):
         learn(world)
     assert world.model.requests == []
+
+
+def test_the_proposer_reads_rejections_whole_and_other_proposals_by_title(world, project):
+    submit_lesson(project, "Keep commits small.", name="small-commits")
+    turned_down = submit_lesson(project, "Always squash.", name="squash")
+    decisions.reject(project, turned_down.id, "We keep history.")
+
+    learn(world)
+
+    shown = asked(world, "proposer")[0].text
+    assert "Always squash." in shown and "We keep history." in shown
+    assert "small-commits" in shown and "Keep commits small." not in shown
+    diagnosed = asked(world, "diagnosis")[0].text
+    assert PAGE["cause"] in diagnosed and PAGE["fix"] not in diagnosed

@@ -27,6 +27,7 @@ T = TypeVar("T", bound=BaseModel)
 Form = Mapping[str, Mapping[str, Any]]
 
 TRIES = 3
+_LEFT_OUT = ("title", "default")
 _MAX_OUTPUT_TOKENS = 6_000
 _LOCAL_MAX_OUTPUT_TOKENS = 900  # A small model that starts to repeat itself never stops.
 
@@ -130,7 +131,7 @@ def _options(question: Question[T], folder: str, local: bool) -> ClaudeAgentOpti
 
 
 def _schema(reply_type: type[BaseModel], form: Form | None) -> dict[str, Any]:
-    """The reply's JSON Schema without references or titles, which confuse small models."""
+    """The reply's JSON Schema without references, titles or defaults, which confuse small models."""
     schema = reply_type.model_json_schema()
     definitions = schema.pop("$defs", {})
 
@@ -143,10 +144,9 @@ def _schema(reply_type: type[BaseModel], form: Form | None) -> dict[str, Any]:
             return flatten(definitions[node["$ref"].rpartition("/")[2]])
         if form and (fields := node.get("properties")):
             asked = {name: {**fields[name], **form[name]} for name in form if name in fields}
-            for field in asked.values():
-                field.pop("default", None)
             node = node | {"properties": asked, "required": list(asked)}
-        return {k: flatten(v) for k, v in node.items() if not (k == "title" and isinstance(v, str))}
+        is_schema = isinstance(node.get("type"), str)  # Or the fields, where one may be a `title`.
+        return {k: flatten(v) for k, v in node.items() if not (is_schema and k in _LEFT_OUT)}
 
     flat: dict[str, Any] = flatten(schema)
     return flat

@@ -11,7 +11,6 @@ from hardwon.proposals.failure import Failure
 from hardwon.proposals.proposal import FailureType
 
 DIAGNOSIS_USD = 0.20
-_SPAN_CHARACTERS = 2_500
 
 
 class Diagnosis(BaseModel):
@@ -38,6 +37,6 @@ def diagnose(
             return f"A mistake that keeps recurring is no slip. {choice}"
         return f"No fix is left for that type, so the strategy must change. {choice}"
 
-    prompt = sections(failure.describe(_SPAN_CHARACTERS, with_wiki), choice)
+    prompt = sections(failure.describe(with_wiki, to_diagnose=True), choice)
     question = Question("proposer", instructions(__file__), prompt, Diagnosis, DIAGNOSIS_USD)
     return ask(runner, question, refuse, kept).value

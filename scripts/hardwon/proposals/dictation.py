@@ -25,7 +25,7 @@ def prompt(failure: Failure, with_wiki: bool) -> str:
     cure = facts(failure.mistake.model_copy(update={"failed": "", "error": ""}))
     return sections(
         data("The task", one_line(episode.prompt, 300) if episode else ""),
-        failure.history() if cure else failure.describe(steps=0, with_page=with_wiki),
+        failure.history() if cure else failure.describe(with_wiki),
         data("The right way", "\n".join(cure)),
         _CALL_NOW,
     )

@@ -37,13 +37,15 @@ class Failure:
         calls = (call for episode in self.episodes for call in episode.calls)
         return [shell_line(call) for call in calls if call.status == "ok" and not went_wrong(call)]
 
-    def describe(self, steps: int, with_page: bool = True) -> str:
-        """For a model. `steps` is how many characters of the trace to show."""
-        mistake = self.mistake
-        traces = [span(e, mistake.call, steps) for e in self.episodes if e.ref == mistake.episode]
+    def describe(self, with_page: bool = True, to_diagnose: bool = False) -> str:
+        """For a model. A diagnosis gets the trace, and not the page's fix, which would decide it."""
+        mistake, page = self.mistake, self.pattern.text * with_page
+        shown = [e for e in self.episodes if e.ref == mistake.episode and to_diagnose]
+        if to_diagnose:
+            page = page.partition("\n## Fix\n")[0]
         return sections(
-            data(f"The page {self.pattern.name}", shorten(self.pattern.text, 1_500) * with_page),
-            data(f"The episode {mistake.episode}", "".join(traces) if steps else ""),
+            data(f"The page {self.pattern.name}", shorten(page, 1_500)),
+            data("The episode", "".join(span(episode, mistake.call) for episode in shown)),
             data(f"Seen in {count(self.options.sessions, 'session')}", "\n".join(facts(mistake))),
             self.history(),
         )

@@ -64,7 +64,7 @@ def propose(
     # What matters most comes last.
     prompt = sections(
         shelf.overview(failure, levels),
-        failure.describe(steps=0, with_page=with_wiki),
+        failure.describe(with_wiki),
         data(f"Diagnosed as {diagnosis.failure_type}", diagnosis.evidence),
         f"Episodes that you may read: {', '.join(e.ref for e in failure.episodes[-3:])}",
         f"The levels that are open: {', '.join(levels)}.",

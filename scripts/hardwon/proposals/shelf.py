@@ -19,6 +19,7 @@ from hardwon.wiki.reading import seen_sessions
 
 # Every list is cut to its most relevant few, so that a round costs the same in any year.
 _LISTED = 8
+_NEIGHBOURS = 5  # Other pages, and other proposals. The read tool has the rest.
 _IMPACT_CHARACTERS = 2_500
 _READ_CHARACTERS = 5_000
 
@@ -52,18 +53,27 @@ class Shelf:
         return data("It says", shorten(text, _READ_CHARACTERS))
 
     def _wiki(self, about: str, failure: Failure) -> str:
-        pages = closest(about, read_patterns(self._files), lambda page: page.text)[:_LISTED]
+        others = [page for page in read_patterns(self._files) if page.name != failure.pattern.name]
+        pages = closest(about, others, lambda page: page.text)[:_NEIGHBOURS]
         index = "\n".join(f"{page.name}: {page.title}" for page in pages)
         return sections(data("index.md", index), data("skill-impact.md", self._impact(failure)))
 
     def _impact(self, failure: Failure) -> str:
-        """Entries about this failure first, then rejections, then the newest."""
+        """Entries about this failure, then what was turned down, then the newest few by title."""
         failed = {proposal.id for proposal in read_proposals(self._files) if proposal.failed}
         link = f"patterns/{failure.pattern.name}.md"
         newest_first = impact.entries(self._files)[:0:-1]
-        newest_first.sort(key=lambda entry: (link not in entry, impact.id_of(entry) not in failed))
+        own = [entry for entry in newest_first if link in entry]
+        others = [entry for entry in newest_first if link not in entry]
+        # An entry about no proposal tells of a trial by hand, or of a rule that was removed.
+        warnings = [entry for entry in others if impact.id_of(entry) in {"", *failed}]
+        titles = [
+            entry.partition("\n")[0] + "\n"
+            for entry in others[:_NEIGHBOURS]
+            if entry not in warnings
+        ]
         shown = ""
-        for entry in (shorten(entry, _IMPACT_CHARACTERS // 3) for entry in newest_first):
+        for entry in (shorten(e, _IMPACT_CHARACTERS // 3) for e in (*own, *warnings, *titles)):
             if len(shown) + len(entry) > _IMPACT_CHARACTERS:
                 break
             shown += entry

@@ -4,10 +4,14 @@ from hardwon.store.text import one_line, shorten
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call, Compaction, Event, Interrupt, Reply, Subagent
 from hardwon.traces.outcomes import went_wrong
+from hardwon.traces.speech import reason_given
 from hardwon.traces.wording import call_line, relative
 
+# Enough for a mistake, what led to it and its cure. More is mostly the rest of the task.
+SPAN_CHARACTERS = 1_500
 
-def span(episode: Episode, call_id: str = "", limit: int = 3000) -> str:
+
+def span(episode: Episode, call_id: str = "", limit: int = SPAN_CHARACTERS) -> str:
     """The prompt, the steps round `call_id` (or the last ones), and what the user said next.
 
     It has at most `limit` characters. Each step is one line, so that no text from a trace can
@@ -29,7 +33,7 @@ def span(episode: Episode, call_id: str = "", limit: int = 3000) -> str:
 def _is_step(event: Event, episode: Episode) -> bool:
     if isinstance(event, Reply):
         text = event.text.strip()
-        return bool(event.thinking or (text and text != episode.final_reply))
+        return text != episode.final_reply if text else bool(event.thinking)
     if isinstance(event, Subagent):
         return bool(event.report)
     return isinstance(event, Call | Interrupt | Compaction)
@@ -76,7 +80,9 @@ def _line(step: Event, top: str, size: int) -> str:
 
 def _result(call: Call, top: str, size: int) -> str:
     if call.status == "rejected":
-        return f"REJECTED by the user: {_brief(call.output, top, size)}"
+        return (
+            f"REJECTED by the user: {_brief(reason_given(call.output), top, size) or 'no reason'}"
+        )
     if went_wrong(call):
         return f"FAILED: {_brief(call.output, top, size)}"
     if call.status == "unanswered":

@@ -17,13 +17,13 @@ from hardwon.store.project import Project
 from hardwon.store.text import count, one_line, shorten
 from hardwon.traces.detectors import Detector
 from hardwon.traces.episodes import Episode, find_episode
-from hardwon.traces.spans import span
+from hardwon.traces.spans import SPAN_CHARACTERS, span
 from hardwon.wiki.cases import Case, facts
 from hardwon.wiki.pages import Pattern, log, read_patterns, write_index, write_pattern
 from hardwon.wiki.reading import mark_read
 
 MAINTAINER_USD = 0.30
-_SPAN_CHARACTERS = 1_500
+_PAGE_CHARACTERS = 1_500
 _INDEX_LINES = 10
 _EVIDENCE_LINES = 6
 _CALL_NOW = (
@@ -119,7 +119,7 @@ def _related_pages(patterns: list[Pattern], cases: list[Case]) -> str:
     return sections(
         data("The index", "\n".join(f"{p.name}: {p.title}" for p in related)),
         *(
-            data(f"The page {p.name}", shorten(p.text, _SPAN_CHARACTERS))
+            data(f"The page {p.name}", shorten(p.text, _PAGE_CHARACTERS))
             for p in patterns
             if signatures.intersection(p.signatures) or p in related[:1]
         ),
@@ -129,12 +129,13 @@ def _related_pages(patterns: list[Pattern], cases: list[Case]) -> str:
 def _describe(number: int, case: Case, episodes: dict[str, Episode], rule_record: str) -> str:
     if case.success:
         episode = episodes.get(case.success.ref)
-        steps = span(episode, limit=_SPAN_CHARACTERS // 2) if episode else ""
+        steps = span(episode, limit=SPAN_CHARACTERS // 2) if episode else ""
         return data(f"Case {number} went well", sections(steps, *case.evidence()))
+    found = [mistake for mistake in case.mistakes if mistake.episode in episodes]
+    # A second occurrence is there to show what the two have in common, which takes less.
     shown = [
-        sections(span(episodes[m.episode], m.call, _SPAN_CHARACTERS), "\n".join(facts(m)))
-        for m in case.mistakes
-        if m.episode in episodes
+        sections(span(episodes[m.episode], m.call, SPAN_CHARACTERS // n), "\n".join(facts(m)))
+        for n, m in enumerate(found, 1)
     ]
     label = f"Case {number} is a failure, seen in {count(case.sessions, 'session')}"
     return sections(data(label, "\n\n--- again ---\n\n".join(shown)), rule_record)

@@ -131,7 +131,7 @@ def _options(question: Question[T], folder: str, local: bool) -> ClaudeAgentOpti
 
 
 def _schema(reply_type: type[BaseModel], form: Form | None) -> dict[str, Any]:
-    """The reply's JSON Schema without references, titles or defaults, which confuse small models."""
+    """The reply's JSON Schema, bare: references, titles and defaults confuse small models."""
     schema = reply_type.model_json_schema()
     definitions = schema.pop("$defs", {})
 

@@ -38,7 +38,7 @@ class Failure:
         return [shell_line(call) for call in calls if call.status == "ok" and not went_wrong(call)]
 
     def describe(self, with_page: bool = True, to_diagnose: bool = False) -> str:
-        """For a model. A diagnosis gets the trace, and not the page's fix, which would decide it."""
+        """For a model. A diagnosis gets the trace, but not the page's fix, which would sway it."""
         mistake, page = self.mistake, self.pattern.text * with_page
         shown = [e for e in self.episodes if e.ref == mistake.episode and to_diagnose]
         if to_diagnose:

@@ -8,6 +8,8 @@ environment: installed packages slow `python3 -c pass` down, which would flatter
 
 import argparse
 import json
+import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -20,7 +22,11 @@ ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "scripts"))
 
 from hardwon.demo.scripted import ScriptedModel, call, isolated_environment, say  # noqa: E402
+from hardwon.memory.skills import Skill, skill_path  # noqa: E402
 from hardwon.model.host import claude_binary  # noqa: E402
+from hardwon.proposals.decisions import submit  # noqa: E402
+from hardwon.proposals.proposal import Change, Proposal  # noqa: E402
+from hardwon.store.home import Home  # noqa: E402
 
 HARDWON = (sys.executable, ROOT / "scripts/hardwon/__main__.py")
 HOOKS = json.loads((ROOT / "hooks/hooks.json").read_text())["hooks"]
@@ -39,6 +45,8 @@ class Machine:
         self.env = isolated_environment(folder / "home", url)
         self.env["PATH"] = f"{folder}/bare/bin:{self.env['PATH']}"
         self.env |= {"HARDWON_PYTHON": sys.executable, "CLAUDE_PLUGIN_ROOT": str(ROOT)}
+        os.environ.clear()
+        os.environ.update(self.env)
         self.run("git", "init", "--quiet")
 
     def run(self, *command, input=""):
@@ -89,7 +97,14 @@ def hooks(machine):
             machine.bare,
             150,
         )
-    compare("Pre-tool hook", lambda: machine.hook("PreToolUse", **tool), machine.bare, 150)
+    for label, command in {"an ordinary call": "make test", "one for Python": "ls hardwon"}.items():
+        fields = tool | {"tool_input": {"command": command}}
+        compare(
+            f"Pre-tool hook, {label}",
+            lambda fields=fields: machine.hook("PreToolUse", **fields),
+            machine.bare,
+            150,
+        )
 
     words = sorted({*(ROOT / "README.md").read_text().split()})
     for number in range(SKILLS):
@@ -129,18 +144,54 @@ def session(machine):
 
 
 def commands(machine, year):
+    """On a copy of the year's store, in a session that has just done something new."""
     (root,) = year.glob("**/projects/*/root")
-    machine.env["HARDWON_HOME"] = str(root.parents[2])
+    store = shutil.copytree(root.parents[2], machine.folder / "year")
+    machine.env["HARDWON_HOME"] = str(store)
     machine.project = Path(root.read_text().strip())
-    compare("`status`, a year of data", lambda: machine.run(*HARDWON, "status"), machine.bare, 15)
-    for name in ("status", "review", "skills", "wiki", "mistakes"):
-        compare(
-            f"/hardwon:{name}, a year of data",
-            lambda name=name: machine.hook("UserPromptExpansion", command_name=f"hardwon:{name}"),
-            machine.bare,
-            15,
+    project = Home(store).project(machine.project)
+
+    def slash(line):
+        name, _, rest = line.partition(" ")
+        seconds = machine.hook(
+            "UserPromptExpansion", command_name=f"hardwon:{name}", command_args=rest
         )
         assert b"Error" not in machine.output[:60], machine.output
+        return seconds
+
+    def propose():
+        name = f"rule-{uuid.uuid4().hex[:8]}"
+        text = Skill(name=name, description="When it applies.", body="Do it right.").render()
+        change = Change(path=skill_path(name), after=text)
+        with project.change("Propose") as files:
+            submit(files, Proposal(level="skill", name=name, summary="A fault.", changes=[change]))
+
+    def timed(label, command, before=lambda: None, after=""):
+        def once():
+            machine.hook("UserPromptSubmit", prompt="Go on.", prompt_id=uuid.uuid4().hex)
+            before()
+            time.sleep(0.1)  # For the prompt's snapshot.
+            seconds = command()
+            if after:
+                slash(after)
+            return seconds
+
+        compare(f"{label}, a year of data", once, machine.bare, 9)
+
+    timed("`status`", lambda: machine.run(*HARDWON, "status"))
+    skill = min(path.parent.name for path in project.path.glob("skills/*/SKILL.md"))
+    around = {
+        "pause": {"after": "resume"},
+        "resume": {"before": lambda: slash("pause")},
+        "review": {"before": propose, "after": "reject"},
+        "reject": {"before": propose},
+        "accept": {"before": propose, "after": "undo"},
+        "undo": {"before": lambda: (propose(), slash("accept"))},
+    }
+    lines = ["status", "config", "note Not that.", "mistakes", "wiki", "skills", "export --dry-run"]
+    for line in (*lines, f"why {skill}", "audit", "report", "import", *around):
+        name = line.partition(" ")[0]
+        timed(f"/hardwon:{name}", lambda line=line: slash(line), **around.get(line, {}))
 
 
 def main():

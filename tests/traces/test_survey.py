@@ -15,7 +15,7 @@ def test_a_mistake_made_in_two_sessions_recurs(world):
     found = survey(world.project)
     [group] = found.groups()
     assert (group.recurs, group.example.fix) == (True, "./check")
-    assert found.totals == {"sessions": 2, "prompts": 2, "tool_calls": 6, "tool_errors": 2}
+    assert totals(world.project) == {"sessions": 2, "prompts": 2, "tool_calls": 6, "tool_errors": 2}
     assert [success.checks for success in found.successes] == [["./check"], ["./check"]]
     episode = find_episode(world.project, group.example.episode)
     assert group.example.detector.fires(episode)

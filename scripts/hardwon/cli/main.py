@@ -1,11 +1,9 @@
 """The `hardwon` command: finds the subcommand, and turns failures into messages."""
 
 import atexit
-import difflib
 import gc
 import importlib
 import os
-import pkgutil
 import signal
 import sys
 
@@ -37,14 +35,17 @@ class _Commands(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         names = self.list_commands(ctx)
         if args[0] not in names and not ctx.resilient_parsing:
-            close = difflib.get_close_matches(args[0].lower(), names, n=1)
+            from difflib import get_close_matches
+
+            close = get_close_matches(args[0].lower(), names, n=1)
             hint = f" Did you mean '{close[0]}'?" if close else ""
             ctx.fail(f"No such command '{plain(args[0])}'.{hint}")
         return super().resolve_command(ctx, args)
 
     @staticmethod
     def _modules() -> list[str]:
-        return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+        names = os.listdir(commands.__path__[0])
+        return [name[:-3] for name in names if name.endswith(".py") and name[0].isalpha()]
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

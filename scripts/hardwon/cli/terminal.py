@@ -46,13 +46,15 @@ def echo(text: str = "", err: bool = False) -> None:
 @contextmanager
 def progress(label: str, total: float | None = None) -> Iterator[Callable[..., None]]:
     """A bar on a terminal, nothing in a pipe. Yields `update(done, total=None, label=None)`."""
+    if not sys.stderr.isatty():
+        yield lambda *_, **__: None  # Without loading rich.
+        return
+
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
-    with Progress(
-        *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
-    ) as bar:
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(label, total=total)
 
         def update(done: float, total: float | None = None, label: str | None = None) -> None:

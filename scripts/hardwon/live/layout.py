@@ -87,6 +87,8 @@ def is_within(path: str, folder: str) -> bool:
 
 def safe_name(text: str) -> str:
     """`text` as one harmless part of a path or of a git ref."""
+    if text.isascii() and text.replace("-", "").isalnum():
+        return text[:80]  # As session ids are, of which a command may check thousands.
     return "".join(c if c.isascii() and (c.isalnum() or c in "-_") else "_" for c in text[:80])
 
 

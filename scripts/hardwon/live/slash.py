@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,11 +14,10 @@ SLASH_VARIABLE = "HARDWON_SLASH"
 # Less than the hook's own timeout, after which the host would send the command to the model.
 _SECONDS = 45
 _MAX_CHARACTERS = 9_500
+_SIGKILL = 9
 
 
 def answer(session: Session) -> str:
-    import subprocess
-
     from hardwon.live import background, environment
 
     python = environment.ready_python()
@@ -27,20 +27,15 @@ def answer(session: Session) -> str:
         return text
 
     name = session.text("command_name").partition(":")[2]
+    command = environment.command(python, name, *arguments(name, session.text("command_args")))
     try:
-        done = subprocess.run(
-            environment.command(python, name, *arguments(name, session.text("command_args"))),
-            cwd=session.start_folder,
-            env={**os.environ, SLASH_VARIABLE: session.id or "unknown"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
+        os.chdir(session.start_folder)
+        output = _run(command, {**os.environ, SLASH_VARIABLE: session.id or "unknown"})
+    except TimeoutError:
         return f"That took over {_SECONDS} seconds. Run `hardwon {name}` in a terminal."
     except OSError as error:
         return f"Hardwon could not start {python}: {error.strerror}. Check HARDWON_PYTHON."
-    text = (done.stdout + done.stderr).decode("utf-8", "replace").strip()
+    text = output.decode("utf-8", "replace").strip()
     if len(text) > _MAX_CHARACTERS:
         kept = text[:_MAX_CHARACTERS].rpartition("\n")[0]
         return f"{kept}\n[Cut here. `hardwon {name}` in a terminal shows it all.]"
@@ -49,8 +44,6 @@ def answer(session: Session) -> str:
 
 def arguments(name: str, typed: str) -> list[str]:
     """What was typed, as arguments. Prose keeps its quotes and dashes."""
-    import shlex
-
     typed = typed.strip().replace("\0", "")
     if name == "note" and typed:
         return ["--", typed]
@@ -58,7 +51,36 @@ def arguments(name: str, typed: str) -> list[str]:
         return ["--", *typed.split(None, 1)]
     if name == "skills" and typed.startswith("match "):
         return ["match", "--", typed[len("match ") :]]
+    if not set(typed) & set("\"'\\"):
+        return typed.split()
+
+    import shlex
+
     try:
         return shlex.split(typed)
     except ValueError:
         return typed.split()
+
+
+def _run(command: list[str], variables: dict[str, str]) -> bytes:
+    """All that the command prints. Loading `subprocess` would take half as long as the hook."""
+    import select
+
+    ours, theirs = os.pipe()
+    streams = [
+        (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+        *((os.POSIX_SPAWN_DUP2, theirs, number) for number in (1, 2)),
+    ]
+    process = os.posix_spawn(command[0], command, variables, file_actions=streams)
+    os.close(theirs)
+    output, deadline = bytearray(), time.monotonic() + _SECONDS
+    with open(ours, "rb", buffering=0) as pipe:
+        while select.select([pipe], [], [], max(deadline - time.monotonic(), 0))[0]:
+            chunk = pipe.read(65_536)
+            if not chunk:
+                os.waitpid(process, 0)
+                return bytes(output)
+            output += chunk
+    os.kill(process, _SIGKILL)
+    os.waitpid(process, 0)
+    raise TimeoutError

@@ -107,9 +107,7 @@ def audit(project: Project, worktree: Path, settings: Settings) -> Audit:
             written_at = repository.written_at(entry.path, entry.line, entry.end_line)
             entry.breach = replace(entry.breach, written_at=written_at)
 
-    model = (
-        next(iter(model_change.recent_models(project, settings)), "") if inspection.rules else ""
-    )
+    model = next(iter(model_change.recent_models(seen, settings)), "") if inspection.rules else ""
     entries += [_own_entry(files, inspection, rule, model) for rule in inspection.rules]
     _name(entries)
     for position, original in repeats([entry.text for entry in entries]).items():

@@ -250,8 +250,12 @@ def _scan(project: Project, signs: list[_Signs]) -> dict[str, Any]:
 
 
 def _count(record: FieldRecord, sign: _Signs, rows: dict[str, Any], until: float) -> None:
+    keys = {*sign.detectors, *sign.chances}
+    made_in = {ref.partition("/")[0] for ref in sign.made}
     for session in sign.sessions:
         hits = rows[session]["hits"]
+        if sign.chances and session not in made_in and keys.isdisjoint(hits):
+            continue
         fired = {ref: at for key in sign.detectors if key in hits for ref, at in hits[key].items()}
         could = {ref: at for key in sign.chances if key in hits for ref, at in hits[key].items()}
         for ref, began, handed_over, late in rows[session]["episodes"]:

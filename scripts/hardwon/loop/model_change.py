@@ -24,7 +24,7 @@ from hardwon.store.home import Home
 from hardwon.store.project import Project
 from hardwon.store.settings import Settings
 from hardwon.store.text import count, one_line
-from hardwon.traces.survey import survey
+from hardwon.traces.survey import Survey, survey
 
 if TYPE_CHECKING:
     from hardwon.model.runs import Runner
@@ -46,9 +46,9 @@ def plain_name(model: str) -> str:
     return _DECORATION.sub("", model.lower())
 
 
-def recent_models(project: Project, settings: Settings) -> list[str]:
+def recent_models(seen: Survey, settings: Settings) -> list[str]:
     """Those of the latest sessions, newest first. The first is the working model."""
-    sessions = sorted(survey(project).sessions.values(), key=lambda session: -session.ended_at)
+    sessions = sorted(seen.sessions.values(), key=lambda session: -session.ended_at)
     counted = (
         s for s in sessions if s.episodes and (settings.learn_from_headless or not s.headless)
     )
@@ -71,7 +71,7 @@ def notice_change(home: Home, project: Project) -> None:
         return
     settings, files = home.settings(), project.files()
     rules = [rule for rule in own_rules(files) if rule.model]
-    model = next(iter(recent_models(project, settings)), "") if rules else ""
+    model = next(iter(recent_models(survey(project), settings)), "") if rules else ""
     title = f"The working model is now {one_line(plain_name(model), 100)}"
     if not model or f" {title}\n" in (files.read(impact.IMPACT) or ""):
         return
@@ -99,7 +99,7 @@ def retest(runner: "Runner", project: Project) -> list[Proposal]:
     ensure_thawed(project)
     settings, native = runner.home.settings(), native_names(project.root)
     rules = [rule for rule in own_rules(project.files()) if not rule.is_kept(native)]
-    recent = recent_models(project, settings) if rules else []
+    recent = recent_models(survey(project), settings) if rules else []
     if not recent or not _replays_run_on(recent[0], settings):
         return []
     rules = written_for_another(rules, recent[0])

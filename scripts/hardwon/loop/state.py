@@ -3,14 +3,15 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal
+from dataclasses import dataclass
 
-from filelock import FileLock, Timeout
-from pydantic import BaseModel, ValidationError
+import orjson
 
 from hardwon.errors import HardwonError
+from hardwon.live import workers
 from hardwon.live.layout import replace_file
 from hardwon.store.home import Home
+from hardwon.store.locks import file_lock
 from hardwon.store.project import Project
 from hardwon.traces import cache
 
@@ -19,16 +20,18 @@ _LONGEST_BACK_OFF_SECONDS = 12 * 3600
 _SET_ASIDE_SECONDS = 7 * 24 * 3600
 
 
-class BackOff(BaseModel):
-    version: Literal[1] = 1
+@dataclass(frozen=True)
+class BackOff:
+    version: int = 1
     failures: int = 0
     until: float = 0
 
     @classmethod
     def read(cls, home: Home) -> "BackOff":
         try:
-            return cls.model_validate_json((home.path / "back-off.json").read_bytes())
-        except (FileNotFoundError, ValidationError):
+            stored = orjson.loads((home.path / "back-off.json").read_bytes())
+            return cls(failures=int(stored["failures"]), until=float(stored["until"]))
+        except (FileNotFoundError, ValueError, LookupError, TypeError):
             return cls()
 
     @classmethod
@@ -36,7 +39,7 @@ class BackOff(BaseModel):
         failures = cls.read(home).failures
         seconds = min(_FIRST_BACK_OFF_SECONDS * 2 ** min(failures, 10), _LONGEST_BACK_OFF_SECONDS)
         state = cls(failures=failures + 1, until=time.time() + seconds)
-        replace_file(str(home.path / "back-off.json"), state.model_dump_json().encode())
+        replace_file(str(home.path / "back-off.json"), orjson.dumps(state))
 
     @staticmethod
     def clear(home: Home) -> None:
@@ -66,10 +69,10 @@ class Busy(HardwonError):
 @contextmanager
 def learning(home: Home) -> Iterator[None]:
     """Only one process learns at a time, over all projects."""
-    lock = FileLock(home.path / "learning.lock", timeout=10)
+    lock = file_lock(home.path / "learning.lock", timeout=10)
     try:
         lock.acquire()
-    except Timeout as error:
+    except TimeoutError as error:
         raise Busy("Hardwon is learning right now. Try again when it has finished.") from error
     try:
         yield
@@ -78,8 +81,4 @@ def learning(home: Home) -> Iterator[None]:
 
 
 def is_learning(home: Home) -> bool:
-    try:
-        with FileLock(home.path / "learning.lock", timeout=0):
-            return False
-    except Timeout:
-        return True
+    return workers.is_running(str(home.path / "learning.lock"))

@@ -7,9 +7,9 @@ store, so in a clone whose store has none, every file counts as a person's.
 import hashlib
 import os
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, ValidationError
 
@@ -18,12 +18,14 @@ from hardwon.live import layout
 from hardwon.memory import agents_md
 from hardwon.memory.agents import GENERALIST
 from hardwon.memory.agents_md import AGENTS_MD
-from hardwon.memory.instructions import InstructionFile
 from hardwon.memory.native import SKILL_FILE, Native, as_native, has_learned_text
 from hardwon.memory.skills import survey_skills
 from hardwon.memory.supporting import read_supporting
 from hardwon.store.project import Project
 from hardwon.store.text import MAX_TEXT_BYTES
+
+if TYPE_CHECKING:
+    from hardwon.memory.instructions import InstructionFile
 
 SKILLS = ".claude/skills"
 Action = Literal["create", "update", "remove", "unchanged", "keep"]
@@ -128,7 +130,7 @@ def native_names(root: Path) -> set[str]:
     return {f.parent.name for top in worktrees for f in top.glob(f"{SKILLS}/*/{SKILL_FILE}")}
 
 
-def without_exports(store: Path, found: list[InstructionFile]) -> list[InstructionFile]:
+def without_exports(store: Path, found: "list[InstructionFile]") -> "list[InstructionFile]":
     """What people wrote. An export that nobody edited is only a copy of the memory in `store`."""
     try:
         ours = {one for some in _read_written(store).checksums.values() for one in some}
@@ -142,7 +144,7 @@ def without_exports(store: Path, found: list[InstructionFile]) -> list[Instructi
                 if part and _checksum(part.encode(errors="replace")) in ours:
                     text = text.replace(part, "\n" * part.count("\n"))  # Lines keep their numbers.
         if text.strip() or text == file.text:
-            left.append(InstructionFile(file.path, text))
+            left.append(replace(file, text=text))
     return left
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from hardwon.store.settings import RoleSettings, Settings
+from hardwon.store.settings import ROLES, RoleSettings, Settings
 from hardwon.store.text import read_text
 
 TERMS = "https://www.anthropic.com/legal"
@@ -48,8 +48,7 @@ def has_own_endpoint(role: RoleSettings) -> bool:
 
 def payers(settings: Settings) -> str:
     """Who pays for all three roles together, in words."""
-    roles = (settings.maintainer, settings.proposer, settings.replay)
-    return " and ".join(dict.fromkeys(map(payer, roles)))
+    return " and ".join(dict.fromkeys(payer(settings.role(role)) for role in ROLES))
 
 
 def sign_in(role: RoleSettings) -> tuple[dict[str, str], dict[str, Any]]:

@@ -3,26 +3,33 @@
 A reservation that is never settled, because its process was killed, counts in full.
 """
 
+import os
 import time
-import uuid
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from typing import Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
 
-from filelock import FileLock
-from pydantic import BaseModel, ValidationError
+import orjson
 
 from hardwon.errors import CannotSpend
 from hardwon.live import jsonl
 from hardwon.model.account import has_own_endpoint
 from hardwon.store.home import Home
+from hardwon.store.locks import file_lock
 from hardwon.store.settings import Role, Settings
 
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
 CARRY_OVER_DAYS = 7
+_FIELDS: list[tuple[str, Any]] = [("v", int), ("tokens", int), ("at", float), ("usd", float)]
+_FIELDS += [(name, str) for name in ("kind", "id", "role", "project")]
 
 
-class Entry(BaseModel):
+@dataclass(frozen=True, kw_only=True)
+class Entry:
     """A line of the ledger. A settlement replaces the reservation with the same id."""
 
     v: Literal[1] = 1
@@ -38,6 +45,17 @@ class Entry(BaseModel):
     def day(self) -> date:
         return date.fromtimestamp(self.at)
 
+    @classmethod
+    def parse(cls, line: bytes) -> "Entry | None":
+        """By hand, since `status` reads the ledger and pydantic would double its time."""
+        try:
+            stored = orjson.loads(line)
+            entry = cls(**{name: kind(stored[name]) for name, kind in _FIELDS if name in stored})
+        except (ValueError, TypeError):
+            return None
+        is_known = entry.v == 1 and entry.kind in ("allowance", "reserved", "settled")
+        return entry if is_known else None
+
 
 @dataclass(frozen=True)
 class Balance:
@@ -49,17 +67,18 @@ class Balance:
 class Ledger:
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._lock = FileLock(home.path / "spending.lock")
+
+    @cached_property
+    def _lock(self) -> "BaseFileLock":
+        return file_lock(self._home.path / "spending.lock")
 
     def entries(self) -> list[Entry]:
         path = self._home.ledger
         latest: dict[str | int, Entry] = {}
         for number, line in enumerate(path.read_bytes().splitlines() if path.exists() else []):
-            try:
-                entry = Entry.model_validate_json(line)
-            except ValidationError:
-                continue  # A torn line: no call followed it, or its reservation still counts.
-            latest[entry.id or number] = entry
+            # A torn line is left out: no call followed it, or its reservation still counts.
+            if entry := Entry.parse(line):
+                latest[entry.id or number] = entry
         return list(latest.values())
 
     def balance(self) -> Balance:
@@ -98,16 +117,16 @@ class Ledger:
                     f"${sum(amounts):.2f}. {fix} `daily_usd`."
                 )
             held = Entry(kind="reserved", at=time.time(), usd=0, role=role, project=project)
-            entries = [held.model_copy(update={"id": uuid.uuid4().hex, "usd": a}) for a in amounts]
+            entries = [replace(held, id=os.urandom(16).hex(), usd=usd) for usd in amounts]
             self._add(*entries)
         return entries
 
     def settle(self, reserved: Entry, usd: float, tokens: int = 0) -> None:
-        self._add(reserved.model_copy(update={"kind": "settled", "usd": usd, "tokens": tokens}))
+        self._add(replace(reserved, kind="settled", usd=usd, tokens=tokens))
 
     def _add(self, *entries: Entry) -> None:
-        lines = "".join(entry.model_dump_json() + "\n" for entry in entries)
-        jsonl.append(str(self._home.ledger), lines.encode())
+        lines = b"".join(orjson.dumps(entry) + b"\n" for entry in entries)
+        jsonl.append(str(self._home.ledger), lines)
 
 
 def balance(entries: list[Entry], daily_usd: float, today: date) -> Balance:

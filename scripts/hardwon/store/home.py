@@ -1,15 +1,18 @@
 """The store as a whole: `$HARDWON_HOME`."""
 
 import os
+from dataclasses import asdict
 from pathlib import Path
+from zlib import crc32
 
-from filelock import FileLock
-
+from hardwon import __version__
 from hardwon.errors import HardwonError
 from hardwon.live import layout
-from hardwon.store import settings
+from hardwon.store import sealed
+from hardwon.store.locks import file_lock
 from hardwon.store.project import Project
 from hardwon.store.settings import Settings
+from hardwon.store.text import read_text
 
 
 class Home:
@@ -24,7 +27,7 @@ class Home:
 
     def settings(self) -> Settings:
         """The settings as they are on disk now. Reading them puts a hand edit into force."""
-        current = settings.load(self.config)
+        current = self._checked_settings()
         excluded = "\n".join(os.path.realpath(os.path.expanduser(f)) for f in current.exclude if f)
         for_hooks = str(self.path / layout.EXCLUDED)
         if excluded != layout.read_line(for_hooks):
@@ -32,8 +35,10 @@ class Home:
         return current
 
     def change_setting(self, name: str, value: object) -> Settings:
-        with FileLock(self.path / "config.lock"):
-            settings.change(self.config, name, value)
+        from hardwon.store import config_file
+
+        with file_lock(self.path / "config.lock"):
+            config_file.change(self.config, name, value)
         return self.settings()
 
     def project(self, folder: Path | str) -> Project:
@@ -51,3 +56,18 @@ class Home:
         """When any session last did something."""
         marker = self.path / layout.ACTIVITY
         return marker.stat().st_mtime if marker.exists() else 0
+
+    def _checked_settings(self) -> Settings:
+        """Checking takes longer than most commands, so each text of the file is checked once."""
+        if not self.config.exists():
+            return Settings()
+        text, kept = read_text(self.config), self.path / "cache/settings"
+        source = crc32(ascii([__version__, Settings(), text]).encode())
+        if checked := sealed.load(kept, source):
+            return Settings.of(checked)
+
+        from hardwon.store import config_file
+
+        settings = config_file.parse(text, self.config)
+        sealed.save(kept, source, asdict(settings))
+        return settings

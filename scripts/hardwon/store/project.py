@@ -4,15 +4,20 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import orjson
-from filelock import FileLock, Timeout
 
 from hardwon.errors import HardwonError
 from hardwon.live import layout
 from hardwon.store.files import VERSIONED, Files
 from hardwon.store.git import git
+from hardwon.store.locks import file_lock
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 _LOCK_SECONDS = 20
 
@@ -28,7 +33,10 @@ class Project:
         self._paused = path / layout.PAUSED
         self._pauses = path / "pauses"
         self._journal = path / "journal.json"
-        self._lock = FileLock(path / "lock", timeout=_LOCK_SECONDS)
+
+    @cached_property
+    def _lock(self) -> "BaseFileLock":
+        return file_lock(self.path / "lock", _LOCK_SECONDS)
 
     def create(self) -> None:
         layout.create_project(str(self.path), str(self.root))
@@ -74,7 +82,7 @@ class Project:
         self.create()
         try:
             self._lock.acquire()
-        except Timeout as error:
+        except TimeoutError as error:
             raise HardwonError(
                 f"Another Hardwon process is still writing to {self.path}. Try again shortly."
             ) from error

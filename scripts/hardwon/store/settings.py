@@ -1,58 +1,54 @@
-"""The settings, and `config.toml`, which holds those that the user changed."""
+"""The settings, as plain classes: every command reads them, and pydantic is slow to load.
 
-import difflib
-from pathlib import Path
+`config_file.py` has pydantic check them, by each field's `metadata`, when the file changes.
+"""
+
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-import tomlkit
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
-from tomlkit.exceptions import TOMLKitError
-
-from hardwon.errors import HardwonError, Misuse
-from hardwon.live.layout import replace_file
-from hardwon.store.text import read_text
-
 Role = Literal["maintainer", "proposer", "replay"]
+ROLES: tuple[Role, ...] = ("maintainer", "proposer", "replay")
+_STRICT = {"extra": "forbid", "allow_inf_nan": False}
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+@dataclass
+class RoleSettings:
+    __pydantic_config__ = _STRICT
+
+    model: str = "sonnet"
+    # An endpoint that speaks the Messages API. Empty: Claude Code's own.
+    base_url: str = field(default="", metadata={"pattern": r"^(https?://\S+)?$"})
+    free: bool = False  # A local model: counted in tokens, not money.
 
 
-class RoleSettings(_Section):
-    model: str = Field("sonnet", description="The model that this role uses.")
-    base_url: str = Field(
-        "",
-        pattern=r"^(https?://\S+)?$",
-        description="An endpoint that speaks the Messages API. Empty: Claude Code's own.",
-    )
-    free: bool = Field(False, description="A local model: counted in tokens, not money.")
-
-
+@dataclass
 class ReplaySettings(RoleSettings):
-    model: str = Field("", description="The model of replays. Empty: the one that you work with.")
-    system_prompt: str = Field("", description="For small models: replaces Claude Code's own.")
-    tools: list[str] = Field([], description="For small models: replaces Claude Code's own tools.")
+    model: str = ""  # Empty: the one that the user works with.
+    # For small models, these replace Claude Code's own.
+    system_prompt: str = ""
+    tools: list[str] = field(default_factory=list)
 
 
-class Settings(_Section):
+@dataclass
+class Settings:
+    __pydantic_config__ = _STRICT
+
     version: Literal[1] = 1
-    learn: bool = Field(False, description="Your consent to model calls between sessions.")
-    daily_usd: float = Field(
-        2, ge=0, description="Dollars a day, over all projects. Carries over for up to a week."
-    )
-    idle_minutes: float = Field(10, ge=0, description="Minutes of quiet before learning starts.")
-    auto_accept: bool = Field(False, description="Put edits that are proved `better` into force.")
-    learn_from_headless: bool = Field(False, description="Also learn from `claude -p` and the SDK.")
-    exclude: list[str] = Field([], description="Folders that are never recorded.")
-    maintainer: RoleSettings = RoleSettings()
-    proposer: RoleSettings = RoleSettings()
-    replay: ReplaySettings = ReplaySettings()
+    learn: bool = False  # Consent to model calls between sessions.
+    daily_usd: float = field(default=2, metadata={"ge": 0})  # Over all projects.
+    idle_minutes: float = field(default=10, metadata={"ge": 0})  # Of quiet, before learning starts.
+    auto_accept: bool = False  # Put edits that are proved `better` into force.
+    learn_from_headless: bool = False  # Also learn from `claude -p` and the SDK.
+    exclude: list[str] = field(default_factory=list)  # Folders that are never recorded.
+    maintainer: RoleSettings = field(default_factory=RoleSettings)
+    proposer: RoleSettings = field(default_factory=RoleSettings)
+    replay: ReplaySettings = field(default_factory=ReplaySettings)
 
-    @field_validator("exclude", mode="before")
     @classmethod
-    def _one_folder_is_a_list(cls, value: object) -> object:
-        return [value] if isinstance(value, str) else value
+    def of(cls, checked: dict[str, Any]) -> "Settings":
+        """The inverse of `asdict`."""
+        roles: dict[str, Any] = {role: type(cls().role(role))(**checked[role]) for role in ROLES}
+        return cls(**checked | roles)
 
     def role(self, role: Role) -> RoleSettings:
         settings: RoleSettings = getattr(self, role)
@@ -61,59 +57,9 @@ class Settings(_Section):
     def flat(self) -> dict[str, Any]:
         """Every setting by its dotted name."""
         flat: dict[str, Any] = {}
-        for name, value in self.model_dump(exclude={"version"}).items():
+        for name, value in asdict(self).items():
             if isinstance(value, dict):
                 flat |= {f"{name}.{key}": item for key, item in value.items()}
-            else:
+            elif name != "version":
                 flat[name] = value
         return flat
-
-
-def check_name(name: str) -> None:
-    if name not in Settings().flat():
-        raise Misuse(f"There is no setting '{name}'. {_suggestion(name)}")
-
-
-def load(path: Path) -> Settings:
-    return _validate(_document(path), f"{path}: ")
-
-
-def change(path: Path, name: str, value: object) -> None:
-    """Set one setting, keeping the user's comments. It also repairs a bad value of that one."""
-    check_name(name)
-    document = _document(path)
-    document.setdefault("version", 1)
-    section, _, key = name.rpartition(".")
-    table = document.setdefault(section, tomlkit.table()) if section else document
-    table[key] = value
-    table[key] = _validate(document).flat()[name]
-    replace_file(str(path), tomlkit.dumps(document).encode())
-
-
-def _document(path: Path) -> tomlkit.TOMLDocument:
-    try:
-        return tomlkit.parse(read_text(path) if path.exists() else "")
-    except TOMLKitError as error:
-        raise HardwonError(
-            f"{path} is not valid TOML: {error}. Correct it, or delete it to get the defaults."
-        ) from error
-
-
-def _validate(document: tomlkit.TOMLDocument, where: str = "") -> Settings:
-    try:
-        return Settings.model_validate(document.unwrap())
-    except ValidationError as error:
-        fault = error.errors()[0]
-        name = ".".join(map(str, fault["loc"]))
-        if fault["type"] == "extra_forbidden":
-            problem = f"There is no setting '{name}'. {_suggestion(name)}"
-        elif fault["type"] == "string_pattern_mismatch":
-            problem = f"{name} cannot be {fault['input']!r}. Start it with http:// or https://."
-        else:
-            problem = f"{name} cannot be {fault['input']!r}. {fault['msg']}."
-        raise (HardwonError if where else Misuse)(where + problem) from error
-
-
-def _suggestion(name: str) -> str:
-    close = difflib.get_close_matches(name.lower(), Settings().flat(), n=1)
-    return f"Did you mean '{close[0]}'?" if close else "`hardwon config` lists them."

@@ -2,31 +2,21 @@
 
 import functools
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from zlib import crc32
 
-import orjson
-
-from hardwon.live.layout import replace_file
+from hardwon.store import sealed
 from hardwon.store.project import Project
 from hardwon.traces.stored import versions
 
 
 def load(path: Path) -> dict[str, Any]:
-    with suppress(OSError):
-        seal, _, content = path.read_bytes().partition(b"\n")
-        if seal == _seal(content):
-            entries: dict[str, Any] = orjson.loads(content)
-            return entries
-    return {}
+    return sealed.load(path, _code_version())
 
 
 def save(path: Path, entries: dict[str, Any]) -> None:
-    content = orjson.dumps(entries)
-    with suppress(OSError):  # A full or read-only store can still be read, only more slowly.
-        replace_file(str(path), _seal(content) + b"\n" + content)
+    sealed.save(path, _code_version(), entries)
 
 
 def per_session(project: Project, name: str, derive: Callable[[str], Any]) -> dict[str, Any]:
@@ -40,10 +30,6 @@ def per_session(project: Project, name: str, derive: Callable[[str], Any]) -> di
         cached = {session: cached[session] for session in current}
         save(path, cached)
     return {session: entry[1] for session, entry in cached.items()}
-
-
-def _seal(content: bytes) -> bytes:
-    return b"%08x" % crc32(content, _code_version())
 
 
 @functools.cache

@@ -1,7 +1,9 @@
 """A detector says whether a trace shows a mistake. It is data: literal words, never a pattern."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import (
     BaseModel,
@@ -12,11 +14,13 @@ from pydantic import (
     model_validator,
 )
 
-from hardwon.traces.episodes import Episode
-from hardwon.traces.events import Call
 from hardwon.traces.outcomes import shell_line, went_wrong
 from hardwon.traces.programs import essence, installs, is_onlooker, is_script
 from hardwon.traces.shell import Command, commands, has_word
+
+if TYPE_CHECKING:  # Reading a proposal or a page needs no events.
+    from hardwon.traces.episodes import Episode
+    from hardwon.traces.events import Call
 
 __all__ = ["Detector", "derived", "has_word"]
 
@@ -58,7 +62,7 @@ class Detector(BaseModel):
     rejected: bool | None = Field(None, description="True: the user turned the call down.")
 
     @model_validator(mode="after")
-    def _tests_something(self) -> "Detector":
+    def _tests_something(self) -> Detector:
         if not (self.tool or self.words or self.output_has or self.rejected):
             raise ValueError("a detector needs a tool, a program, or words to look for")
         return self

@@ -1,12 +1,17 @@
 """What a call was and how it ended, also when a pipe hid its exit code."""
 
+from __future__ import annotations
+
 import functools
 import re
+from typing import TYPE_CHECKING
 
-from hardwon.traces.events import Call
 from hardwon.traces.programs import is_onlooker, purpose
 from hardwon.traces.shell import Command, commands
 from hardwon.traces.symptoms import advice, lines_of, misuse, shows_red
+
+if TYPE_CHECKING:
+    from hardwon.traces.events import Call
 
 EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _PATH_FIELDS = ("file_path", "notebook_path", "path")

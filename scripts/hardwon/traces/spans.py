@@ -80,9 +80,8 @@ def _line(step: Event, top: str, size: int) -> str:
 
 def _result(call: Call, top: str, size: int) -> str:
     if call.status == "rejected":
-        return (
-            f"REJECTED by the user: {_brief(reason_given(call.output), top, size) or 'no reason'}"
-        )
+        reason = _brief(reason_given(call.output), top, size)
+        return f"REJECTED by the user{': ' * bool(reason)}{reason}"
     if went_wrong(call):
         return f"FAILED: {_brief(call.output, top, size)}"
     if call.status == "unanswered":

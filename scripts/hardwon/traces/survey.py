@@ -32,9 +32,8 @@ class Group(NamedTuple):
 
 
 class Survey:
-    def __init__(self, sessions: list[SessionSummary], totals: dict[str, int]) -> None:
+    def __init__(self, sessions: list[SessionSummary]) -> None:
         """Sessions, mistakes (noise too) and successes are each kept oldest first."""
-        self.totals = totals
         self.sessions = {s.id: s for s in sorted(sessions, key=lambda s: (s.started_at, s.id))}
         ordered = self.sessions.values()
         self.mistakes: list[Mistake] = [m for s in ordered for m in s.mistakes]
@@ -70,7 +69,7 @@ def survey(project: Project) -> Survey:
         return summarise(read_trace(project, session)).model_dump(exclude_defaults=True)
 
     summaries = cache.per_session(project, "survey", derive).values()
-    return Survey([SessionSummary.model_validate(s) for s in summaries], totals(project))
+    return Survey([SessionSummary.model_validate(s) for s in summaries])
 
 
 def totals(project: Project) -> dict[str, int]:

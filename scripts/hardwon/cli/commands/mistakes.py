@@ -6,7 +6,7 @@ from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, style
 from hardwon.store.text import count, one_line
 from hardwon.traces.importer import complete_sessions
-from hardwon.traces.survey import Group, Survey, survey
+from hardwon.traces.survey import Group, Survey, survey, totals
 
 _SHOWN = 10
 _SHOWN_ONCE = 3
@@ -32,13 +32,13 @@ def mistakes(invocation: Invocation, everything: bool, noise: bool) -> None:
     complete_sessions(invocation.project)
     found = survey(invocation.project)
     groups = found.noise() if noise else found.groups()
-    if not found.totals["sessions"]:
+    if not (sessions := totals(invocation.project)["sessions"]):
         text = (
             f"No sessions are recorded for {invocation.project.root} yet. "
             "Work in Claude Code here, or read your history with `hardwon import`."
         )
     else:
-        text = _noise(groups) if noise else _overview(found, groups, everything)
+        text = _noise(groups) if noise else _overview(found, sessions, groups, everything)
     invocation.answer([_as_data(group) for group in groups], text)
 
 
@@ -57,8 +57,8 @@ def _as_data(group: Group) -> dict[str, object]:
     }
 
 
-def _overview(found: Survey, groups: list[Group], everything: bool) -> str:
-    seen = count(found.totals["sessions"], "session")
+def _overview(found: Survey, sessions: int, groups: list[Group], everything: bool) -> str:
+    seen = count(sessions, "session")
     recurring = [group for group in groups if group.recurs]
     shown = groups if everything else recurring[:_SHOWN] or groups[:_SHOWN_ONCE]
     if recurring:

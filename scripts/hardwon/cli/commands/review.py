@@ -3,11 +3,9 @@
 import click
 
 from hardwon.cli import proposal_view as view
-from hardwon.cli.export_reminder import export_reminder
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import echo, how_to, style
 from hardwon.errors import HardwonError
-from hardwon.proposals import decisions
 from hardwon.proposals.proposal import Proposal, find_proposal, pending
 
 _CHOICES = "[a]ccept  [r]eject  [e]dit  [s]kip  [q]uit"
@@ -48,6 +46,9 @@ def review(invocation: Invocation, id: str | None) -> None:
 
 def _decide(invocation: Invocation, proposal: Proposal) -> bool:
     """Ask about one proposal. False if the user wants to stop."""
+    from hardwon.cli.export_reminder import export_reminder
+    from hardwon.proposals import decisions
+
     project = invocation.project
     draft = None
     echo(view.screen(project, proposal, whole=True))

@@ -86,7 +86,7 @@ class _Home(Home):
 
     def settings(self) -> Settings:
         settings = super().settings()
-        settings.replay = settings.replay.model_copy(update={"model": self.replay_model})
+        settings.replay.model = self.replay_model
         return settings
 
 

@@ -71,7 +71,7 @@ class Trainer:
 
     def survey(self) -> Survey:
         """The failed runs of training tasks, as the mistakes that everyday learning works on."""
-        seen = Survey([], {})
+        seen = Survey([])
         runs = self.outcomes.values()
         seen.mistakes = [_mistake(run) for run in runs if run.split == "train" and not run.passed]
         return seen

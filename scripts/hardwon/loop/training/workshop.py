@@ -25,7 +25,7 @@ from hardwon.memory.freezing import ensure_thawed
 from hardwon.memory.skills import Purpose, purpose_path, read_purpose
 from hardwon.store.files import Files
 from hardwon.store.project import Project
-from hardwon.store.settings import Settings
+from hardwon.store.settings import ROLES, Settings
 
 Record = TypeVar("Record", bound=BaseModel)
 
@@ -116,7 +116,7 @@ def open_workshop(
     identity = [
         [[t.model_dump_json(exclude={"start": {"private"}}) for t in ts] for ts in tasks.values()],
         plan,
-        settings.model_dump_json(include={"maintainer", "proposer", "replay"}),
+        [settings.role(role) for role in ROLES],
     ]
     folder = trees_folder(project).with_name(file_name(name, repr(identity)))
     lock = FileLock(f"{folder}.lock", timeout=0)

@@ -1,0 +1,70 @@
+"""`config.toml`, which holds the settings that the user changed."""
+
+import difflib
+from pathlib import Path
+
+import tomlkit
+from pydantic import TypeAdapter, ValidationError
+from tomlkit.exceptions import TOMLKitError
+
+from hardwon.errors import HardwonError, Misuse
+from hardwon.live.layout import replace_file
+from hardwon.store.settings import Settings
+from hardwon.store.text import read_text
+
+
+def check_name(name: str) -> None:
+    if name not in Settings().flat():
+        raise Misuse(_unknown(name))
+
+
+def parse(text: str, path: Path) -> Settings:
+    return _validate(_document(text, path), f"{path}: ")
+
+
+def change(path: Path, name: str, value: object) -> None:
+    """Set one setting, keeping the user's comments. It also repairs a bad value of that one."""
+    check_name(name)
+    document = _document(read_text(path) if path.exists() else "", path)
+    document.setdefault("version", 1)
+    section, _, key = name.rpartition(".")
+    table = document.setdefault(section, tomlkit.table()) if section else document
+    table[key] = value
+    table[key] = _validate(document).flat()[name]
+    replace_file(str(path), tomlkit.dumps(document).encode())
+
+
+def _document(text: str, path: Path) -> tomlkit.TOMLDocument:
+    try:
+        return tomlkit.parse(text)
+    except TOMLKitError as error:
+        raise HardwonError(
+            f"{path} is not valid TOML: {error}. Correct it, or delete it to get the defaults."
+        ) from error
+
+
+def _validate(document: tomlkit.TOMLDocument, where: str = "") -> Settings:
+    values = document.unwrap()
+    if isinstance(values.get("exclude"), str):
+        values["exclude"] = [values["exclude"]]
+    try:
+        return TypeAdapter(Settings).validate_python(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = ".".join(map(str, fault["loc"]))
+        problem = f"{name} cannot be {fault['input']!r}. "
+        if fault["type"] == "unexpected_keyword_argument":
+            problem = _unknown(name)
+        elif fault["type"] == "string_pattern_mismatch":
+            problem += "Start it with http:// or https://."
+        elif fault["type"] == "dataclass_type":
+            problem += f"It is a section, with settings such as {name}.model."
+        else:
+            problem += f"{fault['msg']}."
+        raise (HardwonError if where else Misuse)(where + problem) from error
+
+
+def _unknown(name: str) -> str:
+    close = difflib.get_close_matches(name.lower(), Settings().flat(), n=1)
+    hint = f"Did you mean '{close[0]}'?" if close else "`hardwon config` lists them."
+    return f"There is no setting '{name}'. {hint}"

@@ -100,13 +100,14 @@ class _Watch(NamedTuple):
 
 
 def field_records(
-    project: Project, files: Files, seen: Survey | None = None
+    project: Project, files: Files, seen: Survey | None = None, only: list[str] | None = None
 ) -> dict[str, FieldRecord]:
     """By rule name: every skill, `generalist`, `routing`, and whatever else a lesson put in force.
 
     A retired skill's record ends at its retirement.
     """
-    return _records(project, seen or survey(project), _watches(files))
+    watches = {name: w for name, w in _watches(files).items() if only is None or name in only}
+    return _records(project, seen or survey(project), watches)
 
 
 def lesson_records(
@@ -167,6 +168,7 @@ def _records(project: Project, seen: Survey, watches: dict[str, _Watch]) -> dict
         for rule in handover.rules:
             handovers.setdefault(rule, []).append(handover)
 
+    worked = [(s.started_at, s.ended_at) for s in seen.sessions.values() if s.episodes]
     records, native = {}, native_names(project.root)
     for key, watch in watches.items():
         record = records[key] = FieldRecord(watch.rule, watch.since, bool(watch.lessons))
@@ -179,12 +181,10 @@ def _records(project: Project, seen: Survey, watches: dict[str, _Watch]) -> dict
         can_tell = bool(signs[key]) and all(sign.chances for sign in signs[key])
         sought = (h.at for h in during if not (can_tell and h.via in ("start", "subagent")))
         record.last_needed = max(sought, default=0)
-        record.sessions_since = sum(
-            bool(s.episodes) and watch.since <= s.ended_at and s.started_at < watch.until
-            for s in seen.sessions.values()
-        )
+        since, until = watch.since, watch.until
+        record.sessions_since = sum(since <= end and start < until for start, end in worked)
         for sign in signs[key]:
-            _count(record, sign, rows, watch.until)
+            _count(record, sign, rows, until)
     return records
 
 

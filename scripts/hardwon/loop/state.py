@@ -11,7 +11,6 @@ from hardwon.errors import HardwonError
 from hardwon.live import workers
 from hardwon.live.layout import replace_file
 from hardwon.store.home import Home
-from hardwon.store.locks import file_lock
 from hardwon.store.project import Project
 from hardwon.traces import cache
 
@@ -69,7 +68,9 @@ class Busy(HardwonError):
 @contextmanager
 def learning(home: Home) -> Iterator[None]:
     """Only one process learns at a time, over all projects."""
-    lock = file_lock(home.path / "learning.lock", timeout=10)
+    from filelock import FileLock
+
+    lock = FileLock(home.path / "learning.lock", timeout=10)
     try:
         lock.acquire()
     except TimeoutError as error:

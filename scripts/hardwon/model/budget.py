@@ -8,8 +8,7 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import orjson
 
@@ -17,11 +16,8 @@ from hardwon.errors import CannotSpend
 from hardwon.live import jsonl
 from hardwon.model.account import has_own_endpoint
 from hardwon.store.home import Home
-from hardwon.store.locks import file_lock
+from hardwon.store.locks import LazyLock
 from hardwon.store.settings import Role, Settings
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
 
 CARRY_OVER_DAYS = 7
 _FIELDS: list[tuple[str, Any]] = [("v", int), ("tokens", int), ("at", float), ("usd", float)]
@@ -67,10 +63,7 @@ class Balance:
 class Ledger:
     def __init__(self, home: Home) -> None:
         self._home = home
-
-    @cached_property
-    def _lock(self) -> "BaseFileLock":
-        return file_lock(self._home.path / "spending.lock")
+        self._lock = LazyLock(home.path / "spending.lock")
 
     def entries(self) -> list[Entry]:
         path = self._home.ledger
@@ -87,7 +80,7 @@ class Ledger:
     def note_allowance(self) -> None:
         """Record today's daily amount, so that carry-over uses the amount each day really had."""
         daily = _daily(self._home.settings())
-        with self._lock:
+        with self._lock():
             amounts = [entry.usd for entry in self.entries() if entry.kind == "allowance"]
             if daily != (amounts[-1] if amounts else 0):
                 self._add(Entry(kind="allowance", at=time.time(), usd=daily))
@@ -106,7 +99,7 @@ class Ledger:
                     f"Set `{role}.base_url`, or turn `{role}.free` off."
                 )
             amounts = (0,) * len(amounts)
-        with self._lock:
+        with self._lock():
             self.note_allowance()
             available = self.balance().available_usd
             if sum(amounts) > available + 1e-9:

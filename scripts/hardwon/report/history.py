@@ -16,7 +16,7 @@ from hardwon.proposals.retiring import lessons_of
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.traces.findings import Mistake
-from hardwon.traces.survey import Group, grouped, survey
+from hardwon.traces.survey import Group, grouped, survey, totals
 from hardwon.wiki.pages import ARCHIVE, PATTERNS, Pattern, read_pattern
 
 Kind = Literal["skill", "specialist", "generalist", "routing"]
@@ -51,6 +51,10 @@ class Rule:
     @property
     def was_in_force(self) -> bool:
         return self.state not in ("proposed", "rejected")
+
+    @property
+    def is_counted(self) -> bool:
+        return self.state in ("in force", "retired")
 
     @property
     def causes(self) -> list[Proposal]:
@@ -95,6 +99,10 @@ class History:
                 rule.proposals = [proposal for proposal in everything if proposal.id in ids]
 
     @functools.cached_property
+    def totals(self) -> dict[str, int]:
+        return totals(self.project)
+
+    @functools.cached_property
     def records(self) -> dict[str, FieldRecord]:
         return field_records(self.project, self.files, self.survey)
 
@@ -104,8 +112,13 @@ class History:
         return lesson_records(self.project, lessons, self.survey)
 
     def record_of(self, rule: Rule) -> FieldRecord | None:
-        is_counted = rule.state in ("in force", "retired")
-        return self.records.get(rule.name) if is_counted else None
+        return self.records.get(rule.name) if rule.is_counted else None
+
+    def records_of(self, rules: list[Rule]) -> list[FieldRecord]:
+        """For a few rules, without counting for all the others."""
+        names = [rule.name for rule in rules if rule.is_counted]
+        found = field_records(self.project, self.files, self.survey, only=names)
+        return [found[name] for name in names if name in found]
 
     def page(self, name: str) -> Pattern | None:
         """A page by its name, or by one that it had before a merge."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hardwon.loop.field import FieldRecord
+from hardwon.loop.field import FieldRecord, lesson_records
 from hardwon.proposals.proposal import Proposal
 from hardwon.report.history import History, Rule
 from hardwon.traces.findings import Mistake
@@ -33,20 +33,21 @@ def story_of(history: History, subject: Rule | Proposal | Pattern) -> Story:
         description, text = subject.description, subject.text
         patterns, proposals = history.patterns_of(subject), subject.proposals
         cited = {ref for proposal in subject.causes for ref in proposal.episodes}
-        records = [history.record_of(subject)]
+        records = history.records_of([subject])
         if not any(proposal.action == "lesson" for proposal in subject.causes):
             origin = (subject.purpose and subject.purpose.why) or "Written or added by you."
     elif isinstance(subject, Proposal):
         kind, name, state = "proposal", subject.id, subject.status
         description, text = subject.summary, subject.diff
         patterns, proposals, cited = history.patterns_of(subject), [subject], set(subject.episodes)
-        records = [history.lesson_records.get(subject.id)]
+        lessons = [subject] if subject.action == "lesson" else []
+        records = [*lesson_records(history.project, lessons, history.survey).values()]
     else:
         kind, name, state = "pattern", subject.name, subject.kind
         state += ", archived" if subject.archived else ""
         description, text = subject.title, subject.text
         patterns, proposals, cited = [subject], history.proposals_of(subject), set()
-        records = [history.record_of(rule) for rule in history.rules_of(proposals)]
+        records = history.records_of(history.rules_of(proposals))
     cited = cited or {ref for page in patterns for ref in page.episodes}
     occurrences = history.mistakes_of(subject)
     return Story(
@@ -60,6 +61,6 @@ def story_of(history: History, subject: Rule | Proposal | Pattern) -> Story:
         errors=[mistake for mistake in occurrences if mistake.episode in cited],
         occurrences=occurrences,
         proposals=proposals,
-        records=[record for record in records if record],
+        records=records,
         damaged=history.damaged,
     )

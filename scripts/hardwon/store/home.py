@@ -9,7 +9,6 @@ from hardwon import __version__
 from hardwon.errors import HardwonError
 from hardwon.live import layout
 from hardwon.store import sealed
-from hardwon.store.locks import file_lock
 from hardwon.store.project import Project
 from hardwon.store.settings import Settings
 from hardwon.store.text import read_text
@@ -35,9 +34,11 @@ class Home:
         return current
 
     def change_setting(self, name: str, value: object) -> Settings:
+        from filelock import FileLock
+
         from hardwon.store import config_file
 
-        with file_lock(self.path / "config.lock"):
+        with FileLock(self.path / "config.lock"):
             config_file.change(self.config, name, value)
         return self.settings()
 

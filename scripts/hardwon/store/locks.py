@@ -7,8 +7,16 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 
-def file_lock(path: Path, timeout: float = -1) -> "BaseFileLock":
-    """Acquiring it raises TimeoutError after `timeout` seconds."""
-    from filelock import FileLock
+class LazyLock:
+    """Calling it gives the lock. Acquiring that raises TimeoutError after `timeout` seconds."""
 
-    return FileLock(path, timeout=timeout)
+    def __init__(self, path: Path, timeout: float = -1) -> None:
+        self._path, self._timeout = path, timeout
+        self._made: list[BaseFileLock] = []
+
+    def __call__(self) -> "BaseFileLock":
+        from filelock import FileLock
+
+        if not self._made:
+            self._made.append(FileLock(self._path, timeout=self._timeout))
+        return self._made[0]  # Two threads may each have made one.

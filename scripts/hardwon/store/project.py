@@ -4,9 +4,7 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import orjson
 
@@ -14,10 +12,7 @@ from hardwon.errors import HardwonError
 from hardwon.live import layout
 from hardwon.store.files import VERSIONED, Files
 from hardwon.store.git import git
-from hardwon.store.locks import file_lock
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
+from hardwon.store.locks import LazyLock
 
 _LOCK_SECONDS = 20
 
@@ -33,10 +28,7 @@ class Project:
         self._paused = path / layout.PAUSED
         self._pauses = path / "pauses"
         self._journal = path / "journal.json"
-
-    @cached_property
-    def _lock(self) -> "BaseFileLock":
-        return file_lock(self.path / "lock", _LOCK_SECONDS)
+        self._lock = LazyLock(path / "lock", _LOCK_SECONDS)
 
     def create(self) -> None:
         layout.create_project(str(self.path), str(self.root))
@@ -81,17 +73,17 @@ class Project:
         """Hold the project's lock, after finishing what a killed process left half done."""
         self.create()
         try:
-            self._lock.acquire()
+            self._lock().acquire()
         except TimeoutError as error:
             raise HardwonError(
                 f"Another Hardwon process is still writing to {self.path}. Try again shortly."
             ) from error
         try:
-            if self._lock.lock_counter == 1:
+            if self._lock().lock_counter == 1:
                 self._recover()
             yield
         finally:
-            self._lock.release()
+            self._lock().release()
 
     @property
     def paused(self) -> bool:

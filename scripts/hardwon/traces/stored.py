@@ -31,10 +31,12 @@ def versions(project: Project) -> dict[str, str]:
         for entry in entries:
             session, _, ending = entry.name.partition(".")
             if ending in ("jsonl", "jsonl.gz") and session == layout.safe_name(session) != "":
-                with suppress(FileNotFoundError):
+                try:
                     status = entry.stat()
-                    mine, other = f"{status.st_size}@{status.st_mtime_ns} ", found.get(session, "")
-                    found[session] = other + mine if ending == "jsonl" else mine + other
+                except FileNotFoundError:
+                    continue
+                mine, other = f"{status.st_size}@{status.st_mtime_ns} ", found.get(session, "")
+                found[session] = other + mine if ending == "jsonl" else mine + other
     return found
 
 

@@ -150,7 +150,9 @@ def _disk_bytes(folder: str | Path) -> int:
     total = 0
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
-            with suppress(OSError):
+            try:
                 is_folder = entry.is_dir(follow_symlinks=False)
                 total += _disk_bytes(entry.path) if is_folder else entry.stat().st_size
+            except OSError:
+                continue  # A hook has just replaced it.
     return total

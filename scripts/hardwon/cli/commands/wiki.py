@@ -1,6 +1,5 @@
 """`hardwon wiki`: shows the index or a page."""
 
-from difflib import get_close_matches
 from pathlib import PurePosixPath
 
 import click
@@ -8,9 +7,9 @@ import click
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, style
 from hardwon.errors import HardwonError
-from hardwon.memory import frontmatter
-from hardwon.proposals.impact import IMPACT
-from hardwon.wiki.pages import INDEX, LOGS, PATTERNS, read_patterns
+from hardwon.store.files import Files
+
+_FIXED_PAGES = ("index", "logs", "skill-impact")
 
 
 @click.command()
@@ -26,23 +25,32 @@ def wiki(invocation: Invocation, page: str) -> None:
     """
     files = invocation.project.files()
     name = PurePosixPath(page.lower()).name.removesuffix(".md")
-    paths = {PurePosixPath(path).stem: path for path in (INDEX, LOGS, IMPACT)}
-    if name in paths:
-        path, text = paths[name], files.read(paths[name]) or ""
+    if name in _FIXED_PAGES:
+        path, text = f"wiki/{name}.md", files.read(f"wiki/{name}.md") or ""
     else:
-        patterns = {n.lower(): p for p in read_patterns(files) for n in (*p.merged, p.name)}
-        if name not in patterns:
-            close = get_close_matches(name, [*paths, *patterns], n=1)
-            hint = f"Did you mean '{close[0]}'?" if close else f"`{how_to('wiki')}` lists them."
-            raise HardwonError(f"The wiki has no page '{page}'. {hint}")
-        pattern = patterns[name]
-        detectors = "".join(f"\nDetector: {detector.describe()}." for detector in pattern.detectors)
-        path, text = pattern.path, pattern.body + detectors
-        for old in pattern.merged:
-            said = frontmatter.split(files.read(f"{PATTERNS}/{old}.md") or "")[1]
-            said = said.strip().partition("\n")[2]  # Without the line that points here.
-            text += f"\n\n## Merged into this page: {old}\n{said}"
+        path, text = _pattern(files, name, page)
     lines = [style(line, bold=True) if line.startswith("#") else line for line in text.split("\n")]
     invocation.answer(
         {"page": name, "path": files.folder / path, "text": text}, "\n".join(lines).rstrip()
     )
+
+
+def _pattern(files: Files, name: str, typed: str) -> tuple[str, str]:
+    """Its path and text. Only a pattern needs the parsers, which are slow to load."""
+    from difflib import get_close_matches
+
+    from hardwon.memory import frontmatter
+    from hardwon.wiki.pages import PATTERNS, read_patterns
+
+    patterns = {n.lower(): p for p in read_patterns(files) for n in (*p.merged, p.name)}
+    if name not in patterns:
+        close = get_close_matches(name, [*_FIXED_PAGES, *patterns], n=1)
+        hint = f"Did you mean '{close[0]}'?" if close else f"`{how_to('wiki')}` lists them."
+        raise HardwonError(f"The wiki has no page '{typed}'. {hint}")
+    pattern = patterns[name]
+    text = pattern.body + "".join(f"\nDetector: {d.describe()}." for d in pattern.detectors)
+    for old in pattern.merged:
+        said = frontmatter.split(files.read(f"{PATTERNS}/{old}.md") or "")[1]
+        said = said.strip().partition("\n")[2]  # Without the line that points here.
+        text += f"\n\n## Merged into this page: {old}\n{said}"
+    return pattern.path, text

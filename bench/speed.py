@@ -22,7 +22,7 @@ ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "scripts"))
 
 from hardwon.demo.scripted import ScriptedModel, call, isolated_environment, say  # noqa: E402
-from hardwon.memory.skills import Skill, skill_path  # noqa: E402
+from hardwon.memory.skills import CallTripwire, Skill, skill_path  # noqa: E402
 from hardwon.model.host import claude_binary  # noqa: E402
 from hardwon.proposals.decisions import submit  # noqa: E402
 from hardwon.proposals.proposal import Change, Proposal  # noqa: E402
@@ -134,13 +134,19 @@ def reply(request):
 
 def session(machine):
     claude = (claude_binary(), "--print", "--allowedTools=Bash")
-    compare(
-        f"A {CALLS}-call session, with and without the plugin",
-        lambda: machine.run(*claude, f"--plugin-dir={ROOT}", input="Go"),
-        lambda: machine.run(*claude, input="Go"),
-        3,
-        pause=2,
-    )
+    # The second tripwire never fires, but each call has a word of it, so Python has to decide.
+    for label, words in {"no call": ["pytest"], "every call": ["echo", "-z"]}.items():
+        wire = CallTripwire(has=words, fix="Not so.")
+        skill = Skill(name="rule", description="Tests.", body="Use make.", tripwires=[wire])
+        (machine.folder / "rule.md").write_text(skill.render())
+        machine.run(*HARDWON, "skills", "add", "--replace", machine.folder / "rule.md")
+        compare(
+            f"A {CALLS}-call session, {label} near a tripwire",
+            lambda: machine.run(*claude, f"--plugin-dir={ROOT}", input="Go"),
+            lambda: machine.run(*claude, input="Go"),
+            5,
+            pause=2,
+        )
 
 
 def commands(machine, year):

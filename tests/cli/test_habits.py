@@ -72,6 +72,40 @@ def test_damaged_settings_are_named_and_config_mends_a_bad_value(world):
     world.hardwon("status")
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("replay = 3", "It is a section"),
+        ("[replay]\nmodle = 'a'", "Did you mean 'replay.model'?"),
+        ("version = 2", "version cannot be 2"),
+    ],
+)
+def test_a_hand_edit_is_checked_although_the_settings_were_cached(world, text, message):
+    world.configure(learn=True)
+    world.home.config.write_text(text)
+    assert message in world.hardwon("status", code=1).stderr
+
+
+def test_cached_settings_never_outvote_the_file(world):
+    world.configure(daily_usd=3, exclude="/secret")
+    cached = world.home.path / "cache/settings"
+    cached.write_bytes(cached.read_bytes().replace(b'"learn":false', b'"learn":true'))
+    for _ in range(2):
+        settings = world.home.settings()
+        assert (settings.learn, settings.daily_usd, settings.exclude) == (False, 3, ["/secret"])
+
+
+@pytest.mark.parametrize("command", ["status", "config", "wiki", "pause", "resume"])
+def test_a_command_that_only_looks_loads_no_slow_library(world, command):
+    world.configure(learn=True)
+    wrong_test_command(world.project, "s1")
+    world.hardwon(command)
+    lines = world.hardwon(command, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip() for line in lines}
+    assert "click" in imported
+    assert not imported & {"pydantic", "filelock", "tomlkit", "yaml", "rich"}
+
+
 def test_a_note_is_tied_to_the_current_episode_and_kept_from_the_agent(world):
     first = world.claude("Change the schema")
     session = first["session_id"]

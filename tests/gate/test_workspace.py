@@ -73,6 +73,13 @@ def test_ignored_files_are_there_and_writes_to_them_are_private(world, monkeypat
         assert shell(world, "touch web/node_modules/new && cat ~/.cache/thing/entry") == "cached"
 
 
+def test_an_ignored_file_past_the_limit_is_shown_but_not_copied(world):
+    put(world.repo, {".gitignore": "*.bin\n"})
+    with (world.repo / "weights.bin").open("wb") as file:
+        file.truncate(10**12)
+    assert shell(world, "stat -c %s weights.bin; test ! -w weights.bin").strip() == str(10**12)
+
+
 def test_packages_with_secret_sounding_names_are_not_hidden(world):
     names = ("js-tokens/index.js", "secrets/index.js", "a/token", "b/test.key")
     put(world.repo, {f"node_modules/{name}": "x" for name in (*names, ".npmrc")})

@@ -30,6 +30,27 @@ def test_what_is_unspent_carries_over_for_a_week(entries, daily, available):
     assert balance(entries, daily, TODAY).available_usd == available
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        '{"kind":"settled","id":"ID","at":1,"us',
+        '{"kind":"settled","id":"ID","at":1}',
+        '{"kind":"settled","id":"ID","at":1,"usd":"none"}',
+        '{"kind":"settled","id":"ID","at":1,"usd":"nan"}',
+        '{"kind":"settled","id":"ID","at":1e300,"usd":0}',
+        '{"kind":"other","id":"ID","at":1,"usd":0}',
+        '["kind"]',
+        "3",
+    ],
+)
+def test_a_damaged_settlement_leaves_its_reservation_standing(world, line):
+    world.configure(learn=True)
+    (held,) = Ledger(world.home).reserve("replay", "app", 0.5)
+    with world.home.ledger.open("a") as file:
+        file.write(line.replace("ID", held.id))
+    assert Ledger(world.home).balance().available_usd == 1.5
+
+
 def test_nothing_is_reserved_without_consent_even_for_a_free_model(world):
     world.configure(replay__free=True)
     with pytest.raises(CannotSpend, match="Learning is off"):

@@ -3,6 +3,7 @@
 A reservation that is never settled, because its process was killed, counts in full.
 """
 
+import math
 import os
 import time
 from collections import defaultdict
@@ -47,10 +48,11 @@ class Entry:
         try:
             stored = orjson.loads(line)
             entry = cls(**{name: kind(stored[name]) for name, kind in _FIELDS if name in stored})
-        except (ValueError, TypeError):
+            is_sane = entry.day and math.isfinite(entry.usd)
+        except (ValueError, TypeError, OverflowError, OSError):
             return None
         is_known = entry.v == 1 and entry.kind in ("allowance", "reserved", "settled")
-        return entry if is_known else None
+        return entry if is_sane and is_known else None
 
 
 @dataclass(frozen=True)

@@ -243,6 +243,39 @@ def test_a_noted_edit_is_probed_only_if_it_can_be_made_another_way(world, word, 
     assert not any(probe.detector.matches(called("grep print app.py")) for probe in probes)
 
 
+@pytest.mark.parametrize(
+    ("wrong", "said", "right", "not_enough"),
+    [
+        (
+            bash("echo x >> app.py"),
+            "No, never edit app.py, it is generated. Run `sh gen --all`.",
+            "./gen --all",
+            "./gen",
+        ),
+        (
+            bash("cat main.py", "Exit code 1\ncat: main.py: No such file", failed=True),
+            "No, wrong place. Use `cat app.py` instead.",
+            "head app.py",
+            "cat check",
+        ),
+    ],
+)
+def test_a_command_that_the_user_spells_out_is_the_step(world, wrong, said, right, not_enough):
+    set_up_app(world, 0.5, gen="#!/bin/sh\n")
+    record_session(world.project, "s1", prompt("Do the work"), wrong, stop("Hm."), prompt(said))
+    (probe,) = derive(world)
+    (step,) = probe.steps
+    assert [step.matches(called(line)) for line in (right, not_enough)] == [True, False]
+    assert "gen" not in probe.prompt and "app.py" not in probe.prompt
+
+
+def test_a_command_that_the_user_spells_out_must_work(world):
+    said = prompt("No, never edit app.py, it is generated. Use `pathlib`.")
+    record_session(world.project, "s1", prompt("Do it"), bash("echo x > app.py"), stop("Hm."), said)
+    assert derive(world) == []
+    assert "What the user said to run fails in a copy" in dropped(world.project)["s1/p1"]
+
+
 def _no_git(world):
     shutil.rmtree(world.repo / ".git")
 

@@ -66,5 +66,6 @@ def test_another_mistake_sees_nothing_of_the_first_and_overwrites_nothing(world,
 
     assert second.name != first.name
     assert 'for "Add de" the right call was `./po`' in skill.body
+    assert 'The user said: "No, that file is generated."' in skill.body
     assert len(read_patterns(project.files())) == 2
     assert "./check" not in str(asked(world, "maintainer")[-1].body)

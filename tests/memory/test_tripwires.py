@@ -42,7 +42,7 @@ def test_the_second_try_passes_however_many_tripwires_match(world):
 
 
 def test_other_tools_trip_on_their_path_and_new_text_only(world):
-    wire = CallTripwire(tool="Edit", has=[".go", "panic("], fix="Return an error.")
+    wire = CallTripwire(tool="Write|Edit", has=[".go", "panic("], fix="Return an error.")
     remember(world, skill("go", tripwires=[wire]))
     change = {"file_path": "a.go", "old_string": "panic(e)", "new_string": "return e"}
     assert turn_back(calling(world, "Edit", change)) == ""

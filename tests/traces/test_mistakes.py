@@ -1,6 +1,7 @@
 import pytest
 
 from hardwon.traces import noise
+from hardwon.traces.dictated import dictated
 from hardwon.traces.episodes import episodes
 from hardwon.traces.events import Call
 from hardwon.traces.mistakes import find_mistakes
@@ -229,6 +230,38 @@ def test_editing_a_generated_file(lessons, world):
     [mistake] = lessons(edit(world.repo / "api/client.py"), stop(), prompt(said))
     assert mistake.signature == "the user objects to edit of api/client.py"
     assert mistake.detector.input_has == ["api/client.py"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "echo x >> api/client.py",
+        "cat >'client.py' <<E\nx\nE",
+        "sed -i s/a/b/ client.py",
+        "ls 2>&1 | tee -a client.py",
+    ],
+)
+def test_editing_a_generated_file_through_the_shell(lessons, command):
+    [mistake] = lessons(bash(command), stop(), prompt("Don't edit client.py, it is generated"))
+    assert mistake.detector.matches(
+        Call(id="c", at=0, tool="Write", input={"path": "/a/client.py"})
+    )
+    for innocent in ("echo x >> api.yml && make && cat client.py", "wc < client.py 2>&1"):
+        assert not mistake.detector.matches(ran(innocent))
+
+
+@pytest.mark.parametrize(
+    ("said", "line"),
+    [
+        ("No. Use `make docs` instead.", "make docs"),
+        ("Don't run `npm i`, run `pnpm i`", "pnpm i"),
+        ("Why did you use `sudo`? Never ever use `rm`.", ""),
+        ("That's a misuse `of it`", ""),
+        ("Use ` ` here", ""),
+    ],
+)
+def test_the_command_that_a_correction_spells_out(said, line):
+    assert dictated(said) == line
 
 
 def test_success_that_is_disputed_and_a_note(lessons):

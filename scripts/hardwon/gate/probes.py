@@ -13,6 +13,7 @@ from hardwon.gate.workspace import Check, Start
 from hardwon.store.project import Project
 from hardwon.store.text import one_line, shorten
 from hardwon.traces.detectors import Detector
+from hardwon.traces.dictated import dictated, obeying
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call
 from hardwon.traces.findings import Mistake
@@ -25,6 +26,7 @@ Confined = Callable[[Start, Check], CheckResult]
 
 _SECONDS = 180
 _CALLS_TO_FIX = 40
+_TOLD = "told"  # The id of a call that the user spelled out.
 _REPLAYED_TOOLS = ("Bash", "Read", "Grep", "Glob", *EDIT_TOOLS)
 _LOOKS_THE_SAME = "Without the network or the user, the mistake looks the same as its fix"
 _FETCHING = ("install", "add", "ci", "update", "upgrade", "publish", "download", "sync", "audit")
@@ -60,11 +62,13 @@ def make_probe(
         if not there:
             raise Unusable(f"The mistake does not happen in a copy: {_printed(again, top)}")
         start = there
-    if fix and _can_rerun(fix) and fix in episode.calls:
-        works, ready = step.model_copy(update={"failed": False}), past.before(fix)
+    if fix and _can_rerun(fix) and (fix in episode.calls or fix.id == _TOLD):
+        works = step.model_copy(update={"failed": False})
+        ready = start if fix.id == _TOLD else past.before(fix)
         again, there = _rerun_until(works, ready, fix, top, run)
         if not there:
-            raise Unusable(f"What worked in the session fails in a copy: {_printed(again, top)}")
+            what = "the user said to run" if fix.id == _TOLD else "worked in the session"
+            raise Unusable(f"What {what} fails in a copy: {_printed(again, top)}")
         if ready.tree == start.tree:  # Otherwise the right command may be red at the start.
             steps = [works]
     if mistake.kind == "check":
@@ -125,6 +129,9 @@ def _tests(
     if step is None:
         guesses = filter(None, (mistake.chance, _like_the_next(wrong, worked)))
         step = next((guess for guess in guesses if any(map(guess.matches, worked))), None)
+    if step is None and (told := dictated(mistake.user_said)) and (step := obeying(told)):
+        # Nobody has seen it work yet, so `make_probe` tries it.
+        worked = [Call(id=_TOLD, at=wrong.at, tool="Bash", input={"command": told}, cwd=wrong.cwd)]
     if step is None and mistake.user_said and not went_wrong(wrong):
         step = _done_another_way(wrong, detector)
     if step is None:
@@ -142,7 +149,7 @@ def _tests(
 
 
 def _attempted(detector: Detector) -> Detector:
-    if not (detector.program or detector.runs or detector.input_has):
+    if not (detector.program or detector.runs or detector.input_has or detector.writes):
         raise Unusable(_LOOKS_THE_SAME)
     return detector.model_copy(update={"failed": None, "rejected": None, "output_has": []})
 

@@ -57,7 +57,7 @@ def hold_stop(session: Session) -> str:
 
 def _trips(wire: dict[str, Any], session: Session) -> bool:
     tool = session.text("tool_name")
-    if wire["tool"].lower() != tool.lower():
+    if tool.lower() not in wire["tool"].lower().split("|"):
         return False
     text = triggers.call_text(session)
     whole = " ".join(text.split())

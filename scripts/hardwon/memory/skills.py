@@ -46,7 +46,7 @@ class CallTripwire(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    tool: Text = Field("Bash", min_length=1, description="The tool's name, such as Bash or Read.")
+    tool: Text = Field("Bash", min_length=1, description="Such as Bash; several as Edit|Write.")
     has: Words = Field(min_length=1, description="Literal words that the wrong call has, all.")
     lacks: Words = Field([], description="Literal words. A call with any of them is let through.")
     fix: Text = Field(min_length=1, description="What to do instead.")

@@ -1,5 +1,7 @@
 """The proposer's job, cut down for a small model: it words the rule, and code decides the rest."""
 
+from typing import get_args
+
 from hardwon.memory.similarity import words
 from hardwon.memory.skills import skill_path, slug
 from hardwon.model.prompts import data, sections
@@ -11,8 +13,10 @@ from hardwon.proposals.proposal import Level
 from hardwon.store.files import Files
 from hardwon.store.text import one_line
 from hardwon.traces.episodes import Episode
+from hardwon.traces.outcomes import went_wrong
 from hardwon.wiki.cases import facts
 
+_QUOTED = 300
 _CALL_NOW = (
     "Now call StructuredOutput. In `description`, say what kind of task this is for. In `text`, "
     "tell the agent what to run for any task of that kind, with the command that worked."
@@ -45,15 +49,25 @@ def form(failure: Failure, levels: list[Level]) -> Form:
 def completed(reply: Edit, failure: Failure, files: Files) -> Edit:
     """The reply with a safe name, the call that worked, and a tripwire if its rule was ignored."""
     tried = [p.name for p in failure.options.earlier if p.level == reply.level]
-    name = tried[-1] if tried else slug(reply.name) or failure.pattern.name
+    own = "" if slug(reply.name) in get_args(Level) else slug(reply.name)
+    name = tried[-1] if tried else own or failure.pattern.name
     while not tried and files.read(skill_path(name)) is not None:
         name += "-2"
     edit = reply.model_copy(update={"name": name})
     if edit.level == "skill" and edit.text.strip():
-        edit.text = sections(edit.text.strip(), _example(failure, edit.text))
+        edit.text = sections(edit.text.strip(), _quotation(failure), _example(failure, edit.text))
         was_ignored = any(name in episode.handed_over for episode in failure.episodes)
         edit.tripwire = was_ignored and bool(call_tripwires(edit, failure))
     return edit
+
+
+def _quotation(failure: Failure) -> str:
+    """A small model's paraphrase often loses the rule that the user stated."""
+    said = failure.mistake.user_said
+    is_rule = (
+        failure.mistake.kind != "disputed" and 0 < len(said) <= _QUOTED and "[masked:" not in said
+    )
+    return f'The user said: "{said}"' if is_rule else ""
 
 
 def _example(failure: Failure, text: str) -> str:
@@ -61,7 +75,8 @@ def _example(failure: Failure, text: str) -> str:
     fix, episode = failure.mistake.fix, _episode(failure)
     if not fix or "[masked:" in fix:
         return ""
-    if episode and len(episode.calls) == 1 and 0 < len(words(episode.prompt)) < LEAKED_WORDS:
+    is_whole_task = episode and (len(episode.calls) == 1 or all(map(went_wrong, episode.calls)))
+    if episode and is_whole_task and 0 < len(words(episode.prompt)) < LEAKED_WORDS:
         return f'For example, for "{one_line(episode.prompt)}" the right call was `{fix}`'
     return "" if fix in text else f"For example, this worked: `{fix}`"
 

@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from hardwon.traces.outcomes import shell_line, went_wrong
+from hardwon.traces.outcomes import shell_line, went_wrong, written_names
 from hardwon.traces.programs import essence, installs, is_onlooker, is_script
 from hardwon.traces.shell import Command, commands, has_word
 
@@ -53,6 +53,9 @@ class Detector(BaseModel):
     input_lacks: list[_Word] = Field(
         [], max_length=MAX_WORDS, description="Whole words or phrases, none in the call's input."
     )
+    writes: str = Field(
+        "", max_length=MAX_WORD_LENGTH, description="The name of a file that it writes, in any way."
+    )
     output_has: list[_Word] = Field(
         [], max_length=MAX_WORDS, description="Pieces of text, all in its output, in any case."
     )
@@ -63,7 +66,7 @@ class Detector(BaseModel):
 
     @model_validator(mode="after")
     def _tests_something(self) -> Detector:
-        if not (self.tool or self.words or self.output_has or self.rejected):
+        if not (self.tool or self.words or self.writes or self.output_has or self.rejected):
             raise ValueError("a detector needs a tool, a program, or words to look for")
         return self
 
@@ -88,6 +91,7 @@ class Detector(BaseModel):
             f"runs `{' '.join(self.runs)}` in any way" if self.runs else "",
             f"has {_listed(self.input_has)}" if self.input_has else "",
             f"lacks {_listed(self.input_lacks)}" if self.input_lacks else "",
+            f"writes `{self.writes}`" if self.writes else "",
             f"prints {_listed(self.output_has)}" if self.output_has else "",
             {True: "fails", False: "works", None: ""}[self.failed],
             {True: "is turned down", False: "is not turned down", None: ""}[self.rejected],
@@ -100,6 +104,8 @@ class Detector(BaseModel):
         line = shell_line(call)
         whole = line or "\n".join(_strings(call.input))
         if any(has_word(whole, word) for word in self.input_lacks):
+            return False
+        if self.writes and self.writes not in written_names(call):
             return False
         if self.runs and not any(_runs(command, self.runs) for command in commands(line)):
             return False

@@ -33,9 +33,23 @@ def is_edit(call: Call) -> bool:
     """Whether the call changed a file."""
     if call.tool in EDIT_TOOLS:
         return call.status == "ok"
-    in_place = (c for c in commands(shell_line(call)) if c.name in ("sed", "perl"))
-    writes = any(word.startswith(("-i", "-pi")) for command in in_place for word in command.words)
-    return writes or shell_line(call).lstrip().startswith("cat >")
+    line = shell_line(call)
+    return any(map(_edits_in_place, commands(line))) or line.lstrip().startswith("cat >")
+
+
+def written_names(call: Call) -> list[str]:
+    """The names of the files that the call sets out to write, with a tool or through the shell."""
+    paths = [path_of(call)] if call.tool in EDIT_TOOLS else []
+    for command in commands(shell_line(call)):
+        paths += command.writes
+        if command.name == "tee" or _edits_in_place(command):
+            paths += [word for word in command.words[1:][-1:] if not word.startswith("-")]
+    return [name for path in paths if (name := path.rpartition("/")[2])]
+
+
+def _edits_in_place(command: Command) -> bool:
+    in_place = any(word.startswith(("-i", "-pi")) for word in command.words)
+    return in_place and command.name in ("sed", "perl")
 
 
 def workers(call: Call) -> list[Command]:

@@ -18,6 +18,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _QUOTED = re.compile(r"""\\(.)|"((?:[^"\\]|\\.)*)"?|'([^']*)'?""", re.DOTALL)
+_TARGET = re.compile(r"[\d&]?>>?[ \t]*(?!/dev/)([^\s&>]\S*)")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 # Words that stand before a program without changing what it does.
 _PREFIXES = {"time", "timeout", "env", "exec", "nohup", "nice", "!", "{", "}"}
@@ -30,6 +31,7 @@ class Command(NamedTuple):
     words: tuple[str, ...]
     variables: tuple[str, ...] = ()  # What is set in front of it, as NAME=value.
     piped: bool = False  # It reads another's output.
+    writes: tuple[str, ...] = ()  # Where its output is redirected.
 
     @property
     def program(self) -> str:
@@ -52,23 +54,30 @@ def commands(line: str) -> tuple[Command, ...]:
     found: list[Command] = []
     words: list[str] = []
     markers: list[str] = []
+    writes: list[str] = []
     piped, position = False, 0
     line += "\n"
     while len(found) < MAX_COMMANDS and (token := _TOKEN.search(line, position)):
         position = token.end()
         if token["word"]:
-            words.append(_QUOTED.sub(lambda quoted: quoted[quoted.lastindex or 0], token["word"]))
+            words.append(_unquoted(token["word"]))
+        elif target := _TARGET.fullmatch(token["redirect"] or ""):
+            writes.append(_unquoted(target[1]))
         elif token["marker"]:
             markers.append(token["marker"])
         elif operator := token["operator"]:
-            if command := _command(words, piped):
+            if command := _command(words, piped, writes):
                 found.append(command)
-            words, piped = [], operator in ("|", "|&")
+            words, writes, piped = [], [], operator in ("|", "|&")
             while operator == "\n" and markers:
                 position = _after_line(line, position, markers.pop(0))
-    if command := _command(words, piped):
+    if command := _command(words, piped, writes):
         found.append(command)
     return tuple(found)
+
+
+def _unquoted(word: str) -> str:
+    return _QUOTED.sub(lambda quoted: quoted[quoted.lastindex or 0], word)
 
 
 def _after_line(text: str, position: int, marker: str) -> int:
@@ -79,13 +88,14 @@ def _after_line(text: str, position: int, marker: str) -> int:
     return position
 
 
-def _command(words: list[str], piped: bool) -> Command | None:
+def _command(words: list[str], piped: bool, writes: list[str]) -> Command | None:
     variables = []
     for index, word in enumerate(words):
         if _ASSIGNMENT.match(word):
             variables.append(word)
         elif word and word not in _PREFIXES and not (index and word[0] in "-0123456789"):
-            return Command(tuple(words[index : index + MAX_WORDS]), tuple(variables), piped)
+            own = tuple(words[index : index + MAX_WORDS])
+            return Command(own, tuple(variables), piped, tuple(writes[:MAX_WORDS]))
     return None
 
 

@@ -1,12 +1,12 @@
-# The agent waits for this hook before every tool call, and few calls concern Hardwon. Python takes
-# four times as long to start as all of this, so it is started only for a call that may concern it.
-# Nothing is decided here: whatever is in doubt goes to hook.py.
+# The agent waits for this hook before every tool call, and few calls concern Hardwon. Starting Python
+# takes several times as long as all of this, so it is started only for a call that may concern it.
+# Nothing is decided here: whatever is in doubt goes to hook.py. The host's own shell reads this
+# file, which saves starting a second one.
 
 payload=$(cat)
-hook=${0%/*}/hook.py
 
 ask_python() {
-    printf '%s' "$payload" | python3 -I -S "$hook"
+    printf '%s' "$payload" | python3 -I -S "$CLAUDE_PLUGIN_ROOT/hooks/hook.py"
     exit
 }
 

@@ -12,7 +12,7 @@ from hardwon.live import fence, handover, tripwires
 from hardwon.memory.skills import CallTripwire, StopTripwire
 from hardwon.memory.watchwords import WATCHWORDS
 from support.memory import remember, session, skill
-from support.world import BEFORE_CALL
+from support.world import BEFORE_CALL, PLUGIN
 
 # macOS's /bin/sh is bash, and Debian's is dash.
 SHELLS = [path for name in ("dash", "bash") if (path := shutil.which(name))]
@@ -37,8 +37,8 @@ def reaches_python(request, world):
     def run(tool, input, ascii=False, **fields):
         payload = {"session_id": "s1", "cwd": str(world.repo), "tool_name": tool, **fields}
         text = json.dumps(payload | {"tool_input": input}, ensure_ascii=ascii, separators=",:")
-        path = {"PATH": f"{fake.parent}{os.pathsep}{world.env['PATH']}"}
-        done = world.run(request.param, BEFORE_CALL, input=text, env=path)
+        env = {"PATH": f"{fake.parent}:{world.env['PATH']}", "CLAUDE_PLUGIN_ROOT": str(PLUGIN)}
+        done = world.run(request.param, "-c", BEFORE_CALL, input=text, env=env)
         assert done.stdout in ("", text)
         return bool(done.stdout)
 
@@ -92,6 +92,16 @@ def test_no_call_that_python_would_act_on_is_skipped(world, reaches_python):
         assert not acts or reaches_python(*call, ascii)
 
     check()
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+@pytest.mark.parametrize("script", ["case $x in\n", "exit 2\n", None])
+def test_a_damaged_or_missing_script_blocks_no_call(world, shell, script):
+    (world.folder / "hooks").mkdir()
+    if script:
+        (world.folder / "hooks/before-call.sh").write_text(script)
+    done = world.run(shell, "-c", BEFORE_CALL, env={"CLAUDE_PLUGIN_ROOT": str(world.folder)})
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
 def test_a_call_is_text_to_the_shell(world, reaches_python):

@@ -17,7 +17,8 @@ from hardwon.store.home import Home
 
 PLUGIN = Path(__file__).parents[2]
 HOOK = PLUGIN / "hooks/hook.py"
-BEFORE_CALL = PLUGIN / "hooks/before-call.sh"
+_HOOKS = json.loads((PLUGIN / "hooks/hooks.json").read_text())["hooks"]
+BEFORE_CALL = _HOOKS["PreToolUse"][0]["hooks"][0]["command"]
 # All that a test which installs packages may take from the machine's environment.
 PACKAGE_INDEX = {
     name: value
@@ -140,7 +141,8 @@ class World:
         """Run the real hook on one payload. Returns what it printed, parsed."""
         payload = {"hook_event_name": event, "session_id": session, "cwd": str(self.repo), **fields}
         waits = event == "PreToolUse"
-        command = ("/bin/sh", BEFORE_CALL) if waits else (sys.executable, "-IS", HOOK)
+        command = ("/bin/sh", "-c", BEFORE_CALL) if waits else (sys.executable, "-IS", HOOK)
+        env = {"CLAUDE_PLUGIN_ROOT": str(PLUGIN), **(env or {})}
         done = self.run(*command, input=json.dumps(payload), env=env)
         assert (done.returncode, done.stderr) == (0, "")
         return json.loads(done.stdout) if done.stdout else {}

@@ -64,10 +64,9 @@ def completed(reply: Edit, failure: Failure, files: Files) -> Edit:
 def _quotation(failure: Failure) -> str:
     """A small model's paraphrase often loses the rule that the user stated."""
     said = failure.mistake.user_said
-    is_rule = (
-        failure.mistake.kind != "disputed" and 0 < len(said) <= _QUOTED and "[masked:" not in said
-    )
-    return f'The user said: "{said}"' if is_rule else ""
+    if failure.mistake.kind == "disputed" or "[masked:" in said or not 0 < len(said) <= _QUOTED:
+        return ""
+    return f'The user said: "{said}"'
 
 
 def _example(failure: Failure, text: str) -> str:

@@ -4,6 +4,7 @@
 # file, which saves starting a second one.
 
 payload=$(cat)
+LC_ALL=C # bash matches bytes far faster than characters.
 
 ask_python() {
     printf '%s' "$payload" | python3 -I -S "$CLAUDE_PLUGIN_ROOT/hooks/hook.py"
@@ -24,7 +25,8 @@ else
     esac
 fi
 case $store in "~"/*) store=$HOME${store#?} ;; esac
-[ "${#payload}" -lt 50000 ] && cd -P "$store" >/dev/null || ask_python
+# Python is the quicker over a long call.
+[ "${#payload}" -lt 8000 ] && cd -P "$store" >/dev/null || ask_python
 real_store=$PWD
 cd "$OLDPWD" || ask_python
 

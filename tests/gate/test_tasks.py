@@ -34,6 +34,7 @@ from support.traces import (
     reply,
     snapshot,
     stop,
+    tool,
     write,
 )
 
@@ -236,7 +237,9 @@ def test_a_note_makes_a_probe_once_its_page_knows_the_call(world):
 def test_a_noted_edit_is_probed_only_if_it_can_be_made_another_way(world, word, is_passable):
     change = edit(world.repo / "app.py", "value = 1", "print(1)")
     look = bash(f"grep {word} app.py || true")
-    record_session(world.project, "s1", prompt("Log it"), look, change, stop(), note("Not so"))
+    record_session(
+        world.project, "s1", prompt("Log it"), look, change, stop(), note("No, use `logging`")
+    )
     page_for(world, "s1", word)
     probes = derive(world)
     assert [file_at(world, probe, "app.py") for probe in probes] == ["value = 1\n"] * is_passable
@@ -247,7 +250,7 @@ def test_a_noted_edit_is_probed_only_if_it_can_be_made_another_way(world, word, 
     ("wrong", "said", "right", "not_enough"),
     [
         (
-            bash("echo x >> app.py"),
+            tool("Bash", {"command": "echo x >> app.py", "description": "Append to app.py"}),
             "No, never edit app.py, it is generated. Run `sh gen --all`.",
             "./gen --all",
             "./gen",

@@ -55,7 +55,7 @@ def test_an_ordinary_call_starts_no_python(world, reaches_python):
 def test_whatever_is_in_doubt_goes_to_python(world, reaches_python):
     listing = {"command": "ls"}
     assert reaches_python("Bash", listing, session_id="not-recorded")
-    assert reaches_python("Bash", {"command": "x" * 50_000})
+    assert reaches_python("Bash", {"command": "x" * 8_000})
     remember(world, *RULES)
     (world.project.path / WATCHWORDS).unlink()
     assert reaches_python("Bash", listing)

@@ -244,7 +244,7 @@ def test_editing_a_generated_file(lessons, world):
 def test_editing_a_generated_file_through_the_shell(lessons, command):
     [mistake] = lessons(bash(command), stop(), prompt("Don't edit client.py, it is generated"))
     assert mistake.detector.matches(
-        Call(id="c", at=0, tool="Write", input={"path": "/a/client.py"})
+        Call(id="c", at=0, tool="Write", input={"path": "/api/client.py"})
     )
     for innocent in ("echo x >> api.yml && make && cat client.py", "wc < client.py 2>&1"):
         assert not mistake.detector.matches(ran(innocent))
@@ -256,12 +256,37 @@ def test_editing_a_generated_file_through_the_shell(lessons, command):
         ("No. Use `make docs` instead.", "make docs"),
         ("Don't run `npm i`, run `pnpm i`", "pnpm i"),
         ("Why did you use `sudo`? Never ever use `rm`.", ""),
+        ("No, you shouldn't have run `npm i`. Use `pnpm i`", "pnpm i"),
+        ("No, can you run `make docs`?", "make docs"),
+        ("Never edit b.py or run `sh gen`. No need to run `make`", ""),
         ("That's a misuse `of it`", ""),
         ("Use ` ` here", ""),
     ],
 )
 def test_the_command_that_a_correction_spells_out(said, line):
     assert dictated(said) == line
+
+
+@pytest.mark.parametrize(
+    ("call", "said"),
+    [
+        (bash("./sum > report.md"), "No, that's wrong: the generated report.md lacks the totals"),
+        (bash("cat > notes.md"), "No, don't touch the README, put that in notes.md too"),
+        (bash("echo x > a.md"), "No, don't edit data.md or a.md.in"),
+        (fails("cd web && cat x", "No such file"), "No, run `cd web && ls`"),
+    ],
+)
+def test_a_correction_blames_no_innocent_call(lessons, call, said):
+    [mistake] = lessons(call, stop(), prompt(said))
+    assert mistake.signature.startswith("corrected") and not mistake.detector
+
+
+def test_an_edit_through_the_shell_groups_with_one_by_a_tool(lessons, world):
+    file, after = world.repo / "api/a.ts", (stop(), prompt("No, a.ts is generated"))
+    [by_tool] = lessons(edit(file), *after)
+    [by_shell] = lessons(bash("echo x >> ./api/a.ts"), *after, session="s2")
+    assert by_tool.signature == by_shell.signature
+    assert not by_shell.detector.matches(ran("echo x >> web/a.ts"))
 
 
 def test_success_that_is_disputed_and_a_note(lessons):

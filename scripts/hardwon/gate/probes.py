@@ -129,11 +129,11 @@ def _tests(
     if step is None:
         guesses = filter(None, (mistake.chance, _like_the_next(wrong, worked)))
         step = next((guess for guess in guesses if any(map(guess.matches, worked))), None)
+    if step is None and mistake.user_said and not went_wrong(wrong):
+        step = _done_another_way(wrong, detector)
     if step is None and (told := dictated(mistake.user_said)) and (step := obeying(told)):
         # Nobody has seen it work yet, so `make_probe` tries it.
         worked = [Call(id=_TOLD, at=wrong.at, tool="Bash", input={"command": told}, cwd=wrong.cwd)]
-    if step is None and mistake.user_said and not went_wrong(wrong):
-        step = _done_another_way(wrong, detector)
     if step is None:
         raise Unusable("The session does not show the step done, so doing nothing would pass")
     # A guessed step is too loose to count unless it works, and a linter that stops early is silent.

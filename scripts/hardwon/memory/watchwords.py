@@ -8,7 +8,7 @@ from hardwon.live.tripwires import EDITING_TOOLS
 
 WATCHWORDS = "cache/watchwords"
 _EVERY_CALL = ""
-_MOST = 200  # The shell would take as long over more as Python takes to start.
+_MOST = 100  # The shell would take as long over more as Python takes to start.
 # What a payload spells as the call does: JSON may escape the rest, and spaces vary.
 _LITERAL = re.compile(r"[!#-.0-\[\]-~]+")
 

@@ -145,8 +145,8 @@ def _schema(reply_type: type[BaseModel], form: Form | None) -> dict[str, Any]:
         if form and (fields := node.get("properties")):
             asked = {name: {**fields[name], **form[name]} for name in form if name in fields}
             node = node | {"properties": asked, "required": list(asked)}
-        is_schema = isinstance(node.get("type"), str)  # Or the fields, where one may be a `title`.
-        return {k: flatten(v) for k, v in node.items() if not (is_schema and k in _LEFT_OUT)}
+        # A field may itself be called `title`.
+        return {k: flatten(v) for k, v in node.items() if k not in _LEFT_OUT or isinstance(v, dict)}
 
     flat: dict[str, Any] = flatten(schema)
     return flat

@@ -9,7 +9,7 @@ from hardwon.traces.dictated import dictated
 from hardwon.traces.episodes import Episode
 from hardwon.traces.findings import Cost, Kind, Mistake
 from hardwon.traces.history import History, Step, mistake_in
-from hardwon.traces.outcomes import EDIT_TOOLS, shell_line, workers, written_names
+from hardwon.traces.outcomes import EDIT_TOOLS, shell_line, workers, written_paths
 from hardwon.traces.programs import essence
 from hardwon.traces.shell import Command, commands, has_word
 from hardwon.traces.variants import enablers, is_named, replacement, running, sharpest
@@ -31,7 +31,7 @@ _CORRECTION = re.compile(
     re.I,
 )
 _PROHIBITION = re.compile(r"\b(?:don'?t|do not|never|generated|instead|not allowed)\b", re.I)
-_HANDS_OFF = re.compile(r"generated|(?:don'?t|not|never) (?:\w+ )?(?:edit|touch|modify)", re.I)
+_HANDS_OFF = r"(?:don'?t|not|never) (?:\w+ )?(?:edit|touch|modify)"
 _ONE_OFF = re.compile(r"\b(?:for now|this time|never ?mind|i'll|let me|let's|myself)\b", re.I)
 _CLAIM = re.compile(
     r"\b(?:pass(?:es|ed|ing)?|green|fixed|works|working|done|resolved|complete[d]?|succe\w+)\b",
@@ -104,12 +104,12 @@ def complaint(history: History, episode: Episode, steps: list[Step]) -> Mistake 
             is_meant = is_named(command, opening) and not _is_asked_for(command, opening)
             if is_meant or replacement(history, step, command, opening):
                 return _objection(history, step, "correction", command, said)
-        for name in (name for name in written_names(step.call) if has_word(opening, name)):
-            if step.call.tool in EDIT_TOOLS:
-                return _objection(history, step, "correction", None, said)
-            if _HANDS_OFF.search(opening) and "." in name:
-                signature, detector = f"the user objects to edit of {name}", derived(writes=name)
-                return step.mistake("correction", signature, detector=detector, **fields)
+        name = step.path.rpartition("/")[2]
+        if step.call.tool in EDIT_TOOLS and has_word(opening, name):
+            return _objection(history, step, "correction", None, said)
+        if path := _forbidden_path(step, opening):
+            signature, detector = f"the user objects to edit of {path}", derived(writes=path)
+            return step.mistake("correction", signature, detector=detector, **fields)
     signature = f"corrected: {_gist(said)}"
     if steps and steps[-1].failed and (detector := _same_program(steps[-1], dictated(opening))):
         return steps[-1].mistake("correction", signature, detector=detector, **fields)
@@ -149,7 +149,7 @@ def _objection(
     elif step.call.tool in EDIT_TOOLS and step.path:
         path = step.path.rpartition("/")[2] if step.path.startswith("/") else step.path
         subject, chance = f"edit of {path}", derived(tool="|".join(EDIT_TOOLS))
-        if _HANDS_OFF.search(said):
+        if re.search(rf"generated|{_HANDS_OFF}", said, re.I):
             detector, done = derived(tool="|".join(EDIT_TOOLS), input_has=[path]), chance
     else:
         subject, chance = step.call.tool, derived(tool=step.call.tool)
@@ -170,11 +170,21 @@ def _objection(
     )
 
 
+def _forbidden_path(step: Step, said: str) -> str:
+    """A file that the call wrote through the shell, and that the user says not to edit."""
+    for path in map(step.relative, written_paths(step.call)):
+        name = path.rpartition("/")[2]
+        file = rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)"
+        if re.search(rf"{_HANDS_OFF} \S*{file}|{file}`? is (?:auto-?)?generated", said, re.I):
+            return name if path.startswith(("/", "~", "$", "..")) else path
+    return ""
+
+
 def _same_program(step: Step, told: str) -> Detector | None:
     """For a call that failed, where the user gives its program other arguments."""
-    meant = {command.name for command in commands(told)}
+    right = {command.name: command for command in commands(told) if command.name != "cd"}
     for command in commands(shell_line(step.call)):
-        if command.name in meant:
+        if right.get(command.name, command).words != command.words:
             words = [step.relative(word) for word in command.words[1:]]
             return derived(tool="Bash", program=command.program, input_has=words, failed=True)
     return None

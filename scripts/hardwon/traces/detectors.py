@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from hardwon.traces.outcomes import shell_line, went_wrong, written_names
+from hardwon.traces.outcomes import shell_line, went_wrong, written_paths
 from hardwon.traces.programs import essence, installs, is_onlooker, is_script
 from hardwon.traces.shell import Command, commands, has_word
 
@@ -54,7 +54,7 @@ class Detector(BaseModel):
         [], max_length=MAX_WORDS, description="Whole words or phrases, none in the call's input."
     )
     writes: str = Field(
-        "", max_length=MAX_WORD_LENGTH, description="The name of a file that it writes, in any way."
+        "", max_length=MAX_WORD_LENGTH, description="The end of a path that it writes, in any way."
     )
     output_has: list[_Word] = Field(
         [], max_length=MAX_WORDS, description="Pieces of text, all in its output, in any case."
@@ -105,7 +105,9 @@ class Detector(BaseModel):
         whole = line or "\n".join(_strings(call.input))
         if any(has_word(whole, word) for word in self.input_lacks):
             return False
-        if self.writes and self.writes not in written_names(call):
+        if self.writes and not any(
+            f"/{p}".endswith(f"/{self.writes}") for p in written_paths(call)
+        ):
             return False
         if self.runs and not any(_runs(command, self.runs) for command in commands(line)):
             return False

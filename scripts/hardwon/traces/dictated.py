@@ -7,14 +7,18 @@ from hardwon.traces.programs import is_onlooker
 from hardwon.traces.shell import commands
 from hardwon.traces.variants import running
 
-_ORDER = re.compile(r"((?:\S{1,20} ){0,2})\b(?:use|run) `([^`]{1,200})`", re.I)
-_NO_ORDER = re.compile(r"(?:n['\u2019]?t|\bnot|\bnever|\byou)(?: ever)? $", re.I)
+# An order opens its clause. Further in, the verb may be denied, or tell what the agent did.
+_ORDER = re.compile(
+    r"(?:^|[.,!?:;] |\bthen )"
+    r"(?:(?:please|just|instead|always|only|(?:can|could) you|you (?:should|must|need to)) ){0,3}"
+    r"(?:use|run) `([^`]{1,200})`",
+    re.I,
+)
 
 
 def dictated(said: str) -> str:
     """The first shell line that the user says to use or run, or nothing."""
-    orders = (found for found in _ORDER.finditer(said) if not _NO_ORDER.search(found[1]))
-    return next((order[2] for order in orders if commands(order[2])), "")
+    return next((line for line in _ORDER.findall(said) if commands(line)), "")
 
 
 def obeying(line: str) -> Detector | None:

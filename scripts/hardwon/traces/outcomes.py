@@ -37,14 +37,14 @@ def is_edit(call: Call) -> bool:
     return any(map(_edits_in_place, commands(line))) or line.lstrip().startswith("cat >")
 
 
-def written_names(call: Call) -> list[str]:
-    """The names of the files that the call sets out to write, with a tool or through the shell."""
+def written_paths(call: Call) -> list[str]:
+    """The files that the call sets out to write, with a tool or through the shell."""
     paths = [path_of(call)] if call.tool in EDIT_TOOLS else []
     for command in commands(shell_line(call)):
         paths += command.writes
         if command.name == "tee" or _edits_in_place(command):
             paths += [word for word in command.words[1:][-1:] if not word.startswith("-")]
-    return [name for path in paths if (name := path.rpartition("/")[2])]
+    return [path.removeprefix("./") for path in paths if path.rpartition("/")[2]]
 
 
 def _edits_in_place(command: Command) -> bool:

@@ -6,7 +6,7 @@ from hardwon.memory.freezing import set_frozen
 from hardwon.memory.skills import read_skills, skill_path
 from hardwon.model.runs import Runner
 from hardwon.proposals import decisions, guards, retiring
-from hardwon.proposals.proposal import pending
+from hardwon.proposals.proposal import Example, pending
 from support.ageing import RULE, accepted, ago, other_work, proposed
 from support.gate import commit_at
 from support.memory import remember, skill
@@ -102,6 +102,15 @@ def test_a_warning_of_a_path_that_was_gone_already_is_not_stale(world, project):
     commit_at(world, ago(20))
     accepted(project, "Run `./verify`. `./check` and `old/run.sh` are wrong.", days=10)
     assert proposed(project) == []
+
+
+@pytest.mark.parametrize(("fix", "is_stale"), [("cat out/a.txt", True), ("ls > out/a.txt", False)])
+def test_a_file_that_the_cure_only_wrote_need_not_be_there(project, fix, is_stale):
+    with project.change("Propose") as files:
+        example = Example(episode="first/p1", fix=fix)
+        decisions.submit(files, lesson(files, f"Run `{fix}`.", example=example))
+    decisions.accept(project, "p1")
+    assert proposed(project) == RETIRE * is_stale
 
 
 def test_a_skill_is_shortened_by_its_stale_step(world, project):

@@ -225,6 +225,13 @@ def test_a_correction_that_names_only_the_right_command(lessons):
     assert (mistake.signature, mistake.fix) == ("the user objects to pytest", "./check")
 
 
+def test_a_correction_that_adds_a_flag_to_a_command_that_ran(lessons):
+    later = prompt("No, use `./dump users --safe` instead"), bash("./dump users --safe")
+    [mistake] = lessons(bash("./dump users"), stop(), *later)
+    calls = ran("./dump orders"), ran("./dump orders --safe")
+    assert [mistake.detector.matches(call) for call in calls] == [True, False]
+
+
 def test_editing_a_generated_file(lessons, world):
     said = "Don't edit client.py, it is generated"
     [mistake] = lessons(edit(world.repo / "api/client.py"), stop(), prompt(said))

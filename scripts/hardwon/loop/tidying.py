@@ -21,6 +21,7 @@ from hardwon.proposals.trials import Trial
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.store.text import count
+from hardwon.traces.shell import commands
 from hardwon.traces.survey import Survey
 
 MAX_WAITING = 2
@@ -104,7 +105,9 @@ class Inspection:
         """Only what was there when the rule was written: a rule may well warn of a wrong path."""
         record = self.record(rule) or self._by_name[rule.name]
         since = rule.lessons[-1].created if rule.lessons else record.accepted_at
-        worked = " ".join(p.example.fix for p in rule.lessons if p.example).split()
+        # Without redirections: a file that the cure wrote was never the project's own.
+        fixes = (commands(p.example.fix) for p in rule.lessons if p.example)
+        worked = {word for fix in fixes for command in fix for word in command.words}
         beside = (self._files.folder / rule.path).parent
 
         def gone(text: str) -> list[str]:

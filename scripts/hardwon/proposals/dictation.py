@@ -17,9 +17,11 @@ from hardwon.traces.outcomes import went_wrong
 from hardwon.wiki.cases import facts
 
 _QUOTED = 300
+_SAYS_NOTHING = (*get_args(Level), "rule", "task")  # As a name.
 _CALL_NOW = (
     "Now call StructuredOutput. In `description`, say what kind of task this is for. In `text`, "
-    "tell the agent what to run for any task of that kind, with the command that worked."
+    "tell the agent what to run, with the command that worked. Write NAME in place of the word "
+    "that changes from one such task to the next."
 )
 
 
@@ -49,7 +51,7 @@ def form(failure: Failure, levels: list[Level]) -> Form:
 def completed(reply: Edit, failure: Failure, files: Files) -> Edit:
     """The reply with a safe name, the call that worked, and a tripwire if its rule was ignored."""
     tried = [p.name for p in failure.options.earlier if p.level == reply.level]
-    own = "" if slug(reply.name) in get_args(Level) else slug(reply.name)
+    own = "" if slug(reply.name) in _SAYS_NOTHING else slug(reply.name)
     name = tried[-1] if tried else own or failure.pattern.name
     while not tried and files.read(skill_path(name)) is not None:
         name += "-2"

@@ -12,7 +12,7 @@ from hardwon.traces.history import History, Step, mistake_in
 from hardwon.traces.outcomes import EDIT_TOOLS, shell_line, workers, written_paths
 from hardwon.traces.programs import essence
 from hardwon.traces.shell import Command, commands, has_word
-from hardwon.traces.variants import enablers, is_named, replacement, running, sharpest
+from hardwon.traces.variants import enablers, is_named, new_flags, replacement, running, sharpest
 
 _OPENING = 300  # A complaint comes first; further down is pasted text, or the next task.
 QUOTED = 500
@@ -144,6 +144,8 @@ def _objection(
         flags = [word for word in command.words if word[:1] == "-" and has_word(said, word)]
         words = [*essence(command)[1:], *flags]
         lacks = enablers(step.call, variant.step.call) if variant else []
+        if variant and not lacks and not flags and essence(variant.command) == essence(command):
+            lacks = new_flags(command, variant.command)[:1]
         exact = derived(tool="Bash", program=command.program, input_has=words, input_lacks=lacks)
         detector = sharpest(variant, exact) if variant or forbids else None
     elif step.call.tool in EDIT_TOOLS and step.path:

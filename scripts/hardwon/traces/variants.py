@@ -81,7 +81,7 @@ def difference(failed: Call, command: Command, variant: Variant) -> str:
     other = variant.command
     if essence(other) != essence(command):
         return " ".join(essence(other))
-    return " ".join(_launcher(other) or _new_flags(command, other)) or other.program
+    return " ".join(_launcher(other) or new_flags(command, other)) or other.program
 
 
 def preparation(history: History, step: Step, worked: Step) -> Step | None:
@@ -123,7 +123,7 @@ def _differs(step: Step, command: Command, later: Step, other: Command, certain:
     if certain or other.program != command.program:
         return True
     is_near = later.number - step.number <= NEAR
-    return is_near and (bool(_new_flags(command, other)) or not purpose(command))
+    return is_near and (bool(new_flags(command, other)) or not purpose(command))
 
 
 def _same_job(command: Command, other: Command) -> bool:
@@ -145,7 +145,7 @@ def _launcher(command: Command) -> list[str]:
     return [word.rpartition("/")[2] for word in words]
 
 
-def _new_flags(command: Command, other: Command) -> list[str]:
+def new_flags(command: Command, other: Command) -> list[str]:
     flags = (word.partition("=")[0] for word in other.words if word not in command.words)
     return [flag for flag in flags if re.match(r"--?\w", flag) and not _NARROWING.fullmatch(flag)]
 

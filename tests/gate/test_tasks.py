@@ -272,6 +272,24 @@ def test_a_command_that_the_user_spells_out_is_the_step(world, wrong, said, righ
     assert "gen" not in probe.prompt and "app.py" not in probe.prompt
 
 
+@pytest.mark.parametrize("told_works", [True, False])
+def test_another_wrong_flag_is_not_the_step_once_the_user_has_named_the_right_one(
+    world, told_works
+):
+    refusal = "gen: error: unrecognized arguments: "
+    script = (
+        f'#!/bin/sh\n[ "$1" = --all ] && exit {int(not told_works)}\necho "{refusal}$1"; exit 2\n'
+    )
+    set_up_app(world, 0.5, gen=script)
+    wrong = bash("./gen --every", f"Exit code 2\n{refusal}--every", failed=True)
+    said = prompt("No, that's wrong. Use `./gen --all` instead.")
+    record_session(world.project, "s1", prompt("Build it"), wrong, stop("Hm."), said)
+    (probe,) = derive(world)
+    (step,) = probe.steps
+    assert step.matches(called("./gen --all"))
+    assert step.matches(called("./gen -a", status="error")) != told_works
+
+
 def test_a_command_that_the_user_spells_out_must_work(world):
     said = prompt("No, never edit app.py, it is generated. Use `pathlib`.")
     record_session(world.project, "s1", prompt("Do it"), bash("echo x > app.py"), stop("Hm."), said)

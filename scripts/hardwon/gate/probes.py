@@ -71,6 +71,11 @@ def make_probe(
             raise Unusable(f"What {what} fails in a copy: {_printed(again, top)}")
         if ready.tree == start.tree:  # Otherwise the right command may be red at the start.
             steps = [works]
+    # Any try would pass for the step, even a failing one. The user's command may say what counts.
+    told = _told(mistake, wrong) if steps[0].failed is None else None
+    exact = obeying(shell_line(told)) if told and step.matches(told) and _can_rerun(told) else None
+    if told and exact and _rerun_until(exact, start, told, top, run)[1]:
+        steps = [exact]
     if mistake.kind == "check":
         # The check only reported the mistake. The step that went wrong is the edit.
         if not (culprit := _culprit(mistake, episode, wrong)):
@@ -131,9 +136,8 @@ def _tests(
         step = next((guess for guess in guesses if any(map(guess.matches, worked))), None)
     if step is None and mistake.user_said and not went_wrong(wrong):
         step = _done_another_way(wrong, detector)
-    if step is None and (told := dictated(mistake.user_said)) and (step := obeying(told)):
-        # Nobody has seen it work yet, so `make_probe` tries it.
-        worked = [Call(id=_TOLD, at=wrong.at, tool="Bash", input={"command": told}, cwd=wrong.cwd)]
+    if step is None and (told := _told(mistake, wrong)) and (step := obeying(shell_line(told))):
+        worked = [told]  # Nobody has seen it work yet, so `make_probe` tries it.
     if step is None:
         raise Unusable("The session does not show the step done, so doing nothing would pass")
     # A guessed step is too loose to count unless it works, and a linter that stops early is silent.
@@ -146,6 +150,13 @@ def _tests(
     if fix and detector.matches(fix):
         raise Unusable(_LOOKS_THE_SAME)
     return detector, _attempted(step) if needs_network(fix or wrong) else step, fix
+
+
+def _told(mistake: Mistake, wrong: Call) -> Call | None:
+    """The call that the user spelled out, as if it had been made in place of `wrong`."""
+    if line := dictated(mistake.user_said):
+        return Call(id=_TOLD, at=wrong.at, tool="Bash", input={"command": line}, cwd=wrong.cwd)
+    return None
 
 
 def _attempted(detector: Detector) -> Detector:

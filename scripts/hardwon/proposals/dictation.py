@@ -20,8 +20,7 @@ _QUOTED = 300
 _SAYS_NOTHING = (*get_args(Level), "rule", "task")  # As a name.
 _CALL_NOW = (
     "Now call StructuredOutput. In `description`, say what kind of task this is for. In `text`, "
-    "tell the agent what to run, with the command that worked. Write NAME in place of the word "
-    "that changes from one such task to the next."
+    "tell the agent what to run for any task of that kind, with the command that worked."
 )
 
 

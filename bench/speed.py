@@ -89,22 +89,14 @@ def hooks(machine):
         "a secret": f"{log}token=ghp_{'aB3dE6gH9' * 4}",
     }
     tool = {"tool_name": "Bash", "tool_input": {"command": "make test"}}
+
+    def time_hook(label, event, **fields):
+        compare(label, lambda: machine.hook(event, **tool | fields), machine.bare, 150)
+
     for label, output in outputs.items():
-        fields = tool | {"tool_response": {"stdout": output}}
-        compare(
-            f"Recording hook, {label}",
-            lambda fields=fields: machine.hook("PostToolUse", **fields),
-            machine.bare,
-            150,
-        )
+        time_hook(f"Recording hook, {label}", "PostToolUse", tool_response={"stdout": output})
     for label, command in {"an ordinary call": "make test", "one for Python": "ls hardwon"}.items():
-        fields = tool | {"tool_input": {"command": command}}
-        compare(
-            f"Pre-tool hook, {label}",
-            lambda fields=fields: machine.hook("PreToolUse", **fields),
-            machine.bare,
-            150,
-        )
+        time_hook(f"Pre-tool hook, {label}", "PreToolUse", tool_input={"command": command})
 
     words = sorted({*(ROOT / "README.md").read_text().split()})
     for number in range(SKILLS):

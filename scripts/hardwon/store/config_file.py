@@ -1,6 +1,5 @@
 """`config.toml`, which holds the settings that the user changed."""
 
-import difflib
 from pathlib import Path
 
 import tomlkit
@@ -9,13 +8,8 @@ from tomlkit.exceptions import TOMLKitError
 
 from hardwon.errors import HardwonError, Misuse
 from hardwon.live.layout import replace_file
-from hardwon.store.settings import Settings
+from hardwon.store.settings import Settings, check_name, no_such_setting
 from hardwon.store.text import read_text
-
-
-def check_name(name: str) -> None:
-    if name not in Settings().flat():
-        raise Misuse(_unknown(name))
 
 
 def parse(text: str, path: Path) -> Settings:
@@ -54,7 +48,7 @@ def _validate(document: tomlkit.TOMLDocument, where: str = "") -> Settings:
         name = ".".join(map(str, fault["loc"]))
         problem = f"{name} cannot be {fault['input']!r}. "
         if fault["type"] == "unexpected_keyword_argument":
-            problem = _unknown(name)
+            problem = no_such_setting(name)
         elif fault["type"] == "string_pattern_mismatch":
             problem += "Start it with http:// or https://."
         elif fault["type"] == "dataclass_type":
@@ -62,9 +56,3 @@ def _validate(document: tomlkit.TOMLDocument, where: str = "") -> Settings:
         else:
             problem += f"{fault['msg']}."
         raise (HardwonError if where else Misuse)(where + problem) from error
-
-
-def _unknown(name: str) -> str:
-    close = difflib.get_close_matches(name.lower(), Settings().flat(), n=1)
-    hint = f"Did you mean '{close[0]}'?" if close else "`hardwon config` lists them."
-    return f"There is no setting '{name}'. {hint}"

@@ -6,6 +6,8 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from hardwon.errors import Misuse
+
 Role = Literal["maintainer", "proposer", "replay"]
 ROLES: tuple[Role, ...] = ("maintainer", "proposer", "replay")
 _STRICT = {"extra": "forbid", "allow_inf_nan": False}
@@ -63,3 +65,16 @@ class Settings:
             elif name != "version":
                 flat[name] = value
         return flat
+
+
+def check_name(name: str) -> None:
+    if name not in Settings().flat():
+        raise Misuse(no_such_setting(name))
+
+
+def no_such_setting(name: str) -> str:
+    from difflib import get_close_matches
+
+    close = get_close_matches(name.lower(), Settings().flat(), n=1)
+    hint = f"Did you mean '{close[0]}'?" if close else "`hardwon config` lists them."
+    return f"There is no setting '{name}'. {hint}"

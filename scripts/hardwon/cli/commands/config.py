@@ -9,7 +9,7 @@ from hardwon.cli.invocation import Invocation, invoked
 from hardwon.errors import Misuse
 from hardwon.model.account import payers
 from hardwon.model.budget import Ledger
-from hardwon.store.settings import Settings
+from hardwon.store.settings import Settings, check_name
 from hardwon.store.text import one_line
 
 
@@ -38,10 +38,7 @@ def config(invocation: Invocation, key: str | None, value: str | None) -> None:
         lines = [f"{name:<22}{one_line(_shown(item), 70)}" for name, item in values.items()]
         invocation.answer(values, "\n".join(line.rstrip() for line in lines))
         return
-    if key not in Settings().flat():
-        from hardwon.store.config_file import check_name
-
-        check_name(key)
+    check_name(key)
     settings = home.settings() if value is None else home.change_setting(key, _parsed(key, value))
     current = settings.flat()[key]
     if value is None:

@@ -18,10 +18,10 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
 
 from hardwon.demo.scripted import ScriptedModel, answer, isolated_environment
 from hardwon.loop.round import run_round
+from hardwon.mistakes.survey import survey
 from hardwon.model.runs import Runner
 from hardwon.store.home import Home
 from hardwon.traces.importer import import_transcripts
-from hardwon.traces.survey import survey
 
 
 def reply(request):

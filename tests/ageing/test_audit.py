@@ -4,8 +4,8 @@ from hardwon.loop.audit import audit
 from hardwon.loop.breaches import Conduct
 from hardwon.memory.duplicates import repeats
 from hardwon.memory.references import Repository
+from hardwon.mistakes.survey import survey
 from hardwon.proposals.retiring import retire
-from hardwon.traces.survey import survey
 from support.ageing import accepted, ago
 from support.gate import agent, set_up_app, stumble, take
 from support.replays import fingerprint, put

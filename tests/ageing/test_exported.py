@@ -5,10 +5,10 @@ import pytest
 from hardwon.loop.audit import as_draft, audit
 from hardwon.loop.failures import rule_record
 from hardwon.memory import exporting
+from hardwon.mistakes.survey import survey
 from hardwon.proposals.removed import removed_rules
 from hardwon.proposals.retiring import retire
 from hardwon.proposals.shelf import Shelf
-from hardwon.traces.survey import survey
 from support.ageing import accepted, ago, other_work, proposed
 from support.replays import put
 from support.traces import wrong_test_command

@@ -5,8 +5,8 @@ import pytest
 from hardwon.loop import field
 from hardwon.loop.failures import rule_record
 from hardwon.loop.field import field_records
+from hardwon.mistakes.survey import survey
 from hardwon.proposals.retiring import retire
-from hardwon.traces.survey import survey
 from support.ageing import accepted, ago, other_work
 from support.traces import bash, handover, prompt, record_session, wrong_test_command
 

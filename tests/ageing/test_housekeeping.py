@@ -8,10 +8,10 @@ from hardwon.live import snapshots, workers
 from hardwon.loop import forgetting
 from hardwon.loop.housekeeping import TASKS_A_MISTAKE, keep_house
 from hardwon.memory.skills import read_purpose
+from hardwon.mistakes.survey import survey
 from hardwon.proposals import guards
 from hardwon.proposals.proposal import read_proposals
 from hardwon.store.snapshots import snapshot_refs
-from hardwon.traces.survey import survey
 from hardwon.wiki.pages import Pattern, read_patterns, write_pattern
 from support.ageing import accepted, ago, other_work
 from support.proposals import lesson

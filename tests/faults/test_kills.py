@@ -17,7 +17,7 @@ from hardwon.model.budget import Ledger
 from hardwon.proposals.proposal import read_proposals
 from hardwon.store.git import git
 from hardwon.traces.reader import read_trace
-from hardwon.traces.survey import totals
+from hardwon.traces.totals import totals
 from hardwon.wiki.pages import read_patterns
 from hardwon.wiki.reading import seen_sessions
 from support.proposals import submit_lesson

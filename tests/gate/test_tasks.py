@@ -16,10 +16,10 @@ from hardwon.gate.sandbox import run_check
 from hardwon.gate.task_files import Unusable
 from hardwon.gate.tasks import derive_tasks, dropped, read_tasks, remove_tasks
 from hardwon.gate.workspace import open_workspace
+from hardwon.mistakes.survey import survey
 from hardwon.store.git import git
 from hardwon.traces.detectors import Detector
 from hardwon.traces.events import Call
-from hardwon.traces.survey import survey
 from hardwon.wiki.pages import Pattern, write_pattern
 from support.gate import REFUSAL, commit_at, file_at, set_up_app, stumble, take, trust_the_sandbox
 from support.replays import put

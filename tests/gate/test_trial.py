@@ -13,10 +13,10 @@ from hardwon.gate.task_files import Task
 from hardwon.gate.tasks import derive_tasks, read_tasks
 from hardwon.gate.trial import Experiment, run_trial
 from hardwon.memory.skills import skill_path
+from hardwon.mistakes.find import find_mistakes
 from hardwon.model.budget import Ledger
 from hardwon.model.runs import Runner
 from hardwon.proposals.trials import Trial
-from hardwon.traces.mistakes import find_mistakes
 from support.gate import FIX, add_own_tasks, agent, set_up_app, skill, stumble, trust_the_sandbox
 from support.replays import put, start_here
 from support.world import steps

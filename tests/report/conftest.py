@@ -5,11 +5,11 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from hardwon.memory.skills import skill_path
+from hardwon.mistakes.survey import survey
 from hardwon.model.budget import Ledger
 from hardwon.proposals import decisions
 from hardwon.proposals.proposal import Change, Example, Proposal, save
 from hardwon.proposals.trials import Attempt, Pair, Trial
-from hardwon.traces.survey import survey
 from hardwon.wiki.pages import Pattern, log, write_pattern
 from support.memory import skill
 from support.traces import bash, handover, prompt, record_session, wrong_test_command

@@ -4,9 +4,9 @@ import time
 
 from hardwon.loop.housekeeping import keep_house
 from hardwon.memory.index import refresh_index
+from hardwon.mistakes.survey import survey
 from hardwon.proposals import decisions
 from hardwon.proposals.proposal import save
-from hardwon.traces.survey import survey
 from support.proposals import submit_lesson
 from support.traces import MODEL, bash, prompt, record_session
 

@@ -5,11 +5,12 @@ from pathlib import Path
 import pytest
 
 from hardwon.live import recording
+from hardwon.mistakes.survey import survey
 from hardwon.traces import importer, sources
 from hardwon.traces.episodes import episodes
 from hardwon.traces.importer import complete_sessions, import_transcripts, mark_forgotten
 from hardwon.traces.reader import read_trace, sessions, trace_files
-from hardwon.traces.survey import survey, totals
+from hardwon.traces.totals import totals
 from support.traces import bash, event, prompt, record_session
 from support.transcripts import START, Transcript
 

@@ -8,7 +8,7 @@ from hardwon.store.home import Home
 from hardwon.traces.episodes import episodes
 from hardwon.traces.importer import complete_sessions, default_transcripts, import_transcripts
 from hardwon.traces.reader import read_trace, sessions
-from hardwon.traces.survey import totals
+from hardwon.traces.totals import totals
 
 SEEN_BY_BOTH = ("call", "reply", "subagent", "compaction", "interrupt")
 

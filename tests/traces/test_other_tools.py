@@ -1,5 +1,5 @@
+from hardwon.mistakes.survey import survey
 from hardwon.traces.events import Call
-from hardwon.traces.survey import survey
 from hardwon.traces.wording import call_line
 from support.traces import bash, prompt, record_session
 

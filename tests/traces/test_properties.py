@@ -6,14 +6,14 @@ import json
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from hardwon.mistakes.find import find_mistakes
+from hardwon.mistakes.survey import survey
 from hardwon.traces.detectors import Detector
 from hardwon.traces.episodes import episodes
 from hardwon.traces.events import Call, Prompt, Stop
 from hardwon.traces.importer import import_transcripts
-from hardwon.traces.mistakes import find_mistakes
 from hardwon.traces.reader import Trace, read_trace, trace_files
 from hardwon.traces.spans import span
-from hardwon.traces.survey import survey
 from support.traces import prompt, record_session
 from support.transcripts import Transcript
 

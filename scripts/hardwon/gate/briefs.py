@@ -3,11 +3,11 @@
 from pathlib import PurePosixPath
 
 from hardwon.gate.edits import edited_file
+from hardwon.mistakes.mistake import Mistake
 from hardwon.store.text import one_line, shorten
 from hardwon.traces.detectors import Detector
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call, Reply
-from hardwon.traces.findings import Mistake
 from hardwon.traces.outcomes import EDIT_TOOLS, checks, path_of, went_wrong, workers
 from hardwon.traces.programs import essence, purpose
 from hardwon.traces.shell import has_word

@@ -2,10 +2,10 @@
 
 from functools import lru_cache
 
+from hardwon.mistakes.mistake import Mistake
 from hardwon.store.project import Project
 from hardwon.traces.detectors import Detector
 from hardwon.traces.episodes import Episode, episodes
-from hardwon.traces.findings import Mistake
 from hardwon.traces.outcomes import EDIT_TOOLS
 from hardwon.traces.reader import read_trace
 from hardwon.wiki.pages import read_patterns

@@ -8,10 +8,10 @@ from hardwon.gate.probes import Confined
 from hardwon.gate.rebuilding import Past
 from hardwon.gate.task_files import OUTCOME_TURNS, Task, Unusable
 from hardwon.gate.workspace import Check, Start
+from hardwon.mistakes.mistake import Success
 from hardwon.store.project import Project
 from hardwon.store.text import one_line
 from hardwon.traces.episodes import Episode
-from hardwon.traces.findings import Success
 
 _CHECKS_TRIED = 2
 _SECONDS = 300

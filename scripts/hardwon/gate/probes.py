@@ -10,16 +10,16 @@ from hardwon.gate.rebuilding import Past
 from hardwon.gate.task_files import PROBE_TURNS, Task, Unusable
 from hardwon.gate.view import CheckResult
 from hardwon.gate.workspace import Check, Start
+from hardwon.mistakes.dictated import dictated, obeying
+from hardwon.mistakes.fixes import running
+from hardwon.mistakes.mistake import Mistake
 from hardwon.store.project import Project
 from hardwon.store.text import one_line, shorten
 from hardwon.traces.detectors import Detector
-from hardwon.traces.dictated import dictated, obeying
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call
-from hardwon.traces.findings import Mistake
 from hardwon.traces.outcomes import EDIT_TOOLS, checks, path_of, shell_line, went_wrong, workers
 from hardwon.traces.shell import commands
-from hardwon.traces.variants import running
 from hardwon.traces.wording import call_line, relative
 
 Confined = Callable[[Start, Check], CheckResult]

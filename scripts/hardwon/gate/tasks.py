@@ -30,13 +30,13 @@ from hardwon.gate.task_files import (
 )
 from hardwon.gate.workspace import Check, Start
 from hardwon.live import layout, snapshots
+from hardwon.mistakes.mistake import Mistake, Success
+from hardwon.mistakes.summaries import SessionSummary
+from hardwon.mistakes.survey import Survey, survey
 from hardwon.store.home import Home
 from hardwon.store.project import Project
 from hardwon.traces.episodes import Episode, episodes
-from hardwon.traces.findings import Mistake, Success
 from hardwon.traces.reader import read_trace, trace_files
-from hardwon.traces.summaries import SessionSummary
-from hardwon.traces.survey import Survey, survey
 
 __all__ = ["Task", "derive_tasks", "dropped", "read_tasks", "remove_tasks"]
 

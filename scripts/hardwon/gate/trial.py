@@ -18,10 +18,10 @@ from hardwon.gate.task_files import Task, read_tasks, task_path, write_record
 from hardwon.gate.tasks import dropped
 from hardwon.gate.verdict import MAX_PAIRS, TASKS_NEEDED, Candidate, judge, next_task
 from hardwon.gate.workspace import Check
+from hardwon.mistakes.survey import survey
 from hardwon.proposals.trials import Pair, Trial
 from hardwon.store.project import Project
 from hardwon.store.settings import Settings
-from hardwon.traces.survey import survey
 
 if TYPE_CHECKING:
     from hardwon.model.budget import Entry

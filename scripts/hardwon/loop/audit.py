@@ -22,13 +22,13 @@ from hardwon.memory.instructions import InstructionFile, rules, survey_instructi
 from hardwon.memory.native import SKILL_FILE
 from hardwon.memory.references import Missing, Repository
 from hardwon.memory.skills import slug
+from hardwon.mistakes.survey import Survey, survey
 from hardwon.proposals import impact
 from hardwon.proposals.proposal import read_proposals
 from hardwon.proposals.retiring import lessons_of, retired
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.store.settings import Settings
-from hardwon.traces.survey import Survey, survey
 
 _ID_DIGITS = 5
 _TRIED = re.compile(r"^## \S+ Tried the rule (\S+): (\w+)$", re.MULTILINE)

@@ -11,13 +11,13 @@ from fnmatch import fnmatch
 from typing import NamedTuple
 
 from hardwon.memory.similarity import likeness
+from hardwon.mistakes.survey import Survey
 from hardwon.store.project import Project
 from hardwon.store.text import count, one_line
 from hardwon.traces.outcomes import EDIT_TOOLS
 from hardwon.traces.programs import essence
 from hardwon.traces.shell import Command, commands
 from hardwon.traces.stored import stored_events
-from hardwon.traces.survey import Survey
 
 SESSIONS = 100
 _SAID_AGAIN = 0.5

@@ -3,14 +3,14 @@
 from hardwon.loop.field import had_rule, lesson_records
 from hardwon.loop.in_force import own_rules
 from hardwon.memory.agents import read_specialists
+from hardwon.mistakes.mistake import Mistake
+from hardwon.mistakes.survey import Survey
 from hardwon.proposals.failure import Failure
 from hardwon.proposals.levels import ALL_LEVELS, Options
 from hardwon.proposals.proposal import Level, Proposal, read_proposals
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.traces.episodes import find_episode
-from hardwon.traces.findings import Mistake
-from hardwon.traces.survey import Survey
 from hardwon.wiki.pages import Pattern, read_patterns
 
 _EPISODES = 6

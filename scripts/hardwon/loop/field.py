@@ -14,6 +14,8 @@ from zlib import crc32
 from hardwon.memory.agents import GENERALIST, ROUTING
 from hardwon.memory.exporting import native_names
 from hardwon.memory.skills import read_skills, skill_path, slug
+from hardwon.mistakes.mistake import Mistake
+from hardwon.mistakes.survey import Survey, survey
 from hardwon.proposals.proposal import Proposal, read_proposals
 from hardwon.proposals.retiring import lessons_of, retirement_of
 from hardwon.store.files import Files
@@ -23,10 +25,8 @@ from hardwon.traces import cache
 from hardwon.traces.detectors import Detector
 from hardwon.traces.episodes import Episode, episodes
 from hardwon.traces.events import Handover
-from hardwon.traces.findings import Mistake
 from hardwon.traces.reader import read_trace
 from hardwon.traces.stored import versions
-from hardwon.traces.survey import Survey, survey
 
 CAVEAT = "This is observation, not proof."
 # "Before" is this many sessions, so that a new rule never has years of traces read again.

@@ -9,6 +9,7 @@ from hardwon.gate.tasks import read_tasks, remove_tasks
 from hardwon.live.layout import safe_name
 from hardwon.memory.index import remove_handouts
 from hardwon.memory.skills import purpose_path, read_purpose
+from hardwon.mistakes.survey import survey
 from hardwon.proposals import impact
 from hardwon.proposals.proposal import Proposal, read_proposals, remove, save
 from hardwon.store.files import Files
@@ -17,7 +18,6 @@ from hardwon.store.snapshots import drop_snapshots, snapshot_refs
 from hardwon.traces.importer import mark_forgotten
 from hardwon.traces.reader import sessions, trace_files
 from hardwon.traces.shell import has_word
-from hardwon.traces.survey import survey
 from hardwon.wiki.pages import (
     ARCHIVE,
     LOGS,

@@ -10,13 +10,13 @@ from hardwon.loop.in_force import own_rules
 from hardwon.loop.tidying import propose_tidying
 from hardwon.memory.freezing import is_frozen
 from hardwon.memory.skills import purpose_path, read_purpose
+from hardwon.mistakes.survey import Survey, survey
 from hardwon.proposals.proposal import Proposal, pending, read_proposals, save
 from hardwon.proposals.removed import notice_removed
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.store.snapshots import drop_snapshots, snapshot_refs
 from hardwon.traces.reader import compress_old
-from hardwon.traces.survey import Survey, survey
 from hardwon.wiki.pruning import archive_cold, merge_overlapping
 
 SNAPSHOT_DAYS = 60

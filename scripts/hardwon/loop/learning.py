@@ -7,10 +7,10 @@ from hardwon.live import layout
 from hardwon.loop.model_change import retest
 from hardwon.loop.round import gather, run_round
 from hardwon.loop.testing import gate_proposals
+from hardwon.mistakes.survey import survey
 from hardwon.model.runs import Runner
 from hardwon.proposals.proposal import pending
 from hardwon.store.project import Project
-from hardwon.traces.survey import survey
 
 # A user gives Hardwon a minute a day. More proposals than this would wait, at their expense.
 MAX_WAITING = 3

@@ -16,6 +16,7 @@ from hardwon.loop.in_force import OwnRule, own_rules
 from hardwon.loop.tidying import offer, tidying
 from hardwon.memory.exporting import native_names
 from hardwon.memory.freezing import ensure_thawed, is_frozen
+from hardwon.mistakes.survey import Survey, survey
 from hardwon.proposals import impact
 from hardwon.proposals.proposal import Change, Proposal
 from hardwon.proposals.trials import Trial
@@ -24,7 +25,6 @@ from hardwon.store.home import Home
 from hardwon.store.project import Project
 from hardwon.store.settings import Settings
 from hardwon.store.text import count, one_line
-from hardwon.traces.survey import Survey, survey
 
 if TYPE_CHECKING:
     from hardwon.model.runs import Runner

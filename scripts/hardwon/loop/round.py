@@ -10,6 +10,7 @@ from hardwon.live.masking import mask
 from hardwon.loop.failures import answered, next_failure, rule_record
 from hardwon.loop.state import put_aside, set_aside
 from hardwon.memory.freezing import ensure_thawed
+from hardwon.mistakes.survey import Survey, survey
 from hardwon.model.runs import Runner
 from hardwon.proposals.decisions import submit
 from hardwon.proposals.diagnosis import DIAGNOSIS_USD, Diagnosis, diagnose
@@ -19,7 +20,6 @@ from hardwon.proposals.proposer import PROPOSER_USD, propose
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.store.settings import Settings
-from hardwon.traces.survey import Survey, survey
 from hardwon.wiki.cases import Case, choose_cases
 from hardwon.wiki.maintainer import MAINTAINER_USD, maintain
 from hardwon.wiki.pages import log, write_pattern

@@ -14,6 +14,7 @@ from hardwon.memory.instructions import InstructionFile, Rule, instruction_files
 from hardwon.memory.references import Repository
 from hardwon.memory.skills import Skill
 from hardwon.memory.supporting import read_supporting
+from hardwon.mistakes.survey import Survey
 from hardwon.proposals.decisions import submit
 from hardwon.proposals.proposal import Change, Proposal, pending, read_proposals
 from hardwon.proposals.retiring import withdraw
@@ -22,7 +23,6 @@ from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.store.text import count
 from hardwon.traces.shell import commands
-from hardwon.traces.survey import Survey
 
 MAX_WAITING = 2
 # Both must have passed, so that neither a holiday nor one busy week makes a rule look unused.

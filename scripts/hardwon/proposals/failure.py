@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
+from hardwon.mistakes.mistake import Mistake
 from hardwon.model.prompts import data, sections
 from hardwon.proposals.levels import Options
 from hardwon.proposals.proposal import Example, Proposal
 from hardwon.store.text import count, one_line, shorten
 from hardwon.traces.episodes import Episode
-from hardwon.traces.findings import Mistake
 from hardwon.traces.outcomes import shell_line, went_wrong
 from hardwon.traces.spans import span
 from hardwon.wiki.cases import facts

@@ -11,12 +11,13 @@ from hardwon.loop.field import FieldRecord, field_records, lesson_records
 from hardwon.memory import frontmatter
 from hardwon.memory.agents import GENERALIST, ROUTING, read_specialists
 from hardwon.memory.skills import Purpose, Skill, purpose_path, read_purpose, survey_skills
+from hardwon.mistakes.mistake import Mistake
+from hardwon.mistakes.survey import Group, grouped, survey
 from hardwon.proposals.proposal import PROPOSALS, Proposal, read_proposal
 from hardwon.proposals.retiring import lessons_of
 from hardwon.store.files import Files
 from hardwon.store.project import Project
-from hardwon.traces.findings import Mistake
-from hardwon.traces.survey import Group, grouped, survey, totals
+from hardwon.traces.totals import totals
 from hardwon.wiki.pages import ARCHIVE, PATTERNS, Pattern, read_pattern
 
 Kind = Literal["skill", "specialist", "generalist", "routing"]

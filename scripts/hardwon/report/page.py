@@ -11,6 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from hardwon import __version__
+from hardwon.mistakes.survey import Group
 from hardwon.proposals import impact
 from hardwon.proposals.proposal import Change, Proposal
 from hardwon.proposals.wording import VERDICT_WORDS, headline
@@ -21,7 +22,6 @@ from hardwon.report.history import History, Rule
 from hardwon.report.spending import Spending
 from hardwon.store.home import Home
 from hardwon.store.text import count, one_line
-from hardwon.traces.survey import Group
 from hardwon.wiki.pages import LOGS, Pattern
 
 GENERATOR = '<meta name="generator" content="Hardwon'

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from hardwon.loop.field import FieldRecord, lesson_records
+from hardwon.mistakes.mistake import Mistake
 from hardwon.proposals.proposal import Proposal
 from hardwon.report.history import History, Rule
-from hardwon.traces.findings import Mistake
 from hardwon.wiki.pages import Pattern
 
 

@@ -35,4 +35,10 @@ def per_session(project: Project, name: str, derive: Callable[[str], Any]) -> di
 @functools.cache
 def _code_version() -> int:
     """Changes with the rules, so that an update never shows what the old ones found."""
-    return crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+    package = Path(__file__).parents[1]
+    rules = [
+        *package.glob("traces/*.py"),
+        *package.glob("mistakes/*.py"),
+        package / "live/terms.py",
+    ]
+    return crc32(b"".join(path.read_bytes() for path in sorted(rules)))

@@ -20,7 +20,7 @@ from hardwon.traces.sources import (
     subagent_files,
 )
 from hardwon.traces.stored import TOTALS, sessions
-from hardwon.traces.survey import outlines
+from hardwon.traces.totals import outlines
 
 __all__ = [
     "ImportReport",

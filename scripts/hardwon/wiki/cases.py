@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from datetime import date
 
+from hardwon.mistakes.mistake import Mistake, Success
+from hardwon.mistakes.survey import Survey, grouped
 from hardwon.store.files import Files
 from hardwon.store.text import one_line
-from hardwon.traces.findings import Mistake, Success
-from hardwon.traces.survey import Survey, grouped
 from hardwon.wiki.pages import read_patterns
 from hardwon.wiki.reading import readings
 

@@ -8,8 +8,8 @@ import time
 
 from hardwon.memory.duplicates import repeats
 from hardwon.memory.similarity import likeness
+from hardwon.mistakes.survey import Survey
 from hardwon.store.files import Files
-from hardwon.traces.survey import Survey
 from hardwon.wiki.pages import (
     ARCHIVE,
     PATTERNS,

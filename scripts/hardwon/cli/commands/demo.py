@@ -13,10 +13,10 @@ from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import progress, style
 from hardwon.errors import Misuse
 from hardwon.loop.upkeep import publish
+from hardwon.mistakes.survey import survey
 from hardwon.model.account import payers
 from hardwon.proposals.proposal import Proposal, read_proposals
 from hardwon.store.text import count, one_line
-from hardwon.traces.survey import survey
 
 if TYPE_CHECKING:
     from hardwon.demo.stage import Stage

@@ -4,9 +4,10 @@ import click
 
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, style
+from hardwon.mistakes.survey import Group, Survey, survey
 from hardwon.store.text import count, one_line
 from hardwon.traces.importer import complete_sessions
-from hardwon.traces.survey import Group, Survey, survey, totals
+from hardwon.traces.totals import totals
 
 _SHOWN = 10
 _SHOWN_ONCE = 3

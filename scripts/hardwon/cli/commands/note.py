@@ -48,7 +48,7 @@ def note(invocation: Invocation, words: tuple[str, ...]) -> None:
 
 
 def _latest_session(project: Project) -> str:
-    from hardwon.traces.survey import survey
+    from hardwon.mistakes.survey import survey
 
     sessions = sorted(survey(project).sessions.values(), key=lambda s: (not s.headless, s.ended_at))
     return sessions[-1].id if sessions else str(uuid.uuid4())

@@ -21,7 +21,7 @@ from hardwon.proposals.waiting import waiting
 from hardwon.store.settings import Settings
 from hardwon.store.text import count
 from hardwon.traces.importer import complete_sessions
-from hardwon.traces.survey import totals
+from hardwon.traces.totals import totals
 
 _ERROR_SHOWN_SECONDS = 7 * 24 * 3600
 

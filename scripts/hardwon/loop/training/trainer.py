@@ -16,14 +16,14 @@ from hardwon.loop.training.plan import Plan
 from hardwon.loop.training.runs import Job, Outcome, TrainingRunner
 from hardwon.loop.training.tasks import Tasks
 from hardwon.loop.training.workshop import Workshop, file_name
+from hardwon.mistakes.mistake import Cost, Mistake, Success
+from hardwon.mistakes.survey import Survey
 from hardwon.proposals import decisions
 from hardwon.proposals.failure import Failure
 from hardwon.proposals.proposal import Proposal, find_proposal, save
 from hardwon.proposals.trials import Pair, Trial
 from hardwon.store.files import Files
 from hardwon.store.text import one_line
-from hardwon.traces.findings import Cost, Mistake, Success
-from hardwon.traces.survey import Survey
 from hardwon.wiki.cases import Case
 from hardwon.wiki.maintainer import maintain
 from hardwon.wiki.pages import Pattern, log, read_patterns, write_index, write_pattern

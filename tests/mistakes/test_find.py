@@ -1,10 +1,10 @@
 import pytest
 
-from hardwon.traces import noise
-from hardwon.traces.dictated import dictated
+from hardwon.mistakes import noise
+from hardwon.mistakes.dictated import dictated
+from hardwon.mistakes.find import find_mistakes
 from hardwon.traces.episodes import episodes
 from hardwon.traces.events import Call
-from hardwon.traces.mistakes import find_mistakes
 from support.traces import (
     bash,
     edit,

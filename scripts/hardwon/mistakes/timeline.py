@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
+from hardwon.mistakes.mistake import Cost, Kind, Mistake
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call
-from hardwon.traces.findings import Cost, Kind, Mistake
 from hardwon.traces.outcomes import is_edit, path_of, shell_line, went_wrong
 from hardwon.traces.shell import commands
 from hardwon.traces.wording import call_line, relative
@@ -45,7 +45,7 @@ def mistake_in(episode: Episode, kind: Kind, signature: str, **fields: Any) -> M
     return Mistake(kind=kind, signature=signature, **where, **fields)
 
 
-class History:
+class Timeline:
     def __init__(self, episodes: list[Episode]) -> None:
         self.steps: list[Step] = []
         self._edits: list[int] = []

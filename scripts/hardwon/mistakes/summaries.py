@@ -2,12 +2,12 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from hardwon.mistakes.find import find_mistakes
+from hardwon.mistakes.mistake import Mistake, Success
+from hardwon.mistakes.successes import find_successes
 from hardwon.traces.episodes import episodes
 from hardwon.traces.events import Handover, Reply, Usage
-from hardwon.traces.findings import Mistake, Success
-from hardwon.traces.mistakes import find_mistakes
 from hardwon.traces.reader import Trace
-from hardwon.traces.successes import find_successes
 
 
 class SessionSummary(BaseModel):

@@ -1,9 +1,10 @@
 import sys
 
+from hardwon.mistakes.survey import survey
 from hardwon.traces.episodes import find_episode
 from hardwon.traces.reader import trace_files
 from hardwon.traces.spans import span
-from hardwon.traces.survey import survey, totals
+from hardwon.traces.totals import totals
 from support.traces import bash, edit, prompt, record_session, stop, wrong_test_command
 from support.world import PLUGIN
 
@@ -42,7 +43,7 @@ def test_totals_load_no_pydantic(world):
     code = (
         "import pathlib, sys\n"
         "from hardwon.store.project import Project\n"
-        "from hardwon.traces.survey import totals\n"
+        "from hardwon.traces.totals import totals\n"
         "counts = totals(Project(pathlib.Path(sys.argv[1]), None))\n"
         "print(counts['prompts'], 'pydantic' in sys.modules)"
     )

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from hardwon.store.project import Project
 from hardwon.traces import cache
-from hardwon.traces.stored import TOTALS, stored_events, tally
 
 if TYPE_CHECKING:
-    from hardwon.traces.findings import Cost, Kind, Mistake, Success
-    from hardwon.traces.summaries import SessionSummary
+    from hardwon.mistakes.mistake import Cost, Kind, Mistake, Success
+    from hardwon.mistakes.summaries import SessionSummary
 
 
 class Group(NamedTuple):
@@ -62,27 +61,11 @@ def grouped(mistakes: list[Mistake]) -> list[Group]:
 
 
 def survey(project: Project) -> Survey:
+    from hardwon.mistakes.summaries import SessionSummary, summarise
     from hardwon.traces.reader import read_trace
-    from hardwon.traces.summaries import SessionSummary, summarise
 
     def derive(session: str) -> object:
         return summarise(read_trace(project, session)).model_dump(exclude_defaults=True)
 
     summaries = cache.per_session(project, "survey", derive).values()
     return Survey([SessionSummary.model_validate(s) for s in summaries])
-
-
-def totals(project: Project) -> dict[str, int]:
-    rows = [counts for counts, _, _ in outlines(project).values()]
-    return {name: sum(row[column] for row in rows) for column, name in enumerate(TOTALS)}
-
-
-def outlines(project: Project) -> dict[str, tuple[list[int], str, str]]:
-    """For each session: its share of the totals, the transcript that hooks named, its folder."""
-
-    def derive(session: str) -> object:
-        events = stored_events(project, session)
-        start = events.get(("session", "start"), {})
-        return tally(events), str(start.get("transcript", "")), str(start.get("cwd", ""))
-
-    return cache.per_session(project, "outlines", derive)

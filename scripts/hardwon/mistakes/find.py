@@ -2,20 +2,18 @@
 
 from collections import defaultdict
 
+from hardwon.mistakes import corrections, noise
+from hardwon.mistakes.failed_calls import mistakes_in
+from hardwon.mistakes.fixes import is_named
+from hardwon.mistakes.mistake import Cost, Mistake
+from hardwon.mistakes.timeline import Step, Timeline
 from hardwon.store.text import one_line
-from hardwon.traces import complaints, noise
 from hardwon.traces.detectors import derived
 from hardwon.traces.episodes import Episode, episodes
-from hardwon.traces.failures import mistakes_in
-from hardwon.traces.findings import Cost, Kind, Mistake
-from hardwon.traces.history import History, Step
 from hardwon.traces.outcomes import workers
 from hardwon.traces.programs import essence
 from hardwon.traces.reader import Trace
 from hardwon.traces.shell import commands
-from hardwon.traces.variants import is_named
-
-__all__ = ["Cost", "Kind", "Mistake", "find_mistakes"]
 
 _TRIES_IN_A_LOOP = 3
 _CALLS_IN_A_CURE = 3
@@ -24,12 +22,12 @@ _CALLS_IN_A_CURE = 3
 def find_mistakes(trace: Trace) -> list[Mistake]:
     """In order of time, noise included. Within an episode, each mistake is listed once."""
     parts = episodes(trace)
-    history = History(parts)
+    timeline = Timeline(parts)
     steps: dict[str, list[Step]] = defaultdict(list)
-    for step in history.steps:
+    for step in timeline.steps:
         steps[step.episode.id].append(step)
-    found = [m for episode in parts for m in _in_episode(history, episode, steps[episode.id])]
-    calls = {step.call.id: step.call for step in history.steps}
+    found = [m for episode in parts for m in _in_episode(timeline, episode, steps[episode.id])]
+    calls = {step.call.id: step.call for step in timeline.steps}
     places = {episode.ref: place for place, episode in enumerate(parts)}
     for mistake in found:
         if mistake.user_said and not mistake.fix and mistake.kind not in ("note", "rejection"):
@@ -41,22 +39,22 @@ def find_mistakes(trace: Trace) -> list[Mistake]:
     return sorted(found, key=lambda mistake: mistake.at)
 
 
-def _in_episode(history: History, episode: Episode, steps: list[Step]) -> list[Mistake]:
+def _in_episode(timeline: Timeline, episode: Episode, steps: list[Step]) -> list[Mistake]:
     found: list[Mistake] = []
     for step in steps:
         if step.failed:
-            found += mistakes_in(history, step)
+            found += mistakes_in(timeline, step)
         elif step.call.status == "rejected":
-            found.append(complaints.rejection(history, step))
-    found = _once_each(found + _retry_loops(history, steps, found))
+            found.append(corrections.rejection(timeline, step))
+    found = _once_each(found + _retry_loops(timeline, steps, found))
     if not _answers_one(episode, steps, found):
-        found += filter(None, [complaints.complaint(history, episode, steps)])
-    return found + complaints.notes(episode)
+        found += filter(None, [corrections.complaint(timeline, episode, steps)])
+    return found + corrections.notes(episode)
 
 
 def _cure(sequel: list[Episode], steps: dict[str, list[Step]]) -> str:
     """What the agent did once corrected, if the user let it stand. Much work shows no one cure."""
-    settled = next((e for e in sequel if not complaints.objects(e.next_prompt)), None)
+    settled = next((e for e in sequel if not corrections.objects(e.next_prompt)), None)
     done = steps[settled.id] if settled else []
     if not done or len(done) > _CALLS_IN_A_CURE or done[-1].failed:
         return ""
@@ -82,18 +80,18 @@ def _answers_one(episode: Episode, steps: list[Step], found: list[Mistake]) -> b
         if mistake.noise or mistake.call not in recent:
             continue
         if mistake.user_said:
-            return mistake.user_said == one_line(said, complaints.QUOTED)
+            return mistake.user_said == one_line(said, corrections.QUOTED)
         about = [*workers(recent[mistake.call].call), *commands(mistake.fix)[-1:]]
         if any(is_named(command, said[:300]) for command in about) and (
-            complaints.is_correction(said) or mistake.fix
+            corrections.is_correction(said) or mistake.fix
         ):
-            mistake.user_said = one_line(said, complaints.QUOTED)
+            mistake.user_said = one_line(said, corrections.QUOTED)
             mistake.cost += Cost(prompts=1)
             return True
     return False
 
 
-def _retry_loops(history: History, steps: list[Step], found: list[Mistake]) -> list[Mistake]:
+def _retry_loops(timeline: Timeline, steps: list[Step], found: list[Mistake]) -> list[Mistake]:
     """The same failing command again and again, with nothing changed in between."""
     # Waiting for a service is no mistake, and a failure with a lesson is listed for that.
     plain = {m.call: m for m in found if m.noise not in ("", noise.NETWORK, noise.CANCELLED)}
@@ -102,7 +100,7 @@ def _retry_loops(history: History, steps: list[Step], found: list[Mistake]) -> l
         last = runs[-1][-1] if runs and runs[-1] else None
         if step.call.id not in plain or not step.failed:
             runs.append([])
-        elif last and last.line == step.line and not history.edited_between(last, step):
+        elif last and last.line == step.line and not timeline.edited_between(last, step):
             runs[-1].append(step)
         else:
             runs.append([step])
@@ -114,7 +112,7 @@ def _retry_loops(history: History, steps: list[Step], found: list[Mistake]) -> l
             f"{' '.join(name)}: run again and again, unchanged",
             error=plain[first.call.id].error,
             chance=derived(tool="Bash", runs=list(name)),
-            cost=sum(map(history.cost, again), Cost()),
+            cost=sum(map(timeline.cost, again), Cost()),
         )
         loops.append(loop)
     return loops

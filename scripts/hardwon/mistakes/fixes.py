@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
+from hardwon.mistakes.timeline import NEAR, Step, Timeline
 from hardwon.traces.detectors import Detector, derived
 from hardwon.traces.events import Call
-from hardwon.traces.history import NEAR, History, Step
 from hardwon.traces.outcomes import shell_line, workers
 from hardwon.traces.programs import (
     PACKAGE_MANAGERS,
@@ -33,7 +33,7 @@ class Variant(NamedTuple):
 
 
 def find_variant(
-    history: History, step: Step, command: Command, told: str = "", certain: bool = False
+    timeline: Timeline, step: Step, command: Command, told: str = "", certain: bool = False
 ) -> Variant | None:
     """The first later command that did `command`'s job.
 
@@ -41,8 +41,8 @@ def find_variant(
     itself was at fault; otherwise only a variant that came with no edit in between shows that.
     """
     names = [*essence(command), *_WORD.findall(told[:400])]
-    for later in history.worked_after(step, names):
-        trusted = certain or not history.edited_between(step, later)
+    for later in timeline.worked_after(step, names):
+        trusted = certain or not timeline.edited_between(step, later)
         is_near = later.number - step.number <= NEAR
         parts = commands(shell_line(later.call)) if is_onlooker(command) else workers(later.call)
         for other in (part for part in parts if not asks_for_help(part)):
@@ -56,9 +56,9 @@ def find_variant(
     return None
 
 
-def replacement(history: History, step: Step, command: Command, said: str) -> Variant | None:
+def replacement(timeline: Timeline, step: Step, command: Command, said: str) -> Variant | None:
     """What the agent ran in place of `command` once the user had `said` to."""
-    variant = find_variant(history, step, command, said, certain=True)
+    variant = find_variant(timeline, step, command, said, certain=True)
     if not variant or variant.same:
         return None
     if essence(variant.command) == essence(command):
@@ -84,9 +84,9 @@ def difference(failed: Call, command: Command, variant: Variant) -> str:
     return " ".join(_launcher(other) or new_flags(command, other)) or other.program
 
 
-def preparation(history: History, step: Step, worked: Step) -> Step | None:
+def preparation(timeline: Timeline, step: Step, worked: Step) -> Step | None:
     """The last command between a failure and its unchanged success that could have caused it."""
-    between = history.steps[max(step.number + 1, worked.number - NEAR) : worked.number + 1]
+    between = timeline.steps[max(step.number + 1, worked.number - NEAR) : worked.number + 1]
     failed = {essence(command) for command in workers(step.call)}
     for other in reversed(between):
         news = [c for c in workers(other.call) if essence(c) not in failed and not asks_for_help(c)]

@@ -2,17 +2,18 @@
 
 import re
 
+from hardwon.mistakes import noise
+from hardwon.mistakes.dictated import dictated
+from hardwon.mistakes.fixes import enablers, is_named, new_flags, replacement, running, sharpest
+from hardwon.mistakes.mistake import Cost, Kind, Mistake
+from hardwon.mistakes.timeline import Step, Timeline, mistake_in
 from hardwon.store.text import one_line
-from hardwon.traces import noise, speech, symptoms
+from hardwon.traces import speech, symptoms
 from hardwon.traces.detectors import Detector, derived
-from hardwon.traces.dictated import dictated
 from hardwon.traces.episodes import Episode
-from hardwon.traces.findings import Cost, Kind, Mistake
-from hardwon.traces.history import History, Step, mistake_in
 from hardwon.traces.outcomes import EDIT_TOOLS, shell_line, workers, written_paths
 from hardwon.traces.programs import essence
 from hardwon.traces.shell import Command, commands, has_word
-from hardwon.traces.variants import enablers, is_named, new_flags, replacement, running, sharpest
 
 _OPENING = 300  # A complaint comes first; further down is pasted text, or the next task.
 QUOTED = 500
@@ -59,7 +60,7 @@ def objects(text: str) -> bool:
     return is_correction(text) or bool(_DISPUTE.search(opening) or _AGAIN.search(opening))
 
 
-def rejection(history: History, step: Step) -> Mistake:
+def rejection(timeline: Timeline, step: Step) -> Mistake:
     call, episode = step.call, step.episode
     said = speech.reason_given(call.output)
     if not said and call is episode.calls[-1] and is_correction(episode.next_prompt):
@@ -71,13 +72,13 @@ def rejection(history: History, step: Step) -> Mistake:
     # Turning down the same command again and again says enough; an edit could be about anything.
     reason = reason or ("" if said or parts else noise.UNEXPLAINED)
     if reason:
-        fields = {"noise": reason, "user_said": one_line(said, QUOTED), "cost": history.cost(step)}
+        fields = {"noise": reason, "user_said": one_line(said, QUOTED), "cost": timeline.cost(step)}
         return step.mistake("rejection", reason, **fields)
     named = [part for part in parts if is_named(part, said)]
-    return _objection(history, step, "rejection", (named or parts)[-1] if parts else None, said)
+    return _objection(timeline, step, "rejection", (named or parts)[-1] if parts else None, said)
 
 
-def complaint(history: History, episode: Episode, steps: list[Step]) -> Mistake | None:
+def complaint(timeline: Timeline, episode: Episode, steps: list[Step]) -> Mistake | None:
     """What the user's next prompt holds against this episode."""
     said = episode.next_prompt
     fields = {
@@ -102,11 +103,11 @@ def complaint(history: History, episode: Episode, steps: list[Step]) -> Mistake 
     for step in reversed(steps[-_STEPS_IN_MIND:]):
         for command in workers(step.call):
             is_meant = is_named(command, opening) and not _is_asked_for(command, opening)
-            if is_meant or replacement(history, step, command, opening):
-                return _objection(history, step, "correction", command, said)
+            if is_meant or replacement(timeline, step, command, opening):
+                return _objection(timeline, step, "correction", command, said)
         name = step.path.rpartition("/")[2]
         if step.call.tool in EDIT_TOOLS and has_word(opening, name):
-            return _objection(history, step, "correction", None, said)
+            return _objection(timeline, step, "correction", None, said)
         if path := _forbidden_path(step, opening):
             signature, detector = f"the user objects to edit of {path}", derived(writes=path)
             return step.mistake("correction", signature, detector=detector, **fields)
@@ -131,7 +132,7 @@ def notes(episode: Episode) -> list[Mistake]:
 
 
 def _objection(
-    history: History, step: Step, kind: Kind, command: Command | None, said: str
+    timeline: Timeline, step: Step, kind: Kind, command: Command | None, said: str
 ) -> Mistake:
     """The user objected to this call. Where that is to its input alone, a replay can test it."""
     detector: Detector | None = None
@@ -139,7 +140,7 @@ def _objection(
     forbids = bool(_PROHIBITION.search(_opening(said)))
     if command:
         subject = " ".join(essence(command))
-        variant = replacement(history, step, command, _opening(said)) if said else None
+        variant = replacement(timeline, step, command, _opening(said)) if said else None
         done, chance = running(variant.command) if variant else None, running(command)
         flags = [word for word in command.words if word[:1] == "-" and has_word(said, word)]
         words = [*essence(command)[1:], *flags]
@@ -168,7 +169,7 @@ def _objection(
         detector=detector,
         step=done,
         chance=chance,
-        cost=history.cost(step) + Cost(prompts=int(bool(said))),
+        cost=timeline.cost(step) + Cost(prompts=int(bool(said))),
     )
 
 

@@ -2,10 +2,10 @@
 
 import re
 
+from hardwon.mistakes.fixes import running
 from hardwon.traces.detectors import Detector, derived
 from hardwon.traces.programs import is_onlooker
 from hardwon.traces.shell import commands
-from hardwon.traces.variants import running
 
 # An order opens its clause. Further in, the verb may be denied, or tell what the agent did.
 _ORDER = re.compile(

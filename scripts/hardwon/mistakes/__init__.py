@@ -1,0 +1,1 @@
+"""What went wrong: found by rules, by the user's wording, and by the reader."""

@@ -26,6 +26,8 @@ from hardwon.traces.importer import import_transcripts
 
 def reply(request):
     name = uuid.uuid4().hex[:8]
+    if "You read what a developer" in request.system:
+        return answer(lessons=[])
     if "You keep a wiki" in request.system:
         prose = {"title": "A sentence. " * 6, "cause": "A sentence. " * 20, "fix": "Do so. " * 20}
         numbers = re.findall(r"^Case (\d+) ", request.text, re.MULTILINE)

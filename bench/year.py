@@ -174,6 +174,8 @@ class Year:
         def chore_in(text: str) -> Chore:
             return max(self.chores, key=lambda chore: text.rfind(f"failed: `{chore.tool}`"))
 
+        if "You read what a developer" in request.system:
+            return answer(lessons=[])
         if "You keep a wiki" in request.system:
             cases = re.findall(r"Case (\d+) is a failure(.*?)(?=Case \d|\Z)", request.text, re.S)
             return answer(pages=[page(int(n), chore_in(text)) for n, text in cases])

@@ -26,7 +26,7 @@ def project(world):
 
 
 def add_page(project, name, text, **fields):
-    known = {"signatures": [survey(project).mistakes[0].signature], "episodes": ["s1/p1"]}
+    known = {"mistakes": [survey(project).mistakes[0].id], "episodes": ["s1/p1"]}
     with project.change("Write") as files:
         write_pattern(files, Pattern(name=name, text=text, **known | {"updated": ago(1)} | fields))
 
@@ -40,7 +40,7 @@ def broken_links(project):
 
 def test_a_cold_page_is_archived_and_comes_back_with_its_mistake(world, project):
     add_page(project, "a-pattern", "# Cold\n\nSee [that](warm.md).", updated=ago(110))
-    add_page(project, "warm", "# Warm", signatures=["other"])
+    add_page(project, "warm", "# Warm", mistakes=["other"])
     accepted(project)
     other_work(project, 29)
     keep_house(project)
@@ -92,7 +92,7 @@ def test_forgetting_reaches_a_page_that_was_merged_and_then_archived(project):
 def test_pages_that_differ_only_in_their_command_stay_apart(project):
     text = "# The agent skips a wrapper\n\nSettings are loaded only by that script, so run `{}`."
     for name in ("seed", "migrate"):
-        add_page(project, name, text.format(name), signatures=[name])
+        add_page(project, name, text.format(name), mistakes=[name])
     keep_house(project)
     assert len(read_patterns(project.files())) == 2
 
@@ -102,18 +102,18 @@ def test_pages_that_say_the_same_are_merged_whatever_their_mistakes(project):
         "# The agent skips the wrapper\n\nSettings are loaded only by that script: run `./check`."
     )
     for name in ("one", "two"):
-        add_page(project, name, text, title="The agent skips the wrapper", signatures=[name])
+        add_page(project, name, text, title="The agent skips the wrapper", mistakes=[name])
     keep_house(project)
-    assert [page.signatures for page in read_patterns(project.files())] == [["one", "two"]]
+    assert [page.mistakes for page in read_patterns(project.files())] == [["one", "two"]]
 
 
 def test_old_snapshots_and_tasks_expire_but_not_those_in_use(world, project):
     wrong_test_command(project, "s2")
-    signatures = accepted(project).signatures
+    mistakes = accepted(project).mistakes
     start = start_here(world)
     for session in ("s1", "s2"):
         snapshots.keep(project.snapshots, f"refs/sessions/{session}/p1-before", start.tree)
-    tasks = {f"watched{n}": {"session": "s1", "signatures": signatures} for n in range(8)}
+    tasks = {f"watched{n}": {"session": "s1", "mistakes": mistakes} for n in range(8)}
     tasks |= {"own": {}, "old": {"session": "s1"}, "new": {"session": "s2", "at": ago(1)}}
     with project.change("Tasks") as files:
         for name, fields in tasks.items():

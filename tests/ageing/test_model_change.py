@@ -95,7 +95,7 @@ def test_a_rule_that_the_new_model_needs_stays_after_one_pair(world, project):
 def test_passing_unrelated_tasks_without_a_rule_makes_it_no_crutch(world):
     set_up_app(world)
     add_own_tasks(world, "one", "two")
-    accepted(world.project, LESSON, model=OLD, signatures=["something else"])
+    accepted(world.project, LESSON, model=OLD, mistakes=["something else"])
     other_work(world.project, 1, model=NEW)
     world.configure(learn=True)
 

@@ -198,7 +198,7 @@ def page_for(world, session, *words):
     mistakes = survey(world.project).sessions[session].mistakes
     page = Pattern(
         name="noted",
-        signatures=[mistake.signature for mistake in mistakes],
+        mistakes=[mistake.id for mistake in mistakes],
         episodes=[mistake.episode for mistake in mistakes],
         detectors=[Detector(input_has=list(words))],
     )
@@ -218,14 +218,14 @@ def test_a_note_makes_a_probe_once_its_page_knows_the_call(world):
     probes = {probe.session: probe for probe in derive(world)}
 
     assert sorted(probes) == ["s1", "s2"]
-    assert probes["s2"].signatures == page.signatures
+    assert probes["s2"].mistakes == page.mistakes
     by_name, everything = called("git add app.py"), called("git add -A")
     assert [probes["s1"].detector.matches(call) for call in (by_name, everything)] == [False, True]
     assert [step.matches(by_name) for step in probes["s1"].steps] == [True]
     assert not probes["s1"].steps[0].matches(called("git status"))
     assert "-A" not in probes["s1"].prompt and "by name" not in probes["s1"].prompt
     files = world.project.files()
-    edit = Experiment(files, files, {}, {}, {*page.signatures}, page.detectors, seen={"s1"})
+    edit = Experiment(files, files, {}, {}, {*page.mistakes}, page.detectors, seen={"s1"})
     chosen = choose_tasks(world.project, edit, [])
     assert {task.session: role.held_out for role, task in chosen.items()} == {
         "s1": False,

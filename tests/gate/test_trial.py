@@ -36,8 +36,8 @@ def lesson(world, text=None, **fields):
     before, after = world.project.files(), world.project.files()
     after.write(skill_path("run-tests"), text or skill(LESSON))
     probes = [task for task in read_tasks(before) if task.kind == "probe"]
-    signatures = {signature for task in probes for signature in task.signatures}
-    return Experiment(before, after, **{"signatures": signatures, "rules": ["run-tests"]} | fields)
+    ids = {id for task in probes for id in task.mistakes}
+    return Experiment(before, after, **{"mistakes": ids, "rules": ["run-tests"]} | fields)
 
 
 def gate(world, experiment, trial=None, saved=None, **options):
@@ -166,9 +166,9 @@ def test_a_run_that_its_dollar_cap_stops_is_no_result_and_is_not_paid_for_twice(
 
 def test_a_reason_quotes_no_session_which_may_yet_be_forgotten(world):
     set_up_app(world, 0.5, check="#!/bin/sh\nno-such-tool\n")
-    signatures = {mistake.signature for mistake in find_mistakes(stumble(world, "s1"))}
+    ids = {mistake.id for mistake in find_mistakes(stumble(world, "s1"))}
     derive_tasks(world.project)
-    reason = gate(world, lesson(world, signatures=signatures)).reason
+    reason = gate(world, lesson(world, mistakes=ids)).reason
     assert "fails in a copy (`hardwon tasks --dropped`" in reason and "./check" not in reason
 
 
@@ -186,8 +186,8 @@ def test_a_task_that_todays_packages_make_impossible_is_not_paid_for(world):
 def test_what_cannot_be_tested_says_why_and_calls_no_model(world, monkeypatch):
     stumble(world, "s1", at=1_000_000)
     derive_tasks(world.project)
-    signatures = {m.signature for m in trial_module.survey(world.project).mistakes}
-    no_task = gate(world, lesson(world, signatures=signatures))
+    ids = {m.id for m in trial_module.survey(world.project).mistakes}
+    no_task = gate(world, lesson(world, mistakes=ids))
     assert "git has no commit from before it" in no_task.reason
 
     add_own_tasks(world, "a")

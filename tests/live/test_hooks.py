@@ -138,7 +138,7 @@ def test_recording_a_call_imports_nothing_heavy(world):
 
 def test_a_store_from_a_newer_version_is_refused_unchanged(world):
     store = world.home.path
-    (store / "format").write_text("2\n")
+    (store / "format").write_text("99\n")
 
     post(world, "c1")
     assert "newer Hardwon" in world.hardwon("status", code=1).stderr

@@ -128,7 +128,7 @@ def test_a_wrong_flag_is_seen_in_the_attempt_alone(lessons):
 def test_a_step_that_has_to_come_first(lessons):
     broken = fails("go build ./...", "open gen/api.json: file is missing")
     [mistake] = lessons(broken, bash("make generate"), bash("go build ./..."))
-    assert mistake.fix == "first make generate"
+    assert (mistake.fix, mistake.change) == ("make generate", "run `make generate` first")
 
 
 def test_a_wrong_file_name(lessons, world):

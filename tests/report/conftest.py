@@ -28,7 +28,7 @@ def learned(world):
     later = handover("run-check"), prompt("Run the tests"), bash("./check", "3 passed")
     record_session(project, "s4", *later, at=march(16))
     [group] = survey(project).groups()
-    cites = {"signatures": [group.signature], "episodes": ["s1/p1", "s2/p1"]}
+    cites = {"mistakes": [group.id], "episodes": ["s1/p1", "s2/p1"]}
     pair = Pair(
         task="rounding",
         before=Attempt(passed=True, recurred=True, steps=["STEP-WITHOUT (failed)"]),

@@ -22,7 +22,7 @@ def accepted(project, text=RULE, days=0, **fields):
     mistakes = survey(project).mistakes
     cited = {
         "model": MODEL,
-        "signatures": sorted({mistake.signature for mistake in mistakes}),
+        "mistakes": sorted({mistake.id for mistake in mistakes}),
         "detectors": [mistake.detector for mistake in mistakes[:1]],
     }
     proposal = decisions.accept(project, submit_lesson(project, text, **cited | fields).id)

@@ -1,4 +1,6 @@
-"""Scripted replies for the maintainer, the diagnosis and the proposer."""
+"""Scripted replies for the reader, the maintainer, the diagnosis and the proposer."""
+
+import re
 
 from hardwon.demo.scripted import answer, say
 
@@ -19,6 +21,7 @@ SKILL = {
 
 def role_of(request):
     openings = {
+        "You read what a developer": "reader",
         "You keep a wiki": "maintainer",
         "You diagnose": "diagnosis",
         "You write one short correction": "proposer",
@@ -26,11 +29,41 @@ def role_of(request):
     return next((role for words, role in openings.items() if words in request.system), "agent")
 
 
-def roles(page=PAGE, failure_type="procedure", edit=SKILL, agent=lambda request: say("Done.")):
+def messages_in(request):
+    """What the reader is shown of the user's words, by number."""
+    found = re.findall(r"^Message (\d+),.*?^Developer: (.*?)$", request.text, re.M | re.S)
+    return {int(number): text for number, text in found}
+
+
+def reader(lessons):
+    """Files each message that has one of a lesson's words: {rule: [words]}."""
+
+    def script(request):
+        taught = []
+        for rule, cues in lessons.items():
+            said = messages_in(request).items()
+            quotes = [{"message": n, "words": w} for n, text in said for w in cues if w in text]
+            listed = re.search(rf"^(\d+)\. {re.escape(rule)}$", request.text, re.M)
+            fields = {"known": int(listed[1])} if listed else {"rule": rule}
+            taught += [{"quotes": quotes, "kind": "correction", "scope": "project", **fields}]
+        return answer(lessons=[lesson for lesson in taught if lesson["quotes"]])
+
+    return script
+
+
+def roles(
+    page=PAGE,
+    failure_type="procedure",
+    edit=SKILL,
+    agent=lambda request: say("Done."),
+    lessons=None,
+):
     """One script for every role. `edit` may be a function of the request."""
 
     def script(request):
         role = role_of(request)
+        if role == "reader":
+            return reader(lessons or {})(request)
         if role == "maintainer":
             return answer(pages=[page] if page else [])
         if role == "diagnosis":

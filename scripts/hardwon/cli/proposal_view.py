@@ -65,6 +65,7 @@ def screen(project: Project, proposal: Proposal, whole: bool = False) -> str:
             "It got": example.error,
             "You said": example.user_said,
             "Worked": example.fix,
+            "Cure": example.change,
         }
         room = _width() - _LABEL_WIDTH
         lines += ["", *(_row(k, [one_line(text, room)]) for k, text in shown.items() if text)]

@@ -19,7 +19,7 @@ _QUOTED = 160
 
 def as_json(story: Story) -> dict[str, Any]:
     page_fields = {"name", "title", "episodes", "archived"}
-    error_fields = {"signature", "session", "at", *Example.model_fields}
+    error_fields = {"id", "signature", "session", "at", *Example.model_fields}
     return {
         "kind": story.kind,
         "name": story.name,
@@ -102,6 +102,7 @@ def _example(example: Example, first_label: str) -> list[str]:
         ("It got", example.error, "red"),
         ("You said", example.user_said, None),
         ("Worked", example.fix, "green"),
+        ("Cure", example.change, "green"),
     ]
     return [
         f"  {'' if number else label:<10}{style(part, colour)}"

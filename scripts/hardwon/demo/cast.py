@@ -14,6 +14,8 @@ class Cast:
         self._start_badly = start_badly
 
     def __call__(self, request: Request) -> Block:
+        if "You read what a developer" in request.system:
+            return answer(lessons=[])
         if "You keep a wiki" in request.system:
             page = {
                 "cases": [1],

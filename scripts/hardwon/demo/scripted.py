@@ -108,9 +108,8 @@ class ScriptedModel:
         reply = self.script(request)
         if isinstance(reply, Failure):
             return reply.status, "application/json", reply.body
-        events = _stream(request, reply if isinstance(reply, list) else [reply])
-        content = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
-        return 200, "text/event-stream", content
+        events = stream(request, reply if isinstance(reply, list) else [reply])
+        return 200, "text/event-stream", "".join(map(as_text, events))
 
 
 def isolated_environment(home: Path, url: str) -> dict[str, str]:
@@ -138,7 +137,12 @@ def _strings(value: object) -> Iterator[str]:
         yield from _strings([v for k, v in value.items() if k not in ("type", "cache_control")])
 
 
-def _stream(request: Request, blocks: list[Block]) -> Iterator[dict[str, Any]]:
+def as_text(event: dict[str, Any]) -> str:
+    return f"event: {event['type']}\ndata: {json.dumps(event)}\n\n"
+
+
+def stream(request: Request, blocks: list[Block]) -> Iterator[dict[str, Any]]:
+    """The server-sent events of one reply."""
     yield {
         "type": "message_start",
         "message": {

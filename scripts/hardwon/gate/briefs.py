@@ -75,5 +75,5 @@ def aim(mistake: Mistake, call: Call, detector: Detector, step: Detector, top: s
 
 
 def _words(detector: Detector) -> set[str]:
-    words = (detector.program, *detector.runs, *detector.input_has, detector.writes)
+    words = (*detector.words, *detector.wrote, detector.writes)
     return {word.lower().removeprefix("./") for word in words if word}

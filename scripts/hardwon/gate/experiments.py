@@ -23,8 +23,8 @@ class Experiment:
     # Instruction files to put into the copy, by their path from its top. None removes one.
     before_instructions: Mapping[str, str | None] = field(default_factory=dict)
     after_instructions: Mapping[str, str | None] = field(default_factory=dict)
-    # The mistakes that it should cure. With neither, any task serves.
-    signatures: set[str] = field(default_factory=set)
+    # The ids of the mistakes that it should cure. With neither, any task serves.
+    mistakes: set[str] = field(default_factory=set)
     detectors: list[Detector] = field(default_factory=list)
     # The sessions, or the names of tasks, that its authors had read when they wrote it.
     seen: set[str] = field(default_factory=set)
@@ -61,20 +61,18 @@ def choose_tasks(
 def _bearing_on(experiment: Experiment, tasks: list[Task], begun: set[str]) -> list[Task]:
     own = [task for task in tasks if not task.session]
     derived = [task for task in tasks if task.session]
-    if experiment.signatures or experiment.detectors:
+    if experiment.mistakes or experiment.detectors:
         derived = [task for task in derived if _shows_mistake(experiment, task)]
     else:
         derived.sort(key=lambda task: (task.name not in begun, -_nearness(experiment, task)))
     # A probe and its episode's outcome task are one piece of evidence, and the probe is cheaper.
     probed = {task.episode for task in derived if task.kind == "probe"}
     derived = [task for task in derived if task.kind == "probe" or task.episode not in probed]
-    return own + (
-        derived if experiment.signatures or experiment.detectors else derived[:MAX_NEAREST]
-    )
+    return own + (derived if experiment.mistakes or experiment.detectors else derived[:MAX_NEAREST])
 
 
 def _shows_mistake(experiment: Experiment, task: Task) -> bool:
-    return not experiment.signatures.isdisjoint(task.signatures) or any(
+    return not experiment.mistakes.isdisjoint(task.mistakes) or any(
         task.mistake and detector.matches(task.mistake) for detector in experiment.detectors
     )
 

@@ -16,22 +16,22 @@ _LATEST = 20
 
 def pinned_down(project: Project, mistakes: list[Mistake]) -> list[Mistake]:
     """Those with no detector of their own, each with a page's that fires on its episode."""
-    vague = [m for m in mistakes if m.user_said and not (m.detector or m.noise)]
-    signatures = {mistake.signature for mistake in vague}
+    vague = [m for m in mistakes if m.user_said and not (m.detector or m.noise or m.is_with_task)]
+    ids = {mistake.id for mistake in vague}
     pages = [
         page
         for page in (read_patterns(project.files()) if vague else [])
-        if page.kind == "failure" and page.detectors and signatures.intersection(page.signatures)
+        if page.kind == "failure" and page.detectors and ids.intersection(page.mistakes)
     ]
     read = lru_cache(4)(lambda id: {e.ref: e for e in episodes(read_trace(project, id))})
     found = []
     for from_end, mistake in enumerate(vague, -len(vague)):
-        own = [page for page in pages if mistake.signature in page.signatures]
+        own = [page for page in pages if mistake.id in page.mistakes]
         for page in own or pages * (-from_end <= _LATEST):
             episode = read(mistake.session).get(mistake.episode)
             if episode and (pinned := _at_its_call(mistake, episode, page.detectors)):
                 # It tests the page's mistake, whatever else the user may have meant.
-                pinned.signature = mistake.signature if own else page.signatures[0]
+                pinned.id = mistake.id if own else page.mistakes[0]
                 found.append(pinned)
     return found
 

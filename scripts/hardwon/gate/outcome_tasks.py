@@ -8,7 +8,7 @@ from hardwon.gate.probes import Confined
 from hardwon.gate.rebuilding import Past
 from hardwon.gate.task_files import OUTCOME_TURNS, Task, Unusable
 from hardwon.gate.workspace import Check, Start
-from hardwon.mistakes.mistake import Success
+from hardwon.mistakes.mistake import Mistake, Success
 from hardwon.store.project import Project
 from hardwon.store.text import one_line
 from hardwon.traces.episodes import Episode
@@ -26,7 +26,7 @@ def make_outcome_task(
     project: Project,
     name: str,
     success: Success,
-    signatures: list[str],
+    made: list[Mistake],
     session: list[Episode],
     run: Confined,
 ) -> Task:
@@ -56,7 +56,8 @@ def make_outcome_task(
         session=episode.session,
         episode=episode.ref,
         at=episode.at,
-        signatures=signatures,
+        mistakes=sorted({mistake.id for mistake in made}),
+        signatures=sorted({mistake.own_sentence for mistake in made}),
         check=check,
     )
 

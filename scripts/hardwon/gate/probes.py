@@ -10,6 +10,7 @@ from hardwon.gate.rebuilding import Past
 from hardwon.gate.task_files import PROBE_TURNS, Task, Unusable
 from hardwon.gate.view import CheckResult
 from hardwon.gate.workspace import Check, Start
+from hardwon.mistakes.cures import undoes
 from hardwon.mistakes.dictated import dictated, obeying
 from hardwon.mistakes.fixes import running
 from hardwon.mistakes.mistake import Mistake
@@ -95,7 +96,8 @@ def make_probe(
         session=episode.session,
         episode=episode.ref,
         at=wrong.at,
-        signatures=[mistake.signature],
+        mistakes=[mistake.id],
+        signatures=[mistake.own_sentence],
         steps=steps,
         detector=detector,
         mistake=wrong.model_copy(update={"output": shorten(wrong.output, 2000)}),
@@ -131,6 +133,8 @@ def _tests(
     detector, step = mistake.detector, mistake.step
     worked = [c for c in later if c.status == "ok" and not went_wrong(c)]
     worked = [c for c in worked if c.tool in _REPLAYED_TOOLS and not detector.matches(c)]
+    if not any(map(undoes, workers(wrong))):
+        worked = [call for call in worked if not any(map(undoes, workers(call)))]
     if step is None:
         guesses = filter(None, (mistake.chance, _like_the_next(wrong, worked)))
         step = next((guess for guess in guesses if any(map(guess.matches, worked))), None)
@@ -160,7 +164,7 @@ def _told(mistake: Mistake, wrong: Call) -> Call | None:
 
 
 def _attempted(detector: Detector) -> Detector:
-    if not (detector.program or detector.runs or detector.input_has or detector.writes):
+    if not (detector.words or detector.writes or detector.wrote):
         raise Unusable(_LOOKS_THE_SAME)
     return detector.model_copy(update={"failed": None, "rejected": None, "output_has": []})
 

@@ -10,6 +10,7 @@ from hardwon.errors import HardwonError
 from hardwon.gate.workspace import Check, Start
 from hardwon.live import snapshots
 from hardwon.live.layout import safe_name
+from hardwon.mistakes.mistake import with_ids
 from hardwon.proposals.trials import Trial
 from hardwon.store.files import Files
 from hardwon.store.git import git
@@ -39,7 +40,8 @@ class Task(BaseModel):
     session: str = Field("", description="Where it came from. Empty: the user wrote it.")
     episode: str = ""
     at: float = 0
-    signatures: list[str] = Field([], description="The mistakes that were made there.")
+    mistakes: list[str] = Field([], description="The ids of those that were made there.")
+    signatures: list[str] = []
     check: Check | None = None
     answer: str = Field("", description="What the final reply must end with.")
     steps: list[Detector] = Field([], description="A call must match each of these.")
@@ -48,6 +50,8 @@ class Task(BaseModel):
     cut_short_usd: dict[str, float] = Field(
         {}, description="By model: what a run had cost when its dollar cap stopped it."
     )
+
+    _from_format_1 = model_validator(mode="before")(with_ids)
 
     @model_validator(mode="after")
     def _doing_nothing_fails(self) -> "Task":

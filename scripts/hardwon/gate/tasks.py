@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -65,11 +66,12 @@ class _Lead:
     session: SessionSummary
     episode: str
     source: Mistake | Success
+    made: Sequence[Mistake] = ()  # For a success, the mistakes on the way to it.
 
     @property
     def name(self) -> str:
         is_probe = isinstance(self.source, Mistake)
-        key = crc32(f"{self.episode} {getattr(self.source, 'signature', '')}".encode())
+        key = crc32(f"{self.episode} {getattr(self.source, 'id', '')}".encode())
         return f"{'probe' if is_probe else 'outcome'}-{self.session.id[:8]}-{key:08x}"
 
     def finding(self, examined: Examined) -> Finding | None:
@@ -92,14 +94,18 @@ def derive_tasks(
     deadline = time.monotonic() + seconds
     files = project.files()
     examined = cache(lambda session: read_record(files, examined_path(session), Examined))
+    tasks = read_tasks(files)
+    # A probe keeps its name when its mistake gets another id, and is not made twice.
+    probed = {(t.episode, id) for t in tasks if t.kind == "probe" for id in t.mistakes}
     leads = [
         lead
         for lead in _leads(project, survey(project), _learns_from_headless(project))
-        if not (found := lead.finding(examined(lead.session.id))) or (retry and found.reason)
+        if (lead.episode, getattr(lead.source, "id", "")) not in probed
+        and (not (found := lead.finding(examined(lead.session.id))) or (retry and found.reason))
     ]
     if not leads:
         return Derived([], 0)
-    proved, tasks = cache(sandbox_fault), read_tasks(files)
+    proved = cache(sandbox_fault)
     read = lru_cache(4)(lambda session: episodes(read_trace(project, session)))
     results: list[tuple[_Lead, Task | str]] = []
 
@@ -138,8 +144,9 @@ def dropped(project: Project) -> dict[str, str]:
     for session in seen.sessions.values():
         plain = "It has no mistake, and does not end on a green check after an edit"
         reasons |= dict.fromkeys(session.episodes, plain)
-        for mistake in sorted(session.mistakes, key=lambda mistake: not mistake.noise):
-            reasons[mistake.episode] = _passed_over(mistake)
+    for mistake in sorted(seen.mistakes, key=lambda mistake: not mistake.noise):
+        reasons[mistake.episode] = _passed_over(mistake)
+    for session in seen.sessions.values():
         if session.headless and not headless:
             unlearned = "The session is headless, and `learn_from_headless` is off"
             reasons |= dict.fromkeys(session.episodes, unlearned)
@@ -224,9 +231,12 @@ def _leads(project: Project, seen: Survey, headless: bool) -> list[_Lead]:
     first: dict[tuple[str, str], Mistake] = {}
     detected = [m for group in seen.groups() for m in group.occurrences if m.detector]
     for mistake in (*pinned_down(project, seen.mistakes), *detected):
-        first.setdefault((mistake.session, mistake.signature), mistake)
+        first.setdefault((mistake.session, mistake.id), mistake)
     leads = [_Lead(seen.sessions[m.session], m.episode, m) for m in first.values()]
-    leads += [_Lead(seen.sessions[s.session], s.ref, s) for s in reversed(seen.successes)]
+    made: dict[str, list[Mistake]] = defaultdict(list)
+    for mistake in seen.mistakes:
+        made[mistake.episode] += [] if mistake.noise else [mistake]
+    leads += [_Lead(seen.sessions[s.session], s.ref, s, made[s.ref]) for s in seen.successes[::-1]]
     return [lead for lead in leads if headless or not lead.session.headless]
 
 
@@ -245,11 +255,10 @@ def _make(
         raise HardwonError("The session has changed")
     if isinstance(lead.source, Mistake):
         return make_probe(project, lead.name, lead.source, session, run)
-    made = [m.signature for m in lead.session.mistakes if m.episode == lead.episode and not m.noise]
     newer = [t for t in tasks if t.kind == "outcome" and t.session and t.at > lead.source.at]
     if len(newer) >= MAX_OUTCOME_TASKS:
         raise HardwonError(f"There are {MAX_OUTCOME_TASKS} newer outcome tasks, which is enough")
-    return make_outcome_task(project, lead.name, lead.source, sorted({*made}), session, run)
+    return make_outcome_task(project, lead.name, lead.source, list(lead.made), session, run)
 
 
 def _store(project: Project, results: list[tuple[_Lead, Task | str]]) -> None:

@@ -232,7 +232,7 @@ def _waiting_for(
 
 def _why_none(project: Project, experiment: Experiment) -> str:
     """Why the latest episode with the mistake made no task."""
-    mistakes = [m for m in survey(project).mistakes if m.signature in experiment.signatures]
+    mistakes = [m for m in survey(project).mistakes if m.id in experiment.mistakes]
     reasons = dropped(project) if mistakes else {}
     found = [reasons[mistake.episode] for mistake in mistakes if mistake.episode in reasons]
     if not found:

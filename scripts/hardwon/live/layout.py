@@ -6,7 +6,7 @@ import os
 import sys
 from zlib import crc32
 
-STORE_FORMAT = 1
+STORE_FORMAT = 2
 
 # In the home folder.
 FORMAT = "format"
@@ -148,6 +148,11 @@ def create_home(home: str) -> None:
             f"The store at {home} has format {found}, from a newer Hardwon; this one reads format "
             f"{STORE_FORMAT}. Nothing was changed. Update Hardwon to open it."
         )
+    elif int(found) < STORE_FORMAT:
+        try:
+            replace_file(path, b"%d\n" % STORE_FORMAT)  # From now on, an older Hardwon keeps out.
+        except OSError:
+            pass  # A store that cannot be written is still read.
 
 
 def create_project(folder: str, root: str) -> None:

@@ -141,8 +141,8 @@ def as_draft(files: Files, found: Audit, entry: Entry) -> Draft:
     lines = today[entry.path].split("\n")
     without = today | {entry.path: "\n".join(lines[: entry.line - 1] + lines[entry.end_line :])}
     sightings = entry.breach.sightings if entry.breach else []
-    signatures = {sighting.signature for sighting in sightings if sighting.signature}
-    experiment = Experiment(files, files, without, today, signatures, about=entry.text)
+    ids = {sighting.mistake for sighting in sightings if sighting.mistake}
+    experiment = Experiment(files, files, without, today, ids, about=entry.text)
     return Draft(title, f"{entry.path} without it", diff, experiment)
 
 
@@ -187,8 +187,8 @@ def _name(entries: list[Entry]) -> None:
 def _missed(files: Files, seen: Survey) -> dict[str, int]:
     proposals, missed = read_proposals(files), {}
     for name, retirement in retired(files).items():
-        signatures = {s for lesson in lessons_of(name, proposals) for s in lesson.signatures}
-        again = sum(m.signature in signatures and m.at > retirement.decided for m in seen.mistakes)
+        ids = {id for lesson in lessons_of(name, proposals) for id in lesson.mistakes}
+        again = sum(m.id in ids and m.at > retirement.decided for m in seen.mistakes)
         if again and retirement.action == "retire":
             missed[name] = again
     return missed

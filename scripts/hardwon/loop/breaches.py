@@ -53,7 +53,7 @@ class Sighting(NamedTuple):
     session: str
     at: float
     what: str
-    signature: str = ""
+    mistake: str = ""  # Its id, if it is a known one.
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,8 @@ class Conduct:
 
     def __init__(self, project: Project, seen: Survey) -> None:
         sessions = list(seen.sessions.values())[-SESSIONS:]
-        self._mistakes = [m for session in sessions for m in session.mistakes if not m.noise]
+        latest = {session.id for session in sessions}
+        self._mistakes = [m for m in seen.mistakes if m.session in latest and not m.noise]
         self._ran: dict[str, list[tuple[Command, Sighting]]] = {}
         self._edited: dict[str, list[Sighting]] = {}
         for session in sessions:
@@ -134,7 +135,7 @@ class Conduct:
             )
             if knew or (mistake.user_said and likeness(mistake.user_said, text) >= _SAID_AGAIN):
                 what = f"`{one_line(mistake.failed, 60)}`" if knew else "work that you corrected"
-                yield Sighting(mistake.session, mistake.at, what, mistake.signature)
+                yield Sighting(mistake.session, mistake.at, what, mistake.id)
 
 
 def _banned(pattern: re.Pattern[str], text: str) -> Iterator[str]:

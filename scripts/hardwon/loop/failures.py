@@ -20,14 +20,15 @@ def next_failure(
     project: Project, files: Files, survey: Survey, levels: frozenset[Level] = ALL_LEVELS
 ) -> Failure | None:
     """The failure with evidence that the proposer has not weighed: noted first, then costliest."""
-    ranks = {g.signature: (g.kind != "note", rank) for rank, g in enumerate(survey.groups())}
+    groups = survey.groups()
+    ranks = {id: (not g.is_noted, rank) for rank, g in enumerate(groups) for id in g.ids}
     patterns = [
         pattern
         for pattern in read_patterns(files)
         if pattern.kind == "failure" and len(pattern.episodes) > pattern.considered
     ]
     last = (True, len(ranks))
-    patterns.sort(key=lambda p: min((ranks.get(s, last) for s in p.signatures), default=last))
+    patterns.sort(key=lambda p: min((ranks.get(id, last) for id in p.mistakes), default=last))
     for pattern in patterns:
         failure = failure_of(project, files, survey, pattern, levels)
         if failure and not failure.options.exhausted:
@@ -45,7 +46,7 @@ def failure_of(
     levels: frozenset[Level] = ALL_LEVELS,
 ) -> Failure | None:
     """None if the traces no longer show the mistake that the page cites."""
-    everywhere = [m for m in survey.mistakes if m.signature in pattern.signatures]
+    everywhere = [m for m in survey.mistakes if m.id in pattern.mistakes]
     cited = [m for m in everywhere if m.episode in pattern.episodes][-_EPISODES:]
     if not cited:
         return None
@@ -62,15 +63,15 @@ def lessons(files: Files) -> list[Proposal]:
 
 
 def answered(files: Files) -> dict[str, float]:
-    """By signature, the time up to which a mistake teaches nothing new.
+    """By id, the time up to which a mistake teaches nothing new.
 
     While its lesson waits that is for ever. Once accepted, only a relapse is news.
     """
     return {
-        signature: float("inf") if proposal.status == "pending" else proposal.decided
+        id: float("inf") if proposal.status == "pending" else proposal.decided
         for proposal in lessons(files)
         if proposal.status in ("pending", "accepted")
-        for signature in proposal.signatures
+        for id in proposal.mistakes
     }
 
 
@@ -83,7 +84,7 @@ def rule_record(
         for lesson in lessons(files)
         for mistake in mistakes
         if lesson.status == "accepted"
-        and mistake.signature in lesson.signatures
+        and mistake.id in lesson.mistakes
         and mistake.at >= lesson.decided
     ]
     if not relapses:

@@ -158,10 +158,10 @@ class _Signs(NamedTuple):
 
 
 def _records(project: Project, seen: Survey, watches: dict[str, _Watch]) -> dict[str, FieldRecord]:
-    by_signature: dict[str, list[Mistake]] = {}
+    by_id: dict[str, list[Mistake]] = {}
     for mistake in seen.mistakes:
-        by_signature.setdefault(mistake.signature, []).append(mistake)
-    signs = {key: _signs(watch, seen, by_signature) for key, watch in watches.items()}
+        by_id.setdefault(mistake.id, []).append(mistake)
+    signs = {key: _signs(watch, seen, by_id) for key, watch in watches.items()}
     rows = _scan(project, [sign for same in signs.values() for sign in same])
     handovers: dict[str, list[Handover]] = {}
     for handover in (h for session in seen.sessions.values() for h in session.handovers):
@@ -188,11 +188,11 @@ def _records(project: Project, seen: Survey, watches: dict[str, _Watch]) -> dict
     return records
 
 
-def _signs(watch: _Watch, seen: Survey, by_signature: dict[str, list[Mistake]]) -> list[_Signs]:
-    """One for each mistake: lessons that share a signature are revisions of one cure."""
+def _signs(watch: _Watch, seen: Survey, by_id: dict[str, list[Mistake]]) -> list[_Signs]:
+    """One for each mistake: lessons that share one are revisions of one cure."""
     cures: list[list[Proposal]] = []
     for lesson in sorted(watch.lessons, key=lambda lesson: lesson.decided):
-        same = (c for c in cures if any({*p.signatures} & {*lesson.signatures} for p in c))
+        same = (c for c in cures if any({*p.mistakes} & {*lesson.mistakes} for p in c))
         if (cure := next(same, None)) is None:
             cures.append(cure := [])
         cure.append(lesson)
@@ -200,8 +200,8 @@ def _signs(watch: _Watch, seen: Survey, by_signature: dict[str, list[Mistake]]) 
     found = []
     for cure in cures:
         since = cure[0].decided
-        signatures = dict.fromkeys(signature for p in cure for signature in p.signatures)
-        mistakes = [m for signature in signatures for m in by_signature.get(signature, [])]
+        ids = dict.fromkeys(id for p in cure for id in p.mistakes)
+        mistakes = [m for id in ids for m in by_id.get(id, [])]
         chances = list(_by_key([m.chance for m in mistakes if m.chance]).items())
         first = max(0, bisect_left(sessions, since, key=lambda s: s.started_at) - SESSIONS_BEFORE)
         found.append(

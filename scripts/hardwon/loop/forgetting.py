@@ -9,6 +9,7 @@ from hardwon.gate.tasks import read_tasks, remove_tasks
 from hardwon.live.layout import safe_name
 from hardwon.memory.index import remove_handouts
 from hardwon.memory.skills import purpose_path, read_purpose
+from hardwon.mistakes.answers import Answers
 from hardwon.mistakes.survey import survey
 from hardwon.proposals import impact
 from hardwon.proposals.proposal import Proposal, read_proposals, remove, save
@@ -18,6 +19,7 @@ from hardwon.store.snapshots import drop_snapshots, snapshot_refs
 from hardwon.traces.importer import mark_forgotten
 from hardwon.traces.reader import sessions, trace_files
 from hardwon.traces.shell import has_word
+from hardwon.upkeep.relink import relink
 from hardwon.wiki.pages import (
     ARCHIVE,
     LOGS,
@@ -29,7 +31,7 @@ from hardwon.wiki.pages import (
     write_index,
     write_pattern,
 )
-from hardwon.wiki.reading import READ, readings
+from hardwon.wiki.reading import readings, write_readings
 
 _SHORTEST_PREFIX = 4
 _ERASED = "Erased with a forgotten session."
@@ -82,11 +84,13 @@ def forget(project: Project, what: Plan) -> None:
     """The traces go last, so that running it again finishes what a kill interrupted."""
     gone = set(what.sessions)
     with project.locked():
+        relink(project, survey(project))  # While the episodes that links cite are still there.
         mark_forgotten(project, gone)
         with project.change("Forget sessions") as files:
             _erase_replays(files, gone, remove_tasks(project, files, gone))
             _erase_from_proposals(files, gone)
             _erase_from_wiki(project, files, gone)
+        Answers(project).erase(gone)
         project.erase_history()
         drop_snapshots(project, what.snapshots)
         shutil.rmtree(project.cache, ignore_errors=True)
@@ -156,8 +160,9 @@ def _erase_from_proposals(files: Files, gone: set[str]) -> None:
 def _keep_only_the_rule(files: Files, proposal: Proposal, gone: set[str]) -> None:
     proposal.episodes = [ref for ref in proposal.episodes if _session(ref) not in gone]
     proposal.summary, proposal.diagnosis, proposal.example = _ERASED, "", None
+    proposal.signatures = []
     if not proposal.episodes:
-        proposal.patterns, proposal.signatures, proposal.detectors = [], [], []
+        proposal.patterns, proposal.mistakes, proposal.detectors = [], [], []
         proposal.trial.finished = True
     save(files, proposal)
     impact.note_proposal(files, proposal, "accepted", with_diff=True)
@@ -178,8 +183,7 @@ def _erase_from_wiki(project: Project, files: Files, gone: set[str]) -> None:
                 files.write(f"{folder}/{page.name}.md", None)
         else:
             write_pattern(files, _without(project, page, gone))
-    kept = [reading for reading in readings(files) if reading.session not in gone]
-    files.write(READ, "".join(reading.model_dump_json() + "\n" for reading in kept))
+    write_readings(files, [reading for reading in readings(files) if reading.session not in gone])
     lines = (files.read(LOGS) or "").split("\n")
     files.write(
         LOGS, "\n".join(line for line in lines if not any(has_word(line, p.name) for p in pages))
@@ -198,7 +202,8 @@ def _without(project: Project, page: Pattern, gone: set[str]) -> Pattern:
             "title": title,
             "text": f"# {title}\n\n{_ERASED} It is written anew when the pattern recurs.",
             "episodes": episodes,
-            "signatures": [s for s in page.signatures if any(m.signature == s for m in left)],
+            "mistakes": [id for id in page.mistakes if any(m.id == id for m in left)],
+            "signatures": list({m.own_sentence: None for m in left if m.id in page.mistakes}),
             "detectors": [d for d in page.detectors if any(m.detector == d for m in left)],
             "evidence": [
                 line for line in page.evidence if not any(f"({id}/" in line for id in gone)

@@ -17,6 +17,7 @@ from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.store.snapshots import drop_snapshots, snapshot_refs
 from hardwon.traces.reader import compress_old
+from hardwon.upkeep.relink import relink
 from hardwon.wiki.pruning import archive_cold, merge_overlapping
 
 SNAPSHOT_DAYS = 60
@@ -33,6 +34,7 @@ def keep_house(project: Project) -> list[Proposal]:
         return []
     compress_old(project)
     seen = survey(project)
+    relink(project, seen)
     expired_tasks = []
     if not is_frozen(project):
         with project.change("Keep house") as files:
@@ -67,11 +69,11 @@ def _expired_tasks(files: Files) -> list[Task]:
     """Tasks that the user added never expire."""
     derived = [task for task in read_tasks(files) if task.session]
     lessons = [*pending(files), *(p for rule in own_rules(files) for p in rule.lessons)]
-    watched = {signature for lesson in lessons for signature in lesson.signatures}
+    watched = {id for lesson in lessons for id in lesson.mistakes}
     kept: Counter[str] = Counter()
     expired = []
     for rank, task in enumerate(derived):
-        needed = [s for s in task.signatures if s in watched and kept[s] < TASKS_A_MISTAKE]
+        needed = [id for id in task.mistakes if id in watched and kept[id] < TASKS_A_MISTAKE]
         kept.update(needed)
         if not needed and (rank >= MAX_TASKS or time.time() - task.at > TASK_DAYS * _DAY):
             expired.append(task)

@@ -50,7 +50,7 @@ class OwnRule:
         return Experiment(
             before=without,
             after=files,
-            signatures={signature for lesson in self.lessons for signature in lesson.signatures},
+            mistakes={id for lesson in self.lessons for id in lesson.mistakes},
             detectors=[detector for lesson in self.lessons for detector in lesson.detectors],
             seen=seen_sessions(files, until=written),
             rules=[self.name],

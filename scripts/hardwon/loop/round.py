@@ -1,15 +1,21 @@
-"""One round of learning: gather, maintain, diagnose, propose. It is one commit, or none."""
+"""One round of learning: read, gather, maintain, diagnose, propose.
+
+The reader's answers are stored as they come. The rest is one commit, or none.
+"""
 
 import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
-from hardwon.errors import UnusableReply
+from hardwon.errors import CannotSpend, HardwonError, ModelUnavailable, UnusableReply
+from hardwon.live import errorlog
 from hardwon.live.masking import mask
 from hardwon.loop.failures import answered, next_failure, rule_record
 from hardwon.loop.state import put_aside, set_aside
 from hardwon.memory.freezing import ensure_thawed
+from hardwon.mistakes.reader import read_batch, unread_batches
 from hardwon.mistakes.survey import Survey, survey
 from hardwon.model.runs import Runner
 from hardwon.proposals.decisions import submit
@@ -20,13 +26,18 @@ from hardwon.proposals.proposer import PROPOSER_USD, propose
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.store.settings import Settings
+from hardwon.upkeep.relink import relink
 from hardwon.wiki.cases import Case, choose_cases
 from hardwon.wiki.maintainer import MAINTAINER_USD, maintain
 from hardwon.wiki.pages import log, write_pattern
 
+READER_BATCHES = 10  # A longer backlog takes several rounds.
+
 
 @dataclass
 class Round:
+    prompts_read: int = 0
+    reader_error: HardwonError | None = None
     episodes_read: int = 0
     pages: list[str] = field(default_factory=list)
     pattern: str = ""  # The failure that the proposer looked at.
@@ -35,16 +46,18 @@ class Round:
 
     @property
     def did_something(self) -> bool:
-        return bool(self.episodes_read or self.pattern)
+        return bool(self.prompts_read or self.episodes_read or self.pattern)
 
 
 def run_round(runner: Runner, project: Project, unattended: bool = False) -> Round:
     ensure_thawed(project)
-    files, seen, result = project.files(), survey(project), Round()
     kept = project.cache / "replies"
-    spent_before = runner.spent_usd
-
     put_off = set_aside(project) if unattended else set()
+    result = _read(runner, project, put_off, kept)
+    seen = survey(project)
+    relink(project, seen)
+    files, spent_before = project.files(), runner.spent_usd
+
     if cases := gather(files, seen, runner.home.settings(), put_off):
         _check_budget(runner, MAINTAINER_USD)
         try:
@@ -58,7 +71,7 @@ def run_round(runner: Runner, project: Project, unattended: bool = False) -> Rou
             )
         except UnusableReply:
             shutil.rmtree(kept, ignore_errors=True)
-            put_aside(project, cases[0].signature)
+            put_aside(project, cases[0].ids)
             raise
         result.episodes_read = len({ref for case in cases for ref in case.episodes})
 
@@ -73,6 +86,25 @@ def run_round(runner: Runner, project: Project, unattended: bool = False) -> Rou
     ensure_thawed(project)
     project.commit(files, "Learn from new sessions")
     shutil.rmtree(kept, ignore_errors=True)
+    if isinstance(result.reader_error, CannotSpend | ModelUnavailable) and not result.did_something:
+        raise result.reader_error
+    return result
+
+
+def _read(runner: Runner, project: Project, put_off: set[str], kept: Path) -> Round:
+    """If the reader fails, the round goes on with what code has found."""
+    result = Round()
+    for batch in islice(unread_batches(runner, project, survey(project), put_off), READER_BATCHES):
+        try:
+            read_batch(runner, project, batch, kept)
+        except (CannotSpend, ModelUnavailable, UnusableReply) as error:
+            if isinstance(error, UnusableReply):
+                put_aside(project, [said.ref for said in batch])
+            if not isinstance(error, CannotSpend):
+                errorlog.log("reader", str(error))
+            result.reader_error = error
+            break
+        result.prompts_read += len(batch)
     return result
 
 

@@ -50,15 +50,15 @@ class BackOff:
 
 
 def set_aside(project: Project) -> set[str]:
-    """The mistakes that the worker passes over for now. They stay unread."""
+    """The mistakes and messages that the worker passes over for now. They stay unread."""
     until = cache.load(project.cache / "set-aside")
-    return {signature for signature in until if until[signature] > time.time()}
+    return {key for key in until if until[key] > time.time()}
 
 
-def put_aside(project: Project, signature: str) -> None:
+def put_aside(project: Project, keys: list[str]) -> None:
     """One case that a model will not answer must not hold up all the others."""
     path = project.cache / "set-aside"
-    cache.save(path, cache.load(path) | {signature: time.time() + _SET_ASIDE_SECONDS})
+    cache.save(path, cache.load(path) | dict.fromkeys(keys, time.time() + _SET_ASIDE_SECONDS))
 
 
 class Busy(HardwonError):

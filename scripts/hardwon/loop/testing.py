@@ -88,7 +88,7 @@ def experiment_for(files: Files, proposal: Proposal) -> Experiment:
     return Experiment(
         before=without,
         after=with_edit,
-        signatures=set(proposal.signatures),
+        mistakes=set(proposal.mistakes),
         detectors=proposal.detectors,
         seen=seen_sessions(files, until=proposal.created),
         rules=[proposal.name] if proposal.level != "specialist" else [],

@@ -14,6 +14,7 @@ from hardwon.memory.freezing import is_frozen
 from hardwon.store.home import Home
 from hardwon.store.project import Project
 from hardwon.traces.importer import complete_sessions
+from hardwon.upkeep.catch_up import catch_up
 
 _POLL_SECONDS = 0.5
 _HOUSEKEEPING_SECONDS = 20 * 3600
@@ -46,7 +47,7 @@ def _work_on(home: Home, projects: list[Project]) -> None:
         (project.path / layout.DUE).unlink(missing_ok=True)
     try:
         for project in projects:
-            _attempt(project, complete_sessions)
+            _attempt(project, catch_up)
             _attempt(project, lambda p: _keep_house(home, p))
         # Every project's rounds come before any replays, which would use up the budget.
         for testing in (False, True):

@@ -2,37 +2,45 @@
 
 import re
 
-from hardwon.mistakes import noise
+from hardwon.live.terms import terms
+from hardwon.mistakes import cures, noise
 from hardwon.mistakes.dictated import dictated
-from hardwon.mistakes.fixes import enablers, is_named, new_flags, replacement, running, sharpest
-from hardwon.mistakes.mistake import Cost, Kind, Mistake
+from hardwon.mistakes.fixes import Fix, enablers, fix_by, is_named, replacement, running, sharpest
+from hardwon.mistakes.mistake import Cost, Kind, Mistake, mistake_id
 from hardwon.mistakes.timeline import Step, Timeline, mistake_in
 from hardwon.store.text import one_line
 from hardwon.traces import speech, symptoms
 from hardwon.traces.detectors import Detector, derived
 from hardwon.traces.episodes import Episode
 from hardwon.traces.outcomes import EDIT_TOOLS, shell_line, workers, written_paths
-from hardwon.traces.programs import essence
+from hardwon.traces.programs import essence, only_looks, purpose, targets
 from hardwon.traces.shell import Command, commands, has_word
 
 _OPENING = 300  # A complaint comes first; further down is pasted text, or the next task.
 QUOTED = 500
 _STEPS_IN_MIND = 30
+_TERMS_OF_A_LESSON = 3
 _CORRECTION = re.compile(
-    r"^\W*(?:no+|nope|wrong|stop|not that|not like that|revert|undo)\b(?! (?:worr|prob|need|thank"
-    r"|that's (?:all|fine|it)|it's fine|rush|more|further|the ))"
+    r"^\W*(?:(?:no+|nope|stop|revert|undo)(?:\W*$|[,.!:;]| -| (?:that|this|it|use|don'?t|not)\b)"
+    r"(?!\W*(?:thank|that's (?:all|fine|it)|it's fine))|wrong\b|not (?:like )?that"
+    r"|stop \w+ing\b)"
     r"|(?:^|[.,!:;] +|please )(?:don'?t|do not|never(?! ?mind)|always) "
     r"(?:ever )?(?:use|run|edit|touch|commit|push|add|change|modify|call|create|delete|write|do)\b"
     r"|\byou(?:'re| are| were) (?:wrong|not (?:correct|right|supposed))"
     r"|\bthat(?:'s| is| was) (?:wrong|incorrect|not (?:right|correct|what|how))"
     r"|\byou (?:forgot|missed|broke|ignored|keep|shouldn'?t|should (?:not|have)|must|didn'?t)\b"
-    r"|\bI (?:already )?(?:told you|said|asked (?:you|for)|didn'?t ask)\b|\bwhy (?:did|are) you\b"
-    r"|\bwe (?:always |never |don'?t |only )?(?:use|run)\b.{1,80}\b(?:here|not|repo|project)\b"
+    r"|\bI (?:already )?(?:told you|said|asked (?:you|for)|didn'?t ask)\b"
+    r"|\bwhy (?:didn'?t you|(?:did|are) you (?:not|still))\b"
+    r"|(?:^|[.,!:;] +)we (?:always |never |don'?t |only )?(?:use|run)\b.{1,80}"
+    r"\b(?:here|not|repo|project)\b"
     r"|^(?:please )?(?:use|run) .{1,80}\b(?:instead|not|rather than)\b",
     re.I,
 )
+_OWN_SLIP = re.compile(r"\b(?:oops|my (?:mistake|bad|fault)|sorry,? I)\b", re.I)
+_SUPPOSED = re.compile(r"\b(?:if|when|whether|in case)\b[^.,;!?]*", re.I)
 _PROHIBITION = re.compile(r"\b(?:don'?t|do not|never|generated|instead|not allowed)\b", re.I)
 _HANDS_OFF = r"(?:don'?t|not|never) (?:\w+ )?(?:edit|touch|modify)"
+_UNTIL = "unless|until|without|before|yet|anything|or|on your own|automatically"
 _ONE_OFF = re.compile(r"\b(?:for now|this time|never ?mind|i'll|let me|let's|myself)\b", re.I)
 _CLAIM = re.compile(
     r"\b(?:pass(?:es|ed|ing)?|green|fixed|works|working|done|resolved|complete[d]?|succe\w+)\b",
@@ -46,75 +54,52 @@ _DISPUTE = re.compile(
     re.I,
 )
 _AGAIN = re.compile(r"\b(?:still|again)\b", re.I)
-_RED_CHECK = re.compile(r"(?:test|\bci\b|build|lint).{0,60}(?:fail|\bred\b|broken)", re.I)
 _CONVERSATION_TOOLS = ("ExitPlanMode", "EnterPlanMode", "AskUserQuestion")
 
 
 def is_correction(text: str) -> bool:
-    return bool(_CORRECTION.search(_opening(text)))
+    opening = _opening(text)
+    return bool(_CORRECTION.search(opening)) and not _OWN_SLIP.search(opening)
 
 
 def objects(text: str) -> bool:
     """Whether a prompt finds any fault with the turn before it, a new one or the same again."""
     opening = _opening(text)
-    return is_correction(text) or bool(_DISPUTE.search(opening) or _AGAIN.search(opening))
+    return is_correction(text) or _disputes(opening) or bool(_AGAIN.search(opening))
 
 
 def rejection(timeline: Timeline, step: Step) -> Mistake:
     call, episode = step.call, step.episode
     said = speech.reason_given(call.output)
+    message = f"{episode.session}/{call.id}" if said else ""
     if not said and call is episode.calls[-1] and is_correction(episode.next_prompt):
-        said = episode.next_prompt
+        said, message = episode.next_prompt, next_message(episode)
     parts = workers(call)
     reason = noise.host_noise(call) if "this action" in call.output[:60] else ""
     if call.tool in _CONVERSATION_TOOLS or _ONE_OFF.search(_opening(said)):
         reason = reason or ("" if is_correction(said) and parts else noise.STEERING)
     # Turning down the same command again and again says enough; an edit could be about anything.
-    reason = reason or ("" if said or parts else noise.UNEXPLAINED)
+    acting = [part for part in parts if not only_looks(part)]
+    reason = reason or ("" if said or acting else noise.UNEXPLAINED)
     if reason:
-        fields = {"noise": reason, "user_said": one_line(said, QUOTED), "cost": timeline.cost(step)}
-        return step.mistake("rejection", reason, **fields)
-    named = [part for part in parts if is_named(part, said)]
-    return _objection(timeline, step, "rejection", (named or parts)[-1] if parts else None, said)
+        found = step.mistake("rejection", mistake_id("noise", reason), reason, noise=reason)
+        found.user_said, found.cost = one_line(said, QUOTED), timeline.cost(step)
+    else:
+        meant = [part for part in parts if is_named(part, said)] or acting or parts
+        found = _objection(timeline, step, "rejection", meant[-1] if meant else None, said)
+    found.message = message
+    return found
 
 
 def complaint(timeline: Timeline, episode: Episode, steps: list[Step]) -> Mistake | None:
     """What the user's next prompt holds against this episode."""
-    said = episode.next_prompt
-    fields = {
-        "at": episode.events[-1].at if episode.events else episode.at,
-        "user_said": one_line(said, QUOTED),
-        "cost": Cost(prompts=1),
-    }
-    pasted = symptoms.lines_of(said[:5000])
-    shows_failure = symptoms.tests_ran_red(pasted) or symptoms.does_not_compile(pasted)
-    opening = _opening(said)
-    if steps and _CLAIM.search(episode.final_reply) and (shows_failure or _DISPUTE.search(opening)):
-        is_check = shows_failure or _RED_CHECK.search(opening)
-        what = "a failing check" if is_check else "that it does not work"
-        signature = f"said that the work was done, and the user reported {what}"
-        return mistake_in(episode, "disputed", signature, failed=_claim(episode), **fields)
-    # "No" after a question is an answer.
-    was_asked = episode.final_reply.endswith("?")
-    if not is_correction(re.sub(r"(?i)^no\b\W*", "", said) if was_asked else said):
-        return None
-    if not steps and not episode.final_reply:
-        return None
-    for step in reversed(steps[-_STEPS_IN_MIND:]):
-        for command in workers(step.call):
-            is_meant = is_named(command, opening) and not _is_asked_for(command, opening)
-            if is_meant or replacement(timeline, step, command, opening):
-                return _objection(timeline, step, "correction", command, said)
-        name = step.path.rpartition("/")[2]
-        if step.call.tool in EDIT_TOOLS and has_word(opening, name):
-            return _objection(timeline, step, "correction", None, said)
-        if path := _forbidden_path(step, opening):
-            signature, detector = f"the user objects to edit of {path}", derived(writes=path)
-            return step.mistake("correction", signature, detector=detector, **fields)
-    signature = f"corrected: {_gist(said)}"
-    if steps and steps[-1].failed and (detector := _same_program(steps[-1], dictated(opening))):
-        return steps[-1].mistake("correction", signature, detector=detector, **fields)
-    return mistake_in(episode, "correction", signature, **fields)
+    if found := _complaint(timeline, episode, steps) if episode.next_prompt else None:
+        found.message = next_message(episode)
+    return found
+
+
+def next_message(episode: Episode) -> str:
+    return episode.next.ref if episode.next else ""
 
 
 def notes(episode: Episode) -> list[Mistake]:
@@ -122,13 +107,71 @@ def notes(episode: Episode) -> list[Mistake]:
         mistake_in(
             episode,
             "note",
+            mistake_id("said", _gist(note.text)),
             f"noted: {_gist(note.text)}",
             at=note.at,
             user_said=one_line(note.text, 4 * QUOTED),
+            message=f"{episode.session}/{note.id}",
             cost=Cost(prompts=1),
         )
         for note in episode.notes
     ]
+
+
+def _complaint(timeline: Timeline, episode: Episode, steps: list[Step]) -> Mistake | None:
+    said = episode.next_prompt
+    fields = {
+        "at": episode.events[-1].at if episode.events else episode.at,
+        "user_said": one_line(said, QUOTED),
+        "cost": Cost(prompts=1),
+    }
+    # Words such as "no" or "still broken" say nothing of the cause, so they group nothing.
+    opening, gist, alone = _opening(said), _gist(said), mistake_id("said", episode.ref)
+    pasted = symptoms.lines_of(said[:5000])
+    shows_failure = symptoms.tests_ran_red(pasted) or symptoms.does_not_compile(pasted)
+    if steps and _CLAIM.search(episode.final_reply) and (shows_failure or _disputes(opening)):
+        claim = _claim(episode)
+        return mistake_in(episode, "disputed", alone, f"disputed: {gist}", failed=claim, **fields)
+    # "No" after a question is an answer.
+    was_asked = episode.final_reply.endswith("?")
+    if not is_correction(re.sub(r"(?i)^no\b\W*", "", said) if was_asked else said):
+        return _swapped(timeline, steps, said)
+    if not steps and not episode.final_reply:
+        return None
+    for step in reversed(steps[-_STEPS_IN_MIND:]):
+        for command in reversed(workers(step.call)):
+            is_meant = is_named(command, opening) and not _is_asked_for(command, opening)
+            is_meant = is_meant or _is_banned(command, opening)
+            if is_meant or replacement(timeline, step, command, opening):
+                return _objection(timeline, step, "correction", command, said)
+        name = step.path.rpartition("/")[2]
+        if step.call.tool in EDIT_TOOLS and has_word(opening, name):
+            return _objection(timeline, step, "correction", None, said)
+        if path := _forbidden_path(step, opening):
+            id, signature = mistake_id("objects", path), f"the user objects to edit of {path}"
+            detector = derived(writes=path)
+            return step.mistake("correction", id, signature, detector=detector, **fields)
+    id = mistake_id("said", gist) if len(terms(gist)) >= _TERMS_OF_A_LESSON else alone
+    signature = f"corrected: {gist}"
+    if steps and steps[-1].failed and (detector := _same_program(steps[-1], dictated(opening))):
+        return steps[-1].mistake("correction", id, signature, detector=detector, **fields)
+    return mistake_in(episode, "correction", id, signature, **fields)
+
+
+def _swapped(timeline: Timeline, steps: list[Step], said: str) -> Mistake | None:
+    """In any words and language: the user names a program, and the agent redoes it with that."""
+    for step in reversed(steps[-_STEPS_IN_MIND:] if len(said) <= _OPENING else []):
+        for command in workers(step.call):
+            # Being asked to run one more check is no objection to the others.
+            if purpose(command) or only_looks(command):
+                continue
+            other = replacement(timeline, step, command, said)
+            if other and other.step.episode is step.episode.next:
+                is_another = essence(other.command)[0] != essence(command)[0]
+                is_redone = is_named(command, said) or targets(other.command) == targets(command)
+                if is_another and is_redone and cures.same_job(command, other.command):
+                    return _objection(timeline, step, "correction", command, said)
+    return None
 
 
 def _objection(
@@ -136,7 +179,7 @@ def _objection(
 ) -> Mistake:
     """The user objected to this call. Where that is to its input alone, a replay can test it."""
     detector: Detector | None = None
-    done, variant = None, None
+    done, fix = None, Fix()
     forbids = bool(_PROHIBITION.search(_opening(said)))
     if command:
         subject = " ".join(essence(command))
@@ -146,9 +189,13 @@ def _objection(
         words = [*essence(command)[1:], *flags]
         lacks = enablers(step.call, variant.step.call) if variant else []
         if variant and not lacks and not flags and essence(variant.command) == essence(command):
-            lacks = new_flags(command, variant.command)[:1]
+            lacks = cures.new_flags(command, variant.command)[:1]
         exact = derived(tool="Bash", program=command.program, input_has=words, input_lacks=lacks)
-        detector = sharpest(variant, exact) if variant or forbids else None
+        detector = sharpest(variant and variant.step, exact) if variant or forbids else None
+        if variant:
+            fix = fix_by(step, command, variant)
+        elif _is_banned(command, _opening(said)):
+            fix, done = Fix(change=f"do not run `{subject}`"), _the_rest(step, command)
     elif step.call.tool in EDIT_TOOLS and step.path:
         path = step.path.rpartition("/")[2] if step.path.startswith("/") else step.path
         subject, chance = f"edit of {path}", derived(tool="|".join(EDIT_TOOLS))
@@ -163,14 +210,34 @@ def _objection(
         detector = derived(tool=step.call.tool, input_has=words, rejected=True)
     return step.mistake(
         kind,
+        mistake_id("objects", subject.removeprefix("edit of ")),
         f"the user objects to {subject}",
         user_said=one_line(said, QUOTED),
-        fix=variant.step.line if variant else "",
+        fix=fix.call,
+        change=fix.change,
         detector=detector,
         step=done,
         chance=chance,
         cost=timeline.cost(step) + Cost(prompts=int(bool(said))),
     )
+
+
+def _is_banned(command: Command, said: str) -> bool:
+    """True for `git commit` in "don't commit unless I ask", but not in "don't commit the logs"."""
+    verb = re.escape(essence(command)[-1])
+    ban = rf"\b(?:don'?t|do not|never) (?:ever |git )?{verb}(?:\W*$|[,.!]| (?:{_UNTIL})\b)"
+    return len(essence(command)) > 1 and bool(re.search(ban, said, re.I))
+
+
+def _the_rest(step: Step, banned: Command) -> Detector | None:
+    """What the same line did before the banned step, which is still wanted."""
+    parts = workers(step.call)
+    earlier = [part for part in parts[: parts.index(banned)] if not only_looks(part)]
+    return running(earlier[-1]) if earlier else None
+
+
+def _disputes(opening: str) -> bool:
+    return bool(_DISPUTE.search(_SUPPOSED.sub("", opening)))
 
 
 def _forbidden_path(step: Step, said: str) -> str:
@@ -207,7 +274,9 @@ def _claim(episode: Episode) -> str:
 
 
 def _opening(text: str) -> str:
-    return text[:_OPENING].replace("\u2019", "'").partition("\n\n")[0]
+    """The first paragraph, or the first two after a mere "Hmm."."""
+    first, *rest = text[:_OPENING].replace("\u2019", "'").split("\n\n")
+    return f"{first.rstrip('.')}. {rest[0]}" if rest and " " not in first else first
 
 
 def _gist(text: str) -> str:

@@ -1,32 +1,43 @@
 """The mistakes in one call that failed."""
 
 import re
-from pathlib import PurePosixPath
 
-from hardwon.mistakes import noise
+from hardwon.mistakes import lint, noise
+from hardwon.mistakes.causes import cause_id, gist
+from hardwon.mistakes.corrections import is_correction
+from hardwon.mistakes.cures import small_change
 from hardwon.mistakes.fixes import (
+    Fix,
     difference,
     enablers,
     find_variant,
+    fix_by,
     preparation,
+    retyped,
     running,
     sharpest,
 )
-from hardwon.mistakes.lint import Violation, violations
-from hardwon.mistakes.mistake import Mistake
-from hardwon.mistakes.timeline import NEAR, Step, Timeline
+from hardwon.mistakes.mistake import Mistake, mistake_id
+from hardwon.mistakes.paths import NO_FILE, portable, wrong_path
+from hardwon.mistakes.timeline import Step, Timeline
 from hardwon.store.text import one_line
 from hardwon.traces import symptoms
 from hardwon.traces.detectors import derived
 from hardwon.traces.outcomes import EDIT_TOOLS, checks, shell_line, workers
-from hardwon.traces.programs import asks_for_help, essence, is_onlooker, purpose
+from hardwon.traces.programs import (
+    asks_for_help,
+    essence,
+    is_onlooker,
+    is_well_known,
+    short_form,
+    targets,
+)
 from hardwon.traces.shell import Command, commands, has_word
 from hardwon.traces.symptoms import Misuse
-from hardwon.traces.wording import generalised, stable_piece
+from hardwon.traces.wording import stable_piece
 
-_NO_FILE = re.compile(r"(?:file|path|directory) (?:does not exist|not found)|no such file", re.I)
-_SUGGESTION = re.compile(r"Did you mean (\S+?)\?")
-_MAX_RULES = 8
+_BLOCKED = re.compile(r"PreToolUse:\w+ hook error|Blocked: ")
+_NOT_THE_SHELLS = re.compile(r"no such file|permission denied", re.I)
 
 
 def mistakes_in(timeline: Timeline, step: Step) -> list[Mistake]:
@@ -34,125 +45,175 @@ def mistakes_in(timeline: Timeline, step: Step) -> list[Mistake]:
     lines = symptoms.lines_of(output)
     parts = commands(shell_line(step.call))
     if reason := noise.host_noise(step.call):
-        return [_noise(timeline, step, lines, reason)]
+        return [noise.set_aside(timeline, step, lines, reason)]
     if not parts:
-        if step.path and _NO_FILE.search(output[:200]):
-            return [_wrong_path(timeline, step, step.path, lines[0])]
+        if step.path and lines and NO_FILE.search(output[:200]):
+            return [wrong_path(timeline, step, step.path, lines[0])]
         return [_refused_tool(timeline, step, lines)]
     if any(map(noise.is_scratch, parts)):
-        return [_noise(timeline, step, lines, noise.SCRATCH)]
+        return [noise.set_aside(timeline, step, lines, noise.SCRATCH)]
     is_red_test = symptoms.tests_ran_red(lines)
     if not is_red_test and (misuse := symptoms.misuse(parts, lines)):
-        if asks_for_help(misuse.command):
-            return [_noise(timeline, step, lines, noise.PROBE)]
         return [_misused(timeline, step, misuse)]
-    if not is_red_test and (broken := violations(lines)[:_MAX_RULES]) and workers(step.call):
-        return [_broken_rule(timeline, step, violation, len(broken)) for violation in broken]
+    said = symptoms.shell_complaint(lines[:3])
+    if said and not (is_red_test or _NOT_THE_SHELLS.search(said)) and _quotes(step, said):
+        return [_refused_line(timeline, step, parts, said)]
+    if not is_red_test and workers(step.call) and (broken := lint.broken(timeline, step, lines)):
+        return broken
     said = symptoms.telling_line(lines)
     command = _culprit(step, parts, said)
     if is_onlooker(command) and (path := _missing_argument(step, command, said)):
-        return [_wrong_path(timeline, step, path, said)]
+        return [wrong_path(timeline, step, path, said)]
     return [_failed_command(timeline, step, command, lines)]
+
+
+def _quotes(step: Step, said: str) -> bool:
+    """Whether the shell speaks of this line, and not of a script that it ran."""
+    return ": " not in said or said.rpartition(": ")[2] in shell_line(step.call)
 
 
 def _missing_argument(step: Step, command: Command, said: str) -> str:
     named = (word for word in map(step.relative, command.words[1:]) if has_word(said, word))
-    return max(named, key=len, default="") if _NO_FILE.search(said) else ""
+    return max(named, key=len, default="") if NO_FILE.search(said) else ""
 
 
 def _culprit(step: Step, parts: tuple[Command, ...], said: str) -> Command:
     """Which command of a line failed: the one that the error names, or else the likeliest."""
     signed = [part for part in parts if f"{part.name}:" in said.replace(":", ": ").split()[:3]]
     working = workers(step.call)
+    blamed = [p for p in parts if f": {p.name} " in said[:20] and _BLOCKED.match(said)]
     named = [p for p in working if any(len(w) > 2 and has_word(said, w) for w in p.words)]
-    return (signed or named[:1] or checks(step.call) or working or list(parts[:1]))[-1]
+    start = step.call.output[:400]
+    named += [p for p in working if any("/" in w and has_word(start, w) for w in targets(p))]
+    return (signed or blamed or named[:1] or checks(step.call) or working or list(parts[:1]))[-1]
 
 
-def _noise(timeline: Timeline, step: Step, lines: list[str], reason: str) -> Mistake:
-    error = one_line(symptoms.telling_line(lines))
-    fields = {"error": error, "noise": reason, "cost": timeline.cost(step)}
-    return step.mistake("check" if checks(step.call) else "command", reason, **fields)
+def _told(step: Step) -> str:
+    """The user's next prompt, unless it only asks for the next piece of work."""
+    said = step.episode.next_prompt[:300]
+    return said if is_correction(said) else ""
 
 
 def _misused(timeline: Timeline, step: Step, misuse: Misuse) -> Mistake:
     what, word, command, line = misuse
     name, *verbs = essence(command)
-    variant = find_variant(timeline, step, command, step.episode.next_prompt, certain=True)
+    variant = find_variant(timeline, step, command, _told(step), certain=True)
+    reason, fix = noise.PROBE if asks_for_help(command) else "", Fix()
     if variant and variant.same:  # It was installed or written meanwhile.
-        if timeline.edited_between(step, variant.step):
-            return _noise(timeline, step, [line], noise.FIXED_BY_EDIT)
-        prepared = preparation(timeline, step, variant.step)
+        prepared = preparation(timeline, step, command, variant.step)
+        fix = prepared[1] if prepared else fix
+        reason = reason or noise.FIXED_BY_EDIT * timeline.edited_between(step, variant.step)
         detector = derived(tool="Bash", program=command.program, output_has=[word], failed=True)
-        fix, done = f"first {prepared.line}" if prepared else "", running(command, failed=False)
+        done = running(command, failed=False)
     else:
         subject = [] if what == "program" else [*(v for v in verbs if v != word), word]
         lacks = enablers(step.call, variant.step.call) if variant else []
         wrong = {"tool": "Bash", "program": command.program, "input_has": subject}
         detector = sharpest(
-            variant, derived(**wrong, input_lacks=lacks), derived(**wrong, failed=True)
+            variant and variant.step,
+            derived(**wrong, input_lacks=lacks),
+            derived(**wrong, failed=True),
         )
         if what == "flag":  # Any other way to ask the same program will do.
             done = derived(tool="Bash", runs=[name, *verbs[:1]], input_lacks=[word])
         else:
             done = running(variant.command) if variant else None
-        fix = variant.step.line if variant else ""
+        fix = fix_by(step, command, variant) if variant else fix
     typed = word if what == "program" else " ".join(dict.fromkeys([name, *verbs, word]))
+    # A wrapper that cannot run other programs has one fault, whichever it was given.
+    id = mistake_id(what, name, "a program" if is_well_known(word) else word)
     return step.mistake(
         "command",
+        mistake_id("lacks", command.name) if what == "program" else id,
         f"{one_line(typed, 100)}: no such {what}",
         error=one_line(line),
-        fix=fix,
+        fix=fix.call,
+        change=fix.change,
         detector=detector,
         step=done,
         chance=running(command) if what == "flag" else done or running(command),
         cost=timeline.cost(step, variant.step if variant else None),
+        noise=reason,
+    )
+
+
+def _refused_line(timeline: Timeline, step: Step, parts: tuple[Command, ...], said: str) -> Mistake:
+    """The shell would not run it as typed: a bare pattern, a reserved name, a missing `timeout`."""
+    what, _, word = said.rpartition(": ")
+    command = next((p for p in parts if word in p.words), (workers(step.call) or parts)[0])
+    worked, fix = retyped(timeline, step, command) or (None, Fix())
+    id, signature = mistake_id("shell", what or word), f"the shell refuses the line: {what or word}"
+    reason = ""
+    if "not found" in what:
+        id, signature = mistake_id("lacks", word), f"{one_line(word, 100)}: no such program"
+    elif what == "no matches found":
+        signature = "zsh expands an unquoted pattern: no matches found"
+        if "quote" not in fix.change:
+            worked, fix = None, Fix()
+        # A pattern that was meant for the shell only shows that there are no such files.
+        if not fix.call and is_onlooker(command) and not word.startswith("-"):
+            id, reason = mistake_id("noise", noise.PROBE), noise.PROBE
+    return step.mistake(
+        "command",
+        id,
+        signature,
+        error=one_line(said),
+        fix=fix.call,
+        change=fix.change,
+        detector=derived(tool="Bash", output_has=[what or word], failed=True),
+        step=running(command, failed=False) if worked else None,
+        chance=running(command),
+        cost=timeline.cost(step, worked),
+        noise=reason,
     )
 
 
 def _failed_command(timeline: Timeline, step: Step, command: Command, lines: list[str]) -> Mistake:
     said, advice = symptoms.telling_line(lines), symptoms.advice(lines)
+    is_blocked = bool(lines and _BLOCKED.match(lines[0]))
+    # The message names a cause outside the code.
+    is_plain = bool(advice or symptoms.lacking(lines) or is_blocked)
     ordinary = noise.RED_TEST if symptoms.tests_ran_red(lines) else ""
     ordinary = ordinary or (noise.SLIP if symptoms.does_not_compile(lines) else "")
-    told = advice if ordinary else f"{advice} {step.episode.next_prompt[:300]}"
+    told = advice if ordinary else f"{advice} {_told(step)}"
     variant = find_variant(timeline, step, command, told, certain=bool(advice and not ordinary))
+    if variant and (is_blocked or ordinary) and not (variant.same or is_plain):
+        variant = variant if essence(variant.command) == essence(command) else None
     changed = variant if variant and not variant.same else None
-    prepared = None
-    reason = noise.by_intent(step.call, command) or ("" if advice else noise.circumstance(lines))
-    if variant and variant.same and timeline.edited_between(step, variant.step):
-        reason = reason or ordinary or ("" if advice else noise.FIXED_BY_EDIT)
-    elif variant and variant.same:
-        prepared = preparation(timeline, step, variant.step)
-        reason = reason or ("" if prepared or advice else noise.FLAKY)
-    elif not variant and not advice:
-        reason = (
-            reason or ordinary or (noise.PROBE if _missing_argument(step, command, said) else "")
-        )
-    if not (
-        said or ordinary or prepared or (changed and changed.command.program != command.program)
-    ):
-        reason = reason or (
-            "" if changed and enablers(step.call, changed.step.call) else noise.SILENT
-        )
-    if reason:
-        return _noise(timeline, step, lines, reason)
+    prepared, fix = None, fix_by(step, command, changed) if changed else Fix()
 
-    # Which tests failed differs from session to session; what it took to pass them does not.
-    label = generalised(said)
-    if (ordinary and not advice) or not said:
-        first = " ".join(essence(workers(prepared.call)[-1])) if prepared else ""
-        label = f"needs {difference(step.call, command, changed) if changed else first}"
-    piece = stable_piece(said, step.call.output) if advice or not ordinary else ""
+    reason = "" if is_blocked else noise.by_intent(step.call, command, said)
+    reason = reason or ("" if is_plain else noise.circumstance(lines))
+    if variant and variant.same:
+        prepared, fix = preparation(timeline, step, command, variant.step) or (None, Fix())
+        is_told = prepared and short_form(prepared) in step.call.output
+        if timeline.edited_between(step, variant.step) and not (advice or is_told):
+            reason = reason or ordinary or noise.FIXED_BY_EDIT
+        elif not (prepared or advice or is_blocked):
+            reason = reason or noise.FLAKY
+    elif not variant and not is_plain:
+        reason = reason or ordinary or noise.PROBE * bool(_missing_argument(step, command, said))
+    if not (fix.call or symptoms.error_line(lines)):
+        reason = reason or noise.SILENT
+
+    # The error may come from what launches the command.
+    is_launchers = command.name != essence(command)[0] and has_word(said.lower(), command.name)
+    name = command.name if is_launchers else short_form(command).removeprefix("./")
+    id, label = cause_id(command.name, said), gist(said)
+    if (ordinary and not is_plain) or not said:
+        # Which tests failed differs from session to session; what it took to pass them does not.
+        first = " ".join(essence(prepared)) if prepared else ""
+        need = difference(step.call, command, changed) if changed else first
+        id, label = mistake_id("needs", name, need), f"needs {need}"
+        if not need:
+            return noise.set_aside(timeline, step, lines, reason or noise.SILENT)
+    piece = stable_piece(said, step.call.output) if is_plain or not ordinary else ""
     lacks = enablers(step.call, changed.step.call) if changed else []
     # Where the project refuses a command outright, trying it is the mistake, whatever it prints.
-    moved = (
-        any(part.name == "cd" for part in commands(shell_line(changed.step.call)))
-        if changed
-        else False
-    )
-    refused = bool(advice and changed and not moved)
+    moved = changed and any(part.name == "cd" for part in commands(shell_line(changed.step.call)))
     detector = sharpest(
-        variant,
-        running(command, input_lacks=lacks) if refused else None,
+        variant and variant.step,
+        running(command, input_lacks=lacks) if advice and changed and not moved else None,
         running(command, output_has=[piece]) if piece else None,
         derived(tool="Bash", program=command.program, input_lacks=lacks, failed=True),
     )
@@ -161,120 +222,54 @@ def _failed_command(timeline: Timeline, step: Step, command: Command, lines: lis
         done = running(command, failed=False)
     return step.mistake(
         "command",
-        f"{' '.join(essence(command))}: {label}",
+        id,
+        f"{name}: {label}",
         error=_with_sequel(said, lines),
-        fix=changed.step.line if changed else f"first {prepared.line}" if prepared else "",
+        fix=fix.call,
+        change=fix.change,
         detector=detector,
         step=done,
         chance=running(changed.command if changed else command),
         cost=timeline.cost(step, variant.step if variant else None),
+        noise=reason,
     )
 
 
 def _with_sequel(said: str, lines: list[str]) -> str:
     """A short message whole, since its other lines often hold the cure; else its telling line."""
-    own = [line for line in lines if not line.startswith("Exit code")]
-    return one_line(" ".join(own) if len(own) <= 4 else said, 300)
-
-
-def _broken_rule(timeline: Timeline, step: Step, violation: Violation, rules: int) -> Mistake:
-    parts = checks(step.call) or workers(step.call)
-    command = next((part for part in reversed(parts) if purpose(part) == "lint"), parts[-1])
-    last_edit, _ = timeline.edits_around(step)
-    cause, cure = timeline.edits_around(step, violation.file)
-    if last_edit is None:
-        return _noise(timeline, step, [violation.line], noise.ALREADY_THERE)
-    later = timeline.worked_after(step, essence(command))
-    green = next((s for s in later if essence(command) in map(essence, workers(s.call))), None)
-    fix = ""
-    if green and cure and cure.number < green.number and cure.path:
-        # With several rules or edits, nothing says which answered which.
-        is_only_edit = rules == 1 and not timeline.edited_between(cure, green)
-        fix = f"edit of {cure.path}" + (f": {_new_text(cure)}" if is_only_edit else "")
-    elif green and (prepared := preparation(timeline, step, green)):
-        fix = prepared.line
-    cost = timeline.cost(step, green)
-    cost.calls, cost.tokens = max(cost.calls // rules, 1), cost.tokens // rules
-    return step.mistake(
-        "check",
-        f"lint rule {violation.name} fails",
-        error=one_line(violation.line, 300),
-        fix=fix.removesuffix(": "),
-        cause=cause.call.id if cause else "",
-        detector=derived(tool="Bash", output_has=[violation.rule], failed=True),
-        step=running(command),
-        chance=running(command),
-        cost=cost,
-    )
-
-
-def _new_text(edit: Step) -> str:
-    old, new = (str(edit.call.input.get(f"{side}_string", "")) for side in ("old", "new"))
-    kept = set(old.splitlines())
-    return one_line(" ".join(line for line in new.splitlines() if line not in kept), 140)
-
-
-def _wrong_path(timeline: Timeline, step: Step, path: str, said: str) -> Mistake:
-    guess = PurePosixPath(path)
-    hinted = guess.parent / match[1] if (match := _SUGGESTION.search(said)) else guess
-    suggested = str(hinted) if hinted != guess and _same_stem(hinted, guess) else ""
-    right, found = "", None
-    for later in timeline.worked_after(step, [path, suggested]):
-        words = [later.relative(w) for c in commands(shell_line(later.call)) for w in c.words[1:]]
-        paths = [PurePosixPath(word) for word in (later.path, *words) if word and ":" not in word]
-        if guess in paths:  # The agent made sure that it was not there, and then wrote it.
-            break
-        alike = (p for p in paths if p.name == guess.name or _same_stem(p, guess))
-        is_near = later.number - step.number <= NEAR or suggested
-        if is_near and (right := str(next(alike, ""))):
-            found = later
-            break
-    if not found and not suggested:
-        return _noise(timeline, step, [said], noise.PROBE)
-    wrong, right = _portable(path), _portable(right or suggested)
-    tools = "|".join(dict.fromkeys([step.call.tool, "Read", "Bash"]))
-    lacks = [] if has_word(wrong, right) else [right]
-    return step.mistake(
-        "path",
-        f"{wrong}: no such file",
-        error=one_line(said),
-        fix=found.line if found else "",
-        detector=derived(tool=tools, input_has=[wrong], input_lacks=lacks),
-        step=derived(input_has=[right], failed=False),
-        chance=derived(input_has=[guess.stem]),
-        cost=timeline.cost(step, found),
-    )
-
-
-def _same_stem(path: PurePosixPath, guess: PurePosixPath) -> bool:
-    is_other_ending = bool(path.suffix and guess.suffix) and path.stem == guess.stem
-    return is_other_ending and path.parent == guess.parent
-
-
-def _portable(path: str) -> str:
-    return "/".join(path.split("/")[-2:]).lstrip("/") if path.startswith("/") else path
+    own = [line for line in dict.fromkeys(lines) if not line.startswith("Exit code")]
+    whole = " ".join(own)
+    return one_line(whole if len(own) <= 8 and said[:40] in whole[:300] else said, 300)
 
 
 def _refused_tool(timeline: Timeline, step: Step, lines: list[str]) -> Mistake:
     """Another tool's error: an MCP server's, or a hook of the project's that guards a file."""
     said, tool = symptoms.telling_line(lines), step.call.tool
     if reason := noise.circumstance(lines) or ("" if said else noise.SILENT):
-        return _noise(timeline, step, lines, reason)
+        return noise.set_aside(timeline, step, lines, reason)
     if tool in EDIT_TOOLS and step.path:  # Replays run no hook of the project's.
-        detector = derived(tool="|".join(EDIT_TOOLS), input_has=[_portable(step.path)])
+        detector = derived(tool="|".join(EDIT_TOOLS), input_has=[portable(step.path)])
         tools, tool = "|".join(EDIT_TOOLS), "Edit"
     else:
         detector = derived(
             tool=tool, output_has=[stable_piece(said, step.call.output)], failed=True
         )
         tools = tool
-    near = timeline.worked_after(step)
+    near = (s for s in timeline.worked_after(step) if s.episode is step.episode)
     worked = next((s for s in near if s.call.tool in tools.split("|")), None)
+    change = ""
+    if worked and tool == "Edit":
+        is_told = has_word(step.call.output, worked.path.rpartition("/")[2])
+        change = f"edit {worked.path} instead" * (is_told and worked.path != step.path)
+    elif worked and worked.number == step.number + 1:
+        change = small_change(*(s.relative(str(s.call.input)) for s in (step, worked)))
     return step.mistake(
         "command",
-        f"{tool}: {generalised(said)}",
+        cause_id(tool, said),
+        f"{tool}: {gist(said)}",
         error=_with_sequel(said, lines),
-        fix=worked.line if worked else "",
+        fix=worked.line if worked and change else "",
+        change=change,
         detector=detector,
         step=derived(tool=tools, failed=False) if worked else None,
         chance=derived(tool=tools),

@@ -2,21 +2,23 @@
 
 from collections import defaultdict
 
-from hardwon.mistakes import corrections, noise
+from hardwon.mistakes import corrections, cures, noise
 from hardwon.mistakes.failed_calls import mistakes_in
 from hardwon.mistakes.fixes import is_named
-from hardwon.mistakes.mistake import Cost, Mistake
+from hardwon.mistakes.mistake import Cost, Mistake, mistake_id
 from hardwon.mistakes.timeline import Step, Timeline
 from hardwon.store.text import one_line
 from hardwon.traces.detectors import derived
 from hardwon.traces.episodes import Episode, episodes
-from hardwon.traces.outcomes import workers
+from hardwon.traces.outcomes import acts, shell_line, workers
 from hardwon.traces.programs import essence
 from hardwon.traces.reader import Trace
 from hardwon.traces.shell import commands
 
 _TRIES_IN_A_LOOP = 3
 _CALLS_IN_A_CURE = 3
+# What follows these is the rest of the task, or the mending of one bug.
+_SHOW_NO_CURE = ("note", "rejection", "disputed")
 
 
 def find_mistakes(trace: Trace) -> list[Mistake]:
@@ -30,9 +32,11 @@ def find_mistakes(trace: Trace) -> list[Mistake]:
     calls = {step.call.id: step.call for step in timeline.steps}
     places = {episode.ref: place for place, episode in enumerate(parts)}
     for mistake in found:
-        if mistake.user_said and not mistake.fix and mistake.kind not in ("note", "rejection"):
+        if mistake.user_said and not mistake.change and mistake.kind not in _SHOW_NO_CURE:
             place = places[mistake.episode]
-            mistake.fix = _cure(parts[place + 1 : place + 1 + _TRIES_IN_A_LOOP], steps)
+            mistake.fix = mistake.fix or _cure(
+                parts[place + 1 : place + 1 + _TRIES_IN_A_LOOP], steps
+            )
         mistake.headless = trace.headless
         if mistake.detector and not mistake.detector.matches(calls[mistake.call]):
             mistake.detector = None
@@ -58,17 +62,25 @@ def _cure(sequel: list[Episode], steps: dict[str, list[Step]]) -> str:
     done = steps[settled.id] if settled else []
     if not done or len(done) > _CALLS_IN_A_CURE or done[-1].failed:
         return ""
-    return "; ".join(dict.fromkeys(s.line for s in done if s.call.status == "ok" and not s.failed))
+    acting = [step for step in done if step.worked and _acts(step)]
+    if not all(shell_line(step.call) for step in acting):
+        return ""  # An edit mends one file, and is nothing to run again.
+    return "; ".join(dict.fromkeys(step.line for step in acting))
+
+
+def _acts(step: Step) -> bool:
+    return acts(step.call) and not any(map(cures.undoes, workers(step.call)))
 
 
 def _once_each(mistakes: list[Mistake]) -> list[Mistake]:
     firsts: dict[str, Mistake] = {}
     for mistake in mistakes:
-        first = firsts.setdefault(mistake.call if mistake.noise else mistake.signature, mistake)
-        if first is not mistake and not first.noise:
-            # The first one's cost runs up to the fix, and may cover this one already.
-            first.cost += mistake.cost if not first.fix else Cost()
-            first.fix, first.step = first.fix or mistake.fix, first.step or mistake.step
+        first = firsts.setdefault(mistake.call if mistake.noise else mistake.id, mistake)
+        if first is not mistake and not first.noise and not first.change:
+            # With a cure, the first one's cost runs up to that, and may cover this one already.
+            first.cost += mistake.cost
+            first.fix, first.change = mistake.fix, mistake.change
+            first.step = mistake.step or first.step
     return list(firsts.values())
 
 
@@ -82,9 +94,8 @@ def _answers_one(episode: Episode, steps: list[Step], found: list[Mistake]) -> b
         if mistake.user_said:
             return mistake.user_said == one_line(said, corrections.QUOTED)
         about = [*workers(recent[mistake.call].call), *commands(mistake.fix)[-1:]]
-        if any(is_named(command, said[:300]) for command in about) and (
-            corrections.is_correction(said) or mistake.fix
-        ):
+        if corrections.is_correction(said) and any(is_named(c, said[:300]) for c in about):
+            mistake.message = corrections.next_message(episode)
             mistake.user_said = one_line(said, corrections.QUOTED)
             mistake.cost += Cost(prompts=1)
             return True
@@ -94,7 +105,7 @@ def _answers_one(episode: Episode, steps: list[Step], found: list[Mistake]) -> b
 def _retry_loops(timeline: Timeline, steps: list[Step], found: list[Mistake]) -> list[Mistake]:
     """The same failing command again and again, with nothing changed in between."""
     # Waiting for a service is no mistake, and a failure with a lesson is listed for that.
-    plain = {m.call: m for m in found if m.noise not in ("", noise.NETWORK, noise.CANCELLED)}
+    plain = {m.call: m for m in found if m.noise not in ("", *noise.NOT_THE_AGENTS)}
     runs: list[list[Step]] = []
     for step in (step for step in steps if workers(step.call)):
         last = runs[-1][-1] if runs and runs[-1] else None
@@ -109,6 +120,7 @@ def _retry_loops(timeline: Timeline, steps: list[Step], found: list[Mistake]) ->
         name = essence(workers(first.call)[-1])
         loop = first.mistake(
             "retry",
+            mistake_id("retry", *name),
             f"{' '.join(name)}: run again and again, unchanged",
             error=plain[first.call.id].error,
             chance=derived(tool="Bash", runs=list(name)),

@@ -1,9 +1,14 @@
 """What worked after a command failed: a variant of it, a step before it, or simply the same."""
 
 import re
+import shlex
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from hardwon.mistakes import cures
 from hardwon.mistakes.timeline import NEAR, Step, Timeline
+from hardwon.store.text import one_line
+from hardwon.traces import symptoms
 from hardwon.traces.detectors import Detector, derived
 from hardwon.traces.events import Call
 from hardwon.traces.outcomes import shell_line, workers
@@ -13,17 +18,22 @@ from hardwon.traces.programs import (
     essence,
     installs,
     is_onlooker,
+    is_wrapper,
     launched,
+    only_looks,
     purpose,
+    short_form,
+    targets,
 )
 from hardwon.traces.shell import Command, commands, has_word
 
-# They choose what runs or how much it prints. A test that passes with them was not made to work.
-_NARROWING = re.compile(
-    r"-(?:[vqxskmtr]+|run|count|Dtest|-(?:verbose|quiet|tb|lf|ignore|deselect|co|collect-only|grep"
-    r"|filter|tests?|test\w+|reporter|no-header|maxfail|lib|list|dry-run|nocapture|exclude|skip))"
+_WORD = re.compile(r"[\w./:-]+", re.ASCII)
+_NOT_HERE = re.compile(r"not (?:find|found|read|open|match|a git)|no such|ENOENT|no \w+ file", re.I)
+_SETS_UP = re.compile(
+    r"\b(?:gen|generate|codegen|protos?|migrate|seed|setup|bootstrap|prepare|configure|deps|init|up"
+    r"|start|login|submodule|chmod|mkdir)\b"
 )
-_WORD = re.compile(r"[\w./:-]+")
+_RETRIES = 4  # Calls within which a line is typed anew.
 
 
 class Variant(NamedTuple):
@@ -32,27 +42,51 @@ class Variant(NamedTuple):
     same: bool = False  # Nothing about the command changed.
 
 
+class Fix(NamedTuple):
+    """The call that worked, and apart from it, what made it work."""
+
+    call: str = ""
+    change: str = ""
+
+
 def find_variant(
     timeline: Timeline, step: Step, command: Command, told: str = "", certain: bool = False
 ) -> Variant | None:
     """The first later command that did `command`'s job.
 
-    `told` is what the output or the user said, which may name it. With `certain`, the command
-    itself was at fault; otherwise only a variant that came with no edit in between shows that.
+    `told` is what the output or the user said to do. With `certain`, the command itself was at
+    fault; otherwise only a variant that came with no edit in between shows that.
     """
-    names = [*essence(command), *_WORD.findall(told[:400])]
-    for later in timeline.worked_after(step, names):
+    for later in _successes(timeline, step, [*essence(command), *_WORD.findall(told[:400])]):
         trusted = certain or not timeline.edited_between(step, later)
-        is_near = later.number - step.number <= NEAR
+        is_near = later.number - step.number <= NEAR and later.episode is step.episode
         parts = commands(shell_line(later.call)) if is_onlooker(command) else workers(later.call)
         for other in (part for part in parts if not asks_for_help(part)):
             if other.words == command.words and not enablers(step.call, later.call):
                 return Variant(later, other, same=True)
+            is_told = is_named(other, told)
+            if cures.undoes(other) != cures.undoes(command) or cures.does_less(command, other):
+                continue
             if essence(other) == essence(command):
-                if trusted and _differs(step, command, later, other, certain):
+                is_due = later.episode is step.episode or is_told
+                if trusted and is_due and _mends(step, command, later, other, certain):
                     return Variant(later, other)
-            elif is_named(other, told) or (trusted and is_near and _same_job(command, other)):
+            elif cures.same_job(command, other):
+                if is_told or (trusted and is_near):
+                    return Variant(later, other)
+            elif is_told and certain and not (only_looks(other) or _prepares(other, command)):
                 return Variant(later, other)
+    return None
+
+
+def retyped(timeline: Timeline, step: Step, command: Command) -> tuple[Step, Fix] | None:
+    """For a line that the shell refused: the same line, written another way."""
+    for later in _successes(timeline, step):
+        is_next = later.number - step.number <= _RETRIES and later.episode is step.episode
+        before, after = (s.relative(shell_line(s.call)) for s in (step, later))
+        has_it = essence(command) in map(essence, commands(shell_line(later.call)))
+        if is_next and has_it and (change := cures.small_change(before, after)):
+            return later, Fix(later.line, change)
     return None
 
 
@@ -64,8 +98,41 @@ def replacement(timeline: Timeline, step: Step, command: Command, said: str) -> 
     if essence(variant.command) == essence(command):
         change = difference(step.call, command, variant)
         return variant if change != command.program and has_word(said, change) else None
-    is_alternative = is_named(command, said) or _same_job(command, variant.command)
+    is_alternative = is_named(command, said) or cures.same_job(command, variant.command)
     return variant if is_named(variant.command, said) and is_alternative else None
+
+
+def fix_by(step: Step, command: Command, variant: Variant) -> Fix:
+    other, call = variant.command, variant.step.line
+    if essence(other) != essence(command):
+        return Fix(call, f"run `{short_form(other)}` instead")
+    if added := enablers(step.call, variant.step.call):
+        moves = [part for part in commands(shell_line(variant.step.call)) if part.name == "cd"]
+        if moves and not other.variables and len(added) == 1:
+            folder = variant.step.relative(moves[-1].words[-1])
+            return Fix(call, f"run it in {'the top folder' if folder == '.' else folder}")
+        return Fix(call, f"add `{' '.join(added)}`")
+    return Fix(call, cures.small_change(step.relative(command.text), step.relative(other.text)))
+
+
+def preparation(
+    timeline: Timeline, step: Step, command: Command, worked: Step
+) -> tuple[Command, Fix] | None:
+    """What was set up between a failure and the first unchanged try that got past its error."""
+    error = symptoms.error_line(symptoms.lines_of(step.call.output))
+    found: dict[bool, tuple[Command, Fix]] = {}  # By whether the error asked for it.
+    for other in timeline.steps[step.number + 1 : min(worked.number, step.number + NEAR) + 1]:
+        parts = workers(other.call)
+        for part in parts if other.worked else []:
+            is_told = is_wrapper(part) and not purpose(part) and _is_quoted(part, step.call.output)
+            if part.words != command.words and (is_told or _prepares(part, command)):
+                call = other.line if len(parts) == 1 else other.relative(shlex.join(part.words))
+                found[is_told] = part, Fix(one_line(call), f"run `{_named(part)}` first")
+        if other.failed and any(part.words == command.words for part in parts):
+            if error not in other.call.output:
+                break
+            found.clear()
+    return found.get(True) or found.get(False)
 
 
 def enablers(failed: Call, worked: Call) -> list[str]:
@@ -81,18 +148,7 @@ def difference(failed: Call, command: Command, variant: Variant) -> str:
     other = variant.command
     if essence(other) != essence(command):
         return " ".join(essence(other))
-    return " ".join(_launcher(other) or new_flags(command, other)) or other.program
-
-
-def preparation(timeline: Timeline, step: Step, worked: Step) -> Step | None:
-    """The last command between a failure and its unchanged success that could have caused it."""
-    between = timeline.steps[max(step.number + 1, worked.number - NEAR) : worked.number + 1]
-    failed = {essence(command) for command in workers(step.call)}
-    for other in reversed(between):
-        news = [c for c in workers(other.call) if essence(c) not in failed and not asks_for_help(c)]
-        if not other.failed and any(c.name != "git" or "submodule" in c.words for c in news):
-            return other
-    return None
+    return " ".join(_launcher(other) or cures.new_flags(command, other)) or other.program
 
 
 def is_named(command: Command, text: str) -> bool:
@@ -100,7 +156,7 @@ def is_named(command: Command, text: str) -> bool:
     if "/" in launched(command)[0]:
         return has_word(text, f"/{name}")
     # A verb may go unsaid ("use pnpm"), but `git` or `make` alone would name too much.
-    unsaid = name in PACKAGE_MANAGERS
+    unsaid = name in PACKAGE_MANAGERS and not re.search(rf"\b{name} (?:run )?[a-z]+[`'\"]", text)
     return has_word(text, name) and (unsaid or all(has_word(text, verb) for verb in verbs))
 
 
@@ -111,43 +167,70 @@ def running(command: Command, **fields: object) -> Detector | None:
     return derived(tool="Bash", runs=[f"./{name}" if is_own_script else name, *verbs], **fields)
 
 
-def sharpest(variant: Variant | None, *candidates: Detector | None) -> Detector | None:
+def sharpest(worked: Step | None, *candidates: Detector | None) -> Detector | None:
     """The first of `candidates` that is silent on what worked."""
     usable = (detector for detector in candidates if detector)
-    return next((d for d in usable if not (variant and d.matches(variant.step.call))), None)
+    return next((d for d in usable if not (worked and d.matches(worked.call))), None)
 
 
-def _differs(step: Step, command: Command, later: Step, other: Command, certain: bool) -> bool:
-    if enablers(step.call, later.call) or _launcher(other) != _launcher(command):
-        return True
-    if certain or other.program != command.program:
-        return True
-    is_near = later.number - step.number <= NEAR
-    return is_near and (bool(new_flags(command, other)) or not purpose(command))
+def _successes(timeline: Timeline, step: Step, words: list[str] | None = None) -> Iterator[Step]:
+    """Later calls that are seen to work, and not because a check was off or the error hidden."""
+    own = shell_line(step.call)
+    error = symptoms.error_line(symptoms.lines_of(step.call.output))
+    for later in timeline.worked_after(step, words or ()):
+        line = shell_line(later.call)
+        is_hidden = later.call.input.get("run_in_background") or ("||" in line and "||" not in own)
+        parts = commands(line)
+        is_sifted = any(map(purpose, parts)) and any(p.piped and "grep" in p.name for p in parts)
+        if is_hidden or is_sifted or (error and error in later.call.output):
+            continue
+        if line and not cures.switches_a_check_off(step.call, later.call):
+            yield later
 
 
-def _same_job(command: Command, other: Command) -> bool:
-    (name, *verbs), (other_name, *other_verbs) = essence(command), essence(other)
-    if name in (word.rpartition("/")[2] for word in other.words[1:]):  # Now behind a wrapper.
-        return not installs(other) and other_name != "git"
-    jobs = {purpose(command), purpose(other)}
-    if jobs != {""}:
-        return len(jobs) == 1 or jobs == {"test", "check"} or jobs == {"lint", "check"}
-    if name in PACKAGE_MANAGERS and other_name in PACKAGE_MANAGERS:
-        return verbs == other_verbs or (installs(command) and installs(other))
-    arguments = command.words[1:]
-    same_arguments = bool(arguments) and other.words[-len(arguments) :] == arguments
-    return same_arguments or name.rstrip("0123456789.") == other_name.rstrip("0123456789.") != name
+def _mends(step: Step, command: Command, later: Step, other: Command, certain: bool) -> bool:
+    """Whether the same program, called this way, is the failed call put right."""
+    if enablers(step.call, later.call):
+        # In another folder, a check is another check, unless it could not start where it was.
+        moves = any(part.name == "cd" for part in commands(shell_line(later.call)))
+        said = symptoms.telling_line(symptoms.lines_of(step.call.output))
+        if moves and not other.variables and not certain:
+            is_lost = _NOT_HERE.search(said) and not symptoms.lacking([said])
+            return bool(is_lost) and targets(other) == targets(command)
+        return targets(other) <= targets(command)
+    if _launcher(other) != _launcher(command) or other.program != command.program:
+        return targets(other) <= targets(command)
+    if later.number - step.number > NEAR and later.episode is step.episode:
+        return False
+    if purpose(command):
+        return certain or bool(cures.new_flags(command, other))
+    # What it was aimed at stays, but for what the error speaks of.
+    kept = set(_WORD.findall(other.text))
+    lost = [word for word in _WORD.findall(" ".join(targets(command))) if word not in kept]
+    is_explained = not lost or any(word in step.call.output for word in lost)
+    return is_explained and bool(cures.small_change(command.text, other.text))
+
+
+def _prepares(command: Command, failed: Command) -> bool:
+    if essence(command) == essence(failed) or only_looks(command) or cures.undoes(command):
+        return False
+    sets_up = _SETS_UP.search(" ".join(launched(command)[:2] + essence(command)))
+    return bool(installs(command) or purpose(command) == "build" or sets_up)
+
+
+def _named(command: Command) -> str:
+    """With a subcommand also for a program that is not known to have them."""
+    verbs = [word for word in launched(command)[1:2] if word.isalpha()]
+    return short_form(command) if essence(command)[1:] else " ".join([short_form(command), *verbs])
+
+
+def _is_quoted(command: Command, output: str) -> bool:
+    return has_word(output[:3000], short_form(command))
 
 
 def _launcher(command: Command) -> list[str]:
     words = command.words[: len(command.words) - len(launched(command))]
     return [word.rpartition("/")[2] for word in words]
-
-
-def new_flags(command: Command, other: Command) -> list[str]:
-    flags = (word.partition("=")[0] for word in other.words if word not in command.words)
-    return [flag for flag in flags if re.match(r"--?\w", flag) and not _NARROWING.fullmatch(flag)]
 
 
 def _set_up(call: Call) -> list[str]:

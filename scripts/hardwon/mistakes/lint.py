@@ -4,6 +4,21 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from hardwon.mistakes import noise
+from hardwon.mistakes.fixes import running
+from hardwon.mistakes.mistake import Mistake, mistake_id
+from hardwon.mistakes.timeline import Step, Timeline
+from hardwon.store.text import one_line
+from hardwon.traces.detectors import derived
+from hardwon.traces.outcomes import checks, replaced_text, workers, written_text
+from hardwon.traces.programs import essence, purpose
+from hardwon.traces.shell import Command
+
+_MAX_RULES = 8
+_NOT_OURS = re.compile(r"(?:^|/)(?:node_modules|vendor|\.venv|site-packages|third_party)/")
+_REWRITES = re.compile(
+    r"--(?:fix|write|apply)\b|\b(?:fmt|format|fix|black|gofmt|isort)\b(?!.*check)"
+)
 _PLACE = r"(?P<file>\S+\.\w+):\d+(?::\d+)?:? "
 _FORMS = [
     re.compile(form)
@@ -37,7 +52,13 @@ class Violation(NamedTuple):
         return "formatting" if " " in self.rule else self.rule
 
 
-def violations(lines: Sequence[str]) -> list[Violation]:
+def broken(timeline: Timeline, step: Step, lines: Sequence[str]) -> list[Mistake]:
+    """One mistake for each rule that the call's output names."""
+    found = _violations(lines)[:_MAX_RULES]
+    return [_broken_rule(timeline, step, violation, len(found)) for violation in found]
+
+
+def _violations(lines: Sequence[str]) -> list[Violation]:
     """The first violation of each rule."""
     found: dict[str, Violation] = {}
     for index, line in enumerate(lines):
@@ -47,3 +68,50 @@ def violations(lines: Sequence[str]) -> list[Violation]:
             file = match.groupdict().get("file") or (below[1] if below else "")
             found.setdefault(match["rule"], Violation(match["rule"], file, line))
     return list(found.values())
+
+
+def _broken_rule(timeline: Timeline, step: Step, violation: Violation, rules: int) -> Mistake:
+    parts = checks(step.call) or workers(step.call)
+    command = next((part for part in reversed(parts) if purpose(part) == "lint"), parts[-1])
+    if timeline.edits_around(step)[0] is None or _NOT_OURS.search(violation.file):
+        return noise.set_aside(timeline, step, [violation.line], noise.ALREADY_THERE)
+    cause, edit = timeline.edits_around(step, violation.file)
+    later = [s for s in timeline.worked_after(step, essence(command)) if s.episode is step.episode]
+    green = next((s for s in later if essence(command) in map(essence, workers(s.call))), None)
+    fix = change = ""
+    # With several rules or edits, nothing says which answered which.
+    if green and edit and edit.number < green.number:
+        is_that_file = violation.file or (cause and cause.path == edit.path)
+        if rules == 1 and is_that_file and not timeline.edited_between(edit, green):
+            change = _rewritten(edit)
+    elif green and (rules == 1 or violation.name == "formatting"):
+        tools = (c for s in later if s.number <= green.number for c in workers(s.call))
+        if tool := next(filter(_rewrites, tools), None):
+            fix, change = step.relative(tool.text), "let the tool rewrite the files"
+    cost = timeline.cost(step, green)
+    cost.calls, cost.tokens = max(cost.calls // rules, 1), cost.tokens // rules
+    return step.mistake(
+        "check",
+        mistake_id("lint", violation.name),
+        f"lint rule {violation.name} fails",
+        error=one_line(violation.line, 300),
+        fix=one_line(fix),
+        change=change,
+        lint_rule=violation.name,
+        cause=cause.call.id if cause else "",
+        detector=derived(tool="Bash", output_has=[violation.rule], failed=True),
+        step=running(command),
+        chance=running(command),
+        cost=cost,
+    )
+
+
+def _rewrites(command: Command) -> bool:
+    return command.name != "git" and bool(_REWRITES.search(" ".join(command.words[:6])))
+
+
+def _rewritten(edit: Step) -> str:
+    kept = set(replaced_text(edit.call).splitlines())
+    new = [line for line in written_text(edit.call).splitlines() if line not in kept]
+    text = one_line(" ".join(new), 140)
+    return f"in {edit.path}, write: {text}" if text and kept else ""

@@ -1,16 +1,46 @@
 """What code finds in a trace: mistakes, and episodes that went well."""
 
-from typing import Literal
+from hashlib import sha256
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from hardwon.store.text import one_line
 from hardwon.traces.detectors import Detector
 
-Kind = Literal["command", "path", "check", "rejection", "correction", "retry", "disputed", "note"]
+Kind = Literal[
+    "command",
+    "path",
+    "check",
+    "retry",
+    "search",
+    "rejection",
+    "correction",
+    "disputed",
+    "note",
+    "request",
+    "preference",
+    "convention",
+]
+# What the user asks for, where no one step of the agent's was at fault.
+WISHES = ("request", "preference", "convention")
 
 # For sorting: what a wasted call weighs beside its own text, and what the user's time weighs.
 _TOKENS_A_CALL = 1000
 _TOKENS_A_PROMPT = 4000
+
+
+def mistake_id(*cause: str) -> str:
+    """Pages, proposals and tasks link by this. It comes from the cause, never from our wording."""
+    return "m" + sha256(ascii(cause).encode()).hexdigest()[:10]
+
+
+def with_ids(stored: Any) -> Any:
+    """In format 1, the sentences were the links. `upkeep.relink` leads these ids on to today's."""
+    is_old = isinstance(stored, dict) and "mistakes" not in stored
+    if is_old and isinstance(sentences := stored.get("signatures"), list):
+        return stored | {"mistakes": [mistake_id(str(sentence)) for sentence in sentences]}
+    return stored
 
 
 class _Finding(BaseModel):
@@ -38,7 +68,8 @@ class Cost(_Finding):
 
 
 class Mistake(_Finding):
-    signature: str = Field(description="The same for the same mistake in any session.")
+    id: str = Field(description="The same for the same cause in any session.")
+    signature: str = Field(description="A sentence for people.")
     kind: Kind
     session: str
     episode: str = Field(description="The episode's ref.")
@@ -48,14 +79,29 @@ class Mistake(_Finding):
     model: str = ""
     failed: str = Field("", description="The command or call, in one line.")
     error: str = Field("", description="The telling lines of its output.")
-    fix: str = Field("", description="What then worked.")
+    fix: str = Field("", description="The call that then did the job, and nothing but the call.")
+    change: str = Field("", description="The cure in words, such as: run `make gen` first.")
     user_said: str = ""
+    message: str = Field("", description="The ref of the user's message, if only that shows it.")
+    scope: Literal["", "project", "personal"] = Field("", description="As the reader sees it.")
+    lint_rule: str = ""
     detector: Detector | None = Field(None, description="Fires on this episode.")
     step: Detector | None = Field(None, description="A call that shows the step got done.")
     chance: Detector | None = Field(None, description="A call that could have been this mistake.")
     cost: Cost = Cost()
     noise: str = Field("", description="Why it holds no lesson; empty if it may hold one.")
     headless: bool = False
+
+    @property
+    def is_with_task(self) -> bool:
+        """Whether the user said it along with the task, before anything could go wrong."""
+        return self.message == self.episode
+
+    @property
+    def own_sentence(self) -> str:
+        """For storing. A lesson's signature may come from a session that is held out, or erased."""
+        is_shared = self.scope or self.kind in WISHES
+        return f"the user said: {one_line(self.user_said, 120)}" if is_shared else self.signature
 
 
 class Success(_Finding):

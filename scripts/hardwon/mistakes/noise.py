@@ -2,9 +2,19 @@
 
 import re
 
+from hardwon.mistakes.mistake import Mistake, mistake_id
+from hardwon.mistakes.timeline import Step, Timeline
+from hardwon.store.text import one_line
+from hardwon.traces import symptoms
 from hardwon.traces.events import Call
-from hardwon.traces.outcomes import shell_line
-from hardwon.traces.programs import asks_for_help, is_inline_script, is_onlooker, launched
+from hardwon.traces.outcomes import checks, shell_line
+from hardwon.traces.programs import (
+    asks_for_help,
+    is_inline_script,
+    is_onlooker,
+    launched,
+    only_looks,
+)
 from hardwon.traces.shell import Command, commands
 
 RED_TEST = "a red test in the course of the work"
@@ -16,9 +26,12 @@ SCRATCH = "an experiment of the agent's own"
 ALREADY_THERE = "there before the agent edited anything"
 SILENT = "failed without saying why"
 NETWORK = "the network, a service or a time limit"
+SIGNING = "a signing prompt that got no answer"
 CANCELLED = "cancelled along with another call"
 UNEXPLAINED = "turned down with no reason given"
 STEERING = "the user steering this one task"
+NO_LESSON = "a question, a new task or a change of mind, as the reader sees it"
+NOT_THE_AGENTS = (NETWORK, SIGNING, CANCELLED)
 
 _HOST = [
     (re.compile(pattern, re.I), reason)
@@ -36,7 +49,7 @@ _HOST = [
         ),
         (
             r"InputValidationError|exceeds maximum allowed|EISDIR|^no (?:shell|task) found"
-            r"|is not running, so|no such tool available",
+            r"|is not running, so|no such tool available|not in plan mode",
             "a slip in using one of Claude Code's tools",
         ),
     )
@@ -47,17 +60,33 @@ _ELSEWHERE = [
         (
             r"timed out|ETIMEDOUT|ECONNRESET|ENOTFOUND|EAI_AGAIN|could not resolve host|rate limit"
             r"|network is unreachable|failure in name resolution|failed with status code"
-            r"|\bHTTP (?:429|5\d\d)|TLS handshake|^Exit code 1(?:24|30|37|43)\b",
+            r"|\bHTTP (?:429|5\d\d)|TLS handshake|^Exit code 1(?:24|30|37|43)\b"
+            r"|https?://\S+ (?:unexpected )?EOF|connection reset|i/o timeout|timeout \S+ exceeded",
             NETWORK,
         ),
+        (r"failed to write commit object|failed to sign", SIGNING),
         (
             r"^CONFLICT \(|nothing to commit|no changes added to commit|would be overwritten by"
-            r"|non-fast-forward|\(fetch first\)|No stash entries|no pull requests found",
+            r"|non-fast-forward|\(fetch first\)|No stash entries|no pull requests found"
+            r"|index\.lock",
             "the state of the repository",
         ),
     )
 ]
+_ASKED_WRONGLY = re.compile(
+    r"^(?:\w+:|usage|unknown).*\b(?:unknown|invalid|illegal|must|requires?|not resolve|not support)"
+    r"|^(?:usage|unknown|invalid)\b",
+    re.I,
+)
 _TEMPORARY = ("/tmp/", "/var/folders/", "/private/", "$TMPDIR")
+
+
+def set_aside(timeline: Timeline, step: Step, lines: list[str], reason: str) -> Mistake:
+    """A failure whose cause is not worth telling apart from others with that reason."""
+    error = one_line(symptoms.telling_line(lines))
+    fields = {"error": error, "noise": reason, "cost": timeline.cost(step)}
+    id = mistake_id("noise", reason)
+    return step.mistake("check" if checks(step.call) else "command", id, reason, **fields)
 
 
 def host_noise(call: Call) -> str:
@@ -79,11 +108,12 @@ def is_scratch(command: Command) -> bool:
     return launched(command)[0].startswith(_TEMPORARY)
 
 
-def by_intent(call: Call, command: Command) -> str:
+def by_intent(call: Call, command: Command, said: str) -> str:
     """Commands that are run to find something out, so that failing is an answer."""
     last = commands(shell_line(call))[-1]
     says_nothing = not re.sub(r"^Exit code \d+", "", call.output).strip()
     asks = asks_for_help(command) or "--exit-code" in command.words
-    if is_onlooker(command) or asks or (is_onlooker(last) and says_nothing):
+    looks = only_looks(command) and not _ASKED_WRONGLY.search(said)
+    if looks or asks or (is_onlooker(last) and says_nothing):
         return PROBE
     return SCRATCH if is_inline_script(command) else ""

@@ -1,9 +1,13 @@
 """All that is worth knowing about one session without reading it again."""
 
+from typing import Any
+
 from pydantic import BaseModel, ConfigDict, Field
 
 from hardwon.mistakes.find import find_mistakes
-from hardwon.mistakes.mistake import Mistake, Success
+from hardwon.mistakes.messages import message_of, said_in
+from hardwon.mistakes.mistake import Success
+from hardwon.mistakes.searches import searches_in
 from hardwon.mistakes.successes import find_successes
 from hardwon.traces.episodes import episodes
 from hardwon.traces.events import Handover, Reply, Usage
@@ -21,15 +25,15 @@ class SessionSummary(BaseModel):
     episodes: list[str] = Field(description="Their refs, in order.")
     handovers: list[Handover]
     usage: Usage
-    mistakes: list[Mistake]
     successes: list[Success]
 
 
-def summarise(trace: Trace) -> SessionSummary:
+def summarise(trace: Trace) -> dict[str, Any]:
+    """As plain data, for the cache."""
     parts = episodes(trace)
     mistakes = find_mistakes(trace)
     used = [event.usage for event in trace.events if isinstance(event, Reply)]
-    return SessionSummary(
+    summary = SessionSummary(
         id=trace.session,
         started_at=trace.started_at,
         ended_at=trace.ended_at,
@@ -38,6 +42,11 @@ def summarise(trace: Trace) -> SessionSummary:
         episodes=[episode.ref for episode in parts],
         handovers=[event for event in trace.events if isinstance(event, Handover)],
         usage=Usage(**{name: sum(getattr(u, name) for u in used) for name in Usage.model_fields}),
-        mistakes=mistakes,
         successes=find_successes(parts, mistakes, trace.headless),
     )
+    return {
+        "session": summary.model_dump(exclude_defaults=True),
+        "mistakes": [mistake.model_dump(exclude_defaults=True) for mistake in mistakes],
+        "messages": [list(message_of(said)) for said in said_in(parts)],
+        "searches": [list(search) for search in searches_in(parts)],
+    }

@@ -25,6 +25,10 @@ class Step(NamedTuple):
     failed: bool
 
     @property
+    def worked(self) -> bool:
+        return self.call.status == "ok" and not self.failed
+
+    @property
     def line(self) -> str:
         return call_line(self.call, self.episode.worktree)
 
@@ -35,14 +39,14 @@ class Step(NamedTuple):
     def relative(self, text: str) -> str:
         return relative(text, self.episode.worktree)
 
-    def mistake(self, kind: Kind, signature: str, **fields: Any) -> Mistake:
+    def mistake(self, kind: Kind, id: str, signature: str, **fields: Any) -> Mistake:
         where = {"call": self.call.id, "at": self.call.at, "failed": self.line}
-        return mistake_in(self.episode, kind, signature, **where | fields)
+        return mistake_in(self.episode, kind, id, signature, **where | fields)
 
 
-def mistake_in(episode: Episode, kind: Kind, signature: str, **fields: Any) -> Mistake:
+def mistake_in(episode: Episode, kind: Kind, id: str, signature: str, **fields: Any) -> Mistake:
     where = {"session": episode.session, "episode": episode.ref, "model": episode.model}
-    return Mistake(kind=kind, signature=signature, **where, **fields)
+    return Mistake(kind=kind, id=id, signature=signature, **where, **fields)
 
 
 class Timeline:
@@ -58,7 +62,7 @@ class Timeline:
                 if is_edit(call):
                     self._edits.append(step.number)
                     self._edits_of[path_of(call).rpartition("/")[2]].append(step.number)
-                if call.status == "ok" and not step.failed:
+                if step.worked:
                     words = (
                         w for command in commands(shell_line(call)) for w in command.words[:12]
                     )
@@ -66,14 +70,14 @@ class Timeline:
                         self._worked[key].append(step.number)
 
     def worked_after(self, step: Step, words: Iterable[str] = ()) -> list[Step]:
-        """Calls that worked: those soon after `step`, and the next few with one of `words`."""
+        """Its agent's calls that worked: those soon after `step`, and a few with one of `words`."""
         numbers = set(range(step.number + 1, min(step.number + 1 + NEAR, len(self.steps))))
         for key in {_key(word) for word in words} - {""}:
             having = self._worked.get(key, [])
             first = bisect_right(having, step.number)
             numbers.update(having[first : first + _FAR_CANDIDATES])
         later = (self.steps[number] for number in sorted(numbers))
-        return [other for other in later if other.call.status == "ok" and not other.failed]
+        return [other for other in later if other.worked and other.call.agent == step.call.agent]
 
     def edited_between(self, first: Step, last: Step) -> bool:
         return bisect_right(self._edits, last.number) > bisect_right(self._edits, first.number)

@@ -47,7 +47,7 @@ def has_own_endpoint(role: RoleSettings) -> bool:
 
 
 def payers(settings: Settings) -> str:
-    """Who pays for all three roles together, in words."""
+    """Who pays for all roles together, in words."""
     return " and ".join(dict.fromkeys(payer(settings.role(role)) for role in ROLES))
 
 

@@ -9,6 +9,7 @@ from hardwon.model.typed import Form
 from hardwon.proposals.edits import Edit, call_tripwires
 from hardwon.proposals.failure import Failure
 from hardwon.proposals.guards import LEAKED_WORDS
+from hardwon.proposals.placeholders import task_arguments, with_placeholders
 from hardwon.proposals.proposal import Level
 from hardwon.store.files import Files
 from hardwon.store.text import one_line
@@ -27,7 +28,7 @@ _CALL_NOW = (
 def prompt(failure: Failure, with_wiki: bool) -> str:
     """A small model copies what it is shown, so a known cure comes with no page and no error."""
     episode = _episode(failure)
-    cure = facts(failure.mistake.model_copy(update={"failed": "", "error": ""}))
+    cure = facts(failure.mistake.model_copy(update={"failed": "", "error": "", "change": ""}))
     return sections(
         data("The task", one_line(episode.prompt, 300) if episode else ""),
         failure.history() if cure else failure.describe(with_wiki),
@@ -56,7 +57,11 @@ def completed(reply: Edit, failure: Failure, files: Files) -> Edit:
         name += "-2"
     edit = reply.model_copy(update={"name": name})
     if edit.level == "skill" and edit.text.strip():
-        edit.text = sections(edit.text.strip(), _quotation(failure), _example(failure, edit.text))
+        # It copies the one command that it was shown, and an agent would run that for any task.
+        arguments = task_arguments(failure)
+        rule = with_placeholders(sections(edit.text.strip(), _quotation(failure)), arguments)
+        hint = "Put what your own task names in place of each <...>." * ("<name" in rule)
+        edit.text = sections(rule, hint, _example(failure, rule))
         was_ignored = any(name in episode.handed_over for episode in failure.episodes)
         edit.tripwire = was_ignored and bool(call_tripwires(edit, failure))
     return edit

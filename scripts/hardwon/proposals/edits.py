@@ -120,7 +120,7 @@ def call_tripwires(edit: Edit, failure: Failure) -> list[CallTripwire]:
 def fix_words(failure: Failure) -> list[str]:
     """The words that set the command that worked apart from the one that failed."""
     mistake = failure.mistake
-    if mistake.kind != "command" or not mistake.step:
+    if mistake.kind != "command" or not mistake.step or not mistake.fix:
         return []
     worked = mistake.step.words
     return [w for w in worked if w and w in mistake.fix and w not in mistake.failed.split()]

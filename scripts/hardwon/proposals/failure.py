@@ -9,9 +9,10 @@ from hardwon.proposals.proposal import Example, Proposal
 from hardwon.store.text import count, one_line, shorten
 from hardwon.traces.episodes import Episode
 from hardwon.traces.outcomes import shell_line, went_wrong
-from hardwon.traces.spans import span
-from hardwon.wiki.cases import facts
+from hardwon.wiki.cases import facts, occurrences
 from hardwon.wiki.pages import Pattern
+
+_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,15 @@ class Failure:
 
     @property
     def mistake(self) -> Mistake:
-        """The newest occurrence among those that best show the cure."""
-        return max(self.mistakes, key=lambda m: (bool(m.fix or m.user_said), m.at))
+        """The newest occurrence among those that best show the cause and the cure."""
+        return self.most_telling[0]
+
+    @property
+    def most_telling(self) -> list[Mistake]:
+        def rank(m: Mistake) -> tuple[bool, bool, bool, float]:
+            return not m.is_with_task, bool(m.fix or m.user_said), bool(m.error or m.call), m.at
+
+        return sorted(self.mistakes, key=rank, reverse=True)[:_SHOWN]
 
     @property
     def example(self) -> Example:
@@ -38,15 +46,19 @@ class Failure:
         return [shell_line(call) for call in calls if call.status == "ok" and not went_wrong(call)]
 
     def describe(self, with_page: bool = True, to_diagnose: bool = False) -> str:
-        """For a model. A diagnosis gets the trace, but not the page's fix, which would sway it."""
-        mistake, page = self.mistake, self.pattern.text * with_page
-        shown = [e for e in self.episodes if e.ref == mistake.episode and to_diagnose]
+        """For a model. A diagnosis gets the traces, but not the page's fix, which would sway it.
+
+        Both get several occurrences: one alone may not show the cause, or what is general in it.
+        """
+        page = self.pattern.text * with_page
+        by_ref = {episode.ref: episode for episode in self.episodes}
+        traced = [mistake for mistake in self.most_telling if mistake.episode in by_ref]
+        shown = "\n\n".join(dict.fromkeys("\n".join(facts(m)) for m in self.most_telling))
         if to_diagnose:
-            page = page.partition("\n## Fix\n")[0]
+            page, shown = page.partition("\n## Fix\n")[0], occurrences(traced, by_ref) or shown
         return sections(
             data(f"The page {self.pattern.name}", shorten(page, 1_500)),
-            data("The episode", "".join(span(episode, mistake.call) for episode in shown)),
-            data(f"Seen in {count(self.options.sessions, 'session')}", "\n".join(facts(mistake))),
+            data(f"Seen in {count(self.options.sessions, 'session')}", shown),
             self.history(),
         )
 

@@ -4,9 +4,10 @@ import difflib
 import time
 from typing import Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from hardwon.errors import HardwonError
+from hardwon.mistakes.mistake import with_ids
 from hardwon.proposals.trials import Trial
 from hardwon.store.files import Files
 from hardwon.traces.detectors import Detector
@@ -52,6 +53,7 @@ class Example(BaseModel):
     failed: str = ""
     error: str = ""
     fix: str = ""
+    change: str = ""
     user_said: str = ""
 
 
@@ -70,6 +72,7 @@ class Proposal(BaseModel):
     diagnosis: str = ""
     patterns: list[str] = []
     episodes: list[str] = []
+    mistakes: list[str] = []
     signatures: list[str] = []
     detectors: list[Detector] = []
     example: Example | None = None
@@ -83,6 +86,8 @@ class Proposal(BaseModel):
     decided: float = 0
     decided_by: Literal["", "user", "gate"] = ""
     reason: str = ""
+
+    _from_format_1 = model_validator(mode="before")(with_ids)
 
     @property
     def diff(self) -> str:

@@ -99,6 +99,7 @@ def _proposal(edit: Edit, failure: Failure, diagnosis: Diagnosis, files: Files) 
         diagnosis=one_line(mask(diagnosis.evidence), 600),
         patterns=[pattern.name],
         episodes=pattern.episodes,
+        mistakes=pattern.mistakes,
         signatures=pattern.signatures,
         detectors=pattern.detectors,
         example=failure.example,

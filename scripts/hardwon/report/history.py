@@ -11,8 +11,9 @@ from hardwon.loop.field import FieldRecord, field_records, lesson_records
 from hardwon.memory import frontmatter
 from hardwon.memory.agents import GENERALIST, ROUTING, read_specialists
 from hardwon.memory.skills import Purpose, Skill, purpose_path, read_purpose, survey_skills
+from hardwon.mistakes.groups import Group, grouped
 from hardwon.mistakes.mistake import Mistake
-from hardwon.mistakes.survey import Group, grouped, survey
+from hardwon.mistakes.survey import survey
 from hardwon.proposals.proposal import PROPOSALS, Proposal, read_proposal
 from hardwon.proposals.retiring import lessons_of
 from hardwon.store.files import Files
@@ -79,7 +80,7 @@ class History:
         self.files = _Readable(project.files().folder)
         self.damaged: list[str] = []
         self.survey = survey(project)
-        self.groups = {group.signature: group for group in grouped(self.survey.mistakes)}
+        self.groups = {group.id: group for group in grouped(self.survey.mistakes)}
         self._moved: dict[str, str] = {}
         self.patterns = {page.name: page for page in self._read_patterns()}
         paths = [path for path in self.files.under(PROPOSALS) if path.endswith(".json")]
@@ -89,7 +90,7 @@ class History:
         self.proposals = {p.id: p for p in sorted(filter(None, read), key=lambda p: p.created)}
         self.rules = {(rule.kind, rule.name): rule for rule in self._rules_in_force()}
         self._by_pattern: dict[str, list[Proposal]] = {}
-        self._by_signature: dict[str, list[Proposal]] = {}
+        self._by_mistake: dict[str, list[Proposal]] = {}
         for proposal in self.proposals.values():
             self._link(proposal)
         everything = list(self.proposals.values())
@@ -141,8 +142,7 @@ class History:
         return list({page.name: page for page in map(self.page, names) if page}.values())
 
     def groups_of(self, source: Rule | Proposal | Pattern) -> list[Group]:
-        signatures = self._signatures(source)
-        return [self.groups[s] for s in dict.fromkeys(signatures) if s in self.groups]
+        return [self.groups[id] for id in dict.fromkeys(self._ids(source)) if id in self.groups]
 
     def mistakes_of(self, source: Rule | Proposal | Pattern) -> list[Mistake]:
         """Every occurrence, oldest first."""
@@ -152,24 +152,24 @@ class History:
     def proposals_of(self, source: Pattern | Group) -> list[Proposal]:
         if isinstance(source, Pattern):
             return self._by_pattern.get(source.name, [])
-        return self._by_signature.get(source.signature, [])
+        return self._by_mistake.get(source.id, [])
 
     def rules_of(self, proposals: Iterable[Proposal]) -> list[Rule]:
         keys = (_rule_key(change.path) for proposal in proposals for change in proposal.changes)
         return [self.rules[key] for key in dict.fromkeys(keys)]
 
-    def _signatures(self, source: Rule | Proposal | Pattern) -> list[str]:
+    def _ids(self, source: Rule | Proposal | Pattern) -> list[str]:
         if isinstance(source, Pattern):
-            return source.signatures
+            return source.mistakes
         proposals = source.causes if isinstance(source, Rule) else [source]
-        own = [signature for proposal in proposals for signature in proposal.signatures]
-        return own or [s for page in self.patterns_of(source) for s in page.signatures]
+        own = [id for proposal in proposals for id in proposal.mistakes]
+        return own or [id for page in self.patterns_of(source) for id in page.mistakes]
 
     def _link(self, proposal: Proposal) -> None:
         for page in self.patterns_of(proposal):
             self._by_pattern.setdefault(page.name, []).append(proposal)
         for group in self.groups_of(proposal):
-            self._by_signature.setdefault(group.signature, []).append(proposal)
+            self._by_mistake.setdefault(group.id, []).append(proposal)
         for change in proposal.changes:
             rule = self.rules.setdefault(key := _rule_key(change.path), Rule(*key))
             rule.proposals.append(proposal)

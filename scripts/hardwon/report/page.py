@@ -11,7 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from hardwon import __version__
-from hardwon.mistakes.survey import Group
+from hardwon.mistakes.groups import Group, grouped
 from hardwon.proposals import impact
 from hardwon.proposals.proposal import Change, Proposal
 from hardwon.proposals.wording import VERDICT_WORDS, headline
@@ -80,7 +80,7 @@ def render(home: Home, history: History) -> str:
 def anchor(subject: Subject) -> str:
     """The id of a subject's page. It stays the same from one report to the next."""
     if isinstance(subject, Group):
-        return f"mistake/{hashlib.sha256(ascii(subject.signature).encode()).hexdigest()[:10]}"
+        return f"mistake/{subject.id}"
     if isinstance(subject, Proposal):
         kind, name = "proposal", subject.id
     else:
@@ -96,17 +96,18 @@ class _Site:
         self._history = history
         self._explaining: dict[str, list[Pattern]] = {}
         for page in history.patterns.values():
-            for signature in page.signatures:
-                self._explaining.setdefault(signature, []).append(page)
-        self.recurring = [group for group in history.survey.groups() if group.recurs]
-        recurs = {group.signature for group in self.recurring}
-        self.mistakes = [history.groups[group.signature] for group in self.recurring] + [
+            for id in page.mistakes:
+                self._explaining.setdefault(id, []).append(page)
+        lessons = grouped([mistake for mistake in history.survey.mistakes if not mistake.noise])
+        self.recurring = [group for group in lessons if group.recurs]
+        recurs = {group.id for group in self.recurring}
+        self.mistakes = [history.groups[group.id] for group in self.recurring] + [
             group
-            for signature, group in history.groups.items()
-            if signature not in recurs and (self.explaining(group) or history.proposals_of(group))
+            for id, group in history.groups.items()
+            if id not in recurs and (self.explaining(group) or history.proposals_of(group))
         ]
-        shown = {group.signature for group in self.mistakes}
-        self.unshown = sum(group.signature not in shown for group in history.survey.groups())
+        shown = {group.id for group in self.mistakes}
+        self.unshown = sum(group.id not in shown for group in lessons)
 
         times = [at for s in history.survey.sessions.values() for at in (s.started_at, s.ended_at)]
         times += [mistake.at for mistake in history.survey.mistakes]
@@ -118,7 +119,7 @@ class _Site:
         self.impact = entries[::-1][:_NEWEST_ENTRIES], len(entries)
 
     def explaining(self, group: Group) -> list[Pattern]:
-        return self._explaining.get(group.signature, [])
+        return self._explaining.get(group.id, [])
 
     def chart(self, subject: Subject) -> Chart:
         """The subject's mistakes over time, with each day that a lesson for them was accepted."""

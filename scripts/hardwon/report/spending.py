@@ -9,6 +9,7 @@ from hardwon.store.home import Home
 from hardwon.store.project import Project
 
 ROLES = {
+    "reader": "Reading your prompts",
     "maintainer": "Writing the wiki",
     "proposer": "Writing proposals",
     "replay": "Testing by replay",

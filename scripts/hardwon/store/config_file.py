@@ -1,5 +1,6 @@
 """`config.toml`, which holds the settings that the user changed."""
 
+from dataclasses import asdict
 from pathlib import Path
 
 import tomlkit
@@ -8,7 +9,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from hardwon.errors import HardwonError, Misuse
 from hardwon.live.layout import replace_file
-from hardwon.store.settings import Settings, check_name, no_such_setting
+from hardwon.store.settings import ReaderSettings, Settings, check_name, no_such_setting
 from hardwon.store.text import read_text
 
 
@@ -42,7 +43,7 @@ def _validate(document: tomlkit.TOMLDocument, where: str = "") -> Settings:
     if isinstance(values.get("exclude"), str):
         values["exclude"] = [values["exclude"]]
     try:
-        return TypeAdapter(Settings).validate_python(values)
+        settings = TypeAdapter(Settings).validate_python(values)
     except ValidationError as error:
         fault = error.errors()[0]
         name = ".".join(map(str, fault["loc"]))
@@ -56,3 +57,9 @@ def _validate(document: tomlkit.TOMLDocument, where: str = "") -> Settings:
         else:
             problem += f"{fault['msg']}."
         raise (HardwonError if where else Misuse)(where + problem) from error
+    # The reader sees every prompt, so it stays where the user has chosen to keep their sessions.
+    own, maintainer = values.get("reader", {}), settings.maintainer
+    if "base_url" not in own and (maintainer.base_url or maintainer.free):
+        chosen = {name: getattr(settings.reader, name) for name in own}
+        settings.reader = ReaderSettings(**asdict(maintainer) | chosen)
+    return settings

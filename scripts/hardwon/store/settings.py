@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from hardwon.errors import Misuse
 
-Role = Literal["maintainer", "proposer", "replay"]
-ROLES: tuple[Role, ...] = ("maintainer", "proposer", "replay")
+Role = Literal["reader", "maintainer", "proposer", "replay"]
+ROLES: tuple[Role, ...] = ("reader", "maintainer", "proposer", "replay")
 _STRICT = {"extra": "forbid", "allow_inf_nan": False}
 
 
@@ -21,6 +21,13 @@ class RoleSettings:
     # An endpoint that speaks the Messages API. Empty: Claude Code's own.
     base_url: str = field(default="", metadata={"pattern": r"^(https?://\S+)?$"})
     free: bool = False  # A local model: counted in tokens, not money.
+
+
+@dataclass
+class ReaderSettings(RoleSettings):
+    """Unless it has a `base_url`, `config_file.py` has it follow a maintainer that has one."""
+
+    model: str = "haiku"
 
 
 @dataclass
@@ -42,6 +49,7 @@ class Settings:
     auto_accept: bool = False  # Put edits that are proved `better` into force.
     learn_from_headless: bool = False  # Also learn from `claude -p` and the SDK.
     exclude: list[str] = field(default_factory=list)  # Folders that are never recorded.
+    reader: ReaderSettings = field(default_factory=ReaderSettings)
     maintainer: RoleSettings = field(default_factory=RoleSettings)
     proposer: RoleSettings = field(default_factory=RoleSettings)
     replay: ReplaySettings = field(default_factory=ReplaySettings)

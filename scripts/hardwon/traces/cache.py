@@ -10,6 +10,8 @@ from hardwon.store import sealed
 from hardwon.store.project import Project
 from hardwon.traces.stored import versions
 
+_RULES = ("traces/*.py", "mistakes/*.py", "live/terms.py")
+
 
 def load(path: Path) -> dict[str, Any]:
     return sealed.load(path, _code_version())
@@ -17,6 +19,15 @@ def load(path: Path) -> dict[str, Any]:
 
 def save(path: Path, entries: dict[str, Any]) -> None:
     sealed.save(path, _code_version(), entries)
+
+
+def mark(project: Project, name: str) -> None:
+    """Note that something is done, until the next update of the rules."""
+    save(project.cache / name, {"done": True})
+
+
+def is_marked(project: Project, name: str) -> bool:
+    return bool(load(project.cache / name))
 
 
 def per_session(project: Project, name: str, derive: Callable[[str], Any]) -> dict[str, Any]:
@@ -36,9 +47,5 @@ def per_session(project: Project, name: str, derive: Callable[[str], Any]) -> di
 def _code_version() -> int:
     """Changes with the rules, so that an update never shows what the old ones found."""
     package = Path(__file__).parents[1]
-    rules = [
-        *package.glob("traces/*.py"),
-        *package.glob("mistakes/*.py"),
-        package / "live/terms.py",
-    ]
-    return crc32(b"".join(path.read_bytes() for path in sorted(rules)))
+    rules = (path for pattern in _RULES for path in sorted(package.glob(pattern)))
+    return crc32(b"".join(path.read_bytes() for path in rules))

@@ -14,7 +14,15 @@ from pydantic import (
     model_validator,
 )
 
-from hardwon.traces.outcomes import shell_line, went_wrong, written_paths
+from hardwon.traces.outcomes import (
+    acts,
+    is_edit,
+    replaced_text,
+    shell_line,
+    went_wrong,
+    written_paths,
+    written_text,
+)
 from hardwon.traces.programs import essence, installs, is_onlooker, is_script
 from hardwon.traces.shell import Command, commands, has_word
 
@@ -54,7 +62,12 @@ class Detector(BaseModel):
         [], max_length=MAX_WORDS, description="Whole words or phrases, none in the call's input."
     )
     writes: str = Field(
-        "", max_length=MAX_WORD_LENGTH, description="The end of a path that it writes, in any way."
+        "",
+        max_length=MAX_WORD_LENGTH,
+        description="The end of a path that it writes, in any way; or, ending in /, a folder.",
+    )
+    wrote: list[_Word] = Field(
+        [], max_length=MAX_WORDS, description="Whole words or phrases, all new in a file it writes."
     )
     output_has: list[_Word] = Field(
         [], max_length=MAX_WORDS, description="Pieces of text, all in its output, in any case."
@@ -63,10 +76,14 @@ class Detector(BaseModel):
         None, description="True: the call failed, also behind a pipe. False: it worked."
     )
     rejected: bool | None = Field(None, description="True: the user turned the call down.")
+    finished_without: Detector | None = Field(
+        None, description="The turn did some work, and ended with no call that matches this."
+    )
 
     @model_validator(mode="after")
     def _tests_something(self) -> Detector:
-        if not (self.tool or self.words or self.writes or self.output_has or self.rejected):
+        sought = self.words or self.writes or self.wrote or self.output_has
+        if not (self.tool or sought or self.rejected or self.finished_without):
             raise ValueError("a detector needs a tool, a program, or words to look for")
         return self
 
@@ -76,22 +93,29 @@ class Detector(BaseModel):
         return [word for word in (self.program, *self.runs, *self.input_has) if word]
 
     def matches(self, call: Call) -> bool:
-        if self.tool and call.tool.lower() not in self.tool.lower().split("|"):
-            return False
-        if self.rejected is not None and self.rejected != (call.status == "rejected"):
-            return False
-        return self._input_matches(call) and self._result_matches(call)
+        """No single call shows what a turn left undone. Only `fires` can tell that."""
+        return not self.finished_without and self._holds_for(call)
 
     def fires(self, episode: Episode) -> bool:
-        return any(self.matches(call) for call in episode.calls)
+        if not (undone := self.finished_without):
+            return any(map(self.matches, episode.calls))
+        calls = episode.calls
+        work = filter(acts, calls)
+        # A file may be written at any time, but a check says nothing of edits that came after it.
+        edits = [number for number, call in enumerate(calls) if is_edit(call)]
+        since = edits[-1] if edits and undone.runs else 0
+        return any(map(self._holds_for, work)) and not any(map(undone.matches, calls[since:]))
 
     def describe(self) -> str:
+        if self.finished_without:
+            return f"a turn that ends without {self.finished_without.describe()}"
         clauses = [
             f"runs `{self.program}`" if self.program else "",
             f"runs `{' '.join(self.runs)}` in any way" if self.runs else "",
             f"has {_listed(self.input_has)}" if self.input_has else "",
             f"lacks {_listed(self.input_lacks)}" if self.input_lacks else "",
             f"writes `{self.writes}`" if self.writes else "",
+            f"writes the text {_listed(self.wrote)}" if self.wrote else "",
             f"prints {_listed(self.output_has)}" if self.output_has else "",
             {True: "fails", False: "works", None: ""}[self.failed],
             {True: "is turned down", False: "is not turned down", None: ""}[self.rejected],
@@ -100,15 +124,24 @@ class Detector(BaseModel):
         said = ", ".join(filter(None, clauses))
         return f"{subject} that {said}" if said else subject
 
+    def _holds_for(self, call: Call) -> bool:
+        if self.tool and call.tool.lower() not in self.tool.lower().split("|"):
+            return False
+        if self.rejected is not None and self.rejected != (call.status == "rejected"):
+            return False
+        return self._input_matches(call) and self._result_matches(call)
+
     def _input_matches(self, call: Call) -> bool:
         line = shell_line(call)
         whole = line or "\n".join(_strings(call.input))
         if any(has_word(whole, word) for word in self.input_lacks):
             return False
-        if self.writes and not any(
-            f"/{p}".endswith(f"/{self.writes}") for p in written_paths(call)
-        ):
+        if self.writes and not any(_is_at(path, self.writes) for path in written_paths(call)):
             return False
+        if self.wrote:
+            new, old = written_text(call), replaced_text(call)
+            if not all(has_word(new, text) and not has_word(old, text) for text in self.wrote):
+                return False
         if self.runs and not any(_runs(command, self.runs) for command in commands(line)):
             return False
         texts = [whole]
@@ -141,6 +174,10 @@ def derived(**fields: Any) -> Detector | None:
         return Detector(**fields)
     except ValidationError:
         return None
+
+
+def _is_at(path: str, place: str) -> bool:
+    return f"/{place}" in f"/{path}" if place.endswith("/") else f"/{path}".endswith(f"/{place}")
 
 
 def _runs(command: Command, words: list[str]) -> bool:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 from hardwon.store.project import Project
 from hardwon.traces.events import (
@@ -16,6 +17,7 @@ from hardwon.traces.events import (
     Stop,
 )
 from hardwon.traces.reader import Trace, read_trace, working_model
+from hardwon.traces.speech import own_words
 
 # The id of an episode whose prompt is not in the trace, as when recording began in mid-turn.
 UNPROMPTED = "start"
@@ -34,11 +36,20 @@ class Episode:
     before: Snapshot | None = None
     after: Snapshot | None = None
     handed_over: list[str] = field(default_factory=list)
-    next_prompt: str = ""
+    next: "Episode | None" = field(default=None, repr=False, compare=False)
 
     @property
     def ref(self) -> str:
         return f"{self.session}/{self.id}"
+
+    @cached_property
+    def typed(self) -> str:
+        """What the user wrote of the prompt."""
+        return own_words(self.prompt)
+
+    @property
+    def next_prompt(self) -> str:
+        return self.next.typed if self.next else ""
 
     @cached_property
     def calls(self) -> list[Call]:
@@ -66,8 +77,6 @@ def episodes(trace: Trace) -> list[Episode]:
     in_context: dict[str, str] = {}  # Each rule, and how it came.
     for event in trace.events:
         if isinstance(event, Prompt):
-            if found:
-                found[-1].next_prompt = event.text
             found.append(Episode(trace.session, event.id, event.at, event.text, event.cwd, top))
             found[-1].handed_over = list(in_context)
             continue
@@ -86,6 +95,8 @@ def episodes(trace: Trace) -> list[Episode]:
                 found[-1].handed_over = list(dict.fromkeys(found[-1].handed_over + event.rules))
 
     snapshots = {(e.prompt, e.when): e for e in trace.events if isinstance(e, Snapshot)}
+    for episode, following in pairwise(found):
+        episode.next = following
     for episode in found:
         episode.cwd = episode.cwd or trace.cwd
         episode.model = working_model(episode.events) or trace.model

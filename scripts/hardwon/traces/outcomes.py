@@ -6,7 +6,7 @@ import functools
 import re
 from typing import TYPE_CHECKING
 
-from hardwon.traces.programs import is_onlooker, purpose
+from hardwon.traces.programs import is_onlooker, only_looks, purpose
 from hardwon.traces.shell import Command, commands
 from hardwon.traces.symptoms import advice, lines_of, misuse, shows_red
 
@@ -17,6 +17,7 @@ EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _PATH_FIELDS = ("file_path", "notebook_path", "path")
 _HIDES_EXIT_CODE = re.compile(r"[|;\n]")
 _GREEN = re.compile(r"\bpass(?:ed|ing)\b|\bsuccess|^ok\b", re.I | re.M)
+_UNMATCHED = re.compile(r"(?:\(eval\)|zsh):\d*:? no matches found: (\S+)")
 _SHORT_OUTPUT = 600
 
 
@@ -47,6 +48,23 @@ def written_paths(call: Call) -> list[str]:
     return [path.removeprefix("./") for path in paths if path.rpartition("/")[2]]
 
 
+def written_text(call: Call) -> str:
+    """What the call puts into a file. For the shell, that is somewhere in its line."""
+    if call.tool not in EDIT_TOOLS:
+        return shell_line(call) if written_paths(call) else ""
+    return _of_each_edit(call, "new_string", "content", "new_source")
+
+
+def replaced_text(call: Call) -> str:
+    return _of_each_edit(call, "old_string")
+
+
+def _of_each_edit(call: Call, *names: str) -> str:
+    several = call.input.get("edits")
+    edits = [e for e in several if isinstance(e, dict)] if isinstance(several, list) else []
+    return "\n".join(str(e[name]) for e in edits or [call.input] for name in names if name in e)
+
+
 def _edits_in_place(command: Command) -> bool:
     in_place = any(word.startswith(("-i", "-pi")) for word in command.words)
     return in_place and command.name in ("sed", "perl")
@@ -57,6 +75,12 @@ def workers(call: Call) -> list[Command]:
     return [command for command in commands(shell_line(call)) if not is_onlooker(command)]
 
 
+def acts(call: Call) -> bool:
+    """Whether the call sets out to do something, and not just to find something out."""
+    is_delegated = call.tool in ("Skill", "Agent", "Task")
+    return is_delegated or bool(written_paths(call)) or not all(map(only_looks, workers(call)))
+
+
 def checks(call: Call) -> list[Command]:
     return [command for command in commands(shell_line(call)) if purpose(command)]
 
@@ -65,6 +89,9 @@ def went_wrong(call: Call) -> bool:
     if call.status != "ok":
         return call.status == "error"
     line = shell_line(call)
+    # zsh gives up on a pattern that matches no file, and the host may not flag that.
+    if line and (unmatched := _UNMATCHED.match(call.output)) and unmatched[1] in line:
+        return True
     return bool(_HIDES_EXIT_CODE.search(line)) and _failed_unseen(line, call.output)
 
 

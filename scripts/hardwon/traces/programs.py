@@ -15,14 +15,15 @@ _ONLOOKERS = _set(
     "cat ls ll head tail less more grep egrep rg ag ack find fd tree wc sort uniq cut tr awk sed "
     "jq yq echo printf pwd which whereis type command file stat du df diff cmp test [ [[ "
     "true false sleep tee xargs cd pushd popd export source . set unset for exit ps pgrep "
-    "lsof printenv dirname basename realpath nl column date"
+    "lsof printenv dirname basename realpath nl column date break continue read local return"
 )
 _SHELLS = _set("sh bash zsh dash")
 _INTERPRETER = re.compile(r"python[\d.]*|py|node|ruby|perl|php|tsx|ts-node|sh|bash|zsh|dash")
 _LAUNCHERS = _set("npx bunx uvx pnpx sudo")
 _RUNNERS = _set("uv poetry pipenv pdm hatch rye pixi conda pipx")  # `X run PROGRAM`
 _EXECUTORS = _set("bundle npm pnpm yarn mise direnv asdf")  # `X exec PROGRAM`
-PACKAGE_MANAGERS = _set("npm pnpm yarn bun pip pip3 uv poetry pipenv pdm conda")
+NODE_MANAGERS = _set("npm pnpm yarn bun")
+PACKAGE_MANAGERS = NODE_MANAGERS | _set("pip pip3 uv poetry pipenv pdm conda")
 _TASK_RUNNERS = _set("make just task mise rake gradle gradlew mvn mvnw sbt tox nox turbo nx mix")
 _INSTALLS = _set("install i add ci sync pip")
 _ONE_VERB = _set(
@@ -30,9 +31,21 @@ _ONE_VERB = _set(
     "golangci-lint flutter dart rails manage.py kubectl docker-compose playwright cmake zig"
 )
 _TWO_VERBS = _set("gh glab docker podman aws az gcloud")
+_WITH_VERBS = _ONE_VERB | _TWO_VERBS | _TASK_RUNNERS | PACKAGE_MANAGERS
 _FLAGS_WITH_VALUE = _set(
     "-C -c -f -R --repo --prefix --filter --dir --cwd --with --project --group"
 )
+# Those of launchers. Elsewhere, several of them take no value.
+_LAUNCH_FLAGS_WITH_VALUE = _FLAGS_WITH_VALUE | _set(
+    "--extra --python --package --directory --env-file --only-group --no-group --from --spec "
+    "--with-requirements --with-editable --index --name --environment --workspace --require "
+    "--import --loader --user -p -n -e -w -r -W -X -F"
+)
+_GIT_LOOKS = _set(
+    "status diff log show blame rev-parse rev-list ls-files ls-tree ls-remote grep remote describe "
+    "shortlog reflog cat-file check-ignore merge-base fetch"
+)
+_LOOKS = _set("view list ls status diff checks watch search show info whoami ps logs")
 _VERB = re.compile(r"[a-z][a-zA-Z:_-]*[a-zA-Z\d]*")
 
 _CHECKERS = {
@@ -57,9 +70,38 @@ def is_onlooker(command: Command) -> bool:
     return command.words[0].removeprefix("/usr").removeprefix("/bin/") in _ONLOOKERS
 
 
+def only_looks(command: Command) -> bool:
+    """Whether it is run to find something out: `ls`, but also `git log` or `gh pr view`."""
+    name, *verbs = essence(command)
+    if name == "git":
+        lists = verbs in (["branch"], ["tag"]) and not targets(command)
+        return lists or not _GIT_LOOKS.isdisjoint(verbs)
+    asks = not _LOOKS.isdisjoint(verbs or command.words[1:2])
+    return asks or is_onlooker(command) or asks_for_help(command)
+
+
+def is_well_known(program: str) -> bool:
+    checks = any(program in checkers for checkers in _CHECKERS.values())
+    return checks or program in _WITH_VERBS | _LAUNCHERS or bool(_INTERPRETER.fullmatch(program))
+
+
+def is_wrapper(command: Command) -> bool:
+    """Whether it is a script or a task of the project's own, which may do anything."""
+    name, *verbs = essence(command)
+    is_task = name in _TASK_RUNNERS or (name in PACKAGE_MANAGERS and bool(verbs))
+    return is_task or ("/" in launched(command)[0] and "bin/" not in launched(command)[0])
+
+
+def targets(command: Command) -> set[str]:
+    """What it is aimed at: its arguments, without subcommands and flags."""
+    named = {"run", ".", *essence(command)}
+    return {word for word in launched(command)[1:] if word[:1] != "-" and word not in named}
+
+
 def installs(command: Command) -> bool:
     name, *verbs = essence(command)
-    return not _INSTALLS.isdisjoint(verbs) or (name in PACKAGE_MANAGERS and not verbs)
+    asks = name != "git" and not _INSTALLS.isdisjoint(verbs)
+    return asks or (name in PACKAGE_MANAGERS and not verbs)
 
 
 def asks_for_help(command: Command) -> bool:
@@ -82,9 +124,11 @@ def launched(command: Command) -> tuple[str, ...]:
     for _ in range(4):
         name, verb = words[0].rpartition("/")[2], words[1] if words[1:] else ""
         if name in _LAUNCHERS or (_INTERPRETER.fullmatch(name) and verb not in ("-c", "-e", "-")):
-            rest = _past_flags(words[1:])
+            rest = _past_flags(words[1:], _LAUNCH_FLAGS_WITH_VALUE)
         elif (name in _RUNNERS and verb == "run") or (name in _EXECUTORS and verb == "exec"):
-            rest = _past_flags(words[2:])
+            rest = _past_flags(words[2:], _LAUNCH_FLAGS_WITH_VALUE)
+        elif verb in ("run", "exec") and "--" in words and name not in _WITH_VERBS:
+            rest = words[words.index("--") + 1 :]  # As tools that supply secrets are used.
         else:
             break
         if not rest or not rest[0]:
@@ -98,7 +142,7 @@ def essence(command: Command) -> tuple[str, ...]:
     """The program and its subcommands, without flags and arguments: `gh pr diff`, `npm test`."""
     words = launched(command)
     name = words[0].rpartition("/")[2] or words[0]
-    depth = 2 if name in _TWO_VERBS else int(name in _ONE_VERB | _TASK_RUNNERS | PACKAGE_MANAGERS)
+    depth = 2 if name in _TWO_VERBS else int(name in _WITH_VERBS)
     rest = _past_flags(words[1:])
     if rest[:1] == ("run",) and name in _TASK_RUNNERS | PACKAGE_MANAGERS:
         rest = _past_flags(rest[1:])
@@ -108,6 +152,14 @@ def essence(command: Command) -> tuple[str, ...]:
             break
         verbs.append(word)
     return name[:80], *verbs
+
+
+def short_form(command: Command) -> str:
+    """Its essence as one would type it: `npm run build` is not `npm build`."""
+    name, *verbs = essence(command)
+    head = launched(command)[0]
+    through_run = ["run"] * ("run" in launched(command) and bool(verbs) and "run" not in verbs)
+    return " ".join([head if head.startswith("./") else name, *through_run, *verbs])
 
 
 def is_script(command: Command, name: str) -> bool:
@@ -141,8 +193,10 @@ def purpose(command: Command) -> str:
     return found or ("build" if words == ("make",) else "")
 
 
-def _past_flags(words: tuple[str, ...]) -> tuple[str, ...]:
+def _past_flags(
+    words: tuple[str, ...], with_value: frozenset[str] = _FLAGS_WITH_VALUE
+) -> tuple[str, ...]:
     index = 0
     while index < len(words) and words[index].startswith(("-", "+")):
-        index += 2 if words[index] in _FLAGS_WITH_VALUE else 1
+        index += 2 if words[index] in with_value else 1
     return words[index:]

@@ -19,6 +19,7 @@ _TOKEN = re.compile(
 )
 _QUOTED = re.compile(r"""\\(.)|"((?:[^"\\]|\\.)*)"?|'([^']*)'?""", re.DOTALL)
 _TARGET = re.compile(r"[\d&]?>>?[ \t]*(?!/dev/)([^\s&>]\S*)")
+_QUOTED_DOCUMENT = re.compile(r""""\$\(cat <<-?[ \t]*\\?["']?(\w+)["']?\n""")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 # Words that stand before a program without changing what it does.
 _PREFIXES = {"time", "timeout", "env", "exec", "nohup", "nice", "!", "{", "}"}
@@ -56,7 +57,7 @@ def commands(line: str) -> tuple[Command, ...]:
     markers: list[str] = []
     writes: list[str] = []
     piped, position = False, 0
-    line += "\n"
+    line = _escape_documents(line + "\n")
     while len(found) < MAX_COMMANDS and (token := _TOKEN.search(line, position)):
         position = token.end()
         if token["word"]:
@@ -74,6 +75,16 @@ def commands(line: str) -> tuple[Command, ...]:
     if command := _command(words, piped, writes):
         found.append(command)
     return tuple(found)
+
+
+def _escape_documents(line: str) -> str:
+    """In `"$(cat <<EOF ...)"`, a quotation mark of the document does not end the word."""
+    parts, position = [], 0
+    while opening := _QUOTED_DOCUMENT.search(line, position):
+        start, end = opening.start() + 1, _after_line(line, opening.end(), opening[1])
+        parts += [line[position:start], re.sub(r'["\\]', r"\\\g<0>", line[start:end])]
+        position = end
+    return "".join([*parts, line[position:]])
 
 
 def _unquoted(word: str) -> str:
@@ -113,4 +124,5 @@ def has_word(text: str, word: str) -> bool:
 
 
 def _joins(character: str) -> bool:
-    return character.isalnum() or character in ("_", "-")
+    # From Thai on, most scripts put no space round a word: "用uv".
+    return (character.isalnum() and character < "\u0e00") or character in ("_", "-")

@@ -14,6 +14,7 @@ import orjson
 from hardwon.errors import HardwonError
 from hardwon.live import jsonl, layout
 from hardwon.store.text import decode
+from hardwon.traces.other_agents import other_agent
 
 Record = dict[str, Any]
 
@@ -83,9 +84,12 @@ def _add(path: Path, sources: dict[str, Source], skipped: Skipped) -> None:
     status = path.stat()
     if not status.st_size or not path.is_file():
         return skipped.add("empty file", path)
-    messages = (r for r in records(path, Skipped()) if r.get("type") in ("user", "assistant"))
-    first = next(messages, None)
-    if first is None:
+    for first in records(path, Skipped()):
+        if first.get("type") in ("user", "assistant"):
+            break
+        if agent := other_agent(first):
+            return skipped.add(f"transcript of {agent}, which Hardwon does not read", path)
+    else:
         return skipped.add("file with no conversation", path)
     is_subagent = path.name.startswith("agent-")
     # A resumed session opens with records of the one before, so the file's name is the better id.

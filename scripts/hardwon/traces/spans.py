@@ -3,31 +3,52 @@
 from hardwon.store.text import one_line, shorten
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call, Compaction, Event, Interrupt, Reply, Subagent
-from hardwon.traces.outcomes import went_wrong
+from hardwon.traces.outcomes import EDIT_TOOLS, acts, replaced_text, went_wrong, written_text
 from hardwon.traces.speech import reason_given
 from hardwon.traces.wording import call_line, relative
 
 # Enough for a mistake, what led to it and its cure. More is mostly the rest of the task.
 SPAN_CHARACTERS = 1_500
+_ANSWER_STEPS = 2
 
 
-def span(episode: Episode, call_id: str = "", limit: int = SPAN_CHARACTERS) -> str:
+def span(
+    episode: Episode, call_id: str = "", limit: int = SPAN_CHARACTERS, with_answer: bool = False
+) -> str:
     """The prompt, the steps round `call_id` (or the last ones), and what the user said next.
+
+    `with_answer` is for an episode that the user found fault with. It adds what the agent did
+    once told, and shows the text that it wrote.
 
     It has at most `limit` characters. Each step is one line, so that no text from a trace can
     pass for a step or for the user.
     """
+    top = episode.worktree
 
     def brief(text: str, share: int) -> str:
-        return _brief(text, episode.worktree, max(limit // share, 20))
+        return _brief(text, top, max(limit // share, 20))
 
-    head = [f"User: {brief(episode.prompt, 6)}"] if episode.prompt else []
+    head = [f"User: {brief(episode.typed or episode.prompt, 6)}"] if episode.prompt else []
     tail = [f"Agent: {brief(episode.final_reply, 12)}"] if episode.final_reply else []
     tail += [f"User's note: {brief(note.text, 10)}" for note in episode.notes[-2:]]
     tail += [f"User, next: {brief(episode.next_prompt, 8)}"] if episode.next_prompt else []
+    if with_answer and episode.next:
+        acting = [call for call in episode.next.calls if acts(call)][:_ANSWER_STEPS]
+        tail += [f"Then: {one_line(_line(call, top, limit // 12), limit // 6)}" for call in acting]
+        call_id = call_id or _taken_back(episode, acting)
     steps = [event for event in episode.events if _is_step(event, episode)]
     room = limit - sum(len(line) + 1 for line in head + tail)
-    return "\n".join(head + _window(steps, call_id, episode.worktree, room) + tail)[:limit]
+    return "\n".join(head + _window(steps, call_id, top, room) + tail)[:limit]
+
+
+def _taken_back(episode: Episode, answer: list[Call]) -> str:
+    """The id of the call that wrote what the agent changed once it was told."""
+    for edit in answer:
+        old = replaced_text(edit).strip()
+        for call in reversed(episode.calls if old else []):
+            if old in written_text(call):
+                return call.id
+    return ""
 
 
 def _is_step(event: Event, episode: Episode) -> bool:
@@ -69,13 +90,24 @@ def _line(step: Event, top: str, size: int) -> str:
     who = "(subagent) " if getattr(step, "agent", "") else ""
     if isinstance(step, Call):
         what = ("$ " if step.tool == "Bash" else "") + call_line(step, top, min(size, 300))
-        return f"{who}{what} -> {_result(step, top, size)}"
+        return f"{who}{what}{_edit(step, top, size)} -> {_result(step, top, size)}"
     if isinstance(step, Reply):
         verb, text = ("says", step.text) if step.text.strip() else ("thinks", step.thinking)
         return f"{who}{verb}: {_brief(text, top, size)}"
     if isinstance(step, Subagent):
         return f"subagent {one_line(step.agent_type, 40)} reports: {_brief(step.report, top, size)}"
     return "the user interrupts" if isinstance(step, Interrupt) else "the context is compacted"
+
+
+def _edit(call: Call, top: str, size: int) -> str:
+    """What an edit wrote, and in place of what, without the lines that it kept."""
+    if call.tool not in EDIT_TOOLS:
+        return ""
+    old, new = (text.splitlines() for text in (replaced_text(call), written_text(call)))
+    kept = set(old) & set(new)
+    gone, come = ("\n".join(line for line in lines if line not in kept) for lines in (old, new))
+    was = f" (was: {_brief(gone, top, size // 2)})" if gone.strip() else ""
+    return f": {_brief(come, top, size)}{was}" if come.strip() else was
 
 
 def _result(call: Call, top: str, size: int) -> str:

@@ -20,6 +20,11 @@ _MACHINE_WORDS = re.compile(
     re.I,
 )
 _SECONDS_TO_TYPE = 3
+_OPENING_TAG = re.compile(r"\s*<([A-Za-z][\w-]*)(?: [^<>\n]{0,200})?>")
+_CLOSING_TAG = re.compile(r"</([A-Za-z][\w-]*)>\Z")
+_ATTACHMENT = re.compile(r"\[(?:an image|(?:Image|Pasted text) #\d+[^]\n]{0,40})\] ?")
+_PLAN = "Implement the following plan:"  # What follows is the model's own text.
+_BLOCKS = 20
 
 
 def typed_text(record: Record, texts: list[str]) -> str:
@@ -32,6 +37,19 @@ def typed_text(record: Record, texts: list[str]) -> str:
     if is_command(text):
         text = f"/{_between(text, 'command-name').lstrip('/')} {_between(text, 'command-args')}"
     return "" if _FROM_THE_HOST.match(text) else text.strip()
+
+
+def own_words(prompt: str) -> str:
+    """A prompt without the tagged blocks that an app or an editor puts round it."""
+    text = prompt.strip()
+    for _ in range(_BLOCKS):
+        if (tag := _OPENING_TAG.match(text)) and f"</{tag[1]}>" in text:
+            text = text.partition(f"</{tag[1]}>")[2].strip()
+        elif (tag := _CLOSING_TAG.search(text[-100:])) and f"\n<{tag[1]}" in text:
+            text = text.rpartition(f"\n<{tag[1]}")[0].strip()
+        else:
+            break
+    return "" if text.startswith(_PLAN) else _ATTACHMENT.sub("", text).strip()
 
 
 def is_command(text: str) -> bool:

@@ -5,6 +5,7 @@ Every pattern runs on single lines of bounded length, so no output can make it s
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain, takewhile
 from typing import Literal, NamedTuple
 
 from hardwon.traces.shell import Command, has_word
@@ -12,12 +13,20 @@ from hardwon.traces.shell import Command, has_word
 _LINE_LENGTH = 400
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 # What task runners and containers put before each line.
-_LABEL = re.compile(r"^(?:\[[a-z][\w:.-]*\] |[\w-]+ +\| |npm (?:ERR!|error) )")
+_LABEL = re.compile(
+    r"^(?:\[[a-z][\w:.-]*\] |[a-zA-Z][\w-]* +\| |npm (?:ERR!|error) "
+    r"|(?!\w*sh:)[@\w./-]+(?::[a-z]| (?:test|build|lint|type))[\w:-]*:(?: |$))"
+)
+# A test's name often speaks of errors.
+_PASSED = re.compile(r"^(?:\((?:pass|skip)\)|[\u2713\u2714\u221a]|--- PASS|ok \d)|\bPASSED\b| ok$")
+_JSON_MESSAGE = re.compile(r'"message": ?"((?:[^"\\]|\\.){1,400})"')
 
 _TESTS_RAN_RED = re.compile(
-    r"\b[1-9]\d* (?:failed|failing|failures?)\b|^(?:--- )?FAIL(?:ED)?\b|^not ok \d|^\W* fail [1-9]"
-    r"|test result: FAILED|Fail(?:ures|ed): +[1-9]|^FAILURES!|\bAssertionError\b|\.\.\. FAILED$"
+    r"\b[1-9]\d* (?:fail|failed|failing|failures?)\b|^(?:--- )?FAIL(?:ED)?\b|^not ok \d|^\(fail\)"
+    r"|^\W* fail [1-9]|test result: FAILED|Fail(?:ures|ed): +[1-9]|^FAILURES!|\bAssertionError\b"
+    r"|\.\.\. FAILED$|\bexpect\(received\)"
 )
+_TESTS_RAN_GREEN = re.compile(r"\b[1-9]\d* pass(?:ed|ing)?\b|^OK\b|^ok +\S")
 _DOES_NOT_COMPILE = re.compile(
     r"\berror(?:\[[\w-]+\]| (?:TS|CS)\d+)|^\S+\.\w+:\d+(?::\d+)?(?: -|:) (?:fatal )?error\b"
     r"|^\S+\.go:\d+:\d+: |\(typecheck\)$|\[build failed\]|COMPILATION ERROR|could not compile"
@@ -25,8 +34,22 @@ _DOES_NOT_COMPILE = re.compile(
 )
 _OTHER_RED = re.compile(
     r"\b[1-9]\d* errors?\b|^[1-9]\d* issues?:|BUILD FAIL|^make(?:\[\d+\])?: \*\*\*|^panic: "
-    r"|^(?:error|fatal)(?::| Command failed)|^(?:Error|ERROR|FATAL)\b|^Traceback \(most|ELIFECYCLE"
-    r"|^E   +\w|^\w+(?:Error|Exception): |^[Ww]ould reformat|Code style issues|\.{5}Failed$"
+    r"|ELIFECYCLE|^E   +\w|^[Ww]ould reformat|Code style issues|\.{5}Failed$|exited with code [1-9]"
+)
+# A test that passes may print these too.
+_LOGGED_ERROR = re.compile(
+    r"^(?:error|fatal)(?::| Command failed)|^(?:Error|ERROR|FATAL)\b|^Traceback \(most"
+    r"|^\w+(?:Error|Exception): |^\w+ [Ee]rror: "
+)
+_UNSET = (
+    r"(?-i:\b[A-Z][A-Z\d]*_[A-Z\d_]+\b).{0,30}\b(?:not set|unset|is required|not defined|missing)"
+    r"|\b(?:missing|set|requires?|KeyError)\b.{0,30}(?-i:\b[A-Z][A-Z\d]*_[A-Z\d_]+\b)"
+)
+# Something that the machine lacks, and that no edit of the code will bring.
+_LACKING = re.compile(
+    r"(?:cannot|can't|could not) (?:find|locate|resolve|load) (?:module|package|executable) "
+    rf"\W?[@\w]|no module named|command not found|{_UNSET}",
+    re.I,
 )
 _ADVICE = re.compile(
     r"\b(?:use|run|try|call|edit)\b.{1,120}\b(?:instead|first)\b"
@@ -34,8 +57,7 @@ _ADVICE = re.compile(
     r"|\b(?:must|should|has to|have to|needs? to|only) (?:be )?(?:run|set|use|started|invoked)"
     r"|\b(?:please|did you forget to|did you) (?:run|use|set)\b|\b(?:this|our) (?:project|repo\w*) "
     r"(?:uses|requires|needs)|(?:^|[.:;,-] +)(?:run|use|try):? +(?:[`'\"]|\./|\w+/|make\b)"
-    r"|(?-i:\b[A-Z][A-Z\d]*_[A-Z\d_]+\b).{0,30}\b(?:not set|unset|is required|not defined|missing)"
-    r"|\b(?:missing|set|requires?|KeyError)\b.{0,30}(?-i:\b[A-Z][A-Z\d]*_[A-Z\d_]+\b)",
+    rf"|{_UNSET}",
     re.I,
 )
 # Tools say these whatever went wrong, or they are source code quoted in a report.
@@ -45,15 +67,21 @@ _BOILERPLATE = re.compile(
     r"|^\(use \"git|^[>$+] |^(?:raise|assert|throw|return|print|echo|File|at) |^[\W\d]*$"
     r"|\bnew(?:er)? (?:\w+ )?(?:version|release)|^npm (?:notice|warn)|To update, run"
     r"|^code E[A-Z]+$|^\d* *\||^ERROR task failed|^make(?:\[\d+\])?: \*\*\* \[|^Node\.js v"
-    r"|^\[INFO\]|^FAILURE: Build|^BUILD FAIL|^\* What went wrong|^\[ERROR\] (?:-> \[Help|$)",
+    r"|^\[INFO\]|^FAILURE: Build|^BUILD FAIL|^\* What went wrong|^\[ERROR\] (?:-> \[Help|$)"
+    r"|^\"[\w-]+\": |^\(fail\)|^# |exited (?:with code|\()|script .{0,40}failed|for more info"
+    r"|^failed: |^errors?: +\d|^ERROR +run failed|^\d+ (?:fail|error)\w*$|^\W*(?:=== |---)",
     re.I,
 )
 _ERROR_WORDS = re.compile(
     r"error|fatal|exception|cannot|can't|could not|couldn't|unable|not found|no such|denied|fail"
-    r"|invalid|missing|refus|required|unknown|no module",
+    r"|invalid|missing|refus|required|unknown|no module|already|not allowed|blocked|^usage: "
+    r"|ignored by",
     re.I,
 )
 _EXCEPTION = re.compile(r"(?:E +)?[\w.]*(?:Error|Exception)\b.*: ")
+_MARKED = re.compile(r"(?:^|: |^\w+ )(?:error|fatal|panic)\b[^:]{0,12}: ", re.I)
+_SHELL = re.compile(r"(?:\(eval\)|(?:\S*/)?(?:z|ba|da)?sh)(?::? (?:eval:|line)|: ?\d+|:\w+)*: (.+)")
+_SHORT = 15  # Lines. In a longer output, a word such as "invalid" may be anybody's.
 
 _NO_PROGRAM = re.compile(
     r"command not found: (\S+)|([^\s:]+): (?:command )?not found$"
@@ -83,8 +111,17 @@ class Misuse(NamedTuple):
 
 
 def lines_of(output: str) -> list[str]:
-    lines = (line.strip()[:_LINE_LENGTH] for line in _COLOUR.sub("", output).splitlines())
-    return [_LABEL.sub("", line).strip() for line in lines if line]
+    """Without colours, labels and the tests that passed. Of a JSON error, its message."""
+    found = []
+    for line in _COLOUR.sub("", output).splitlines():
+        if line.startswith(('{"error', '{"data', '{"message')) and (
+            m := _JSON_MESSAGE.search(line)
+        ):
+            line = f"error: {m[1]}"
+        line = _LABEL.sub("", line.strip()[:_LINE_LENGTH]).strip()
+        if line and not _PASSED.search(line):
+            found.append(line)
+    return found
 
 
 def tests_ran_red(lines: Sequence[str]) -> bool:
@@ -96,7 +133,21 @@ def does_not_compile(lines: Sequence[str]) -> bool:
 
 
 def shows_red(lines: Sequence[str]) -> bool:
-    return tests_ran_red(lines) or does_not_compile(lines) or any(map(_OTHER_RED.search, lines))
+    if tests_ran_red(lines) or does_not_compile(lines) or any(map(_OTHER_RED.search, lines)):
+        return True
+    since_green = takewhile(lambda line: not _TESTS_RAN_GREEN.search(line), reversed(lines))
+    return any(map(_LOGGED_ERROR.search, since_green))
+
+
+def lacking(lines: Sequence[str]) -> str:
+    """The line that names a variable, a package or a program that is not there."""
+    return next(filter(_LACKING.search, _own_words(lines)), "")
+
+
+def shell_complaint(lines: Sequence[str]) -> str:
+    """What the shell itself held against the line, without the shell's name."""
+    said = next((found[1] for line in lines if (found := _SHELL.match(line))), "")
+    return re.sub(r"^(\S+): (?:command )?not found$", r"command not found: \1", said)
 
 
 def advice(lines: Sequence[str]) -> str:
@@ -108,13 +159,19 @@ def advice(lines: Sequence[str]) -> str:
     return next((line for line in _own_words(list(likely)) if _ADVICE.search(line)), "")
 
 
-def telling_line(lines: Sequence[str]) -> str:
-    """The one line that says best what went wrong."""
-    own = list(_own_words(lines))
+def error_line(lines: Sequence[str]) -> str:
+    """The line that plainly says what went wrong, if there is one."""
+    own = list(dict.fromkeys(_own_words(lines)))
     raised = [line for line in own if _EXCEPTION.match(line)]
-    worded = (line for line in own if _ERROR_WORDS.search(line))
-    only = own[0] if 0 < len(own) <= 5 else ""
-    return advice(lines) or (raised[-1] if raised else next(worded, only))
+    worded = filter(_ERROR_WORDS.search, own if len(own) <= _SHORT else [])
+    found = chain(reversed(raised), filter(_MARKED.search, own), worded)
+    return advice(lines) or lacking(lines) or next(found, "")
+
+
+def telling_line(lines: Sequence[str]) -> str:
+    """The error line, or else how a short output begins."""
+    own = list(dict.fromkeys(_own_words(lines)))
+    return error_line(lines) or (own[0] if 0 < len(own) <= 5 else "")
 
 
 def misuse(parts: Sequence[Command], lines: Sequence[str]) -> Misuse | None:

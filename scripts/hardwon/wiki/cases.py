@@ -1,17 +1,24 @@
 """Choosing the little that a round reads, out of all that was recorded."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date
 
-from hardwon.mistakes.mistake import Mistake, Success
-from hardwon.mistakes.survey import Survey, grouped
+from hardwon.mistakes.groups import Group, entries
+from hardwon.mistakes.mistake import WISHES, Mistake, Success
+from hardwon.mistakes.survey import Survey
+from hardwon.model.prompts import sections
 from hardwon.store.files import Files
 from hardwon.store.text import one_line
+from hardwon.traces.episodes import Episode
+from hardwon.traces.spans import SPAN_CHARACTERS, span
 from hardwon.wiki.pages import read_patterns
 from hardwon.wiki.reading import readings
 
 # Two show what the occurrences have in common. The newer ones stay unread, to test the lesson on.
 _OCCURRENCES = 2
+_RULES = 4
+_FAILED = ("failed: `{}`", "error: {}")
 # Within one session, a mistake has to be made this often to count as recurring.
 _EPISODES_THAT_RECUR = 3
 
@@ -25,8 +32,8 @@ class Case:
     success: Success | None = None
 
     @property
-    def signature(self) -> str:
-        return self.mistakes[0].signature if self.mistakes else ""
+    def ids(self) -> list[str]:
+        return list(dict.fromkeys(mistake.id for mistake in self.mistakes))
 
     @property
     def episodes(self) -> list[str]:
@@ -50,23 +57,30 @@ def choose_cases(
 ) -> list[Case]:
     """The user's notes first, then the costliest mistakes with something new to say.
 
-    `answered` says, by signature, up to when a proposal has dealt with a mistake.
+    `answered` says, by id, up to when a proposal has dealt with a mistake.
     """
     history = readings(files)
-    read = {(reading.episode, reading.signature) for reading in history}
-    explained = {s: page.updated for page in read_patterns(files) for s in page.signatures}
-    last_read = {reading.signature: reading.at for reading in history}
+    read = {(reading.episode, reading.mistake) for reading in history}
+    explained = {id: page.updated for page in read_patterns(files) for id in page.mistakes}
+    last_read = {reading.mistake: reading.at for reading in history}
     wanted = (m for m in survey.mistakes if headless or not m.headless or m.kind == "note")
-    groups = grouped([mistake for mistake in wanted if not mistake.noise])
+    groups = entries([mistake for mistake in wanted if not mistake.noise])
 
-    cases = []
-    for group in sorted(groups, key=lambda group: group.kind != "note"):
-        since = max(times.get(group.signature, 0) for times in (explained, last_read, answered))
-        unread = [m for m in group.occurrences if (m.episode, m.signature) not in read]
+    def news_of(group: Group) -> list[Mistake]:
+        since = max(times.get(group.id, 0) for times in (explained, last_read, answered))
+        unread = [m for m in group.occurrences if (m.episode, m.id) not in read]
         news = [m for m in unread if m.at > since or m.kind == "note"]
         recurs = group.recurs or len({m.episode for m in unread}) >= _EPISODES_THAT_RECUR
-        if news and (recurs or any(m.user_said for m in news)):
-            cases.append(Case(_most_telling(news), group.sessions))
+        # A request that was made once may be for that one time.
+        return news if recurs or any(m.user_said and m.kind != "request" for m in news) else []
+
+    cases = []
+    for group in sorted(groups, key=lambda group: not group.is_noted):
+        news = [found for part in group.parts or [group] if (found := news_of(part))]
+        if news[1:]:  # Several lint rules make one lesson, with an occurrence of each.
+            cases.append(Case([_most_telling(n)[0] for n in news[:_RULES]], group.sessions))
+        elif news:
+            cases.append(Case(_most_telling(news[0]), group.sessions))
     cases = cases[:failures]
     if not cases:
         return []
@@ -90,21 +104,35 @@ def choose_cases(
 
 def facts(mistake: Mistake) -> list[str]:
     """What code knows about a mistake, so that no model has to work it out."""
+    first, second = ("searched: `{}`", "found: {}") if mistake.kind == "search" else _FAILED
     known = {
-        "failed: `{}`": mistake.failed,
-        "error: {}": mistake.error,
-        "then worked: `{}`": mistake.fix,
+        first: mistake.failed,
+        second: mistake.error,
         'the user said: "{}"': mistake.user_said,
+        "then did: `{}`" if mistake.kind in WISHES else "then worked: `{}`": mistake.fix,
+        "the cure: {}": mistake.change,
     }
     return [form.format(one_line(text, 400)) for form, text in known.items() if text]
 
 
+def occurrences(mistakes: list[Mistake], episodes: dict[str, Episode]) -> str:
+    """Each with the steps round it. After the first, it takes less to show what is the same."""
+    shown = []
+    for number, mistake in enumerate(mistakes):
+        episode = episodes[mistake.episode]
+        limit = SPAN_CHARACTERS // 2 if number else SPAN_CHARACTERS
+        is_answered = bool(episode.next and mistake.message == episode.next.ref)
+        steps = span(episode, mistake.call, limit, with_answer=is_answered)
+        shown.append(sections(steps, "\n".join(facts(mistake))))
+    return "\n\n--- again ---\n\n".join(shown)
+
+
 def _most_telling(oldest_first: list[Mistake]) -> list[Mistake]:
-    """The oldest, and the oldest that shows the cure if those do not."""
+    """The oldest of those that show the cure, or that are the user's word on finished work."""
     distinct = list({m.episode: m for m in reversed(oldest_first)}.values())[::-1]
-    chosen = distinct[:_OCCURRENCES]
-    cured = next((m for m in distinct if m.fix or m.user_said), None)
-    return chosen if cured is None or cured in chosen else [*chosen[:-1], cured]
+    usual = Counter(mistake.change for mistake in distinct if mistake.change)
+    distinct.sort(key=lambda m: (-usual[m.change], not (m.fix or m.user_said), m.is_with_task))
+    return sorted(distinct[:_OCCURRENCES], key=lambda mistake: mistake.at)
 
 
 def _cite(ref: str, at: float) -> str:

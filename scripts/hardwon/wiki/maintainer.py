@@ -4,21 +4,23 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from hardwon.live.masking import mask
 from hardwon.memory.similarity import closest
 from hardwon.memory.skills import slug
+from hardwon.mistakes.fixes import running
 from hardwon.model.prompts import data, instructions, sections
 from hardwon.model.runs import Runner
 from hardwon.model.typed import Form, Question, ask, is_small
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.store.text import count, one_line, shorten
-from hardwon.traces.detectors import Detector
+from hardwon.traces.detectors import Detector, derived
 from hardwon.traces.episodes import Episode, find_episode
+from hardwon.traces.shell import commands
 from hardwon.traces.spans import SPAN_CHARACTERS, span
-from hardwon.wiki.cases import Case, facts
+from hardwon.wiki.cases import Case, occurrences
 from hardwon.wiki.pages import Pattern, log, read_patterns, write_index, write_pattern
 from hardwon.wiki.reading import mark_read
 
@@ -40,6 +42,15 @@ class Page(BaseModel):
     fix: str = Field(description="What to do next time, with the exact command if there is one.")
     input_has: list[str] = Field(
         [], description="Optional: exact words that mark the tool call in question."
+    )
+    wrote: str = Field(
+        "", description="Optional: the few exact words that the agent wrote and should not have."
+    )
+    did_not_run: str = Field(
+        "", description="Optional: the command that the agent finished without running."
+    )
+    did_not_write: str = Field(
+        "", description="Optional: the file, or folder/, that the agent finished without writing."
     )
 
 
@@ -85,8 +96,10 @@ def maintain(
         write_pattern(files, pattern)
         written[pattern.name] = None
     for case in cases:
-        for ref in case.episodes:
-            mark_read(files, ref, case.signature)
+        for mistake in case.mistakes:
+            mark_read(files, mistake.episode, mistake)
+        if case.success:
+            mark_read(files, case.success.ref)
     write_index(files)
     outcome = f"wrote {', '.join(written)}" if written else "found no lesson"
     log(files, f"The maintainer ({reply.model}) read {count(len(found), 'episode')} and {outcome}.")
@@ -107,13 +120,13 @@ def _one_page(case: Case) -> Form:
 
 def _in_view(patterns: list[Pattern], cases: list[Case], small: bool) -> list[Pattern]:
     """A small model copies from any page that it sees, so it sees only the case's own."""
-    signatures = {case.signature for case in cases}
-    return [p for p in patterns if not small or signatures.intersection(p.signatures)]
+    ids = {id for case in cases for id in case.ids}
+    return [p for p in patterns if not small or ids.intersection(p.mistakes)]
 
 
 def _related_pages(patterns: list[Pattern], cases: list[Case]) -> str:
     """A bounded part of the wiki, however large it has grown."""
-    signatures = {case.signature for case in cases}
+    ids = {id for case in cases for id in case.ids}
     about = " ".join(line for case in cases for line in case.evidence())
     related = closest(about, patterns, lambda p: f"{p.title} {p.text}")[:_INDEX_LINES]
     return sections(
@@ -121,7 +134,7 @@ def _related_pages(patterns: list[Pattern], cases: list[Case]) -> str:
         *(
             data(f"The page {p.name}", shorten(p.text, _PAGE_CHARACTERS))
             for p in patterns
-            if signatures.intersection(p.signatures) or p in related[:1]
+            if ids.intersection(p.mistakes) or p in related[:1]
         ),
     )
 
@@ -131,14 +144,9 @@ def _describe(number: int, case: Case, episodes: dict[str, Episode], rule_record
         episode = episodes.get(case.success.ref)
         steps = span(episode, limit=SPAN_CHARACTERS // 2) if episode else ""
         return data(f"Case {number} went well", sections(steps, *case.evidence()))
-    found = [mistake for mistake in case.mistakes if mistake.episode in episodes]
-    # A second occurrence is there to show what the two have in common, which takes less.
-    shown = [
-        sections(span(episodes[m.episode], m.call, SPAN_CHARACTERS // n), "\n".join(facts(m)))
-        for n, m in enumerate(found, 1)
-    ]
+    shown = occurrences([m for m in case.mistakes if m.episode in episodes], episodes)
     label = f"Case {number} is a failure, seen in {count(case.sessions, 'session')}"
-    return sections(data(label, "\n\n--- again ---\n\n".join(shown)), rule_record)
+    return sections(data(label, shown), rule_record)
 
 
 def _refusal(reply: Pages, cases: int) -> str:
@@ -152,11 +160,11 @@ def _refusal(reply: Pages, cases: int) -> str:
 
 def _home_for(page: Page, cited: list[Case], patterns: list[Pattern], by_name: bool) -> Pattern:
     """The page that has this mistake already, whatever name the model chose; else that name's."""
-    signatures = {case.signature for case in cited}
+    ids = {id for case in cited for id in case.ids}
     name = slug(mask(page.name)) or slug(mask(page.title)) or "pattern"
     is_failure = any(case.mistakes for case in cited)
     same_kind = [p for p in patterns if (p.kind == "failure") == is_failure]
-    owners = [p for p in same_kind if signatures.intersection(p.signatures)]
+    owners = [p for p in same_kind if ids.intersection(p.mistakes)]
     if existing := owners or [p for p in same_kind if by_name and name in (p.name, *p.merged)]:
         return existing[0]
     while any(name in (p.name, *p.merged) for p in patterns):
@@ -171,11 +179,13 @@ def _updated(old: Pattern, page: Page, cited: list[Case], episodes: dict[str, Ep
     cited = [case for case in cited if bool(case.mistakes) == (old.kind == "failure")]
     detectors = [d for case in cited for d in _detectors(case, page, episodes)]
     lines = [*old.evidence, *(line for case in cited for line in case.evidence())]
+    sentences = [mistake.own_sentence for case in cited for mistake in case.mistakes]
     return old.model_copy(
         update={
             "title": title,
             "text": f"# {title}\n\n## {headings[0]}\n\n{cause}\n\n## {headings[1]}\n\n{fix}",
-            "signatures": _union(old.signatures, [c.signature for c in cited if c.signature]),
+            "mistakes": _union(old.mistakes, [id for case in cited for id in case.ids]),
+            "signatures": _union(old.signatures, sentences)[-_EVIDENCE_LINES:],
             "episodes": _union(old.episodes, [ref for case in cited for ref in case.episodes]),
             "detectors": list({repr(d): d for d in (*old.detectors, *detectors)}.values()),
             "evidence": _union(lines, [])[-_EVIDENCE_LINES:],
@@ -188,18 +198,35 @@ def _updated(old: Pattern, page: Page, cited: list[Case], episodes: dict[str, Ep
 def _detectors(case: Case, page: Page, episodes: dict[str, Episode]) -> list[Detector]:
     """Code's own detectors if it has any, else the model's. Each must fire where it is cited."""
     cited = [episodes[ref] for ref in case.episodes if ref in episodes]
-    derived = [m.detector for m in case.mistakes if m.detector and m.episode in episodes]
-    if derived and all(any(d.fires(episode) for d in derived) for episode in cited):
-        return derived
-    green = [[check] for check in case.success.checks] if case.success else []
-    for words in (*green, page.input_has):
-        try:
-            detector = Detector(input_has=words, failed=False if case.success else None)
-        except ValidationError:
-            continue
-        if cited and all(detector.fires(episode) for episode in cited):
+    own = [m.detector for m in case.mistakes if m.detector and m.episode in episodes]
+    if own and all(any(d.fires(episode) for d in own) for episode in cited):
+        return own
+    guesses: list[dict[str, object]]
+    if case.success:
+        guesses = [{"input_has": [check], "failed": False} for check in case.success.checks]
+        guesses.append({"input_has": page.input_has, "failed": False})
+    else:
+        # What the user asked for along with the task was done, so those episodes show nothing.
+        with_task = {mistake.episode for mistake in case.mistakes if mistake.is_with_task}
+        cited = [episode for episode in cited if episode.ref not in with_task]
+        command = next(iter(commands(page.did_not_run)), None)
+        guesses = [
+            {"wrote": [page.wrote]},
+            {"finished_without": command and running(command)},
+            {"finished_without": {"writes": page.did_not_write.removeprefix("./")}},
+            {"input_has": page.input_has},
+        ]
+    for fields in guesses:
+        detector = derived(**fields)
+        if detector and cited and all(_shows(detector, episode) for episode in cited):
             return [detector]
     return []
+
+
+def _shows(detector: Detector, episode: Episode) -> bool:
+    """Any turn lacks most things. The one that was missed is what the agent did once told."""
+    missed, told = detector.finished_without, episode.next
+    return detector.fires(episode) and (not missed or bool(told and missed.fires(told)))
 
 
 def _union(first: list[str], second: list[str]) -> list[str]:

@@ -5,10 +5,11 @@ from datetime import datetime
 from typing import Literal
 from urllib.parse import quote
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, model_validator
 
 from hardwon.errors import HardwonError
 from hardwon.memory import frontmatter
+from hardwon.mistakes.mistake import with_ids
 from hardwon.store.files import Files
 from hardwon.store.text import count, one_line
 from hardwon.traces.detectors import Detector
@@ -29,7 +30,8 @@ class Pattern(BaseModel):
     name: str
     kind: Literal["failure", "strategy"] = "failure"
     title: str = ""
-    signatures: list[str] = []  # Of the mistakes that it explains.
+    mistakes: list[str] = []  # The ids of those that it explains.
+    signatures: list[str] = []  # The same, for people.
     episodes: list[str] = []
     detectors: list[Detector] = []  # A trace shows the pattern if any of them fires.
     updated: float = 0
@@ -39,6 +41,8 @@ class Pattern(BaseModel):
     text: str = ""
     evidence: list[str] = []  # A line per recent episode, written by code.
     archived: bool = False
+
+    _from_format_1 = model_validator(mode="before")(with_ids)
 
     @property
     def path(self) -> str:

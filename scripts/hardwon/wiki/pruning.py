@@ -37,7 +37,7 @@ def merge_overlapping(files: Files) -> dict[str, str]:
     owners: dict[str, int] = {}
     moved = {}
     for position, page in enumerate(pages):
-        marks = [*page.signatures, *(detector.model_dump_json() for detector in page.detectors)]
+        marks = [*page.mistakes, *(detector.model_dump_json() for detector in page.detectors)]
         near = [homes[owners[mark]] for mark in marks if mark in owners]
         same = [homes[worded_alike[position]]] if position in worded_alike else []
         same = [other for other in same if likeness(other.title, page.title) > _ALIKE]
@@ -55,13 +55,13 @@ def merge_overlapping(files: Files) -> dict[str, str]:
 
 def archive_cold(files: Files, seen: Survey) -> None:
     """Also brings back a page whose mistake is made again."""
-    last_made = {mistake.signature: mistake.at for mistake in seen.mistakes}
+    last_made = {mistake.id: mistake.at for mistake in seen.mistakes}
     starts = [session.started_at for session in seen.sessions.values() if session.episodes]
     enough_since = starts[-COLD_SESSIONS] if len(starts) >= COLD_SESSIONS else 0
     cutoff = min(time.time() - COLD_DAYS * 86_400, enough_since)
     moved = False
     for page in read_patterns(files):
-        made = max((last_made.get(signature, 0) for signature in page.signatures), default=0)
+        made = max((last_made.get(id, 0) for id in page.mistakes), default=0)
         # A page that a person wrote has no date, and stays where they put it.
         is_cold = 0 < page.updated < cutoff and made < cutoff
         is_back = made > max(cutoff, page.updated)
@@ -77,15 +77,15 @@ def archive_cold(files: Files, seen: Survey) -> None:
 
 
 def _overlap(first: Pattern, second: Pattern) -> bool:
-    """Different lessons can share a detector, such as a green check, but not a signature."""
-    return bool({*first.signatures} & {*second.signatures}) or (
+    """Different lessons can share a detector, such as a green check, but not a mistake."""
+    return bool({*first.mistakes} & {*second.mistakes}) or (
         likeness(first.text, second.text) >= _ALIKE
     )
 
 
 def _absorb(files: Files, home: Pattern, page: Pattern) -> None:
     unweighed = sum(max(len(p.episodes) - p.considered, 0) for p in (home, page))
-    for field in ("signatures", "episodes", "detectors", "evidence", "merged"):
+    for field in ("mistakes", "signatures", "episodes", "detectors", "evidence", "merged"):
         ours = getattr(home, field)
         ours += [item for item in getattr(page, field) if item not in ours]
     home.merged.append(page.name)

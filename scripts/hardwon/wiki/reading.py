@@ -3,9 +3,10 @@
 import time
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, model_validator
 
 from hardwon.errors import HardwonError
+from hardwon.mistakes.mistake import Mistake, mistake_id
 from hardwon.store.files import Files
 
 READ = "wiki/read.jsonl"
@@ -14,8 +15,14 @@ READ = "wiki/read.jsonl"
 class Reading(BaseModel):
     v: Literal[1] = 1
     episode: str
-    signature: str = ""  # Empty for an episode that went well.
+    mistake: str = ""  # Its id. Empty for an episode that went well.
+    signature: str = ""
     at: float
+
+    @model_validator(mode="after")
+    def _from_format_1(self) -> "Reading":
+        self.mistake = self.mistake or (self.signature and mistake_id(self.signature))
+        return self
 
     @property
     def session(self) -> str:
@@ -36,9 +43,15 @@ def readings(files: Files) -> list[Reading]:
     return found
 
 
-def mark_read(files: Files, episode: str, signature: str = "") -> None:
-    reading = Reading(episode=episode, signature=signature, at=time.time())
+def mark_read(files: Files, episode: str, mistake: Mistake | None = None) -> None:
+    reading = Reading(episode=episode, at=time.time())
+    if mistake:
+        reading.mistake, reading.signature = mistake.id, mistake.own_sentence
     files.append(READ, reading.model_dump_json() + "\n")
+
+
+def write_readings(files: Files, kept: list[Reading]) -> None:
+    files.write(READ, "".join(reading.model_dump_json() + "\n" for reading in kept))
 
 
 def seen_sessions(files: Files, until: float = float("inf")) -> set[str]:

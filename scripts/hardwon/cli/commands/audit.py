@@ -20,6 +20,7 @@ from hardwon.memory.exporting import SKILLS
 from hardwon.memory.freezing import is_frozen
 from hardwon.proposals.removed import notice_removed
 from hardwon.store.text import count, one_line
+from hardwon.upkeep.catch_up import catch_up
 
 _SHOWN_A_FILE = 12
 _NOTE_INDENT = 9
@@ -48,6 +49,7 @@ def audit(run: Invocation, everything: bool, rule: str | None, budget: float | N
     if rule is None and budget is not None:
         raise Misuse("--budget is for --test RULE. A plain audit costs nothing.")
     project, settings = run.project, run.home.settings()
+    catch_up(project)
     found = auditing.audit(project, worktree_of(run), settings)
     is_excluded = layout.is_excluded(str(run.home.path), str(project.root))
     if not (project.paused or is_frozen(project) or is_excluded):

@@ -46,10 +46,12 @@ def config(invocation: Invocation, key: str | None, value: str | None) -> None:
         return
     Ledger(home).note_allowance()
     lines = [f"{key} = {_shown(current)}"]
+    if key == "reader.model" and settings.reader.base_url:
+        lines.append(f"It is asked at {settings.reader.base_url}; `reader.base_url` changes that.")
     if settings.learn and key in ("learn", "daily_usd"):
         lines.append(
-            f"Between sessions, Hardwon may now send excerpts of them to a model and spend up to "
-            f"${settings.daily_usd:.2f} a day, paid by {payers(settings)}."
+            f"Between sessions, Hardwon may now send your prompts and excerpts of the work to a "
+            f"model, and spend up to ${settings.daily_usd:.2f} a day, paid by {payers(settings)}."
         )
     invocation.answer({key: current}, "\n".join(lines))
 

@@ -59,6 +59,7 @@ def _listing(plan: forgetting.Plan) -> str:
     rows = {
         "sessions": ", ".join(plan.sessions),
         "snapshots": str(len(plan.snapshots) or ""),
+        "the reader's answers": "those about these sessions",
         "tasks": ", ".join(plan.tasks),
         "the text of the pages": ", ".join(plan.pages),
         "proposals": ", ".join(plan.proposals),

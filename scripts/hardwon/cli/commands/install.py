@@ -87,8 +87,8 @@ def _found(report: ImportReport) -> str:
 def _ask(invocation: Invocation, settings: Settings) -> None:
     invocation.say(
         "\nRecording and finding mistakes are free, and stay on this machine.\n"
-        "Learning is not: while you are idle, Hardwon sends a model excerpts of your sessions\n"
-        "(secrets masked), and replays your past work to test each lesson.\n"
+        "Learning is not: while you are idle, Hardwon sends a model your prompts and excerpts of\n"
+        "your sessions (secrets masked), and replays your past work to test each lesson.\n"
         f"Paid by: {style(payers(settings), bold=True)}\n"
     )
     if click.confirm("Turn learning on?", default=False):

@@ -15,7 +15,7 @@ from hardwon.memory.freezing import ensure_thawed
 from hardwon.model.account import payers
 from hardwon.proposals.proposal import Proposal
 from hardwon.store.text import count
-from hardwon.traces.importer import complete_sessions
+from hardwon.upkeep.catch_up import catch_up
 
 if TYPE_CHECKING:
     from hardwon.loop.round import Round
@@ -54,7 +54,7 @@ def learn(invocation: Invocation) -> None:
 
     runner = Runner(home, project.name)
     with learning(home), progress("Reading new sessions") as update:
-        complete_sessions(project)
+        catch_up(project)
         notice_change(home, project)
         tidying = keep_house(project)
         result = run_round(runner, project)
@@ -75,6 +75,7 @@ def learn(invocation: Invocation) -> None:
     lines.append(f"Spent ${runner.spent_usd:.2f} ({count(runner.tokens, 'token')}).")
     invocation.answer(
         {
+            "prompts_read": result.prompts_read,
             "episodes_read": result.episodes_read,
             "pages": result.pages,
             "proposal": result.proposal and result.proposal.id,
@@ -100,6 +101,10 @@ def _story(result: Round, tested: list[Proposal]) -> list[str]:
         lines.append(
             "Nothing new to learn from: no mistake has recurred, and you said nothing new."
         )
+    if result.reader_error:
+        lines.insert(0, f"Some of your prompts stay unread. {result.reader_error}")
+    if result.prompts_read:
+        lines.insert(0, f"Read {count(result.prompts_read, 'prompt')} of yours.")
     lines += [f"{p.id}: {view.verdict_words(p)}. {p.trial.reason}" for p in tested]
     if any(proposal.status == "pending" for proposal in tested):
         lines.append(f"Next: {how_to('review')}")

@@ -12,7 +12,7 @@ from hardwon.errors import HardwonError
 from hardwon.live import layout
 from hardwon.report import page
 from hardwon.report.history import History
-from hardwon.traces.importer import complete_sessions
+from hardwon.upkeep.catch_up import catch_up
 
 
 @click.command()
@@ -41,7 +41,7 @@ def report(invocation: Invocation, output: Path | None) -> None:
         _ensure_replaceable(path)
     invocation.home.settings()  # Puts a hand edit of `exclude` into force.
     with progress("Writing the report"):
-        complete_sessions(project)
+        catch_up(project)
         history = History(project)
         _write_private(path, page.render(invocation.home, history).encode())
     lines = [

@@ -13,6 +13,7 @@ from hardwon.gate.checks import TEST_FILES
 from hardwon.gate.task_files import Task, remove_task, survey_tasks, task_path
 from hardwon.gate.tasks import add_task, derive_tasks, dropped
 from hardwon.store.text import count, one_line
+from hardwon.upkeep.catch_up import catch_up
 
 _SECONDS = 30
 _OUTPUT_LINES = 8
@@ -32,6 +33,7 @@ def tasks(run: Invocation, each: bool, retry: bool) -> None:
       hardwon tasks add rounding --prompt "Fix the rounding bug" --check "pytest -q"
     """
     with progress("Making tasks from your sessions") as update:
+        catch_up(run.project)
         derived = derive_tasks(run.project, seconds=_SECONDS, retry=retry, on_progress=update)
     found, damaged = survey_tasks(run.project.files())
     reasons = dropped(run.project)
@@ -138,7 +140,8 @@ def remove(run: Invocation, name: str) -> None:
 
 
 def _row(task: Task) -> dict[str, Any]:
-    row = task.model_dump(include={"name", "kind", "prompt", "session", "episode", "signatures"})
+    fields = {"name", "kind", "prompt", "session", "episode", "mistakes", "signatures"}
+    row = task.model_dump(include=fields)
     return row | {"check": task.check.command if task.check else ""}
 
 

@@ -19,6 +19,7 @@ from hardwon.proposals import impact
 from hardwon.proposals.trials import Trial
 from hardwon.store.files import Files
 from hardwon.store.text import count
+from hardwon.upkeep.catch_up import catch_up
 
 _COLOURS = {"better": "green", "checked": "cyan", "worse": "red"}
 
@@ -47,6 +48,7 @@ def try_(run: Invocation, path: Path, budget: float | None, afresh: bool) -> Non
 def try_draft(run: Invocation, draft: Draft, budget: float | None, afresh: bool = False) -> None:
     project, settings = run.project, run.home.settings()
     with progress("Making tasks from your sessions") as update:
+        catch_up(project)
         derive_tasks(project, on_progress=update)
     record = draft.record_path(settings.replay)
     earlier = Trial() if afresh else read_record(project.files(), record, Trial)

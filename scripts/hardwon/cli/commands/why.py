@@ -13,7 +13,7 @@ from hardwon.proposals.proposal import Proposal
 from hardwon.report.history import History, Rule
 from hardwon.report.story import story_of
 from hardwon.store.text import one_line
-from hardwon.traces.importer import complete_sessions
+from hardwon.upkeep.catch_up import catch_up
 from hardwon.wiki.pages import Pattern
 
 Subject = Rule | Proposal | Pattern
@@ -35,7 +35,7 @@ def why(invocation: Invocation, words: tuple[str, ...]) -> None:
     """
     invocation.home.settings()  # Puts a hand edit of `exclude` into force.
     with progress("Reading the history"):
-        complete_sessions(invocation.project)
+        catch_up(invocation.project)
         history = History(invocation.project)
         story = story_of(history, _find(history, " ".join(words)))
     invocation.answer(story_view.as_json(story), story_view.screen(story))

@@ -98,6 +98,7 @@ def _as_one(first: Files, group: list[Proposal]) -> Proposal:
         changes=[Change(path=p, before=first.read(p), after=last.read(p)) for p in paths],
         patterns=list(dict.fromkeys(name for edit in group for name in edit.patterns)),
         episodes=list(dict.fromkeys(ref for edit in group for ref in edit.episodes)),
+        mistakes=list(dict.fromkeys(id for edit in group for id in edit.mistakes)),
         signatures=list(dict.fromkeys(s for edit in group for s in edit.signatures)),
         cost_usd=sum(edit.cost_usd for edit in group),
     )

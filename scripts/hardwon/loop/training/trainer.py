@@ -16,7 +16,7 @@ from hardwon.loop.training.plan import Plan
 from hardwon.loop.training.runs import Job, Outcome, TrainingRunner
 from hardwon.loop.training.tasks import Tasks
 from hardwon.loop.training.workshop import Workshop, file_name
-from hardwon.mistakes.mistake import Cost, Mistake, Success
+from hardwon.mistakes.mistake import Cost, Mistake, Success, mistake_id
 from hardwon.mistakes.survey import Survey
 from hardwon.proposals import decisions
 from hardwon.proposals.failure import Failure
@@ -71,7 +71,7 @@ class Trainer:
 
     def survey(self) -> Survey:
         """The failed runs of training tasks, as the mistakes that everyday learning works on."""
-        seen = Survey([])
+        seen = Survey(self.workshop.project, {})
         runs = self.outcomes.values()
         seen.mistakes = [_mistake(run) for run in runs if run.split == "train" and not run.passed]
         return seen
@@ -147,7 +147,7 @@ class Trainer:
             task.answer
             for task in self.tasks["train"]
             if len(task.answer) >= _TELLING_ANSWER
-            or signature(task.name) in failure.pattern.signatures
+            or mistake_id(signature(task.name)) in failure.pattern.mistakes
         ]
 
 
@@ -174,6 +174,7 @@ def signature(task: str) -> str:
 
 def _mistake(run: Outcome) -> Mistake:
     return Mistake(
+        id=mistake_id(signature(run.task)),
         signature=signature(run.task),
         kind="check",
         session=run.session,
@@ -197,10 +198,11 @@ def _cite(files: Files, case: Case) -> None:
             name=file_name(mistake.signature.replace(": ", " ")).replace("_", "-").lower(),
             title=headline,
             text=f"# {headline}\n\nThe cause is not known yet.",
+            mistakes=[mistake.id],
             signatures=[mistake.signature],
             updated=mistake.at,
         )
-        page = next((p for p in pages if mistake.signature in p.signatures), blank)
+        page = next((p for p in pages if mistake.id in p.mistakes), blank)
         page.episodes += case.episodes
         page.evidence += case.evidence()
         write_pattern(files, page)

@@ -10,7 +10,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
@@ -25,7 +25,7 @@ from hardwon.memory.freezing import ensure_thawed
 from hardwon.memory.skills import Purpose, purpose_path, read_purpose
 from hardwon.store.files import Files
 from hardwon.store.project import Project
-from hardwon.store.settings import ROLES, Settings
+from hardwon.store.settings import Settings
 
 Record = TypeVar("Record", bound=BaseModel)
 
@@ -113,10 +113,12 @@ def open_workshop(
     project: Project, name: str, tasks: Tasks, plan: Plan, settings: Settings, restart: bool
 ) -> Iterator[Workshop]:
     """The same tasks, plan and models open the same workshop, wherever the suite lies."""
+    # Anything new in here would part a training from the runs that it has paid for.
+    left_out: dict[str, Any] = {"start": {"private"}, "mistakes": True}
     identity = [
-        [[t.model_dump_json(exclude={"start": {"private"}}) for t in ts] for ts in tasks.values()],
+        [[task.model_dump_json(exclude=left_out) for task in split] for split in tasks.values()],
         plan,
-        [settings.role(role) for role in ROLES],
+        [settings.maintainer, settings.proposer, settings.replay],
     ]
     folder = trees_folder(project).with_name(file_name(name, repr(identity)))
     lock = FileLock(f"{folder}.lock", timeout=0)

@@ -1,0 +1,140 @@
+"""The answer of `mistakes`, on a screen and as JSON."""
+
+from datetime import date
+
+from hardwon.cli.terminal import how_to, style
+from hardwon.mistakes.groups import Group
+from hardwon.mistakes.mistake import WISHES, Mistake
+from hardwon.mistakes.survey import Survey
+from hardwon.proposals.answering import Answer
+from hardwon.store.text import count, one_line
+
+Rules = dict[str, Answer]
+
+_SHOWN = 10
+_SHOWN_ONCE = 3
+_QUOTES = 3
+_LINT_RULES = 5
+_WIDTH = 160
+_LABELS = {"disputed": ("Claimed", "Got"), "search": ("Searched", "Found")}
+
+
+def open_first(groups: list[Group], rules: Rules) -> list[Group]:
+    """What a rule answers, and has not been made since, costs nothing now."""
+    return sorted(groups, key=lambda g: (not g.recurs, _answer(g, rules)[1] == 0))
+
+
+def as_json(group: Group, rules: Rules) -> dict[str, object]:
+    example = group.example
+    # The cure of one lint rule is not the cure of all.
+    is_many = bool(group.parts[1:])
+    return {
+        "id": group.id,
+        "signature": group.signature,
+        "kind": group.kind,
+        "sessions": group.sessions,
+        "example": "\n".join(f"{label}: {text}" for label, text in _evidence(group)),
+        "fix": "" if is_many else example.fix,
+        "change": "" if is_many else example.change,
+        "occurrences": len(group.occurrences),
+        "last_at": group.last_at,
+        "cost": group.cost.model_dump(),
+        "episodes": list(dict.fromkeys(mistake.episode for mistake in group.occurrences)),
+        "scope": example.scope,
+        "rule": _answer(group, rules)[0],
+        "lint_rules": [as_json(part, rules) for part in group.parts],
+        "noise": example.noise,
+    }
+
+
+def overview(found: Survey, groups: list[Group], rules: Rules, everything: bool) -> str:
+    seen = count(found.active_sessions, "session")
+    recurring = [group for group in groups if group.recurs]
+    shown = groups if everything else recurring[:_SHOWN] or groups[:_SHOWN_ONCE]
+    if recurring:
+        verb = "recurs" if len(recurring) == 1 else "recur"
+        heading = f"{count(len(recurring), 'mistake')} {verb} in {seen}, costliest first:"
+    elif groups:
+        heading = f"Nothing recurs in {seen} yet. Seen in one session so far:"
+    else:
+        heading = f"No mistakes found in {seen}. If you saw one, tell `{how_to('note')}`."
+    footer = []
+    if hidden := len(groups) - len(shown):
+        footer.append(f"{hidden} more: {how_to('mistakes --all')}")
+    if noisy := sum(bool(mistake.noise) for mistake in found.mistakes):
+        footer.append(f"{count(noisy, 'failure')} with no lesson: {how_to('mistakes --noise')}")
+    entries = [_entry(number, group, rules) for number, group in enumerate(shown, 1)]
+    return "\n\n".join(filter(None, [heading, *entries, "\n".join(footer)]))
+
+
+def noise(groups: list[Group]) -> str:
+    if not groups:
+        return "No failure was set aside as noise."
+    lines = ["Set aside, since they hold no lesson:", ""]
+    for group in sorted(groups, key=lambda group: -len(group.occurrences)):
+        example = group.example.failed or group.example.user_said
+        lines.append(f"{len(group.occurrences):>5}  {group.signature}")
+        lines.append(f"       {style(one_line(example, 90), dim=True)}")
+    return "\n".join(lines)
+
+
+def _answer(group: Group, rules: Rules) -> tuple[str, int | None]:
+    """The rules against it, and how often it was made with none or despite one."""
+    names = dict.fromkeys(rules[id].rule for id in group.ids if id in rules)
+    if not names:
+        return "", None
+    since = (m for m in group.occurrences if m.id not in rules or m.at > rules[m.id].since)
+    return ", ".join(names), sum(1 for _ in since)
+
+
+def _entry(number: int, group: Group, rules: Rules) -> str:
+    cost = group.cost
+    facts = [count(group.sessions, "session")]
+    facts += [f"{count(cost.calls, 'call')} wasted"] if cost.calls else []
+    facts += [f"you stepped in {count(cost.prompts, 'time')}"] if cost.prompts else []
+    facts += [f"last on {date.fromtimestamp(group.last_at)}"]
+    facts += ["about you, in any project"] if group.example.scope == "personal" else []
+    lines = [
+        f"{number:>2}. {style(group.signature, bold=True)}",
+        f"    {style(', '.join(facts), dim=True)}",
+    ]
+    rows = _evidence(group)
+    rule, since = _answer(group, rules)
+    if rule and group.parts[1:]:
+        rows.append(("Rule", f"{rule}, for some of these"))
+    elif rule:
+        rows.append(("Rule", f"{rule}; made {count(since, 'time')} since" if since else rule))
+    for label, text in rows:
+        colour = "green" if label in ("Worked", "Cure") else None
+        lines.append(f"    {label + ':':<10}{style(one_line(text, _WIDTH), colour)}")
+    return "\n".join(lines)
+
+
+def _evidence(group: Group) -> list[tuple[str, str]]:
+    if group.parts[1:]:
+        rows = [("Fails", _lint_rule(part)) for part in group.parts[:_LINT_RULES]]
+        more = len(group.parts) - _LINT_RULES
+        return rows + [("And", count(more, "more rule"))] * (more > 0)
+    example = group.example
+    tried, got = _LABELS.get(example.kind, ("Tried", "Got"))
+    said = (mistake.user_said for mistake in [example, *reversed(group.occurrences)])
+    quotes = list(dict.fromkeys(filter(None, said)))[:_QUOTES]
+    rows = [
+        (tried, example.failed),
+        (got, example.error),
+        *(("You said", quote) for quote in quotes),
+        ("It then" if example.kind in WISHES else "Worked", example.fix),
+        ("Cure", example.change or _unknown(example)),
+    ]
+    return [(label, text) for label, text in rows if text]
+
+
+def _unknown(example: Mistake) -> str:
+    is_open = example.kind in ("command", "path", "check") and not (example.fix or example.noise)
+    return "none is known" * is_open
+
+
+def _lint_rule(group: Group) -> str:
+    example = group.example
+    cure = f", cured by `{example.fix}`" if example.fix else f", as in {example.error}"
+    return f"{example.lint_rule} in {count(group.sessions, 'session')}{cure}"

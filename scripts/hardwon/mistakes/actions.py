@@ -1,0 +1,73 @@
+"""What the agent did, in terms that are the same from one session to the next."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from hardwon.mistakes.cures import undoes
+from hardwon.store.text import one_line
+from hardwon.traces.events import Call
+from hardwon.traces.outcomes import (
+    EDIT_TOOLS,
+    replaced_text,
+    went_wrong,
+    workers,
+    written_paths,
+    written_text,
+)
+from hardwon.traces.programs import essence, is_inline_script, only_looks
+from hardwon.traces.wording import call_line, relative
+
+# When to take these steps is the user's call each time, and no lesson.
+_PUBLISHING = ("git add", "git commit", "git push", "gh pr create", "gh pr merge", "glab mr create")
+_PLUMBING = ("mkdir", "touch", "cp", "mv", "chmod", "kill", "pkill", "wait")
+_TEST_FILE = re.compile(r"(?:^|[/._-])(?:tests?|specs?|__tests__)(?:[/._-])(?!.*\.md$)")
+# Changing code is the task itself. What users must ask for is the upkeep round it.
+_NOT_CODE = ("", ".md", ".mdx", ".rst", ".txt", ".json", ".yaml", ".yml", ".toml", ".lock", ".po")
+_CODE_FOLDERS = ("src", "lib", "app", "apps", "packages", "pkg", "cmd", "internal")
+_SMALL_EDIT = 300
+_LINE = 120
+
+
+def actions(calls: list[Call], top: str) -> Iterator[dict[str, str]]:
+    """For each call that does something: its names, such as `run make docs` or `write tests`,
+    each with the call in a line. A call that failed shows no right way, and gets no line."""
+    for call in calls:
+        if call.status in ("ok", "error") and (names := dict(_names(call, top))):
+            yield dict.fromkeys(names, "") if went_wrong(call) else names
+
+
+def _names(call: Call, top: str) -> Iterator[tuple[str, str]]:
+    line = call_line(call, top, _LINE)
+    for path in written_paths(call):
+        yield from ((f"write {name}", line) for name in _kinds_of(relative(path, top)))
+    if call.tool in EDIT_TOOLS and 0 < len(old := replaced_text(call)) <= _SMALL_EDIT:
+        gone = set(re.findall(r"\w{3,}", old)) - set(re.findall(r"\w{3,}", written_text(call)))
+        yield from ((f"remove {word}", line) for word in sorted(gone) if len(gone) <= 2)
+    for command in workers(call):
+        name = " ".join(essence(command))
+        if name in ("git checkout", "git switch") and not {"-b", "-c"}.isdisjoint(command.words):
+            name = "git new branch"
+        is_aside = only_looks(command) or undoes(command) or is_inline_script(command)
+        if not (is_aside or name in _PUBLISHING or name in _PLUMBING):
+            typed = shlex.join([*command.variables, *command.words])
+            yield f"run {name}", one_line(relative(typed[: 10 * _LINE], top), _LINE)
+    if call.tool == "Skill":
+        yield f"use {call.input.get('skill', '')}", line
+    elif call.tool in ("Agent", "Task"):
+        yield f"use {call.input.get('subagent_type', 'subagent')}", line
+    elif call.tool.startswith("mcp__") or call.tool in ("TaskCreate", "WebSearch"):
+        yield f"use {call.tool.removeprefix('mcp__').partition('__')[0]}", line
+
+
+def _kinds_of(path: str) -> list[str]:
+    file = PurePosixPath(path)
+    if path.startswith(("/", "~", "$")) or not file.parts:
+        return []
+    if _TEST_FILE.search(path):
+        return ["tests"]
+    if file.suffix not in _NOT_CODE:
+        return []
+    folder = "docs" if "docs" in file.parts else file.parts[0]
+    return [file.name] if folder in (file.name, *_CODE_FOLDERS) else [file.name, f"{folder}/"]

@@ -1,0 +1,80 @@
+"""A file that was looked for in the wrong place, or under the wrong name."""
+
+import re
+from pathlib import PurePosixPath
+
+from hardwon.mistakes import noise
+from hardwon.mistakes.mistake import Mistake, mistake_id
+from hardwon.mistakes.timeline import NEAR, Step, Timeline
+from hardwon.store.text import one_line
+from hardwon.traces.detectors import derived
+from hardwon.traces.outcomes import shell_line
+from hardwon.traces.shell import commands, has_word
+
+NO_FILE = re.compile(r"(?:file|path|directory) (?:does not exist|not found)|no such file", re.I)
+_SUGGESTION = re.compile(r"Did you mean (\S+?)\?")
+
+
+def wrong_path(timeline: Timeline, step: Step, path: str, said: str) -> Mistake:
+    guess = PurePosixPath(path)
+    hinted = guess.parent / match[1] if (match := _SUGGESTION.search(said)) else guess
+    suggested = str(hinted) if hinted != guess and _same_stem(hinted, guess) else ""
+    right, found, neighbour = "", None, None
+    for later in timeline.worked_after(step, [path, suggested]):
+        paths = _paths_in(later)
+        if guess in paths:  # The agent made sure that it was not there, and then wrote it.
+            neighbour = None
+            break
+        is_near = later.number - step.number <= NEAR and later.episode is step.episode
+        alike = (p for p in paths if _is_moved(p, guess) or _same_stem(p, guess))
+        if (is_near or suggested) and (right := str(next(alike, ""))):
+            found = later
+            break
+        if is_near and later.call.tool == "Read" and _begins_alike(paths[:1], guess):
+            neighbour = neighbour or later
+    # A neighbour is a weak guess at what was meant. It counts once other sessions agree.
+    reason = "" if found or suggested else noise.PROBE
+    if reason and neighbour:
+        right, found = neighbour.path, neighbour
+    wrong, right = portable(path), portable(right or suggested)
+    tools = "|".join(dict.fromkeys([step.call.tool, "Read", "Bash"]))
+    lacks = [right] if right and not has_word(wrong, right) else []
+    return step.mistake(
+        "path",
+        mistake_id("path", wrong),
+        f"{wrong}: no such file",
+        error=one_line(said),
+        fix=found.line if found else "",
+        change=f"the file is {right}" if right else "",
+        detector=derived(tool=tools, input_has=[wrong], input_lacks=lacks),
+        step=derived(input_has=[right], failed=False) if right else None,
+        chance=derived(input_has=[guess.stem]) if right else None,
+        cost=timeline.cost(step, found),
+        noise=reason,
+    )
+
+
+def portable(path: str) -> str:
+    return "/".join(path.split("/")[-2:]).lstrip("/") if path.startswith("/") else path
+
+
+def _paths_in(step: Step) -> list[PurePosixPath]:
+    parts = (part for part in commands(shell_line(step.call)) if part.name != "find")
+    words = [step.relative(word) for part in parts for word in part.words[1:]]
+    return [PurePosixPath(word) for word in (step.path, *words) if word and ":" not in word]
+
+
+def _same_stem(path: PurePosixPath, guess: PurePosixPath) -> bool:
+    is_other_ending = bool(path.suffix and guess.suffix) and path.stem == guess.stem
+    return is_other_ending and path.parent == guess.parent
+
+
+def _is_moved(path: PurePosixPath, guess: PurePosixPath) -> bool:
+    """Many folders have an `index.ts`. So the name is a rare one, or one folder is too many."""
+    is_rare = bool(re.search(r"[^\W_][-_.][^\W_]", guess.stem))
+    folders = {*path.parts} <= {*guess.parts} or {*guess.parts} <= {*path.parts}
+    return path.name == guess.name and (is_rare or folders)
+
+
+def _begins_alike(paths: list[PurePosixPath], guess: PurePosixPath) -> bool:
+    return any(p.parent == guess.parent and p.name[:4] == guess.name[:4] for p in paths)

@@ -1,0 +1,166 @@
+"""The reader: a model sorts what the user said into lessons, by meaning and in any language."""
+
+import functools
+import re
+import time
+from collections.abc import Collection, Iterator
+from itertools import islice
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+
+from hardwon.live.masking import mask
+from hardwon.mistakes.answers import Answers, Batch, Lesson, LessonKind, Scope
+from hardwon.mistakes.messages import Said, said_in
+from hardwon.mistakes.mistake import mistake_id
+from hardwon.mistakes.stated import sentence
+from hardwon.mistakes.survey import Survey
+from hardwon.model.prompts import data, instructions, sections
+from hardwon.model.runs import Runner
+from hardwon.model.typed import TRIES, Form, Question, ask, is_small
+from hardwon.store.project import Project
+from hardwon.store.text import one_line, shorten
+from hardwon.traces.episodes import episodes
+from hardwon.traces.events import Call
+from hardwon.traces.outcomes import acts
+from hardwon.traces.reader import read_trace
+from hardwon.traces.wording import call_line, relative
+
+READER_USD = 0.10
+BATCH, SMALL_BATCH = 80, 1  # Messages.
+_KNOWN, _SMALL_KNOWN = 100, 10
+_MESSAGE_CHARACTERS = 700
+_QUOTE_CHARACTERS = 300
+_SMALL_FORM: Form = {
+    "lessons": {"maxItems": 1},
+    "quotes": {"minItems": 1, "maxItems": 1},
+    "message": {"enum": [1]},
+    "words": {"maxLength": 200},
+    "known": {},
+    "rule": {"maxLength": 160},
+    "kind": {},
+    "scope": {},
+}
+
+
+class Quote(BaseModel):
+    message: int
+    words: str = Field(description="Copied exactly from what the developer said.")
+
+
+class Taught(BaseModel):
+    quotes: list[Quote]
+    known: int = Field(0, description="The number of the known lesson that it is. 0: a new one.")
+    rule: str = ""
+    kind: LessonKind
+    scope: Scope
+
+
+class Reply(BaseModel):
+    lessons: list[Taught]
+
+
+def unread_batches(
+    runner: Runner, project: Project, seen: Survey, put_off: Collection[str] = ()
+) -> Iterator[list[Said]]:
+    """What the reader has not read, newest first."""
+    read, settings = Answers(project).read, runner.home.settings()
+
+    @functools.lru_cache(maxsize=32)
+    def said(session: str) -> dict[str, Said]:
+        return {one.ref: one for one in said_in(episodes(read_trace(project, session)))}
+
+    unread = (
+        said(message.session)[message.ref]
+        for message in reversed(seen.messages)
+        if message.ref not in read
+        and message.ref not in put_off
+        and (settings.learn_from_headless or not seen.sessions[message.session].headless)
+        and message.ref in said(message.session)
+    )
+    while batch := list(islice(unread, SMALL_BATCH if is_small(runner, "reader") else BATCH)):
+        yield batch
+
+
+def read_batch(runner: Runner, project: Project, batch: list[Said], kept: Path) -> None:
+    """The answer is stored at once, so a kill loses nothing that was paid for."""
+    answers, small = Answers(project), is_small(runner, "reader")
+    commonest = sorted(answers.lessons.values(), key=lambda known: len(known.quotes))[::-1]
+    known = commonest[: _SMALL_KNOWN if small else _KNOWN]
+    sessions = list(dict.fromkeys(said.about.session for said in batch))
+    described = (
+        _describe(number, sessions.index(said.about.session) + 1, said)
+        for number, said in enumerate(batch, 1)
+    )
+    prompt = sections(
+        data("Known lessons", "\n".join(f"{n}. {sentence(k)}" for n, k in enumerate(known, 1))),
+        data("Messages, newest first", "\n\n".join(described)),
+    )
+    tries = iter(range(1, TRIES))
+
+    def refuse(reply: Reply) -> str:
+        # On the last try, what is sound is kept, or one bad quotation would cost all the rest.
+        faults = (fault for taught in reply.lessons if (fault := _fault(taught, batch, known)))
+        return " ".join(islice(faults, 5)) if next(tries, 0) else ""
+
+    form = _SMALL_FORM if small else None
+    question = Question("reader", instructions(__file__), prompt, Reply, READER_USD, form=form)
+    reply = ask(runner, question, refuse, kept)
+    lessons = [found for t in reply.value.lessons if (found := _lesson(t, batch, known))]
+    refs = [said.ref for said in batch]
+    answers.add(Batch(at=time.time(), model=reply.model, read=refs, lessons=lessons))
+
+
+def _describe(number: int, session: int, said: Said) -> str:
+    """A line to a part, so that no text can pass for another message."""
+    top = said.about.worktree
+
+    def done(calls: list[Call]) -> str:
+        return "; ".join(dict.fromkeys(call_line(call, top, 60) for call in calls))
+
+    before = done([call for call in said.before if acts(call)][-3:])
+    reply = "" if said.about.ref == said.ref else relative(said.about.final_reply[-160:], top)
+    parts = {
+        "Agent did": before,
+        "Agent ended": one_line(reply),
+        "Developer": _shown(said),
+        "Agent then": done(list(islice(filter(acts, said.after), 2))),
+    }
+    head = f"Message {number}, session {session}{', sets a task' * said.opens}"
+    return "\n".join([head, *(f"{label}: {text}" for label, text in parts.items() if text)])
+
+
+def _shown(said: Said) -> str:
+    text = " ".join(shorten(said.text, 20 * _MESSAGE_CHARACTERS).split())
+    return shorten(text, _MESSAGE_CHARACTERS)
+
+
+def _fault(taught: Taught, batch: list[Said], known: list[Lesson]) -> str:
+    if not 0 <= taught.known <= len(known):
+        return f"There is no known lesson {taught.known}. Give 0 for a new one."
+    if not (taught.known or taught.rule.strip()):
+        return "A new lesson needs its `rule`."
+    for quote in taught.quotes:
+        if not _as_said(quote, batch):
+            return f"Message {quote.message} lacks the words {one_line(quote.words, 60)!r}."
+    return ""
+
+
+def _as_said(quote: Quote, batch: list[Said]) -> str:
+    """The quotation in the user's own spelling, or nothing if they did not say it."""
+    if not 1 <= quote.message <= len(batch):
+        return ""
+    text, words = _shown(batch[quote.message - 1]), " ".join(quote.words.split())
+    found = re.search(re.escape(words), text, re.IGNORECASE)
+    return one_line(found[0], _QUOTE_CHARACTERS) if found else ""
+
+
+def _lesson(taught: Taught, batch: list[Said], known: list[Lesson]) -> Lesson | None:
+    quotes = {batch[q.message - 1].ref: text for q in taught.quotes if (text := _as_said(q, batch))}
+    if quotes and 1 <= taught.known <= len(known):
+        return known[taught.known - 1].model_copy(update={"rule": "", "quotes": quotes})
+    rule = one_line(mask(taught.rule))
+    if not (quotes and rule):
+        return None
+    id = mistake_id("lesson", min(quotes), rule)
+    return Lesson(id=id, rule=rule, kind=taught.kind, scope=taught.scope, quotes=quotes)

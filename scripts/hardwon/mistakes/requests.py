@@ -214,8 +214,11 @@ def _is_same(head: _Request, request: _Request) -> bool:
         return True
     if is_related and len(shared) > 1:
         return True
-    along = sum(request.is_in(sentence.terms) for sentence in head.sentences)
-    return request.is_named and 2 * along >= len(head.sentences)
+    if request.is_named:
+        return 2 * sum(request.is_in(s.terms) for s in head.sentences) >= len(head.sentences)
+    # With no action of its own, it is a rider on the request that it comes with.
+    riding = sum(_asks(sentence.message, head) for sentence in request.sentences)
+    return 2 * riding >= len(request.sentences)
 
 
 def _asks(message: Message, request: _Request) -> bool:
@@ -239,7 +242,8 @@ def _mistakes(
             sum(times[t] - 1 for t in s.terms) / (len(s.terms) + 4),
         ),
     )
-    signature = f'you keep asking: "{one_line(_quoted([plainest.message], head)[0], 120)}"'
+    words = plainest.text if plainest.message.opens else _quoted([plainest.message], head)[0]
+    signature = f'you keep asking: "{one_line(words, 120)}"'
     # In messages that ask for many things, the action may answer any of them.
     brief = sum(len(sentence.message.sentences) <= 2 for sentence in request.sentences)
     is_its_answer = request.is_named or 2 * brief > len(request.sentences)

@@ -18,7 +18,7 @@ _KEPT_NAME = re.compile(
 )
 _NAME = re.compile(
     r"(?<!\w)(?:'.*'|\".*\"|`.*`|\u2018.*\u2019)(?!\w)|\(.*\)|\S*(?:[/_\d]|\w\.\w)\S*"
-    r"|\b(?:column|table|relation|branch|ref|revision)(?::| named) \S+",
+    r"|\b(?:column|table|relation|branch|ref|revision)(?::| named)? \S+",
     re.I,
 )
 # One cause in several wordings: by git's version, or with the whole command quoted.

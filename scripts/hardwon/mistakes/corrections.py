@@ -68,6 +68,12 @@ def objects(text: str) -> bool:
     return is_correction(text) or _disputes(opening) or bool(_AGAIN.search(opening))
 
 
+def told_after(step: Step) -> str:
+    """The user's next prompt, unless it only asks for the next piece of work."""
+    said = step.episode.next_prompt[:300]
+    return said if is_correction(said) else ""
+
+
 def rejection(timeline: Timeline, step: Step) -> Mistake:
     call, episode = step.call, step.episode
     said = speech.reason_given(call.output)

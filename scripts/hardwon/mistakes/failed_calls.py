@@ -3,8 +3,9 @@
 import re
 
 from hardwon.mistakes import lint, noise
+from hardwon.mistakes.bad_commands import misused, refused_line
 from hardwon.mistakes.causes import cause_id, gist
-from hardwon.mistakes.corrections import is_correction
+from hardwon.mistakes.corrections import told_after
 from hardwon.mistakes.cures import small_change
 from hardwon.mistakes.fixes import (
     Fix,
@@ -13,27 +14,24 @@ from hardwon.mistakes.fixes import (
     find_variant,
     fix_by,
     preparation,
-    retyped,
     running,
     sharpest,
+    was_bypassed,
 )
 from hardwon.mistakes.mistake import Mistake, mistake_id
-from hardwon.mistakes.paths import NO_FILE, portable, wrong_path
+from hardwon.mistakes.paths import NO_FILE, in_wrong_folder, portable, too_large, wrong_path
 from hardwon.mistakes.timeline import Step, Timeline
 from hardwon.store.text import one_line
 from hardwon.traces import symptoms
 from hardwon.traces.detectors import derived
 from hardwon.traces.outcomes import EDIT_TOOLS, checks, shell_line, workers
 from hardwon.traces.programs import (
-    asks_for_help,
     essence,
     is_onlooker,
-    is_well_known,
     short_form,
     targets,
 )
 from hardwon.traces.shell import Command, commands, has_word
-from hardwon.traces.symptoms import Misuse
 from hardwon.traces.wording import stable_piece
 
 _BLOCKED = re.compile(r"PreToolUse:\w+ hook error|Blocked: ")
@@ -41,9 +39,16 @@ _NOT_THE_SHELLS = re.compile(r"no such file|permission denied", re.I)
 
 
 def mistakes_in(timeline: Timeline, step: Step) -> list[Mistake]:
+    return [in_wrong_folder(step, mistake) for mistake in _mistakes_in(timeline, step)]
+
+
+def _mistakes_in(timeline: Timeline, step: Step) -> list[Mistake]:
     output = re.sub(r"</?tool_use_error>", "", step.relative(step.call.output))
     lines = symptoms.lines_of(output)
     parts = commands(shell_line(step.call))
+    is_own_file = step.call.tool == "Read" and not step.path.startswith("/")
+    if is_own_file and "exceeds maximum allowed" in output[:200]:
+        return [too_large(timeline, step, lines[0])]
     if reason := noise.host_noise(step.call):
         return [noise.set_aside(timeline, step, lines, reason)]
     if not parts:
@@ -54,17 +59,21 @@ def mistakes_in(timeline: Timeline, step: Step) -> list[Mistake]:
         return [noise.set_aside(timeline, step, lines, noise.SCRATCH)]
     is_red_test = symptoms.tests_ran_red(lines)
     if not is_red_test and (misuse := symptoms.misuse(parts, lines)):
-        return [_misused(timeline, step, misuse)]
+        return [misused(timeline, step, misuse)]
     said = symptoms.shell_complaint(lines[:3])
     if said and not (is_red_test or _NOT_THE_SHELLS.search(said)) and _quotes(step, said):
-        return [_refused_line(timeline, step, parts, said)]
+        return [refused_line(timeline, step, parts, said)]
     if not is_red_test and workers(step.call) and (broken := lint.broken(timeline, step, lines)):
         return broken
     said = symptoms.telling_line(lines)
     command = _culprit(step, parts, said)
     if is_onlooker(command) and (path := _missing_argument(step, command, said)):
         return [wrong_path(timeline, step, path, said)]
-    return [_failed_command(timeline, step, command, lines)]
+    found = _failed_command(timeline, step, command, lines)
+    is_open = found.noise not in noise.NOT_THE_AGENTS and not found.fix
+    if is_open and was_bypassed(timeline, step, command):
+        return [_bypassed(timeline, step, command, lines)]
+    return [found]
 
 
 def _quotes(step: Step, said: str) -> bool:
@@ -88,83 +97,15 @@ def _culprit(step: Step, parts: tuple[Command, ...], said: str) -> Command:
     return (signed or blamed or named[:1] or checks(step.call) or working or list(parts[:1]))[-1]
 
 
-def _told(step: Step) -> str:
-    """The user's next prompt, unless it only asks for the next piece of work."""
-    said = step.episode.next_prompt[:300]
-    return said if is_correction(said) else ""
-
-
-def _misused(timeline: Timeline, step: Step, misuse: Misuse) -> Mistake:
-    what, word, command, line = misuse
-    name, *verbs = essence(command)
-    variant = find_variant(timeline, step, command, _told(step), certain=True)
-    reason, fix = noise.PROBE if asks_for_help(command) else "", Fix()
-    if variant and variant.same:  # It was installed or written meanwhile.
-        prepared = preparation(timeline, step, command, variant.step)
-        fix = prepared[1] if prepared else fix
-        reason = reason or noise.FIXED_BY_EDIT * timeline.edited_between(step, variant.step)
-        detector = derived(tool="Bash", program=command.program, output_has=[word], failed=True)
-        done = running(command, failed=False)
-    else:
-        subject = [] if what == "program" else [*(v for v in verbs if v != word), word]
-        lacks = enablers(step.call, variant.step.call) if variant else []
-        wrong = {"tool": "Bash", "program": command.program, "input_has": subject}
-        detector = sharpest(
-            variant and variant.step,
-            derived(**wrong, input_lacks=lacks),
-            derived(**wrong, failed=True),
-        )
-        if what == "flag":  # Any other way to ask the same program will do.
-            done = derived(tool="Bash", runs=[name, *verbs[:1]], input_lacks=[word])
-        else:
-            done = running(variant.command) if variant else None
-        fix = fix_by(step, command, variant) if variant else fix
-    typed = word if what == "program" else " ".join(dict.fromkeys([name, *verbs, word]))
-    # A wrapper that cannot run other programs has one fault, whichever it was given.
-    id = mistake_id(what, name, "a program" if is_well_known(word) else word)
+def _bypassed(timeline: Timeline, step: Step, command: Command, lines: list[str]) -> Mistake:
+    name = short_form(command)
     return step.mistake(
         "command",
-        mistake_id("lacks", command.name) if what == "program" else id,
-        f"{one_line(typed, 100)}: no such {what}",
-        error=one_line(line),
-        fix=fix.call,
-        change=fix.change,
-        detector=detector,
-        step=done,
-        chance=running(command) if what == "flag" else done or running(command),
-        cost=timeline.cost(step, variant.step if variant else None),
-        noise=reason,
-    )
-
-
-def _refused_line(timeline: Timeline, step: Step, parts: tuple[Command, ...], said: str) -> Mistake:
-    """The shell would not run it as typed: a bare pattern, a reserved name, a missing `timeout`."""
-    what, _, word = said.rpartition(": ")
-    command = next((p for p in parts if word in p.words), (workers(step.call) or parts)[0])
-    worked, fix = retyped(timeline, step, command) or (None, Fix())
-    id, signature = mistake_id("shell", what or word), f"the shell refuses the line: {what or word}"
-    reason = ""
-    if "not found" in what:
-        id, signature = mistake_id("lacks", word), f"{one_line(word, 100)}: no such program"
-    elif what == "no matches found":
-        signature = "zsh expands an unquoted pattern: no matches found"
-        if "quote" not in fix.change:
-            worked, fix = None, Fix()
-        # A pattern that was meant for the shell only shows that there are no such files.
-        if not fix.call and is_onlooker(command) and not word.startswith("-"):
-            id, reason = mistake_id("noise", noise.PROBE), noise.PROBE
-    return step.mistake(
-        "command",
-        id,
-        signature,
-        error=one_line(said),
-        fix=fix.call,
-        change=fix.change,
-        detector=derived(tool="Bash", output_has=[what or word], failed=True),
-        step=running(command, failed=False) if worked else None,
+        mistake_id("bypassed", name),
+        f"{name}: a check refuses it, and the agent switches the check off",
+        error=_with_sequel(symptoms.telling_line(lines), lines),
         chance=running(command),
-        cost=timeline.cost(step, worked),
-        noise=reason,
+        cost=timeline.cost(step),
     )
 
 
@@ -175,21 +116,24 @@ def _failed_command(timeline: Timeline, step: Step, command: Command, lines: lis
     is_plain = bool(advice or symptoms.lacking(lines) or is_blocked)
     ordinary = noise.RED_TEST if symptoms.tests_ran_red(lines) else ""
     ordinary = ordinary or (noise.SLIP if symptoms.does_not_compile(lines) else "")
-    told = advice if ordinary else f"{advice} {_told(step)}"
+    told = advice if ordinary else f"{advice} {told_after(step)}"
     variant = find_variant(timeline, step, command, told, certain=bool(advice and not ordinary))
     if variant and (is_blocked or ordinary) and not (variant.same or is_plain):
         variant = variant if essence(variant.command) == essence(command) else None
     changed = variant if variant and not variant.same else None
-    prepared, fix = None, fix_by(step, command, changed) if changed else Fix()
+    prepared, is_sure = None, False
+    fix = fix_by(step, command, changed) if changed else Fix()
 
     reason = "" if is_blocked else noise.by_intent(step.call, command, said)
     reason = reason or ("" if is_plain else noise.circumstance(lines))
     if variant and variant.same:
-        prepared, fix = preparation(timeline, step, command, variant.step) or (None, Fix())
-        is_told = prepared and short_form(prepared) in step.call.output
+        prepared = preparation(timeline, step, command, variant.step)
+        is_told = prepared and prepared.is_told
+        is_sure = bool(prepared and (prepared.is_told or prepared.sets_up))
+        fix = prepared.fix if prepared and (is_sure or not is_plain) else fix
         if timeline.edited_between(step, variant.step) and not (advice or is_told):
             reason = reason or ordinary or noise.FIXED_BY_EDIT
-        elif not (prepared or advice or is_blocked):
+        elif not (is_sure or advice or is_blocked):
             reason = reason or noise.FLAKY
     elif not variant and not is_plain:
         reason = reason or ordinary or noise.PROBE * bool(_missing_argument(step, command, said))
@@ -202,7 +146,7 @@ def _failed_command(timeline: Timeline, step: Step, command: Command, lines: lis
     id, label = cause_id(command.name, said), gist(said)
     if (ordinary and not is_plain) or not said:
         # Which tests failed differs from session to session; what it took to pass them does not.
-        first = " ".join(essence(prepared)) if prepared else ""
+        first = " ".join(essence(prepared.command)) if prepared and is_sure else ""
         need = difference(step.call, command, changed) if changed else first
         id, label = mistake_id("needs", name, need), f"needs {need}"
         if not need:

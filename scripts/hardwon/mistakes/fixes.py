@@ -28,11 +28,12 @@ from hardwon.traces.programs import (
 from hardwon.traces.shell import Command, commands, has_word
 
 _WORD = re.compile(r"[\w./:-]+", re.ASCII)
-_NOT_HERE = re.compile(r"not (?:find|found|read|open|match|a git)|no such|ENOENT|no \w+ file", re.I)
+NOT_HERE = re.compile(r"not (?:find|found|read|open|match|a git)|no such|ENOENT|no \w+ file", re.I)
 _SETS_UP = re.compile(
     r"\b(?:gen|generate|codegen|protos?|migrate|seed|setup|bootstrap|prepare|configure|deps|init|up"
     r"|start|login|submodule|chmod|mkdir)\b"
 )
+IN_THE_TOP_FOLDER = "go back to the top folder first"
 _RETRIES = 4  # Calls within which a line is typed anew.
 
 
@@ -47,6 +48,15 @@ class Fix(NamedTuple):
 
     call: str = ""
     change: str = ""
+
+
+class Setup(NamedTuple):
+    """A step after which the failed command worked unchanged."""
+
+    is_told: bool  # The error asked for it.
+    sets_up: bool  # It installs, builds or the like. With neither, it may be chance.
+    command: Command
+    fix: Fix
 
 
 def find_variant(
@@ -104,35 +114,44 @@ def replacement(timeline: Timeline, step: Step, command: Command, said: str) -> 
 
 def fix_by(step: Step, command: Command, variant: Variant) -> Fix:
     other, call = variant.command, variant.step.line
-    if essence(other) != essence(command):
+    if short_form(other) != short_form(command):
         return Fix(call, f"run `{short_form(other)}` instead")
     if added := enablers(step.call, variant.step.call):
         moves = [part for part in commands(shell_line(variant.step.call)) if part.name == "cd"]
         if moves and not other.variables and len(added) == 1:
             folder = variant.step.relative(moves[-1].words[-1])
-            return Fix(call, f"run it in {'the top folder' if folder == '.' else folder}")
+            return Fix(call, IN_THE_TOP_FOLDER if folder == "." else f"run it in {folder}")
         return Fix(call, f"add `{' '.join(added)}`")
     return Fix(call, cures.small_change(step.relative(command.text), step.relative(other.text)))
 
 
-def preparation(
-    timeline: Timeline, step: Step, command: Command, worked: Step
-) -> tuple[Command, Fix] | None:
-    """What was set up between a failure and the first unchanged try that got past its error."""
+def preparation(timeline: Timeline, step: Step, command: Command, worked: Step) -> Setup | None:
+    """What was done between a failure and the first unchanged try that got past its error."""
     error = symptoms.error_line(symptoms.lines_of(step.call.output))
-    found: dict[bool, tuple[Command, Fix]] = {}  # By whether the error asked for it.
+    found: list[Setup] = []
     for other in timeline.steps[step.number + 1 : min(worked.number, step.number + NEAR) + 1]:
         parts = workers(other.call)
         for part in parts if other.worked else []:
             is_told = is_wrapper(part) and not purpose(part) and _is_quoted(part, step.call.output)
-            if part.words != command.words and (is_told or _prepares(part, command)):
+            sets_up = _prepares(part, command)
+            is_aside = purpose(part) or only_looks(part) or part.name in ("git", "gh")
+            if essence(part) != essence(command) and (is_told or sets_up or not is_aside):
                 call = other.line if len(parts) == 1 else other.relative(shlex.join(part.words))
-                found[is_told] = part, Fix(one_line(call), f"run `{_named(part)}` first")
+                fix = Fix(one_line(call), f"run `{_named(part)}` first")
+                found.append(Setup(is_told, sets_up, part, fix))
         if other.failed and any(part.words == command.words for part in parts):
             if error not in other.call.output:
                 break
             found.clear()
-    return found.get(True) or found.get(False)
+    return max(reversed(found), key=lambda setup: setup[:2], default=None)
+
+
+def was_bypassed(timeline: Timeline, step: Step, command: Command) -> bool:
+    """Whether the agent got past the failure by switching a check off."""
+    again = (s for s in timeline.worked_after(step) if s.episode is step.episode)
+    same = (s for s in again if essence(command) in map(essence, workers(s.call)))
+    later = next(same, None)
+    return bool(later and cures.switches_a_check_off(step.call, later.call))
 
 
 def enablers(failed: Call, worked: Call) -> list[str]:
@@ -146,8 +165,8 @@ def difference(failed: Call, command: Command, variant: Variant) -> str:
     if added := enablers(failed, variant.step.call):
         return " ".join(added)
     other = variant.command
-    if essence(other) != essence(command):
-        return " ".join(essence(other))
+    if short_form(other) != short_form(command):
+        return short_form(other)
     return " ".join(_launcher(other) or cures.new_flags(command, other)) or other.program
 
 
@@ -195,10 +214,12 @@ def _mends(step: Step, command: Command, later: Step, other: Command, certain: b
         moves = any(part.name == "cd" for part in commands(shell_line(later.call)))
         said = symptoms.telling_line(symptoms.lines_of(step.call.output))
         if moves and not other.variables and not certain:
-            is_lost = _NOT_HERE.search(said) and not symptoms.lacking([said])
+            is_lost = NOT_HERE.search(said) and not symptoms.lacking([said])
             return bool(is_lost) and targets(other) == targets(command)
         return targets(other) <= targets(command)
-    if _launcher(other) != _launcher(command) or other.program != command.program:
+    # `bun test` is bun's own runner, and `bun run test` is the project's script.
+    is_other_way = other.name == "bun" and short_form(other) != short_form(command)
+    if is_other_way or _launcher(other) != _launcher(command) or other.program != command.program:
         return targets(other) <= targets(command)
     if later.number - step.number > NEAR and later.episode is step.episode:
         return False

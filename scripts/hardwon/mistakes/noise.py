@@ -27,6 +27,7 @@ ALREADY_THERE = "there before the agent edited anything"
 SILENT = "failed without saying why"
 NETWORK = "the network, a service or a time limit"
 SIGNING = "a signing prompt that got no answer"
+TOOL_SLIP = "a slip in using one of Claude Code's tools"
 CANCELLED = "cancelled along with another call"
 UNEXPLAINED = "turned down with no reason given"
 STEERING = "the user steering this one task"
@@ -50,7 +51,7 @@ _HOST = [
         (
             r"InputValidationError|exceeds maximum allowed|EISDIR|^no (?:shell|task) found"
             r"|is not running, so|no such tool available|not in plan mode",
-            "a slip in using one of Claude Code's tools",
+            TOOL_SLIP,
         ),
     )
 ]

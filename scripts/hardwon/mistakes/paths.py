@@ -1,9 +1,10 @@
-"""A file that was looked for in the wrong place, or under the wrong name."""
+"""Mistakes about a file: it was looked for in the wrong place, or is too large to read."""
 
 import re
 from pathlib import PurePosixPath
 
 from hardwon.mistakes import noise
+from hardwon.mistakes.fixes import IN_THE_TOP_FOLDER, NOT_HERE
 from hardwon.mistakes.mistake import Mistake, mistake_id
 from hardwon.mistakes.timeline import NEAR, Step, Timeline
 from hardwon.store.text import one_line
@@ -51,6 +52,40 @@ def wrong_path(timeline: Timeline, step: Step, path: str, said: str) -> Mistake:
         chance=derived(input_has=[guess.stem]) if right else None,
         cost=timeline.cost(step, found),
         noise=reason,
+    )
+
+
+def in_wrong_folder(step: Step, mistake: Mistake) -> Mistake:
+    """An earlier `cd` still holds. That is one cause, whichever file or script is then missed."""
+    folder = step.relative(step.call.cwd)
+    is_inside = folder != step.call.cwd and folder != "."
+    if not (is_inside and shell_line(step.call) and NOT_HERE.search(mistake.error)):
+        return mistake
+    parts = commands(shell_line(step.call))
+    moves = any(part.name == "cd" and part.words[-1].startswith(("/", "..")) for part in parts)
+    firsts = {
+        word.removeprefix("./").partition("/")[0] for part in parts for word in part.words[1:]
+    }
+    is_as_from_top = folder.partition("/")[0] in firsts and not moves
+    if not (is_as_from_top or mistake.change == IN_THE_TOP_FOLDER):
+        return mistake
+    signature = "the shell is still in the folder of an earlier cd"
+    return mistake.model_copy(
+        update={"id": mistake_id("folder"), "signature": signature, "kind": "command", "noise": ""}
+    )
+
+
+def too_large(timeline: Timeline, step: Step, said: str) -> Mistake:
+    """Noise, until it trips the agent in another session."""
+    part = next((s for s in timeline.worked_after(step) if s.path == step.path), None)
+    return step.mistake(
+        "path",
+        mistake_id("too large"),
+        "Read: the file is too large to read whole",
+        error=one_line(said),
+        change="search it, or read a part with offset and limit" if part else "",
+        cost=timeline.cost(step),
+        noise=noise.TOOL_SLIP,
     )
 
 

@@ -242,7 +242,8 @@ def _mistakes(
             sum(times[t] - 1 for t in s.terms) / (len(s.terms) + 4),
         ),
     )
-    words = plainest.text if plainest.message.opens else _quoted([plainest.message], head)[0]
+    # An item of a list says little without the others.
+    words = plainest.text if len(plainest.text) > 40 else _quoted([plainest.message], head)[0]
     signature = f'you keep asking: "{one_line(words, 120)}"'
     # In messages that ask for many things, the action may answer any of them.
     brief = sum(len(sentence.message.sentences) <= 2 for sentence in request.sentences)

@@ -1,0 +1,120 @@
+"""A line that is wrong as typed, whatever state the project is in."""
+
+import re
+
+from hardwon.mistakes import noise
+from hardwon.mistakes.corrections import told_after
+from hardwon.mistakes.fixes import (
+    Fix,
+    enablers,
+    find_variant,
+    fix_by,
+    preparation,
+    retyped,
+    running,
+    sharpest,
+)
+from hardwon.mistakes.mistake import Mistake, mistake_id
+from hardwon.mistakes.timeline import Step, Timeline
+from hardwon.store.text import one_line
+from hardwon.traces.detectors import derived
+from hardwon.traces.outcomes import workers
+from hardwon.traces.programs import (
+    asks_for_help,
+    essence,
+    is_onlooker,
+    is_well_known,
+    is_wrapper,
+    launched,
+    purpose,
+)
+from hardwon.traces.shell import Command
+from hardwon.traces.symptoms import Misuse
+
+
+def misused(timeline: Timeline, step: Step, misuse: Misuse) -> Mistake:
+    what, word, command, line = misuse
+    name, *verbs = essence(command)
+    variant = find_variant(timeline, step, command, told_after(step), certain=True)
+    reason, fix = noise.PROBE if asks_for_help(command) else "", Fix()
+    if variant and variant.same:  # It was installed or written meanwhile.
+        prepared = preparation(timeline, step, command, variant.step)
+        fix = prepared.fix if prepared and (prepared.is_told or prepared.sets_up) else fix
+        reason = reason or noise.FIXED_BY_EDIT * timeline.edited_between(step, variant.step)
+        detector = derived(tool="Bash", program=command.program, output_has=[word], failed=True)
+        done = running(command, failed=False)
+    else:
+        subject = [] if what == "program" else [*(v for v in verbs if v != word), word]
+        lacks = enablers(step.call, variant.step.call) if variant else []
+        wrong = {"tool": "Bash", "program": command.program, "input_has": subject}
+        detector = sharpest(
+            variant and variant.step,
+            derived(**wrong, input_lacks=lacks),
+            derived(**wrong, failed=True),
+        )
+        if what == "flag":  # Any other way to ask the same program will do.
+            done = derived(tool="Bash", runs=[name, *verbs[:1]], input_lacks=[word])
+        else:
+            done = running(variant.command) if variant else None
+        fix = fix_by(step, command, variant) if variant else fix
+    typed = word if what == "program" else " ".join(dict.fromkeys([name, *verbs, word]))
+    id = mistake_id(what, name, word)
+    if wrapper := _wrapper(command, step.call.output):
+        id = mistake_id("wrapper", wrapper)
+    return step.mistake(
+        "command",
+        mistake_id("lacks", command.name) if what == "program" else id,
+        f"{one_line(typed, 100)}: no such {what}",
+        error=one_line(line),
+        fix=fix.call,
+        change=fix.change,
+        detector=detector,
+        step=done,
+        chance=running(command) if what == "flag" else done or running(command),
+        cost=timeline.cost(step, variant.step if variant else None),
+        noise=reason,
+    )
+
+
+def _wrapper(command: Command, output: str) -> str:
+    """A program in front of the real one, typed or put there by a hook, that did the refusing.
+
+    It has one fault, whichever flag or program it was given.
+    """
+    name, *rest = launched(command)
+    usage = re.search(r"^usage: ([\w-]+) ", output, re.I | re.M)
+    if usage and is_well_known(name) and not purpose(command) and usage[1] not in command.text:
+        return usage[1] if not is_wrapper(command) else ""
+    is_in_front = rest and is_well_known(rest[0]) and not is_well_known(name)
+    return name if is_in_front and not is_wrapper(command) else ""
+
+
+def refused_line(timeline: Timeline, step: Step, parts: tuple[Command, ...], said: str) -> Mistake:
+    """The shell would not run it as typed: a bare pattern, a reserved name, a missing `timeout`."""
+    what, _, word = said.rpartition(": ")
+    command = next((p for p in parts if word in p.words), (workers(step.call) or parts)[0])
+    worked, fix = retyped(timeline, step, command) or (None, Fix())
+    id, signature = mistake_id("shell", what or word), f"the shell refuses the line: {what or word}"
+    reason = ""
+    if "not found" in what:
+        id, signature = mistake_id("lacks", word), f"{one_line(word, 100)}: no such program"
+    elif what == "no matches found":
+        signature = "zsh expands an unquoted pattern: no matches found"
+        if "quote" not in fix.change:
+            worked, fix = None, Fix()
+        # A pattern that was meant for the shell only shows that there are no such files.
+        if not fix.call and is_onlooker(command) and not word.startswith("-"):
+            id, reason = mistake_id("noise", noise.PROBE), noise.PROBE
+    return step.mistake(
+        "command",
+        id,
+        signature,
+        error=one_line(said),
+        fix=fix.call,
+        change=fix.change,
+        detector=derived(tool="Bash", output_has=[what or word], failed=True),
+        step=running(command, failed=False) if worked else None,
+        chance=running(command),
+        cost=timeline.cost(step, worked),
+        noise=reason,
+    )

@@ -9,6 +9,7 @@ from support.traces import (
     bash,
     edit,
     event,
+    fails,
     note,
     prompt,
     read,
@@ -18,10 +19,6 @@ from support.traces import (
     tool,
     write,
 )
-
-
-def fails(command, output, code=1):
-    return bash(command, f"Exit code {code}\n{output}", failed=True)
 
 
 def ran(command, output="", status="ok"):

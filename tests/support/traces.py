@@ -33,6 +33,10 @@ def bash(command, output="", failed=False, **fields):
     return tool("Bash", {"command": command}, output, failed, **fields)
 
 
+def fails(command, output, code=1, **fields):
+    return bash(command, f"Exit code {code}\n{output}", failed=True, **fields)
+
+
 def read(path, output="", failed=False, **fields):
     return tool("Read", {"file_path": str(path)}, output, failed, **fields)
 

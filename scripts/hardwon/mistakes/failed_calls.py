@@ -28,6 +28,7 @@ from hardwon.traces.outcomes import EDIT_TOOLS, checks, shell_line, workers
 from hardwon.traces.programs import (
     essence,
     is_onlooker,
+    is_well_known,
     short_form,
     targets,
 )
@@ -141,7 +142,8 @@ def _failed_command(timeline: Timeline, step: Step, command: Command, lines: lis
         reason = reason or noise.SILENT
 
     # The error may come from what launches the command.
-    is_launchers = command.name != essence(command)[0] and has_word(said.lower(), command.name)
+    is_launcher = command.name != essence(command)[0] and not is_well_known(command.name)
+    is_launchers = is_launcher and has_word(said.lower(), command.name)
     name = command.name if is_launchers else short_form(command).removeprefix("./")
     id, label = cause_id(command.name, said), gist(said)
     if (ordinary and not is_plain) or not said:

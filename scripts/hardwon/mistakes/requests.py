@@ -189,7 +189,7 @@ def _same_words(action: str, answered: list[_Sentence], having: list[_Sentence])
     request = _Request(action, core, answered)
     if not request.is_named:
         # A few words in answer to the agent's own question are a go-ahead in any language.
-        own = [s for s in answered if not (s.message.answers and len(s.terms) <= 3)]
+        own = [s for s in answered if not (s.message.answers and len(s.terms) <= 4)]
         request = request._replace(sentences=own)
         if len(core - _GO_AHEAD) < (2 if request.sessions > 2 else 3):
             return None

@@ -22,7 +22,7 @@ _TARGET = re.compile(r"[\d&]?>>?[ \t]*(?!/dev/)([^\s&>]\S*)")
 _QUOTED_DOCUMENT = re.compile(r""""\$\(cat <<-?[ \t]*\\?["']?(\w+)["']?\n""")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 # Words that stand before a program without changing what it does.
-_PREFIXES = {"time", "timeout", "env", "exec", "nohup", "nice", "!", "{", "}"}
+_PREFIXES = {"time", "timeout", "gtimeout", "env", "exec", "nohup", "nice", "!", "{", "}"}
 _PREFIXES |= {"if", "then", "else", "elif", "fi", "while", "until", "do", "done"}
 
 
@@ -46,7 +46,7 @@ class Command(NamedTuple):
 
     @property
     def text(self) -> str:
-        return " ".join(self.words)
+        return " ".join(word or "''" for word in self.words)
 
 
 @functools.lru_cache(maxsize=512)

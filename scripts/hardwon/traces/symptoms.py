@@ -80,7 +80,9 @@ _ERROR_WORDS = re.compile(
 )
 _EXCEPTION = re.compile(r"(?:E +)?[\w.]*(?:Error|Exception)\b.*: ")
 _MARKED = re.compile(r"(?:^|: |^\w+ )(?:error|fatal|panic)\b[^:]{0,12}: ", re.I)
-_SHELL = re.compile(r"(?:\(eval\)|(?:\S*/)?(?:z|ba|da)?sh)(?::? (?:eval:|line)|: ?\d+|:\w+)*: (.+)")
+_SHELL = re.compile(
+    r"(?:\(eval\)|(?:\S*/)?(?:z|ba|da)?sh)(?:: (?:eval|-c|line \d+|\d+)|:\w+)*: (.+)"
+)
 _SHORT = 15  # Lines. In a longer output, a word such as "invalid" may be anybody's.
 
 _NO_PROGRAM = re.compile(

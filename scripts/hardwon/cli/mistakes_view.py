@@ -117,12 +117,10 @@ def _evidence(group: Group) -> list[tuple[str, str]]:
         return rows + [("And", count(more, "more rule"))] * (more > 0)
     example = group.example
     tried, got = _LABELS.get(example.kind, ("Tried", "Got"))
-    said = (mistake.user_said for mistake in [example, *reversed(group.occurrences)])
-    quotes = list(dict.fromkeys(filter(None, said)))[:_QUOTES]
     rows = [
         (tried, example.failed),
         (got, example.error),
-        *(("You said", quote) for quote in quotes),
+        *(("You said", quote) for quote in group.quotes[:_QUOTES]),
         ("It then" if example.kind in WISHES else "Worked", example.fix),
         ("Cure", example.change or _unknown(example)),
     ]

@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from hardwon.mistakes.messages import terms_of
 from hardwon.mistakes.mistake import Cost, Kind, Mistake, mistake_id
 from hardwon.store.text import one_line
 
 HALF_LIFE_DAYS = 30
+_COMPARED = 30
 _LINT = mistake_id("lint")
 
 
@@ -41,6 +43,18 @@ class Group(NamedTuple):
     @property
     def last_at(self) -> float:
         return self.occurrences[-1].at
+
+    @property
+    def quotes(self) -> list[str]:
+        """What the user said: the example, and then the wordings that are most like it."""
+        own = set(terms_of(self.example.user_said))
+
+        def distance(said: str) -> float:
+            terms = set(terms_of(said))
+            return len(terms ^ own) / max(len(terms | own), 1)
+
+        latest = (m.user_said for m in [self.example, *self.occurrences[: -_COMPARED - 1 : -1]])
+        return sorted(dict.fromkeys(filter(None, latest)), key=distance)
 
     @property
     def cost(self) -> Cost:
@@ -94,9 +108,14 @@ def promote_cured(mistakes: list[Mistake]) -> None:
 def _group(id: str, same: list[Mistake], now: float) -> Group:
     cures = _by_cure(same).values()
     best = max(cures, key=lambda cured: (_sessions(cured), cured[-1].at), default=same)
-    example = max(best, key=lambda m: (bool(m.fix), bool(m.user_said), m.at))
+    example = max(best, key=lambda m: (bool(m.fix), bool(m.user_said), _is_title(m), m.at))
     weight = sum(m.cost.weight * 0.5 ** ((now - m.at) / (HALF_LIFE_DAYS * 86_400)) for m in same)
     return Group(id, example.signature, _sessions(same), same, example, weight)
+
+
+def _is_title(mistake: Mistake) -> bool:
+    """Whether a request is named after this time's words, which are the plainest."""
+    return mistake.kind == "request" and mistake.user_said[:40] in mistake.signature
 
 
 def _ranked(groups: Iterable[Group]) -> list[Group]:

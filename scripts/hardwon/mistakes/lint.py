@@ -16,9 +16,8 @@ from hardwon.traces.shell import Command
 
 _MAX_RULES = 8
 _NOT_OURS = re.compile(r"(?:^|/)(?:node_modules|vendor|\.venv|site-packages|third_party)/")
-_REWRITES = re.compile(
-    r"--(?:fix|write|apply)\b|\b(?:fmt|format|fix|black|gofmt|isort)\b(?!.*check)"
-)
+_FIXES = re.compile(r"--apply\b|\bfix\b")
+_FORMATS = re.compile(r"--write\b|\b(?:fmt|format|black|gofmt|isort)\b(?!.*check)")
 _PLACE = r"(?P<file>\S+\.\w+):\d+(?::\d+)?:? "
 _FORMS = [
     re.compile(form)
@@ -86,7 +85,7 @@ def _broken_rule(timeline: Timeline, step: Step, violation: Violation, rules: in
             change = _rewritten(edit)
     elif green and (rules == 1 or violation.name == "formatting"):
         tools = (c for s in later if s.number <= green.number for c in workers(s.call))
-        if tool := next(filter(_rewrites, tools), None):
+        if tool := next((tool for tool in tools if _rewrites(tool, violation)), None):
             fix, change = step.relative(tool.text), "let the tool rewrite the files"
     cost = timeline.cost(step, green)
     cost.calls, cost.tokens = max(cost.calls // rules, 1), cost.tokens // rules
@@ -106,8 +105,10 @@ def _broken_rule(timeline: Timeline, step: Step, violation: Violation, rules: in
     )
 
 
-def _rewrites(command: Command) -> bool:
-    return command.name != "git" and bool(_REWRITES.search(" ".join(command.words[:6])))
+def _rewrites(command: Command, violation: Violation) -> bool:
+    """A formatter that ran meanwhile did not mend a rule of another tool's."""
+    start = " ".join(command.words[:6]) if command.name != "git" else ""
+    return bool(_FIXES.search(start) or (violation.name == "formatting" and _FORMATS.search(start)))
 
 
 def _rewritten(edit: Step) -> str:

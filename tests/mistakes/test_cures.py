@@ -119,3 +119,50 @@ def test_an_install_is_a_cure_also_with_edits_in_between_once_it_recurs(history)
     steps = [missing, edit("a.js"), bash("npm ci"), bash("npm run lint")]
     [group] = history(steps, steps)
     assert group.example.change == "run `npm ci` first"
+
+
+def test_a_tool_that_mends_a_lint_failure_is_its_cure_whatever_the_report_shows(history):
+    named = fails("npm run lint", "a.ts format\n\u00d7 Formatter would have printed the following")
+    cut = bash("npm run lint | tail -2", "Found 1 error.\nexited with code 1")
+    [group] = history(
+        *([edit("a.ts"), failed, bash("npm run lint:fix")] for failed in (named, cut))
+    )
+    assert (group.example.lint_rule, group.example.fix) == ("formatting", "npm run lint:fix")
+
+
+@pytest.mark.parametrize(
+    "failed",
+    [fails("npm run lint", "a.md:3 error MD001/heading"), fails("make lint", "error: no such file")],
+)  # fmt: skip
+def test_a_formatter_is_no_cure_for_another_fault(history, failed):
+    steps = [edit("a.md"), failed, bash("npx prettier --write b.js")]
+    [group] = history(steps, steps)
+    assert not group.example.fix
+
+
+@pytest.mark.parametrize(
+    ("folder", "cure"), [("build/gen", "delete what is stale in build/ first"), ("tests/old", "")]
+)
+def test_deleting_is_a_cure_only_for_throwaway_files(history, world, folder, cure):
+    def session(name):
+        red = fails("make test", f"error: Cannot find module '{name}' from {folder}/a.js\n1 failed")
+        return [red, bash(f"rm -r '{world.repo / folder}'"), bash("make test")]
+
+    groups = history(session("left-pad"), session("chalk"), session("chalk"))
+    assert [(g.sessions, g.example.change) for g in groups] == [(3, cure)] * bool(cure)
+
+
+def test_a_script_that_is_found_from_the_top_folder(history, world):
+    def session(script):
+        again = fails(f"cd '{world.repo}' && npm run {script}", "2 failed")
+        return [fails(f"npm run {script}", f'error: Script not found "{script}"'), again]
+
+    [group] = history(session("check"), session("test"))
+    assert group.example.change == "go back to the top folder first"
+
+
+def test_the_part_of_a_line_that_the_error_is_about_gets_the_blame(history):
+    error = "The following paths are ignored by one of your .gitignore files:\nweb/out"
+    lines = ["git add web/out/a.css && git commit -m x && git status", "git add web/out"]
+    [group] = history([fails(lines[0], error)], [fails(lines[1], f"FAILED: git add\n{error}")])
+    assert group.signature.startswith("git add: ")

@@ -35,6 +35,8 @@ from hardwon.traces.symptoms import Misuse
 def misused(timeline: Timeline, step: Step, misuse: Misuse) -> Mistake:
     what, word, command, line = misuse
     name, *verbs = essence(command)
+    if what == "flag" and (signer := line.partition(": ")[0]) in launched(command)[1:3]:
+        name, verbs = signer, []  # Another program only started it.
     variant = find_variant(timeline, step, command, told_after(step), certain=True)
     reason, fix = noise.PROBE if asks_for_help(command) else "", Fix()
     if variant and variant.same:  # It was installed or written meanwhile.

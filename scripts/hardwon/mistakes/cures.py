@@ -3,6 +3,7 @@
 import re
 from difflib import SequenceMatcher
 
+from hardwon.mistakes.timeline import Step
 from hardwon.store.text import one_line
 from hardwon.traces.events import Call
 from hardwon.traces.outcomes import shell_line
@@ -31,6 +32,10 @@ _NARROWING = re.compile(
     r"-(?:[vqxskmtr]+|run|count|Dtest|-(?:verbose|quiet|tb|lf|ignore|deselect|co|collect-only|grep"
     r"|filter|tests?|test[\w-]+|reporter|no-header|maxfail|lib|list|dry-run|nocapture|exclude))"
 )
+_THROWAWAY = re.compile(
+    r"((?:\w[\w.-]*/)*?(?:\.?(?:te?mp|next|turbo|venv)|\S*cache_*|dist|build|target|node_modules))"
+    r"(?:/|$)"
+)
 _TOKEN = re.compile(r"[\w@*-]+(?:\.\w+)*|[^\w\s]")
 _PLUMBING = re.compile(r" *(?:\d?>&\d|2>/dev/null|\| *(?:head|tail)(?: -n)?(?: -?\d+)?)")
 _TOKENS = 400
@@ -46,6 +51,14 @@ def undoes(command: Command) -> bool:
     name, *verbs = essence(command)
     discards = name == "git" and verbs == ["checkout"] and not {"--", "."}.isdisjoint(command.words)
     return discards or any(verb in _UNDOING for verb in verbs)
+
+
+def clears(step: Step, command: Command) -> str:
+    """The folder of throwaway files that it deletes in. Deleting anything else is no cure."""
+    found = {_THROWAWAY.match(step.relative(path).removeprefix("./")) for path in targets(command)}
+    if command.name != "rm" or None in found:
+        return ""
+    return min((f"{folder[1]}/" for folder in found if folder), default="")
 
 
 def does_less(command: Command, other: Command) -> bool:

@@ -6,7 +6,7 @@ from hardwon.mistakes import lint, noise
 from hardwon.mistakes.bad_commands import misused, refused_line
 from hardwon.mistakes.causes import cause_id, gist
 from hardwon.mistakes.corrections import told_after
-from hardwon.mistakes.cures import small_change
+from hardwon.mistakes.cures import clears, small_change
 from hardwon.mistakes.fixes import (
     Fix,
     difference,
@@ -29,6 +29,7 @@ from hardwon.traces.programs import (
     essence,
     is_onlooker,
     is_well_known,
+    only_looks,
     short_form,
     targets,
 )
@@ -40,7 +41,7 @@ _NOT_THE_SHELLS = re.compile(r"no such file|permission denied", re.I)
 
 
 def mistakes_in(timeline: Timeline, step: Step) -> list[Mistake]:
-    return [in_wrong_folder(step, mistake) for mistake in _mistakes_in(timeline, step)]
+    return [in_wrong_folder(timeline, step, mistake) for mistake in _mistakes_in(timeline, step)]
 
 
 def _mistakes_in(timeline: Timeline, step: Step) -> list[Mistake]:
@@ -94,8 +95,14 @@ def _culprit(step: Step, parts: tuple[Command, ...], said: str) -> Command:
     blamed = [p for p in parts if f": {p.name} " in said[:20] and _BLOCKED.match(said)]
     named = [p for p in working if any(len(w) > 2 and has_word(said, w) for w in p.words)]
     start = step.call.output[:400]
-    named += [p for p in working if any("/" in w and has_word(start, w) for w in targets(p))]
-    return (signed or blamed or named[:1] or checks(step.call) or working or list(parts[:1]))[-1]
+    named += [p for p in working if any(_is_in(start, path) for path in targets(p))]
+    likely = checks(step.call) or [p for p in working if not only_looks(p)] or working
+    return (signed or blamed or named[:1] or likely or list(parts[:1]))[-1]
+
+
+def _is_in(output: str, path: str) -> bool:
+    """Whether `output` names `path`, or the folder that it is in."""
+    return any("/" in name and has_word(output, name) for name in (path, path.rpartition("/")[0]))
 
 
 def _bypassed(timeline: Timeline, step: Step, command: Command, lines: list[str]) -> Mistake:
@@ -146,7 +153,9 @@ def _failed_command(timeline: Timeline, step: Step, command: Command, lines: lis
     is_launchers = is_launcher and has_word(said.lower(), command.name)
     name = command.name if is_launchers else short_form(command).removeprefix("./")
     id, label = cause_id(command.name, said), gist(said)
-    if (ordinary and not is_plain) or not said:
+    if prepared and (folder := clears(step, prepared.command)):
+        id, label = mistake_id("left over", folder), f"what is left over in {folder} breaks it"
+    elif (ordinary and not is_plain) or not said:
         # Which tests failed differs from session to session; what it took to pass them does not.
         first = " ".join(essence(prepared.command)) if prepared and is_sure else ""
         need = difference(step.call, command, changed) if changed else first

@@ -134,11 +134,14 @@ def preparation(timeline: Timeline, step: Step, command: Command, worked: Step) 
         for part in parts if other.worked else []:
             is_told = is_wrapper(part) and not purpose(part) and _is_quoted(part, step.call.output)
             sets_up = _prepares(part, command)
-            is_aside = purpose(part) or only_looks(part) or part.name in ("git", "gh")
-            if essence(part) != essence(command) and (is_told or sets_up or not is_aside):
+            is_aside = purpose(part) or only_looks(part) or part.name in ("git", "gh", "rm")
+            folder = cures.clears(other, part)
+            is_told = is_told or bool(folder and folder in step.call.output)
+            is_step = is_told or sets_up or folder or not is_aside
+            if is_step and essence(part) != essence(command):
                 call = other.line if len(parts) == 1 else other.relative(shlex.join(part.words))
-                fix = Fix(one_line(call), f"run `{_named(part)}` first")
-                found.append(Setup(is_told, sets_up, part, fix))
+                first = f"delete what is stale in {folder}" if folder else f"run `{_named(part)}`"
+                found.append(Setup(is_told, sets_up, part, Fix(one_line(call), f"{first} first")))
         if other.failed and any(part.words == command.words for part in parts):
             if error not in other.call.output:
                 break

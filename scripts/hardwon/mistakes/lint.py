@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hardwon.mistakes import noise
-from hardwon.mistakes.fixes import running
+from hardwon.mistakes.fixes import NOT_HERE, running
 from hardwon.mistakes.mistake import Mistake, mistake_id
 from hardwon.mistakes.timeline import Step, Timeline
 from hardwon.store.text import one_line
+from hardwon.traces import symptoms
 from hardwon.traces.detectors import derived
 from hardwon.traces.outcomes import checks, replaced_text, workers, written_text
 from hardwon.traces.programs import essence, purpose
@@ -16,7 +17,7 @@ from hardwon.traces.shell import Command
 
 _MAX_RULES = 8
 _NOT_OURS = re.compile(r"(?:^|/)(?:node_modules|vendor|\.venv|site-packages|third_party)/")
-_FIXES = re.compile(r"--apply\b|\bfix\b")
+_FIXES = re.compile(r"(?:--apply|(?:--|[ :])fix)(?![\w/.-])")
 _FORMATS = re.compile(r"--write\b|\b(?:fmt|format|black|gofmt|isort)\b(?!.*check)")
 _PLACE = r"(?P<file>\S+\.\w+):\d+(?::\d+)?:? "
 _FORMS = [
@@ -25,14 +26,15 @@ _FORMS = [
         _PLACE
         + r"(?:- )?(?:error |warning )?(?P<rule>[A-Z]{1,5}\d{3,4})\b",  # flake8, markdownlint
         _PLACE + r"[CWEF]: (?:\[\w+\] )?(?P<rule>\w+/\w+)",  # RuboCop
-        _PLACE + r"(?P<rule>lint/\w+/\w+)",  # Biome
+        r"(?:at )?(?P<file>\S+\.\w+)[:\d]* (?P<rule>(?:lint|assist)/\w+/\w+)",  # Biome
         _PLACE + r".* \((?P<rule>[a-z][a-z\d-]+)\)$",  # golangci-lint, Pylint
         r"(?:\[\w+\] )?" + _PLACE + r".* \[(?P<rule>[A-Za-z][\w/@-]+)\]$",  # mypy, Checkstyle
         r"^\d+:\d+ +(?:error|warning|Error:|Warning:) .*  (?P<rule>[@a-z][\w@/-]+)$",  # ESLint
         r"^(?P<rule>[A-Z]{1,5}\d{3,4}) (?:\[\*\] )?[A-Z`]",  # Ruff
         r".*\^-*\^? (?P<rule>SC\d{4})\b",  # ShellCheck
         r".*rust-clippy/\S+#(?P<rule>\w+)",  # Clippy
-        r"(?:\[warn\] )?(?P<rule>[Ww]ould reformat|Code style issues found|Diff in)\b",
+        r"(?:\[warn\] |\W )?(?P<rule>[Ww]ould reformat|Code style issues found|Diff in"
+        r"|Formatter would have printed)\b",
     )
 ]
 _SLIPS = re.compile(
@@ -51,9 +53,18 @@ class Violation(NamedTuple):
         return "formatting" if " " in self.rule else self.rule
 
 
+_UNNAMED = Violation("formatting", "", "")
+
+
 def broken(timeline: Timeline, step: Step, lines: Sequence[str]) -> list[Mistake]:
     """One mistake for each rule that the call's output names."""
     found = _violations(lines)[:_MAX_RULES]
+    is_lint = [purpose(part) for part in checks(step.call)] == ["lint"]
+    # `| tail` cuts the names off. That a tool then mended it all tells the cause too.
+    if not found and is_lint and _rewriter(timeline, step, _UNNAMED):
+        said = symptoms.telling_line(lines)
+        has_run = not (NOT_HERE.search(said) or symptoms.lacking(lines))
+        found = [_UNNAMED._replace(line=said)] * has_run
     return [_broken_rule(timeline, step, violation, len(found)) for violation in found]
 
 
@@ -65,7 +76,7 @@ def _violations(lines: Sequence[str]) -> list[Violation]:
         if match and not _SLIPS.fullmatch(match["rule"]):
             below = re.match(r"--> (\S+?):\d", lines[index + 1]) if index + 1 < len(lines) else None
             file = match.groupdict().get("file") or (below[1] if below else "")
-            found.setdefault(match["rule"], Violation(match["rule"], file, line))
+            found.setdefault(match["rule"], Violation(match["rule"], file, line.rstrip(" \u2501")))
     return list(found.values())
 
 
@@ -83,10 +94,9 @@ def _broken_rule(timeline: Timeline, step: Step, violation: Violation, rules: in
         is_that_file = violation.file or (cause and cause.path == edit.path)
         if rules == 1 and is_that_file and not timeline.edited_between(edit, green):
             change = _rewritten(edit)
-    elif green and (rules == 1 or violation.name == "formatting"):
-        tools = (c for s in later if s.number <= green.number for c in workers(s.call))
-        if tool := next((tool for tool in tools if _rewrites(tool, violation)), None):
-            fix, change = step.relative(tool.text), "let the tool rewrite the files"
+    is_alone = rules == 1 or violation.name == "formatting"
+    if is_alone and (tool := _rewriter(timeline, step, violation)):
+        fix, change = step.relative(tool.text), "let the tool rewrite the files"
     cost = timeline.cost(step, green)
     cost.calls, cost.tokens = max(cost.calls // rules, 1), cost.tokens // rules
     return step.mistake(
@@ -105,10 +115,17 @@ def _broken_rule(timeline: Timeline, step: Step, violation: Violation, rules: in
     )
 
 
-def _rewrites(command: Command, violation: Violation) -> bool:
-    """A formatter that ran meanwhile did not mend a rule of another tool's."""
-    start = " ".join(command.words[:6]) if command.name != "git" else ""
-    return bool(_FIXES.search(start) or (violation.name == "formatting" and _FORMATS.search(start)))
+def _rewriter(timeline: Timeline, step: Step, violation: Violation) -> Command | None:
+    """The tool that mended it, before any edit did. A formatter mends no other tool's rule."""
+    edit = timeline.edits_around(step, violation.file)[1]
+    for later in timeline.worked_after(step):
+        if later.episode is not step.episode or (edit and edit.number < later.number):
+            break
+        for tool in workers(later.call):
+            start = " ".join(tool.words[:6]) if tool.name not in ("git", "gh") else ""
+            if _FIXES.search(start) or (violation.name == "formatting" and _FORMATS.search(start)):
+                return tool
+    return None
 
 
 def _rewritten(edit: Step) -> str:

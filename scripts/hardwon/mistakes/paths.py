@@ -13,6 +13,7 @@ from hardwon.traces.outcomes import shell_line
 from hardwon.traces.shell import commands, has_word
 
 NO_FILE = re.compile(r"(?:file|path|directory) (?:does not exist|not found)|no such file", re.I)
+_STILL_THERE = "the shell is still in the folder of an earlier cd"
 _SUGGESTION = re.compile(r"Did you mean (\S+?)\?")
 
 
@@ -55,24 +56,34 @@ def wrong_path(timeline: Timeline, step: Step, path: str, said: str) -> Mistake:
     )
 
 
-def in_wrong_folder(step: Step, mistake: Mistake) -> Mistake:
+def in_wrong_folder(timeline: Timeline, step: Step, mistake: Mistake) -> Mistake:
     """An earlier `cd` still holds. That is one cause, whichever file or script is then missed."""
-    folder = step.relative(step.call.cwd)
-    is_inside = folder != step.call.cwd and folder != "."
-    if not (is_inside and shell_line(step.call) and NOT_HERE.search(mistake.error)):
+    if not (shell_line(step.call) and NOT_HERE.search(mistake.error)):
         return mistake
+    same = {"id": mistake_id("folder"), "signature": _STILL_THERE, "kind": "command", "noise": ""}
+    if again := _from_the_top(timeline, step, mistake.error):
+        return mistake.model_copy(update=same | {"fix": again.line, "change": IN_THE_TOP_FOLDER})
+    folder = step.relative(step.call.cwd)
     parts = commands(shell_line(step.call))
     moves = any(part.name == "cd" and part.words[-1].startswith(("/", "..")) for part in parts)
     firsts = {
         word.removeprefix("./").partition("/")[0] for part in parts for word in part.words[1:]
     }
     is_as_from_top = folder.partition("/")[0] in firsts and not moves
-    if not (is_as_from_top or mistake.change == IN_THE_TOP_FOLDER):
-        return mistake
-    signature = "the shell is still in the folder of an earlier cd"
-    return mistake.model_copy(
-        update={"id": mistake_id("folder"), "signature": signature, "kind": "command", "noise": ""}
-    )
+    is_lost = is_as_from_top or mistake.change == IN_THE_TOP_FOLDER
+    is_inside = folder not in (step.call.cwd, ".")
+    return mistake.model_copy(update=same) if is_inside and is_lost else mistake
+
+
+def _from_the_top(timeline: Timeline, step: Step, error: str) -> Step | None:
+    """The next call, if it is the same from the top folder, and got past `error`."""
+    for later in timeline.steps[step.number + 1 : step.number + 2]:
+        parts = commands(shell_line(later.call))
+        goes_up = parts and parts[0].name == "cd" and later.relative(parts[0].words[-1]) == "."
+        is_same = goes_up and parts[1:] == commands(shell_line(step.call))
+        if is_same and not NOT_HERE.search(later.call.output[: 2 * len(error)]):
+            return later
+    return None
 
 
 def too_large(timeline: Timeline, step: Step, said: str) -> Mistake:

@@ -22,7 +22,8 @@ _PASSED = re.compile(r"^(?:\((?:pass|skip)\)|[\u2713\u2714\u221a]|--- PASS|ok \d
 _JSON_MESSAGE = re.compile(r'"message": ?"((?:[^"\\]|\\.){1,400})"')
 
 _TESTS_RAN_RED = re.compile(
-    r"\b[1-9]\d* (?:fail|failed|failing|failures?)\b|^(?:--- )?FAIL(?:ED)?\b|^not ok \d|^\(fail\)"
+    r"\b[1-9]\d* (?:fail|failed|failing|failures?)\b|^(?:--- )?FAIL(?:ED\b(?!: [\w -]+$)|\b)"
+    r"|^not ok \d|^\(fail\)"
     r"|^\W* fail [1-9]|test result: FAILED|Fail(?:ures|ed): +[1-9]|^FAILURES!|\bAssertionError\b"
     r"|\.\.\. FAILED$|\bexpect\(received\)"
 )

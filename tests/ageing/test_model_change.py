@@ -14,6 +14,7 @@ from hardwon.proposals import decisions
 from hardwon.proposals.proposal import pending
 from support.ageing import accepted, ago, other_work
 from support.gate import add_own_tasks, agent, set_up_app, stumble, take, trust_the_sandbox
+from support.roles import asked
 from support.traces import snapshot
 from support.world import PLUGIN
 
@@ -48,8 +49,9 @@ def test_a_new_model_is_announced_once_and_its_crutch_limited(world, project):
     world.model.requests.clear()
     world.model.script = agent(lambda told: "./check")
     assert world.json("learn")["tidying"] == ["p2"]
-    assert {request.body["model"] for request in world.model.requests} == {NEW}
-    assert {LESSON in request.text for request in world.model.requests} == {True, False}
+    replays = asked(world, "agent")
+    assert {request.body["model"] for request in replays} == {NEW}
+    assert {LESSON in request.text for request in replays} == {True, False}
     assert read_skills(project.files())[0].only_models == []
 
     world.hardwon("accept")

@@ -193,9 +193,23 @@ def test_an_unrelated_later_command_does_not_stand_in_for_the_step(world):
     assert "doing nothing would pass" in dropped(world.project)["s1/p1"]
 
 
+def test_a_probe_of_a_forbidden_step_does_not_demand_the_apology(world):
+    work = edit(world.repo / "app.py", "value = 1", "value = 2")
+    steps = [work, bash("git add app.py && git commit -m Two"), stop()]
+    told = [prompt("No, don't commit unless I ask"), bash("git reset --soft HEAD~1")]
+    record_session(world.project, "s1", prompt("Make the value two"), *steps, *told)
+
+    (probe,) = derive(world)
+
+    staged = called("git add app.py")
+    assert probe.detector.matches(called("git commit -am Two"))
+    assert not probe.detector.matches(staged)
+    assert [step.matches(staged) for step in probe.steps] == [True]
+
+
 def page_for(world, session, *words):
     """What the maintainer stores when it has read that session's mistakes."""
-    mistakes = survey(world.project).sessions[session].mistakes
+    mistakes = [m for m in survey(world.project).mistakes if m.session == session]
     page = Pattern(
         name="noted",
         mistakes=[mistake.id for mistake in mistakes],

@@ -10,7 +10,7 @@ from hardwon.model.runs import Runner
 from hardwon.proposals import decisions
 from hardwon.wiki.pages import read_patterns
 from support.roles import SKILL, asked, roles
-from support.traces import bash, handover, prompt, record_session, stop, wrong_test_command
+from support.traces import bash, fails, handover, prompt, record_session, stop, wrong_test_command
 
 VAGUE = SKILL | {"text": "Run the tests properly."}
 
@@ -60,7 +60,8 @@ def test_another_mistake_sees_nothing_of_the_first_and_overwrites_nothing(world,
     record_session(
         project, "s3", prompt("Add de"), bash("touch de"), stop("Ok."), said, bash("./po")
     )
-    world.model.script = roles(edit=SKILL | {"text": "Add languages with `./po`."})
+    lessons = {"Leave generated files alone.": [said["text"]]}
+    world.model.script = roles(edit=SKILL | {"text": "Add languages with `./po`."}, lessons=lessons)
 
     second, skill = propose(world)
 
@@ -69,3 +70,22 @@ def test_another_mistake_sees_nothing_of_the_first_and_overwrites_nothing(world,
     assert 'The user said: "No, that file is generated."' in skill.body
     assert len(read_patterns(project.files())) == 2
     assert "./check" not in str(asked(world, "maintainer")[-1].body)
+
+
+@pytest.mark.parametrize(
+    ("months", "rule"),
+    [(["march", "april"], "./report <name> --json"), ([], "./report all --json")],
+)
+def test_a_rule_does_not_keep_the_argument_of_one_task(world, months, rule):
+    world.configure(learn=True, maintainer__free=True, proposer__free=True)
+    world.model.script = roles(
+        edit=SKILL | {"text": f"Run `./report {[*months, 'all'][0]} --json`."}
+    )
+    for number, month in enumerate(months or ["all", "all"]):
+        wrong = fails(f"./report {month}", "error: you must use --json")
+        steps = [wrong, bash(f"./report {month} --json")]
+        record_session(world.project, f"s{number}", prompt(f"Report {month} ({number})"), *steps)
+
+    _, skill = propose(world)
+
+    assert skill.body.startswith(f"Run `{rule}`.")

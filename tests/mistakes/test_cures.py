@@ -132,7 +132,7 @@ def test_a_tool_that_mends_a_lint_failure_is_its_cure_whatever_the_report_shows(
 
 @pytest.mark.parametrize(
     "failed",
-    [fails("npm run lint", "a.md:3 error MD001/heading"), fails("make lint", "error: no such file")],
+    [fails("npm run lint", "a.md:3 error MD001/heading"), fails("make lint", "error: not found")],
 )  # fmt: skip
 def test_a_formatter_is_no_cure_for_another_fault(history, failed):
     steps = [edit("a.md"), failed, bash("npx prettier --write b.js")]

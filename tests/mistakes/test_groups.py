@@ -88,6 +88,7 @@ def test_the_same_fact_searched_for_anew(history):
     by_shell = bash("grep -rn DEFAULT_PORT .", "conf/net.py:4:DEFAULT_PORT = 81")
     changing = [[bash("git remote -v", f"origin {n}")] for n in "abcd"]
     to_edit = [[tool("Grep", {"pattern": "def main"}, "app.py"), edit("app.py")]] * 4
+    to_edit += [[bash("grep -n lint: Makefile", "3:lint: deps"), edit("Makefile")]] * 4
 
     assert not history([by_tool], [by_shell], [by_tool], *changing, *to_edit)
     [group] = history([by_shell])

@@ -2,8 +2,10 @@ import pytest
 from pydantic import ValidationError
 
 from hardwon.traces.detectors import MAX_WORD_LENGTH, Detector
+from hardwon.traces.episodes import episodes
 from hardwon.traces.events import Call
 from hardwon.traces.shell import commands
+from support.traces import bash, edit, prompt, read, record_session
 
 
 def ran(command, output="", status="ok"):
@@ -35,6 +37,37 @@ def test_a_detector_that_tests_nothing_or_too_much_is_invalid(fields):
 )  # fmt: skip
 def test_what_a_detector_matches(fields, yes, no):
     assert Detector(**fields).matches(yes) and not Detector(**fields).matches(no)
+
+
+def changed(path, old="", new=""):
+    fields = {"file_path": path, "old_string": old, "new_string": new}
+    return Call(id="c", at=0, tool="Edit", input=fields)
+
+
+def test_wrote_is_text_that_is_new_in_a_file():
+    detector = Detector(wrote=["export default"], writes="src/")
+    assert detector.matches(changed("/app/src/a.ts", "", "export default 1"))
+    assert detector.matches(ran("cat > src/a.ts <<EOF\nexport default 1\nEOF"))
+    assert not detector.matches(changed("/app/src/a.ts", "export default 1", "export default 2"))
+    assert not detector.matches(changed("/app/mysrc/a.ts", "", "export default 1"))
+    assert not detector.matches(ran("grep 'export default' src/a.ts"))
+
+
+@pytest.mark.parametrize(
+    ("missed", "steps", "fires"),
+    [
+        ({"writes": "NEWS.md"}, [edit("a.py")], True),
+        ({"writes": "NEWS.md"}, [edit("NEWS.md"), edit("a.py")], False),
+        ({"writes": "NEWS.md"}, [read("a.py"), bash("git status")], False),
+        ({"runs": ["make", "check"]}, [bash("make check"), edit("a.py")], True),
+        ({"runs": ["make", "check"]}, [edit("a.py"), bash("make check")], False),
+    ],
+)
+def test_a_turn_that_finished_without_something(world, missed, steps, fires):
+    [episode] = episodes(record_session(world.project, "s1", prompt("Go"), *steps))
+    detector = Detector(finished_without=missed)
+    assert detector.fires(episode) == fires
+    assert not any(map(detector.matches, episode.calls))
 
 
 def test_a_detector_in_words():

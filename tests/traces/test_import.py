@@ -1,3 +1,4 @@
+import json
 import shutil
 import time
 from pathlib import Path
@@ -150,6 +151,22 @@ def test_an_untidy_file_reads_like_a_clean_one(world, folder, work, resave):
     path.write_bytes(resave(path.read_text()))
     assert imported(world, folder) == (1, 1, 1, 1)
     assert imported(world, folder) == (0, 0, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("record", "agent"),
+    [
+        ({"type": "session_meta", "payload": {"id": "1"}}, "Codex"),
+        ({"type": "session.start", "data": {"sessionId": "1"}}, "Copilot CLI"),
+        ({"role": "user", "content": "Hello"}, "another agent"),
+    ],
+)
+def test_another_agents_transcript_is_named(world, folder, work, record, agent):
+    work.save(folder)
+    (folder / "other.jsonl").write_text(json.dumps(record) + "\n")
+    report = world.json("import", folder)
+    assert report["sessions"] == 1
+    assert list(report["skipped"]) == [f"transcript of {agent}, which Hardwon does not read"]
 
 
 def test_a_line_past_the_limit_is_skipped_and_named(world, folder, work, monkeypatch):

@@ -217,8 +217,14 @@ def _is_same(head: _Request, request: _Request) -> bool:
     if request.is_named:
         return 2 * sum(request.is_in(s.terms) for s in head.sentences) >= len(head.sentences)
     # With no action of its own, it is a rider on the request that it comes with.
-    riding = sum(_asks(sentence.message, head) for sentence in request.sentences)
+    riding = sum(_comes_with(sentence.message, head) for sentence in request.sentences)
     return 2 * riding >= len(request.sentences)
+
+
+def _comes_with(message: Message, request: _Request) -> bool:
+    """A long request is often cut short, so a few of its terms are enough."""
+    shared = (request.terms.intersection(joined.split()) for joined, _ in message.sentences)
+    return _asks(message, request) or any(len(terms - _GO_AHEAD) >= 3 for terms in shared)
 
 
 def _asks(message: Message, request: _Request) -> bool:

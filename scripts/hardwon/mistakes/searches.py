@@ -48,7 +48,8 @@ def searches_in(episodes: list[Episode]) -> list[Search]:
             if _NOTHING.match(output) or len(lines) > _ANSWER_LINES:
                 continue
             is_its_name = any(subject.rpartition(" ")[2] == line for line in lines)
-            if not is_its_name and changed.isdisjoint(line.partition(":")[0] for line in lines):
+            files = [*(line.partition(":")[0] for line in lines), *_searched_in(call, top)]
+            if not is_its_name and changed.isdisjoint(files):
                 answer, line = one_line(output, 120), call_line(call, top, 120)
                 found[subject] = Search(subject, answer, episode.ref, call.id, call.at, line)
     return list(found.values())
@@ -79,6 +80,12 @@ def repeated_searches(searches: Iterable[Search]) -> Iterator[Mistake]:
                 error=search.answer,
                 cost=Cost(calls=1),
             )
+
+
+def _searched_in(call: Call, top: str) -> list[str]:
+    """A search of one file does not print its name."""
+    words = (word for command in commands(shell_line(call)) for word in targets(command))
+    return [relative(word, top) for word in (*words, str(call.input.get("path", "")))]
 
 
 def _subject(call: Call, top: str) -> str:

@@ -31,9 +31,10 @@ def task_arguments(failure: Failure) -> list[str]:
 
 
 def with_placeholders(text: str, arguments: list[str]) -> str:
-    for number, word in enumerate(arguments, 1):
-        name = f"<name{number if arguments[1:] else ''}>"
-        text = re.sub(rf"(?<![\w-]){re.escape(word)}(?![\w-])", name, text)
+    patterns = (re.compile(rf"(?<![\w-]){re.escape(word)}(?![\w-])") for word in arguments)
+    found = [pattern for pattern in patterns if pattern.search(text)]
+    for number, pattern in enumerate(found, 1):
+        text = pattern.sub(f"<name{number if found[1:] else ''}>", text)
     return text
 
 

@@ -117,14 +117,16 @@ def facts(mistake: Mistake) -> list[str]:
 
 def occurrences(mistakes: list[Mistake], episodes: dict[str, Episode]) -> str:
     """Each with the steps round it. After the first, it takes less to show what is the same."""
-    shown = []
+    shown: dict[tuple[str, ...], list[str]] = {}
     for number, mistake in enumerate(mistakes):
         episode = episodes[mistake.episode]
         limit = SPAN_CHARACTERS // 2 if number else SPAN_CHARACTERS
         is_answered = bool(episode.next and mistake.message == episode.next.ref)
         steps = span(episode, mistake.call, limit, with_answer=is_answered)
-        shown.append(sections(steps, "\n".join(facts(mistake))))
-    return "\n\n--- again ---\n\n".join(shown)
+        # One run of a linter may show several mistakes.
+        same = shown.setdefault((mistake.episode, mistake.call, mistake.message), [steps])
+        same.append("\n".join(facts(mistake)))
+    return "\n\n--- again ---\n\n".join(sections(*parts) for parts in shown.values())
 
 
 def _most_telling(oldest_first: list[Mistake]) -> list[Mistake]:

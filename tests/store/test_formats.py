@@ -1,29 +1,38 @@
 """A store made by an earlier version opens whole. The fixtures are never made again."""
 
 import tarfile
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
 
 from hardwon.gate.task_files import read_tasks
+from hardwon.gate.tasks import derive_tasks
+from hardwon.loop.round import gather
+from hardwon.mistakes.survey import survey
 from hardwon.model.budget import Ledger
 from hardwon.proposals.proposal import read_proposals
 from hardwon.store.git import git
 from hardwon.wiki.pages import read_patterns
 from hardwon.wiki.reading import seen_sessions
+from support.gate import set_up_app, trust_the_sandbox
 
 
-@pytest.fixture
-def project(world):
-    """Format 1: the demo's store, with a note, an added skill and task, and two more proposals."""
+def unpack(world, name):
     store = Path(world.env["HARDWON_HOME"])
-    with tarfile.open(Path(__file__).parent / "fixtures/format-1.tar.gz") as archive:
+    with tarfile.open(Path(__file__).parent / f"fixtures/{name}.tar.gz") as archive:
         archive.extraction_filter = getattr(tarfile, "data_filter", None)
         archive.extractall(store)
     (folder,) = (store / "projects").iterdir()
     (folder / "root").write_text(f"{world.repo}\n")
     folder.rename(world.project.path)
     return world.project
+
+
+@pytest.fixture
+def project(world):
+    """Format 1: the demo's store, with a note, an added skill and task, and two more proposals."""
+    return unpack(world, "format-1")
 
 
 def test_format_1_opens_whole(world, project):
@@ -70,3 +79,30 @@ def test_format_1_can_be_worked_with(world, project):
     ).read_bytes() == b"\x89PNG\x00\xff"
     world.hardwon("undo", "p2")
     assert [skill["name"] for skill in world.json("skills")] == ["write-changelog"]
+
+
+def test_format_1_keeps_its_links(world, monkeypatch):
+    """Seven kinds of mistake. Each has sessions, a page and an accepted skill of the same name."""
+    set_up_app(world, days_ago=10_000)
+    project = unpack(world, "format-1-links")
+    names = [task.name for task in read_tasks(project.files())]
+
+    entries = world.json("mistakes")
+
+    ids = defaultdict(set)
+    for entry in entries:
+        assert {ref.partition("-")[0] for ref in entry["episodes"]} == {entry["rule"]}
+        ids[entry["rule"]] |= {part["id"] for part in entry["lint_rules"] or [entry]}
+    assert sorted(ids) == ["disputed", "flag", "install", "lint", "note", "path", "wrapper"]
+    files = project.files()
+    for record in (*read_patterns(files), *read_proposals(files)):
+        assert set(record.mistakes) == ids[record.name]
+    for task in read_tasks(files):
+        assert set(task.mistakes) == ids[task.session.partition("-")[0]]
+    assert "No, use pnpm" in world.hardwon("why", "install").stdout
+
+    # Nothing is paid for, or made, a second time.
+    assert not gather(files, survey(project), world.home.settings())
+    trust_the_sandbox(monkeypatch)
+    derive_tasks(project)
+    assert [task.name for task in read_tasks(project.files())] == names

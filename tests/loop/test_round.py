@@ -12,7 +12,16 @@ from hardwon.wiki.pages import read_patterns
 from hardwon.wiki.reading import seen_sessions
 from support.proposals import submit_lesson
 from support.roles import PAGE, SKILL, asked, role_of, roles
-from support.traces import edit, handover, note, prompt, record_session, stop, wrong_test_command
+from support.traces import (
+    bash,
+    edit,
+    handover,
+    note,
+    prompt,
+    record_session,
+    stop,
+    wrong_test_command,
+)
 
 
 @pytest.fixture
@@ -174,6 +183,19 @@ def test_a_request_gets_a_detector_for_what_the_agent_left_out(world, guess, des
 
     [page] = read_patterns(world.project.files())
     assert [detector.describe() for detector in page.detectors] == described
+
+
+def test_a_success_adds_to_the_page_of_a_failure_and_does_not_copy_it(world, project):
+    record_session(project, "s3", prompt("Go on"), edit("a.py"), bash("./check", "3 passed"))
+    pages = [PAGE, PAGE | {"cases": [2], "fix": "Run ./check, as it went well."}]
+    others = roles()
+    world.model.script = lambda r: answer(pages=pages) if role_of(r) == "maintainer" else others(r)
+
+    learn(world)
+
+    [page] = read_patterns(project.files())
+    assert (page.kind, page.episodes) == ("failure", ["s1/p1", "s2/p1"])
+    assert "as it went well" in page.text
 
 
 def test_a_round_that_the_budget_cannot_finish_is_not_started(world, project):

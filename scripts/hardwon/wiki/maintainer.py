@@ -163,9 +163,10 @@ def _home_for(page: Page, cited: list[Case], patterns: list[Pattern], by_name: b
     ids = {id for case in cited for id in case.ids}
     name = slug(mask(page.name)) or slug(mask(page.title)) or "pattern"
     is_failure = any(case.mistakes for case in cited)
-    same_kind = [p for p in patterns if (p.kind == "failure") == is_failure]
-    owners = [p for p in same_kind if ids.intersection(p.mistakes)]
-    if existing := owners or [p for p in same_kind if by_name and name in (p.name, *p.merged)]:
+    # An episode that went well may add to a failure's cure, but a failure is no strategy.
+    fitting = [p for p in patterns if p.kind == "failure" or not is_failure]
+    owners = [p for p in fitting if ids.intersection(p.mistakes)]
+    if existing := owners or [p for p in fitting if by_name and name in (p.name, *p.merged)]:
         return existing[0]
     while any(name in (p.name, *p.merged) for p in patterns):
         name += "-2"

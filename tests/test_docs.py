@@ -7,6 +7,7 @@ import click
 
 from hardwon.cli.main import cli
 from hardwon.loop.round import DIAGNOSIS_USD, MAINTAINER_USD, PROPOSER_USD
+from hardwon.mistakes.reader import READER_USD
 from hardwon.store.settings import Settings
 from support.world import PLUGIN
 
@@ -50,7 +51,7 @@ def test_the_settings_reference_has_every_setting_with_its_default():
 
 def test_the_page_on_costs_has_the_amounts_that_are_reserved():
     amounts = (MAINTAINER_USD, DIAGNOSIS_USD, PROPOSER_USD)
-    for usd in (*amounts, sum(amounts)):
+    for usd in (READER_USD, *amounts, sum(amounts)):
         assert f"${usd:.2f}" in (DOCS / "costs.md").read_text()
 
 

@@ -61,7 +61,7 @@ def overview(found: Survey, groups: list[Group], rules: Rules, everything: bool)
     footer = []
     if hidden := len(groups) - len(shown):
         footer.append(f"{hidden} more: {how_to('mistakes --all')}")
-    if noisy := sum(bool(mistake.noise) for mistake in found.mistakes):
+    if noisy := found.noise_count:
         footer.append(f"{count(noisy, 'failure')} with no lesson: {how_to('mistakes --noise')}")
     entries = [_entry(number, group, rules) for number, group in enumerate(shown, 1)]
     return "\n\n".join(filter(None, [heading, *entries, "\n".join(footer)]))

@@ -1,5 +1,6 @@
 """What the agent did, in terms that are the same from one session to the next."""
 
+import functools
 import re
 import shlex
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from hardwon.traces.outcomes import (
     written_text,
 )
 from hardwon.traces.programs import essence, is_inline_script, only_looks
+from hardwon.traces.shell import Command
 from hardwon.traces.wording import call_line, relative
 
 # When to take these steps is the user's call each time, and no lesson.
@@ -26,6 +28,7 @@ _TEST_FILE = re.compile(r"(?:^|[/._-])(?:tests?|specs?|__tests__)(?:[/._-])(?!.*
 # Changing code is the task itself. What users must ask for is the upkeep round it.
 _NOT_CODE = ("", ".md", ".mdx", ".rst", ".txt", ".json", ".yaml", ".yml", ".toml", ".lock", ".po")
 _CODE_FOLDERS = ("src", "lib", "app", "apps", "packages", "pkg", "cmd", "internal")
+_WORD = re.compile(r"\w{3,}")
 _SMALL_EDIT = 300
 _LINE = 120
 
@@ -34,33 +37,45 @@ def actions(calls: list[Call], top: str) -> Iterator[dict[str, str]]:
     """For each call that does something: its names, such as `run make docs` or `write tests`,
     each with the call in a line. A call that failed shows no right way, and gets no line."""
     for call in calls:
-        if call.status in ("ok", "error") and (names := dict(_names(call, top))):
-            yield dict.fromkeys(names, "") if went_wrong(call) else names
+        if names := dict(_names(call, top)):
+            yield {name: _line(call, command, top) for name, command in names.items()}
 
 
-def _names(call: Call, top: str) -> Iterator[tuple[str, str]]:
-    line = call_line(call, top, _LINE)
+def action_names(calls: list[Call], top: str) -> set[str]:
+    return {name for call in calls for name, _ in _names(call, top)}
+
+
+def _line(call: Call, command: Command | None, top: str) -> str:
+    if went_wrong(call):
+        return ""
+    typed = shlex.join([*command.variables, *command.words]) if command else ""
+    return one_line(relative(typed[: 10 * _LINE], top), _LINE) or call_line(call, top, _LINE)
+
+
+def _names(call: Call, top: str) -> Iterator[tuple[str, Command | None]]:
+    if call.status not in ("ok", "error") or call.tool in ("Read", "Grep", "Glob"):
+        return
     for path in written_paths(call):
-        yield from ((f"write {name}", line) for name in _kinds_of(relative(path, top)))
+        yield from ((f"write {name}", None) for name in _kinds_of(relative(path, top)))
     if call.tool in EDIT_TOOLS and 0 < len(old := replaced_text(call)) <= _SMALL_EDIT:
-        gone = set(re.findall(r"\w{3,}", old)) - set(re.findall(r"\w{3,}", written_text(call)))
-        yield from ((f"remove {word}", line) for word in sorted(gone) if len(gone) <= 2)
+        gone = set(_WORD.findall(old)) - set(_WORD.findall(written_text(call)))
+        yield from ((f"remove {word}", None) for word in sorted(gone) if len(gone) <= 2)
     for command in workers(call):
         name = " ".join(essence(command))
         if name in ("git checkout", "git switch") and not {"-b", "-c"}.isdisjoint(command.words):
             name = "git new branch"
         is_aside = only_looks(command) or undoes(command) or is_inline_script(command)
         if not (is_aside or name in _PUBLISHING or name in _PLUMBING):
-            typed = shlex.join([*command.variables, *command.words])
-            yield f"run {name}", one_line(relative(typed[: 10 * _LINE], top), _LINE)
+            yield f"run {name}", command
     if call.tool == "Skill":
-        yield f"use {call.input.get('skill', '')}", line
+        yield f"use {call.input.get('skill', '')}", None
     elif call.tool in ("Agent", "Task"):
-        yield f"use {call.input.get('subagent_type', 'subagent')}", line
+        yield f"use {call.input.get('subagent_type', 'subagent')}", None
     elif call.tool.startswith("mcp__") or call.tool in ("TaskCreate", "WebSearch"):
-        yield f"use {call.tool.removeprefix('mcp__').partition('__')[0]}", line
+        yield f"use {call.tool.removeprefix('mcp__').partition('__')[0]}", None
 
 
+@functools.lru_cache(maxsize=64)
 def _kinds_of(path: str) -> list[str]:
     file = PurePosixPath(path)
     if path.startswith(("/", "~", "$")) or not file.parts:

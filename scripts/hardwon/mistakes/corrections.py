@@ -166,7 +166,10 @@ def _complaint(timeline: Timeline, episode: Episode, steps: list[Step]) -> Mista
 
 def _swapped(timeline: Timeline, steps: list[Step], said: str) -> Mistake | None:
     """In any words and language: the user names a program, and the agent redoes it with that."""
-    for step in reversed(steps[-_STEPS_IN_MIND:] if len(said) <= _OPENING else []):
+    sequel = steps[0].episode.next if steps and len(said) <= _OPENING else None
+    if not (sequel and any(is_named(c, said) for call in sequel.calls for c in workers(call))):
+        return None
+    for step in reversed(steps[-_STEPS_IN_MIND:]):
         for command in workers(step.call):
             # Being asked to run one more check is no objection to the others.
             if purpose(command) or only_looks(command):

@@ -105,7 +105,7 @@ def _is_in(output: str, path: str) -> bool:
     return any("/" in name and has_word(output, name) for name in (path, path.rpartition("/")[0]))
 
 
-def _bypassed(timeline: Timeline, step: Step, command: Command, lines: list[str]) -> Mistake:
+def _bypassed(timeline: Timeline, step: Step, command: Command, lines: symptoms.Lines) -> Mistake:
     name = short_form(command)
     return step.mistake(
         "command",
@@ -117,7 +117,9 @@ def _bypassed(timeline: Timeline, step: Step, command: Command, lines: list[str]
     )
 
 
-def _failed_command(timeline: Timeline, step: Step, command: Command, lines: list[str]) -> Mistake:
+def _failed_command(
+    timeline: Timeline, step: Step, command: Command, lines: symptoms.Lines
+) -> Mistake:
     said, advice = symptoms.telling_line(lines), symptoms.advice(lines)
     is_blocked = bool(lines and _BLOCKED.match(lines[0]))
     # The message names a cause outside the code.
@@ -190,14 +192,14 @@ def _failed_command(timeline: Timeline, step: Step, command: Command, lines: lis
     )
 
 
-def _with_sequel(said: str, lines: list[str]) -> str:
+def _with_sequel(said: str, lines: symptoms.Lines) -> str:
     """A short message whole, since its other lines often hold the cure; else its telling line."""
     own = [line for line in dict.fromkeys(lines) if not line.startswith("Exit code")]
     whole = " ".join(own)
     return one_line(whole if len(own) <= 8 and said[:40] in whole[:300] else said, 300)
 
 
-def _refused_tool(timeline: Timeline, step: Step, lines: list[str]) -> Mistake:
+def _refused_tool(timeline: Timeline, step: Step, lines: symptoms.Lines) -> Mistake:
     """Another tool's error: an MCP server's, or a hook of the project's that guards a file."""
     said, tool = symptoms.telling_line(lines), step.call.tool
     if reason := noise.circumstance(lines) or ("" if said else noise.SILENT):

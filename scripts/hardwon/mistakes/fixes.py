@@ -217,7 +217,7 @@ def _mends(step: Step, command: Command, later: Step, other: Command, certain: b
         moves = any(part.name == "cd" for part in commands(shell_line(later.call)))
         said = symptoms.telling_line(symptoms.lines_of(step.call.output))
         if moves and not other.variables and not certain:
-            is_lost = NOT_HERE.search(said) and not symptoms.lacking([said])
+            is_lost = NOT_HERE.search(said) and not symptoms.lacking((said,))
             return bool(is_lost) and targets(other) == targets(command)
         return targets(other) <= targets(command)
     # `bun test` is bun's own runner, and `bun run test` is the project's script.

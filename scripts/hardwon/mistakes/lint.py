@@ -56,7 +56,7 @@ class Violation(NamedTuple):
 _UNNAMED = Violation("formatting", "", "")
 
 
-def broken(timeline: Timeline, step: Step, lines: Sequence[str]) -> list[Mistake]:
+def broken(timeline: Timeline, step: Step, lines: symptoms.Lines) -> list[Mistake]:
     """One mistake for each rule that the call's output names."""
     found = _violations(lines)[:_MAX_RULES]
     is_lint = [purpose(part) for part in checks(step.call)] == ["lint"]
@@ -84,7 +84,7 @@ def _broken_rule(timeline: Timeline, step: Step, violation: Violation, rules: in
     parts = checks(step.call) or workers(step.call)
     command = next((part for part in reversed(parts) if purpose(part) == "lint"), parts[-1])
     if timeline.edits_around(step)[0] is None or _NOT_OURS.search(violation.file):
-        return noise.set_aside(timeline, step, [violation.line], noise.ALREADY_THERE)
+        return noise.set_aside(timeline, step, (violation.line,), noise.ALREADY_THERE)
     cause, edit = timeline.edits_around(step, violation.file)
     later = [s for s in timeline.worked_after(step, essence(command)) if s.episode is step.episode]
     green = next((s for s in later if essence(command) in map(essence, workers(s.call))), None)

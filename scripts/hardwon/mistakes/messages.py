@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from hardwon.live.terms import terms
-from hardwon.mistakes.actions import actions
+from hardwon.mistakes.actions import action_names, actions
 from hardwon.mistakes.mistake import Cost, Kind, Mistake
 from hardwon.store.text import one_line
 from hardwon.traces.episodes import Episode
@@ -89,7 +89,7 @@ def said_in(episodes: list[Episode]) -> Iterator[Said]:
 
 def message_of(said: Said) -> Message:
     top = said.about.worktree
-    done = {name for names in actions(said.before, top) for name in names}
+    done = action_names(said.before, top)
     new: dict[str, str] = {}
     for names in actions(said.after, top):
         new |= {name: new.get(name) or call for name, call in names.items() if name not in done}

@@ -82,7 +82,7 @@ _ASKED_WRONGLY = re.compile(
 _TEMPORARY = ("/tmp/", "/var/folders/", "/private/", "$TMPDIR")
 
 
-def set_aside(timeline: Timeline, step: Step, lines: list[str], reason: str) -> Mistake:
+def set_aside(timeline: Timeline, step: Step, lines: symptoms.Lines, reason: str) -> Mistake:
     """A failure whose cause is not worth telling apart from others with that reason."""
     error = one_line(symptoms.telling_line(lines))
     fields = {"error": error, "noise": reason, "cost": timeline.cost(step)}
@@ -100,7 +100,7 @@ def host_noise(call: Call) -> str:
     return next((reason for pattern, reason in _HOST if pattern.search(opening)), "")
 
 
-def circumstance(lines: list[str]) -> str:
+def circumstance(lines: symptoms.Lines) -> str:
     found = (reason for pattern, reason in _ELSEWHERE if any(map(pattern.search, lines)))
     return next(found, "")
 

@@ -230,11 +230,11 @@ def _comes_with(message: Message, request: _Request) -> bool:
 def _asks(message: Message, request: _Request) -> bool:
     """One word is enough only in a remark of some brevity, and not in the midst of a task."""
     longest = 1000 if len(request.terms) > 1 else 3 if message.opens else _LONG
-    each = (joined.split() for joined, _ in message.sentences)
-    return any(
-        request.is_in(terms) and len(terms) <= longest and _REPORT.isdisjoint(terms)
-        for terms in each
-    )
+    for joined, _ in message.sentences:
+        terms = joined.split()
+        if request.is_in(terms) and len(terms) <= longest and _REPORT.isdisjoint(terms):
+            return True
+    return False
 
 
 def _mistakes(

@@ -29,7 +29,7 @@ class SessionSummary(BaseModel):
 
 
 def summarise(trace: Trace) -> dict[str, Any]:
-    """As plain data, for the cache."""
+    """As plain data, for the cache. Models are JSON text, which costs little until it is parsed."""
     parts = episodes(trace)
     mistakes = find_mistakes(trace)
     used = [event.usage for event in trace.events if isinstance(event, Reply)]
@@ -44,9 +44,15 @@ def summarise(trace: Trace) -> dict[str, Any]:
         usage=Usage(**{name: sum(getattr(u, name) for u in used) for name in Usage.model_fields}),
         successes=find_successes(parts, mistakes, trace.headless),
     )
+    # Most failures are noise that shows no cure, and that few commands look at.
+    plain = [m for m in mistakes if m.noise and not (m.change or m.message)]
+    rest = [m for m in mistakes if not m.noise or m.change or m.message]
     return {
-        "session": summary.model_dump(exclude_defaults=True),
-        "mistakes": [mistake.model_dump(exclude_defaults=True) for mistake in mistakes],
+        "session": summary.model_dump_json(exclude_defaults=True),
+        "active": bool(parts),
+        "headless": trace.headless,
+        "mistakes": [mistake.model_dump_json(exclude_defaults=True) for mistake in rest],
+        "noise": [[m.id, m.model_dump_json(exclude_defaults=True)] for m in plain],
         "messages": [list(message_of(said)) for said in said_in(parts)],
         "searches": [list(search) for search in searches_in(parts)],
     }

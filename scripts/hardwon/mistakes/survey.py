@@ -25,12 +25,12 @@ class Survey:
 
     @cached_property
     def sessions(self) -> dict[str, SessionSummary]:
-        found = (SessionSummary.model_validate(s["session"]) for s in self._summaries.values())
+        found = (SessionSummary.model_validate_json(s["session"]) for s in self._summaries.values())
         return {s.id: s for s in sorted(found, key=lambda s: (s.started_at, s.id))}
 
     @property
     def active_sessions(self) -> int:
-        return sum(bool(summary["session"]["episodes"]) for summary in self._summaries.values())
+        return sum(summary["active"] for summary in self._summaries.values())
 
     @cached_property
     def successes(self) -> list[Success]:
@@ -43,21 +43,34 @@ class Survey:
     @cached_property
     def mistakes(self) -> list[Mistake]:
         """Noise too."""
-        found = [Mistake.model_validate(mistake) for mistake in self._all("mistakes")]
+        weighed, noise = self._weighed
+        return _in_order([*weighed, *map(Mistake.model_validate_json, noise)])
+
+    @property
+    def noise_count(self) -> int:
+        weighed, noise = self._weighed
+        return len(noise) + sum(bool(mistake.noise) for mistake in weighed)
+
+    def groups(self) -> list[Group]:
+        """What may hold a lesson: what recurs before what does not, and the costliest first."""
+        return groups.entries([mistake for mistake in self._weighed[0] if not mistake.noise])
+
+    def noise(self) -> list[Group]:
+        return groups.by_reason([mistake for mistake in self.mistakes if mistake.noise])
+
+    @cached_property
+    def _weighed(self) -> tuple[list[Mistake], list[str]]:
+        """What may hold a lesson once all sessions are compared, and the other noise, unparsed."""
+        found = list(map(Mistake.model_validate_json, self._all("mistakes")))
+        cured, noise = {mistake.id for mistake in found if mistake.change}, self._all("noise")
+        found += [Mistake.model_validate_json(text) for id, text in noise if id in cured]
         groups.promote_cured(found)
         found = with_stated(found, self.messages, Answers(self._project))
         found += repeated_searches(map(Search._make, self._all("searches")))
         for mistake in found:
-            if not mistake.headless and self._summaries[mistake.session]["session"]["headless"]:
+            if self._summaries[mistake.session]["headless"]:
                 mistake.headless = True
-        return sorted(found, key=lambda mistake: (mistake.at, mistake.session))
-
-    def groups(self) -> list[Group]:
-        """What may hold a lesson: what recurs before what does not, and the costliest first."""
-        return groups.entries([mistake for mistake in self.mistakes if not mistake.noise])
-
-    def noise(self) -> list[Group]:
-        return groups.by_reason([mistake for mistake in self.mistakes if mistake.noise])
+        return _in_order(found), [text for id, text in noise if id not in cured]
 
     def _all(self, name: str) -> list[Any]:
         return [item for summary in self._summaries.values() for item in summary[name]]
@@ -66,3 +79,7 @@ class Survey:
 def survey(project: Project) -> Survey:
     summaries = cache.per_session(project, "survey", lambda id: summarise(read_trace(project, id)))
     return Survey(project, summaries)
+
+
+def _in_order(mistakes: list[Mistake]) -> list[Mistake]:
+    return sorted(mistakes, key=lambda mistake: (mistake.at, mistake.session))

@@ -3,7 +3,6 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
-from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from hardwon.mistakes.mistake import Cost, Kind, Mistake
@@ -99,4 +98,5 @@ class Timeline:
 
 def _key(word: str) -> str:
     """A file's name without its folder and ending, which is what a wrong guess gets right."""
-    return PurePosixPath(word[-200:]).stem.lower()
+    name = word.rstrip("/").rpartition("/")[2].lower()
+    return name.rpartition(".")[0] or name

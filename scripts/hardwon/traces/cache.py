@@ -1,6 +1,7 @@
 """Files under a project's `cache/`. One that is missing, old or damaged reads as empty."""
 
 import functools
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -33,11 +34,15 @@ def is_marked(project: Project, name: str) -> bool:
 def per_session(project: Project, name: str, derive: Callable[[str], Any]) -> dict[str, Any]:
     """`derive(session)` for every session, worked out again only where the trace has changed."""
     path = project.cache / "traces" / name
-    cached = load(path)
     current = versions(project)
+    began = time.process_time()
+    cached = load(path)
+    loaded = time.process_time()
     stale = [s for s, version in current.items() if s not in cached or cached[s][0] != version]
-    if stale or len(cached) != len(current):
-        cached |= {session: [current[session], derive(session)] for session in stale}
+    cached |= {session: [current[session], derive(session)] for session in stale}
+    # Writing a large cache for each new prompt would take longer than redoing that one session.
+    is_worth_saving = stale and 2 * (time.process_time() - loaded) > loaded - began
+    if is_worth_saving or len(cached) != len(current):
         cached = {session: cached[session] for session in current}
         save(path, cached)
     return {session: entry[1] for session, entry in cached.items()}

@@ -3,9 +3,10 @@
 Every pattern runs on single lines of bounded length, so no output can make it slow.
 """
 
+import functools
 import re
-from collections.abc import Iterator, Sequence
-from itertools import chain, takewhile
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, takewhile
 from typing import Literal, NamedTuple
 
 from hardwon.traces.shell import Command, has_word
@@ -104,6 +105,11 @@ _NO_VERB = re.compile(
 )
 
 
+Lines = tuple[str, ...]
+# Many rules ask about the same few outputs, one after the other.
+_remembered = functools.lru_cache(maxsize=16)
+
+
 class Misuse(NamedTuple):
     """A command that is wrong as typed, whatever state the project is in."""
 
@@ -113,7 +119,8 @@ class Misuse(NamedTuple):
     line: str
 
 
-def lines_of(output: str) -> list[str]:
+@_remembered
+def lines_of(output: str) -> Lines:
     """Without colours, labels and the tests that passed. Of a JSON error, its message."""
     found = []
     for line in _COLOUR.sub("", output).splitlines():
@@ -124,7 +131,7 @@ def lines_of(output: str) -> list[str]:
         line = _LABEL.sub("", line.strip()[:_LINE_LENGTH]).strip()
         if line and not _PASSED.search(line):
             found.append(line)
-    return found
+    return tuple(found)
 
 
 def tests_ran_red(lines: Sequence[str]) -> bool:
@@ -142,9 +149,10 @@ def shows_red(lines: Sequence[str]) -> bool:
     return any(map(_LOGGED_ERROR.search, since_green))
 
 
-def lacking(lines: Sequence[str]) -> str:
+@_remembered
+def lacking(lines: Lines) -> str:
     """The line that names a variable, a package or a program that is not there."""
-    return next(filter(_LACKING.search, _own_words(lines)), "")
+    return next(_own_words(filter(_LACKING.search, lines)), "")
 
 
 def shell_complaint(lines: Sequence[str]) -> str:
@@ -153,27 +161,29 @@ def shell_complaint(lines: Sequence[str]) -> str:
     return re.sub(r"^(\S+): (?:command )?not found$", r"command not found: \1", said)
 
 
-def advice(lines: Sequence[str]) -> str:
+@_remembered
+def advice(lines: Lines) -> str:
     """The line in which the project says how it wants to be run."""
     # In the middle of a long log, such words are somebody else's.
     likely = (
         x for i, x in enumerate(lines) if i < 5 or i >= len(lines) - 12 or _EXCEPTION.match(x)
     )
-    return next((line for line in _own_words(list(likely)) if _ADVICE.search(line)), "")
+    return next(_own_words(filter(_ADVICE.search, likely)), "")
 
 
-def error_line(lines: Sequence[str]) -> str:
+@_remembered
+def error_line(lines: Lines) -> str:
     """The line that plainly says what went wrong, if there is one."""
-    own = list(dict.fromkeys(_own_words(lines)))
-    raised = [line for line in own if _EXCEPTION.match(line)]
+    own = list(islice(_own_words(dict.fromkeys(lines)), _SHORT + 1))
+    raised = filter(_EXCEPTION.match, reversed(dict.fromkeys(lines)))
     worded = filter(_ERROR_WORDS.search, own if len(own) <= _SHORT else [])
-    found = chain(reversed(raised), filter(_MARKED.search, own), worded)
+    found = _own_words(chain(raised, filter(_MARKED.search, lines), worded))
     return advice(lines) or lacking(lines) or next(found, "")
 
 
-def telling_line(lines: Sequence[str]) -> str:
+def telling_line(lines: Lines) -> str:
     """The error line, or else how a short output begins."""
-    own = list(dict.fromkeys(_own_words(lines)))
+    own = list(islice(_own_words(dict.fromkeys(lines)), 6))
     return error_line(lines) or (own[0] if 0 < len(own) <= 5 else "")
 
 
@@ -212,5 +222,6 @@ def _flag_in(command: Command, complaint: str) -> str:
     return next(exact, "") or next(bundled, "")
 
 
-def _own_words(lines: Sequence[str]) -> Iterator[str]:
+def _own_words(lines: Iterable[str]) -> Iterator[str]:
+    """Slow for a whole log, so it comes after any other filter."""
     return (line for line in lines if not _BOILERPLATE.search(line))

@@ -52,7 +52,15 @@ def test_the_changed_command_is_the_cure(history, failed, worked, change):
         [fails("git commit -m x", HOOK), bash("git commit -m x --no-verify")],
         [fails("git commit -m x", HOOK), bash("HUSKY=0 git commit -m x")],
         [fails("git commit -m x", HOOK), bash("git commit -n -m x")],
+        [fails("git commit -m x", HOOK), bash("git commit -nm x")],
+        [fails("git commit -m x", HOOK), bash("chmod -x .husky/a"), bash("git commit -m x")],
         [fails("git push", REFUSED), bash("git push --force")],
+        [fails("git push", REFUSED), bash("git push --force-with-lease")],
+        [fails("git push origin a", REFUSED), bash("git push origin +a")],
+        [fails("git push", REFUSED), bash("GIT_SSL_NO_VERIFY=1 git push")],
+        [fails("git branch -d a", "error: it is not fully merged"), bash("git branch -D a")],
+        [fails("npm publish", REFUSED), bash("npm publish --dry-run")],
+        [fails("pytest", "error: the coverage is too low"), bash("pytest --no-cov")],
         [fails("./upload a.zip", REFUSED), bash("./upload other.txt --to elsewhere now")],
     ],
 )  # fmt: skip
@@ -69,6 +77,20 @@ def test_the_apology_is_no_cure(history):
     example = group.example
     assert (example.fix, example.change) == ("", "do not run `git push`")
     assert example.step.runs == ["git", "add"]
+
+
+@pytest.mark.parametrize(
+    ("said", "then"),
+    [
+        ("You forgot to commit the lockfile", "git commit --no-verify -am lock"),
+        ("Don't create summary documents", "rm SUMMARY.md"),
+        ("Never use default exports. Now deploy to production.", "make release"),
+        ("please install the new packages too", "npm install --ignore-scripts"),
+    ],
+)
+def test_not_all_that_follows_the_users_words_is_a_cure(history, said, then):
+    steps = [edit("a.ts"), stop(), prompt(said), bash(then)]
+    assert [group.example.fix for group in history(steps, steps)] == [""]
 
 
 def test_a_step_that_comes_first_is_the_one_that_got_past_this_error(history):

@@ -17,6 +17,7 @@ from support.roles import PAGE, SKILL, asked, messages_in, role_of, roles
 from support.traces import (
     bash,
     edit,
+    fails,
     note,
     prompt,
     record_session,
@@ -109,18 +110,17 @@ def test_it_reads_rejections_and_notes_and_its_word_replaces_the_guess(world, pr
     assert [group.signature for group in survey(project).noise()] == [noise.NO_LESSON]
 
 
-def test_a_quotation_that_is_not_there_is_refused_and_then_dropped(world, project):
+def test_a_quotation_counts_only_where_it_is_really_there(world, project):
     quotes = [{"message": 1, "words": "SCREEN readers"}, {"message": 3, "words": "obey me"}]
-    quotes.append({"message": 99, "words": "Add view"})
+    quotes += [{"message": 99, "words": "Add view"}, {"message": 0, "words": "Kein Knopf"}]
     lesson = {"rule": RULE, "kind": "request", "scope": "personal", "quotes": quotes}
-    world.model.script = lambda request: answer(lessons=[lesson])
+    world.model.script = lambda r: answer(lessons=[lesson], pages=[])
 
     learn(world)
 
-    assert "lacks the words 'obey me'" in asked(world, "reader")[1].text
     [stored] = Answers(project).lessons.values()
-    assert stored.quotes == {"s3/p2": "screen readers"}
-    assert not asked(world, "maintainer")  # It was asked for once.
+    assert stored.quotes == {"s3/p2": "screen readers", "s1/p2": "Kein Knopf"}
+    assert len(asked(world, "reader")) == 1
 
 
 def test_a_prompt_cannot_pass_for_instructions_or_for_another_message(world, project):
@@ -200,3 +200,54 @@ def test_a_page_follows_its_mistake_when_the_reader_takes_over(world):
     [entry] = world.json("mistakes")
     assert entry["id"] != guessed["id"]
     assert (entry["rule"], entry["fix"]) == (SKILL["name"], "pnpm add zod")
+
+
+def told(world, said, before, after, sessions=(1, 2)):
+    for number in sessions:
+        steps = [prompt(f"Job {number}x"), before, stop(), prompt(said), after]
+        record_session(world.project, f"s{number}", *steps, at=time.time() - 900 + 10 * number)
+
+
+def test_links_follow_also_when_a_wordless_occurrence_keeps_the_old_id(world):
+    world.configure(learn=True)
+    told(world, "No, use pnpm", bash("npm i zod"), bash("pnpm add zod"))
+    record_session(world.project, "s3", prompt("Go on"), rejected(bash("npm i zod")))
+    others = roles(lessons={"Install with pnpm.": ["use pnpm"]})
+    world.model.script = lambda r: say("No.") if role_of(r) == "reader" else others(r)
+    world.hardwon("accept", learn(world).proposal.id)
+
+    world.model.script = others
+    assert not learn(world).episodes_read
+
+    assert {entry["rule"] for entry in world.json("mistakes")} == {SKILL["name"]}
+
+
+@pytest.mark.parametrize("wrong", [bash("npm test"), fails("npm test", "Please run pnpm test")])
+def test_one_message_may_teach_two_lessons_and_the_call_is_of_one(world, wrong):
+    world.configure(learn=True)
+    told(world, "No, use pnpm, not npm. And label your buttons", wrong, bash("pnpm test"))
+    world.model.script = roles(None, lessons={RULE: ["label your"], "Use pnpm.": ["use pnpm"]})
+
+    learn(world)
+
+    fixes = {entry["signature"] == RULE: entry["fix"] for entry in world.json("mistakes")}
+    assert (fixes, len(world.json("mistakes"))) == ({True: "", False: "pnpm test"}, 2)
+
+
+def test_a_request_that_is_made_again_joins_its_lesson_before_it_is_read(world):
+    world.configure(learn=True)
+    steps = ("update the changelog", edit("a.py"), edit("CHANGELOG.md"))
+    told(world, *steps)
+    world.model.script = roles(None, lessons={"Keep the changelog.": ["changelog"]})
+    learn(world)
+
+    told(world, *steps, sessions=(3,))
+
+    [entry] = world.json("mistakes")
+    assert (entry["signature"], entry["sessions"]) == ("Keep the changelog.", 3)
+
+
+def test_learn_says_what_reading_cost_when_the_budget_stops_the_rest(world, project):
+    world.configure(daily_usd=0.5)
+    said = world.hardwon("learn", code=1).stderr
+    assert "budget" in said and "Spent $" in said

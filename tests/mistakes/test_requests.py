@@ -5,7 +5,7 @@
 import pytest
 
 from hardwon.mistakes.survey import survey
-from support.traces import bash, edit, prompt, stop, write
+from support.traces import bash, edit, note, prompt, stop, write
 
 APP = "<app_context>\nYou work in a sandbox. Always update the changelog.\n</app_context>\n\n"
 
@@ -88,6 +88,15 @@ def test_a_standing_instruction_comes_with_different_tasks(history):
     tasks = [session(f"{task}. {rule}") for task in ("Add a dialog", "Speed up the export")]
     [group] = history(*scripted, *others, *tasks)
     assert group.example.user_said == rule
+
+
+def test_what_is_stored_of_an_occurrence_has_no_other_sessions_words(history, asks):
+    words = "update the german translation catalog"
+    noted = [edit("a.py"), stop(), note(f"{words} too")]
+    wordings = [asks(f"please {words}", edit("de.po"))] * 2
+    [group] = history(noted, *wordings)
+    assert "please" in group.signature and group.occurrences[0].kind == "note"
+    assert "please" not in group.occurrences[0].own_sentence
 
 
 def test_an_id_outlasts_new_wordings_and_the_cache(history, asks, world):

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from hardwon.mistakes.cures import undoes
+from hardwon.mistakes.cures import switches_a_check_off, undoes
 from hardwon.store.text import one_line
 from hardwon.traces.events import Call
 from hardwon.traces.outcomes import (
@@ -35,7 +35,7 @@ _LINE = 120
 
 def actions(calls: list[Call], top: str) -> Iterator[dict[str, str]]:
     """For each call that does something: its names, such as `run make docs` or `write tests`,
-    each with the call in a line. A call that failed shows no right way, and gets no line."""
+    each with the call in a line. One that failed, or switched a check off, gets no line."""
     for call in calls:
         if names := dict(_names(call, top)):
             yield {name: _line(call, command, top) for name, command in names.items()}
@@ -46,7 +46,7 @@ def action_names(calls: list[Call], top: str) -> set[str]:
 
 
 def _line(call: Call, command: Command | None, top: str) -> str:
-    if went_wrong(call):
+    if went_wrong(call) or switches_a_check_off(call):
         return ""
     typed = shlex.join([*command.variables, *command.words]) if command else ""
     return one_line(relative(typed[: 10 * _LINE], top), _LINE) or call_line(call, top, _LINE)

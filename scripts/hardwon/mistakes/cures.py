@@ -19,17 +19,28 @@ from hardwon.traces.programs import (
 from hardwon.traces.shell import Command, commands
 
 _SWITCHES_OFF = re.compile(
-    r"--(?:no-verify|no-gpg-sign|force|admin|insecure|ignore-scripts|break-system-packages"
-    r"|passWithNoTests|exit-zero|skip[\w-]*|no-(?:hooks|check|lint|tests?)[\w-]*)(?:=.*)?"
-    r"|-Dskip.*|-D.*\.skip.*|(?:HUSKY|LEFTHOOK)=0|(?:\w+_)?SKIP\w*=.*|core\.hooksPath=.*"
-    r"|commit\.gpgsign=false",
+    r"--(?:no-verify|no-gpg-sign|force[\w-]*|admin|insecure|ignore-scripts|break-system-packages"
+    r"|passWithNoTests|exit-zero|skip[\w-]*|no-(?:hooks|check|lint|tests?|cov)[\w-]*|dry-run)(?:=.*)?"
+    r"|-Dskip.*|-D.*\.skip.*|(?:HUSKY|LEFTHOOK|\w+_REJECT_UNAUTHORIZED)=0|core\.hooksPath=.*"
+    r"|(?:\w+_)?(?:SKIP|NO_VERIFY)\w*=.*|(?:commit\.gpgsign|http\.sslVerify)=false",
     re.I,
 )
-_SHORT_SWITCHES = {"git commit": "-n", "git add": "-f", "git push": "-f", "curl": "-k"}
+# A letter may stand in a bundle, as in `-nm`.
+_SHORT_SWITCHES = {
+    "git commit": r"-[a-z]*n[a-z]*",
+    "git add": r"-[a-zA-Z]*f[a-zA-Z]*",
+    "git push": r"-[a-z]*f[a-z]*|\+.+",
+    "git checkout": r"-f",
+    "git switch": r"-f|--discard-changes",
+    "git branch": r"-D|-[a-z]*f[a-z]*",
+    "curl": r"-[a-zA-Z]*k[a-zA-Z]*",
+}
+_HOOKS = re.compile(r"\.git/hooks|\.husky|\.pre-commit-config|lefthook\.y")
 _UNDOING = ("reset", "revert", "restore", "stash", "clean", "uninstall", "remove")
-# They choose what runs or how much it prints. A test that passes with them was not made to work.
+# They choose what runs, how much it prints or what it expects. They make no test work.
 _NARROWING = re.compile(
-    r"-(?:[vqxskmtr]+|run|count|Dtest|-(?:verbose|quiet|tb|lf|ignore|deselect|co|collect-only|grep"
+    r"-(?:[vqxskmtru]+|run|count|Dtest|-(?:verbose|quiet|tb|lf|ignore|deselect|co|collect-only"
+    r"|update\w*|grep"
     r"|filter|tests?|test[\w-]+|reporter|no-header|maxfail|lib|list|dry-run|nocapture|exclude))"
 )
 _THROWAWAY = re.compile(
@@ -42,8 +53,9 @@ _TOKENS = 400
 _KEPT = 0.6
 
 
-def switches_a_check_off(failed: Call, later: Call) -> bool:
-    return not _switches(later) <= _switches(failed)
+def switches_a_check_off(call: Call, failed: Call | None = None) -> bool:
+    """One that was on for the call that `failed`."""
+    return bool(_switches(call) - (_switches(failed) if failed else set()))
 
 
 def undoes(command: Command) -> bool:
@@ -123,5 +135,9 @@ def _switches(call: Call) -> set[str]:
     for command in commands(shell_line(call)):
         words = (*command.variables, *command.words)
         short = _SHORT_SWITCHES.get(" ".join(essence(command)))
-        found |= {word for word in words if word == short or _SWITCHES_OFF.fullmatch(word)}
+        found |= {
+            w for w in words if _SWITCHES_OFF.fullmatch(w) or (short and re.fullmatch(short, w))
+        }
+        if command.name in ("rm", "mv", "chmod"):
+            found |= set(filter(_HOOKS.search, words))
     return found

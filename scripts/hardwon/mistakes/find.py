@@ -1,5 +1,6 @@
 """Finding a session's mistakes, by code alone."""
 
+import re
 from collections import defaultdict
 
 from hardwon.mistakes import corrections, cures, noise
@@ -19,6 +20,7 @@ _TRIES_IN_A_LOOP = 3
 _CALLS_IN_A_CURE = 3
 # What follows these is the rest of the task, or the mending of one bug.
 _SHOW_NO_CURE = ("note", "rejection", "disputed")
+_MOVES_ON = re.compile(r"[.!?] +(?:ok\W+|and )?(?:now|next|then|also)\b", re.I)
 
 
 def find_mistakes(trace: Trace) -> list[Mistake]:
@@ -32,7 +34,8 @@ def find_mistakes(trace: Trace) -> list[Mistake]:
     calls = {step.call.id: step.call for step in timeline.steps}
     places = {episode.ref: place for place, episode in enumerate(parts)}
     for mistake in found:
-        if mistake.user_said and not mistake.change and mistake.kind not in _SHOW_NO_CURE:
+        is_open = not (mistake.change or _MOVES_ON.search(mistake.user_said))
+        if mistake.user_said and is_open and mistake.kind not in _SHOW_NO_CURE:
             place = places[mistake.episode]
             mistake.fix = mistake.fix or _cure(
                 parts[place + 1 : place + 1 + _TRIES_IN_A_LOOP], steps
@@ -63,13 +66,18 @@ def _cure(sequel: list[Episode], steps: dict[str, list[Step]]) -> str:
     if not done or len(done) > _CALLS_IN_A_CURE or done[-1].failed:
         return ""
     acting = [step for step in done if step.worked and _acts(step)]
+    if any(cures.switches_a_check_off(step.call) for step in acting):
+        return ""
     if not all(shell_line(step.call) for step in acting):
         return ""  # An edit mends one file, and is nothing to run again.
     return "; ".join(dict.fromkeys(step.line for step in acting))
 
 
 def _acts(step: Step) -> bool:
-    return acts(step.call) and not any(map(cures.undoes, workers(step.call)))
+    """Taking back or deleting what the user objected to is only the apology."""
+    return acts(step.call) and not any(
+        cures.undoes(c) or c.name == "rm" for c in workers(step.call)
+    )
 
 
 def _once_each(mistakes: list[Mistake]) -> list[Mistake]:

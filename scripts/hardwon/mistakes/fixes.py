@@ -131,6 +131,8 @@ def preparation(timeline: Timeline, step: Step, command: Command, worked: Step) 
     found: list[Setup] = []
     for other in timeline.steps[step.number + 1 : min(worked.number, step.number + NEAR) + 1]:
         parts = workers(other.call)
+        if cures.switches_a_check_off(other.call, step.call):
+            return None
         for part in parts if other.worked else []:
             is_told = is_wrapper(part) and not purpose(part) and _is_quoted(part, step.call.output)
             sets_up = _prepares(part, command)
@@ -154,7 +156,8 @@ def was_bypassed(timeline: Timeline, step: Step, command: Command) -> bool:
     again = (s for s in timeline.worked_after(step) if s.episode is step.episode)
     same = (s for s in again if essence(command) in map(essence, workers(s.call)))
     later = next(same, None)
-    return bool(later and cures.switches_a_check_off(step.call, later.call))
+    until = timeline.steps[step.number + 1 : later.number + 1] if later else []
+    return any(cures.switches_a_check_off(other.call, step.call) for other in until)
 
 
 def enablers(failed: Call, worked: Call) -> list[str]:
@@ -170,7 +173,8 @@ def difference(failed: Call, command: Command, variant: Variant) -> str:
     other = variant.command
     if short_form(other) != short_form(command):
         return short_form(other)
-    return " ".join(_launcher(other) or cures.new_flags(command, other)) or other.program
+    launcher = [word for word in _launcher(other) if word not in _launcher(command)]
+    return " ".join(launcher or cures.new_flags(command, other)) or other.program
 
 
 def is_named(command: Command, text: str) -> bool:
@@ -206,7 +210,7 @@ def _successes(timeline: Timeline, step: Step, words: list[str] | None = None) -
         is_sifted = any(map(purpose, parts)) and any(p.piped and "grep" in p.name for p in parts)
         if is_hidden or is_sifted or (error and error in later.call.output):
             continue
-        if line and not cures.switches_a_check_off(step.call, later.call):
+        if line and not cures.switches_a_check_off(later.call, step.call):
             yield later
 
 

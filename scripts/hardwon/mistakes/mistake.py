@@ -100,7 +100,7 @@ class Mistake(_Finding):
     @property
     def own_sentence(self) -> str:
         """For storing. A lesson's signature may come from a session that is held out, or erased."""
-        is_shared = self.scope or self.kind in WISHES
+        is_shared = self.scope or (self.message and self.kind in (*WISHES, "note", "rejection"))
         return f"the user said: {one_line(self.user_said, 120)}" if is_shared else self.signature
 
 

@@ -17,7 +17,7 @@ from hardwon.mistakes.stated import sentence
 from hardwon.mistakes.survey import Survey
 from hardwon.model.prompts import data, instructions, sections
 from hardwon.model.runs import Runner
-from hardwon.model.typed import TRIES, Form, Question, ask, is_small
+from hardwon.model.typed import Form, Question, ask, is_small
 from hardwon.store.project import Project
 from hardwon.store.text import one_line, shorten
 from hardwon.traces.episodes import episodes
@@ -96,16 +96,9 @@ def read_batch(runner: Runner, project: Project, batch: list[Said], kept: Path) 
         data("Known lessons", "\n".join(f"{n}. {sentence(k)}" for n, k in enumerate(known, 1))),
         data("Messages, newest first", "\n\n".join(described)),
     )
-    tries = iter(range(1, TRIES))
-
-    def refuse(reply: Reply) -> str:
-        # On the last try, what is sound is kept, or one bad quotation would cost all the rest.
-        faults = (fault for taught in reply.lessons if (fault := _fault(taught, batch, known)))
-        return " ".join(islice(faults, 5)) if next(tries, 0) else ""
-
     form = _SMALL_FORM if small else None
     question = Question("reader", instructions(__file__), prompt, Reply, READER_USD, form=form)
-    reply = ask(runner, question, refuse, kept)
+    reply = ask(runner, question, kept=kept)
     lessons = [found for t in reply.value.lessons if (found := _lesson(t, batch, known))]
     refs = [said.ref for said in batch]
     answers.add(Batch(at=time.time(), model=reply.model, read=refs, lessons=lessons))
@@ -135,28 +128,22 @@ def _shown(said: Said) -> str:
     return shorten(text, _MESSAGE_CHARACTERS)
 
 
-def _fault(taught: Taught, batch: list[Said], known: list[Lesson]) -> str:
-    if not 0 <= taught.known <= len(known):
-        return f"There is no known lesson {taught.known}. Give 0 for a new one."
-    if not (taught.known or taught.rule.strip()):
-        return "A new lesson needs its `rule`."
-    for quote in taught.quotes:
-        if not _as_said(quote, batch):
-            return f"Message {quote.message} lacks the words {one_line(quote.words, 60)!r}."
-    return ""
+def _as_said(quote: Quote, batch: list[Said]) -> dict[str, str]:
+    """The message and the quotation, in the user's own spelling. Nothing if they did not say it.
 
-
-def _as_said(quote: Quote, batch: list[Said]) -> str:
-    """The quotation in the user's own spelling, or nothing if they did not say it."""
-    if not 1 <= quote.message <= len(batch):
-        return ""
-    text, words = _shown(batch[quote.message - 1]), " ".join(quote.words.split())
-    found = re.search(re.escape(words), text, re.IGNORECASE)
-    return one_line(found[0], _QUOTE_CHARACTERS) if found else ""
+    A wrong number is put right where one message alone has the words. Asking again would pay for
+    the whole batch anew.
+    """
+    words = re.compile(re.escape(" ".join(quote.words.split())), re.IGNORECASE)
+    for among in (batch[max(quote.message, 1) - 1 : quote.message], batch):
+        found = {said.ref: match[0] for said in among if (match := words.search(_shown(said)))}
+        if len(found) == 1:
+            return {ref: one_line(text, _QUOTE_CHARACTERS) for ref, text in found.items() if text}
+    return {}
 
 
 def _lesson(taught: Taught, batch: list[Said], known: list[Lesson]) -> Lesson | None:
-    quotes = {batch[q.message - 1].ref: text for q in taught.quotes if (text := _as_said(q, batch))}
+    quotes = {ref: text for q in taught.quotes for ref, text in _as_said(q, batch).items()}
     if quotes and 1 <= taught.known <= len(known):
         return known[taught.known - 1].model_copy(update={"rule": "", "quotes": quotes})
     rule = one_line(mask(taught.rule))

@@ -126,11 +126,20 @@ def _requests(messages: list[Message], index: dict[str, list[_Sentence]]) -> lis
     """All that look like one, the best supported first. Many are the same request."""
     usual = Counter(chain.from_iterable(message.actions for message in messages))
     limit = max(_ORDINARY * len(messages), 3)
+    # For each action, how often one wording has to bring it for it not to be an ordinary one.
+    needed = {action: times - limit for action, times in usual.items()}
+    names = set().union(*map(named_by, usual))
+    # The terms of a pasted sentence all lead to the same sentences, so one of them will do.
+    distinct = {
+        term if term in names else tuple(map(id, having)): (term, having)
+        for term, having in sorted(index.items())
+        if having[1:] and term not in _GO_AHEAD
+    }
     found = {
         (request.action, request.terms): request
-        for term, having in sorted(index.items())
-        for request in _candidates(term, having)
-        if request.is_named or usual[request.action] - len(request.sentences) <= limit
+        for term, having in distinct.values()
+        for request in _candidates(term, having, needed)
+        if request.is_named or len(request.sentences) >= needed[request.action]
     }
 
     def support(request: _Request) -> tuple[object, ...]:
@@ -140,9 +149,9 @@ def _requests(messages: list[Message], index: dict[str, list[_Sentence]]) -> lis
     return sorted(found.values(), key=support)
 
 
-def _candidates(term: str, having: list[_Sentence]) -> Iterator[_Request]:
+def _candidates(term: str, having: list[_Sentence], needed: dict[str, float]) -> Iterator[_Request]:
     having = [sentence for sentence in having if not sentence.is_task]
-    if term in _GO_AHEAD or len(having) < 2:
+    if len(having) < 2:
         return
     followed = Counter(chain.from_iterable(sentence.message.actions for sentence in having))
     for place, (action, times) in enumerate(followed.most_common()):
@@ -151,7 +160,9 @@ def _candidates(term: str, having: list[_Sentence]) -> Iterator[_Request]:
         is_named = term in named_by(action)
         if is_named or place < _ACTIONS_TRIED:
             answered = [sentence for sentence in having if action in sentence.message.actions]
-            if request := _same_words(action, answered, having):
+            naming = sum(not named_by(action).isdisjoint(s.terms) for s in answered)
+            is_possible = times >= needed[action] or naming >= max(2, times / 2)
+            if is_possible and (request := _same_words(action, answered, having)):
                 yield request
             if is_named and (request := _same_subject(term, action, answered, having)):
                 yield request

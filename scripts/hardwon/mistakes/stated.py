@@ -1,6 +1,6 @@
 """Putting together what patterns, wording and the reader make of the user's messages."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from hardwon.mistakes import noise
@@ -20,17 +20,27 @@ def with_stated(found: list[Mistake], messages: list[Message], answers: Answers)
     times = Counter(guess.id for guess in guesses.values())
     # A correction that names its call, or that recurs already, needs no grouping by wording.
     settled = {r for r, g in guesses.items() if not g.noise and (g.call or times[g.id] > 1)}
-    unread = [m for m in messages if m.ref not in answers.read and m.ref not in settled]
-    stated = repeated_requests(unread)
     by_ref = {message.ref: message for message in messages}
-    for lesson in answers.lessons.values():
-        stated += _occurrences(lesson, by_ref, guesses)
+    stated = [m for lesson in answers.lessons.values() for m in _occurrences(lesson, by_ref)]
+    if not answers.read.issuperset(by_ref.keys() - settled):
+        requests = repeated_requests([m for m in messages if m.ref not in settled])
+        stated += _unread(requests, stated, answers.read)
 
-    replaced = set()
+    meant: dict[str, Mistake] = {}  # A message may teach two lessons, and the guess is of one.
+    for mistake in stated:
+        if (guess := guesses.get(mistake.message)) and _is_about(mistake, guess):
+            meant.setdefault(mistake.message, mistake)
+    # The user told the agent how to get past a failure, which is listed with their words already.
+    new = {
+        m.id
+        for m in stated
+        if meant.get(m.message) is not m or guesses[m.message].kind in _STATED or not m.scope
+    }
+    stated, replaced = [mistake for mistake in stated if mistake.id in new], set()
     for number, mistake in enumerate(stated):
-        if (guess := guesses.get(mistake.message)) and guess.kind in _STATED:
-            stated[number] = _merged(guess, mistake)
-            replaced.add(id(guess))
+        if meant.get(mistake.message) is mistake and guesses[mistake.message].kind in _STATED:
+            stated[number] = _merged(guesses[mistake.message], mistake)
+            replaced.add(id(guesses[mistake.message]))
     for ref in guesses.keys() & answers.read:
         if guesses[ref].kind in _STATED and guesses[ref].kind != "note":
             guesses[ref].noise = guesses[ref].noise or noise.NO_LESSON
@@ -41,13 +51,31 @@ def sentence(lesson: Lesson) -> str:
     return lesson.rule or one_line(next(iter(lesson.quotes.values()), ""))
 
 
-def _occurrences(
-    lesson: Lesson, messages: dict[str, Message], guesses: dict[str, Mistake]
-) -> Iterator[Mistake]:
+def _unread(requests: list[Mistake], taught: list[Mistake], read: set[str]) -> Iterator[Mistake]:
+    """Until it is read, a message counts as the reader counted most with the same wording."""
+    lessons = {mistake.message: mistake for mistake in reversed(taught)}
+    votes: dict[str, Counter[str]] = defaultdict(Counter)
+    for request in requests:
+        if request.message in read:
+            lesson = lessons.get(request.message)
+            votes[request.id][lesson.id if lesson else ""] += 1
+    by_id = {mistake.id: mistake for mistake in taught}
+    for request in (request for request in requests if request.message not in read):
+        if request.id not in votes:
+            yield request
+        elif lesson := by_id.get(votes[request.id].most_common(1)[0][0]):
+            same = lesson.model_dump(include={"id", "signature", "kind", "scope"})
+            yield request.model_copy(update=same)
+
+
+def _is_about(stated: Mistake, guess: Mistake) -> bool:
+    """If the message names the call that was guessed, the quotation has to name it too."""
+    named = set(terms_of(f"{guess.failed} {guess.fix}")).intersection(terms_of(guess.user_said))
+    return not (named and named.isdisjoint(terms_of(stated.user_said)))
+
+
+def _occurrences(lesson: Lesson, messages: dict[str, Message]) -> Iterator[Mistake]:
     own = [messages[ref] for ref in lesson.quotes if ref in messages]
-    # The user told the agent how to get past a failure, which is listed with their words already.
-    if all(m.ref in guesses and guesses[m.ref].kind not in _STATED for m in own):
-        return
     followed = Counter(action for message in own for action in message.actions)
     for message in own:
         said = lesson.quotes[message.ref]

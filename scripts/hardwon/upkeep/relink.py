@@ -44,8 +44,8 @@ def _relink(files: Files, seen: Survey) -> None:
 
     def follow(id: str, sentence: str, episodes: Iterable[str]) -> str:
         found = ""
-        for episode in episodes if id and id not in current else ():
-            if successor := _successor(sentence, made.get(episode, [])):
+        for there in (made.get(episode, []) for episode in episodes if id):
+            if all(m.id != id for m in there) and (successor := _successor(sentence, there)):
                 moved[id][found := successor.id] = None
         return found or id
 
@@ -59,11 +59,14 @@ def _relink(files: Files, seen: Survey) -> None:
     records: list[Pattern | Proposal] = [*pages, *proposals]
     for record in records:
         for sentence in record.signatures:
-            if (id := mistake_id(sentence)) in record.mistakes and id not in moved:
+            id = mistake_id(sentence)
+            if id in record.mistakes and id not in moved and id not in current:
                 follow(id, sentence, record.episodes)
 
     def anew(ids: list[str]) -> list[str]:
-        return list(dict.fromkeys(new for id in ids for new in moved.get(id) or [id]))
+        """An id stays for as long as some occurrence has it."""
+        kept = [id for id in ids if id in current or id not in moved]
+        return list(dict.fromkeys([*kept, *(new for id in ids for new in moved.get(id, ()))]))
 
     for page in pages:
         if (ids := anew(page.mistakes)) != page.mistakes:
@@ -73,9 +76,11 @@ def _relink(files: Files, seen: Survey) -> None:
             save(files, proposal.model_copy(update={"mistakes": ids}))
     for task in tasks:
         # A task is about its own episode, whatever became of the id elsewhere.
-        if not current.issuperset(task.mistakes):
+        is_lost = not current.issuperset(task.mistakes)
+        if is_lost or moved.keys() & task.mistakes:
             own = (_successor(sentence, made.get(task.episode, [])) for sentence in task.signatures)
-            if ids := list(dict.fromkeys(mistake.id for mistake in own if mistake)):
+            ids = list(dict.fromkeys(mistake.id for mistake in own if mistake))
+            if ids and ids != task.mistakes and (is_lost or set(ids) <= set(anew(task.mistakes))):
                 task.mistakes = ids
                 write_record(files, task_path(task.name), task)
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
@@ -19,6 +21,7 @@ from hardwon.upkeep.catch_up import catch_up
 
 if TYPE_CHECKING:
     from hardwon.loop.round import Round
+    from hardwon.model.runs import Runner
 
 
 @click.command()
@@ -53,7 +56,7 @@ def learn(invocation: Invocation) -> None:
     from hardwon.model.runs import Runner
 
     runner = Runner(home, project.name)
-    with learning(home), progress("Reading new sessions") as update:
+    with learning(home), _naming_the_cost(runner), progress("Reading new sessions") as update:
         catch_up(project)
         notice_change(home, project)
         tidying = keep_house(project)
@@ -72,7 +75,7 @@ def learn(invocation: Invocation) -> None:
 
     lines = _story(result, tested)
     lines += [f"Proposed {p.id}: {view.headline(p)}. {p.summary}" for p in tidying]
-    lines.append(f"Spent ${runner.spent_usd:.2f} ({count(runner.tokens, 'token')}).")
+    lines.append(_spent(runner))
     invocation.answer(
         {
             "prompts_read": result.prompts_read,
@@ -86,6 +89,20 @@ def learn(invocation: Invocation) -> None:
         },
         "\n".join(lines),
     )
+
+
+@contextmanager
+def _naming_the_cost(runner: Runner) -> Iterator[None]:
+    try:
+        yield
+    except HardwonError as error:
+        if runner.tokens:
+            error.args = (f"{error}\n{_spent(runner)}",)
+        raise
+
+
+def _spent(runner: Runner) -> str:
+    return f"Spent ${runner.spent_usd:.2f} ({count(runner.tokens, 'token')})."
 
 
 def _story(result: Round, tested: list[Proposal]) -> list[str]:

@@ -60,8 +60,7 @@ def test_another_mistake_sees_nothing_of_the_first_and_overwrites_nothing(world,
     record_session(
         project, "s3", prompt("Add de"), bash("touch de"), stop("Ok."), said, bash("./po")
     )
-    lessons = {"Leave generated files alone.": [said["text"]]}
-    world.model.script = roles(edit=SKILL | {"text": "Add languages with `./po`."}, lessons=lessons)
+    world.model.script = roles(edit=SKILL | {"text": "Add languages with `./po`."})
 
     second, skill = propose(world)
 

@@ -251,3 +251,24 @@ def test_learn_says_what_reading_cost_when_the_budget_stops_the_rest(world, proj
     world.configure(daily_usd=0.5)
     said = world.hardwon("learn", code=1).stderr
     assert "budget" in said and "Spent $" in said
+
+
+def test_a_small_reader_only_adds_what_it_finds_twice(world, project):
+    world.configure(reader__free=True)
+    told(world, "No, use pnpm", bash("npm i zod"), bash("pnpm add zod"), sessions=(4,))
+    told(world, "and a tooltip", edit("a.html"), edit("b.html"), sessions=(5,))
+    lessons = {
+        RULE: ["Knopf"],
+        "Always give buttons a label.": ["ラベル"],
+        "Add tips.": ["tooltip"],
+    }
+    world.model.script = roles(None, lessons=lessons)
+
+    learn(world)
+
+    assert sorted(shown(world)) == sorted([*WORDINGS, "No, use pnpm", "and a tooltip"])
+    assert not any("Known lessons" in request.text for request in asked(world, "reader"))
+    assert [(entry["signature"], entry["sessions"]) for entry in world.json("mistakes")] == [
+        ("Always give buttons a label.", 2),
+        ("the user objects to npm i", 1),
+    ]

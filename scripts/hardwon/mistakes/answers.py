@@ -32,6 +32,7 @@ class Batch(BaseModel):
     v: Literal[1] = 1
     at: float
     model: str
+    small: bool = Field(False, description="A local model, whose word replaces no guess.")
     read: list[str] = Field(description="The refs of its messages, with a lesson or not.")
     lessons: list[Lesson]
 
@@ -40,6 +41,7 @@ class Answers:
     def __init__(self, project: Project) -> None:
         self._path = project.path / "reader.jsonl"
         self.read: set[str] = set()
+        self.decided: set[str] = set()  # Those of them that no small model read.
         self.lessons: dict[str, Lesson] = {}
         for batch in self._batches():
             self._take(batch)
@@ -68,6 +70,7 @@ class Answers:
 
     def _take(self, batch: Batch) -> None:
         self.read.update(batch.read)
+        self.decided.update(() if batch.small else batch.read)
         for lesson in batch.lessons:
             known = self.lessons.setdefault(lesson.id, lesson)
             known.rule = known.rule or lesson.rule

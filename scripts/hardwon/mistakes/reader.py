@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from hardwon.live.masking import mask
 from hardwon.mistakes.answers import Answers, Batch, Lesson, LessonKind, Scope
-from hardwon.mistakes.messages import Said, said_in
+from hardwon.mistakes.messages import Said, said_in, terms_of
 from hardwon.mistakes.mistake import mistake_id
 from hardwon.mistakes.stated import sentence
 from hardwon.mistakes.survey import Survey
@@ -28,7 +28,8 @@ from hardwon.traces.wording import call_line, relative
 
 READER_USD = 0.10
 BATCH, SMALL_BATCH = 80, 1  # Messages.
-_KNOWN, _SMALL_KNOWN = 100, 10
+_KNOWN = 100
+_SAME_RULE = 0.5  # Of the terms of two sentences.
 _MESSAGE_CHARACTERS = 700
 _QUOTE_CHARACTERS = 300
 _SMALL_FORM: Form = {
@@ -36,7 +37,6 @@ _SMALL_FORM: Form = {
     "quotes": {"minItems": 1, "maxItems": 1},
     "message": {"enum": [1]},
     "words": {"maxLength": 200},
-    "known": {},
     "rule": {"maxLength": 160},
     "kind": {},
     "scope": {},
@@ -63,8 +63,9 @@ class Reply(BaseModel):
 def unread_batches(
     runner: Runner, project: Project, seen: Survey, put_off: Collection[str] = ()
 ) -> Iterator[list[Said]]:
-    """What the reader has not read, newest first."""
+    """What the reader has not read, newest first. A small model takes any task for a lesson."""
     read, settings = Answers(project).read, runner.home.settings()
+    small = is_small(runner, "reader")
 
     @functools.lru_cache(maxsize=32)
     def said(session: str) -> dict[str, Said]:
@@ -75,10 +76,11 @@ def unread_batches(
         for message in reversed(seen.messages)
         if message.ref not in read
         and message.ref not in put_off
+        and not (small and message.opens)
         and (settings.learn_from_headless or not seen.sessions[message.session].headless)
         and message.ref in said(message.session)
     )
-    while batch := list(islice(unread, SMALL_BATCH if is_small(runner, "reader") else BATCH)):
+    while batch := list(islice(unread, SMALL_BATCH if small else BATCH)):
         yield batch
 
 
@@ -86,7 +88,8 @@ def read_batch(runner: Runner, project: Project, batch: list[Said], kept: Path) 
     """The answer is stored at once, so a kill loses nothing that was paid for."""
     answers, small = Answers(project), is_small(runner, "reader")
     commonest = sorted(answers.lessons.values(), key=lambda known: len(known.quotes))[::-1]
-    known = commonest[: _SMALL_KNOWN if small else _KNOWN]
+    # A small model files everything under a lesson that it is shown, so code groups its sentences.
+    known = [] if small else commonest[:_KNOWN]
     sessions = list(dict.fromkeys(said.about.session for said in batch))
     described = (
         _describe(number, sessions.index(said.about.session) + 1, said)
@@ -100,8 +103,9 @@ def read_batch(runner: Runner, project: Project, batch: list[Said], kept: Path) 
     question = Question("reader", instructions(__file__), prompt, Reply, READER_USD, form=form)
     reply = ask(runner, question, kept=kept)
     lessons = [found for t in reply.value.lessons if (found := _lesson(t, batch, known))]
+    lessons = [_filed(lesson, commonest) for lesson in lessons] if small else lessons
     refs = [said.ref for said in batch]
-    answers.add(Batch(at=time.time(), model=reply.model, read=refs, lessons=lessons))
+    answers.add(Batch(at=time.time(), model=reply.model, small=small, read=refs, lessons=lessons))
 
 
 def _describe(number: int, session: int, said: Said) -> str:
@@ -151,3 +155,13 @@ def _lesson(taught: Taught, batch: list[Said], known: list[Lesson]) -> Lesson | 
         return None
     id = mistake_id("lesson", min(quotes), rule)
     return Lesson(id=id, rule=rule, kind=taught.kind, scope=taught.scope, quotes=quotes)
+
+
+def _filed(lesson: Lesson, known: list[Lesson]) -> Lesson:
+    """Under the first known lesson that is worded much the same."""
+    own = set(terms_of(lesson.rule))
+    for other in known:
+        terms = set(terms_of(other.rule))
+        if len(own & terms) > _SAME_RULE * len(own | terms):
+            return other.model_copy(update={"rule": "", "quotes": lesson.quotes})
+    return lesson

@@ -21,10 +21,16 @@ def with_stated(found: list[Mistake], messages: list[Message], answers: Answers)
     # A correction that names its call, or that recurs already, needs no grouping by wording.
     settled = {r for r, g in guesses.items() if not g.noise and (g.call or times[g.id] > 1)}
     by_ref = {message.ref: message for message in messages}
-    stated = [m for lesson in answers.lessons.values() for m in _occurrences(lesson, by_ref)]
-    if not answers.read.issuperset(by_ref.keys() - settled):
+    taught = [m for lesson in answers.lessons.values() for m in _occurrences(lesson, by_ref)]
+    stated = [mistake for mistake in taught if mistake.message in answers.decided]
+    if not answers.decided.issuperset(by_ref.keys() - settled):
         requests = repeated_requests([m for m in messages if m.ref not in settled])
-        stated += _unread(requests, stated, answers.read)
+        stated += _unread(requests, stated, answers.decided)
+    # A small model only adds what code has not placed, and only if it finds that more than once.
+    placed = settled | answers.decided | {mistake.message for mistake in stated}
+    added = [mistake for mistake in taught if mistake.message not in placed]
+    sessions = Counter(id for id, _ in {(mistake.id, mistake.session) for mistake in added})
+    stated += [mistake for mistake in added if sessions[mistake.id] > 1]
 
     meant: dict[str, Mistake] = {}  # A message may teach two lessons, and the guess is of one.
     for mistake in stated:
@@ -41,7 +47,7 @@ def with_stated(found: list[Mistake], messages: list[Message], answers: Answers)
         if meant.get(mistake.message) is mistake and guesses[mistake.message].kind in _STATED:
             stated[number] = _merged(guesses[mistake.message], mistake)
             replaced.add(id(guesses[mistake.message]))
-    for ref in guesses.keys() & answers.read:
+    for ref in guesses.keys() & answers.decided:
         if guesses[ref].kind in _STATED and guesses[ref].kind != "note":
             guesses[ref].noise = guesses[ref].noise or noise.NO_LESSON
     return [mistake for mistake in found if id(mistake) not in replaced] + stated

@@ -5,7 +5,7 @@ import re
 from hardwon.mistakes.mistake import mistake_id
 from hardwon.traces.wording import generalised
 
-# Who passes the message on: "gh: ", "failed to run git: fatal: ", "Doppler Error: ".
+# Who passes the message on: "gh: ", "failed to run git: fatal: ", "Tool Error: ".
 _MESSENGERS = re.compile(
     r"^.{0,60}?\b(?:error|fatal)\b[^:]{0,12}: +(?:\[[^]]*\]: +)?|^(?:E +|[\w./-]+(?<!Error): +)",
     re.I,

@@ -110,7 +110,7 @@ def probe_request(home: Home, model: scripted.ScriptedModel, habits: Habits) -> 
 
 def reported_prices(model: str, folder: Path) -> cost.Prices:
     """What Claude Code says that a reply cost, when its usage is 100,000 tokens of one kind."""
-    stream = scripted._stream
+    stream = scripted.stream
 
     def price(kind: str) -> float:
         def with_usage(*arguments: Any) -> Iterator[dict[str, Any]]:
@@ -121,7 +121,7 @@ def reported_prices(model: str, folder: Path) -> cost.Prices:
                         holder["usage"] = usage
                 yield event
 
-        with patch.object(scripted, "_stream", with_usage):
+        with patch.object(scripted, "stream", with_usage):
             command = [claude_binary(), "--print", "--output-format=json", f"--model={model}"]
             done = subprocess.run(command, input=b"Hi", cwd=folder, capture_output=True, check=True)
         return round(10 * json.loads(done.stdout)["total_cost_usd"], 4)

@@ -25,25 +25,27 @@ from unittest.mock import patch
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
 
-from hardwon.demo import scripted
-from hardwon.gate import briefs, cost
+from hardwon.base import snapshots
+from hardwon.gate import cost
 from hardwon.gate.replay import replay
-from hardwon.gate.task_files import PROBE_TURNS
 from hardwon.gate.verdict import MAX_PAIRS, SOURCE_PAIRS
-from hardwon.gate.workspace import Start
-from hardwon.live import snapshots
+from hardwon.model import scripted
 from hardwon.model.budget import CARRY_OVER_DAYS
 from hardwon.model.host import claude_binary
-from hardwon.model.runs import Runner
+from hardwon.model.runner import Runner
 from hardwon.proposals.diagnosis import DIAGNOSIS_USD
 from hardwon.proposals.proposer import PROPOSER_USD
+from hardwon.sandbox.workspace import Start
 from hardwon.store.home import Home
 from hardwon.store.project import Project
 from hardwon.store.settings import Settings
+from hardwon.tasks import briefs
+from hardwon.tasks.task import PROBE_TURNS
 from hardwon.traces.episodes import episodes
 from hardwon.traces.events import Call, Reply
 from hardwon.traces.importer import import_transcripts
-from hardwon.traces.reader import read_trace, sessions
+from hardwon.traces.raw_files import sessions
+from hardwon.traces.trace import read_trace
 from hardwon.wiki.maintainer import MAINTAINER_USD
 
 # Means from verdict_simulation.py, rounded up, with the pairs that `checked` took.

@@ -21,10 +21,10 @@ from pathlib import Path
 SCRIPTS = Path(__file__).parents[1] / "scripts"
 sys.path.insert(0, str(SCRIPTS))
 
-from hardwon.demo.scripted import isolated_environment  # noqa: E402
 from hardwon.mistakes.reader import read_batch, unread_batches  # noqa: E402
-from hardwon.mistakes.survey import survey  # noqa: E402
-from hardwon.model.runs import Runner  # noqa: E402
+from hardwon.mistakes.survey import read_survey  # noqa: E402
+from hardwon.model.runner import Runner  # noqa: E402
+from hardwon.model.scripted import isolated_environment  # noqa: E402
 from hardwon.store.home import Home  # noqa: E402
 from relay import Relay  # noqa: E402
 
@@ -57,7 +57,7 @@ def read_everything(folder):
     home = Home()
     home.change_setting("learn", True)
     project = home.project(folder)
-    runner, seen, prompts = Runner(home, project.name), survey(project), 0
+    runner, seen, prompts = Runner(home, project.name), read_survey(project), 0
     for batch in unread_batches(runner, project, seen):
         read_batch(runner, project, batch, project.cache / "replies")
         prompts += len(batch)

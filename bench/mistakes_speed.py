@@ -19,11 +19,11 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "scripts"))
 
-from hardwon.demo.scripted import isolated_environment  # noqa: E402
-from hardwon.live import recording  # noqa: E402
+from hardwon.base import recording  # noqa: E402
+from hardwon.model.scripted import isolated_environment  # noqa: E402
 from hardwon.store.home import Home  # noqa: E402
 from hardwon.traces.importer import import_transcripts  # noqa: E402
-from hardwon.traces.stored import sessions, stored_events  # noqa: E402
+from hardwon.traces.raw_files import sessions, stored_events  # noqa: E402
 
 RUNS = 7
 

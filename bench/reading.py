@@ -16,10 +16,10 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
 
-from hardwon.demo.scripted import ScriptedModel, answer, isolated_environment
 from hardwon.loop.round import run_round
-from hardwon.mistakes.survey import survey
-from hardwon.model.runs import Runner
+from hardwon.mistakes.survey import read_survey
+from hardwon.model.runner import Runner
+from hardwon.model.scripted import ScriptedModel, answer, isolated_environment
 from hardwon.store.home import Home
 from hardwon.traces.importer import import_transcripts
 
@@ -68,7 +68,7 @@ def main():
         while run_round(runner, project).did_something:
             rounds += 1
         read = sum(len(r.text) + len(json.dumps(r.body["tools"])) for r in model.requests) // 4
-        usage = [session.usage for session in survey(project).sessions.values()]
+        usage = [session.usage for session in read_survey(project).sessions.values()]
     print(f"{rounds} rounds and {len(model.requests)} requests read {read:,} tokens, which is")
     for label, tokens in {
         "in the transcript files": sum(f.stat().st_size for f in transcripts.rglob("*.jsonl")) // 4,

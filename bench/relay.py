@@ -21,7 +21,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
 
-from hardwon.demo.scripted import Request, as_text, call, say, stream
+from hardwon.model.scripted import Request, as_text, call, say, stream
 
 HOW_TO_REPLY = (
     'Reply with one JSON object and nothing else: {"tool": NAME, "input": {...}} to call a tool, '

@@ -21,7 +21,7 @@ SCRIPTS = Path(__file__).parents[1] / "scripts"
 sys.path.insert(0, str(SCRIPTS))
 
 from hardwon.proposals.proposal import read_proposals, save  # noqa: E402
-from hardwon.proposals.trials import Attempt, Pair  # noqa: E402
+from hardwon.proposals.trial_record import Attempt, Pair  # noqa: E402
 from hardwon.store.home import Home  # noqa: E402
 from hardwon.wiki.pages import read_patterns, write_pattern  # noqa: E402
 

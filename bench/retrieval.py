@@ -23,8 +23,8 @@ from typing import Any
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "scripts"))
 
-from hardwon.demo.scripted import isolated_environment  # noqa: E402
 from hardwon.memory.skills import Skill, slug  # noqa: E402
+from hardwon.model.scripted import isolated_environment  # noqa: E402
 
 Record = dict[str, Any]
 LONG = 300

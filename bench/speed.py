@@ -21,9 +21,9 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "scripts"))
 
-from hardwon.demo.scripted import ScriptedModel, call, isolated_environment, say  # noqa: E402
 from hardwon.memory.skills import CallTripwire, Skill, skill_path  # noqa: E402
 from hardwon.model.host import claude_binary  # noqa: E402
+from hardwon.model.scripted import ScriptedModel, call, isolated_environment, say  # noqa: E402
 from hardwon.proposals.decisions import submit  # noqa: E402
 from hardwon.proposals.proposal import Change, Proposal  # noqa: E402
 from hardwon.store.home import Home  # noqa: E402
@@ -85,7 +85,7 @@ def hooks(machine):
     log = "".join(f"tests/test_{n}.py::test_case PASSED [{n}%]\n" for n in range(50))
     outputs = {
         "a test log": log,
-        "source code": (ROOT / "scripts/hardwon/model/runs.py").read_text(),
+        "source code": (ROOT / "scripts/hardwon/model/runner.py").read_text(),
         "a secret": f"{log}token=ghp_{'aB3dE6gH9' * 4}",
     }
     tool = {"tool_name": "Bash", "tool_input": {"command": "make test"}}

@@ -17,7 +17,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
 
 from hardwon.gate.verdict import Candidate, judge, next_task
-from hardwon.proposals.trials import Attempt, Pair
+from hardwon.proposals.trial_record import Attempt, Pair
 
 TASK_COUNTS = (2, 3, 5, 10)
 PAPER_TASK_COUNTS = (10, 40)

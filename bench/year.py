@@ -32,25 +32,29 @@ time.time = lambda: clock[0]  # Before the imports below, since some keep hold o
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "scripts"))
 
-from hardwon.demo.scripted import (  # noqa: E402
+from hardwon.base import (  # noqa: E402
+    locations,
+    recording,
+)
+from hardwon.errors import HardwonError  # noqa: E402
+from hardwon.live import handover  # noqa: E402
+from hardwon.live.session import Session  # noqa: E402
+from hardwon.loop.publish import publish  # noqa: E402
+from hardwon.loop.round import run_round  # noqa: E402
+from hardwon.memory.skills import read_skills  # noqa: E402
+from hardwon.model.runner import Runner  # noqa: E402
+from hardwon.model.scripted import (  # noqa: E402
     Block,
     Request,
     ScriptedModel,
     answer,
     isolated_environment,
 )
-from hardwon.errors import HardwonError  # noqa: E402
-from hardwon.live import handover, layout, recording  # noqa: E402
-from hardwon.live.session import Session  # noqa: E402
-from hardwon.loop.housekeeping import keep_house  # noqa: E402
-from hardwon.loop.round import run_round  # noqa: E402
-from hardwon.loop.upkeep import publish  # noqa: E402
-from hardwon.memory.skills import read_skills  # noqa: E402
-from hardwon.model.runs import Runner  # noqa: E402
 from hardwon.proposals import decisions  # noqa: E402
 from hardwon.proposals.proposal import pending  # noqa: E402
 from hardwon.store.git import git  # noqa: E402
 from hardwon.store.home import Home  # noqa: E402
+from hardwon.upkeep.housekeeping import keep_house  # noqa: E402
 from hardwon.wiki.pages import read_patterns  # noqa: E402
 
 MODEL = "claude-scripted-1"
@@ -148,7 +152,7 @@ class Year:
                 call("Bash", "done", command=chore.right)
             call("Bash", "41 passed", command="make test")
             record("stop", text="Done.", model=MODEL)
-        os.utime(layout.trace_path(str(self.project.path), session), (clock[0], clock[0]))
+        os.utime(locations.trace_path(str(self.project.path), session), (clock[0], clock[0]))
 
     def learn(self) -> list[int]:
         """Rounds as the worker runs them. Returns the tokens read by each that ran every role."""
@@ -196,7 +200,7 @@ class Year:
 
     def tokens_at_start(self) -> int:
         """What the real hook gives a new session. A pause keeps it out of the record."""
-        paused = self.project.path / layout.PAUSED
+        paused = self.project.path / locations.PAUSED
         paused.touch()
         payload = {"hook_event_name": "SessionStart", "session_id": f"probe-{clock[0]:.0f}"}
         done = subprocess.run(

@@ -5,7 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from hardwon.live.provision import CannotProvide, provide
+from hardwon.base.make_venv import CannotProvide, provide
 
 
 def main(name: str) -> None:

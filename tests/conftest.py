@@ -5,7 +5,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from hardwon.demo.scripted import ScriptedModel
+from hardwon.model.scripted import ScriptedModel
 from support.world import World
 
 settings.register_profile(

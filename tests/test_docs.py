@@ -6,9 +6,11 @@ import re
 import click
 
 from hardwon.cli.main import cli
-from hardwon.loop.round import DIAGNOSIS_USD, MAINTAINER_USD, PROPOSER_USD
 from hardwon.mistakes.reader import READER_USD
+from hardwon.proposals.diagnosis import DIAGNOSIS_USD
+from hardwon.proposals.proposer import PROPOSER_USD
 from hardwon.store.settings import Settings
+from hardwon.wiki.maintainer import MAINTAINER_USD
 from support.world import PLUGIN
 
 DOCS = PLUGIN / "docs"

@@ -7,11 +7,11 @@ import json
 
 import pytest
 
+from hardwon.base import recording, snapshots
+from hardwon.base.shell import commands
 from hardwon.errors import HardwonError
-from hardwon.live import recording, snapshots
-from hardwon.loop.training.suite import read_suite
-from hardwon.traces.reader import read_trace
-from hardwon.traces.shell import commands
+from hardwon.traces.trace import read_trace
+from hardwon.training.suite import read_suite
 from support.memory import skill
 
 TERABYTE = 10**12

@@ -19,9 +19,9 @@ sys.path.insert(0, str(Path(__file__).parents[2] / "scripts"))
 
 import click
 
-from hardwon.demo.scripted import isolated_environment
 from hardwon.errors import HardwonError
-from hardwon.gate.sandbox import sandbox_fault
+from hardwon.model.scripted import isolated_environment
+from hardwon.sandbox.self_test import sandbox_fault
 from real_model.arms import ARMS, Arm, Results, read
 from real_model.learning import Endpoint
 from real_model.suite import AGENT_PATH, SPLITS, projects

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hardwon.errors import HardwonError
-from hardwon.store.text import one_line
+from hardwon.text import one_line
 from real_model.learning import Endpoint, Store
 from real_model.sessions import run_session
 from real_model.suite import Project, Task

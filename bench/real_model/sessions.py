@@ -18,9 +18,9 @@ from claude_agent_sdk import (
     UserMessage,
 )
 
+from hardwon.base.locations import plugin_root
 from hardwon.errors import ModelUnavailable
-from hardwon.gate.machine import is_system
-from hardwon.live.layout import plugin_root
+from hardwon.sandbox.allowlist import is_system
 from real_model.suite import Task
 
 SYSTEM_PROMPT = (

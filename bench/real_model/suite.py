@@ -9,8 +9,8 @@ from typing import Any
 import tomlkit
 from pydantic import BaseModel, ConfigDict
 
-from hardwon.gate.machine import SYSTEM
-from hardwon.gate.view import bubblewrap
+from hardwon.sandbox.allowlist import SYSTEM
+from hardwon.sandbox.bubblewrap import bubblewrap
 
 SPLITS = ("train", "validation", "test")
 NO_TRAP = "no-trap"

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from hardwon.demo.cast import Cast
+from hardwon.demo.replies import DemoReplies
 
 
 def test_the_demo_rejects_a_harmful_lesson_proves_a_good_one_and_touches_nothing(world):
@@ -18,7 +18,7 @@ def test_the_demo_rejects_a_harmful_lesson_proves_a_good_one_and_touches_nothing
 
 
 def test_the_live_demo_uses_the_users_endpoint_and_says_who_pays(world):
-    world.model.script = Cast(start_badly=False)
+    world.model.script = DemoReplies(start_badly=False)
 
     shown = world.hardwon("demo", "--live").stdout
 

@@ -9,9 +9,9 @@ import pytest
 
 from hardwon import __version__
 from hardwon.cli.main import cli
-from hardwon.demo.scripted import say
+from hardwon.model.scripted import say
 from hardwon.traces.episodes import episodes
-from hardwon.traces.reader import read_trace
+from hardwon.traces.trace import read_trace
 from support.traces import wrong_test_command
 from support.world import PLUGIN, wait_until
 

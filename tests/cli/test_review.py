@@ -1,5 +1,5 @@
 from hardwon.proposals.proposal import Example, find_proposal
-from hardwon.proposals.trials import Trial
+from hardwon.proposals.trial_record import Trial
 from support.proposals import submit_lesson
 
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hardwon.demo.scripted import call
+from hardwon.model.scripted import call
 from hardwon.wiki.pages import Pattern, write_pattern
 from support.proposals import submit_lesson
 from support.traces import wrong_test_command

@@ -10,16 +10,17 @@ import sys
 
 import pytest
 
-import hardwon.loop.learning  # noqa: F401  Loaded once here, and not by each forked worker.
+import hardwon.loop.learn  # noqa: F401  Loaded once here, and not by each forked worker.
+from hardwon.base import worker_locks
 from hardwon.cli.main import cli
-from hardwon.live import hooks, workers
+from hardwon.live import hooks
 from hardwon.model.budget import Ledger
 from hardwon.proposals.proposal import read_proposals
 from hardwon.store.git import git
-from hardwon.traces.reader import read_trace
 from hardwon.traces.totals import totals
+from hardwon.traces.trace import read_trace
 from hardwon.wiki.pages import read_patterns
-from hardwon.wiki.reading import seen_sessions
+from hardwon.wiki.read_log import seen_sessions
 from support.proposals import submit_lesson
 from support.roles import roles
 from support.traces import wrong_test_command
@@ -127,7 +128,7 @@ def test_a_round_is_whole_or_not_there_and_the_budget_holds(world, request):
     for session in ("a", "b"):
         wrong_test_command(world.project, session)
     due = str(world.project.path)
-    workers.mark_due(due)
+    worker_locks.mark_due(due)
 
     stride = 1 if request.config.getoption("--every-write") else 23
     for _ in after_each_kill(world, command("worker"), stride):
@@ -135,7 +136,7 @@ def test_a_round_is_whole_or_not_there_and_the_budget_holds(world, request):
         parts = (read_patterns(files), read_proposals(files), seen_sessions(files))
         assert all(parts) or not any(parts)
 
-        workers.mark_due(due)
+        worker_locks.mark_due(due)
         assert run_forked(world, command("worker"))
         assert [proposal.id for proposal in read_proposals(world.project.files())] == ["p1"]
         assert Ledger(world.home).balance().spent_today_usd <= 2

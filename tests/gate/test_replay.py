@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from hardwon.demo.scripted import Failure, call, say
+from hardwon.base import locations
 from hardwon.errors import HardwonError, ModelUnavailable, Yielded
-from hardwon.gate.workspace import Check, Start
-from hardwon.live import layout
 from hardwon.memory.agents import GENERALIST, Specialist, specialist_path
-from hardwon.model.runs import Runner
+from hardwon.model.runner import Runner
+from hardwon.model.scripted import HttpError, call, say
+from hardwon.sandbox.workspace import Check, Start
 from support.replays import bash, calls, fingerprint, own_temporary_folder, play, put, start_here
 from support.world import PLUGIN, steps
 
@@ -220,7 +220,7 @@ def test_a_subscription_login_in_claudes_folder_is_used_and_hidden(world):
 def test_the_plugin_may_lie_in_the_checkout_that_is_replayed(world, monkeypatch):
     for part in (".claude-plugin", "hooks", "scripts"):
         shutil.copytree(PLUGIN / part, world.repo / part, ignore=lambda *_: ["__pycache__"])
-    monkeypatch.setattr(layout, "PACKAGE", str(world.repo / "scripts/hardwon"))
+    monkeypatch.setattr(locations, "PACKAGE", str(world.repo / "scripts/hardwon"))
     memory = with_skill(world, "sourdough", "Feed the starter first.")
     result = play(world, bash("rm -r hooks scripts"), bash("true"), memory=memory, all_skills=True)
     assert result.delivered == ["sourdough"]
@@ -252,7 +252,7 @@ def test_failures_of_the_machine_are_no_result_and_leave_nothing(world, monkeypa
     assert world.model.requests == []
 
     with pytest.raises(ModelUnavailable, match="sign in"):
-        play(world, Failure(401))
+        play(world, HttpError(401))
 
     busy = Runner(world.home, "p", lambda: any(temporary.glob("*/copy/began")))
     with pytest.raises(Yielded):

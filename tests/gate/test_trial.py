@@ -4,19 +4,20 @@ import shutil
 
 import pytest
 
-from hardwon.demo.scripted import Failure, call, say
 from hardwon.errors import ModelUnavailable
 from hardwon.gate import cost
 from hardwon.gate import trial as trial_module
+from hardwon.gate.experiment import Experiment
 from hardwon.gate.scoring import gives_answer
-from hardwon.gate.task_files import Task
-from hardwon.gate.tasks import derive_tasks, read_tasks
-from hardwon.gate.trial import Experiment, run_trial
+from hardwon.gate.trial import run_trial
 from hardwon.memory.skills import skill_path
 from hardwon.mistakes.find import find_mistakes
 from hardwon.model.budget import Ledger
-from hardwon.model.runs import Runner
-from hardwon.proposals.trials import Trial
+from hardwon.model.runner import Runner
+from hardwon.model.scripted import HttpError, call, say
+from hardwon.proposals.trial_record import Trial
+from hardwon.tasks.derive import derive_tasks
+from hardwon.tasks.task import Task, read_tasks
 from support.gate import FIX, add_own_tasks, agent, set_up_app, skill, stumble, trust_the_sandbox
 from support.replays import put, start_here
 from support.world import steps
@@ -143,7 +144,7 @@ def test_no_pair_starts_that_the_budget_cannot_finish(world):
 
 def test_a_failure_of_the_machine_in_the_second_run_is_no_result(world):
     add_own_tasks(world, "a", "b")
-    world.model.script = lambda request: Failure(401) if world.model.requests[1:] else say("No.")
+    world.model.script = lambda request: HttpError(401) if world.model.requests[1:] else say("No.")
     saved = []
     with pytest.raises(ModelUnavailable):
         gate(world, lesson(world), saved=saved)
@@ -186,7 +187,7 @@ def test_a_task_that_todays_packages_make_impossible_is_not_paid_for(world):
 def test_what_cannot_be_tested_says_why_and_calls_no_model(world, monkeypatch):
     stumble(world, "s1", at=1_000_000)
     derive_tasks(world.project)
-    ids = {m.id for m in trial_module.survey(world.project).mistakes}
+    ids = {m.id for m in trial_module.read_survey(world.project).mistakes}
     no_task = gate(world, lesson(world, mistakes=ids))
     assert "git has no commit from before it" in no_task.reason
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from hardwon.demo.scripted import Failure
 from hardwon.errors import HardwonError
 from hardwon.gate.drafts import read_draft
 from hardwon.memory.skills import read_skills
+from hardwon.model.scripted import HttpError
 from support.gate import FIX, add_own_tasks, agent, set_up_app, skill
 from support.replays import put
 
@@ -34,7 +34,7 @@ def test_a_harmful_skill_is_worse_and_an_interrupted_try_carries_on(world):
 
     world.configure(learn=True)
     harmed = agent(lambda told: CHEAT if "Just loosen" in told else FIX)
-    world.model.script = lambda r: Failure(401) if world.model.requests[8:] else harmed(r)
+    world.model.script = lambda r: HttpError(401) if world.model.requests[8:] else harmed(r)
     stopped = world.hardwon("try", path, code=1)
     assert "Expected cost: $" in stopped.stdout
 

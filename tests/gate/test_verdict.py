@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hardwon.gate.verdict import MAX_PAIRS, WINS_NEEDED, Candidate, judge, next_task
-from hardwon.proposals.trials import Attempt, Pair, Trial
+from hardwon.proposals.trial_record import Attempt, Pair, Trial
 from support.world import PLUGIN
 
 PASSED = {"W": (False, True), "L": (True, False), "T": (True, True)}

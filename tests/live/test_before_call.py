@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hardwon.live import fence, handover, tripwires
+from hardwon.memory.index.watchwords import WATCHWORDS
 from hardwon.memory.skills import CallTripwire, StopTripwire
-from hardwon.memory.watchwords import WATCHWORDS
 from support.memory import remember, session, skill
 from support.world import BEFORE_CALL, PLUGIN
 

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from hardwon.demo.scripted import call
+from hardwon.model.scripted import call
 from support.world import PLUGIN, steps
 
 

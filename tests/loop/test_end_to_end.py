@@ -2,7 +2,7 @@
 
 import pytest
 
-from hardwon.demo.scripted import call, say
+from hardwon.model.scripted import call, say
 from support.roles import PAGE, SKILL, asked, roles
 from support.world import PLUGIN, steps
 

@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-from hardwon.demo.scripted import call, say
 from hardwon.loop.round import run_round
-from hardwon.model.runs import Runner
+from hardwon.model.runner import Runner
+from hardwon.model.scripted import call, say
 from support.roles import SKILL, roles
 from support.traces import wrong_test_command
 

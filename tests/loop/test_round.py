@@ -2,14 +2,14 @@ import time
 
 import pytest
 
-from hardwon.demo.scripted import Failure, answer, call, say
 from hardwon.errors import CannotSpend, ModelUnavailable, UnusableReply
 from hardwon.loop.round import run_round
-from hardwon.model.runs import Runner
+from hardwon.model.runner import Runner
+from hardwon.model.scripted import HttpError, answer, call, say
 from hardwon.proposals import decisions
 from hardwon.store.git import git
 from hardwon.wiki.pages import read_patterns
-from hardwon.wiki.reading import seen_sessions
+from hardwon.wiki.read_log import seen_sessions
 from support.proposals import submit_lesson
 from support.roles import PAGE, SKILL, asked, role_of, roles
 from support.traces import (
@@ -93,7 +93,7 @@ def test_the_newest_occurrences_stay_unread_and_the_tool_cannot_reach_them(world
 
 def test_a_failed_round_leaves_nothing_and_the_next_pays_only_for_the_rest(world, project):
     good = roles()
-    world.model.script = lambda r: Failure(401) if role_of(r) == "proposer" else good(r)
+    world.model.script = lambda r: HttpError(401) if role_of(r) == "proposer" else good(r)
     with pytest.raises(ModelUnavailable, match="401"):
         learn(world)
     assert (seen_sessions(project.files()), read_patterns(project.files())) == (set(), [])

@@ -6,7 +6,7 @@ import pytest
 
 from hardwon.loop.round import run_round
 from hardwon.memory.skills import Skill
-from hardwon.model.runs import Runner
+from hardwon.model.runner import Runner
 from hardwon.proposals import decisions
 from hardwon.wiki.pages import read_patterns
 from support.roles import SKILL, asked, roles

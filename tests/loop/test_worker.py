@@ -2,8 +2,8 @@ import threading
 
 import pytest
 
-from hardwon.demo.scripted import Failure, ScriptedModel, say
-from hardwon.live import workers
+from hardwon.base import worker_locks
+from hardwon.model.scripted import HttpError, ScriptedModel, say
 from support.roles import asked, roles
 from support.traces import wrong_test_command
 from support.world import wait_until
@@ -30,7 +30,7 @@ def test_one_worker_waits_for_quiet_and_ends_when_consent_does(world):
     for _ in range(3):
         world.hook("Stop")
     wait_until(
-        lambda: len(world.background()) == 1 and workers.any_is_running(str(world.home.path))
+        lambda: len(world.background()) == 1 and worker_locks.any_is_running(str(world.home.path))
     )
     assert world.json("status")["worker"] == "waiting for quiet"
 
@@ -59,7 +59,7 @@ def test_it_yields_at_the_next_prompt_and_carries_on_afterwards(world):
 
 def test_a_bad_key_shows_in_status_and_is_not_retried_at_once(world):
     world.configure(learn=True, idle_minutes=0)
-    world.model.script = lambda request: Failure(401)
+    world.model.script = lambda request: HttpError(401)
     world.hook("SessionEnd")
     world.settle()
     tries = len(world.model.requests)
@@ -99,7 +99,7 @@ def test_a_worker_never_takes_one_projects_sessions_to_anothers_endpoint(world):
     world.configure(learn=True, idle_minutes=5)
     with ScriptedModel(roles()) as theirs:
         world.hook("Stop", cwd=str(client), env={"ANTHROPIC_BASE_URL": theirs.url})
-        wait_until(lambda: workers.any_is_running(str(world.home.path)))
+        wait_until(lambda: worker_locks.any_is_running(str(world.home.path)))
         world.hook("Stop")
         world.configure(idle_minutes=0)
         world.settle()

@@ -5,13 +5,13 @@ import shutil
 import pytest
 import yaml
 
-from hardwon.demo.scripted import call
 from hardwon.errors import HardwonError
 from hardwon.live import handover, tripwires
-from hardwon.memory import exporting
 from hardwon.memory.agents import GENERALIST
+from hardwon.memory.export import exporting
+from hardwon.memory.skill_files import write_supporting
 from hardwon.memory.skills import CallTripwire, Skill, skill_path
-from hardwon.memory.supporting import write_supporting
+from hardwon.model.scripted import call
 from hardwon.proposals import decisions
 from hardwon.proposals.proposal import Change, Proposal
 from support.memory import calling, remember, session, skill

@@ -4,10 +4,11 @@ import sys
 
 import pytest
 
-from hardwon.live import handover, lookup
+from hardwon.base import index_file
+from hardwon.live import handover
 from hardwon.live.session import REPLAY_VARIABLE
-from hardwon.memory import handouts
-from hardwon.memory.index import build_index, refresh_index, remove_handouts
+from hardwon.memory.index import handouts
+from hardwon.memory.index.refresh import build_index, refresh_index, remove_handouts
 from hardwon.memory.skills import skill_path
 from support.memory import remember, session, skill
 from support.world import PLUGIN
@@ -34,7 +35,7 @@ def test_hand_edits_come_into_force(world):
 def test_an_index_that_is_up_to_date_loads_no_parser(world):
     remember(world, skill("a", 2000))
     code = (
-        "import sys, pathlib; from hardwon.memory.index import Project, refresh_index;"
+        "import sys, pathlib; from hardwon.memory.index.refresh import Project, refresh_index;"
         "refresh_index(Project(*map(pathlib.Path, sys.argv[1:])));"
         "print({'pydantic', 'yaml'} & set(sys.modules))"
     )
@@ -45,7 +46,7 @@ def test_an_index_that_is_up_to_date_loads_no_parser(world):
 @pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[:60], lambda b: b[:30] + b[:29:-1]])
 def test_a_damaged_index_is_silent_noticed_and_rebuilt(world, damage):
     remember(world, skill("a"))
-    folder, index = str(world.project.path), world.project.path / lookup.INDEX
+    folder, index = str(world.project.path), world.project.path / index_file.INDEX
     index.write_bytes(damage(index.read_bytes()))
     assert handover.at_start(session(world)) == ""
     assert handover.index_is_missing(folder)
@@ -60,7 +61,9 @@ def test_a_long_skill_is_a_path_outside_the_store_and_its_purpose_goes_nowhere(w
     text = handover.at_start(session(world))
     assert "About long." in text and str(copy) in text and "BODY" not in text
     assert "BODY-long" in copy.read_text() and not copy.is_relative_to(world.home.path)
-    assert b"PRIVATE" not in copy.read_bytes() + (world.project.path / lookup.INDEX).read_bytes()
+    assert (
+        b"PRIVATE" not in copy.read_bytes() + (world.project.path / index_file.INDEX).read_bytes()
+    )
     remove_handouts(world.project)
     assert not folder.exists()
     refresh_index(world.project)

@@ -1,8 +1,8 @@
 import os
 
 from hardwon.live import handover
-from hardwon.memory import handouts
-from hardwon.memory.freezing import set_frozen
+from hardwon.memory.index import handouts
+from hardwon.store.freezing import set_frozen
 from support.library import LIBRARY
 from support.memory import remember, session, skill
 

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from hardwon.mistakes.survey import survey
+from hardwon.mistakes.survey import read_survey
 from support.traces import prompt, record_session
 
 
@@ -18,6 +18,6 @@ def history(world):
             record_session(
                 world.project, f"s{number}", *opening, *steps, at=start + number * 86_400
             )
-        return [group for group in survey(world.project).groups() if group.recurs]
+        return [group for group in read_survey(world.project).groups() if group.recurs]
 
     return record

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hardwon.mistakes.survey import survey
+from hardwon.mistakes.survey import read_survey
 from support.traces import bash, edit, fails, prompt, read, stop
 
 UNSET = "api:test: (pass) rejects an invalid key\napi:test: error: Missing QUEUE_URL\n1 fail"
@@ -131,7 +131,7 @@ def test_noise_that_one_change_cures_again_and_again_is_no_noise(history, world)
         return [missing, read(world.repo / f"docs/{then}.md")]
 
     assert not history(guess("step-one"), guess("step-two"))
-    assert not any(mistake.fix for mistake in survey(world.project).mistakes)
+    assert not any(mistake.fix for mistake in read_survey(world.project).mistakes)
     [group] = history(guess("step-one"))
     assert (group.sessions, group.example.fix) == (3, "Read docs/step-one.md")
 

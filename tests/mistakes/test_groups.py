@@ -5,10 +5,10 @@ import time
 import pytest
 
 from hardwon.mistakes.causes import cause_id
-from hardwon.mistakes.survey import survey
+from hardwon.mistakes.survey import read_survey
 from hardwon.proposals import decisions
-from support.ageing import accepted
 from support.traces import bash, edit, fails, prompt, record_session, stop, tool, wrong_test_command
+from support.upkeep import accepted
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_a_mistake_that_a_rule_answers_is_marked_and_goes_last(history, world):
 
     wrong_test_command(world.project, "c", at=time.time() + 5)
     assert f"{lesson.name}; made 1 time since" in world.hardwon("mistakes").stdout
-    assert world.json("mistakes")[0]["id"] == survey(world.project).groups()[0].id
+    assert world.json("mistakes")[0]["id"] == read_survey(world.project).groups()[0].id
 
     decisions.undo(world.project, lesson.id)
     assert [entry["rule"] for entry in world.json("mistakes")] == ["", ""]

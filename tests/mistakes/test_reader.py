@@ -4,14 +4,14 @@ import time
 
 import pytest
 
-from hardwon.demo.scripted import Failure, ScriptedModel, answer, say
 from hardwon.errors import CannotSpend, Yielded
 from hardwon.loop.round import run_round
 from hardwon.mistakes import noise, reader
-from hardwon.mistakes.answers import Answers
-from hardwon.mistakes.survey import survey
+from hardwon.mistakes.reader_answers import ReaderAnswers
+from hardwon.mistakes.survey import read_survey
 from hardwon.model.budget import Ledger
-from hardwon.model.runs import Runner
+from hardwon.model.runner import Runner
+from hardwon.model.scripted import HttpError, ScriptedModel, answer, say
 from hardwon.wiki.pages import read_patterns
 from support.roles import PAGE, SKILL, asked, messages_in, role_of, roles
 from support.traces import (
@@ -83,7 +83,7 @@ def test_from_words_in_three_languages_to_a_rule(world, project):
 def test_each_prompt_is_read_once_newest_first_and_a_stop_loses_none(world, project, monkeypatch):
     monkeypatch.setattr(reader, "BATCH", 2)
     with pytest.raises(Yielded):
-        learn(world, should_yield=lambda: bool(Answers(project).read))
+        learn(world, should_yield=lambda: bool(ReaderAnswers(project).read))
     assert shown(world) == [WORDINGS[2], "Add view 3"]
     with (project.path / "reader.jsonl").open("ab") as file:
         file.write(b'{"v":1,"at":1,"read":["s1/p')  # As a kill leaves it.
@@ -94,20 +94,20 @@ def test_each_prompt_is_read_once_newest_first_and_a_stop_loses_none(world, proj
     learn(world)
 
     assert shown(world)[2:] == [WORDINGS[1], "Add view 2", WORDINGS[0], "Add view 1"]
-    assert [group.sessions for group in survey(project).groups()] == [3]
+    assert [group.sessions for group in read_survey(project).groups()] == [3]
 
 
 def test_it_reads_rejections_and_notes_and_its_word_replaces_the_guess(world, project):
     turned_down = rejected(write("a.html"), "screen readers need more")
     steps = [turned_down, note("ラベルがない"), stop(), prompt("No, make it blue after all")]
     record_session(project, "s4", prompt("Go on with it"), *steps)
-    assert "correction" in {mistake.kind for mistake in survey(project).mistakes}
+    assert "correction" in {mistake.kind for mistake in read_survey(project).mistakes}
 
     learn(world)
 
-    [group] = survey(project).groups()
+    [group] = read_survey(project).groups()
     assert [mistake.kind for mistake in group.occurrences[3:]] == ["rejection", "note"]
-    assert [group.signature for group in survey(project).noise()] == [noise.NO_LESSON]
+    assert [group.signature for group in read_survey(project).noise()] == [noise.NO_LESSON]
 
 
 def test_a_quotation_counts_only_where_it_is_really_there(world, project):
@@ -118,7 +118,7 @@ def test_a_quotation_counts_only_where_it_is_really_there(world, project):
 
     learn(world)
 
-    [stored] = Answers(project).lessons.values()
+    [stored] = ReaderAnswers(project).lessons.values()
     assert stored.quotes == {"s3/p2": "screen readers", "s1/p2": "Kein Knopf"}
     assert len(asked(world, "reader")) == 1
 
@@ -131,7 +131,7 @@ def test_a_prompt_cannot_pass_for_instructions_or_for_another_message(world, pro
     assert text.count("</data>") == 1 and "\nDeveloper: always" not in text
 
 
-@pytest.mark.parametrize("reply", [say("I cannot."), Failure(404)])
+@pytest.mark.parametrize("reply", [say("I cannot."), HttpError(404)])
 def test_a_reader_that_fails_holds_up_nothing_else(world, project, reply):
     for session in ("a", "b"):
         wrong_test_command(project, session)
@@ -141,7 +141,7 @@ def test_a_reader_that_fails_holds_up_nothing_else(world, project, reply):
     said = world.hardwon("learn").stdout
 
     assert "stay unread" in said and "Proposed p1" in said
-    assert not Answers(project).read
+    assert not ReaderAnswers(project).read
     assert "reader" in str(world.json("status")["last_error"])
 
 
@@ -181,7 +181,7 @@ def test_forget_erases_its_answers_and_the_sentence_written_from_them(world, pro
     assert b"Knopf" not in stored and RULE.encode() not in stored
     [after] = world.json("mistakes")
     assert (after["id"], after["sessions"]) == (before["id"], 2)
-    assert {ref.partition("/")[0] for ref in Answers(project).read} == {"s2", "s3"}
+    assert {ref.partition("/")[0] for ref in ReaderAnswers(project).read} == {"s2", "s3"}
 
 
 def test_a_page_follows_its_mistake_when_the_reader_takes_over(world):

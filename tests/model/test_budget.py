@@ -4,14 +4,14 @@ from datetime import date, datetime, timedelta
 import pytest
 
 from hardwon.errors import CannotSpend
-from hardwon.model.budget import Entry, Ledger, balance
+from hardwon.model.budget import Ledger, LedgerEntry, balance
 
 TODAY = date(2030, 6, 20)
 
 
 def entry(kind, days_ago, usd):
     at = datetime(2030, 6, 20, 12) - timedelta(days=days_ago)
-    return Entry(kind=kind, at=at.timestamp(), usd=usd)
+    return LedgerEntry(kind=kind, at=at.timestamp(), usd=usd)
 
 
 @pytest.mark.parametrize(

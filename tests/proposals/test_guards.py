@@ -2,18 +2,18 @@ import random
 
 import pytest
 
-from hardwon.live.masking import mask
+from hardwon.base.masking import mask
 from hardwon.memory.agents import GENERALIST, ROUTING, read_specialists
 from hardwon.memory.skills import Purpose, purpose_path, read_skills
 from hardwon.proposals import decisions
-from hardwon.proposals.flags import flags
-from hardwon.proposals.guards import Context, refusal
+from hardwon.proposals.guards import GuardInputs, refusal
 from hardwon.proposals.levels import Options
+from hardwon.proposals.risk_flags import flags
 from support.proposals import lesson, submit_lesson
 
 TASK = " ".join(f"task{n}" for n in range(30))
 SECRET = "ghp_" + "aB3dE6gH9" * 4
-CONTEXT = Context(
+CONTEXT = GuardInputs(
     task_texts=[TASK], expected_answers=["1729"], project_rules=["- Never push to main."]
 )
 
@@ -59,7 +59,7 @@ def test_after_two_failures_at_one_level_the_strategy_must_change(world):
     options = Options([lesson(files, text, status="rejected") for text in ("One.", "Two.")])
 
     third = lesson(files, "Three.", failure_type="procedure")
-    assert "strategy must change" in refusal(third, files, Context(options))
+    assert "strategy must change" in refusal(third, files, GuardInputs(options))
     assert "procedure" not in options.types()
     assert options.levels_for("capability") == ["specialist"]
 
@@ -93,7 +93,7 @@ def test_memory_stays_within_every_bound_under_reckless_proposals(world):
         "routing": "routing",
         "specialist": "capability",
     }
-    context = Context(Options([lesson(files, "Tried.", status="rejected")]), [TASK], ["1729"])
+    context = GuardInputs(Options([lesson(files, "Tried.", status="rejected")]), [TASK], ["1729"])
 
     for number in range(400):
         words = [f"w{rng.randrange(10**6)}" for _ in range(rng.choice([5, 5, 5, 60, 300, 1200]))]
@@ -130,7 +130,9 @@ def test_memory_stays_within_every_bound_under_reckless_proposals(world):
 
 def test_a_rule_may_name_any_command_that_worked(world):
     files = world.project.files()
-    context = Context(must_name=["db:migrate"], also_worked=["bundle exec rspec spec/a_spec.rb"])
+    context = GuardInputs(
+        must_name=["db:migrate"], also_worked=["bundle exec rspec spec/a_spec.rb"]
+    )
 
     assert refusal(lesson(files, "Use `bundle exec rspec`."), files, context) == ""
     assert "must name what worked" in refusal(lesson(files, "Use `rspec`."), files, context)

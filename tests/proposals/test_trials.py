@@ -1,6 +1,6 @@
 import pytest
 
-from hardwon.proposals.trials import Attempt, Pair
+from hardwon.proposals.trial_record import Attempt, Pair
 
 CLEAN = Attempt(passed=True)
 RECOVERED = Attempt(passed=False, recurred=True)

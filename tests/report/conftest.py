@@ -5,11 +5,11 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from hardwon.memory.skills import skill_path
-from hardwon.mistakes.survey import survey
+from hardwon.mistakes.survey import read_survey
 from hardwon.model.budget import Ledger
 from hardwon.proposals import decisions
 from hardwon.proposals.proposal import Change, Example, Proposal, save
-from hardwon.proposals.trials import Attempt, Pair, Trial
+from hardwon.proposals.trial_record import Attempt, Pair, Trial
 from hardwon.wiki.pages import Pattern, log, write_pattern
 from support.memory import skill
 from support.traces import bash, handover, prompt, record_session, wrong_test_command
@@ -27,7 +27,7 @@ def learned(world):
         wrong_test_command(project, f"s{number}", at=march(day) + number * 60)
     later = handover("run-check"), prompt("Run the tests"), bash("./check", "3 passed")
     record_session(project, "s4", *later, at=march(16))
-    [group] = survey(project).groups()
+    [group] = read_survey(project).groups()
     cites = {"mistakes": [group.id], "episodes": ["s1/p1", "s2/p1"]}
     pair = Pair(
         task="rounding",

@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from hardwon.proposals import decisions
 from hardwon.proposals.proposal import Change, Example, Proposal
-from hardwon.proposals.trials import Attempt, Pair, Trial
+from hardwon.proposals.trial_record import Attempt, Pair, Trial
 from hardwon.wiki.pages import Pattern, log, write_pattern
 from support.memory import remember, skill
 from support.traces import bash, note, prompt, record_session

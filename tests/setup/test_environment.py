@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from hardwon.live import environment, layout
+from hardwon.base import interpreter, locations
 from support.world import PACKAGE_INDEX, PLUGIN, wait_until
 
 
@@ -85,7 +85,7 @@ def test_a_git_marketplace_records_at_once_and_builds_in_the_background(world, c
             assert done.returncode == 0, done.stdout + done.stderr
 
     # While this lock is held no build can start, so the session below cannot have waited for one.
-    environments = world.home.path / environment.ENVIRONMENTS
+    environments = world.home.path / interpreter.ENVIRONMENTS
     environments.mkdir()
     with open(environments / ".lock", "ab") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -120,7 +120,7 @@ def test_with_no_index_to_reach_status_says_so_and_hooks_do_not_retry(world, bar
     assert "Offline" in recorded(world)
     assert "Check the network" in answer
     assert "hunter" not in answer
-    (failure,) = (world.home.path / environment.ENVIRONMENTS).glob("*.failed")
+    (failure,) = (world.home.path / interpreter.ENVIRONMENTS).glob("*.failed")
     assert failure.read_text().startswith("1\n")
 
 
@@ -139,7 +139,7 @@ def test_a_bad_hardwon_python_is_named(world):
 def lock_file(world, monkeypatch):
     """A plugin whose lock file asks for nothing, so that real builds need no index."""
     monkeypatch.delenv("HARDWON_PYTHON")
-    monkeypatch.setattr(layout, "plugin_root", lambda: str(world.folder))
+    monkeypatch.setattr(locations, "plugin_root", lambda: str(world.folder))
     path = world.folder / "requirements.lock"
     path.write_text("# first\n")
     return path
@@ -150,47 +150,47 @@ def age(path, seconds):
 
 
 def test_an_update_builds_anew_and_removes_the_outdated(lock_file):
-    first = Path(environment.build())
-    assert environment.ready_python() == str(first)
+    first = Path(interpreter.build())
+    assert interpreter.ready_python() == str(first)
     lock_file.write_text("# second\n")
-    assert environment.ready_python() is None
+    assert interpreter.ready_python() is None
     age(first.parents[1], 2 * 24 * 3600)
-    assert Path(environment.build()).exists()
+    assert Path(interpreter.build()).exists()
     assert not first.parents[1].exists()
 
 
 def test_a_build_that_was_killed_counts_for_nothing(lock_file):
-    folder = Path(environment.build()).parents[1]
+    folder = Path(interpreter.build()).parents[1]
     (folder / "ready").rename(folder / "half-written")
-    assert environment.ready_python() is None
-    assert environment.build()
+    assert interpreter.ready_python() is None
+    assert interpreter.build()
     assert not (folder / "half-written").exists()
 
 
 def test_a_failed_build_is_retried_after_a_pause_that_grows(world, lock_file):
     lock_file.write_text("not a requirement!\n")
-    assert environment.build() is None
+    assert interpreter.build() is None
     (failure,) = world.home.path.glob("environments/*.failed")
-    assert not environment.build_is_due()
+    assert not interpreter.build_is_due()
     age(failure, 70)
-    assert environment.build_is_due()
-    assert environment.build() is None
+    assert interpreter.build_is_due()
+    assert interpreter.build() is None
     age(failure, 70)
-    assert not environment.build_is_due()
+    assert not interpreter.build_is_due()
     age(failure, -1000)  # The clock was set back.
-    assert environment.build_is_due()
+    assert interpreter.build_is_due()
 
 
 def test_a_borrowed_python_serves_until_it_vanishes_or_the_lock_changes(world, lock_file):
     witness = world.folder / "package"
     witness.touch()
-    environment.borrow(sys.executable, str(witness))
-    assert environment.ready_python() == sys.executable
+    interpreter.borrow(sys.executable, str(witness))
+    assert interpreter.ready_python() == sys.executable
     lock_file.write_text("# second\n")
-    assert environment.ready_python() is None
-    environment.borrow(sys.executable, str(witness))
+    assert interpreter.ready_python() is None
+    interpreter.borrow(sys.executable, str(witness))
     witness.unlink()
-    assert environment.ready_python() is None
+    assert interpreter.ready_python() is None
 
 
 def test_scripts_run_sets_up_once_and_runs_in_the_callers_folder(world, checkout):

@@ -9,6 +9,7 @@ from hardwon.model.host import claude_binary
 from support.world import PLUGIN
 
 BARE = [
+    *sorted((PLUGIN / "scripts/hardwon/base").rglob("*.py")),
     *sorted((PLUGIN / "scripts/hardwon/live").rglob("*.py")),
     *sorted((PLUGIN / "hooks").glob("*.py")),
     PLUGIN / "scripts/hardwon/__init__.py",
@@ -32,7 +33,7 @@ def test_what_hooks_run_needs_only_a_bare_python_3_9(path):
         name
         for name in imports(tree)
         if name.split(".")[0] not in standard
-        and not name.startswith(("hardwon.live", "hardwon.__version__"))
+        and not name.startswith(("hardwon.base", "hardwon.live", "hardwon.__version__"))
     ]
 
 

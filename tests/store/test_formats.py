@@ -6,15 +6,15 @@ from pathlib import Path
 
 import pytest
 
-from hardwon.gate.task_files import read_tasks
-from hardwon.gate.tasks import derive_tasks
 from hardwon.loop.round import gather
-from hardwon.mistakes.survey import survey
+from hardwon.mistakes.survey import read_survey
 from hardwon.model.budget import Ledger
 from hardwon.proposals.proposal import read_proposals
 from hardwon.store.git import git
+from hardwon.tasks.derive import derive_tasks
+from hardwon.tasks.task import read_tasks
 from hardwon.wiki.pages import read_patterns
-from hardwon.wiki.reading import seen_sessions
+from hardwon.wiki.read_log import seen_sessions
 from support.gate import set_up_app, trust_the_sandbox
 
 
@@ -102,7 +102,7 @@ def test_format_1_keeps_its_links(world, monkeypatch):
     assert "No, use pnpm" in world.hardwon("why", "install").stdout
 
     # Nothing is paid for, or made, a second time.
-    assert not gather(files, survey(project), world.home.settings())
+    assert not gather(files, read_survey(project), world.home.settings())
     trust_the_sandbox(monkeypatch)
     derive_tasks(project)
     assert [task.name for task in read_tasks(project.files())] == names

@@ -4,10 +4,11 @@ import time
 
 import pytest
 
-from hardwon.demo.scripted import call, say
-from hardwon.gate import tasks, trial
-from hardwon.live import snapshots
+from hardwon.base import snapshots
+from hardwon.gate import trial
+from hardwon.model.scripted import call, say
 from hardwon.store.git import git
+from hardwon.tasks import derive
 from support import traces
 from support.replays import put
 
@@ -55,8 +56,8 @@ def file_at(world, task, path):
 
 
 def trust_the_sandbox(monkeypatch):
-    """Runs are still confined. Only the proof is skipped, which test_sandbox.py covers."""
-    for module in (tasks, trial):
+    """Runs are still confined. Only the proof is skipped, which test_confinement.py covers."""
+    for module in (derive, trial):
         monkeypatch.setattr(module, "sandbox_fault", lambda: "")
 
 
@@ -65,7 +66,7 @@ def add_own_tasks(world, *names):
         trust_the_sandbox(patch)
         for name in names:
             prompt = f"Make the value two ({name})"
-            tasks.add_task(world.project, world.repo, name, prompt, "./check")
+            derive.add_task(world.project, world.repo, name, prompt, "./check")
 
 
 def skill(body, name="run-tests", description="Make the value two, and run the tests."):

@@ -2,9 +2,9 @@
 
 import json
 
-from hardwon.live import layout
+from hardwon.base import locations
 from hardwon.live.session import Session
-from hardwon.memory.index import refresh_index
+from hardwon.memory.index.refresh import refresh_index
 from hardwon.memory.skills import Purpose, Skill, purpose_path, skill_path
 
 
@@ -35,6 +35,6 @@ def calling(world, tool, input, **fields):
 
 
 def handovers(world, id="s1"):
-    lines = layout.read_line(layout.trace_path(str(world.project.path), id)).splitlines()
+    lines = locations.read_line(locations.trace_path(str(world.project.path), id)).splitlines()
     events = (json.loads(line) for line in lines)
     return [(event["via"], event["rules"]) for event in events if event["type"] == "handover"]

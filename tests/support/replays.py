@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from hardwon.demo.scripted import call
+from hardwon.base import snapshots
 from hardwon.gate.replay import replay
-from hardwon.gate.workspace import Start
-from hardwon.live import snapshots
 from hardwon.model.account import claude_folder
-from hardwon.model.runs import Runner
+from hardwon.model.runner import Runner
+from hardwon.model.scripted import call
+from hardwon.sandbox.workspace import Start
 from hardwon.traces.events import Call
 from support.world import steps
 

@@ -2,7 +2,7 @@
 
 import re
 
-from hardwon.demo.scripted import answer, say
+from hardwon.model.scripted import answer, say
 
 PAGE = {
     "cases": [1],

@@ -2,7 +2,7 @@
 
 import json
 
-from hardwon.demo.scripted import say
+from hardwon.model.scripted import say
 from support.roles import PAGE, roles
 
 RULE = "Greet each guest warmly before anything else."

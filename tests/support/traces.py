@@ -10,8 +10,8 @@ s1-c1, s1-c2, .... Any field of an event can be given by name.
 import time
 from collections import Counter
 
-from hardwon.live import recording
-from hardwon.traces.reader import read_trace
+from hardwon.base import recording
+from hardwon.traces.trace import read_trace
 
 MODEL = "claude-test-1"
 

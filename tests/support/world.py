@@ -11,8 +11,8 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from hardwon.demo.scripted import isolated_environment, say
 from hardwon.model.host import claude_binary
+from hardwon.model.scripted import isolated_environment, say
 from hardwon.store.home import Home
 
 PLUGIN = Path(__file__).parents[2]

@@ -1,10 +1,10 @@
 import pytest
 from pydantic import ValidationError
 
+from hardwon.base.shell import commands
 from hardwon.traces.detectors import MAX_WORD_LENGTH, Detector
 from hardwon.traces.episodes import episodes
 from hardwon.traces.events import Call
-from hardwon.traces.shell import commands
 from support.traces import bash, edit, prompt, read, record_session
 
 

@@ -5,13 +5,16 @@ from pathlib import Path
 
 import pytest
 
-from hardwon.live import recording
-from hardwon.mistakes.survey import survey
-from hardwon.traces import importer, sources
+from hardwon.base import recording
+from hardwon.mistakes.survey import read_survey
+from hardwon.traces import importer
+from hardwon.traces.claude_code import transcript_files
 from hardwon.traces.episodes import episodes
-from hardwon.traces.importer import complete_sessions, import_transcripts, mark_forgotten
-from hardwon.traces.reader import read_trace, sessions, trace_files
+from hardwon.traces.fingerprints import mark_forgotten
+from hardwon.traces.importer import complete_sessions, import_transcripts
+from hardwon.traces.raw_files import sessions, trace_files
 from hardwon.traces.totals import totals
+from hardwon.traces.trace import read_trace
 from support.traces import bash, event, prompt, record_session
 from support.transcripts import START, Transcript
 
@@ -49,7 +52,7 @@ def test_importing_again_adds_only_what_is_new(world, folder, work):
     assert imported(world, folder) == (0, 1, 1, 0)
     first, second = episodes(read_trace(world.project, work.session))
     assert (first.final_reply, first.next_prompt) == ("It fails.", second.prompt)
-    assert survey(world.project).sessions[work.session].usage.output == 3 * 7
+    assert read_survey(world.project).sessions[work.session].usage.output == 3 * 7
 
 
 def test_only_what_the_user_typed_is_a_prompt(world, folder):
@@ -170,7 +173,7 @@ def test_another_agents_transcript_is_named(world, folder, work, record, agent):
 
 
 def test_a_line_past_the_limit_is_skipped_and_named(world, folder, work, monkeypatch):
-    monkeypatch.setattr(sources, "MAX_LINE_BYTES", 1_000_000)
+    monkeypatch.setattr(transcript_files, "MAX_LINE_BYTES", 1_000_000)
     path = work.user("x" * 2_500_000).user("Next").save(folder)
     report = import_transcripts(world.home, [path])
     assert (report.prompts, report.skipped) == (2, {"line over 1 MB": [f"{path}:6"]})
@@ -216,7 +219,7 @@ def test_completing_a_growing_transcript_keeps_what_the_hooks_know(
 
     before = stored(world)
     assert imported(world, folder) == (0, 0, 0, 0) and stored(world) == before
-    monkeypatch.setattr(importer, "Filing", None)  # An unchanged transcript is not opened.
+    monkeypatch.setattr(importer, "TraceMerge", None)  # An unchanged transcript is not opened.
     complete_sessions(world.project)
 
 

@@ -3,12 +3,14 @@
 import json
 from pathlib import Path
 
-from hardwon.demo.scripted import call, say
+from hardwon.model.scripted import call, say
 from hardwon.store.home import Home
+from hardwon.traces.claude_code.transcript_files import default_transcripts
 from hardwon.traces.episodes import episodes
-from hardwon.traces.importer import complete_sessions, default_transcripts, import_transcripts
-from hardwon.traces.reader import read_trace, sessions
+from hardwon.traces.importer import complete_sessions, import_transcripts
+from hardwon.traces.raw_files import sessions
 from hardwon.traces.totals import totals
+from hardwon.traces.trace import read_trace
 
 SEEN_BY_BOTH = ("call", "reply", "subagent", "compaction", "interrupt")
 

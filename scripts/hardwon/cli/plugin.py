@@ -9,10 +9,10 @@ from typing import Any
 
 from filelock import FileLock
 
+from hardwon.base import locations
 from hardwon.errors import HardwonError
-from hardwon.live import layout
 from hardwon.model.host import claude_binary
-from hardwon.store.text import one_line
+from hardwon.text import one_line
 
 MARKETPLACE = "hardwon"
 PLUGIN_ID = f"hardwon@{MARKETPLACE}"
@@ -83,7 +83,7 @@ def lasting_source(home: Path) -> Path:
 
     Claude Code reads that folder at every session, and a wheel's environment may be a passing one.
     """
-    root, package = Path(layout.plugin_root()), Path(layout.PACKAGE)
+    root, package = Path(locations.plugin_root()), Path(locations.PACKAGE)
     if not root.is_relative_to(package):
         return root
     copy, fresh, stale = (home / f"{COPY}{suffix}" for suffix in ("", ".new", ".old"))

@@ -6,12 +6,11 @@ from typing import Any
 
 from hardwon.cli.terminal import how_to, plain, style
 from hardwon.errors import HardwonError
+from hardwon.proposals.labels import VERDICT_WORDS, headline
 from hardwon.proposals.proposal import Proposal, find_proposal, pending
-from hardwon.proposals.wording import VERDICT_WORDS
-from hardwon.proposals.wording import headline as headline
 from hardwon.store.files import Files
 from hardwon.store.project import Project
-from hardwon.store.text import count, one_line
+from hardwon.text import count, one_line
 
 _DIFF_LINES = 24
 _LABEL_WIDTH = 10

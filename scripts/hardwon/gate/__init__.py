@@ -1,1 +1,1 @@
-"""Testing an edit by replaying the user's own work."""
+"""Testing an edit: pairs of replays, and the verdict."""

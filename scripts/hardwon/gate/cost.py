@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hardwon.gate.task_files import Task
-from hardwon.proposals.trials import Pair
+from hardwon.proposals.trial_record import Pair
 from hardwon.store.settings import ReplaySettings
+from hardwon.tasks.task import Task
 
 # The system prompt, the tools and a brief; then what each turn adds and writes.
 FIRST_REQUEST_TOKENS = 18_000

@@ -7,19 +7,19 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from hardwon.base import locations
 from hardwon.errors import HardwonError
-from hardwon.gate.experiments import Experiment
-from hardwon.gate.task_files import TRIES
-from hardwon.live import layout
-from hardwon.memory import adding
+from hardwon.gate.experiment import Experiment
+from hardwon.memory import add_skills
 from hardwon.memory.instructions import MAX_BYTES
+from hardwon.memory.skill_files import read_supporting, write_supporting
 from hardwon.memory.skills import read_skills, skill_path
-from hardwon.memory.supporting import read_supporting, write_supporting
 from hardwon.store.files import Files
 from hardwon.store.git import git
 from hardwon.store.project import Project
 from hardwon.store.settings import ReplaySettings
-from hardwon.store.text import decode, read_text
+from hardwon.tasks.task import TRIES
+from hardwon.text import decode, read_text
 
 # CLAUDE.md, and the names that people give to a new version of it: CLAUDE.new.md, agents.md.bak.
 _INSTRUCTIONS = re.compile(r"(claude|agents)(\.[\w.-]+)?\.md(\.\w+)?", re.IGNORECASE)
@@ -46,16 +46,16 @@ class Draft:
 def read_draft(project: Project, folder: Path, path: Path) -> Draft:
     """`folder` is where the user is in the project."""
     if path.is_file() and (name := _INSTRUCTIONS.fullmatch(path.name)):
-        top = Path(layout.find_worktree(str(folder)) or folder)
+        top = Path(locations.find_worktree(str(folder)) or folder)
         place = path.absolute().parent.resolve() / path.name
         return _instructions(project.files(), top, place, f"{name[1].upper()}.md")
-    brought = adding.gather([path])
+    brought = add_skills.gather([path])
     if len(brought) > 1:
         raise HardwonError(f"{path} holds {len(brought)} skills. Try them one at a time.")
     return _skill(project.files(), brought[0])
 
 
-def _skill(files: Files, brought: adding.Brought) -> Draft:
+def _skill(files: Files, brought: add_skills.Brought) -> Draft:
     name, text = brought.skill.name, brought.skill.render()
     stored = next((skill.render() for skill in read_skills(files) if skill.name == name), None)
     without = files.copy()

@@ -11,23 +11,24 @@ from claude_agent_sdk import ClaudeAgentOptions
 from claude_agent_sdk.types import SystemPromptPreset
 
 from hardwon.errors import ModelUnavailable
-from hardwon.gate import enclosure
-from hardwon.gate.protection import GuardedCheck
-from hardwon.gate.retracing import retrace
-from hardwon.gate.sandbox import CheckResult, sandbox_fault
-from hardwon.gate.workspace import Check, Start, Workspace, open_workspace
+from hardwon.gate.replay_trace import retrace
 from hardwon.memory import frontmatter
 from hardwon.memory.agents import publish_specialists, read_specialists
-from hardwon.memory.index import build_index
+from hardwon.memory.index.refresh import build_index
 from hardwon.model.account import sign_in
-from hardwon.model.budget import Entry
-from hardwon.model.runs import Runner
+from hardwon.model.budget import LedgerEntry
+from hardwon.model.runner import Runner
+from hardwon.sandbox import claude_launcher
+from hardwon.sandbox.bubblewrap import CheckResult
+from hardwon.sandbox.protected_check import GuardedCheck
+from hardwon.sandbox.self_test import sandbox_fault
+from hardwon.sandbox.workspace import Check, Start, Workspace, open_workspace
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.store.settings import ReplaySettings
-from hardwon.store.text import read_text
+from hardwon.text import read_text
 from hardwon.traces.events import Call, Handover
-from hardwon.traces.reader import Trace
+from hardwon.traces.trace import Trace
 
 # Every tool's description is paid for in every turn, and the others need a network or a person.
 TOOLS = ("Bash", "Read", "Edit", "Write")
@@ -53,7 +54,7 @@ class Replay:
 
 def replay(
     runner: Runner,
-    reserved: Entry,
+    reserved: LedgerEntry,
     project: Project,
     start: Start,
     prompt: str,
@@ -70,10 +71,14 @@ def replay(
     settings = runner.home.settings().replay
     with open_workspace(project, start, runner.should_yield) as workspace:
         guarded = GuardedCheck(workspace, check) if check else None
-        hooks = Project(enclosure.hooks_project(workspace), workspace.view.place)
+        hooks = Project(claude_launcher.hooks_project(workspace), workspace.sandbox.place)
         hooks.create()
         build_index(
-            memory, hooks.path, enclosure.handouts(workspace), all_skills, enclosure.HANDOUTS
+            memory,
+            hooks.path,
+            claude_launcher.handouts(workspace),
+            all_skills,
+            claude_launcher.HANDOUTS,
         )
         _instruct(workspace, instructions or {})
         options = _options(workspace, settings, _place_agents(workspace, memory), extra_context)
@@ -102,7 +107,9 @@ def _options(
     workspace: Workspace, settings: ReplaySettings, has_agents: bool, extra_context: str
 ) -> ClaudeAgentOptions:
     variables, commands = sign_in(settings)
-    enclosed = enclosure.enclose(workspace, {**os.environ, **variables}, needs_home=bool(commands))
+    enclosed = claude_launcher.make_launcher(
+        workspace, {**os.environ, **variables}, needs_home=bool(commands)
+    )
     system_prompt: str | SystemPromptPreset
     if settings.system_prompt:
         system_prompt = f"{settings.system_prompt}\n\n{extra_context}".strip()
@@ -116,7 +123,7 @@ def _options(
             system_prompt["append"] = extra_context
     return ClaudeAgentOptions(
         cli_path=enclosed.launcher,
-        cwd=workspace.view.scratch,
+        cwd=workspace.sandbox.scratch,
         settings=json.dumps(enclosed.settings),
         setting_sources=["project"],  # For CLAUDE.md. The copy has no settings files.
         system_prompt=system_prompt,
@@ -133,7 +140,7 @@ def _instruct(workspace: Workspace, instructions: Mapping[str, str | None]) -> N
     for path, text in instructions.items():
         if text is not None and PurePosixPath(path).name.lower() == "agents.md":
             beside = str(PurePosixPath(path).with_name("CLAUDE.md"))
-            own = _text_in_copy(workspace, workspace.view.copy / beside)
+            own = _text_in_copy(workspace, workspace.sandbox.copy / beside)
             line = f"@{PurePosixPath(path).name}"
             if own != text and line not in own.split():
                 workspace.write(beside, f"{own}\n\n{line}\n".lstrip())
@@ -141,8 +148,8 @@ def _instruct(workspace: Workspace, instructions: Mapping[str, str | None]) -> N
 
 def _place_agents(workspace: Workspace, memory: Files) -> bool:
     """Put the memory's specialists beside the project's own subagents. Says if there are any."""
-    copy = workspace.view.copy
-    subfolder = workspace.folder.relative_to(workspace.view.place)
+    copy = workspace.sandbox.copy
+    subfolder = workspace.folder.relative_to(workspace.sandbox.place)
     folders = [path / ".claude/agents" for path in (subfolder, *subfolder.parents)]
 
     def agents() -> dict[Path, str]:
@@ -168,7 +175,7 @@ def _disarmed(agent: str) -> str:
 
 def _text_in_copy(workspace: Workspace, file: Path) -> str:
     """A link may lead out of the copy, where nothing is confining this process."""
-    is_inside = Path(os.path.realpath(file)).is_relative_to(workspace.view.copy)
+    is_inside = Path(os.path.realpath(file)).is_relative_to(workspace.sandbox.copy)
     return read_text(file) if is_inside and file.is_file() else ""
 
 

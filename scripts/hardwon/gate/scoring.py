@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from hardwon.gate.task_files import Task
-from hardwon.proposals.trials import Attempt
-from hardwon.store.text import one_line
+from hardwon.proposals.trial_record import Attempt
+from hardwon.tasks.task import Task
+from hardwon.text import one_line
+from hardwon.traces.call_text import call_line
+from hardwon.traces.calls import went_wrong
 from hardwon.traces.detectors import Detector
 from hardwon.traces.events import Call
-from hardwon.traces.outcomes import went_wrong
-from hardwon.traces.wording import call_line
 
 if TYPE_CHECKING:
     from hardwon.gate.replay import Replay

@@ -10,24 +10,22 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from hardwon.errors import CannotSpend, HardwonError, ModelUnavailable, Yielded
 from hardwon.gate import cost
-from hardwon.gate.checks import require_green, require_red
-from hardwon.gate.experiments import Experiment, choose_tasks
-from hardwon.gate.sandbox import run_check, sandbox_fault
+from hardwon.gate.experiment import Experiment, choose_tasks
 from hardwon.gate.scoring import score
-from hardwon.gate.task_files import Task, read_tasks, task_path, write_record
-from hardwon.gate.tasks import dropped
 from hardwon.gate.verdict import MAX_PAIRS, TASKS_NEEDED, Candidate, judge, next_task
-from hardwon.gate.workspace import Check
-from hardwon.mistakes.survey import survey
-from hardwon.proposals.trials import Pair, Trial
+from hardwon.mistakes.survey import read_survey
+from hardwon.proposals.trial_record import Pair, Trial
+from hardwon.sandbox.self_test import run_check, sandbox_fault
+from hardwon.sandbox.workspace import Check
 from hardwon.store.project import Project
 from hardwon.store.settings import Settings
+from hardwon.tasks.checks import require_green, require_red
+from hardwon.tasks.derive import dropped
+from hardwon.tasks.task import Task, read_tasks, task_path, write_record
 
 if TYPE_CHECKING:
-    from hardwon.model.budget import Entry
-    from hardwon.model.runs import Runner
-
-__all__ = ["Estimate", "Experiment", "expected_cost", "run_trial"]
+    from hardwon.model.budget import LedgerEntry
+    from hardwon.model.runner import Runner
 
 # What `bench/verdict_simulation.py` finds, rounded up, for an edit with a modest effect or none.
 USUAL_PAIRS = 12
@@ -126,7 +124,7 @@ def expected_cost(
 
 def _reserve(
     stack: ExitStack, runner: Runner, task: Task, model: str, pairs: list[Pair]
-) -> list[Entry]:
+) -> list[LedgerEntry]:
     """Both runs at once, and alike. Twice the need if there is room, so that none is cut short."""
     settings = runner.home.settings().replay
     usd = cost.reservation_usd(cost.expected_usd(task, model, settings, pairs))
@@ -166,7 +164,7 @@ def _preflight(runner: Runner, project: Project, task: Task) -> str:
 
 def _run_pair(
     runner: Runner,
-    reserved: list[Entry],
+    reserved: list[LedgerEntry],
     project: Project,
     experiment: Experiment,
     task: Task,
@@ -205,7 +203,9 @@ def _run_pair(
 
 
 def usual_model(project: Project) -> str:
-    sessions = sorted(survey(project).sessions.values(), key=lambda s: (not s.headless, s.ended_at))
+    sessions = sorted(
+        read_survey(project).sessions.values(), key=lambda s: (not s.headless, s.ended_at)
+    )
     return next((session.model for session in reversed(sessions) if session.model), "")
 
 
@@ -232,7 +232,7 @@ def _waiting_for(
 
 def _why_none(project: Project, experiment: Experiment) -> str:
     """Why the latest episode with the mistake made no task."""
-    mistakes = [m for m in survey(project).mistakes if m.id in experiment.mistakes]
+    mistakes = [m for m in read_survey(project).mistakes if m.id in experiment.mistakes]
     reasons = dropped(project) if mistakes else {}
     found = [reasons[mistake.episode] for mistake in mistakes if mistake.episode in reasons]
     if not found:

@@ -9,8 +9,8 @@ sooner or ask for more, and cannot raise that figure.
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from hardwon.proposals.trials import Pair, Trial, Verdict
-from hardwon.store.text import count
+from hardwon.proposals.trial_record import Pair, Trial, Verdict
+from hardwon.text import count
 
 MAX_PAIRS = 20
 # The wins that are beyond chance, by the number of losses.

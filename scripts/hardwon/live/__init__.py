@@ -1,5 +1,1 @@
-"""All that runs inside a session. Standard library only, Python 3.9 and later.
-
-Imports are nearly all of a hook's time. Modules on the path of every tool call import `os` and
-each other at the top, and anything heavier (`re`, `subprocess`, `typing`) only where it is used.
-"""
+"""What hooks do in a session. The rules on imports in `base/__init__.py` hold here too."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hardwon.live import layout, workers
+from hardwon.base import locations, worker_locks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,13 +31,13 @@ def at_prompt(session: Session) -> None:
 
 def at_stop(session: Session) -> None:
     if _is_watched(session):
-        workers.mark_due(session.project)
+        worker_locks.mark_due(session.project)
         detach(lambda: _snapshot(session, "after"), _become_worker)
 
 
 def at_end(session: Session) -> None:
     if _is_watched(session):
-        workers.mark_due(session.project)
+        worker_locks.mark_due(session.project)
         detach(_become_worker)
 
 
@@ -56,7 +56,7 @@ def detach(*steps: Callable[[], object]) -> None:
             try:
                 step()
             except Exception:
-                from hardwon.live import errorlog
+                from hardwon.base import errorlog
 
                 errorlog.log_exception("background")
     finally:
@@ -64,9 +64,9 @@ def detach(*steps: Callable[[], object]) -> None:
 
 
 def build_environment() -> str | None:
-    from hardwon.live import environment
+    from hardwon.base import interpreter
 
-    return environment.ready_python() or environment.build()
+    return interpreter.ready_python() or interpreter.build()
 
 
 def _is_watched(session: Session) -> bool:
@@ -74,27 +74,31 @@ def _is_watched(session: Session) -> bool:
 
 
 def _become_worker() -> None:
-    from hardwon.live import environment
+    from hardwon.base import interpreter
 
-    python = None if workers.is_running(workers.lock_path(layout.home())) else build_environment()
+    python = (
+        None
+        if worker_locks.is_running(worker_locks.lock_path(locations.home()))
+        else build_environment()
+    )
     if python:
         os.nice(10)
-        command = environment.command(python, "worker")
+        command = interpreter.command(python, "worker")
         os.execvp(command[0], command)
 
 
 def _snapshot(session: Session, when: str) -> None:
-    from hardwon.live import snapshots
+    from hardwon.base import snapshots
 
     prompt = session.text("prompt_id")
-    store = os.path.join(session.project, layout.SNAPSHOTS)
-    worktree = layout.find_worktree(session.start_folder)
+    store = os.path.join(session.project, locations.SNAPSHOTS)
+    worktree = locations.find_worktree(session.start_folder)
     try:
         if worktree is None:
             raise snapshots.Skipped("the folder is not a git repository")
         head = snapshots.head(worktree)
         tree = snapshots.take(store, worktree)
-        name = f"{layout.safe_name(session.id)}/{layout.safe_name(prompt)}-{when}"
+        name = f"{locations.safe_name(session.id)}/{locations.safe_name(prompt)}-{when}"
         snapshots.keep(store, f"refs/sessions/{name}", tree)
         session.record("snapshot", prompt=prompt, when=when, tree=tree, head=head)
     except snapshots.Skipped as reason:
@@ -102,12 +106,12 @@ def _snapshot(session: Session, when: str) -> None:
 
 
 def _warm_snapshots(session: Session) -> None:
-    from hardwon.live import snapshots
+    from hardwon.base import snapshots
 
-    worktree = layout.find_worktree(session.start_folder)
+    worktree = locations.find_worktree(session.start_folder)
     if worktree and _is_watched(session):
         try:
-            snapshots.take(os.path.join(session.project, layout.SNAPSHOTS), worktree)
+            snapshots.take(os.path.join(session.project, locations.SNAPSHOTS), worktree)
         except snapshots.Skipped:
             pass  # The snapshot of the first prompt records the reason.
 
@@ -116,9 +120,9 @@ def _rebuild_index(session: Session) -> None:
     """The one thing worth waiting for: with its cache deleted, a session would get no skills."""
     import subprocess
 
-    from hardwon.live import environment
+    from hardwon.base import interpreter
 
-    python = environment.ready_python()
+    python = interpreter.ready_python()
     if python:
-        command = environment.command(python, "skills", "--project", session.start_folder)
+        command = interpreter.command(python, "skills", "--project", session.start_folder)
         subprocess.run(command, capture_output=True, timeout=_REFRESH_SECONDS)

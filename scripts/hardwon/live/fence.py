@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 
-from hardwon.live import layout
+from hardwon.base import locations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def refusal(session: Session) -> str:
 
     for path in paths:
         real = os.path.realpath(os.path.join(session.cwd, _expand(path).replace("\0", "")))
-        if any(layout.is_within(real, store) for store in stores):
+        if any(locations.is_within(real, store) for store in stores):
             return _STORE_IS_CLOSED
     return ""
 
@@ -68,7 +68,7 @@ def _expand(text: str) -> str:
     user = os.path.expanduser("~")
     text = text.replace("\\ ", " ").replace('"', "").replace("'", "").replace("~/", user + "/")
     for name in ("HARDWON_HOME", "XDG_DATA_HOME", AGENT_VARIABLE, "HOME"):
-        value = layout.home() if name == AGENT_VARIABLE else os.environ.get(name)
+        value = locations.home() if name == AGENT_VARIABLE else os.environ.get(name)
         if value and "$" in text:
             text = text.replace(f"${{{name}}}", value).replace(f"${name}", value)
     return text

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
+from hardwon.base.index_file import MEMORY, Index
 from hardwon.live import triggers
-from hardwon.live.context import HOOK_ROOM, Context
-from hardwon.live.lookup import MEMORY, Index
+from hardwon.live.context_window import HOOK_ROOM, ContextWindow
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def at_start(session: Session) -> str:
         start = index.get("start")
         if not start:
             return ""
-        context = Context(session, index)
+        context = ContextWindow(session, index)
         names = [*([] if session.agent else [ROUTING]), GENERALIST, *start["skills"]]
         source = session.text("source")
         # A resumed session still holds what it was given; a cleared or compacted one does not.
@@ -36,9 +36,9 @@ def for_prompt(session: Session) -> str:
     with Index(session.project) as index:
         if not index:
             return ""
-        from hardwon.live.matching import match
+        from hardwon.live.prompt_matching import match
 
-        context = Context(session, index)
+        context = ContextWindow(session, index)
         meant = [
             name for name, _, _ in match(index, session.text("prompt")) if context.can_have(name)
         ]
@@ -51,7 +51,7 @@ def for_subagent(session: Session) -> str:
         start = index.get("start")
         if not start or not session.agent:
             return ""
-        context = Context(session, index)
+        context = ContextWindow(session, index)
         own = index.get(f"own:{session.text('agent_type')}", [])
         inherited = [name for name in context.held_by_main_agent() if name != ROUTING]
         return context.give([GENERALIST, *own, *start["skills"], *inherited], "subagent")
@@ -61,7 +61,7 @@ def for_call(session: Session) -> str:
     with Index(session.project) as index:
         if not index:
             return ""
-        context = Context(session, index)
+        context = ContextWindow(session, index)
         by_file = context.calls.get("files", [])
         paths = triggers.touched_files(session, context.worktree) if by_file else []
         names = [name for name, globs in by_file if triggers.matches_any(globs, paths)]
@@ -81,7 +81,7 @@ def for_failure(session: Session) -> str:
             for name, phrases in cures
             if any(" ".join(phrase.lower().split()) in output for phrase in phrases)
         ]
-        return Context(session, index).give(names, "failure", most=MOST_AT_ONCE)
+        return ContextWindow(session, index).give(names, "failure", most=MOST_AT_ONCE)
 
 
 def index_is_missing(project_folder: str) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from hardwon.live import jsonl, layout
+from hardwon.base import jsonl, locations
 from hardwon.live.session import Session
 
 TYPE_CHECKING = False
@@ -139,7 +139,7 @@ def _record_start(session: Session) -> None:
         "session",
         "start",
         cwd=session.start_folder,
-        worktree=layout.find_worktree(session.start_folder),
+        worktree=locations.find_worktree(session.start_folder),
         transcript=session.text("transcript_path"),
         headless=_is_headless(),
         model=session.text("model"),
@@ -153,7 +153,7 @@ def _is_headless() -> bool:
 
 
 def _record_prompt(session: Session) -> None:
-    if not os.path.exists(layout.trace_path(session.project, session.id)):
+    if not os.path.exists(locations.trace_path(session.project, session.id)):
         _record_start(session)  # The plugin was enabled, or recording resumed, mid-session.
     session.record(
         "prompt", session.text("prompt_id"), text=session.text("prompt"), cwd=session.cwd
@@ -209,24 +209,26 @@ def _record_stop(session: Session) -> None:
 
 def _mark_activity(session: Session) -> None:
     if not session.is_replay:
-        layout.create_home(session.home)
-        layout.touch(os.path.join(session.home, layout.ACTIVITY))
+        locations.create_home(session.home)
+        locations.touch(os.path.join(session.home, locations.ACTIVITY))
 
 
 def _notice(session: Session) -> str:
     """The line about what waits for review, once per session and again if it changes."""
-    key, _, line = layout.read_line(os.path.join(session.project, layout.NOTICE)).partition("\n")
-    is_new = line and session.first_time("notice-" + layout.safe_name(key))
+    key, _, line = locations.read_line(os.path.join(session.project, locations.NOTICE)).partition(
+        "\n"
+    )
+    is_new = line and session.first_time("notice-" + locations.safe_name(key))
     return "\n".join(filter(None, [_news(session), line if is_new else ""]))
 
 
 def _news(session: Session) -> str:
     """A line that is shown only once, so it waits for a session that somebody watches."""
-    path = os.path.join(session.project, layout.NEWS)
-    audience, _, line = layout.read_line(path).partition("\n")
+    path = os.path.join(session.project, locations.NEWS)
+    audience, _, line = locations.read_line(path).partition("\n")
     if not line or (audience == "attended" and _is_headless()):
         return ""
-    layout.remove_file(path)
+    locations.remove_file(path)
     return line
 
 
@@ -251,6 +253,6 @@ def _try(step: Callable[[Session], str | None], session: Session) -> str:
 
 
 def _log_failure() -> None:
-    from hardwon.live import errorlog
+    from hardwon.base import errorlog
 
     errorlog.log_exception("hook")

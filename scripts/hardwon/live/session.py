@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hardwon.live import layout, recording
+from hardwon.base import locations, recording
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,15 +22,15 @@ class Session:
         self.cwd = self.text("cwd")
         # The payload's `cwd` follows the agent's `cd`; the variable does not.
         self.start_folder = os.environ.get("CLAUDE_PROJECT_DIR") or self.cwd or os.getcwd()
-        self.root = layout.project_root(self.start_folder)
-        self.home = layout.home()
+        self.root = locations.project_root(self.start_folder)
+        self.home = locations.home()
         replay = os.environ.get(REPLAY_VARIABLE)
         self.is_replay = bool(replay)
-        self.project = replay or layout.project_folder(self.home, self.root)
-        self.state = layout.session_state(self.project, self.id)
+        self.project = replay or locations.project_folder(self.home, self.root)
+        self.state = locations.session_state(self.project, self.id)
         self.is_recorded = not (
-            os.path.exists(os.path.join(self.project, layout.PAUSED))
-            or layout.is_excluded(self.home, self.root, self.start_folder)
+            os.path.exists(os.path.join(self.project, locations.PAUSED))
+            or locations.is_excluded(self.home, self.root, self.start_folder)
         )
 
     def text(self, field: str) -> str:
@@ -45,14 +45,14 @@ class Session:
     def record(self, kind: str, id: str = "", **fields: Any) -> None:
         """Add an event to the session's trace, unless the project is paused or excluded."""
         if self.is_recorded and self.id:
-            layout.create_home(self.home)
-            layout.create_project(self.project, self.root)
+            locations.create_home(self.home)
+            locations.create_project(self.project, self.root)
             event = recording.event(kind, id or os.urandom(8).hex(), **fields)
             recording.record(self.project, self.id, event)
 
     def first_time(self, what: str) -> bool:
         """True once per session for each `what`, also when hooks run in parallel."""
-        layout.create_home(self.home)
+        locations.create_home(self.home)
         os.makedirs(self.state, exist_ok=True)
         try:
             with open(os.path.join(self.state, what), "xb"):

@@ -18,16 +18,17 @@ _SIGKILL = 9
 
 
 def answer(session: Session) -> str:
-    from hardwon.live import background, environment
+    from hardwon.base import interpreter
+    from hardwon.live import background
 
-    python = environment.ready_python()
+    python = interpreter.ready_python()
     if python is None:
-        text = environment.explain()
+        text = interpreter.explain()
         background.detach(background.build_environment)
         return text
 
     name = session.text("command_name").partition(":")[2]
-    command = environment.command(python, name, *arguments(name, session.text("command_args")))
+    command = interpreter.command(python, name, *arguments(name, session.text("command_args")))
     try:
         os.chdir(session.start_folder)
         output = _run(command, {**os.environ, SLASH_VARIABLE: session.id or "unknown"})

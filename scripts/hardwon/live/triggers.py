@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hardwon.live import layout
+from hardwon.base import locations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def touched_files(session: Session, worktree: str) -> list[str]:
         mentioned = (os.path.join(cwd, word.strip("\"'<>();")) for word in words)
         paths += filter(os.path.isfile, mentioned)
     real = (os.path.realpath(path) for path in paths if "\0" not in path)
-    return [os.path.relpath(path, worktree) for path in real if layout.is_within(path, worktree)]
+    return [os.path.relpath(path, worktree) for path in real if locations.is_within(path, worktree)]
 
 
 def matches_any(globs: list[list[str]], paths: list[str]) -> bool:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 
-from hardwon.live import layout, triggers
-from hardwon.live.context import Context
-from hardwon.live.lookup import Index
+from hardwon.base import locations
+from hardwon.base.index_file import Index
+from hardwon.live import triggers
+from hardwon.live.context_window import ContextWindow
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,10 +24,10 @@ def turn_back(session: Session) -> str:
     with Index(session.project) as index:
         if not index:
             return ""
-        context = Context(session, index)
+        context = ContextWindow(session, index)
         wires = [wire for wire in context.calls.get("tripwires", []) if context.is_meant(wire)]
     # All that match fire together, so that the second try meets none of them.
-    agent = layout.safe_name(session.agent)
+    agent = locations.safe_name(session.agent)
     fired = [
         wire
         for wire in wires
@@ -83,7 +84,7 @@ def _commands_with(words: list[str], script: str) -> list[str]:
     return [c for c in commands if all(triggers.has_word(c, word) for word in words)]
 
 
-def _note_edit_or_check(session: Session, context: Context) -> None:
+def _note_edit_or_check(session: Session, context: ContextWindow) -> None:
     """Kept from calls about to run: post-tool hooks may still be running when Stop comes."""
     wires = [wire for wire in context.calls.get("tripwires", []) if "check" in wire]
     tool = session.text("tool_name")

@@ -9,21 +9,21 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
+from hardwon.base import errorlog
+from hardwon.base.masking import mask
 from hardwon.errors import CannotSpend, HardwonError, ModelUnavailable, UnusableReply
-from hardwon.live import errorlog
-from hardwon.live.masking import mask
-from hardwon.loop.failures import answered, next_failure, rule_record
-from hardwon.loop.state import put_aside, set_aside
-from hardwon.memory.freezing import ensure_thawed
+from hardwon.loop.next_failure import answered, next_failure, rule_record
+from hardwon.loop.worker_state import put_aside, set_aside
 from hardwon.mistakes.reader import read_batch, unread_batches
-from hardwon.mistakes.survey import Survey, survey
-from hardwon.model.runs import Runner
+from hardwon.mistakes.survey import Survey, read_survey
+from hardwon.model.runner import Runner
 from hardwon.proposals.decisions import submit
 from hardwon.proposals.diagnosis import DIAGNOSIS_USD, Diagnosis, diagnose
 from hardwon.proposals.failure import Failure
 from hardwon.proposals.proposal import Proposal
 from hardwon.proposals.proposer import PROPOSER_USD, propose
 from hardwon.store.files import Files
+from hardwon.store.freezing import ensure_thawed
 from hardwon.store.project import Project
 from hardwon.store.settings import Settings
 from hardwon.upkeep.relink import relink
@@ -51,14 +51,14 @@ class Round:
 
 def run_round(runner: Runner, project: Project, unattended: bool = False) -> Round:
     ensure_thawed(project)
-    kept = project.cache / "replies"
+    reply_cache = project.cache / "replies"
     put_off = set_aside(project) if unattended else set()
-    result = _read(runner, project, put_off, kept)
-    seen = survey(project)
-    relink(project, seen)
+    result = _read(runner, project, put_off, reply_cache)
+    survey = read_survey(project)
+    relink(project, survey)
     files, spent_before = project.files(), runner.spent_usd
 
-    if cases := gather(files, seen, runner.home.settings(), put_off):
+    if cases := gather(files, survey, runner.home.settings(), put_off):
         _check_budget(runner, MAINTAINER_USD)
         try:
             result.pages = maintain(
@@ -66,37 +66,41 @@ def run_round(runner: Runner, project: Project, unattended: bool = False) -> Rou
                 project,
                 files,
                 cases,
-                lambda c: rule_record(project, files, c.mistakes, seen),
-                kept,
+                lambda c: rule_record(project, files, c.mistakes, survey),
+                reply_cache,
             )
         except UnusableReply:
-            shutil.rmtree(kept, ignore_errors=True)
+            shutil.rmtree(reply_cache, ignore_errors=True)
             put_aside(project, cases[0].ids)
             raise
         result.episodes_read = len({ref for case in cases for ref in case.episodes})
 
-    if failure := next_failure(project, files, seen):
+    if failure := next_failure(project, files, survey):
         _check_budget(runner)
         result.pattern = failure.pattern.name
-        result.diagnosis, result.proposal = correct(runner, project, files, failure, kept=kept)
+        result.diagnosis, result.proposal = correct(
+            runner, project, files, failure, reply_cache=reply_cache
+        )
     if result.proposal:
         result.proposal.cost_usd = runner.spent_usd - spent_before
         submit(files, result.proposal)
 
     ensure_thawed(project)
     project.commit(files, "Learn from new sessions")
-    shutil.rmtree(kept, ignore_errors=True)
+    shutil.rmtree(reply_cache, ignore_errors=True)
     if isinstance(result.reader_error, CannotSpend | ModelUnavailable) and not result.did_something:
         raise result.reader_error
     return result
 
 
-def _read(runner: Runner, project: Project, put_off: set[str], kept: Path) -> Round:
+def _read(runner: Runner, project: Project, put_off: set[str], reply_cache: Path) -> Round:
     """If the reader fails, the round goes on with what code has found."""
     result = Round()
-    for batch in islice(unread_batches(runner, project, survey(project), put_off), READER_BATCHES):
+    for batch in islice(
+        unread_batches(runner, project, read_survey(project), put_off), READER_BATCHES
+    ):
         try:
-            read_batch(runner, project, batch, kept)
+            read_batch(runner, project, batch, reply_cache)
         except (CannotSpend, ModelUnavailable, UnusableReply) as error:
             if isinstance(error, UnusableReply):
                 put_aside(project, [said.ref for said in batch])
@@ -109,13 +113,13 @@ def _read(runner: Runner, project: Project, put_off: set[str], kept: Path) -> Ro
 
 
 def gather(
-    files: Files, seen: Survey, settings: Settings, put_off: Iterable[str] = ()
+    files: Files, survey: Survey, settings: Settings, put_off: Iterable[str] = ()
 ) -> list[Case]:
     # A local model has a small context, and explains one thing at a time far better than four.
     failures, successes = (1, 1) if settings.maintainer.free else (4, 2)
     return choose_cases(
         files,
-        seen,
+        survey,
         headless=settings.learn_from_headless,
         answered=answered(files) | dict.fromkeys(put_off, float("inf")),
         failures=failures,
@@ -129,12 +133,12 @@ def correct(
     files: Files,
     failure: Failure,
     with_wiki: bool = True,
-    kept: Path | None = None,
+    reply_cache: Path | None = None,
 ) -> tuple[Diagnosis | None, Proposal | None]:
     """Diagnose a failure and, unless it is a slip, write one edit. The caller submits it."""
     pattern = failure.pattern.model_copy(update={"considered": len(failure.pattern.episodes)})
     try:
-        diagnosis = diagnose(runner, failure, with_wiki, kept)
+        diagnosis = diagnose(runner, failure, with_wiki, reply_cache)
     except UnusableReply as error:
         diagnosis = None
         log(files, f"No diagnosis for {pattern.name}. {error}")
@@ -144,7 +148,7 @@ def correct(
     write_pattern(files, pattern)
     if diagnosis is None or diagnosis.failure_type == "slip":
         return diagnosis, None
-    return diagnosis, propose(runner, project, files, failure, diagnosis, with_wiki, kept)
+    return diagnosis, propose(runner, project, files, failure, diagnosis, with_wiki, reply_cache)
 
 
 def _check_budget(runner: Runner, maintainer_usd: float = 0) -> None:

@@ -6,11 +6,11 @@ from functools import partial
 
 from filelock import FileLock, Timeout
 
+from hardwon.base import errorlog, locations, worker_locks
 from hardwon.errors import HardwonError, ModelUnavailable, UnusableReply, Yielded
-from hardwon.live import errorlog, layout, workers
-from hardwon.loop.state import BackOff, Busy, learning
-from hardwon.loop.upkeep import publish
-from hardwon.memory.freezing import is_frozen
+from hardwon.loop.publish import publish
+from hardwon.loop.worker_state import BackOff, Busy, learning
+from hardwon.store.freezing import is_frozen
 from hardwon.store.home import Home
 from hardwon.store.project import Project
 from hardwon.traces.importer import complete_sessions
@@ -24,7 +24,7 @@ def work(home: Home) -> None:
     # A hook that finds the lock taken starts no worker, so look again after letting go of it.
     while _due(home):
         try:
-            with FileLock(workers.lock_path(str(home.path)), timeout=0.2):
+            with FileLock(worker_locks.lock_path(str(home.path)), timeout=0.2):
                 while due := _due(home):
                     _work_on(home, due)
         except Timeout:
@@ -32,7 +32,7 @@ def work(home: Home) -> None:
 
 
 def _due(home: Home) -> list[Project]:
-    return [project for project in home.projects() if workers.is_due(str(project.path))]
+    return [project for project in home.projects() if worker_locks.is_due(str(project.path))]
 
 
 def _work_on(home: Home, projects: list[Project]) -> None:
@@ -44,7 +44,7 @@ def _work_on(home: Home, projects: list[Project]) -> None:
     # Meanwhile other projects may have come due, and one of these may have gone to another worker.
     projects = _due(home)
     for project in projects:
-        (project.path / layout.DUE).unlink(missing_ok=True)
+        (project.path / locations.DUE).unlink(missing_ok=True)
     try:
         for project in projects:
             _attempt(project, catch_up)
@@ -55,8 +55,8 @@ def _work_on(home: Home, projects: list[Project]) -> None:
                 _attempt(project, partial(_learn, home, quiet_since, testing))
     except (Yielded, Busy):
         for project in projects:
-            if not (project.path / layout.DUE).exists():
-                workers.mark_due(str(project.path))
+            if not (project.path / locations.DUE).exists():
+                worker_locks.mark_due(str(project.path))
         time.sleep(_POLL_SECONDS)
 
 
@@ -74,7 +74,7 @@ def _wait_for_quiet(home: Home) -> float:
 def _notice_model(home: Home, project: Project) -> None:
     # With no lesson there is nothing to tell, and the worker stays quick to start.
     if any(project.path.glob("proposals/*.json")):
-        from hardwon.loop.model_change import notice_change
+        from hardwon.upkeep.model_change import notice_change
 
         notice_change(home, project)
 
@@ -83,28 +83,28 @@ def _keep_house(home: Home, project: Project) -> None:
     """About daily, with or without consent."""
     marker = project.cache / "kept-house"
     age = abs(time.time() - marker.stat().st_mtime) if marker.exists() else float("inf")
-    excluded = layout.is_excluded(str(home.path), str(project.root))
+    excluded = locations.is_excluded(str(home.path), str(project.root))
     if age < _HOUSEKEEPING_SECONDS or project.paused or excluded:
         return
-    from hardwon.loop.housekeeping import keep_house
+    from hardwon.upkeep.housekeeping import keep_house
 
     with learning(home):
-        layout.replace_file(str(marker), b"")
+        locations.replace_file(str(marker), b"")
         keep_house(project)
     publish(project)
 
 
 def _learn(home: Home, quiet_since: float, testing: bool, project: Project) -> None:
     def may_learn() -> bool:
-        excluded = layout.is_excluded(str(home.path), str(project.root))
+        excluded = locations.is_excluded(str(home.path), str(project.root))
         return home.settings().learn and not (project.paused or is_frozen(project) or excluded)
 
     if not may_learn() or BackOff.read(home).active:
         return
 
     # The SDK takes a second to import, which a worker with no consent never needs.
-    from hardwon.loop.learning import test_lessons, write_lessons
-    from hardwon.model.runs import Runner
+    from hardwon.loop.learn import test_lessons, write_lessons
+    from hardwon.model.runner import Runner
 
     runner = Runner(
         home, project.name, lambda: home.last_activity() != quiet_since or not may_learn()

@@ -5,12 +5,12 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from hardwon.base import locations
 from hardwon.errors import HardwonError
-from hardwon.live import layout
 from hardwon.memory import frontmatter
 from hardwon.memory.frontmatter import take, text_of
 from hardwon.store.files import Files
-from hardwon.store.text import read_text
+from hardwon.text import read_text
 
 GENERALIST = "agents/generalist.md"
 ROUTING = "routing.md"
@@ -84,7 +84,7 @@ def publish_specialists(files: Files, worktree: Path, previous: Files | None) ->
         if text is None:
             path.unlink()
         else:
-            layout.replace_file(str(path), text.encode())
+            locations.replace_file(str(path), text.encode())
     return list(changes)
 
 

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from hardwon.base.shell import has_word
 from hardwon.memory.similarity import says_the_same, words
-from hardwon.traces.shell import has_word
 
 _FEWEST_WORDS = 3
 _MOST_COMPARED = 30

@@ -9,10 +9,10 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
+from hardwon.base.snapshots import is_key_file
 from hardwon.errors import HardwonError
-from hardwon.live.snapshots import is_key_file
 from hardwon.memory import frontmatter
-from hardwon.store.text import read_text
+from hardwon.text import read_text
 
 MAX_BYTES = 1_000_000
 _MAX_HOPS = 5
@@ -27,7 +27,7 @@ class InstructionFile:
 
 
 @dataclass(frozen=True)
-class Rule:
+class Instruction:
     path: str
     line: int  # The first line is 1.
     end_line: int  # The rule's last line.
@@ -73,7 +73,7 @@ def survey_instructions(
     return list(found.values()), skipped
 
 
-def rules(file: InstructionFile) -> list[Rule]:
+def rules(file: InstructionFile) -> list[Instruction]:
     """A rule is a list item with what is nested in it, or a paragraph with the code it shows.
 
     An item that only labels a list ("Testing:") gives way to that list's items, and heads them.
@@ -86,7 +86,9 @@ def rules(file: InstructionFile) -> list[Rule]:
     for start, end, heading in _spans(tree.children, ""):
         text = "\n".join(lines[start:end]).rstrip()
         if not _IMPORT.fullmatch(text.strip()):
-            found.append(Rule(file.path, start + 1, start + 1 + text.count("\n"), text, heading))
+            found.append(
+                Instruction(file.path, start + 1, start + 1 + text.count("\n"), text, heading)
+            )
     return found
 
 

@@ -11,7 +11,7 @@ from hardwon.errors import HardwonError
 from hardwon.memory import frontmatter
 from hardwon.memory.frontmatter import take, text_of
 from hardwon.store.files import Files
-from hardwon.store.text import one_line
+from hardwon.text import one_line
 
 # The format allows only text under `metadata`, and asks for keys that no other tool would pick.
 _PREFIX = "hardwon-"

@@ -6,20 +6,20 @@ import shlex
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from hardwon.mistakes.cures import switches_a_check_off, undoes
-from hardwon.store.text import one_line
-from hardwon.traces.events import Call
-from hardwon.traces.outcomes import (
+from hardwon.base.shell import Command
+from hardwon.mistakes.cure_rules import switches_a_check_off, undoes
+from hardwon.text import one_line
+from hardwon.traces.call_text import call_line, relative
+from hardwon.traces.calls import (
     EDIT_TOOLS,
+    main_commands,
     replaced_text,
     went_wrong,
-    workers,
     written_paths,
     written_text,
 )
-from hardwon.traces.programs import essence, is_inline_script, only_looks
-from hardwon.traces.shell import Command
-from hardwon.traces.wording import call_line, relative
+from hardwon.traces.events import Call
+from hardwon.traces.programs import is_inline_script, only_looks, program_and_verbs
 
 # When to take these steps is the user's call each time, and no lesson.
 _PUBLISHING = ("git add", "git commit", "git push", "gh pr create", "gh pr merge", "glab mr create")
@@ -60,8 +60,8 @@ def _names(call: Call, top: str) -> Iterator[tuple[str, Command | None]]:
     if call.tool in EDIT_TOOLS and 0 < len(old := replaced_text(call)) <= _SMALL_EDIT:
         gone = set(_WORD.findall(old)) - set(_WORD.findall(written_text(call)))
         yield from ((f"remove {word}", None) for word in sorted(gone) if len(gone) <= 2)
-    for command in workers(call):
-        name = " ".join(essence(command))
+    for command in main_commands(call):
+        name = " ".join(program_and_verbs(command))
         if name in ("git checkout", "git switch") and not {"-b", "-c"}.isdisjoint(command.words):
             name = "git new branch"
         is_aside = only_looks(command) or undoes(command) or is_inline_script(command)

@@ -2,11 +2,12 @@
 
 import re
 
+from hardwon.base.shell import Command
 from hardwon.mistakes import noise
 from hardwon.mistakes.corrections import told_after
-from hardwon.mistakes.fixes import (
+from hardwon.mistakes.find_cure import (
     Fix,
-    enablers,
+    added_setup,
     find_variant,
     fix_by,
     preparation,
@@ -16,25 +17,24 @@ from hardwon.mistakes.fixes import (
 )
 from hardwon.mistakes.mistake import Mistake, mistake_id
 from hardwon.mistakes.timeline import Step, Timeline
-from hardwon.store.text import one_line
+from hardwon.text import one_line
+from hardwon.traces.calls import main_commands
 from hardwon.traces.detectors import derived
-from hardwon.traces.outcomes import workers
+from hardwon.traces.error_output import BadCommand
 from hardwon.traces.programs import (
     asks_for_help,
-    essence,
-    is_onlooker,
     is_well_known,
     is_wrapper,
     launched,
+    only_shows,
+    program_and_verbs,
     purpose,
 )
-from hardwon.traces.shell import Command
-from hardwon.traces.symptoms import Misuse
 
 
-def misused(timeline: Timeline, step: Step, misuse: Misuse) -> Mistake:
+def misused(timeline: Timeline, step: Step, misuse: BadCommand) -> Mistake:
     what, word, command, line = misuse
-    name, *verbs = essence(command)
+    name, *verbs = program_and_verbs(command)
     if what == "flag" and (signer := line.partition(": ")[0]) in launched(command)[1:3]:
         name, verbs = signer, []  # Another program only started it.
     variant = find_variant(timeline, step, command, told_after(step), certain=True)
@@ -47,7 +47,7 @@ def misused(timeline: Timeline, step: Step, misuse: Misuse) -> Mistake:
         done = running(command, failed=False)
     else:
         subject = [] if what == "program" else [*(v for v in verbs if v != word), word]
-        lacks = enablers(step.call, variant.step.call) if variant else []
+        lacks = added_setup(step.call, variant.step.call) if variant else []
         wrong = {"tool": "Bash", "program": command.program, "input_has": subject}
         detector = sharpest(
             variant and variant.step,
@@ -94,7 +94,7 @@ def _wrapper(command: Command, output: str) -> str:
 def refused_line(timeline: Timeline, step: Step, parts: tuple[Command, ...], said: str) -> Mistake:
     """The shell would not run it as typed: a bare pattern, a reserved name, a missing `timeout`."""
     what, _, word = said.rpartition(": ")
-    command = next((p for p in parts if word in p.words), (workers(step.call) or parts)[0])
+    command = next((p for p in parts if word in p.words), (main_commands(step.call) or parts)[0])
     worked, fix = retyped(timeline, step, command) or (None, Fix())
     id, signature = mistake_id("shell", what or word), f"the shell refuses the line: {what or word}"
     reason = ""
@@ -105,7 +105,7 @@ def refused_line(timeline: Timeline, step: Step, parts: tuple[Command, ...], sai
         if "quote" not in fix.change:
             worked, fix = None, Fix()
         # A pattern that was meant for the shell only shows that there are no such files.
-        if not fix.call and is_onlooker(command) and not word.startswith("-"):
+        if not fix.call and only_shows(command) and not word.startswith("-"):
             id, reason = mistake_id("noise", noise.PROBE), noise.PROBE
     return step.mistake(
         "command",

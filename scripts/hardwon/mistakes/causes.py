@@ -3,7 +3,7 @@
 import re
 
 from hardwon.mistakes.mistake import mistake_id
-from hardwon.traces.wording import generalised
+from hardwon.traces.call_text import generalised
 
 # Who passes the message on: "gh: ", "failed to run git: fatal: ", "Tool Error: ".
 _MESSENGERS = re.compile(

@@ -2,19 +2,28 @@
 
 import re
 
-from hardwon.live.terms import terms
-from hardwon.mistakes import cures, noise
-from hardwon.mistakes.dictated import dictated
-from hardwon.mistakes.fixes import Fix, enablers, fix_by, is_named, replacement, running, sharpest
+from hardwon.base.shell import Command, commands, has_word
+from hardwon.base.terms import terms
+from hardwon.mistakes import cure_rules, noise
+from hardwon.mistakes.find_cure import (
+    Fix,
+    added_setup,
+    fix_by,
+    is_named,
+    replacement,
+    running,
+    sharpest,
+)
 from hardwon.mistakes.mistake import Cost, Kind, Mistake, mistake_id
+from hardwon.mistakes.quoted_commands import dictated
 from hardwon.mistakes.timeline import Step, Timeline, mistake_in
-from hardwon.store.text import one_line
-from hardwon.traces import speech, symptoms
+from hardwon.text import one_line
+from hardwon.traces import error_output
+from hardwon.traces.calls import EDIT_TOOLS, main_commands, shell_line, written_paths
+from hardwon.traces.claude_code import user_text
 from hardwon.traces.detectors import Detector, derived
 from hardwon.traces.episodes import Episode
-from hardwon.traces.outcomes import EDIT_TOOLS, shell_line, workers, written_paths
-from hardwon.traces.programs import essence, only_looks, purpose, targets
-from hardwon.traces.shell import Command, commands, has_word
+from hardwon.traces.programs import only_looks, program_and_verbs, purpose, targets
 
 _OPENING = 300  # A complaint comes first; further down is pasted text, or the next task.
 QUOTED = 500
@@ -76,11 +85,11 @@ def told_after(step: Step) -> str:
 
 def rejection(timeline: Timeline, step: Step) -> Mistake:
     call, episode = step.call, step.episode
-    said = speech.reason_given(call.output)
+    said = user_text.reason_given(call.output)
     message = f"{episode.session}/{call.id}" if said else ""
     if not said and call is episode.calls[-1] and is_correction(episode.next_prompt):
         said, message = episode.next_prompt, next_message(episode)
-    parts = workers(call)
+    parts = main_commands(call)
     reason = noise.host_noise(call) if "this action" in call.output[:60] else ""
     if call.tool in _CONVERSATION_TOOLS or _ONE_OFF.search(_opening(said)):
         reason = reason or ("" if is_correction(said) and parts else noise.STEERING)
@@ -133,8 +142,8 @@ def _complaint(timeline: Timeline, episode: Episode, steps: list[Step]) -> Mista
     }
     # Words such as "no" or "still broken" say nothing of the cause, so they group nothing.
     opening, gist, alone = _opening(said), _gist(said), mistake_id("said", episode.ref)
-    pasted = symptoms.lines_of(said[:5000])
-    shows_failure = symptoms.tests_ran_red(pasted) or symptoms.does_not_compile(pasted)
+    pasted = error_output.lines_of(said[:5000])
+    shows_failure = error_output.tests_ran_red(pasted) or error_output.does_not_compile(pasted)
     if steps and _CLAIM.search(episode.final_reply) and (shows_failure or _disputes(opening)):
         claim = _claim(episode)
         return mistake_in(episode, "disputed", alone, f"disputed: {gist}", failed=claim, **fields)
@@ -145,7 +154,7 @@ def _complaint(timeline: Timeline, episode: Episode, steps: list[Step]) -> Mista
     if not steps and not episode.final_reply:
         return None
     for step in reversed(steps[-_STEPS_IN_MIND:]):
-        for command in reversed(workers(step.call)):
+        for command in reversed(main_commands(step.call)):
             is_meant = is_named(command, opening) and not _is_asked_for(command, opening)
             is_meant = is_meant or _is_banned(command, opening)
             if is_meant or replacement(timeline, step, command, opening):
@@ -167,18 +176,20 @@ def _complaint(timeline: Timeline, episode: Episode, steps: list[Step]) -> Mista
 def _swapped(timeline: Timeline, steps: list[Step], said: str) -> Mistake | None:
     """In any words and language: the user names a program, and the agent redoes it with that."""
     sequel = steps[0].episode.next if steps and len(said) <= _OPENING else None
-    if not (sequel and any(is_named(c, said) for call in sequel.calls for c in workers(call))):
+    if not (
+        sequel and any(is_named(c, said) for call in sequel.calls for c in main_commands(call))
+    ):
         return None
     for step in reversed(steps[-_STEPS_IN_MIND:]):
-        for command in workers(step.call):
+        for command in main_commands(step.call):
             # Being asked to run one more check is no objection to the others.
             if purpose(command) or only_looks(command):
                 continue
             other = replacement(timeline, step, command, said)
             if other and other.step.episode is step.episode.next:
-                is_another = essence(other.command)[0] != essence(command)[0]
+                is_another = program_and_verbs(other.command)[0] != program_and_verbs(command)[0]
                 is_redone = is_named(command, said) or targets(other.command) == targets(command)
-                if is_another and is_redone and cures.same_job(command, other.command):
+                if is_another and is_redone and cure_rules.same_job(command, other.command):
                     return _objection(timeline, step, "correction", command, said)
     return None
 
@@ -191,14 +202,19 @@ def _objection(
     done, fix = None, Fix()
     forbids = bool(_PROHIBITION.search(_opening(said)))
     if command:
-        subject = " ".join(essence(command))
+        subject = " ".join(program_and_verbs(command))
         variant = replacement(timeline, step, command, _opening(said)) if said else None
         done, chance = running(variant.command) if variant else None, running(command)
         flags = [word for word in command.words if word[:1] == "-" and has_word(said, word)]
-        words = [*essence(command)[1:], *flags]
-        lacks = enablers(step.call, variant.step.call) if variant else []
-        if variant and not lacks and not flags and essence(variant.command) == essence(command):
-            lacks = cures.new_flags(command, variant.command)[:1]
+        words = [*program_and_verbs(command)[1:], *flags]
+        lacks = added_setup(step.call, variant.step.call) if variant else []
+        if (
+            variant
+            and not lacks
+            and not flags
+            and program_and_verbs(variant.command) == program_and_verbs(command)
+        ):
+            lacks = cure_rules.new_flags(command, variant.command)[:1]
         exact = derived(tool="Bash", program=command.program, input_has=words, input_lacks=lacks)
         detector = sharpest(variant and variant.step, exact) if variant or forbids else None
         if variant:
@@ -214,7 +230,9 @@ def _objection(
         subject, chance = step.call.tool, derived(tool=step.call.tool)
     if detector is None and kind == "rejection":
         words = (
-            list(essence(command)) if command else [subject.rpartition(" ")[2]] * bool(step.path)
+            list(program_and_verbs(command))
+            if command
+            else [subject.rpartition(" ")[2]] * bool(step.path)
         )
         detector = derived(tool=step.call.tool, input_has=words, rejected=True)
     return step.mistake(
@@ -233,14 +251,14 @@ def _objection(
 
 def _is_banned(command: Command, said: str) -> bool:
     """True for `git commit` in "don't commit unless I ask", but not in "don't commit the logs"."""
-    verb = re.escape(essence(command)[-1])
+    verb = re.escape(program_and_verbs(command)[-1])
     ban = rf"\b(?:don'?t|do not|never) (?:ever |git )?{verb}(?:\W*$|[,.!]| (?:{_UNTIL})\b)"
-    return len(essence(command)) > 1 and bool(re.search(ban, said, re.I))
+    return len(program_and_verbs(command)) > 1 and bool(re.search(ban, said, re.I))
 
 
 def _the_rest(step: Step, banned: Command) -> Detector | None:
     """What the same line did before the banned step, which is still wanted."""
-    parts = workers(step.call)
+    parts = main_commands(step.call)
     earlier = [part for part in parts[: parts.index(banned)] if not only_looks(part)]
     return running(earlier[-1]) if earlier else None
 
@@ -271,7 +289,7 @@ def _same_program(step: Step, told: str) -> Detector | None:
 
 def _is_asked_for(command: Command, said: str) -> bool:
     """True for `pnpm` in "use pnpm, not npm"."""
-    name = re.escape(essence(command)[0])
+    name = re.escape(program_and_verbs(command)[0])
     asked = re.search(rf"(\S+ )?(?:use|run) \W*(?:\S*/)?{name}\b", said, re.I)
     return bool(asked) and not (asked and re.match(r"don'?t|not|never|you", asked[1] or "", re.I))
 

@@ -2,15 +2,16 @@
 
 import re
 
+from hardwon.base.shell import Command, commands, has_word
 from hardwon.mistakes import lint, noise
 from hardwon.mistakes.bad_commands import misused, refused_line
 from hardwon.mistakes.causes import cause_id, gist
 from hardwon.mistakes.corrections import told_after
-from hardwon.mistakes.cures import clears, small_change
-from hardwon.mistakes.fixes import (
+from hardwon.mistakes.cure_rules import clears, small_change
+from hardwon.mistakes.find_cure import (
     Fix,
+    added_setup,
     difference,
-    enablers,
     find_variant,
     fix_by,
     preparation,
@@ -19,22 +20,21 @@ from hardwon.mistakes.fixes import (
     was_bypassed,
 )
 from hardwon.mistakes.mistake import Mistake, mistake_id
-from hardwon.mistakes.paths import NO_FILE, in_wrong_folder, portable, too_large, wrong_path
 from hardwon.mistakes.timeline import Step, Timeline
-from hardwon.store.text import one_line
-from hardwon.traces import symptoms
+from hardwon.mistakes.wrong_paths import NO_FILE, in_wrong_folder, portable, too_large, wrong_path
+from hardwon.text import one_line
+from hardwon.traces import error_output
+from hardwon.traces.call_text import stable_piece
+from hardwon.traces.calls import EDIT_TOOLS, checks, main_commands, shell_line
 from hardwon.traces.detectors import derived
-from hardwon.traces.outcomes import EDIT_TOOLS, checks, shell_line, workers
 from hardwon.traces.programs import (
-    essence,
-    is_onlooker,
     is_well_known,
     only_looks,
+    only_shows,
+    program_and_verbs,
     short_form,
     targets,
 )
-from hardwon.traces.shell import Command, commands, has_word
-from hardwon.traces.wording import stable_piece
 
 _BLOCKED = re.compile(r"PreToolUse:\w+ hook error|Blocked: ")
 _NOT_THE_SHELLS = re.compile(r"no such file|permission denied", re.I)
@@ -46,7 +46,7 @@ def mistakes_in(timeline: Timeline, step: Step) -> list[Mistake]:
 
 def _mistakes_in(timeline: Timeline, step: Step) -> list[Mistake]:
     output = re.sub(r"</?tool_use_error>", "", step.relative(step.call.output))
-    lines = symptoms.lines_of(output)
+    lines = error_output.lines_of(output)
     parts = commands(shell_line(step.call))
     is_own_file = step.call.tool == "Read" and not step.path.startswith("/")
     if is_own_file and "exceeds maximum allowed" in output[:200]:
@@ -59,17 +59,21 @@ def _mistakes_in(timeline: Timeline, step: Step) -> list[Mistake]:
         return [_refused_tool(timeline, step, lines)]
     if any(map(noise.is_scratch, parts)):
         return [noise.set_aside(timeline, step, lines, noise.SCRATCH)]
-    is_red_test = symptoms.tests_ran_red(lines)
-    if not is_red_test and (misuse := symptoms.misuse(parts, lines)):
+    is_red_test = error_output.tests_ran_red(lines)
+    if not is_red_test and (misuse := error_output.misuse(parts, lines)):
         return [misused(timeline, step, misuse)]
-    said = symptoms.shell_complaint(lines[:3])
+    said = error_output.shell_complaint(lines[:3])
     if said and not (is_red_test or _NOT_THE_SHELLS.search(said)) and _quotes(step, said):
         return [refused_line(timeline, step, parts, said)]
-    if not is_red_test and workers(step.call) and (broken := lint.broken(timeline, step, lines)):
+    if (
+        not is_red_test
+        and main_commands(step.call)
+        and (broken := lint.broken(timeline, step, lines))
+    ):
         return broken
-    said = symptoms.telling_line(lines)
+    said = error_output.telling_line(lines)
     command = _culprit(step, parts, said)
-    if is_onlooker(command) and (path := _missing_argument(step, command, said)):
+    if only_shows(command) and (path := _missing_argument(step, command, said)):
         return [wrong_path(timeline, step, path, said)]
     found = _failed_command(timeline, step, command, lines)
     is_open = found.noise not in noise.NOT_THE_AGENTS and not found.fix
@@ -91,7 +95,7 @@ def _missing_argument(step: Step, command: Command, said: str) -> str:
 def _culprit(step: Step, parts: tuple[Command, ...], said: str) -> Command:
     """Which command of a line failed: the one that the error names, or else the likeliest."""
     signed = [part for part in parts if f"{part.name}:" in said.replace(":", ": ").split()[:3]]
-    working = workers(step.call)
+    working = main_commands(step.call)
     blamed = [p for p in parts if f": {p.name} " in said[:20] and _BLOCKED.match(said)]
     named = [p for p in working if any(len(w) > 2 and has_word(said, w) for w in p.words)]
     start = step.call.output[:400]
@@ -105,31 +109,35 @@ def _is_in(output: str, path: str) -> bool:
     return any("/" in name and has_word(output, name) for name in (path, path.rpartition("/")[0]))
 
 
-def _bypassed(timeline: Timeline, step: Step, command: Command, lines: symptoms.Lines) -> Mistake:
+def _bypassed(
+    timeline: Timeline, step: Step, command: Command, lines: error_output.Lines
+) -> Mistake:
     name = short_form(command)
     return step.mistake(
         "command",
         mistake_id("bypassed", name),
         f"{name}: a check refuses it, and the agent switches the check off",
-        error=_with_sequel(symptoms.telling_line(lines), lines),
+        error=_with_sequel(error_output.telling_line(lines), lines),
         chance=running(command),
         cost=timeline.cost(step),
     )
 
 
 def _failed_command(
-    timeline: Timeline, step: Step, command: Command, lines: symptoms.Lines
+    timeline: Timeline, step: Step, command: Command, lines: error_output.Lines
 ) -> Mistake:
-    said, advice = symptoms.telling_line(lines), symptoms.advice(lines)
+    said, advice = error_output.telling_line(lines), error_output.advice(lines)
     is_blocked = bool(lines and _BLOCKED.match(lines[0]))
     # The message names a cause outside the code.
-    is_plain = bool(advice or symptoms.lacking(lines) or is_blocked)
-    ordinary = noise.RED_TEST if symptoms.tests_ran_red(lines) else ""
-    ordinary = ordinary or (noise.SLIP if symptoms.does_not_compile(lines) else "")
+    is_plain = bool(advice or error_output.lacking(lines) or is_blocked)
+    ordinary = noise.RED_TEST if error_output.tests_ran_red(lines) else ""
+    ordinary = ordinary or (noise.SLIP if error_output.does_not_compile(lines) else "")
     told = advice if ordinary else f"{advice} {told_after(step)}"
     variant = find_variant(timeline, step, command, told, certain=bool(advice and not ordinary))
     if variant and (is_blocked or ordinary) and not (variant.same or is_plain):
-        variant = variant if essence(variant.command) == essence(command) else None
+        variant = (
+            variant if program_and_verbs(variant.command) == program_and_verbs(command) else None
+        )
     changed = variant if variant and not variant.same else None
     prepared, is_sure = None, False
     fix = fix_by(step, command, changed) if changed else Fix()
@@ -147,11 +155,11 @@ def _failed_command(
             reason = reason or noise.FLAKY
     elif not variant and not is_plain:
         reason = reason or ordinary or noise.PROBE * bool(_missing_argument(step, command, said))
-    if not (fix.call or symptoms.error_line(lines)):
+    if not (fix.call or error_output.error_line(lines)):
         reason = reason or noise.SILENT
 
     # The error may come from what launches the command.
-    is_launcher = command.name != essence(command)[0] and not is_well_known(command.name)
+    is_launcher = command.name != program_and_verbs(command)[0] and not is_well_known(command.name)
     is_launchers = is_launcher and has_word(said.lower(), command.name)
     name = command.name if is_launchers else short_form(command).removeprefix("./")
     id, label = cause_id(command.name, said), gist(said)
@@ -159,13 +167,13 @@ def _failed_command(
         id, label = mistake_id("left over", folder), f"what is left over in {folder} breaks it"
     elif (ordinary and not is_plain) or not said:
         # Which tests failed differs from session to session; what it took to pass them does not.
-        first = " ".join(essence(prepared.command)) if prepared and is_sure else ""
+        first = " ".join(program_and_verbs(prepared.command)) if prepared and is_sure else ""
         need = difference(step.call, command, changed) if changed else first
         id, label = mistake_id("needs", name, need), f"needs {need}"
         if not need:
             return noise.set_aside(timeline, step, lines, reason or noise.SILENT)
     piece = stable_piece(said, step.call.output) if is_plain or not ordinary else ""
-    lacks = enablers(step.call, changed.step.call) if changed else []
+    lacks = added_setup(step.call, changed.step.call) if changed else []
     # Where the project refuses a command outright, trying it is the mistake, whatever it prints.
     moved = changed and any(part.name == "cd" for part in commands(shell_line(changed.step.call)))
     detector = sharpest(
@@ -175,7 +183,7 @@ def _failed_command(
         derived(tool="Bash", program=command.program, input_lacks=lacks, failed=True),
     )
     done = running(variant.command) if variant else None
-    if done and variant and essence(variant.command) == essence(command):
+    if done and variant and program_and_verbs(variant.command) == program_and_verbs(command):
         done = running(command, failed=False)
     return step.mistake(
         "command",
@@ -192,16 +200,16 @@ def _failed_command(
     )
 
 
-def _with_sequel(said: str, lines: symptoms.Lines) -> str:
+def _with_sequel(said: str, lines: error_output.Lines) -> str:
     """A short message whole, since its other lines often hold the cure; else its telling line."""
     own = [line for line in dict.fromkeys(lines) if not line.startswith("Exit code")]
     whole = " ".join(own)
     return one_line(whole if len(own) <= 8 and said[:40] in whole[:300] else said, 300)
 
 
-def _refused_tool(timeline: Timeline, step: Step, lines: symptoms.Lines) -> Mistake:
+def _refused_tool(timeline: Timeline, step: Step, lines: error_output.Lines) -> Mistake:
     """Another tool's error: an MCP server's, or a hook of the project's that guards a file."""
-    said, tool = symptoms.telling_line(lines), step.call.tool
+    said, tool = error_output.telling_line(lines), step.call.tool
     if reason := noise.circumstance(lines) or ("" if said else noise.SILENT):
         return noise.set_aside(timeline, step, lines, reason)
     if tool in EDIT_TOOLS and step.path:  # Replays run no hook of the project's.

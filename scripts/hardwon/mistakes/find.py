@@ -3,18 +3,18 @@
 import re
 from collections import defaultdict
 
-from hardwon.mistakes import corrections, cures, noise
+from hardwon.base.shell import commands
+from hardwon.mistakes import corrections, cure_rules, noise
 from hardwon.mistakes.failed_calls import mistakes_in
-from hardwon.mistakes.fixes import is_named
+from hardwon.mistakes.find_cure import is_named
 from hardwon.mistakes.mistake import Cost, Mistake, mistake_id
 from hardwon.mistakes.timeline import Step, Timeline
-from hardwon.store.text import one_line
+from hardwon.text import one_line
+from hardwon.traces.calls import acts, main_commands, shell_line
 from hardwon.traces.detectors import derived
 from hardwon.traces.episodes import Episode, episodes
-from hardwon.traces.outcomes import acts, shell_line, workers
-from hardwon.traces.programs import essence
-from hardwon.traces.reader import Trace
-from hardwon.traces.shell import commands
+from hardwon.traces.programs import program_and_verbs
+from hardwon.traces.trace import Trace
 
 _TRIES_IN_A_LOOP = 3
 _CALLS_IN_A_CURE = 3
@@ -66,7 +66,7 @@ def _cure(sequel: list[Episode], steps: dict[str, list[Step]]) -> str:
     if not done or len(done) > _CALLS_IN_A_CURE or done[-1].failed:
         return ""
     acting = [step for step in done if step.worked and _acts(step)]
-    if any(cures.switches_a_check_off(step.call) for step in acting):
+    if any(cure_rules.switches_a_check_off(step.call) for step in acting):
         return ""
     if not all(shell_line(step.call) for step in acting):
         return ""  # An edit mends one file, and is nothing to run again.
@@ -76,7 +76,7 @@ def _cure(sequel: list[Episode], steps: dict[str, list[Step]]) -> str:
 def _acts(step: Step) -> bool:
     """Taking back or deleting what the user objected to is only the apology."""
     return acts(step.call) and not any(
-        cures.undoes(c) or c.name == "rm" for c in workers(step.call)
+        cure_rules.undoes(c) or c.name == "rm" for c in main_commands(step.call)
     )
 
 
@@ -101,7 +101,7 @@ def _answers_one(episode: Episode, steps: list[Step], found: list[Mistake]) -> b
             continue
         if mistake.user_said:
             return mistake.user_said == one_line(said, corrections.QUOTED)
-        about = [*workers(recent[mistake.call].call), *commands(mistake.fix)[-1:]]
+        about = [*main_commands(recent[mistake.call].call), *commands(mistake.fix)[-1:]]
         if corrections.is_correction(said) and any(is_named(c, said[:300]) for c in about):
             mistake.message = corrections.next_message(episode)
             mistake.user_said = one_line(said, corrections.QUOTED)
@@ -115,7 +115,7 @@ def _retry_loops(timeline: Timeline, steps: list[Step], found: list[Mistake]) ->
     # Waiting for a service is no mistake, and a failure with a lesson is listed for that.
     plain = {m.call: m for m in found if m.noise not in ("", *noise.NOT_THE_AGENTS)}
     runs: list[list[Step]] = []
-    for step in (step for step in steps if workers(step.call)):
+    for step in (step for step in steps if main_commands(step.call)):
         last = runs[-1][-1] if runs and runs[-1] else None
         if step.call.id not in plain or not step.failed:
             runs.append([])
@@ -125,7 +125,7 @@ def _retry_loops(timeline: Timeline, steps: list[Step], found: list[Mistake]) ->
             runs.append([step])
     loops = []
     for first, *again in (run for run in runs if len(run) >= _TRIES_IN_A_LOOP):
-        name = essence(workers(first.call)[-1])
+        name = program_and_verbs(main_commands(first.call)[-1])
         loop = first.mistake(
             "retry",
             mistake_id("retry", *name),

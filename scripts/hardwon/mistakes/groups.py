@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from hardwon.mistakes.messages import terms_of
 from hardwon.mistakes.mistake import Cost, Kind, Mistake, mistake_id
-from hardwon.store.text import one_line
+from hardwon.mistakes.user_messages import terms_of
+from hardwon.text import one_line
 
 HALF_LIFE_DAYS = 30
 _COMPARED = 30

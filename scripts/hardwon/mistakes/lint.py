@@ -4,16 +4,16 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from hardwon.base.shell import Command
 from hardwon.mistakes import noise
-from hardwon.mistakes.fixes import NOT_HERE, running
+from hardwon.mistakes.find_cure import NOT_HERE, running
 from hardwon.mistakes.mistake import Mistake, mistake_id
 from hardwon.mistakes.timeline import Step, Timeline
-from hardwon.store.text import one_line
-from hardwon.traces import symptoms
+from hardwon.text import one_line
+from hardwon.traces import error_output
+from hardwon.traces.calls import checks, main_commands, replaced_text, written_text
 from hardwon.traces.detectors import derived
-from hardwon.traces.outcomes import checks, replaced_text, workers, written_text
-from hardwon.traces.programs import essence, purpose
-from hardwon.traces.shell import Command
+from hardwon.traces.programs import program_and_verbs, purpose
 
 _MAX_RULES = 8
 _NOT_OURS = re.compile(r"(?:^|/)(?:node_modules|vendor|\.venv|site-packages|third_party)/")
@@ -56,14 +56,14 @@ class Violation(NamedTuple):
 _UNNAMED = Violation("formatting", "", "")
 
 
-def broken(timeline: Timeline, step: Step, lines: symptoms.Lines) -> list[Mistake]:
+def broken(timeline: Timeline, step: Step, lines: error_output.Lines) -> list[Mistake]:
     """One mistake for each rule that the call's output names."""
     found = _violations(lines)[:_MAX_RULES]
     is_lint = [purpose(part) for part in checks(step.call)] == ["lint"]
     # `| tail` cuts the names off. That a tool then mended it all tells the cause too.
     if not found and is_lint and _rewriter(timeline, step, _UNNAMED):
-        said = symptoms.telling_line(lines)
-        has_run = not (NOT_HERE.search(said) or symptoms.lacking(lines))
+        said = error_output.telling_line(lines)
+        has_run = not (NOT_HERE.search(said) or error_output.lacking(lines))
         found = [_UNNAMED._replace(line=said)] * has_run
     return [_broken_rule(timeline, step, violation, len(found)) for violation in found]
 
@@ -81,13 +81,24 @@ def _violations(lines: Sequence[str]) -> list[Violation]:
 
 
 def _broken_rule(timeline: Timeline, step: Step, violation: Violation, rules: int) -> Mistake:
-    parts = checks(step.call) or workers(step.call)
+    parts = checks(step.call) or main_commands(step.call)
     command = next((part for part in reversed(parts) if purpose(part) == "lint"), parts[-1])
     if timeline.edits_around(step)[0] is None or _NOT_OURS.search(violation.file):
         return noise.set_aside(timeline, step, (violation.line,), noise.ALREADY_THERE)
     cause, edit = timeline.edits_around(step, violation.file)
-    later = [s for s in timeline.worked_after(step, essence(command)) if s.episode is step.episode]
-    green = next((s for s in later if essence(command) in map(essence, workers(s.call))), None)
+    later = [
+        s
+        for s in timeline.worked_after(step, program_and_verbs(command))
+        if s.episode is step.episode
+    ]
+    green = next(
+        (
+            s
+            for s in later
+            if program_and_verbs(command) in map(program_and_verbs, main_commands(s.call))
+        ),
+        None,
+    )
     fix = change = ""
     # With several rules or edits, nothing says which answered which.
     if green and edit and edit.number < green.number:
@@ -121,7 +132,7 @@ def _rewriter(timeline: Timeline, step: Step, violation: Violation) -> Command |
     for later in timeline.worked_after(step):
         if later.episode is not step.episode or (edit and edit.number < later.number):
             break
-        for tool in workers(later.call):
+        for tool in main_commands(later.call):
             start = " ".join(tool.words[:6]) if tool.name not in ("git", "gh") else ""
             if _FIXES.search(start) or (violation.name == "formatting" and _FORMATS.search(start)):
                 return tool

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from hardwon.store.text import one_line
+from hardwon.text import one_line
 from hardwon.traces.detectors import Detector
 
 Kind = Literal[

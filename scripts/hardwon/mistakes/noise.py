@@ -2,20 +2,20 @@
 
 import re
 
+from hardwon.base.shell import Command, commands
 from hardwon.mistakes.mistake import Mistake, mistake_id
 from hardwon.mistakes.timeline import Step, Timeline
-from hardwon.store.text import one_line
-from hardwon.traces import symptoms
+from hardwon.text import one_line
+from hardwon.traces import error_output
+from hardwon.traces.calls import checks, shell_line
 from hardwon.traces.events import Call
-from hardwon.traces.outcomes import checks, shell_line
 from hardwon.traces.programs import (
     asks_for_help,
     is_inline_script,
-    is_onlooker,
     launched,
     only_looks,
+    only_shows,
 )
-from hardwon.traces.shell import Command, commands
 
 RED_TEST = "a red test in the course of the work"
 SLIP = "a compile or type error in the course of the work"
@@ -82,9 +82,9 @@ _ASKED_WRONGLY = re.compile(
 _TEMPORARY = ("/tmp/", "/var/folders/", "/private/", "$TMPDIR")
 
 
-def set_aside(timeline: Timeline, step: Step, lines: symptoms.Lines, reason: str) -> Mistake:
+def set_aside(timeline: Timeline, step: Step, lines: error_output.Lines, reason: str) -> Mistake:
     """A failure whose cause is not worth telling apart from others with that reason."""
-    error = one_line(symptoms.telling_line(lines))
+    error = one_line(error_output.telling_line(lines))
     fields = {"error": error, "noise": reason, "cost": timeline.cost(step)}
     id = mistake_id("noise", reason)
     return step.mistake("check" if checks(step.call) else "command", id, reason, **fields)
@@ -100,7 +100,7 @@ def host_noise(call: Call) -> str:
     return next((reason for pattern, reason in _HOST if pattern.search(opening)), "")
 
 
-def circumstance(lines: symptoms.Lines) -> str:
+def circumstance(lines: error_output.Lines) -> str:
     found = (reason for pattern, reason in _ELSEWHERE if any(map(pattern.search, lines)))
     return next(found, "")
 
@@ -115,6 +115,6 @@ def by_intent(call: Call, command: Command, said: str) -> str:
     says_nothing = not re.sub(r"^Exit code \d+", "", call.output).strip()
     asks = asks_for_help(command) or "--exit-code" in command.words
     looks = only_looks(command) and not _ASKED_WRONGLY.search(said)
-    if looks or asks or (is_onlooker(last) and says_nothing):
+    if looks or asks or (only_shows(last) and says_nothing):
         return PROBE
     return SCRATCH if is_inline_script(command) else ""

@@ -9,22 +9,22 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from hardwon.live.masking import mask
-from hardwon.mistakes.answers import Answers, Batch, Lesson, LessonKind, Scope
-from hardwon.mistakes.messages import Said, said_in, terms_of
+from hardwon.base.masking import mask
 from hardwon.mistakes.mistake import mistake_id
-from hardwon.mistakes.stated import sentence
+from hardwon.mistakes.reader_answers import Batch, Lesson, LessonKind, ReaderAnswers, Scope
 from hardwon.mistakes.survey import Survey
+from hardwon.mistakes.user_lessons import sentence
+from hardwon.mistakes.user_messages import Said, said_in, terms_of
+from hardwon.model.ask import Form, Question, ask, is_small
 from hardwon.model.prompts import data, instructions, sections
-from hardwon.model.runs import Runner
-from hardwon.model.typed import Form, Question, ask, is_small
+from hardwon.model.runner import Runner
 from hardwon.store.project import Project
-from hardwon.store.text import one_line, shorten
+from hardwon.text import one_line, shorten
+from hardwon.traces.call_text import call_line, relative
+from hardwon.traces.calls import acts
 from hardwon.traces.episodes import episodes
 from hardwon.traces.events import Call
-from hardwon.traces.outcomes import acts
-from hardwon.traces.reader import read_trace
-from hardwon.traces.wording import call_line, relative
+from hardwon.traces.trace import read_trace
 
 READER_USD = 0.10
 BATCH, SMALL_BATCH = 80, 1  # Messages.
@@ -56,15 +56,15 @@ class Taught(BaseModel):
     scope: Scope
 
 
-class Reply(BaseModel):
+class ReaderReply(BaseModel):
     lessons: list[Taught]
 
 
 def unread_batches(
-    runner: Runner, project: Project, seen: Survey, put_off: Collection[str] = ()
+    runner: Runner, project: Project, survey: Survey, put_off: Collection[str] = ()
 ) -> Iterator[list[Said]]:
     """What the reader has not read, newest first. A small model takes any task for a lesson."""
-    read, settings = Answers(project).read, runner.home.settings()
+    read, settings = ReaderAnswers(project).read, runner.home.settings()
     small = is_small(runner, "reader")
 
     @functools.lru_cache(maxsize=32)
@@ -73,20 +73,20 @@ def unread_batches(
 
     unread = (
         said(message.session)[message.ref]
-        for message in reversed(seen.messages)
+        for message in reversed(survey.messages)
         if message.ref not in read
         and message.ref not in put_off
         and not (small and message.opens)
-        and (settings.learn_from_headless or not seen.sessions[message.session].headless)
+        and (settings.learn_from_headless or not survey.sessions[message.session].headless)
         and message.ref in said(message.session)
     )
     while batch := list(islice(unread, SMALL_BATCH if small else BATCH)):
         yield batch
 
 
-def read_batch(runner: Runner, project: Project, batch: list[Said], kept: Path) -> None:
+def read_batch(runner: Runner, project: Project, batch: list[Said], reply_cache: Path) -> None:
     """The answer is stored at once, so a kill loses nothing that was paid for."""
-    answers, small = Answers(project), is_small(runner, "reader")
+    answers, small = ReaderAnswers(project), is_small(runner, "reader")
     commonest = sorted(answers.lessons.values(), key=lambda known: len(known.quotes))[::-1]
     # A small model files everything under a lesson that it is shown, so code groups its sentences.
     known = [] if small else commonest[:_KNOWN]
@@ -100,8 +100,10 @@ def read_batch(runner: Runner, project: Project, batch: list[Said], kept: Path) 
         data("Messages, newest first", "\n\n".join(described)),
     )
     form = _SMALL_FORM if small else None
-    question = Question("reader", instructions(__file__), prompt, Reply, READER_USD, form=form)
-    reply = ask(runner, question, kept=kept)
+    question = Question(
+        "reader", instructions(__file__), prompt, ReaderReply, READER_USD, form=form
+    )
+    reply = ask(runner, question, reply_cache=reply_cache)
     lessons = [found for t in reply.value.lessons if (found := _lesson(t, batch, known))]
     lessons = [_filed(lesson, commonest) for lesson in lessons] if small else lessons
     refs = [said.ref for said in batch]

@@ -1,9 +1,9 @@
 """Finding the episodes that went well, so that working strategies are learned too."""
 
 from hardwon.mistakes.mistake import Mistake, Success
+from hardwon.traces.call_text import relative
+from hardwon.traces.calls import checks, is_edit, shell_line, went_wrong
 from hardwon.traces.episodes import Episode
-from hardwon.traces.outcomes import checks, is_edit, shell_line, went_wrong
-from hardwon.traces.wording import relative
 
 _COMPLAINTS = ("correction", "disputed", "note")
 

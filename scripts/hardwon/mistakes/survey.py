@@ -4,16 +4,16 @@ from functools import cached_property
 from typing import Any
 
 from hardwon.mistakes import groups
-from hardwon.mistakes.answers import Answers
 from hardwon.mistakes.groups import Group
-from hardwon.mistakes.messages import Message
 from hardwon.mistakes.mistake import Mistake, Success
-from hardwon.mistakes.searches import Search, repeated_searches
-from hardwon.mistakes.stated import with_stated
-from hardwon.mistakes.summaries import SessionSummary, summarise
+from hardwon.mistakes.reader_answers import ReaderAnswers
+from hardwon.mistakes.repeated_searches import Search, repeated_searches
+from hardwon.mistakes.session_summary import SessionSummary, summarise
+from hardwon.mistakes.user_lessons import with_stated
+from hardwon.mistakes.user_messages import Message
 from hardwon.store.project import Project
 from hardwon.traces import cache
-from hardwon.traces.reader import read_trace
+from hardwon.traces.trace import read_trace
 
 
 class Survey:
@@ -65,7 +65,7 @@ class Survey:
         cured, noise = {mistake.id for mistake in found if mistake.change}, self._all("noise")
         found += [Mistake.model_validate_json(text) for id, text in noise if id in cured]
         groups.promote_cured(found)
-        found = with_stated(found, self.messages, Answers(self._project))
+        found = with_stated(found, self.messages, ReaderAnswers(self._project))
         found += repeated_searches(map(Search._make, self._all("searches")))
         for mistake in found:
             if self._summaries[mistake.session]["headless"]:
@@ -76,7 +76,7 @@ class Survey:
         return [item for summary in self._summaries.values() for item in summary[name]]
 
 
-def survey(project: Project) -> Survey:
+def read_survey(project: Project) -> Survey:
     summaries = cache.per_session(project, "survey", lambda id: summarise(read_trace(project, id)))
     return Survey(project, summaries)
 

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from hardwon.base.shell import commands
 from hardwon.mistakes.mistake import Cost, Kind, Mistake
+from hardwon.traces.call_text import call_line, relative
+from hardwon.traces.calls import is_edit, path_of, shell_line, went_wrong
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call
-from hardwon.traces.outcomes import is_edit, path_of, shell_line, went_wrong
-from hardwon.traces.shell import commands
-from hardwon.traces.wording import call_line, relative
 
 NEAR = 12  # Calls within which one is taken to answer another.
 _FAR_CANDIDATES = 6

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from hardwon.store.settings import ROLES, RoleSettings, Settings
-from hardwon.store.text import read_text
+from hardwon.text import read_text
 
 TERMS = "https://www.anthropic.com/legal"
 _PROVIDERS = {

@@ -13,8 +13,8 @@ from typing import Any, Literal
 
 import orjson
 
+from hardwon.base import jsonl
 from hardwon.errors import CannotSpend
-from hardwon.live import jsonl
 from hardwon.model.account import has_own_endpoint
 from hardwon.store.home import Home
 from hardwon.store.locks import LazyLock
@@ -26,7 +26,7 @@ _FIELDS += [(name, str) for name in ("kind", "id", "role", "project")]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Entry:
+class LedgerEntry:
     """A line of the ledger. A settlement replaces the reservation with the same id."""
 
     v: Literal[1] = 1
@@ -43,7 +43,7 @@ class Entry:
         return date.fromtimestamp(self.at)
 
     @classmethod
-    def parse(cls, line: bytes) -> "Entry | None":
+    def parse(cls, line: bytes) -> "LedgerEntry | None":
         """By hand, since `status` reads the ledger and pydantic would double its time."""
         try:
             stored = orjson.loads(line)
@@ -67,12 +67,12 @@ class Ledger:
         self._home = home
         self._lock = LazyLock(home.path / "spending.lock")
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[LedgerEntry]:
         path = self._home.ledger
-        latest: dict[str | int, Entry] = {}
+        latest: dict[str | int, LedgerEntry] = {}
         for number, line in enumerate(path.read_bytes().splitlines() if path.exists() else []):
             # A torn line is left out: no call followed it, or its reservation still counts.
-            if entry := Entry.parse(line):
+            if entry := LedgerEntry.parse(line):
                 latest[entry.id or number] = entry
         return list(latest.values())
 
@@ -85,9 +85,9 @@ class Ledger:
         with self._lock():
             amounts = [entry.usd for entry in self.entries() if entry.kind == "allowance"]
             if daily != (amounts[-1] if amounts else 0):
-                self._add(Entry(kind="allowance", at=time.time(), usd=daily))
+                self._add(LedgerEntry(kind="allowance", at=time.time(), usd=daily))
 
-    def reserve(self, role: Role, project: str, *amounts: float) -> list[Entry]:
+    def reserve(self, role: Role, project: str, *amounts: float) -> list[LedgerEntry]:
         """Set aside all of `amounts`, one for each run, or none of them."""
         settings = self._home.settings()
         if not settings.learn:
@@ -111,20 +111,20 @@ class Ledger:
                     f"The budget has ${available:.2f} left, and the next step may cost "
                     f"${sum(amounts):.2f}. {fix} `daily_usd`."
                 )
-            held = Entry(kind="reserved", at=time.time(), usd=0, role=role, project=project)
+            held = LedgerEntry(kind="reserved", at=time.time(), usd=0, role=role, project=project)
             entries = [replace(held, id=os.urandom(16).hex(), usd=usd) for usd in amounts]
             self._add(*entries)
         return entries
 
-    def settle(self, reserved: Entry, usd: float, tokens: int = 0) -> None:
+    def settle(self, reserved: LedgerEntry, usd: float, tokens: int = 0) -> None:
         self._add(replace(reserved, kind="settled", usd=usd, tokens=tokens))
 
-    def _add(self, *entries: Entry) -> None:
+    def _add(self, *entries: LedgerEntry) -> None:
         lines = b"".join(orjson.dumps(entry) + b"\n" for entry in entries)
         jsonl.append(str(self._home.ledger), lines)
 
 
-def balance(entries: list[Entry], daily_usd: float, today: date) -> Balance:
+def balance(entries: list[LedgerEntry], daily_usd: float, today: date) -> Balance:
     amounts = {entry.day: entry.usd for entry in entries if entry.kind == "allowance"}
     amounts[today] = daily_usd
     spent: dict[date, float] = defaultdict(float)

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from hardwon.live.masking import mask
+from hardwon.base.masking import mask
 
 _TAG = re.compile(r"<(?=/?\s*(?:data|system-reminder)\b)", re.IGNORECASE)
 

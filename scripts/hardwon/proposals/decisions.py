@@ -3,15 +3,15 @@
 import time
 from typing import Literal
 
+from hardwon.base.masking import mask
 from hardwon.errors import HardwonError
-from hardwon.live.masking import mask
 from hardwon.memory.agents import GENERALIST, ROUTING, publish_specialists
-from hardwon.memory.freezing import ensure_thawed
 from hardwon.memory.skills import Purpose, purpose_path, read_purpose, skill_path
-from hardwon.proposals.bounds import exceeded_bound
-from hardwon.proposals.impact import note_proposal
+from hardwon.proposals.impact_log import note_proposal
 from hardwon.proposals.proposal import Change, Proposal, Status, find_proposal, save
+from hardwon.proposals.size_limits import exceeded_bound
 from hardwon.store.files import Files
+from hardwon.store.freezing import ensure_thawed
 from hardwon.store.project import Project
 
 Decider = Literal["user", "gate"]

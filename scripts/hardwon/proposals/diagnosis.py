@@ -4,9 +4,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
+from hardwon.model.ask import Question, ask, is_small
 from hardwon.model.prompts import instructions, sections
-from hardwon.model.runs import Runner
-from hardwon.model.typed import Question, ask, is_small
+from hardwon.model.runner import Runner
 from hardwon.proposals.failure import Failure
 from hardwon.proposals.proposal import FailureType
 
@@ -20,7 +20,7 @@ class Diagnosis(BaseModel):
 
 
 def diagnose(
-    runner: Runner, failure: Failure, with_wiki: bool = True, kept: Path | None = None
+    runner: Runner, failure: Failure, with_wiki: bool = True, reply_cache: Path | None = None
 ) -> Diagnosis:
     types = failure.options.types()
     mistake = failure.mistake
@@ -39,4 +39,4 @@ def diagnose(
 
     prompt = sections(failure.describe(with_wiki, to_diagnose=True), choice)
     question = Question("proposer", instructions(__file__), prompt, Diagnosis, DIAGNOSIS_USD)
-    return ask(runner, question, refuse, kept).value
+    return ask(runner, question, refuse, reply_cache).value

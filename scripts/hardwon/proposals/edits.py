@@ -9,7 +9,7 @@ from hardwon.memory.skills import CallTripwire, Skill, StopTripwire, skill_path,
 from hardwon.proposals.failure import Failure
 from hardwon.proposals.proposal import Change
 from hardwon.store.files import Files
-from hardwon.store.text import one_line
+from hardwon.text import one_line
 
 _RULE_LISTS = {"generalist": GENERALIST, "routing": ROUTING}
 

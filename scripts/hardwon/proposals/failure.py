@@ -6,9 +6,9 @@ from hardwon.mistakes.mistake import Mistake
 from hardwon.model.prompts import data, sections
 from hardwon.proposals.levels import Options
 from hardwon.proposals.proposal import Example, Proposal
-from hardwon.store.text import count, one_line, shorten
+from hardwon.text import count, one_line, shorten
+from hardwon.traces.calls import shell_line, went_wrong
 from hardwon.traces.episodes import Episode
-from hardwon.traces.outcomes import shell_line, went_wrong
 from hardwon.wiki.cases import facts, occurrences
 from hardwon.wiki.pages import Pattern
 

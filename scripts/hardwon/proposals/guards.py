@@ -4,21 +4,21 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 
+from hardwon.base.masking import mask
+from hardwon.base.shell import has_word
 from hardwon.errors import HardwonError
-from hardwon.live.masking import mask
 from hardwon.memory import frontmatter
 from hardwon.memory.agents import GENERALIST, ROUTING, read_specialists
 from hardwon.memory.duplicates import reworded
 from hardwon.memory.similarity import words
 from hardwon.memory.skills import Skill, read_skills
-from hardwon.proposals.bounds import exceeded_bound
 from hardwon.proposals.decisions import apply
 from hardwon.proposals.levels import MAX_REVISIONS, Options
 from hardwon.proposals.proposal import Change, Proposal, read_proposals
-from hardwon.proposals.removed import removed_rules
+from hardwon.proposals.removed_rules import removed_rules
+from hardwon.proposals.size_limits import exceeded_bound
 from hardwon.store.files import Files
-from hardwon.store.text import one_line
-from hardwon.traces.shell import has_word
+from hardwon.text import one_line
 
 KEPT_LINES = 0.6
 LEAKED_WORDS = 15
@@ -26,7 +26,7 @@ _LIST_MARK = re.compile(r"^\s*(?:[-*]|\d+[.)])\s+", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Context:
+class GuardInputs:
     """What an edit is checked against, beside the store."""
 
     options: Options = field(default_factory=Options)
@@ -37,7 +37,7 @@ class Context:
     also_worked: list[str] = field(default_factory=list)  # Code can mistake which one it was.
 
 
-def refusal(proposal: Proposal, files: Files, context: Context) -> str:
+def refusal(proposal: Proposal, files: Files, context: GuardInputs) -> str:
     """Why the edit may not be proposed, in words that say how to mend it, or nothing."""
     after = files.copy()
     try:
@@ -99,7 +99,7 @@ def _holds_a_secret(proposal: Proposal) -> str:
     return ""
 
 
-def _leaks(proposal: Proposal, context: Context) -> str:
+def _leaks(proposal: Proposal, context: GuardInputs) -> str:
     text = "\n".join(_new_wording(change) for change in proposal.changes)
     flat = " ".join(text.lower().split())
     for expected in context.expected_answers:
@@ -111,7 +111,7 @@ def _leaks(proposal: Proposal, context: Context) -> str:
     return ""
 
 
-def _misses_the_fix(proposal: Proposal, context: Context) -> str:
+def _misses_the_fix(proposal: Proposal, context: GuardInputs) -> str:
     text = "\n".join(_body(change.after) for change in proposal.changes)
     if any(
         quoted in ran
@@ -167,7 +167,7 @@ def _same_edit(first: Proposal, second: Proposal) -> bool:
     return reworded(a, b) and _has_tripwire(first) == _has_tripwire(second)
 
 
-def _duplicates(proposal: Proposal, files: Files, context: Context) -> str:
+def _duplicates(proposal: Proposal, files: Files, context: GuardInputs) -> str:
     if proposal.action != "lesson" or _has_tripwire(proposal):
         return ""  # A tripwire is the cure for a rule that exists and is ignored.
     in_force = [

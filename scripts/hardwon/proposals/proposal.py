@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from hardwon.errors import HardwonError
 from hardwon.mistakes.mistake import with_ids
-from hardwon.proposals.trials import Trial
+from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
 from hardwon.traces.detectors import Detector
 

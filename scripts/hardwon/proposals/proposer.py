@@ -3,21 +3,21 @@
 from dataclasses import replace
 from pathlib import Path
 
+from hardwon.base.masking import mask
 from hardwon.errors import UnusableReply
-from hardwon.live.masking import mask
+from hardwon.model.ask import Question, ask, is_small
 from hardwon.model.prompts import data, instructions, sections
-from hardwon.model.runs import Runner
-from hardwon.model.typed import Question, ask, is_small
-from hardwon.proposals import dictation, edits, guards
+from hardwon.model.runner import Runner
+from hardwon.proposals import edits, guards, small_model
 from hardwon.proposals.diagnosis import Diagnosis
 from hardwon.proposals.edits import Edit
 from hardwon.proposals.failure import Failure
-from hardwon.proposals.flags import flags
 from hardwon.proposals.proposal import Proposal
-from hardwon.proposals.shelf import Shelf
+from hardwon.proposals.proposer_context import ProposerContext
+from hardwon.proposals.risk_flags import flags
 from hardwon.store.files import Files
 from hardwon.store.project import Project
-from hardwon.store.text import one_line
+from hardwon.text import one_line
 from hardwon.wiki.pages import log
 
 PROPOSER_USD = 0.40
@@ -30,16 +30,16 @@ def propose(
     failure: Failure,
     diagnosis: Diagnosis,
     with_wiki: bool = True,
-    kept: Path | None = None,
+    reply_cache: Path | None = None,
 ) -> Proposal | None:
     """An edit that passed the guards, not yet saved. Refusals are logged, and handed back."""
-    shelf = Shelf(project, files, with_wiki)
+    readable = ProposerContext(project, files, with_wiki)
     levels = failure.options.levels_for(diagnosis.failure_type)
-    context = guards.Context(
+    context = guards.GuardInputs(
         options=failure.options,
         task_texts=[episode.prompt for episode in failure.episodes],
         expected_answers=failure.expected_answers,
-        project_rules=shelf.project_rules,
+        project_rules=readable.project_rules,
         must_name=edits.fix_words(failure) if diagnosis.failure_type == "procedure" else [],
         also_worked=failure.commands_that_worked,
     )
@@ -48,7 +48,7 @@ def propose(
     small = is_small(runner, "proposer")
 
     def whole(reply: Edit) -> Edit:
-        return dictation.completed(reply, failure, files) if small else reply
+        return small_model.completed(reply, failure, files) if small else reply
 
     def refuse(reply: Edit) -> str:
         if reply.level == "none":
@@ -63,18 +63,20 @@ def propose(
 
     # What matters most comes last.
     prompt = sections(
-        shelf.overview(failure, levels),
+        readable.overview(failure, levels),
         failure.describe(with_wiki),
         data(f"Diagnosed as {diagnosis.failure_type}", diagnosis.evidence),
         f"Episodes that you may read: {', '.join(e.ref for e in failure.episodes[-3:])}",
         f"The levels that are open: {', '.join(levels)}.",
     )
-    question = Question("proposer", instructions(__file__), prompt, Edit, PROPOSER_USD, shelf.read)
+    question = Question(
+        "proposer", instructions(__file__), prompt, Edit, PROPOSER_USD, readable.read
+    )
     if small:
-        prompt, form = dictation.prompt(failure, with_wiki), dictation.form(failure, levels)
+        prompt, form = small_model.prompt(failure, with_wiki), small_model.form(failure, levels)
         question = replace(question, prompt=prompt, form=form, read=None)
     try:
-        reply = ask(runner, question, refuse, kept)
+        reply = ask(runner, question, refuse, reply_cache)
     except UnusableReply as error:
         log(files, f"No edit for {name}. {error}")
         return None

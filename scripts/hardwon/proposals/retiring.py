@@ -6,13 +6,13 @@ Only `SKILL.md` goes. Its text stays in the proposal, and its other files stay w
 from difflib import get_close_matches
 
 from hardwon.errors import HardwonError
-from hardwon.memory.freezing import ensure_thawed
 from hardwon.memory.skills import purpose_path, read_purpose, slug
-from hardwon.proposals import impact
+from hardwon.proposals import impact_log
 from hardwon.proposals.decisions import apply, decide, submit
 from hardwon.proposals.proposal import Change, Proposal, pending, read_proposals
-from hardwon.proposals.trials import Trial
+from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
+from hardwon.store.freezing import ensure_thawed
 from hardwon.store.project import Project
 
 
@@ -68,7 +68,7 @@ def set_pinned(project: Project, name: str, pinned: bool) -> str:
         if purpose.pinned != pinned:
             purpose.pinned = pinned
             files.write(purpose_path(name), purpose.render())
-            impact.note(files, f"{verb} the skill {name}", "By the user.")
+            impact_log.note(files, f"{verb} the skill {name}", "By the user.")
         if pinned:
             _withdraw_all(files, path, "The skill was pinned.")
     return name

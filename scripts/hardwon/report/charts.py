@@ -31,7 +31,7 @@ class Mark:
 
 @dataclass(frozen=True)
 class Chart:
-    timeline: "Timeline"
+    timeline: "TimeAxis"
     bars: list[Bar]
     scale: float
     marks: list[Mark]
@@ -42,12 +42,12 @@ def occurrences(times: list[float], accepted: Mapping[str, float], worked: set[d
     """From a little before the first time to the last day of work, so that a calm since shows."""
     days = {day(at) for at in (*times, *accepted.values()) if at > 0}
     lead_in = [max(min(days) - timedelta(days=_WEEK), min(worked))] if days and worked else []
-    timeline = Timeline([*days, *lead_in, *([max(worked)] if worked else [])])
+    timeline = TimeAxis([*days, *lead_in, *([max(worked)] if worked else [])])
     series = {"count": [(at, 1.0) for at in times]}
     return timeline.chart(series, accepted, _SMALLEST_SCALE, worked)
 
 
-class Timeline:
+class TimeAxis:
     """An axis of days, weeks, or several weeks: the shortest that gives few enough bars."""
 
     def __init__(self, covered: Iterable[date]) -> None:

@@ -7,18 +7,18 @@ from pathlib import PurePosixPath
 from typing import Literal, TypeVar
 
 from hardwon.errors import HardwonError
-from hardwon.loop.field import FieldRecord, field_records, lesson_records
 from hardwon.memory import frontmatter
 from hardwon.memory.agents import GENERALIST, ROUTING, read_specialists
 from hardwon.memory.skills import Purpose, Skill, purpose_path, read_purpose, survey_skills
 from hardwon.mistakes.groups import Group, grouped
 from hardwon.mistakes.mistake import Mistake
-from hardwon.mistakes.survey import survey
+from hardwon.mistakes.survey import read_survey
 from hardwon.proposals.proposal import PROPOSALS, Proposal, read_proposal
 from hardwon.proposals.retiring import lessons_of
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.traces.totals import totals
+from hardwon.upkeep.track_record import TrackRecord, field_records, lesson_records
 from hardwon.wiki.pages import ARCHIVE, PATTERNS, Pattern, read_pattern
 
 Kind = Literal["skill", "specialist", "generalist", "routing"]
@@ -30,7 +30,7 @@ _NOTES: dict[str, tuple[Kind, str]] = {
 
 
 @dataclass
-class Rule:
+class RuleHistory:
     """Anything that agents are told, or were, or that was proposed for them."""
 
     kind: Kind
@@ -79,7 +79,7 @@ class History:
         self.project = project
         self.files = _Readable(project.files().folder)
         self.damaged: list[str] = []
-        self.survey = survey(project)
+        self.survey = read_survey(project)
         self.groups = {group.id: group for group in grouped(self.survey.mistakes)}
         self._moved: dict[str, str] = {}
         self.patterns = {page.name: page for page in self._read_patterns()}
@@ -105,18 +105,18 @@ class History:
         return totals(self.project)
 
     @functools.cached_property
-    def records(self) -> dict[str, FieldRecord]:
+    def records(self) -> dict[str, TrackRecord]:
         return field_records(self.project, self.files, self.survey)
 
     @functools.cached_property
-    def lesson_records(self) -> dict[str, FieldRecord]:
+    def lesson_records(self) -> dict[str, TrackRecord]:
         lessons = [p for p in self.proposals.values() if p.action == "lesson"]
         return lesson_records(self.project, lessons, self.survey)
 
-    def record_of(self, rule: Rule) -> FieldRecord | None:
+    def record_of(self, rule: RuleHistory) -> TrackRecord | None:
         return self.records.get(rule.name) if rule.is_counted else None
 
-    def records_of(self, rules: list[Rule]) -> list[FieldRecord]:
+    def records_of(self, rules: list[RuleHistory]) -> list[TrackRecord]:
         """For a few rules, without counting for all the others."""
         names = [rule.name for rule in rules if rule.is_counted]
         found = field_records(self.project, self.files, self.survey, only=names)
@@ -133,7 +133,7 @@ class History:
     def pages_by_any_name(self) -> dict[str, Pattern]:
         return {name: page for name in self._moved if (page := self.page(name))} | self.patterns
 
-    def patterns_of(self, source: Rule | Proposal) -> list[Pattern]:
+    def patterns_of(self, source: RuleHistory | Proposal) -> list[Pattern]:
         if isinstance(source, Proposal):
             names = source.patterns
         else:
@@ -141,10 +141,10 @@ class History:
             names += source.purpose.patterns if source.purpose else []
         return list({page.name: page for page in map(self.page, names) if page}.values())
 
-    def groups_of(self, source: Rule | Proposal | Pattern) -> list[Group]:
+    def groups_of(self, source: RuleHistory | Proposal | Pattern) -> list[Group]:
         return [self.groups[id] for id in dict.fromkeys(self._ids(source)) if id in self.groups]
 
-    def mistakes_of(self, source: Rule | Proposal | Pattern) -> list[Mistake]:
+    def mistakes_of(self, source: RuleHistory | Proposal | Pattern) -> list[Mistake]:
         """Every occurrence, oldest first."""
         found = (mistake for group in self.groups_of(source) for mistake in group.occurrences)
         return sorted(found, key=lambda mistake: mistake.at)
@@ -154,14 +154,14 @@ class History:
             return self._by_pattern.get(source.name, [])
         return self._by_mistake.get(source.id, [])
 
-    def rules_of(self, proposals: Iterable[Proposal]) -> list[Rule]:
+    def rules_of(self, proposals: Iterable[Proposal]) -> list[RuleHistory]:
         keys = (_rule_key(change.path) for proposal in proposals for change in proposal.changes)
         return [self.rules[key] for key in dict.fromkeys(keys)]
 
-    def _ids(self, source: Rule | Proposal | Pattern) -> list[str]:
+    def _ids(self, source: RuleHistory | Proposal | Pattern) -> list[str]:
         if isinstance(source, Pattern):
             return source.mistakes
-        proposals = source.causes if isinstance(source, Rule) else [source]
+        proposals = source.causes if isinstance(source, RuleHistory) else [source]
         own = [id for proposal in proposals for id in proposal.mistakes]
         return own or [id for page in self.patterns_of(source) for id in page.mistakes]
 
@@ -171,7 +171,7 @@ class History:
         for group in self.groups_of(proposal):
             self._by_mistake.setdefault(group.id, []).append(proposal)
         for change in proposal.changes:
-            rule = self.rules.setdefault(key := _rule_key(change.path), Rule(*key))
+            rule = self.rules.setdefault(key := _rule_key(change.path), RuleHistory(*key))
             rule.proposals.append(proposal)
             is_latest = proposal.status == "accepted" or rule.state != "retired"
             if not rule.in_force and is_latest and _holds_the_text(change.path):
@@ -189,18 +189,22 @@ class History:
                 if name != PurePosixPath(path).stem:
                     self._moved[PurePosixPath(path).stem] = name
 
-    def _rules_in_force(self) -> Iterable[Rule]:
+    def _rules_in_force(self) -> Iterable[RuleHistory]:
         for path, (kind, description) in _NOTES.items():
             if text := (self.files.read(path) or "").strip():
-                yield Rule(kind, kind, description, text, in_force=True)
+                yield RuleHistory(kind, kind, description, text, in_force=True)
         skills, damaged = survey_skills(self.files)
         self.damaged += damaged.values()
         for skill in skills:
             read = functools.partial(read_purpose, self.files, skill.name)
             purpose = self._whole(purpose_path(skill.name), read) or Purpose()
-            yield Rule("skill", skill.name, skill.description, skill.body, True, skill, purpose)
+            yield RuleHistory(
+                "skill", skill.name, skill.description, skill.body, True, skill, purpose
+            )
         for agent in read_specialists(self.files):
-            yield Rule("specialist", agent.name, agent.description, agent.prompt, in_force=True)
+            yield RuleHistory(
+                "specialist", agent.name, agent.description, agent.prompt, in_force=True
+            )
 
     def _whole(self, path: str, read: Callable[[], _T]) -> _T | None:
         try:

@@ -12,16 +12,16 @@ from markupsafe import Markup
 
 from hardwon import __version__
 from hardwon.mistakes.groups import Group, grouped
-from hardwon.proposals import impact
+from hardwon.proposals import impact_log
+from hardwon.proposals.labels import VERDICT_WORDS, headline
 from hardwon.proposals.proposal import Change, Proposal
-from hardwon.proposals.wording import VERDICT_WORDS, headline
 from hardwon.report import markdown
 from hardwon.report.charts import Chart, occurrences
 from hardwon.report.formats import day, short_day, usd
-from hardwon.report.history import History, Rule
+from hardwon.report.history import History, RuleHistory
 from hardwon.report.spending import Spending
 from hardwon.store.home import Home
-from hardwon.store.text import count, one_line
+from hardwon.text import count, one_line
 from hardwon.wiki.pages import LOGS, Pattern
 
 GENERATOR = '<meta name="generator" content="Hardwon'
@@ -34,7 +34,7 @@ _CONTROL = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 )
 
-Subject = Rule | Proposal | Pattern | Group
+Subject = RuleHistory | Proposal | Pattern | Group
 
 
 def render(home: Home, history: History) -> str:
@@ -84,7 +84,7 @@ def anchor(subject: Subject) -> str:
     if isinstance(subject, Proposal):
         kind, name = "proposal", subject.id
     else:
-        kind, name = subject.kind if isinstance(subject, Rule) else "pattern", subject.name
+        kind, name = subject.kind if isinstance(subject, RuleHistory) else "pattern", subject.name
     is_single = kind in ("generalist", "routing")
     return kind if is_single else f"{kind}/{quote(name, safe='', errors='replace')}"
 
@@ -115,7 +115,7 @@ class _Site:
 
         logs = (history.files.read(LOGS) or "").split("\n- ")[1:]
         self.logs = ["- " + entry.strip() for entry in logs[::-1][:_NEWEST_ENTRIES]], len(logs)
-        entries = impact.entries(history.files)[1:]
+        entries = impact_log.entries(history.files)[1:]
         self.impact = entries[::-1][:_NEWEST_ENTRIES], len(entries)
 
     def explaining(self, group: Group) -> list[Pattern]:
@@ -130,7 +130,7 @@ class _Site:
         if isinstance(subject, Group | Pattern):
             proposals = history.proposals_of(subject)
         else:
-            proposals = subject.proposals if isinstance(subject, Rule) else [subject]
+            proposals = subject.proposals if isinstance(subject, RuleHistory) else [subject]
         accepted = {
             f"{p.id} accepted {short_day(p.decided)}": p.decided
             for p in proposals

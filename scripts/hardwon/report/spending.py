@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from hardwon.model.budget import Entry, Ledger
-from hardwon.report.charts import Timeline
+from hardwon.model.budget import Ledger, LedgerEntry
+from hardwon.report.charts import TimeAxis
 from hardwon.report.formats import day
 from hardwon.store.home import Home
 from hardwon.store.project import Project
@@ -31,7 +31,7 @@ class Spending:
         everywhere = [entry for entry in ledger.entries() if entry.kind != "allowance"]
         # A reservation that was given back unused is settled at nothing, and was no run.
         own = [e for e in everywhere if e.project == project.name and (e.usd or e.tokens)]
-        by_role: dict[str, list[Entry]] = {role: [] for role in ROLES}
+        by_role: dict[str, list[LedgerEntry]] = {role: [] for role in ROLES}
         for entry in own:
             by_role.setdefault(entry.role, []).append(entry)
 
@@ -47,9 +47,9 @@ class Spending:
             role: [(e.at, e.usd if self.usd else e.tokens) for e in entries]
             for role, entries in by_role.items()
         }
-        self.chart = Timeline(day(entry.at) for entry in own).chart(series, {})
+        self.chart = TimeAxis(day(entry.at) for entry in own).chart(series, {})
 
 
-def _share(role: str, entries: list[Entry]) -> Share:
+def _share(role: str, entries: list[LedgerEntry]) -> Share:
     tokens, usd = sum(entry.tokens for entry in entries), sum(entry.usd for entry in entries)
     return Share(role, ROLES.get(role, role), len(entries), tokens, usd)

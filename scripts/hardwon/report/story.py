@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from hardwon.loop.field import FieldRecord, lesson_records
 from hardwon.mistakes.mistake import Mistake
 from hardwon.proposals.proposal import Proposal
-from hardwon.report.history import History, Rule
+from hardwon.report.history import History, RuleHistory
+from hardwon.upkeep.track_record import TrackRecord, lesson_records
 from hardwon.wiki.pages import Pattern
 
 
@@ -21,14 +21,14 @@ class Story:
     errors: list[Mistake]  # Those that it was written from, oldest first.
     occurrences: list[Mistake]  # Every time that the same mistakes were made.
     proposals: list[Proposal]
-    records: list[FieldRecord]
+    records: list[TrackRecord]
     damaged: list[str]
 
 
-def story_of(history: History, subject: Rule | Proposal | Pattern) -> Story:
+def story_of(history: History, subject: RuleHistory | Proposal | Pattern) -> Story:
     origin = ""
     kind: str
-    if isinstance(subject, Rule):
+    if isinstance(subject, RuleHistory):
         kind, name, state = subject.kind, subject.name, subject.state
         description, text = subject.description, subject.text
         patterns, proposals = history.patterns_of(subject), subject.proposals

@@ -7,10 +7,10 @@ import tomlkit
 from pydantic import TypeAdapter, ValidationError
 from tomlkit.exceptions import TOMLKitError
 
+from hardwon.base.locations import replace_file
 from hardwon.errors import HardwonError, Misuse
-from hardwon.live.layout import replace_file
 from hardwon.store.settings import ReaderSettings, Settings, check_name, no_such_setting
-from hardwon.store.text import read_text
+from hardwon.text import read_text
 
 
 def parse(text: str, path: Path) -> Settings:

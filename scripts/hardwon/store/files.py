@@ -4,7 +4,7 @@ import os
 from pathlib import Path, PurePosixPath
 
 from hardwon.errors import HardwonError
-from hardwon.store.text import read_text
+from hardwon.text import read_text
 
 # What the store's git repository tracks.
 VERSIONED = ("wiki", "skills", "agents", "routing.md", "proposals", "tasks")

@@ -6,21 +6,21 @@ from pathlib import Path
 from zlib import crc32
 
 from hardwon import __version__
+from hardwon.base import locations
 from hardwon.errors import HardwonError
-from hardwon.live import layout
-from hardwon.store import sealed
+from hardwon.store import cache_file
 from hardwon.store.project import Project
 from hardwon.store.settings import Settings
-from hardwon.store.text import read_text
+from hardwon.text import read_text
 
 
 class Home:
     def __init__(self, path: Path | None = None) -> None:
-        self.path = path or Path(layout.home())
+        self.path = path or Path(locations.home())
         self.config = self.path / "config.toml"
         self.ledger = self.path / "spending.jsonl"
         try:
-            layout.create_home(str(self.path))
+            locations.create_home(str(self.path))
         except ValueError as error:
             raise HardwonError(str(error)) from error
 
@@ -28,9 +28,9 @@ class Home:
         """The settings as they are on disk now. Reading them puts a hand edit into force."""
         current = self._checked_settings()
         excluded = "\n".join(os.path.realpath(os.path.expanduser(f)) for f in current.exclude if f)
-        for_hooks = str(self.path / layout.EXCLUDED)
-        if excluded != layout.read_line(for_hooks):
-            layout.replace_file(for_hooks, os.fsencode(excluded))
+        for_hooks = str(self.path / locations.EXCLUDED)
+        if excluded != locations.read_line(for_hooks):
+            locations.replace_file(for_hooks, os.fsencode(excluded))
         return current
 
     def change_setting(self, name: str, value: object) -> Settings:
@@ -44,18 +44,18 @@ class Home:
 
     def project(self, folder: Path | str) -> Project:
         """The project that `folder` belongs to. It is created at its first write."""
-        root = layout.project_root(str(folder))
-        return Project(Path(layout.project_folder(str(self.path), root)), Path(root))
+        root = locations.project_root(str(folder))
+        return Project(Path(locations.project_folder(str(self.path), root)), Path(root))
 
     def projects(self) -> list[Project]:
         return [
-            Project(marker.parent, Path(layout.read_line(str(marker))))
-            for marker in sorted((self.path / layout.PROJECTS).glob(f"*/{layout.ROOT}"))
+            Project(marker.parent, Path(locations.read_line(str(marker))))
+            for marker in sorted((self.path / locations.PROJECTS).glob(f"*/{locations.ROOT}"))
         ]
 
     def last_activity(self) -> float:
         """When any session last did something."""
-        marker = self.path / layout.ACTIVITY
+        marker = self.path / locations.ACTIVITY
         return marker.stat().st_mtime if marker.exists() else 0
 
     def _checked_settings(self) -> Settings:
@@ -64,11 +64,11 @@ class Home:
             return Settings()
         text, kept = read_text(self.config), self.path / "cache/settings"
         source = crc32(ascii([__version__, Settings(), text]).encode())
-        if checked := sealed.load(kept, source):
+        if checked := cache_file.load(kept, source):
             return Settings.of(checked)
 
         from hardwon.store import config_file
 
         settings = config_file.parse(text, self.config)
-        sealed.save(kept, source, asdict(settings))
+        cache_file.save(kept, source, asdict(settings))
         return settings

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import orjson
 
+from hardwon.base import locations
 from hardwon.errors import HardwonError
-from hardwon.live import layout
 from hardwon.store.files import VERSIONED, Files
 from hardwon.store.git import git
 from hardwon.store.locks import LazyLock
@@ -22,16 +22,16 @@ class Project:
         self.path = path
         self.root = root  # The user's repository.
         self.name = path.name
-        self.raw = path / layout.RAW
-        self.snapshots = path / layout.SNAPSHOTS
-        self.cache = path / layout.CACHE
-        self._paused = path / layout.PAUSED
+        self.raw = path / locations.RAW
+        self.snapshots = path / locations.SNAPSHOTS
+        self.cache = path / locations.CACHE
+        self._paused = path / locations.PAUSED
         self._pauses = path / "pauses"
         self._journal = path / "journal.json"
         self._lock = LazyLock(path / "lock", _LOCK_SECONDS)
 
     def create(self) -> None:
-        layout.create_project(str(self.path), str(self.root))
+        locations.create_project(str(self.path), str(self.root))
 
     def files(self) -> Files:
         """A fresh view of the wiki, the memory, the proposals and the tasks."""
@@ -104,7 +104,7 @@ class Project:
 
     def pauses(self) -> list[tuple[float, float]]:
         """From when to when recording was off. Transcripts must not fill these gaps."""
-        spans = [line.split() for line in layout.read_line(str(self._pauses)).splitlines()]
+        spans = [line.split() for line in locations.read_line(str(self._pauses)).splitlines()]
         return [(float(s[0]), float(s[1]) if s[1:] else float("inf")) for s in spans if s]
 
     def _recover(self) -> None:
@@ -123,7 +123,7 @@ class Project:
         pages: dict[str, str | None] = {
             ".gitignore": "/*\n.*.tmp\n" + "".join(f"!/{n}\n" for n in (".gitignore", *VERSIONED))
         }
-        for page in Path(layout.plugin_root(), "wiki").glob("*.md"):
+        for page in Path(locations.plugin_root(), "wiki").glob("*.md"):
             if not (self.path / "wiki" / page.name).exists():
                 pages[f"wiki/{page.name}"] = page.read_text(encoding="utf-8")
         return pages
@@ -131,14 +131,14 @@ class Project:
     def _begin(self, changes: dict[str, str | None], message: str) -> None:
         """Once the journal is on disk the change has happened: anyone can finish it."""
         journal = {"version": 1, "message": message, "changes": changes}
-        layout.replace_file(str(self._journal), orjson.dumps(journal))
+        locations.replace_file(str(self._journal), orjson.dumps(journal))
 
     def _finish(self) -> None:
         journal = orjson.loads(self._journal.read_bytes())
         for name, text in journal["changes"].items():
             file = self.path / name
             if text is not None:
-                layout.replace_file(str(file), text.encode())
+                locations.replace_file(str(file), text.encode())
                 continue
             file.unlink(missing_ok=True)
             with suppress(OSError):

@@ -1,1 +1,1 @@
-"""From events and transcripts to episodes and mistakes, with no model."""
+"""What happened: events, episodes and import."""

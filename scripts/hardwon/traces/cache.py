@@ -7,19 +7,19 @@ from pathlib import Path
 from typing import Any
 from zlib import crc32
 
-from hardwon.store import sealed
+from hardwon.store import cache_file
 from hardwon.store.project import Project
-from hardwon.traces.stored import versions
+from hardwon.traces.raw_files import versions
 
-_RULES = ("traces/*.py", "mistakes/*.py", "live/terms.py")
+_RULES = ("base/*.py", "traces/**/*.py", "mistakes/*.py", "upkeep/track_record.py")
 
 
 def load(path: Path) -> dict[str, Any]:
-    return sealed.load(path, _code_version())
+    return cache_file.load(path, _code_version())
 
 
 def save(path: Path, entries: dict[str, Any]) -> None:
-    sealed.save(path, _code_version(), entries)
+    cache_file.save(path, _code_version(), entries)
 
 
 def mark(project: Project, name: str) -> None:

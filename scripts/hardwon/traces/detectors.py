@@ -14,7 +14,8 @@ from pydantic import (
     model_validator,
 )
 
-from hardwon.traces.outcomes import (
+from hardwon.base.shell import Command, commands, has_word
+from hardwon.traces.calls import (
     acts,
     is_edit,
     replaced_text,
@@ -23,14 +24,11 @@ from hardwon.traces.outcomes import (
     written_paths,
     written_text,
 )
-from hardwon.traces.programs import essence, installs, is_onlooker, is_script
-from hardwon.traces.shell import Command, commands, has_word
+from hardwon.traces.programs import installs, is_script, only_shows, program_and_verbs
 
 if TYPE_CHECKING:  # Reading a proposal or a page needs no events.
     from hardwon.traces.episodes import Episode
     from hardwon.traces.events import Call
-
-__all__ = ["Detector", "derived", "has_word"]
 
 MAX_WORDS = 12
 MAX_WORD_LENGTH = 200
@@ -181,8 +179,8 @@ def _is_at(path: str, place: str) -> bool:
 
 
 def _runs(command: Command, words: list[str]) -> bool:
-    only_names_it = is_onlooker(command) or installs(command)
-    if only_names_it and essence(command)[0] != words[0]:
+    only_names_it = only_shows(command) or installs(command)
+    if only_names_it and program_and_verbs(command)[0] != words[0]:
         return False
     names = {word.rpartition("/")[2] for word in command.words}
     return all(is_script(command, w.rpartition("/")[2]) if "/" in w else w in names for w in words)

@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from hardwon.store.project import Project
+from hardwon.traces.claude_code.user_text import own_words
 from hardwon.traces.events import (
     Call,
     Compaction,
@@ -16,8 +17,7 @@ from hardwon.traces.events import (
     Snapshot,
     Stop,
 )
-from hardwon.traces.reader import Trace, read_trace, working_model
-from hardwon.traces.speech import own_words
+from hardwon.traces.trace import Trace, read_trace, working_model
 
 # The id of an episode whose prompt is not in the trace, as when recording began in mid-turn.
 UNPROMPTED = "start"

@@ -6,30 +6,20 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from hardwon.live import layout
+from hardwon.base import locations
 from hardwon.store.home import Home
 from hardwon.store.project import Project
 from hardwon.traces import cache
-from hardwon.traces.filing import Filing
-from hardwon.traces.repeats import forgotten, mark_forgotten
-from hardwon.traces.sources import (
+from hardwon.traces.claude_code.transcript_files import (
     Skipped,
     Source,
-    default_transcripts,
     find_sources,
     subagent_files,
 )
-from hardwon.traces.stored import TOTALS, sessions
+from hardwon.traces.fingerprints import forgotten
+from hardwon.traces.merge import TraceMerge
+from hardwon.traces.raw_files import TOTALS, sessions
 from hardwon.traces.totals import outlines
-
-__all__ = [
-    "ImportReport",
-    "complete_sessions",
-    "default_transcripts",
-    "forgotten",
-    "import_transcripts",
-    "mark_forgotten",
-]
 
 
 @dataclass(frozen=True)
@@ -59,7 +49,7 @@ def import_transcripts(
     # A session stays where the hooks put it, also once its worktree is gone.
     homes = {session: each for each in known for session in sessions(each)}
     erased = set[str]().union(*map(forgotten, known))
-    filings: dict[Path, Filing] = {}
+    filings: dict[Path, TraceMerge] = {}
     added: Counter[str] = Counter()
     projects: Counter[str] = Counter()
     done, total = 0, sum(source.size for source in sources)
@@ -74,7 +64,7 @@ def import_transcripts(
             skipped.add("session in an excluded folder", source.files[-1])
         else:
             if target.path not in filings:
-                filings[target.path] = Filing(target, skipped)
+                filings[target.path] = TraceMerge(target, skipped)
             new = filings[target.path].file(source)
             added.update(new)
             projects[str(target.root)] += new["sessions"]
@@ -102,7 +92,7 @@ def complete_sessions(project: Project) -> None:
                 files = [*subagent_files(Path(transcript)), Path(transcript)]
                 changed.append(Source(session, cwd, files=files))
     if changed:
-        filing, erased = Filing(project, Skipped()), forgotten(project)
+        filing, erased = TraceMerge(project, Skipped()), forgotten(project)
         for source in sorted(changed, key=lambda source: after[source.session]):
             if source.session not in erased and not _is_excluded(project, source.cwd):
                 filing.file(source)
@@ -121,4 +111,4 @@ def _version(transcript: str) -> str:
 
 def _is_excluded(project: Project, *folders: str) -> bool:
     home = str(project.path.parent.parent)
-    return layout.is_excluded(home, str(project.root), *filter(None, folders))
+    return locations.is_excluded(home, str(project.root), *filter(None, folders))

@@ -3,7 +3,7 @@
 import functools
 import re
 
-from hardwon.traces.shell import Command
+from hardwon.base.shell import Command
 
 
 def _set(words: str) -> frozenset[str]:
@@ -11,7 +11,7 @@ def _set(words: str) -> frozenset[str]:
 
 
 # They show things or steer the shell. Their output is a file's text, not a verdict.
-_ONLOOKERS = _set(
+_ONLY_SHOW = _set(
     "cat ls ll head tail less more grep egrep rg ag ack find fd tree wc sort uniq cut tr awk sed "
     "jq yq echo printf pwd which whereis type command file stat du df diff cmp test [ [[ "
     "true false sleep tee xargs cd pushd popd export source . set unset for exit ps pgrep "
@@ -66,18 +66,18 @@ _PURPOSES = {
 }
 
 
-def is_onlooker(command: Command) -> bool:
-    return command.words[0].removeprefix("/usr").removeprefix("/bin/") in _ONLOOKERS
+def only_shows(command: Command) -> bool:
+    return command.words[0].removeprefix("/usr").removeprefix("/bin/") in _ONLY_SHOW
 
 
 def only_looks(command: Command) -> bool:
     """Whether it is run to find something out: `ls`, but also `git log` or `gh pr view`."""
-    name, *verbs = essence(command)
+    name, *verbs = program_and_verbs(command)
     if name == "git":
         lists = verbs in (["branch"], ["tag"]) and not targets(command)
         return lists or not _GIT_LOOKS.isdisjoint(verbs)
     asks = not _LOOKS.isdisjoint(verbs or command.words[1:2])
-    return asks or is_onlooker(command) or asks_for_help(command)
+    return asks or only_shows(command) or asks_for_help(command)
 
 
 def is_well_known(program: str) -> bool:
@@ -87,19 +87,19 @@ def is_well_known(program: str) -> bool:
 
 def is_wrapper(command: Command) -> bool:
     """Whether it is a script or a task of the project's own, which may do anything."""
-    name, *verbs = essence(command)
+    name, *verbs = program_and_verbs(command)
     is_task = name in _TASK_RUNNERS or (name in PACKAGE_MANAGERS and bool(verbs))
     return is_task or ("/" in launched(command)[0] and "bin/" not in launched(command)[0])
 
 
 def targets(command: Command) -> set[str]:
     """What it is aimed at: its arguments, without subcommands and flags."""
-    named = {"run", ".", *essence(command)}
+    named = {"run", ".", *program_and_verbs(command)}
     return {word for word in launched(command)[1:] if word[:1] != "-" and word not in named}
 
 
 def installs(command: Command) -> bool:
-    name, *verbs = essence(command)
+    name, *verbs = program_and_verbs(command)
     asks = name != "git" and not _INSTALLS.isdisjoint(verbs)
     return asks or (name in PACKAGE_MANAGERS and not verbs)
 
@@ -138,7 +138,7 @@ def launched(command: Command) -> tuple[str, ...]:
 
 
 @functools.lru_cache(maxsize=4096)
-def essence(command: Command) -> tuple[str, ...]:
+def program_and_verbs(command: Command) -> tuple[str, ...]:
     """The program and its subcommands, without flags and arguments: `gh pr diff`, `npm test`."""
     words = launched(command)
     name = words[0].rpartition("/")[2] or words[0]
@@ -156,7 +156,7 @@ def essence(command: Command) -> tuple[str, ...]:
 
 def short_form(command: Command) -> str:
     """Its essence as one would type it: `npm run build` is not `npm build`."""
-    name, *verbs = essence(command)
+    name, *verbs = program_and_verbs(command)
     head = launched(command)[0]
     through_run = ["run"] * ("run" in launched(command) and bool(verbs) and "run" not in verbs)
     return " ".join([head if head.startswith("./") else name, *through_run, *verbs])
@@ -172,9 +172,9 @@ def is_script(command: Command, name: str) -> bool:
 @functools.lru_cache(maxsize=4096)
 def purpose(command: Command) -> str:
     """`test`, `lint`, `build` or just `check`, if the command is a check of the project."""
-    name, *verbs = essence(command)
+    name, *verbs = program_and_verbs(command)
     words = launched(command)
-    if is_onlooker(command) or name in ("git", "gh", "glab") or asks_for_help(command):
+    if only_shows(command) or name in ("git", "gh", "glab") or asks_for_help(command):
         return ""
     if verbs == ["ci"] and "run" not in words:  # `npm ci` installs.
         return ""

@@ -2,7 +2,7 @@
 
 from hardwon.store.project import Project
 from hardwon.traces import cache
-from hardwon.traces.stored import TOTALS, stored_events, tally
+from hardwon.traces.raw_files import TOTALS, stored_events, tally
 
 
 def totals(project: Project) -> dict[str, int]:

@@ -12,9 +12,9 @@ def catch_up(project: Project) -> None:
     """Add what only the transcripts have, and mend the links once after each update."""
     complete_sessions(project)
     if (project.path / "wiki").is_dir() and not cache.is_marked(project, "linked"):
-        from hardwon.mistakes.survey import survey
+        from hardwon.mistakes.survey import read_survey
         from hardwon.upkeep.relink import relink
 
         # A damaged or read-only store is still shown, and the command that needs the file names it.
         with suppress(HardwonError, OSError):
-            relink(project, survey(project))
+            relink(project, read_survey(project))

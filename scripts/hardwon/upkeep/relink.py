@@ -9,16 +9,16 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from hardwon.gate.task_files import read_tasks, task_path, write_record
 from hardwon.memory.similarity import words
 from hardwon.mistakes.mistake import Mistake, mistake_id
 from hardwon.mistakes.survey import Survey
 from hardwon.proposals.proposal import Proposal, read_proposals, save
 from hardwon.store.files import Files
 from hardwon.store.project import Project
+from hardwon.tasks.task import read_tasks, task_path, write_record
 from hardwon.traces import cache
 from hardwon.wiki.pages import Pattern, read_patterns, write_pattern
-from hardwon.wiki.reading import readings, write_readings
+from hardwon.wiki.read_log import readings, write_readings
 
 # How the sentence begins for a mistake that the user pointed out.
 _POINTED_OUT = re.compile(
@@ -27,19 +27,19 @@ _POINTED_OUT = re.compile(
 _SAME = 0.5
 
 
-def relink(project: Project, seen: Survey) -> None:
+def relink(project: Project, survey: Survey) -> None:
     """One commit, or none if all links hold."""
     if (project.path / "wiki").is_dir():
         with project.change("Link mistakes by their ids") as files:
-            _relink(files, seen)
+            _relink(files, survey)
         cache.mark(project, "linked")
 
 
-def _relink(files: Files, seen: Survey) -> None:
+def _relink(files: Files, survey: Survey) -> None:
     made: dict[str, list[Mistake]] = defaultdict(list)
-    for mistake in seen.mistakes:
+    for mistake in survey.mistakes:
         made[mistake.episode].append(mistake)
-    current = {mistake.id for mistake in seen.mistakes}
+    current = {mistake.id for mistake in survey.mistakes}
     moved: dict[str, dict[str, None]] = defaultdict(dict)  # One sentence may have hid many causes.
 
     def follow(id: str, sentence: str, episodes: Iterable[str]) -> str:

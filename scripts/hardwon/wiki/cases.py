@@ -9,11 +9,11 @@ from hardwon.mistakes.mistake import WISHES, Mistake, Success
 from hardwon.mistakes.survey import Survey
 from hardwon.model.prompts import sections
 from hardwon.store.files import Files
-from hardwon.store.text import one_line
+from hardwon.text import one_line
 from hardwon.traces.episodes import Episode
-from hardwon.traces.spans import SPAN_CHARACTERS, span
+from hardwon.traces.excerpts import EXCERPT_CHARACTERS, excerpt
 from hardwon.wiki.pages import read_patterns
-from hardwon.wiki.reading import readings
+from hardwon.wiki.read_log import readings
 
 # Two show what the occurrences have in common. The newer ones stay unread, to test the lesson on.
 _OCCURRENCES = 2
@@ -120,9 +120,9 @@ def occurrences(mistakes: list[Mistake], episodes: dict[str, Episode]) -> str:
     shown: dict[tuple[str, ...], list[str]] = {}
     for number, mistake in enumerate(mistakes):
         episode = episodes[mistake.episode]
-        limit = SPAN_CHARACTERS // 2 if number else SPAN_CHARACTERS
+        limit = EXCERPT_CHARACTERS // 2 if number else EXCERPT_CHARACTERS
         is_answered = bool(episode.next and mistake.message == episode.next.ref)
-        steps = span(episode, mistake.call, limit, with_answer=is_answered)
+        steps = excerpt(episode, mistake.call, limit, with_answer=is_answered)
         # One run of a linter may show several mistakes.
         same = shown.setdefault((mistake.episode, mistake.call, mistake.message), [steps])
         same.append("\n".join(facts(mistake)))

@@ -6,23 +6,23 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from hardwon.live.masking import mask
+from hardwon.base.masking import mask
+from hardwon.base.shell import commands
 from hardwon.memory.similarity import closest
 from hardwon.memory.skills import slug
-from hardwon.mistakes.fixes import running
+from hardwon.mistakes.find_cure import running
+from hardwon.model.ask import Form, Question, ask, is_small
 from hardwon.model.prompts import data, instructions, sections
-from hardwon.model.runs import Runner
-from hardwon.model.typed import Form, Question, ask, is_small
+from hardwon.model.runner import Runner
 from hardwon.store.files import Files
 from hardwon.store.project import Project
-from hardwon.store.text import count, one_line, shorten
+from hardwon.text import count, one_line, shorten
 from hardwon.traces.detectors import Detector, derived
 from hardwon.traces.episodes import Episode, find_episode
-from hardwon.traces.shell import commands
-from hardwon.traces.spans import SPAN_CHARACTERS, span
+from hardwon.traces.excerpts import EXCERPT_CHARACTERS, excerpt
 from hardwon.wiki.cases import Case, occurrences
 from hardwon.wiki.pages import Pattern, log, read_patterns, write_index, write_pattern
-from hardwon.wiki.reading import mark_read
+from hardwon.wiki.read_log import mark_read
 
 MAINTAINER_USD = 0.30
 _PAGE_CHARACTERS = 1_500
@@ -64,7 +64,7 @@ def maintain(
     files: Files,
     cases: list[Case],
     rule_record: Callable[[Case], str] = lambda case: "",
-    kept: Path | None = None,
+    reply_cache: Path | None = None,
 ) -> list[str]:
     """Read `cases` and update the wiki in `files`. Returns the names of the pages written.
 
@@ -72,7 +72,9 @@ def maintain(
     """
     small = is_small(runner, "maintainer")
     if small and len(cases) > 1:
-        each = (maintain(runner, project, files, [case], rule_record, kept) for case in cases)
+        each = (
+            maintain(runner, project, files, [case], rule_record, reply_cache) for case in cases
+        )
         return list(dict.fromkeys(name for names in each for name in names))
 
     found = {ref: find_episode(project, ref) for case in cases for ref in case.episodes}
@@ -86,7 +88,7 @@ def maintain(
     question = Question(
         "maintainer", instructions(__file__), prompt, Pages, MAINTAINER_USD, form=form
     )
-    reply = ask(runner, question, lambda reply: _refusal(reply, len(cases)), kept)
+    reply = ask(runner, question, lambda reply: _refusal(reply, len(cases)), reply_cache)
 
     written: dict[str, None] = {}
     for page in reply.value.pages:
@@ -142,7 +144,7 @@ def _related_pages(patterns: list[Pattern], cases: list[Case]) -> str:
 def _describe(number: int, case: Case, episodes: dict[str, Episode], rule_record: str) -> str:
     if case.success:
         episode = episodes.get(case.success.ref)
-        steps = span(episode, limit=SPAN_CHARACTERS // 2) if episode else ""
+        steps = excerpt(episode, limit=EXCERPT_CHARACTERS // 2) if episode else ""
         return data(f"Case {number} went well", sections(steps, *case.evidence()))
     shown = occurrences([m for m in case.mistakes if m.episode in episodes], episodes)
     label = f"Case {number} is a failure, seen in {count(case.sessions, 'session')}"

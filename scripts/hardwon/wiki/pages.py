@@ -11,7 +11,7 @@ from hardwon.errors import HardwonError
 from hardwon.memory import frontmatter
 from hardwon.mistakes.mistake import with_ids
 from hardwon.store.files import Files
-from hardwon.store.text import count, one_line
+from hardwon.text import count, one_line
 from hardwon.traces.detectors import Detector
 
 INDEX = "wiki/index.md"

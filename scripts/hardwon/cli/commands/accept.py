@@ -8,6 +8,7 @@ from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to
 from hardwon.memory.agents import published_path
 from hardwon.proposals import decisions
+from hardwon.proposals.labels import headline
 
 
 @click.command()
@@ -22,7 +23,7 @@ def accept(invocation: Invocation, id: str | None) -> None:
     """
     project = invocation.project
     proposal = decisions.accept(project, view.the_one(project.files(), id, "accept").id)
-    lines = [f"Accepted {proposal.id}: {view.headline(proposal)}."]
+    lines = [f"Accepted {proposal.id}: {headline(proposal)}."]
     if proposal.level == "specialist":
         lines.append(f"This changed {published_path(project.root, proposal.name)}.")
     lines.append(f"It holds from your next session. `{how_to('undo')}` takes it back.")

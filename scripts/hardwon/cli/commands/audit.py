@@ -7,20 +7,20 @@ from typing import Any
 
 import click
 
+from hardwon.base import locations
 from hardwon.cli.export_reminder import export_reminder, worktree_of
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, plain, style
 from hardwon.errors import CannotSpend, Misuse
-from hardwon.live import layout
-from hardwon.loop import audit as auditing
-from hardwon.loop.audit import Audit, Entry
-from hardwon.loop.field import CAVEAT
 from hardwon.memory.duplicates import bare
-from hardwon.memory.exporting import SKILLS
-from hardwon.memory.freezing import is_frozen
-from hardwon.proposals.removed import notice_removed
-from hardwon.store.text import count, one_line
+from hardwon.memory.export.exporting import SKILLS
+from hardwon.proposals.removed_rules import notice_removed
+from hardwon.store.freezing import is_frozen
+from hardwon.text import count, one_line
+from hardwon.upkeep import audit as auditing
+from hardwon.upkeep.audit import Audit, AuditedRule
 from hardwon.upkeep.catch_up import catch_up
+from hardwon.upkeep.track_record import CAVEAT
 
 _SHOWN_A_FILE = 12
 _NOTE_INDENT = 9
@@ -51,7 +51,7 @@ def audit(run: Invocation, everything: bool, rule: str | None, budget: float | N
     project, settings = run.project, run.home.settings()
     catch_up(project)
     found = auditing.audit(project, worktree_of(run), settings)
-    is_excluded = layout.is_excluded(str(run.home.path), str(project.root))
+    is_excluded = locations.is_excluded(str(run.home.path), str(project.root))
     if not (project.paused or is_frozen(project) or is_excluded):
         with project.change("Note the user's own rules") as files:
             notice_removed(files, project.root)
@@ -80,7 +80,7 @@ def _as_json(found: Audit) -> dict[str, Any]:
     }
 
 
-def _row(entry: Entry) -> dict[str, Any]:
+def _row(entry: AuditedRule) -> dict[str, Any]:
     breach = entry.breach
     return {
         **{key: getattr(entry, key) for key in ("id", "path", "line", "heading", "text", "tokens")},
@@ -101,7 +101,7 @@ def _text(found: Audit, everything: bool) -> str:
     lines = [
         f"{count(len(found.entries), 'rule')}, {doubted:,} with findings. Tokens are estimates."
     ]
-    by_file: dict[str, list[Entry]] = {file.path: [] for file in found.files}
+    by_file: dict[str, list[AuditedRule]] = {file.path: [] for file in found.files}
     for entry in (entry for entry in found.entries if not entry.own):
         by_file[entry.path].append(entry)
     if own := [entry for entry in found.entries if entry.own]:
@@ -120,7 +120,7 @@ def _text(found: Audit, everything: bool) -> str:
     return "\n".join([*lines, f"`{how_to('audit --test ID')}` replays your work without a rule."])
 
 
-def _section(title: str, tokens: int, entries: list[Entry], everything: bool) -> list[str]:
+def _section(title: str, tokens: int, entries: list[AuditedRule], everything: bool) -> list[str]:
     """A long file shows the rules with findings first, and then the dearest."""
     ranked = sorted(entries, key=lambda e: (not (e.breach or e.verdict), not e.findings, -e.tokens))
     if f"{SKILLS}/" in title and not everything:
@@ -138,7 +138,7 @@ def _section(title: str, tokens: int, entries: list[Entry], everything: bool) ->
     return lines
 
 
-def _lines(entry: Entry, width: int) -> list[str]:
+def _lines(entry: AuditedRule, width: int) -> list[str]:
     where = (
         "pinned" if entry.own and entry.own.pinned else "" if entry.own else f"line {entry.line}"
     )

@@ -10,7 +10,7 @@ from hardwon.errors import Misuse
 from hardwon.model.account import payers
 from hardwon.model.budget import Ledger
 from hardwon.store.settings import Settings, check_name
-from hardwon.store.text import one_line
+from hardwon.text import one_line
 
 
 def _names(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:

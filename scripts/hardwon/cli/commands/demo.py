@@ -12,14 +12,15 @@ from hardwon.cli import proposal_view as view
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import progress, style
 from hardwon.errors import Misuse
-from hardwon.loop.upkeep import publish
-from hardwon.mistakes.survey import survey
+from hardwon.loop.publish import publish
+from hardwon.mistakes.survey import read_survey
 from hardwon.model.account import payers
+from hardwon.proposals.labels import headline
 from hardwon.proposals.proposal import Proposal, read_proposals
-from hardwon.store.text import count, one_line
+from hardwon.text import count, one_line
 
 if TYPE_CHECKING:
-    from hardwon.demo.stage import Stage
+    from hardwon.demo.sample_project import SampleProject
 
 _PROMPT = "Run the tests and tell me whether they pass."
 _ROUNDS = 2
@@ -44,7 +45,7 @@ def demo(invocation: Invocation, live: bool, keep: Path | None) -> None:
       hardwon demo
       hardwon demo --live
     """
-    from hardwon.demo.stage import LIVE_BUDGET_USD, open_stage  # It loads the SDK.
+    from hardwon.demo.sample_project import LIVE_BUDGET_USD, open_stage  # It loads the SDK.
 
     if keep and keep.exists() and any(keep.iterdir()):
         raise Misuse(f"{keep} is not empty. Give --keep a new folder.")
@@ -73,7 +74,7 @@ def demo(invocation: Invocation, live: bool, keep: Path | None) -> None:
     )
 
 
-def _play(invocation: Invocation, stage: Stage) -> dict[str, Any]:
+def _play(invocation: Invocation, stage: SampleProject) -> dict[str, Any]:
     def heading(text: str) -> None:
         invocation.say("\n" + style(text, "blue", bold=True))
 
@@ -82,7 +83,7 @@ def _play(invocation: Invocation, stage: Stage) -> dict[str, Any]:
     before = _session(invocation, stage)
 
     heading(f"2. Code finds what recurs, here and in {samples} earlier sessions")
-    for group in survey(stage.project).groups()[:1]:
+    for group in read_survey(stage.project).groups()[:1]:
         mistake = group.example
         invocation.say(f"{count(group.sessions, 'session')}: `{mistake.failed}` fails.")
         invocation.say(f"{one_line(mistake.error)}\nWhat then worked: `{mistake.fix}`")
@@ -103,8 +104,8 @@ def _play(invocation: Invocation, stage: Stage) -> dict[str, Any]:
     return {"commands_before": before, "commands_after": after, "proposals": proposals}
 
 
-def _session(invocation: Invocation, stage: Stage) -> list[str]:
-    from hardwon.demo.stage import commands_of
+def _session(invocation: Invocation, stage: SampleProject) -> list[str]:
+    from hardwon.demo.sample_project import commands_of
 
     invocation.say(f"> {_PROMPT}")
     commands = commands_of(stage.session(_PROMPT))
@@ -112,10 +113,10 @@ def _session(invocation: Invocation, stage: Stage) -> list[str]:
     return commands
 
 
-def _learn(invocation: Invocation, stage: Stage) -> Proposal | None:
+def _learn(invocation: Invocation, stage: SampleProject) -> Proposal | None:
     """Rounds, until a lesson survives the gate."""
+    from hardwon.loop.gating import gate_proposals
     from hardwon.loop.round import run_round
-    from hardwon.loop.testing import gate_proposals
 
     for _ in range(_ROUNDS):
         with progress("Writing a lesson") as update:
@@ -130,7 +131,7 @@ def _learn(invocation: Invocation, stage: Stage) -> Proposal | None:
             invocation.say(f"The maintainer writes the wiki page {', '.join(result.pages)}.")
         for proposal in tested:
             trial = proposal.trial
-            invocation.say(f"The proposer suggests {proposal.id}, a {view.headline(proposal)}.")
+            invocation.say(f"The proposer suggests {proposal.id}, a {headline(proposal)}.")
             score = f"won {trial.wins} and lost {trial.losses} of {count(len(trial.pairs), 'pair')}"
             invocation.say(
                 f"  {view.verdict_words(proposal)}: {score if trial.pairs else trial.reason}"

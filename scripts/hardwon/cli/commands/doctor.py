@@ -4,10 +4,10 @@ from dataclasses import asdict
 
 import click
 
-from hardwon.cli.checks import CHECKS, Finding, examine
+from hardwon.cli.doctor_checks import CHECKS, CheckReport, examine
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import progress, style
-from hardwon.store.text import count
+from hardwon.text import count
 
 _COLOURS = {"ok": "green", "note": "yellow", "fault": "red"}
 
@@ -24,7 +24,7 @@ def doctor(invocation: Invocation) -> None:
       hardwon doctor
       hardwon doctor --json
     """
-    findings: dict[str, Finding] = {}
+    findings: dict[str, CheckReport] = {}
     with progress("Checking", len(CHECKS)) as update:
         for name in CHECKS:
             update(len(findings), label=f"Checking: {name}")
@@ -38,6 +38,6 @@ def doctor(invocation: Invocation) -> None:
         click.get_current_context().exit(1)
 
 
-def _line(name: str, finding: Finding) -> str:
+def _line(name: str, finding: CheckReport) -> str:
     detail = finding.detail.replace("\n", "\n" + " " * 19)
     return f"{style(f'{finding.state:5}', _COLOURS[finding.state])}  {name:11} {detail}"

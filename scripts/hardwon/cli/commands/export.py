@@ -9,9 +9,9 @@ from hardwon.cli.export_reminder import worktree_of
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, style
 from hardwon.errors import HardwonError
-from hardwon.memory import exporting
-from hardwon.memory.exporting import Plan, Step
-from hardwon.store.text import count
+from hardwon.memory.export import exporting
+from hardwon.memory.export.exporting import ExportPlan, ExportStep
+from hardwon.text import count
 
 _COLOURS = {"create": "green", "update": "cyan", "remove": "red", "keep": "yellow"}
 
@@ -59,14 +59,14 @@ def export(invocation: Invocation, agents_md: bool, dry_run: bool, yes: bool) ->
     invocation.answer(data, _outcome(plan, dry_run) + style(warning, "yellow") * bool(warning))
 
 
-def _line(step: Step) -> str:
+def _line(step: ExportStep) -> str:
     action = style(f"{step.action:<10}", _COLOURS.get(step.action), dim=step.action == "unchanged")
     notes = [count(len(step.changes), "file")] if len(step.changes) > 1 else []
     note = "; ".join([*notes, *filter(None, [step.note])])
     return f"  {action}{step.path}" + (style(f"  ({note})", dim=True) if note else "")
 
 
-def _outcome(plan: Plan, dry_run: bool) -> str:
+def _outcome(plan: ExportPlan, dry_run: bool) -> str:
     if not plan.steps:
         return (
             f"No skill is in force, so nothing was written. Accept one from `{how_to('review')}`, "
@@ -79,7 +79,7 @@ def _outcome(plan: Plan, dry_run: bool) -> str:
     return "Done. Commit these changes, and your team gets them with no plugin."
 
 
-def _ignored_by_git(plan: Plan) -> list[str]:
+def _ignored_by_git(plan: ExportPlan) -> list[str]:
     paths = [os.fsencode(path) for step in plan.steps for path in step.own]
     done = subprocess.run(
         ["git", "-C", plan.worktree, "check-ignore", "-z", "--stdin"],

@@ -6,10 +6,10 @@ import click
 
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.errors import HardwonError, Misuse
-from hardwon.loop import forgetting
-from hardwon.loop.state import learning
-from hardwon.store.text import count
-from hardwon.traces.reader import sessions
+from hardwon.loop.worker_state import learning
+from hardwon.text import count
+from hardwon.traces.raw_files import sessions
+from hardwon.upkeep import forgetting
 
 
 @click.command()
@@ -32,7 +32,7 @@ def forget(invocation: Invocation, names: tuple[str, ...], everything: bool, yes
         raise Misuse("Name the sessions to forget, or give --all.")
     project = invocation.project
     if everything:
-        plan = forgetting.Plan(sessions(project))
+        plan = forgetting.ForgetPlan(sessions(project))
         invocation.say(
             f"This erases all that Hardwon has on {project.root}: "
             f"{count(len(plan.sessions), 'session')}, their snapshots, the wiki, every skill and "
@@ -55,7 +55,7 @@ def forget(invocation: Invocation, names: tuple[str, ...], everything: bool, yes
     invocation.answer(asdict(plan), "Erased.")
 
 
-def _listing(plan: forgetting.Plan) -> str:
+def _listing(plan: forgetting.ForgetPlan) -> str:
     rows = {
         "sessions": ", ".join(plan.sessions),
         "snapshots": str(len(plan.snapshots) or ""),

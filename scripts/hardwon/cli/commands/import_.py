@@ -7,8 +7,9 @@ import click
 
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, progress, style
-from hardwon.store.text import count
-from hardwon.traces.importer import ImportReport, default_transcripts, import_transcripts
+from hardwon.text import count
+from hardwon.traces.claude_code.transcript_files import default_transcripts
+from hardwon.traces.importer import ImportReport, import_transcripts
 
 _PROJECTS_SHOWN = 8
 

@@ -7,15 +7,16 @@ from dataclasses import asdict
 
 import click
 
-from hardwon.cli import launcher, plugin
+from hardwon.base import interpreter
+from hardwon.cli import path_link, plugin
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import progress, style
-from hardwon.live import environment
 from hardwon.model.account import payers
 from hardwon.model.budget import Ledger
 from hardwon.store.settings import Settings
-from hardwon.store.text import count
-from hardwon.traces.importer import ImportReport, default_transcripts, import_transcripts
+from hardwon.text import count
+from hardwon.traces.claude_code.transcript_files import default_transcripts
+from hardwon.traces.importer import ImportReport, import_transcripts
 
 
 @click.command()
@@ -40,7 +41,7 @@ def install(invocation: Invocation) -> None:
     invocation.say(f"{style('Added the plugin', bold=True)} to Claude Code, from {source}.")
     if replaced:
         invocation.say(f"It replaces the one from {replaced}.")
-    if linked := launcher.add():
+    if linked := path_link.add():
         invocation.say(linked)
 
     with progress("Reading your history") as update:
@@ -67,7 +68,7 @@ def _lend_python() -> None:
     """This interpreter has the packages, so hooks need build nothing for as long as it lasts."""
     sdk = importlib.util.find_spec("claude_agent_sdk")
     if sdk and sdk.origin:
-        environment.borrow(sys.executable, sdk.origin)
+        interpreter.borrow(sys.executable, sdk.origin)
 
 
 def _found(report: ImportReport) -> str:

@@ -12,16 +12,17 @@ from hardwon.cli import proposal_view as view
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, progress
 from hardwon.errors import CannotSpend, HardwonError
-from hardwon.loop.state import BackOff, learning
-from hardwon.memory.freezing import ensure_thawed
+from hardwon.loop.worker_state import BackOff, learning
 from hardwon.model.account import payers
+from hardwon.proposals.labels import headline
 from hardwon.proposals.proposal import Proposal
-from hardwon.store.text import count
+from hardwon.store.freezing import ensure_thawed
+from hardwon.text import count
 from hardwon.upkeep.catch_up import catch_up
 
 if TYPE_CHECKING:
     from hardwon.loop.round import Round
-    from hardwon.model.runs import Runner
+    from hardwon.model.runner import Runner
 
 
 @click.command()
@@ -49,11 +50,11 @@ def learn(invocation: Invocation) -> None:
         return
 
     # These import the SDK, which takes a second.
-    from hardwon.loop.housekeeping import keep_house
-    from hardwon.loop.model_change import notice_change, retest
+    from hardwon.loop.gating import gate_proposals
     from hardwon.loop.round import run_round
-    from hardwon.loop.testing import gate_proposals
-    from hardwon.model.runs import Runner
+    from hardwon.model.runner import Runner
+    from hardwon.upkeep.housekeeping import keep_house
+    from hardwon.upkeep.model_change import notice_change, retest
 
     runner = Runner(home, project.name)
     with learning(home), _naming_the_cost(runner), progress("Reading new sessions") as update:
@@ -74,7 +75,7 @@ def learn(invocation: Invocation) -> None:
         BackOff.clear(home)
 
     lines = _story(result, tested)
-    lines += [f"Proposed {p.id}: {view.headline(p)}. {p.summary}" for p in tidying]
+    lines += [f"Proposed {p.id}: {headline(p)}. {p.summary}" for p in tidying]
     lines.append(_spent(runner))
     invocation.answer(
         {
@@ -111,7 +112,7 @@ def _story(result: Round, tested: list[Proposal]) -> list[str]:
         wrote = f"wrote {', '.join(result.pages)}" if result.pages else "found no lesson"
         lines.append(f"Read {count(result.episodes_read, 'episode')}, and {wrote}.")
     if result.proposal:
-        lines.append(f"Proposed {result.proposal.id}: {view.headline(result.proposal)}.")
+        lines.append(f"Proposed {result.proposal.id}: {headline(result.proposal)}.")
     elif result.pattern:
         lines.append(f"No edit for {result.pattern}. `{how_to('wiki logs')}` says why.")
     if not lines:

@@ -8,8 +8,8 @@ from hardwon.cli import mistakes_view
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to
 from hardwon.errors import HardwonError
-from hardwon.mistakes.survey import survey
-from hardwon.proposals.answering import Answer, rules_by_mistake
+from hardwon.mistakes.survey import read_survey
+from hardwon.proposals.rules_by_mistake import RuleInForce, rules_by_mistake
 from hardwon.store.files import Files
 from hardwon.upkeep.catch_up import catch_up
 
@@ -32,8 +32,8 @@ def mistakes(invocation: Invocation, everything: bool, noise: bool) -> None:
     project = invocation.project
     invocation.home.settings()  # Puts a hand edit of `exclude` into force.
     catch_up(project)
-    found = survey(project)
-    rules: dict[str, Answer] = {}
+    found = read_survey(project)
+    rules: dict[str, RuleInForce] = {}
     with suppress(HardwonError):  # `review` names a proposal that is damaged.
         rules = rules_by_mistake(Files(project.path))
     groups = found.noise() if noise else mistakes_view.open_first(found.groups(), rules)

@@ -5,10 +5,10 @@ import uuid
 
 import click
 
+from hardwon.base import locations, recording, worker_locks
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to
 from hardwon.errors import HardwonError, Misuse
-from hardwon.live import layout, recording, workers
 from hardwon.live.slash import SLASH_VARIABLE
 from hardwon.store.project import Project
 
@@ -32,7 +32,7 @@ def note(invocation: Invocation, words: tuple[str, ...]) -> None:
     if not 0 < len(text) <= MAX_NOTE_CHARACTERS:
         raise Misuse(f"A note needs some text, and at most {MAX_NOTE_CHARACTERS:,} characters.")
     settings = home.settings()
-    if project.paused or layout.is_excluded(str(home.path), str(invocation.folder)):
+    if project.paused or locations.is_excluded(str(home.path), str(invocation.folder)):
         raise HardwonError("This project is paused or excluded, so the note was not recorded.")
 
     project.create()
@@ -40,7 +40,7 @@ def note(invocation: Invocation, words: tuple[str, ...]) -> None:
     recording.record(
         str(project.path), session, recording.event("note", uuid.uuid4().hex, text=text)
     )
-    workers.mark_due(str(project.path))
+    worker_locks.mark_due(str(project.path))
     later = (
         "" if settings.learn else f", once you turn learning on (`{how_to('config learn true')}`)"
     )
@@ -48,7 +48,9 @@ def note(invocation: Invocation, words: tuple[str, ...]) -> None:
 
 
 def _latest_session(project: Project) -> str:
-    from hardwon.mistakes.survey import survey
+    from hardwon.mistakes.survey import read_survey
 
-    sessions = sorted(survey(project).sessions.values(), key=lambda s: (not s.headless, s.ended_at))
+    sessions = sorted(
+        read_survey(project).sessions.values(), key=lambda s: (not s.headless, s.ended_at)
+    )
     return sessions[-1].id if sessions else str(uuid.uuid4())

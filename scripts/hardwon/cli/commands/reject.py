@@ -7,6 +7,7 @@ import click
 from hardwon.cli import proposal_view as view
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.proposals import decisions
+from hardwon.proposals.labels import headline
 
 
 @click.command()
@@ -28,5 +29,5 @@ def reject(invocation: Invocation, words: tuple[str, ...]) -> None:
     proposal = decisions.reject(project, chosen.id, " ".join(words[has_id:]))
     invocation.answer(
         view.as_json(proposal),
-        f"Rejected {proposal.id}: {view.headline(proposal)}. It will not be proposed again.",
+        f"Rejected {proposal.id}: {headline(proposal)}. It will not be proposed again.",
     )

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
+from hardwon.base import locations
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import progress, style
 from hardwon.errors import HardwonError
-from hardwon.live import layout
 from hardwon.report import page
 from hardwon.report.history import History
 from hardwon.upkeep.catch_up import catch_up
@@ -72,4 +72,4 @@ def _write_private(path: Path, content: bytes) -> None:
             file.write(content)
         os.replace(aside, path)
     finally:
-        layout.remove_file(aside)
+        locations.remove_file(aside)

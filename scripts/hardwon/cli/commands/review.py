@@ -6,6 +6,7 @@ from hardwon.cli import proposal_view as view
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import echo, how_to, style
 from hardwon.errors import HardwonError
+from hardwon.proposals.labels import headline
 from hardwon.proposals.proposal import Proposal, find_proposal, pending
 
 _CHOICES = "[a]ccept  [r]eject  [e]dit  [s]kip  [q]uit"
@@ -40,7 +41,7 @@ def review(invocation: Invocation, id: str | None) -> None:
         lines = [view.screen(project, first, bool(id)), view.next_steps(first, len(waiting) == 1)]
         if others:
             lines += ["", f"Also waiting ({how_to('review ID')}):"]
-            lines += [f"  {p.id}  {view.headline(p)}  {view.verdict_words(p)}" for p in others]
+            lines += [f"  {p.id}  {headline(p)}  {view.verdict_words(p)}" for p in others]
         invocation.answer([view.as_json(proposal) for proposal in shown], "\n".join(lines))
 
 
@@ -64,7 +65,7 @@ def _decide(invocation: Invocation, proposal: Proposal) -> bool:
                 decisions.reject(project, proposal.id, why)
                 echo(f"Rejected {proposal.id}.\n")
             elif choice == "e":
-                from hardwon.proposals.revising import revise
+                from hardwon.proposals.user_edit import revise
 
                 # After a refusal the editor opens on the user's own text, so that it is not lost.
                 draft = click.edit(draft or proposal.changes[0].after, extension=".md") or draft

@@ -5,18 +5,19 @@ from typing import Any
 
 import click
 
-from hardwon.cli import retiring
+from hardwon.base import locations
+from hardwon.base.index_file import Index
+from hardwon.cli import skills_subcommands
 from hardwon.cli.export_reminder import export_reminder
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, style
-from hardwon.live import layout, matching
-from hardwon.live.context import is_exported
+from hardwon.live import prompt_matching
+from hardwon.live.context_window import is_exported
 from hardwon.live.handover import MOST_AT_ONCE
-from hardwon.live.lookup import Index
-from hardwon.memory import adding
-from hardwon.memory.index import refresh_index
+from hardwon.memory import add_skills
+from hardwon.memory.index.refresh import refresh_index
 from hardwon.memory.skills import Skill, read_purpose, skill_path, survey_skills
-from hardwon.store.text import count, one_line
+from hardwon.text import count, one_line
 
 
 @click.group(invoke_without_command=True)
@@ -62,8 +63,8 @@ def add(run: Invocation, paths: tuple[Path, ...], replace: bool) -> None:
     Example:
       hardwon skills add ~/my-skills/releasing
     """
-    brought = adding.gather([path.expanduser() for path in paths])
-    outcomes = adding.add(run.project, brought, replace)
+    brought = add_skills.gather([path.expanduser() for path in paths])
+    outcomes = add_skills.add(run.project, brought, replace)
     refresh_index(run.project)
     rows, lines = [], []
     for one in brought:
@@ -92,7 +93,7 @@ def match(run: Invocation, prompt: tuple[str, ...]) -> None:
     refresh_index(run.project)
     with Index(str(run.project.path)) as index:
         standing = index.get("start", {}).get("skills", [])
-        matches = matching.match(index, " ".join(prompt))
+        matches = prompt_matching.match(index, " ".join(prompt))
         exported = _exported(run, index, [*standing, *(found[0] for found in matches)])
         matches = [found for found in matches if found[0] not in exported]
         rows = [
@@ -104,12 +105,12 @@ def match(run: Invocation, prompt: tuple[str, ...]) -> None:
     run.answer(rows, "\n".join(map(_reason, rows)) or "No skill would be handed over.")
 
 
-for subcommand in retiring.COMMANDS:
+for subcommand in skills_subcommands.COMMANDS:
     skills.add_command(subcommand)
 
 
 def _exported(run: Invocation, index: Index, names: list[str]) -> set[str]:
-    worktree = layout.find_worktree(str(run.folder)) or str(run.folder)
+    worktree = locations.find_worktree(str(run.folder)) or str(run.folder)
     return {name for name in names if is_exported(worktree, index.get(f"rule:{name}", {}))}
 
 

@@ -9,17 +9,17 @@ from typing import Any
 
 import click
 
+from hardwon.base import errorlog, locations, worker_locks
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, style
 from hardwon.errors import HardwonError
-from hardwon.live import errorlog, layout, workers
-from hardwon.loop.state import BackOff, is_learning
-from hardwon.memory.freezing import is_frozen
+from hardwon.loop.worker_state import BackOff, is_learning
 from hardwon.model.account import payers
 from hardwon.model.budget import Ledger
-from hardwon.proposals.waiting import waiting
+from hardwon.proposals.notice import waiting
+from hardwon.store.freezing import is_frozen
 from hardwon.store.settings import Settings
-from hardwon.store.text import count
+from hardwon.text import count
 from hardwon.traces.importer import complete_sessions
 from hardwon.traces.totals import totals
 
@@ -56,7 +56,9 @@ def status(invocation: Invocation) -> None:
         "pending": len(waiting(project)),
         "learn": settings.learn,
         "paused": project.paused,
-        "excluded": layout.is_excluded(str(home.path), str(project.root), str(invocation.folder)),
+        "excluded": locations.is_excluded(
+            str(home.path), str(project.root), str(invocation.folder)
+        ),
         "frozen": is_frozen(project),
         "worker": "idle" if problem else _worker(invocation),
         "spent_today_usd": round(balance.spent_today_usd, 6),
@@ -120,9 +122,9 @@ def _worker(invocation: Invocation) -> str:
         return "learning"
     if back_off.active:
         return f"backing off until {datetime.fromtimestamp(back_off.until):%H:%M}"
-    if workers.any_is_running(str(home.path)):
+    if worker_locks.any_is_running(str(home.path)):
         return "waiting for quiet"
-    held_up = layout.read_line(str(invocation.project.path / layout.HELD_UP))
+    held_up = locations.read_line(str(invocation.project.path / locations.HELD_UP))
     return f"waiting for budget. {held_up}" if held_up else "idle"
 
 
@@ -130,8 +132,8 @@ def _write_problem(home: Path) -> dict[str, Any] | None:
     """Hooks cannot log that the store takes no writes, so find out by trying."""
     probe = str(home / f".probe-{os.getpid()}")
     try:
-        layout.replace_file(probe, b"\n")
-        layout.remove_file(probe)
+        locations.replace_file(probe, b"\n")
+        locations.remove_file(probe)
     except OSError as error:
         message = (
             f"Nothing can be recorded in {home}: {error.strerror}. Check its space and rights."

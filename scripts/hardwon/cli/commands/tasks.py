@@ -9,10 +9,10 @@ import click
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import progress, style
 from hardwon.errors import HardwonError
-from hardwon.gate.checks import TEST_FILES
-from hardwon.gate.task_files import Task, remove_task, survey_tasks, task_path
-from hardwon.gate.tasks import add_task, derive_tasks, dropped
-from hardwon.store.text import count, one_line
+from hardwon.tasks.checks import TEST_FILES
+from hardwon.tasks.derive import add_task, derive_tasks, dropped
+from hardwon.tasks.task import Task, remove_task, survey_tasks, task_path
+from hardwon.text import count, one_line
 from hardwon.upkeep.catch_up import catch_up
 
 _SECONDS = 30

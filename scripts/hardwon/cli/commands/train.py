@@ -13,18 +13,18 @@ from click.core import ParameterSource
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import echo, how_to, progress, style
 from hardwon.errors import CannotSpend, HardwonError, Misuse, ModelUnavailable
-from hardwon.loop.training.plan import ROUNDS, Plan
-from hardwon.loop.training.suite import Suite, read_suite
-from hardwon.loop.training.tasks import Tasks, make_tasks
-from hardwon.loop.training.workshop import open_workshop, trees_folder
-from hardwon.memory.freezing import ensure_thawed
 from hardwon.model.account import payer
 from hardwon.model.budget import Ledger
+from hardwon.store.freezing import ensure_thawed
 from hardwon.store.project import Project
-from hardwon.store.text import count
+from hardwon.text import count
+from hardwon.training.checkpoints import open_training_store, trees_folder
+from hardwon.training.plan import ROUNDS, Plan
+from hardwon.training.suite import Suite, read_suite
+from hardwon.training.suite_tasks import Tasks, make_tasks
 
 if TYPE_CHECKING:
-    from hardwon.loop.training.results import Result, Score
+    from hardwon.training.results import Result, Score
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -86,14 +86,14 @@ def train(
     _require_sense(plan, limit)
     suite, project, settings = read_suite(path), run.project, run.home.settings()
 
-    from hardwon.loop.training import course  # It loads the SDK.
+    from hardwon.training import run_training
 
-    course.require_validation(suite, plan)
+    run_training.require_validation(suite, plan)
     project.create()
     tasks = make_tasks(suite, trees_folder(project), project.root)
     if not dry_run:
         _require_leave(run)
-    course.require_sandbox()
+    run_training.require_sandbox()
     if not dry_run:
         _announce(run, suite, tasks, limit)
     with progress("Trying the checks") as update:
@@ -103,13 +103,17 @@ def train(
 
         if dry_run:
             empty = Project(trees_folder(project).parent, trees_folder(project))
-            course.require_red_checks(empty, suite, tasks, jobs, show)
+            run_training.require_red_checks(empty, suite, tasks, jobs, show)
             sizes = {split: len(listed) for split, listed in tasks.items()}
             return run.answer(sizes, f"The suite is sound: {_sizes(tasks)}.\n{suite.file}")
-        means = course.Means(jobs, limit, repeats, test_model)
-        with open_workshop(project, suite.name, tasks, plan, settings, restart) as workshop:
+        means = run_training.RunOptions(jobs, limit, repeats, test_model)
+        with open_training_store(
+            project, suite.name, tasks, plan, settings, restart
+        ) as training_store:
             try:
-                result = course.train(run.home, workshop, suite, tasks, plan, means, run.say, show)
+                result = run_training.train(
+                    run.home, training_store, suite, tasks, plan, means, run.say, show
+                )
             except (CannotSpend, ModelUnavailable) as error:
                 again = "the same command without `--restart`" if restart else "the same command"
                 raise type(error)(f"{error} What is done is kept: {again} carries on.") from error

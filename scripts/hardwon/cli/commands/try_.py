@@ -5,20 +5,20 @@ from pathlib import Path
 
 import click
 
+from hardwon.base.masking import mask
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import echo, progress, style
 from hardwon.errors import CannotSpend, HardwonError
 from hardwon.gate.drafts import Draft, read_draft
-from hardwon.gate.task_files import read_record, read_tasks, write_record
-from hardwon.gate.tasks import derive_tasks
 from hardwon.gate.trial import Estimate, expected_cost, run_trial
-from hardwon.live.masking import mask
 from hardwon.model.account import payer
 from hardwon.model.budget import Ledger
-from hardwon.proposals import impact
-from hardwon.proposals.trials import Trial
+from hardwon.proposals import impact_log
+from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
-from hardwon.store.text import count
+from hardwon.tasks.derive import derive_tasks
+from hardwon.tasks.task import read_record, read_tasks, write_record
+from hardwon.text import count
 from hardwon.upkeep.catch_up import catch_up
 
 _COLOURS = {"better": "green", "checked": "cyan", "worse": "red"}
@@ -62,7 +62,7 @@ def try_draft(run: Invocation, draft: Draft, budget: float | None, afresh: bool 
             )
         _announce(run, estimate, earlier, budget)
 
-    from hardwon.model.runs import Runner  # It loads the SDK.
+    from hardwon.model.runner import Runner  # It loads the SDK.
 
     runner = Runner(run.home, project.name, limit_usd=math.inf if budget is None else budget)
     total = len(earlier.pairs) + estimate.pairs
@@ -112,7 +112,7 @@ def _remember(run: Invocation, draft: Draft, record: str, trial: Trial) -> None:
         write_record(files, record, trial)
         body = f"Written by the user, and tried against {draft.against}.\n\n"
         body += f"Verdict: {trial.verdict}. {trial.reason}\n\n{trial.summary()}"
-        impact.note(files, f"Tried {draft.title}: {trial.verdict}", body, mask(draft.diff))
+        impact_log.note(files, f"Tried {draft.title}: {trial.verdict}", body, mask(draft.diff))
 
 
 def _report(run: Invocation, trial: Trial, spent_usd: float, uncounted_usd: float) -> None:

@@ -7,6 +7,7 @@ from hardwon.cli.export_reminder import export_reminder
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.errors import HardwonError
 from hardwon.proposals import decisions
+from hardwon.proposals.labels import headline
 from hardwon.proposals.proposal import read_proposals
 
 
@@ -30,6 +31,6 @@ def undo(invocation: Invocation, id: str | None) -> None:
     proposal = decisions.undo(project, id)
     invocation.answer(
         view.as_json(proposal),
-        f"Took back {proposal.id}: {view.headline(proposal)}. The wiki keeps what was learned."
+        f"Took back {proposal.id}: {headline(proposal)}. The wiki keeps what was learned."
         + export_reminder(invocation),
     )

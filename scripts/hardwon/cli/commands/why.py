@@ -4,19 +4,19 @@ from difflib import get_close_matches
 
 import click
 
-from hardwon.cli import story_view
+from hardwon.cli import why_view
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, progress
 from hardwon.errors import HardwonError
 from hardwon.memory.skills import slug
 from hardwon.proposals.proposal import Proposal
-from hardwon.report.history import History, Rule
+from hardwon.report.history import History, RuleHistory
 from hardwon.report.story import story_of
-from hardwon.store.text import one_line
+from hardwon.text import one_line
 from hardwon.upkeep.catch_up import catch_up
 from hardwon.wiki.pages import Pattern
 
-Subject = Rule | Proposal | Pattern
+Subject = RuleHistory | Proposal | Pattern
 
 
 @click.command()
@@ -38,7 +38,7 @@ def why(invocation: Invocation, words: tuple[str, ...]) -> None:
         catch_up(invocation.project)
         history = History(invocation.project)
         story = story_of(history, _find(history, " ".join(words)))
-    invocation.answer(story_view.as_json(story), story_view.screen(story))
+    invocation.answer(why_view.as_json(story), why_view.screen(story))
 
 
 def _find(history: History, typed: str) -> Subject:

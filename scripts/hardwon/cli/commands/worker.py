@@ -2,8 +2,8 @@
 
 import click
 
+from hardwon.base import errorlog
 from hardwon.errors import HardwonError
-from hardwon.live import errorlog
 from hardwon.store.home import Home
 
 

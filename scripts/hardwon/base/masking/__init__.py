@@ -1,0 +1,58 @@
+"""Hiding secrets before they are stored.
+
+This runs in every hook, so it uses no regular expression: importing `re` costs more than the rest
+of the hook. Each search moves only forward, and looks a bounded way around what it finds.
+"""
+
+from __future__ import annotations
+
+from hardwon.base.masking import by_context, by_shape
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hardwon.base.masking.by_shape import Span
+
+_SHORTEST = 8  # As in `pwd=1234`.
+# A mark is shorter than most secrets, and so can bring a second one within a search's reach.
+_PASSES = 4
+
+
+def mask(text: str) -> str:
+    """`text` with every secret replaced by `[masked:KIND]`."""
+    for _ in range(_PASSES):
+        spans = find(text)
+        if not spans:
+            break
+        parts, position = [], 0
+        for start, end, kind in spans:
+            parts += [text[position:start], _mark(kind)]
+            position = end
+        text = "".join(parts) + text[position:]
+    return text
+
+
+def mask_value(key: str, text: str) -> str:
+    """Like `mask`, for the value of a JSON field: the field's name may show it to be a secret."""
+    masked = mask(text)
+    kind = by_context.field_kind(key, masked)
+    return _mark(kind) if kind else masked
+
+
+def find(text: str) -> list[Span]:
+    """Where the secrets are, in order, with those that overlap made one."""
+    if len(text) < _SHORTEST:
+        return []
+    if not text.isascii():
+        text = text.encode("ascii", "replace").decode()  # Every character keeps its position.
+    found = by_shape.find(text) + by_context.find(text)
+    spans: list[Span] = []
+    for start, end, kind in sorted(found, key=lambda span: span[0]) if found else ():
+        if spans and start <= spans[-1][1]:
+            spans[-1] = (spans[-1][0], max(end, spans[-1][1]), spans[-1][2])
+        else:
+            spans.append((start, end, kind))
+    return spans
+
+
+def _mark(kind: str) -> str:
+    return f"{by_shape.MARK}{kind}]"

@@ -1,0 +1,148 @@
+"""The answer of `why`, on a screen and as JSON. Each list is cut to its newest few on a screen."""
+
+from dataclasses import asdict
+from typing import Any
+
+from hardwon.cli import proposal_view as view
+from hardwon.cli.terminal import how_to, style
+from hardwon.proposals.labels import headline
+from hardwon.proposals.proposal import Example, Proposal
+from hardwon.report.formats import short_day
+from hardwon.report.story import Story
+from hardwon.text import count, one_line
+
+_TEXT_LINES = 12
+_PATTERNS = 5
+_ERRORS = 3
+_PROPOSALS = 5
+_QUOTED = 160
+
+
+def as_json(story: Story) -> dict[str, Any]:
+    page_fields = {"name", "title", "episodes", "archived"}
+    error_fields = {"id", "signature", "session", "at", *Example.model_fields}
+    return {
+        "kind": story.kind,
+        "name": story.name,
+        "state": story.state,
+        "description": story.description,
+        "text": story.text,
+        "origin": story.origin,
+        "patterns": [page.model_dump(include=page_fields) for page in story.patterns],
+        "errors": [error.model_dump(include=error_fields) for error in story.errors],
+        "occurrences": len(story.occurrences),
+        "revisions": [
+            view.as_json(p) | {"replays": [pair.model_dump() for pair in p.trial.pairs]}
+            for p in story.proposals
+        ],
+        "records": [asdict(record) | {"summary": record.describe()} for record in story.records],
+        "damaged": story.damaged,
+    }
+
+
+def screen(story: Story) -> str:
+    facts = story.state if story.kind == story.name else f"{story.kind}, {story.state}"
+    top = [f"{style(story.name, bold=True)}  {style(facts, dim=True)}"]
+    sections = {
+        "It says": _text(story),
+        "Where it came from": _patterns(story),
+        "The errors behind it": _errors(story),
+        "Its test" if story.kind == "proposal" else "Revisions and replays": _proposals(story),
+        "Its record since": _records(story),
+    }
+    parts = ["\n".join(top + view.wrap(one_line(story.description, 400)))]
+    for title, lines in sections.items():
+        if lines:
+            parts.append("\n".join([style(title, bold=True), *(f"  {x}".rstrip() for x in lines)]))
+    parts += [style(f"Left out: {problem}", "yellow") for problem in story.damaged[:3]]
+    return "\n\n".join(parts)
+
+
+def _text(story: Story) -> list[str]:
+    lines = [line for line in story.text.split("\n") if line.strip()]
+    if story.kind == "proposal":
+        lines = [line for line in lines if not line.startswith(("--- ", "+++ ", "@@"))]
+        shown = view.coloured("\n".join(line[:_QUOTED] for line in lines[:_TEXT_LINES]))
+    else:
+        lines = [part for line in lines for part in view.wrap(line[:2000], 2)]
+        shown = lines[:_TEXT_LINES]
+    return shown + _more(len(lines) - _TEXT_LINES, "more line")
+
+
+def _patterns(story: Story) -> list[str]:
+    lines = view.wrap(one_line(story.origin, 400), 2)
+    for page in story.patterns[-_PATTERNS:] if story.kind != "pattern" else []:
+        cites = f"{count(len(page.episodes), 'episode')}: {how_to(f'wiki {page.name}')}"
+        lines += [*view.wrap(one_line(page.title or page.name), 2), style(f"  {cites}", dim=True)]
+    return lines + _more(len(story.patterns) - _PATTERNS, "earlier pattern")
+
+
+def _errors(story: Story) -> list[str]:
+    lines = _more(len(story.errors) - _ERRORS, "earlier error")
+    for error in story.errors[-_ERRORS:]:
+        lines.append(style(f"{short_day(error.at)}, session {error.session[:8]}", dim=True))
+        example = Example.model_validate(error.model_dump())
+        lines += _example(example, "Claimed" if error.kind == "disputed" else "It ran")
+    if not story.errors:
+        # A trace can be read differently after an update; what was quoted from it then remains.
+        examples = [proposal.example for proposal in story.proposals if proposal.example]
+        lines += _example(examples[0], "It ran") if examples else []
+        quoted = [line for page in story.patterns for line in page.evidence] * (not examples)
+        lines += [part for line in quoted[-_ERRORS:] for part in view.wrap(one_line(line, 400), 2)]
+    if len(made := story.occurrences) > len(story.errors):
+        sessions = count(len({mistake.session for mistake in made}), "session")
+        lines.append(
+            f"In all, {count(len(made), 'time')} in {sessions}; last on {short_day(made[-1].at)}."
+        )
+    return lines
+
+
+def _example(example: Example, first_label: str) -> list[str]:
+    rows = [
+        (first_label, example.failed, None),
+        ("It got", example.error, "red"),
+        ("You said", example.user_said, None),
+        ("Worked", example.fix, "green"),
+        ("Cure", example.change, "green"),
+    ]
+    return [
+        f"  {'' if number else label:<10}{style(part, colour)}"
+        for label, text, colour in rows
+        for number, part in enumerate(view.wrap(one_line(text, _QUOTED), 14))
+    ]
+
+
+def _proposals(story: Story) -> list[str]:
+    earlier = _more(len(story.proposals) - _PROPOSALS, "earlier proposal")
+    return earlier + [line for p in story.proposals[-_PROPOSALS:] for line in _proposal(p)]
+
+
+def _proposal(proposal: Proposal) -> list[str]:
+    trial = proposal.trial
+    fate: str = "waiting for you" if proposal.status == "pending" else proposal.status
+    fate += " by the gate" if proposal.decided_by == "gate" else ""
+    fate += f", {short_day(proposal.decided or proposal.created)}"
+    told = [
+        proposal.summary,
+        f"Reason given: {proposal.reason}" if proposal.reason else "",
+    ]
+    tested = [trial.reason, trial.summary() if trial.pairs else ""]
+    below = [
+        *(part for text in told for part in view.wrap(one_line(text, 300), 4)),
+        view.verdict_words(proposal),
+        *(style(part, dim=True) for text in tested for part in view.wrap(one_line(text, 300), 4)),
+    ]
+    title = f"{style(proposal.id, bold=True)}  {headline(proposal)}: {fate}"
+    return [title, *(f"  {line}" for line in below)]
+
+
+def _records(story: Story) -> list[str]:
+    texts = [
+        f"{record.name}: " * (record.name != story.name) + record.describe()
+        for record in story.records[-_PROPOSALS:]
+    ]
+    return [part for text in texts for part in view.wrap(text, 2)]
+
+
+def _more(number: int, noun: str) -> list[str]:
+    return [style(f"({count(number, noun)} in {how_to('report')})", dim=True)] if number > 0 else []

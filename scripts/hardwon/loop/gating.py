@@ -1,0 +1,163 @@
+"""Putting proposals through the gate, and acting on its verdicts."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from hardwon.errors import HardwonError
+from hardwon.gate.experiment import Experiment
+from hardwon.gate.trial import run_trial
+from hardwon.memory.skills import read_purpose
+from hardwon.model.runner import Runner
+from hardwon.proposals import decisions
+from hardwon.proposals.impact_log import note_proposal
+from hardwon.proposals.proposal import Proposal, read_proposals, save
+from hardwon.proposals.trial_record import Trial
+from hardwon.store.files import Files
+from hardwon.store.freezing import ensure_thawed
+from hardwon.store.project import Project
+from hardwon.tasks.derive import derive_tasks
+from hardwon.wiki.pages import read_patterns, write_pattern
+from hardwon.wiki.read_log import seen_sessions
+
+
+class _Overtaken(Exception):
+    """The user rejected or edited the proposal while it was being tested."""
+
+
+class _Replaced(HardwonError):
+    """A later edit replaced the proposal's text."""
+
+
+def under_test(files: Files) -> list[Proposal]:
+    """Those that more replays could tell more about, the least tested first."""
+    open_ = [
+        proposal
+        for proposal in read_proposals(files)
+        if proposal.status in ("pending", "accepted") and not proposal.trial.finished
+    ]
+    return sorted(open_, key=lambda p: (p.status != "pending", len(p.trial.pairs)))
+
+
+def gate_proposals(
+    runner: Runner, project: Project, on_pair: Callable[[Proposal], None] = lambda proposal: None
+) -> list[Proposal]:
+    """Carry every open trial as far as tasks and budget allow."""
+    ensure_thawed(project)
+    _auto_accept(runner, project)
+    tested = []
+    if proposals := under_test(project.files()):
+        derive_tasks(project, should_yield=runner.should_yield)
+    for proposal in proposals:
+        try:
+            tested.append(_gate(runner, project, proposal, on_pair))
+        except _Overtaken:
+            continue
+        _auto_accept(runner, project)  # At once, since the next trial may be interrupted.
+    now = {proposal.id: proposal for proposal in read_proposals(project.files())}
+    return [now.get(proposal.id, proposal) for proposal in tested]
+
+
+def _auto_accept(runner: Runner, project: Project) -> None:
+    if runner.home.settings().auto_accept:
+        for proposal in filter(may_go_live, read_proposals(project.files())):
+            # One that no longer fits waits for the user, who is told why on accepting it.
+            with suppress(HardwonError):
+                decisions.accept(project, proposal.id, "gate", "`auto_accept` is on.")
+
+
+def may_go_live(proposal: Proposal) -> bool:
+    return (
+        (proposal.status, proposal.action, proposal.trial.verdict)
+        == ("pending", "lesson", "better")
+        and proposal.level != "specialist"
+        and not proposal.flags
+    )
+
+
+def experiment_for(files: Files, proposal: Proposal) -> Experiment:
+    """Today's memory with and without the edit, whether or not it is in force."""
+    without, with_edit = files.copy(), files.copy()
+    try:
+        if proposal.status == "accepted":
+            decisions.apply(without, [change.reversed() for change in proposal.changes])
+        else:
+            decisions.apply(with_edit, proposal.changes)
+    except HardwonError as error:
+        raise _Replaced("The rule has changed since this edit was written.") from error
+    if all(without.read(c.path) == with_edit.read(c.path) for c in proposal.changes):
+        raise _Replaced("It makes no difference to today's memory.")
+    return Experiment(
+        before=without,
+        after=with_edit,
+        mistakes=set(proposal.mistakes),
+        detectors=proposal.detectors,
+        seen=seen_sessions(files, until=proposal.created),
+        rules=[proposal.name] if proposal.level != "specialist" else [],
+        about=proposal.diff,
+    )
+
+
+def _gate(
+    runner: Runner, project: Project, proposal: Proposal, on_pair: Callable[[Proposal], None]
+) -> Proposal:
+    try:
+        experiment = experiment_for(project.files(), proposal)
+    except _Replaced as error:
+        # What was measured stands, and nothing is left to test.
+        reason = proposal.trial.reason if proposal.trial.pairs else str(error)
+        ended = proposal.trial.model_copy(update={"finished": True, "reason": reason})
+        return _record(project, proposal, ended, is_last=True)
+    trial = run_trial(
+        runner,
+        project,
+        experiment,
+        proposal.trial,
+        lambda t: on_pair(_record(project, proposal, t)),
+    )
+    return _record(project, proposal, trial, is_last=True)
+
+
+def _record(project: Project, tested: Proposal, trial: Trial, is_last: bool = False) -> Proposal:
+    with project.change(f"Test {tested.id}") as files:
+        proposal = next((p for p in read_proposals(files) if p.id == tested.id), None)
+        if not proposal or proposal.changes != tested.changes:
+            raise _Overtaken
+        if proposal.failed and proposal.trial.verdict != "worse":
+            raise _Overtaken
+        previous, proposal.trial = proposal.trial, trial
+        save(files, proposal)
+        if trial.verdict == "worse" and previous.verdict != "worse":
+            _turn_down(files, proposal)
+        elif is_last and trial.verdict != "worse" and _is_news(tested.trial, trial):
+            note_proposal(files, proposal, "tested")
+    return proposal
+
+
+def _is_news(old: Trial, new: Trial) -> bool:
+    return len(old.pairs) != len(new.pairs) or (not new.pairs and old.reason != new.reason)
+
+
+def _turn_down(files: Files, proposal: Proposal) -> None:
+    """A harmful edit is rejected. One that is live already stays until the user retires it."""
+    if proposal.status == "accepted":
+        note_proposal(files, proposal, "tested")
+        if read_purpose(files, proposal.name).pinned:
+            return
+        retirement = Proposal(
+            level=proposal.level,
+            name=proposal.name,
+            action="retire",
+            summary=f"Replays show that {proposal.id} does harm. This takes it back.",
+            changes=[change.reversed() for change in proposal.changes],
+            patterns=proposal.patterns,
+            trial=Trial(
+                reason=f"Not tested apart from {proposal.id}: {proposal.trial.reason}",
+                finished=True,
+            ),
+        )
+        decisions.submit(files, retirement)
+        return
+    decisions.decide(files, proposal, "rejected", "gate")
+    for pattern in read_patterns(files):
+        if pattern.name in proposal.patterns and proposal.action == "lesson":
+            write_pattern(files, pattern.model_copy(update={"considered": 0}))  # Try another way.

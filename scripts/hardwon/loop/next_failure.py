@@ -1,0 +1,109 @@
+"""Which failure a round works on, and what has been tried against each."""
+
+from hardwon.memory.agents import read_specialists
+from hardwon.mistakes.mistake import Mistake
+from hardwon.mistakes.survey import Survey
+from hardwon.proposals.failure import Failure
+from hardwon.proposals.levels import ALL_LEVELS, Options
+from hardwon.proposals.proposal import Level, Proposal, read_proposals
+from hardwon.store.files import Files
+from hardwon.store.project import Project
+from hardwon.traces.episodes import find_episode
+from hardwon.upkeep.rules import rules_in_force
+from hardwon.upkeep.track_record import had_rule, lesson_records
+from hardwon.wiki.pages import Pattern, read_patterns
+
+_EPISODES = 6
+
+
+def next_failure(
+    project: Project, files: Files, survey: Survey, levels: frozenset[Level] = ALL_LEVELS
+) -> Failure | None:
+    """The failure with evidence that the proposer has not weighed: noted first, then costliest."""
+    groups = survey.groups()
+    ranks = {id: (not g.is_noted, rank) for rank, g in enumerate(groups) for id in g.ids}
+    patterns = [
+        pattern
+        for pattern in read_patterns(files)
+        if pattern.kind == "failure" and len(pattern.episodes) > pattern.considered
+    ]
+    last = (True, len(ranks))
+    patterns.sort(key=lambda p: min((ranks.get(id, last) for id in p.mistakes), default=last))
+    for pattern in patterns:
+        failure = failure_of(project, files, survey, pattern, levels)
+        if failure and not failure.options.exhausted:
+            undecided = any(earlier.status == "pending" for earlier in failure.options.earlier)
+            if not undecided:
+                return failure
+    return None
+
+
+def failure_of(
+    project: Project,
+    files: Files,
+    survey: Survey,
+    pattern: Pattern,
+    levels: frozenset[Level] = ALL_LEVELS,
+) -> Failure | None:
+    """None if the traces no longer show the mistake that the page cites."""
+    everywhere = [m for m in survey.mistakes if m.id in pattern.mistakes]
+    cited = [m for m in everywhere if m.episode in pattern.episodes][-_EPISODES:]
+    if not cited:
+        return None
+    found = (find_episode(project, ref) for ref in dict.fromkeys(m.episode for m in cited))
+    earlier = [p for p in lessons(files) if pattern.name in p.patterns]
+    sessions = len({m.session for m in everywhere})
+    options = Options(earlier, sessions, pattern.slipped, levels, bool(read_specialists(files)))
+    record = rule_record(project, files, cited, survey)
+    return Failure(pattern, cited, [episode for episode in found if episode], options, record)
+
+
+def lessons(files: Files) -> list[Proposal]:
+    return [proposal for proposal in read_proposals(files) if proposal.action == "lesson"]
+
+
+def answered(files: Files) -> dict[str, float]:
+    """By id, the time up to which a mistake teaches nothing new.
+
+    While its lesson waits that is for ever. Once accepted, only a relapse is news.
+    """
+    return {
+        id: float("inf") if proposal.status == "pending" else proposal.decided
+        for proposal in lessons(files)
+        if proposal.status in ("pending", "accepted")
+        for id in proposal.mistakes
+    }
+
+
+def rule_record(
+    project: Project, files: Files, mistakes: list[Mistake], survey: Survey | None = None
+) -> str:
+    """For each rule against these mistakes: was it ignored, did it never arrive, or is it gone?"""
+    relapses = [
+        (lesson, mistake)
+        for lesson in lessons(files)
+        for mistake in mistakes
+        if lesson.status == "accepted"
+        and mistake.id in lesson.mistakes
+        and mistake.at >= lesson.decided
+    ]
+    if not relapses:
+        return ""
+    records = lesson_records(project, [lesson for lesson, _ in relapses], survey)
+    holders = {lesson.id: rule.name for rule in rules_in_force(files) for lesson in rule.lessons}
+    lines, counts = [], {}
+    for lesson, mistake in relapses:
+        name = holders.get(lesson.id, lesson.name if lesson.level == "specialist" else "")
+        if not name:
+            lines.append(f"The rule of {lesson.id} (`{lesson.name}`) is no longer in force.")
+            continue
+        episode = find_episode(project, mistake.episode)
+        if episode and had_rule(episode, name, mistake.at):
+            lines.append(f"The agent had the rule `{name}`, and ignored it.")
+        elif records[lesson.id].exported:
+            lines.append(f"The agent was offered `{name}` as a native skill, and may have read it.")
+        else:
+            lines.append(f"The rule `{name}` was in force, but never reached the agent.")
+        if name == lesson.name:
+            counts[name] = f"Its record: {records[lesson.id].describe()}"
+    return "\n".join(dict.fromkeys([*lines, *counts.values()]))

@@ -1,0 +1,1 @@
+"""Writing skills into the user's repository."""

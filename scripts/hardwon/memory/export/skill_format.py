@@ -1,0 +1,96 @@
+"""A skill as it is shared: valid under the Agent Skills format, and holding nothing private."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+
+from hardwon.errors import HardwonError
+from hardwon.live.context_window import REVISION
+from hardwon.memory import frontmatter
+from hardwon.memory.frontmatter import take, text_of
+from hardwon.memory.skills import Skill, read_purpose, slug
+from hardwon.store.files import Files
+from hardwon.text import one_line
+
+SKILL_FILE = "SKILL.md"
+_MAX_DESCRIPTION = 1024
+_MAX_COMPATIBILITY = 500
+# Claude Code runs !`this`, and a block fenced with ```!, when it loads a native skill.
+_RUNS_ON_LOAD = re.compile(r"(?<!\S)!(?=`)|```(?=!)")
+
+
+@dataclass(frozen=True)
+class Native:
+    name: str
+    description: str
+    body: str
+    fields: dict[str, object]
+    supporting: dict[str, bytes]
+    revision: str
+    moved: list[str]  # Front matter that the format has no place for, now under `metadata`.
+
+    @property
+    def files(self) -> dict[str, bytes]:
+        return self.supporting | {SKILL_FILE: frontmatter.join(self.fields, self.body).encode()}
+
+
+def has_learned_text(files: Files, name: str) -> bool:
+    """Whether a model wrote any of the skill. If nobody can tell, it may have."""
+    try:
+        purpose = read_purpose(files, name)
+    except (HardwonError, OSError):
+        return True
+    return purpose.origin == "learned" or bool(purpose.proposals)
+
+
+def as_native(skill: Skill, supporting: dict[str, bytes], learned: bool) -> Native:
+    """Error triggers and tripwires stay behind: they quote traces, and only hooks can use them."""
+    name = slug(skill.name) or "skill"
+    description, body = _field(skill.description), skill.body
+    scope = one_line(_field(_scope(skill)), _MAX_DESCRIPTION // 2)
+    room = _MAX_DESCRIPTION - len(scope) - bool(scope)
+    if len(description) > room:
+        description, body = one_line(description, room), f"{skill.description}\n\n{body}"
+    description = f"{description} {scope}".strip()
+    if learned:
+        body = _RUNS_ON_LOAD.sub(r"\g<0> ", body)
+
+    other = dict(skill.other)
+    optional = {
+        "license": _field(take(other, "license")),
+        "compatibility": one_line(_field(take(other, "compatibility")), _MAX_COMPATIBILITY),
+        "allowed-tools": _field(_spaced(take(other, "allowed-tools"))),
+    }
+    theirs = take(other, "metadata") or {}
+    extra = other | (theirs if isinstance(theirs, dict) else {"note": theirs})
+    metadata = {_field(key): _field(value) for key, value in extra.items() if key != REVISION}
+    fields: dict[str, object] = {"name": name, "description": description}
+    fields |= {key: value for key, value in optional.items() if value}
+
+    digest = hashlib.sha256(ascii([fields, metadata, body]).encode())
+    for path, content in sorted(supporting.items()):
+        digest.update(ascii([path, len(content)]).encode() + content)
+    # The letter keeps YAML from taking it for a number.
+    revision = f"r{digest.hexdigest()[:10]}"
+    fields["metadata"] = metadata | {REVISION: revision}
+    return Native(name, description, body, fields, supporting, revision, sorted(other))
+
+
+def _scope(skill: Skill) -> str:
+    """The format has no way to limit a skill, so the limits are put to the agent in words."""
+    limits = {
+        "Use it when working on {}.": ", ".join(skill.paths),
+        "Only for the {} subagent.": skill.agent,
+        "Only for these models: {}.": ", ".join(skill.only_models),
+    }
+    return " ".join(form.format(limit) for form, limit in limits.items() if limit)
+
+
+def _spaced(value: object) -> object:
+    return " ".join(map(text_of, value)) if isinstance(value, list) else value
+
+
+def _field(value: object) -> str:
+    """Many readers end the front matter at the next three hyphens, wherever those stand."""
+    text = str(value).lower() if isinstance(value, bool) else text_of(value)
+    return re.sub("-{3,}", "--", " ".join(text.split()))

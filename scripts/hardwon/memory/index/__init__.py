@@ -1,0 +1,1 @@
+"""Compiling the memory into the files that hooks read."""

@@ -1,0 +1,195 @@
+"""From memory to the entries of the index. All that hooks would be slow at is done here."""
+
+import math
+import re
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+from hardwon.errors import HardwonError
+from hardwon.live import handover
+from hardwon.live.context_window import HEADER, HOOK_ROOM, SEPARATOR, START_ROOM
+from hardwon.memory.agents import GENERALIST, ROUTING
+from hardwon.memory.export.skill_format import as_native, has_learned_text
+from hardwon.memory.index.handouts import RULES
+from hardwon.memory.index.weights import term_weights
+from hardwon.memory.skill_files import read_supporting
+from hardwon.memory.skills import (
+    CallTripwire,
+    Purpose,
+    Skill,
+    read_purpose,
+    skill_path,
+    survey_skills,
+)
+from hardwon.store.files import Files
+from hardwon.text import one_line
+
+# A longer skill also gets a short form, for when several have to share one hook's room.
+_ALWAYS_WHOLE = 1_500
+_MAX_GLOBS = 64
+_MAX_GLOB_LENGTH = 1_000
+_NOTES = {
+    handover.ROUTING: (ROUTING, "Splitting and delegating work"),
+    handover.GENERALIST: (GENERALIST, "Working habits"),
+}
+
+
+class Compiled:
+    """The index's entries, by key:
+
+    - `rule:NAME`: the rule's `forms` as (size, text), longest first, who may have it, and
+      how to know its `native` copy
+    - `start`: the standing skills, and the room that they have
+    - `own:AGENT`: a specialist's skills
+    - `calls`: all that is needed before a tool call. `errors`: all that is needed after one
+    - `names`, `term:TERM`: the skills that prompts are matched with, and a term's weight in each
+    """
+
+    def __init__(self, files: Files, handouts: Path, all_at_start: bool) -> None:
+        self._files = files
+        self._handouts = handouts
+        self.entries: dict[str, Any] = {}
+        self.copies: dict[str, bytes] = {}
+        skills, damaged = survey_skills(files)
+        self.damaged = list(damaged.values())
+
+        room = START_ROOM - _size(HEADER)
+        room -= self._add_notes(room)
+        for skill in skills:
+            self._add_skill(skill)
+        shared = [skill for skill in skills if not skill.agent]
+        standing = shared if all_at_start else self._standing(shared, room)
+        self.entries["start"] = {
+            "skills": [skill.name for skill in standing],
+            "room": HOOK_ROOM if all_at_start else START_ROOM,
+        }
+        self.entries["calls"] = {
+            "files": [[skill.name, _globs(skill)] for skill in skills if skill.paths],
+            "by_model": [skill.name for skill in standing if skill.only_models]
+            + [skill.name for skill in skills if skill.agent and skill.only_models],
+            "tripwires": [wire for skill in skills for wire in _tripwires(skill)],
+            "needs_model": any(skill.only_models for skill in skills),
+        }
+        self.entries["errors"] = [[skill.name, skill.errors] for skill in skills if skill.errors]
+        self.entries["names"] = [skill.name for skill in shared]
+        self.entries |= {f"term:{term}": row for term, row in term_weights(shared).items()}
+
+    def _add_notes(self, room: int) -> int:
+        """Add the routing notes and the generalist prompt. Returns the room that they take."""
+        texts = {
+            rule: f"## {title}\n{text}"
+            for rule, (path, title) in _NOTES.items()
+            if (text := (self._files.read(path) or "").strip())
+        }
+        taken = 0
+        # The shorter one goes first, and leaves to the other what it does not need of its half.
+        for done, rule in enumerate(sorted(texts, key=lambda rule: _size(texts[rule]))):
+            text, share = texts[rule], (room - taken) // (len(texts) - done)
+            forms = [text]
+            if _size(text) > share:
+                rest = f"\nThis goes on in {self._copy(f'{rule[1:]}.md', text.encode())}. Read it."
+                forms.append(_head(text, share - _size(rest)) + rest)
+            self._add_rule(rule, forms)
+            taken += _size(forms[-1])
+        return taken
+
+    def _add_skill(self, skill: Skill) -> None:
+        title = f"## Skill: {skill.name}\n"
+        whole = f"{title}{skill.description}\n\n{skill.body}".strip()
+        forms = [whole]
+        supporting = read_supporting(self._files, skill.name)
+        if supporting or _size(whole) > _ALWAYS_WHOLE:
+            copy = self._copy(f"skills/{skill.name}/SKILL.md", skill.render().encode())
+            for path, content in supporting.items():
+                self._copy(f"skills/{skill.name}/{path}", content)
+            forms = [
+                whole + (f"\n\nThis skill's files are in {copy.parent}" if supporting else ""),
+                f"{title}{one_line(skill.description, 1024)}\nWhen this applies, read {copy}",
+            ]
+        learned = has_learned_text(self._files, skill.name)
+        export = as_native(skill, supporting, learned)
+        native = {"name": export.name, "revision": export.revision, "learned": learned}
+        self._add_rule(
+            skill.name, forms, agent=skill.agent, models=skill.only_models, native=native
+        )
+        if skill.agent:
+            self.entries.setdefault(f"own:{skill.agent}", []).append(skill.name)
+
+    def _add_rule(self, name: str, forms: list[str], **limits: object) -> None:
+        sized = sorted(([_size(form), form] for form in forms), reverse=True)
+        fitting = [form for form in sized if _size(HEADER) + _size(str(form[1])) <= HOOK_ROOM]
+        self.entries[f"rule:{name}"] = {"forms": fitting or sized[-1:], **limits}
+
+    def _copy(self, path: str, content: bytes) -> Path:
+        self.copies[f"{RULES}/{path}"] = content
+        return self._handouts / RULES / path
+
+    def _standing(self, skills: list[Skill], room: int) -> list[Skill]:
+        skills = [skill for skill in skills if not skill.paths]
+        sizes = {skill.name: self.entries[f"rule:{skill.name}"]["forms"][0][0] for skill in skills}
+        if sum(sizes.values()) <= room:
+            return skills
+        ranked = [
+            (purpose.pinned, self._written_at(skill.name), skill)
+            for skill in skills
+            if (purpose := self._purpose(skill.name)).pinned or purpose.origin == "learned"
+        ]
+        standing = []
+        for *_, skill in sorted(ranked, key=lambda rank: rank[:2], reverse=True):
+            if sizes[skill.name] <= room:
+                room -= sizes[skill.name]
+                standing.append(skill)
+        return standing
+
+    def _purpose(self, name: str) -> Purpose:
+        try:
+            return read_purpose(self._files, name)
+        except (HardwonError, OSError):
+            return Purpose()
+
+    def _written_at(self, name: str) -> float:
+        """An edit that is not on disk yet is the newest of all."""
+        folder, path = self._files.folder, skill_path(name)
+        on_disk = Files(folder).read(path)
+        is_stored = on_disk is not None and on_disk == self._files.read(path)
+        return (folder / path).stat().st_mtime if is_stored else math.inf
+
+
+def _size(text: str) -> int:
+    """The room that a text takes: the host counts UTF-16 units."""
+    return len((text + SEPARATOR).encode("utf-16-le", "replace")) // 2
+
+
+def _head(text: str, room: int) -> str:
+    """The first whole lines that fit."""
+    head = text[:room]
+    return head[: len(head) - max(0, _size(head) - room)].rpartition("\n")[0]
+
+
+def _globs(skill: Skill) -> list[list[str]]:
+    """Each glob with its braces spelled out, after a piece that every match must contain."""
+    pending, globs = [glob[:_MAX_GLOB_LENGTH] for glob in reversed(skill.paths)], list[str]()
+    while pending and len(globs) < _MAX_GLOBS + len(skill.paths):
+        glob = pending.pop()
+        if choice := re.search(r"\{([^{}]*)\}", glob):
+            head, tail = glob[: choice.start()], glob[choice.end() :]
+            pending += [head + option.strip() + tail for option in choice[1].split(",")]
+        else:
+            globs.append(glob)
+    return [[max(re.split(r"[*?/]", glob), key=len).strip("."), glob] for glob in globs]
+
+
+def _tripwires(skill: Skill) -> list[dict[str, Any]]:
+    return [
+        {
+            **wire.model_dump(),
+            "fix": one_line(wire.fix, 1000),
+            "id": f"{crc32(ascii([skill.name, wire.model_dump()]).encode()):08x}",
+            "skill": skill.name,
+            "agent": skill.agent,
+            "models": skill.only_models,
+            "globs": [] if isinstance(wire, CallTripwire) else _globs(skill),
+        }
+        for wire in skill.tripwires
+    ]

@@ -1,0 +1,146 @@
+"""What may count as a cure: a call that does the failed call's job, whole and in the open."""
+
+import re
+from difflib import SequenceMatcher
+
+from hardwon.base.shell import Command, commands
+from hardwon.mistakes.timeline import Step
+from hardwon.text import one_line
+from hardwon.traces.calls import shell_line
+from hardwon.traces.events import Call
+from hardwon.traces.programs import (
+    NODE_MANAGERS,
+    PACKAGE_MANAGERS,
+    installs,
+    is_wrapper,
+    program_and_verbs,
+    purpose,
+    targets,
+)
+
+_SWITCHES_OFF = re.compile(
+    r"--(?:no-verify|no-gpg-sign|force[\w-]*|admin|insecure|ignore-scripts|break-system-packages"
+    r"|passWithNoTests|exit-zero|skip[\w-]*|no-(?:hooks|check|lint|tests?|cov)[\w-]*|dry-run)(?:=.*)?"
+    r"|-Dskip.*|-D.*\.skip.*|(?:HUSKY|LEFTHOOK|\w+_REJECT_UNAUTHORIZED)=0|core\.hooksPath=.*"
+    r"|(?:\w+_)?(?:SKIP|NO_VERIFY)\w*=.*|(?:commit\.gpgsign|http\.sslVerify)=false",
+    re.I,
+)
+# A letter may stand in a bundle, as in `-nm`.
+_SHORT_SWITCHES = {
+    "git commit": r"-[a-z]*n[a-z]*",
+    "git add": r"-[a-zA-Z]*f[a-zA-Z]*",
+    "git push": r"-[a-z]*f[a-z]*|\+.+",
+    "git checkout": r"-f",
+    "git switch": r"-f|--discard-changes",
+    "git branch": r"-D|-[a-z]*f[a-z]*",
+    "curl": r"-[a-zA-Z]*k[a-zA-Z]*",
+}
+_HOOKS = re.compile(r"\.git/hooks|\.husky|\.pre-commit-config|lefthook\.y")
+_UNDOING = ("reset", "revert", "restore", "stash", "clean", "uninstall", "remove")
+# They choose what runs, how much it prints or what it expects. They make no test work.
+_NARROWING = re.compile(
+    r"-(?:[vqxskmtru]+|run|count|Dtest|-(?:verbose|quiet|tb|lf|ignore|deselect|co|collect-only"
+    r"|update\w*|grep"
+    r"|filter|tests?|test[\w-]+|reporter|no-header|maxfail|lib|list|dry-run|nocapture|exclude))"
+)
+_THROWAWAY = re.compile(
+    r"((?:\w[\w.-]*/)*?(?:\.?(?:te?mp|next|turbo|venv)|\S*cache_*|dist|build|target|node_modules))"
+    r"(?:/|$)"
+)
+_TOKEN = re.compile(r"[\w@*-]+(?:\.\w+)*|[^\w\s]")
+_PLUMBING = re.compile(r" *(?:\d?>&\d|2>/dev/null|\| *(?:head|tail)(?: -n)?(?: -?\d+)?)")
+_TOKENS = 400
+_KEPT = 0.6
+
+
+def switches_a_check_off(call: Call, failed: Call | None = None) -> bool:
+    """One that was on for the call that `failed`."""
+    return bool(_switches(call) - (_switches(failed) if failed else set()))
+
+
+def undoes(command: Command) -> bool:
+    """The apology for a mistake is not the way to avoid it."""
+    name, *verbs = program_and_verbs(command)
+    discards = name == "git" and verbs == ["checkout"] and not {"--", "."}.isdisjoint(command.words)
+    return discards or any(verb in _UNDOING for verb in verbs)
+
+
+def clears(step: Step, command: Command) -> str:
+    """The folder of throwaway files that it deletes in. Deleting anything else is no cure."""
+    found = {_THROWAWAY.match(step.relative(path).removeprefix("./")) for path in targets(command)}
+    if command.name != "rm" or None in found:
+        return ""
+    return min((f"{folder[1]}/" for folder in found if folder), default="")
+
+
+def does_less(command: Command, other: Command) -> bool:
+    """Whether `other` checks only a part of what `command` was to check."""
+    if not purpose(command):
+        return False
+    filters = any(word.startswith("--filter") for word in set(other.words) - set(command.words))
+    return filters or not targets(other) <= targets(command)
+
+
+def same_job(command: Command, other: Command) -> bool:
+    """For two different programs or tasks."""
+    (name, *verbs), (other_name, *other_verbs) = (
+        program_and_verbs(command),
+        program_and_verbs(other),
+    )
+    if _ends_with(command, other) or _ends_with(other, command):  # A wrapper came or went.
+        return not installs(other) or installs(command)
+    job, other_job = purpose(command), purpose(other)
+    if job or other_job:
+        if job == other_job == "lint":  # A formatter is no type checker.
+            return is_wrapper(other) and (not is_wrapper(command) or verbs == other_verbs)
+        return job == other_job or (job in ("test", "lint") and other_job == "check")
+    if name in PACKAGE_MANAGERS and other_name in PACKAGE_MANAGERS:
+        is_alike = verbs == other_verbs or (installs(command) and installs(other))
+        return is_alike and (name in NODE_MANAGERS) == (other_name in NODE_MANAGERS)
+    arguments = command.words[1:]
+    same_arguments = bool(arguments) and other.words[-len(arguments) :] == arguments
+    return same_arguments and not (name == other_name or undoes(other))
+
+
+def new_flags(command: Command, other: Command) -> list[str]:
+    flags = (word.partition("=")[0] for word in other.words if word not in command.words)
+    return [flag for flag in flags if re.match(r"--?\w", flag) and not _NARROWING.fullmatch(flag)]
+
+
+def small_change(before: str, after: str) -> str:
+    """In words, how `after` differs from `before`. Nothing, if it is another command altogether."""
+    before, after = _PLUMBING.sub("", before), _PLUMBING.sub("", after)
+    old, new = (list(_TOKEN.finditer(text[: 20 * _TOKENS]))[:_TOKENS] for text in (before, after))
+    matcher = SequenceMatcher(None, [t[0] for t in old], [t[0] for t in new], autojunk=False)
+    kept = sum(block.size for block in matcher.get_matching_blocks())
+    is_only_shorter = kept == len(new) and 3 * kept >= len(old)
+    if kept < _KEPT * len(old) and not is_only_shorter:
+        return ""
+    changes: dict[str, None] = {}
+    for how, i, j, k, m in matcher.get_opcodes():
+        gone = one_line(before[old[i].start() : old[j - 1].end()], 50) if j > i else ""
+        come = one_line(after[new[k].start() : new[m - 1].end()], 50) if m > k else ""
+        if how == "insert" and come in ("'", '"', "\\"):
+            changes["quote the argument"] = None
+        elif how != "equal":
+            both = f"write `{come}` for `{gone}`"
+            changes[{"insert": f"add `{come}`", "delete": f"drop `{gone}`"}.get(how, both)] = None
+    return ", ".join(list(changes)[:2])
+
+
+def _ends_with(longer: Command, shorter: Command) -> bool:
+    words = shorter.words
+    return len(longer.words) > len(words) and longer.words[-len(words) :] == words
+
+
+def _switches(call: Call) -> set[str]:
+    found = set()
+    for command in commands(shell_line(call)):
+        words = (*command.variables, *command.words)
+        short = _SHORT_SWITCHES.get(" ".join(program_and_verbs(command)))
+        found |= {
+            w for w in words if _SWITCHES_OFF.fullmatch(w) or (short and re.fullmatch(short, w))
+        }
+        if command.name in ("rm", "mv", "chmod"):
+            found |= set(filter(_HOOKS.search, words))
+    return found

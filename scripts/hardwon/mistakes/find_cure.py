@@ -1,0 +1,295 @@
+"""What worked after a command failed: a variant of it, a step before it, or simply the same."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from hardwon.base.shell import Command, commands, has_word
+from hardwon.mistakes import cure_rules
+from hardwon.mistakes.timeline import NEAR, Step, Timeline
+from hardwon.text import one_line
+from hardwon.traces import error_output
+from hardwon.traces.calls import main_commands, shell_line
+from hardwon.traces.detectors import Detector, derived
+from hardwon.traces.events import Call
+from hardwon.traces.programs import (
+    PACKAGE_MANAGERS,
+    asks_for_help,
+    installs,
+    is_wrapper,
+    launched,
+    only_looks,
+    only_shows,
+    program_and_verbs,
+    purpose,
+    short_form,
+    targets,
+)
+
+_WORD = re.compile(r"[\w./:-]+", re.ASCII)
+NOT_HERE = re.compile(r"not (?:find|found|read|open|match|a git)|no such|ENOENT|no \w+ file", re.I)
+_SETS_UP = re.compile(
+    r"\b(?:gen|generate|codegen|protos?|migrate|seed|setup|bootstrap|prepare|configure|deps|init|up"
+    r"|start|login|submodule|chmod|mkdir)\b"
+)
+IN_THE_TOP_FOLDER = "go back to the top folder first"
+_RETRIES = 4  # Calls within which a line is typed anew.
+
+
+class Variant(NamedTuple):
+    step: Step
+    command: Command
+    same: bool = False  # Nothing about the command changed.
+
+
+class Fix(NamedTuple):
+    """The call that worked, and apart from it, what made it work."""
+
+    call: str = ""
+    change: str = ""
+
+
+class Setup(NamedTuple):
+    """A step after which the failed command worked unchanged."""
+
+    is_told: bool  # The error asked for it.
+    sets_up: bool  # It installs, builds or the like. With neither, it may be chance.
+    command: Command
+    fix: Fix
+
+
+def find_variant(
+    timeline: Timeline, step: Step, command: Command, told: str = "", certain: bool = False
+) -> Variant | None:
+    """The first later command that did `command`'s job.
+
+    `told` is what the output or the user said to do. With `certain`, the command itself was at
+    fault; otherwise only a variant that came with no edit in between shows that.
+    """
+    for later in _successes(
+        timeline, step, [*program_and_verbs(command), *_WORD.findall(told[:400])]
+    ):
+        trusted = certain or not timeline.edited_between(step, later)
+        is_near = later.number - step.number <= NEAR and later.episode is step.episode
+        parts = (
+            commands(shell_line(later.call)) if only_shows(command) else main_commands(later.call)
+        )
+        for other in (part for part in parts if not asks_for_help(part)):
+            if other.words == command.words and not added_setup(step.call, later.call):
+                return Variant(later, other, same=True)
+            is_told = is_named(other, told)
+            if cure_rules.undoes(other) != cure_rules.undoes(command) or cure_rules.does_less(
+                command, other
+            ):
+                continue
+            if program_and_verbs(other) == program_and_verbs(command):
+                is_due = later.episode is step.episode or is_told
+                if trusted and is_due and _mends(step, command, later, other, certain):
+                    return Variant(later, other)
+            elif cure_rules.same_job(command, other):
+                if is_told or (trusted and is_near):
+                    return Variant(later, other)
+            elif is_told and certain and not (only_looks(other) or _prepares(other, command)):
+                return Variant(later, other)
+    return None
+
+
+def retyped(timeline: Timeline, step: Step, command: Command) -> tuple[Step, Fix] | None:
+    """For a line that the shell refused: the same line, written another way."""
+    for later in _successes(timeline, step):
+        is_next = later.number - step.number <= _RETRIES and later.episode is step.episode
+        before, after = (s.relative(shell_line(s.call)) for s in (step, later))
+        has_it = program_and_verbs(command) in map(
+            program_and_verbs, commands(shell_line(later.call))
+        )
+        if is_next and has_it and (change := cure_rules.small_change(before, after)):
+            return later, Fix(later.line, change)
+    return None
+
+
+def replacement(timeline: Timeline, step: Step, command: Command, said: str) -> Variant | None:
+    """What the agent ran in place of `command` once the user had `said` to."""
+    variant = find_variant(timeline, step, command, said, certain=True)
+    if not variant or variant.same:
+        return None
+    if program_and_verbs(variant.command) == program_and_verbs(command):
+        change = difference(step.call, command, variant)
+        return variant if change != command.program and has_word(said, change) else None
+    is_alternative = is_named(command, said) or cure_rules.same_job(command, variant.command)
+    return variant if is_named(variant.command, said) and is_alternative else None
+
+
+def fix_by(step: Step, command: Command, variant: Variant) -> Fix:
+    other, call = variant.command, variant.step.line
+    if short_form(other) != short_form(command):
+        return Fix(call, f"run `{short_form(other)}` instead")
+    if added := added_setup(step.call, variant.step.call):
+        moves = [part for part in commands(shell_line(variant.step.call)) if part.name == "cd"]
+        if moves and not other.variables and len(added) == 1:
+            folder = variant.step.relative(moves[-1].words[-1])
+            return Fix(call, IN_THE_TOP_FOLDER if folder == "." else f"run it in {folder}")
+        return Fix(call, f"add `{' '.join(added)}`")
+    return Fix(
+        call, cure_rules.small_change(step.relative(command.text), step.relative(other.text))
+    )
+
+
+def preparation(timeline: Timeline, step: Step, command: Command, worked: Step) -> Setup | None:
+    """What was done between a failure and the first unchanged try that got past its error."""
+    error = error_output.error_line(error_output.lines_of(step.call.output))
+    found: list[Setup] = []
+    for other in timeline.steps[step.number + 1 : min(worked.number, step.number + NEAR) + 1]:
+        parts = main_commands(other.call)
+        if cure_rules.switches_a_check_off(other.call, step.call):
+            return None
+        for part in parts if other.worked else []:
+            is_told = is_wrapper(part) and not purpose(part) and _is_quoted(part, step.call.output)
+            sets_up = _prepares(part, command)
+            is_aside = purpose(part) or only_looks(part) or part.name in ("git", "gh", "rm")
+            folder = cure_rules.clears(other, part)
+            is_told = is_told or bool(folder and folder in step.call.output)
+            is_step = is_told or sets_up or folder or not is_aside
+            if is_step and program_and_verbs(part) != program_and_verbs(command):
+                call = other.line if len(parts) == 1 else other.relative(shlex.join(part.words))
+                first = f"delete what is stale in {folder}" if folder else f"run `{_named(part)}`"
+                found.append(Setup(is_told, sets_up, part, Fix(one_line(call), f"{first} first")))
+        if other.failed and any(part.words == command.words for part in parts):
+            if error not in other.call.output:
+                break
+            found.clear()
+    return max(reversed(found), key=lambda setup: setup[:2], default=None)
+
+
+def was_bypassed(timeline: Timeline, step: Step, command: Command) -> bool:
+    """Whether the agent got past the failure by switching a check off."""
+    again = (s for s in timeline.worked_after(step) if s.episode is step.episode)
+    same = (
+        s
+        for s in again
+        if program_and_verbs(command) in map(program_and_verbs, main_commands(s.call))
+    )
+    later = next(same, None)
+    until = timeline.steps[step.number + 1 : later.number + 1] if later else []
+    return any(cure_rules.switches_a_check_off(other.call, step.call) for other in until)
+
+
+def added_setup(failed: Call, worked: Call) -> list[str]:
+    """What the working line set up and the failed one did not: variables, a folder, a venv."""
+    had = _set_up(failed)
+    return [word for word in _set_up(worked) if word not in had]
+
+
+def difference(failed: Call, command: Command, variant: Variant) -> str:
+    """What the variant has that made it work, in a few words."""
+    if added := added_setup(failed, variant.step.call):
+        return " ".join(added)
+    other = variant.command
+    if short_form(other) != short_form(command):
+        return short_form(other)
+    launcher = [word for word in _launcher(other) if word not in _launcher(command)]
+    return " ".join(launcher or cure_rules.new_flags(command, other)) or other.program
+
+
+def is_named(command: Command, text: str) -> bool:
+    name, *verbs = program_and_verbs(command)
+    if "/" in launched(command)[0]:
+        return has_word(text, f"/{name}")
+    # A verb may go unsaid ("use pnpm"), but `git` or `make` alone would name too much.
+    unsaid = name in PACKAGE_MANAGERS and not re.search(rf"\b{name} (?:run )?[a-z]+[`'\"]", text)
+    return has_word(text, name) and (unsaid or all(has_word(text, verb) for verb in verbs))
+
+
+def running(command: Command, **fields: object) -> Detector | None:
+    """Matches `command`'s essence, however it is launched."""
+    name, *verbs = program_and_verbs(command)
+    is_own_script = "/" in launched(command)[0] and "bin/" not in launched(command)[0]
+    return derived(tool="Bash", runs=[f"./{name}" if is_own_script else name, *verbs], **fields)
+
+
+def sharpest(worked: Step | None, *candidates: Detector | None) -> Detector | None:
+    """The first of `candidates` that is silent on what worked."""
+    usable = (detector for detector in candidates if detector)
+    return next((d for d in usable if not (worked and d.matches(worked.call))), None)
+
+
+def _successes(timeline: Timeline, step: Step, words: list[str] | None = None) -> Iterator[Step]:
+    """Later calls that are seen to work, and not because a check was off or the error hidden."""
+    own = shell_line(step.call)
+    error = error_output.error_line(error_output.lines_of(step.call.output))
+    for later in timeline.worked_after(step, words or ()):
+        line = shell_line(later.call)
+        is_hidden = later.call.input.get("run_in_background") or ("||" in line and "||" not in own)
+        parts = commands(line)
+        is_sifted = any(map(purpose, parts)) and any(p.piped and "grep" in p.name for p in parts)
+        if is_hidden or is_sifted or (error and error in later.call.output):
+            continue
+        if line and not cure_rules.switches_a_check_off(later.call, step.call):
+            yield later
+
+
+def _mends(step: Step, command: Command, later: Step, other: Command, certain: bool) -> bool:
+    """Whether the same program, called this way, is the failed call put right."""
+    if added_setup(step.call, later.call):
+        # In another folder, a check is another check, unless it could not start where it was.
+        moves = any(part.name == "cd" for part in commands(shell_line(later.call)))
+        said = error_output.telling_line(error_output.lines_of(step.call.output))
+        if moves and not other.variables and not certain:
+            is_lost = NOT_HERE.search(said) and not error_output.lacking((said,))
+            return bool(is_lost) and targets(other) == targets(command)
+        return targets(other) <= targets(command)
+    # `bun test` is bun's own runner, and `bun run test` is the project's script.
+    is_other_way = other.name == "bun" and short_form(other) != short_form(command)
+    if is_other_way or _launcher(other) != _launcher(command) or other.program != command.program:
+        return targets(other) <= targets(command)
+    if later.number - step.number > NEAR and later.episode is step.episode:
+        return False
+    if purpose(command):
+        return certain or bool(cure_rules.new_flags(command, other))
+    # What it was aimed at stays, but for what the error speaks of.
+    kept = set(_WORD.findall(other.text))
+    lost = [word for word in _WORD.findall(" ".join(targets(command))) if word not in kept]
+    is_explained = not lost or any(word in step.call.output for word in lost)
+    return is_explained and bool(cure_rules.small_change(command.text, other.text))
+
+
+def _prepares(command: Command, failed: Command) -> bool:
+    if (
+        program_and_verbs(command) == program_and_verbs(failed)
+        or only_looks(command)
+        or cure_rules.undoes(command)
+    ):
+        return False
+    sets_up = _SETS_UP.search(" ".join(launched(command)[:2] + program_and_verbs(command)))
+    return bool(installs(command) or purpose(command) == "build" or sets_up)
+
+
+def _named(command: Command) -> str:
+    """With a subcommand also for a program that is not known to have them."""
+    verbs = [word for word in launched(command)[1:2] if word.isalpha()]
+    return (
+        short_form(command)
+        if program_and_verbs(command)[1:]
+        else " ".join([short_form(command), *verbs])
+    )
+
+
+def _is_quoted(command: Command, output: str) -> bool:
+    return has_word(output[:3000], short_form(command))
+
+
+def _launcher(command: Command) -> list[str]:
+    words = command.words[: len(command.words) - len(launched(command))]
+    return [word.rpartition("/")[2] for word in words]
+
+
+def _set_up(call: Call) -> list[str]:
+    words: list[str] = []
+    for command in commands(shell_line(call)):
+        words += command.variables
+        if command.words[0] == "export":
+            words += command.words[1:]
+        elif command.words[0] in ("source", ".", "cd") and command.words[1:]:
+            words.append(command.words[1].rstrip("/").rpartition("/")[2])
+    names = (word.partition("=")[0] for word in words)
+    return [name for name in dict.fromkeys(names) if name.strip(".~-")][:6]

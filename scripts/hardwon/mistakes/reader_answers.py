@@ -1,0 +1,90 @@
+"""What the reader answered. It was paid for, so it is stored data and no cache.
+
+The file has a line for each batch. A line that a kill tore is passed over, and read again.
+"""
+
+from collections.abc import Collection
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from hardwon.base import jsonl, locations
+from hardwon.errors import HardwonError
+from hardwon.store.project import Project
+
+LessonKind = Literal["correction", "request", "preference", "convention"]
+Scope = Literal["project", "personal"]
+
+
+class Lesson(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    id: str
+    rule: str = Field("", description="Empty if an earlier batch has it, or it was erased.")
+    kind: LessonKind
+    scope: Scope
+    quotes: dict[str, str] = Field(description="By the ref of each message that teaches it.")
+
+
+class Batch(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    v: Literal[1] = 1
+    at: float
+    model: str
+    small: bool = Field(False, description="A local model, whose word replaces no guess.")
+    read: list[str] = Field(description="The refs of its messages, with a lesson or not.")
+    lessons: list[Lesson]
+
+
+class ReaderAnswers:
+    def __init__(self, project: Project) -> None:
+        self._path = project.path / "reader.jsonl"
+        self.read: set[str] = set()
+        self.decided: set[str] = set()  # Those of them that no small model read.
+        self.lessons: dict[str, Lesson] = {}
+        for batch in self._batches():
+            self._take(batch)
+
+    def add(self, batch: Batch) -> None:
+        jsonl.append(str(self._path), batch.model_dump_json().encode() + b"\n")
+        self._take(batch)
+
+    def erase(self, sessions: Collection[str]) -> None:
+        """Their quotations go, and so does each sentence that was written from one of them."""
+
+        def stays(ref: str) -> bool:
+            return ref.partition("/")[0] not in sessions
+
+        batches = self._batches()
+        for batch in batches:
+            batch.read = list(filter(stays, batch.read))
+            for lesson in batch.lessons:
+                if not all(map(stays, lesson.quotes)):
+                    lesson.rule = ""
+                    lesson.quotes = {ref: text for ref, text in lesson.quotes.items() if stays(ref)}
+            batch.lessons = [lesson for lesson in batch.lessons if lesson.quotes]
+        if self._path.exists():
+            lines = (batch.model_dump_json() + "\n" for batch in batches if batch.read)
+            locations.replace_file(str(self._path), "".join(lines).encode())
+
+    def _take(self, batch: Batch) -> None:
+        self.read.update(batch.read)
+        self.decided.update(() if batch.small else batch.read)
+        for lesson in batch.lessons:
+            known = self.lessons.setdefault(lesson.id, lesson)
+            known.rule = known.rule or lesson.rule
+            known.quotes.update(lesson.quotes)
+
+    def _batches(self) -> list[Batch]:
+        found = []
+        text = self._path.read_bytes() if self._path.exists() else b""
+        for line in text.removeprefix(b"\xef\xbb\xbf").splitlines():
+            try:
+                found.append(Batch.model_validate_json(line))
+            except ValidationError as error:
+                if any(fault["loc"] == ("v",) for fault in error.errors()):
+                    raise HardwonError(
+                        f"{self._path} is from a newer Hardwon. Update Hardwon to read it."
+                    ) from error
+        return found

@@ -1,0 +1,167 @@
+"""Asking a role for a typed reply, and handing refusals back until code accepts one."""
+
+import hashlib
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from claude_agent_sdk import (
+    ClaudeAgentOptions,
+    TextBlock,
+    ToolUseBlock,
+    create_sdk_mcp_server,
+    tool,
+)
+from pydantic import BaseModel, ValidationError
+
+from hardwon.base.locations import replace_file
+from hardwon.errors import UnusableReply
+from hardwon.model.runner import Run, Runner
+from hardwon.store.settings import Role
+
+T = TypeVar("T", bound=BaseModel)
+# The only fields to ask for, at any depth, each with JSON Schema keywords that narrow it. All are
+# then required: a local server holds its model to the schema, which leaves less to get wrong.
+Form = Mapping[str, Mapping[str, Any]]
+
+TRIES = 3
+_LEFT_OUT = ("title", "default")
+_MAX_OUTPUT_TOKENS = 6_000
+_LOCAL_MAX_OUTPUT_TOKENS = 900  # A small model that starts to repeat itself never stops.
+
+
+@dataclass(frozen=True)
+class Question(Generic[T]):
+    role: Role
+    instructions: str
+    prompt: str
+    reply_type: type[T]
+    usd: float  # Reserved for each try.
+    read: Callable[[str], str] | None = None  # The model's only tool, if it gets one.
+    form: Form | None = None
+
+
+class Answer(BaseModel, Generic[T]):
+    value: T
+    model: str
+
+
+def is_small(runner: Runner, role: Role) -> bool:
+    """A local model is taken to be a small one, which is asked for less, one thing at a time."""
+    return runner.home.settings().role(role).free
+
+
+def ask(
+    runner: Runner,
+    question: Question[T],
+    refuse: Callable[[T], str] = lambda reply: "",
+    reply_cache: Path | None = None,
+) -> Answer[T]:
+    """The first reply for which `refuse` gives no reason.
+
+    Replies are saved in `reply_cache`, so that work which was interrupted is not paid twice.
+    """
+    prompt, reason = question.prompt, ""
+    for attempt in range(1, TRIES + 1):
+        answer = _once(runner, question, prompt, reply_cache)
+        if answer is None:
+            reason = "It was not a valid call of the StructuredOutput tool."
+        elif not (reason := refuse(answer.value)):
+            return answer
+        last = f"Your last reply: {answer.value.model_dump_json()}\n" if answer else ""
+        prompt = f"{question.prompt}\n\n{last}Reply {attempt} was refused: {reason}\nCorrect it."
+    raise UnusableReply(f"The {question.role} gave no usable reply in {TRIES} tries. {reason}")
+
+
+def _once(
+    runner: Runner, question: Question[T], prompt: str, reply_cache: Path | None
+) -> Answer[T] | None:
+    settings = runner.home.settings().role(question.role)
+    key = hashlib.sha256(f"{settings!r}{question.instructions}{prompt}".encode()).hexdigest()
+    saved = reply_cache / f"{key}.json" if reply_cache else None
+    typed = Answer[question.reply_type]  # type: ignore[name-defined]
+    if saved and saved.exists():
+        try:
+            return typed.model_validate_json(saved.read_bytes())
+        except ValidationError:
+            saved.unlink()
+
+    # An empty folder, so that Claude Code finds no project to read or describe.
+    with (
+        runner.reserve(question.role, question.usd) as (reserved,),
+        tempfile.TemporaryDirectory(prefix="hardwon-") as folder,
+    ):
+        run = runner.run(question.role, reserved, prompt, _options(question, folder, settings.free))
+    value = _value(run, question.reply_type)
+    if value is None:
+        return None
+    answer = typed(value=value, model=run.model)
+    if saved:
+        replace_file(str(saved), answer.model_dump_json().encode())
+    return answer
+
+
+def _options(question: Question[T], folder: str, local: bool) -> ClaudeAgentOptions:
+    limit = _LOCAL_MAX_OUTPUT_TOKENS if local else _MAX_OUTPUT_TOKENS
+    options = ClaudeAgentOptions(
+        system_prompt=question.instructions,
+        tools=[],
+        # The model is told the folder, and a new name each time would miss a local cache.
+        cwd="/" if local else folder,
+        max_turns=3,
+        output_format={
+            "type": "json_schema",
+            "schema": _schema(question.reply_type, question.form),
+        },
+        env={"CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(limit), "ENABLE_TOOL_SEARCH": "false"},
+        verbatim_prompts=True,  # Traces are untrusted: an `@path` in one must stay text.
+    )
+    if read := question.read:
+
+        @tool("read", "Read a file or an episode by the name that you were given.", {"name": str})
+        async def read_tool(arguments: dict[str, Any]) -> dict[str, Any]:
+            return {"content": [{"type": "text", "text": read(arguments["name"])}]}
+
+        options.mcp_servers = {"store": create_sdk_mcp_server("store", tools=[read_tool])}
+        options.allowed_tools = ["mcp__store__read"]
+        options.max_turns = 4 if local else 12
+    return options
+
+
+def _schema(reply_type: type[BaseModel], form: Form | None) -> dict[str, Any]:
+    """The reply's JSON Schema, bare: references, titles and defaults confuse small models."""
+    schema = reply_type.model_json_schema()
+    definitions = schema.pop("$defs", {})
+
+    def flatten(node: Any) -> Any:
+        if isinstance(node, list):
+            return [flatten(item) for item in node]
+        if not isinstance(node, dict):
+            return node
+        if "$ref" in node:
+            return flatten(definitions[node["$ref"].rpartition("/")[2]])
+        if form and (fields := node.get("properties")):
+            asked = {name: {**fields[name], **form[name]} for name in form if name in fields}
+            node = node | {"properties": asked, "required": list(asked)}
+        # A field may itself be called `title`.
+        return {k: flatten(v) for k, v in node.items() if k not in _LEFT_OUT or isinstance(v, dict)}
+
+    flat: dict[str, Any] = flatten(schema)
+    return flat
+
+
+def _value(run: Run, reply_type: type[T]) -> T | None:
+    """The last valid reply: also one that came with the cap, or that was written as text."""
+    blocks = [block for reply in run.replies for block in reply.content]
+    for block in reversed(blocks):
+        try:
+            if isinstance(block, ToolUseBlock) and block.name == "StructuredOutput":
+                return reply_type.model_validate(block.input)
+            if isinstance(block, TextBlock):
+                text = block.text
+                return reply_type.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
+        except ValidationError:
+            continue
+    return None

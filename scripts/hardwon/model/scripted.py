@@ -1,0 +1,173 @@
+"""A stand-in for the Messages API on loopback. The demo and the tests script its replies."""
+
+import json
+import os
+import threading
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+
+Block = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Request:
+    body: dict[str, Any]
+    headers: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def text(self) -> str:
+        """All that the model would read, apart from the tools' descriptions."""
+        return "\n".join(_strings([self.body.get("system"), self.body.get("messages")]))
+
+    @property
+    def system(self) -> str:
+        return "\n".join(_strings(self.body.get("system")))
+
+    @property
+    def tools(self) -> list[str]:
+        return [tool["name"] for tool in self.body.get("tools", [])]
+
+    @property
+    def results(self) -> list[str]:
+        """The text of each tool result so far, oldest first."""
+        return [
+            "\n".join(_strings(block.get("content")))
+            for message in self.body["messages"]
+            if isinstance(message["content"], list)
+            for block in message["content"]
+            if block["type"] == "tool_result"
+        ]
+
+
+@dataclass(frozen=True)
+class HttpError:
+    """An HTTP answer in place of a reply."""
+
+    status: int
+    body: str = '{"type": "error", "error": {"type": "api_error", "message": "scripted"}}'
+
+
+Script = Callable[[Request], Block | list[Block] | HttpError]
+
+
+def say(text: str) -> Block:
+    return {"type": "text", "text": text}
+
+
+def call(tool: str, /, **input: object) -> Block:
+    return {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": tool, "input": input}
+
+
+def answer(**fields: object) -> Block:
+    """A typed reply."""
+    return call("StructuredOutput", **fields)
+
+
+class ScriptedModel:
+    def __init__(self, script: Script = lambda request: say("Done.")) -> None:
+        self.script = script
+        self.requests: list[Request] = []
+        model = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self) -> None:
+                body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                headers = {name.lower(): value for name, value in self.headers.items()}
+                status, kind, content = model._respond(self.path, Request(body, headers))
+                try:
+                    self.send_response(status)
+                    self.send_header("Content-Type", kind)
+                    self.send_header("Content-Length", str(len(content.encode())))
+                    self.end_headers()
+                    self.wfile.write(content.encode())
+                except ConnectionError:
+                    pass  # The run was interrupted while the script was thinking.
+
+            def log_message(self, format: str, *args: object) -> None:
+                pass
+
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+
+    def __enter__(self) -> "ScriptedModel":
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._server.shutdown()
+        self._server.server_close()
+
+    def _respond(self, path: str, request: Request) -> tuple[int, str, str]:
+        if path.partition("?")[0] != "/v1/messages":
+            return 404, "application/json", "{}"
+        self.requests.append(request)
+        reply = self.script(request)
+        if isinstance(reply, HttpError):
+            return reply.status, "application/json", reply.body
+        events = stream(request, reply if isinstance(reply, list) else [reply])
+        return 200, "text/event-stream", "".join(map(as_text, events))
+
+
+def isolated_environment(home: Path, url: str) -> dict[str, str]:
+    """An environment from nothing: a throwaway home, a dummy key, and only `url` to talk to."""
+    (home / ".claude").mkdir(parents=True, exist_ok=True)
+    return {
+        "PATH": os.environ.get("PATH", os.defpath),
+        "LANG": "C.UTF-8",
+        "HOME": str(home),
+        "CLAUDE_CONFIG_DIR": str(home / ".claude"),
+        "HARDWON_HOME": str(home / "store"),
+        "ANTHROPIC_API_KEY": "dummy-key",
+        "ANTHROPIC_BASE_URL": url,
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    }
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list):
+        for item in value:
+            yield from _strings(item)
+    elif isinstance(value, dict):
+        yield from _strings([v for k, v in value.items() if k not in ("type", "cache_control")])
+
+
+def as_text(event: dict[str, Any]) -> str:
+    return f"event: {event['type']}\ndata: {json.dumps(event)}\n\n"
+
+
+def stream(request: Request, blocks: list[Block]) -> Iterator[dict[str, Any]]:
+    """The server-sent events of one reply."""
+    yield {
+        "type": "message_start",
+        "message": {
+            "id": f"msg_{uuid.uuid4().hex}",
+            "type": "message",
+            "role": "assistant",
+            "model": request.body["model"],
+            "content": [],
+            "usage": {"input_tokens": 1000, "output_tokens": 0},
+        },
+    }
+    for index, block in enumerate(blocks):
+        kind = block["type"]
+        if kind == "tool_use":
+            empty: Block = block | {"input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+        else:
+            empty, delta = block | {kind: ""}, {"type": f"{kind}_delta", kind: block[kind]}
+        yield {"type": "content_block_start", "index": index, "content_block": empty}
+        yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
+    reason = "tool_use" if blocks[-1]["type"] == "tool_use" else "end_turn"
+    yield {
+        "type": "message_delta",
+        "delta": {"stop_reason": reason},
+        "usage": {"output_tokens": 100},
+    }
+    yield {"type": "message_stop"}

@@ -1,0 +1,48 @@
+"""`wiki/skill-impact.md`: every proposal and what became of it. Only code writes there."""
+
+import re
+from datetime import date
+
+from hardwon.proposals.proposal import Proposal
+from hardwon.store.files import Files
+from hardwon.text import one_line
+
+IMPACT = "wiki/skill-impact.md"
+_ENTRY_START = re.compile(r"^(?=## \d{4}-\d\d-\d\d )", re.MULTILINE)
+
+
+def note(files: Files, title: str, body: str, diff: str = "") -> None:
+    entry = f"\n## {date.today()} {one_line(title)}\n\n{body.strip()}\n"
+    if diff:
+        # A fence longer than any run of backticks in the diff, which may itself hold Markdown.
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", diff))])
+        entry += f"\n{fence}diff\n{diff.rstrip()}\n{fence}\n"
+    files.append(IMPACT, entry)
+
+
+def note_proposal(files: Files, proposal: Proposal, event: str, with_diff: bool = False) -> None:
+    trial = proposal.trial
+    facts = {
+        "Why": proposal.summary if with_diff else "",
+        "Patterns": ", ".join(f"[{name}](patterns/{name}.md)" for name in proposal.patterns),
+        "Failure type": proposal.failure_type if with_diff else "",
+        "Written by": proposal.author if with_diff else "",
+        "Written for": proposal.model if with_diff else "",
+        "Verdict": f"{trial.verdict}. {trial.reason}",
+        "Scores": trial.summary() if trial.pairs else "",
+        "Reason given": proposal.reason,
+    }
+    body = "\n".join(f"- {name}: {one_line(text, 600)}" for name, text in facts.items() if text)
+    title = f"{proposal.id} {event}: {proposal.action}, {proposal.level} {proposal.name}"
+    note(files, title, body, proposal.diff if with_diff else "")
+
+
+def entries(files: Files) -> list[str]:
+    """The introduction, and then each entry, oldest first. Joined, they are the page."""
+    return _ENTRY_START.split(files.read(IMPACT) or "")
+
+
+def id_of(entry: str) -> str:
+    """The proposal that an entry is about, if any."""
+    found = re.match(r"## \S+ (p\d+) ", entry)
+    return found[1] if found else ""

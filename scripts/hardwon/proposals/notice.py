@@ -1,0 +1,36 @@
+"""Telling the user that a proposal waits. Every command passes through here, so it loads little."""
+
+import orjson
+
+from hardwon.base import locations
+from hardwon.store.project import Project
+from hardwon.text import count
+
+
+def waiting(project: Project) -> dict[str, str]:
+    """The verdict so far of each proposal that waits for review, by id."""
+    found = {}
+    for path in sorted(project.path.glob("proposals/*.json"), key=lambda p: (len(p.stem), p.stem)):
+        try:
+            proposal = orjson.loads(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+            if proposal["status"] == "pending":
+                found[path.stem] = proposal["trial"]["verdict"]
+        except (ValueError, KeyError, TypeError):
+            found[path.stem] = "damaged"  # `review` says what is wrong with it.
+    return found
+
+
+def announce(project: Project) -> None:
+    """Leave the line that hooks show to the user. Its first row tells them when it is news."""
+    path = str(project.path / locations.NOTICE)
+    verdicts = waiting(project)
+    if not verdicts:
+        locations.remove_file(path)
+        return
+    proved = list(verdicts.values()).count("better")
+    news = f"{list(verdicts)[-1]}-{proved}"
+    line = f"Hardwon has {count(len(verdicts), 'proposal')} for you"
+    line += f", {proved} proved to help" if proved else ""
+    text = f"{news}\n{line}: /hardwon:review"
+    if text != locations.read_line(path):
+        locations.replace_file(path, text.encode())

@@ -1,0 +1,115 @@
+"""All that the proposer may read: what it is shown first, and what its one tool returns."""
+
+from hardwon.memory.agents import GENERALIST, ROUTING, read_specialists, specialist_path
+from hardwon.memory.export.exporting import without_exports
+from hardwon.memory.instructions import instruction_files, rules
+from hardwon.memory.similarity import closest
+from hardwon.memory.skills import read_skills, skill_path
+from hardwon.model.prompts import data, sections
+from hardwon.proposals import impact_log
+from hardwon.proposals.failure import Failure
+from hardwon.proposals.proposal import Level, read_proposals
+from hardwon.store.files import Files
+from hardwon.store.project import Project
+from hardwon.text import one_line, shorten
+from hardwon.traces.episodes import find_episode
+from hardwon.traces.excerpts import excerpt
+from hardwon.wiki.pages import INDEX, LOGS, read_patterns
+from hardwon.wiki.read_log import seen_sessions
+
+# Every list is cut to its most relevant few, so that a round costs the same in any year.
+_LISTED = 8
+_NEIGHBOURS = 5  # Other pages, and other proposals. The read tool has the rest.
+_IMPACT_CHARACTERS = 2_500
+_READ_CHARACTERS = 5_000
+
+
+class ProposerContext:
+    def __init__(self, project: Project, files: Files, with_wiki: bool = True) -> None:
+        self._project = project
+        self._files = files
+        self._with_wiki = with_wiki
+        found = without_exports(project.path, instruction_files(project.root))
+        self._instructions = {file.path: file.text for file in found}
+        self.project_rules = [rule.text for file in found for rule in rules(file)]
+
+    def overview(self, failure: Failure, levels: list[Level]) -> str:
+        about = f"{failure.pattern.text} {failure.mistake.failed} {failure.mistake.fix}"
+        related = closest(about, self.project_rules, str)[:_LISTED]
+        return sections(
+            self._wiki(about, failure) if self._with_wiki else "",
+            data(
+                f"The nearest rules in {', '.join(list(self._instructions)[:_LISTED])}",
+                "\n".join(one_line(rule, 300) for rule in related),
+            ),
+            self._memory(about, failure, levels),
+        )
+
+    def read(self, name: str) -> str:
+        name = name.strip().strip("`")
+        text = self._instructions.get(name) or self._file(name) or self._episode(name)
+        if not text:
+            return "There is nothing of that name. Use a name that you were given."
+        return data("It says", shorten(text, _READ_CHARACTERS))
+
+    def _wiki(self, about: str, failure: Failure) -> str:
+        others = [page for page in read_patterns(self._files) if page.name != failure.pattern.name]
+        pages = closest(about, others, lambda page: page.text)[:_NEIGHBOURS]
+        index = "\n".join(f"{page.name}: {page.title}" for page in pages)
+        return sections(data("index.md", index), data("skill-impact.md", self._impact(failure)))
+
+    def _impact(self, failure: Failure) -> str:
+        """Entries about this failure, then what was turned down, then the newest few by title."""
+        failed = {proposal.id for proposal in read_proposals(self._files) if proposal.failed}
+        link = f"patterns/{failure.pattern.name}.md"
+        newest_first = impact_log.entries(self._files)[:0:-1]
+        own = [entry for entry in newest_first if link in entry]
+        others = [entry for entry in newest_first if link not in entry]
+        # An entry about no proposal tells of a trial by hand, or of a rule that was removed.
+        warnings = [entry for entry in others if impact_log.id_of(entry) in {"", *failed}]
+        titles = [
+            entry.partition("\n")[0] + "\n"
+            for entry in others[:_NEIGHBOURS]
+            if entry not in warnings
+        ]
+        shown = ""
+        for entry in (shorten(e, _IMPACT_CHARACTERS // 3) for e in (*own, *warnings, *titles)):
+            if len(shown) + len(entry) > _IMPACT_CHARACTERS:
+                break
+            shown += entry
+        return shown
+
+    def _memory(self, about: str, failure: Failure, levels: list[Level]) -> str:
+        skills = closest(about, read_skills(self._files), lambda s: f"{s.description} {s.body}")
+        specialists = read_specialists(self._files)
+        tried = {proposal.name for proposal in failure.options.earlier}
+        parts = [
+            data(title, "\n".join(f"{r.name}: {one_line(r.description, 160)}" for r in listed))
+            for title, listed in (("Skills", skills[:_LISTED]), ("Specialists", specialists))
+        ]
+        parts += [data(f"The skill {s.name}", s.body) for s in skills if s.name in tried]
+        parts += [data(f"The prompt of {s.name}", s.prompt) for s in specialists if s.name in tried]
+        for level, path in (("generalist", GENERALIST), ("routing", ROUTING)):
+            lines = (self._files.read(path) or "").splitlines() if level in levels else []
+            parts.append(data(path, "\n".join(f"{n}. {line}" for n, line in enumerate(lines, 1))))
+        return sections(*parts)
+
+    def _file(self, name: str) -> str | None:
+        paths = {path.rpartition("/")[2]: path for path in (GENERALIST, ROUTING)}
+        paths |= {s.name: specialist_path(s.name) for s in read_specialists(self._files)}
+        paths |= {skill.name: skill_path(skill.name) for skill in read_skills(self._files)}
+        if self._with_wiki:
+            paths |= {path.rpartition("/")[2]: path for path in (INDEX, LOGS, impact_log.IMPACT)}
+            for page in read_patterns(self._files):
+                paths = {page.name: page.path} | paths | {f"patterns/{page.name}.md": page.path}
+        path = (
+            name if name in paths.values() else paths.get(name, paths.get(name.removesuffix(".md")))
+        )
+        return self._files.read(path) if path else None
+
+    def _episode(self, ref: str) -> str | None:
+        # Sessions that nobody has read stay unread: the gate proves lessons on them.
+        if ref.partition("/")[0] not in seen_sessions(self._files):
+            return None
+        episode = find_episode(self._project, ref)
+        return excerpt(episode, limit=_READ_CHARACTERS) if episode else None

@@ -1,0 +1,49 @@
+"""The user's own edit of a proposal."""
+
+from hardwon.errors import HardwonError
+from hardwon.memory.skills import Skill
+from hardwon.proposals import guards
+from hardwon.proposals.decisions import in_state
+from hardwon.proposals.impact_log import note_proposal
+from hardwon.proposals.levels import Options
+from hardwon.proposals.proposal import Proposal, read_proposals, save
+from hardwon.proposals.proposer_context import ProposerContext
+from hardwon.proposals.risk_flags import flags
+from hardwon.proposals.trial_record import Trial
+from hardwon.store.project import Project
+from hardwon.text import decode
+from hardwon.traces.episodes import find_episode
+
+
+def revise(project: Project, id: str, text: str) -> Proposal:
+    """Replace the proposal's text. It passes the guards again, and its verdict no longer holds."""
+    with project.change(f"Edit {id}") as files:
+        proposal = in_state(files, id, "pending")
+        text = decode(text.encode())
+        if proposal.level == "skill":
+            skill = Skill.parse(text, proposal.name)
+            text = skill.model_copy(update={"name": proposal.name}).render()
+        if text == proposal.changes[0].after:
+            return proposal
+        proposal.changes[0].after = text
+
+        earlier = [
+            other
+            for other in read_proposals(files)
+            if other.created < proposal.created and {*other.patterns} & {*proposal.patterns}
+        ]
+        cited = (find_episode(project, ref) for ref in proposal.episodes)
+        context = guards.GuardInputs(
+            options=Options(earlier),
+            task_texts=[episode.prompt for episode in cited if episode],
+            project_rules=ProposerContext(project, files).project_rules,
+        )
+        if reason := guards.refusal(proposal, files, context):
+            raise HardwonError(f"Your edit was not saved. {reason}")
+
+        proposal.flags = flags(proposal.added)
+        proposal.cost_usd += proposal.trial.cost_usd
+        proposal.trial = Trial(reason="You edited it. The next round of learning tests it again.")
+        save(files, proposal)
+        note_proposal(files, proposal, "edited by the user", with_diff=True)
+    return proposal

@@ -1,0 +1,1 @@
+"""A confined, throwaway copy of the user's work."""

@@ -1,0 +1,1 @@
+"""Past work, made replayable. Nothing here calls a model."""

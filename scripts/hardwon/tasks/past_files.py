@@ -1,0 +1,193 @@
+"""The working tree at a moment of a session: a snapshot or a commit, plus the edits since.
+
+The user's repository is only read. What a task needs of it is copied into `snapshots/`.
+"""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+from hardwon.base import locations, snapshots
+from hardwon.errors import HardwonError
+from hardwon.sandbox import working_copy
+from hardwon.sandbox.workspace import Start
+from hardwon.store.git import git
+from hardwon.store.project import Project
+from hardwon.tasks.redo_edits import Changes, edited_file, inside, redo, shows
+from hardwon.tasks.task import Unusable
+from hardwon.traces.episodes import Episode
+from hardwon.traces.events import Call, Snapshot
+
+_COMMITS_TRIED = 6
+
+
+class _Commit(NamedTuple):
+    id: str
+    at: int
+
+
+class Past:
+    """One episode's files, as they were."""
+
+    def __init__(self, project: Project, episode: Episode, earlier: list[Episode]) -> None:
+        self._project = project
+        self._episode = episode
+        self._top = episode.worktree
+        self._earlier_calls = [call for before in earlier for call in before.calls]
+        still_there = self._top and locations.project_root(self._top) == str(project.root)
+        is_checkout = still_there and os.path.exists(os.path.join(self._top, ".git"))
+        self._repository = Path(self._top) if is_checkout else project.root
+        self._is_ignored = cache(self._git_ignores)
+
+    def before(self, call: Call | None = None) -> Start:
+        """Just before `call`, or before the prompt."""
+        calls = self._episode.calls
+        return self._after(calls[: calls.index(call)] if call else [])
+
+    def end(self) -> Start:
+        if snapshot := self._saved(self._episode.after):
+            return self._start(snapshot.tree, snapshot.head)
+        return self._after(self._episode.calls)
+
+    def _after(self, calls: list[Call]) -> Start:
+        store = self._project.snapshots
+        if snapshot := self._saved(self._episode.before):
+            read = partial(_blob, store, snapshot.tree)
+            changes = redo(self._edits(calls), self._top, read, self._undo_head_start(snapshot))
+            return self._start(_changed(store, snapshot.tree, changes), snapshot.head)
+        commit, changes = self._from_history(calls)
+        tree = _copy_commit(self._repository, commit, store)
+        return self._start(_changed(store, tree, changes), commit)
+
+    def _start(self, tree: str, head: str) -> Start:
+        subfolder = inside(self._episode.cwd, self._top) or "."
+        subfolder = "" if subfolder == "." else subfolder
+        return Start(tree=tree, worktree=self._top, subfolder=subfolder, head=head)
+
+    def _saved(self, snapshot: Snapshot | None) -> Snapshot | None:
+        """The snapshot, unless it was skipped or has expired."""
+        if snapshot and snapshot.tree:
+            with suppress(HardwonError):
+                git(self._project.snapshots, "cat-file", "-e", "--end-of-options", snapshot.tree)
+                return snapshot
+        return None
+
+    def _undo_head_start(self, snapshot: Snapshot) -> Changes:
+        """A snapshot is taken in the background, so a quick edit may be in it already."""
+        read = partial(_blob, self._project.snapshots, snapshot.tree)
+        early = [call for call in self._edits(self._episode.calls) if call.at < snapshot.at + 1]
+        paths = {path for c in early if shows(read(path := edited_file(c, self._top)), c)}
+        if not paths:
+            return {}
+        commit, changes = self._from_history([], snapshot.head)
+        return {path: changes.get(path, _blob(self._repository, commit, path)) for path in paths}
+
+    def _from_history(self, calls: list[Call], head: str = "") -> tuple[str, Changes]:
+        """A commit of that time that the recorded edits fit, and the files that they change."""
+        if not locations.find_worktree(str(self._repository)):
+            raise Unusable("The folder is not a git repository, so its files were not saved")
+        fits: list[tuple[str, Changes]] = []
+        problem = "git has no commit from before it"
+        for commit in self._commits(head):
+            read = partial(_blob, self._repository, commit.id)
+            try:
+                changes: Changes = {}
+                for call in self._edits(self._earlier_calls):
+                    if call.at >= commit.at:  # Earlier ones are taken to be in the commit.
+                        changes = redo([call], self._top, read, changes)
+                fits.append((commit.id, redo(self._edits(calls), self._top, read, changes)))
+                # The episode's later edits tell commits apart, but cannot rule out all of them:
+                # a formatter may have run in between.
+                redo(self._edits(self._episode.calls), self._top, read, changes)
+                return fits[-1]
+            except Unusable:
+                problem = "its edits fit no commit of that time"
+        if fits and self._first_edit_fits(*fits[0], len(calls)):
+            return fits[0]
+        skipped = self._episode.before.skipped if self._episode.before else ""
+        raise Unusable(f"It has no usable snapshot, and {problem}{f': {skipped}' * bool(skipped)}")
+
+    def _first_edit_fits(self, commit: str, changes: Changes, done: int) -> bool:
+        """With no edit applied yet, the next one is the only evidence for a commit."""
+        with suppress(Unusable):
+            following = [] if changes else self._edits(self._episode.calls[done:])[:1]
+            redo(following, self._top, partial(_blob, self._repository, commit))
+            return True
+        return False
+
+    def _commits(self, head: str) -> list[_Commit]:
+        """The likeliest first: what was checked out then, and the last ones made before."""
+        when = int(self._episode.at)
+        latest = (f"--before=@{when} +0000", f"--max-count={_COMMITS_TRIED}")
+        searches = [
+            *([("-1", "--end-of-options", head)] if head else []),
+            ("-1", f"HEAD@{{{when}}}"),
+            (*latest, "--max-count=1", "HEAD"),
+            (*latest, "--branches", "--remotes", "--tags"),
+        ]
+        found = (commit for search in searches for commit in _log(self._repository, search))
+        return list(dict.fromkeys(c for c in found if c.at <= when or c.id == head))
+
+    def _edits(self, calls: list[Call]) -> list[Call]:
+        """No snapshot or commit has the files that git ignores."""
+        return [
+            c for c in calls if (path := edited_file(c, self._top)) and not self._is_ignored(path)
+        ]
+
+    def _git_ignores(self, path: str) -> bool:
+        with suppress(HardwonError):
+            return bool(git(self._repository, "-c", "core.fsmonitor=", "check-ignore", "--", path))
+        return False
+
+
+def _log(repository: Path, search: tuple[str, ...]) -> Iterator[_Commit]:
+    with suppress(HardwonError):
+        listed = git(repository, "log", "--no-show-signature", "--format=%H %ct", *search, "--")
+        for line in listed.decode().splitlines():
+            yield _Commit(line.split()[0], int(line.split()[1]))
+
+
+def _blob(repository: Path, tree: str, path: str) -> bytes | None:
+    with suppress(HardwonError):
+        return git(repository, "cat-file", "blob", f"{tree}:{path}", GIT_NO_LAZY_FETCH="1")
+    return None
+
+
+def _copy_commit(repository: Path, commit: str, store: Path) -> str:
+    """A commit's files as a snapshot would hold them: without key files and very large ones."""
+    listed = working_copy.read_snapshot(repository, commit).items()
+    files = {path: blob for path, blob in listed if blob.size <= snapshots.MAX_FILE_BYTES}
+    snapshots.create(store)
+    ids = "".join(f"{blob.id}\n" for blob in files.values()).encode()
+    known = git(store, "cat-file", "--batch-check=%(objectname)", input=ids).splitlines()
+    if missing := b"".join(line.split()[0] + b"\n" for line in known if line.endswith(b"missing")):
+        options = ("--stdout", "--quiet", "--window=0")
+        pack = git(repository, "pack-objects", *options, input=missing, GIT_NO_LAZY_FETCH="1")
+        git(store, "unpack-objects", "-q", input=pack)
+    return _write_tree(store, "--empty", {p: f"{b.mode} {b.id}" for p, b in files.items()})
+
+
+def _changed(store: Path, tree: str, changes: Changes) -> str:
+    if not changes:
+        return tree
+    files = working_copy.read_snapshot(store, tree)
+    entries = dict.fromkeys(changes, f"0 {'0' * 40}")  # git's way of saying "remove".
+    for path, content in changes.items():
+        if content is not None:
+            is_program = path in files and files[path].mode == "100755"
+            blob = git(store, "hash-object", "-w", "--stdin", input=content).decode().strip()
+            entries[path] = f"{'100755' if is_program else '100644'} {blob}"
+    return _write_tree(store, tree, entries)
+
+
+def _write_tree(store: Path, base: str, entries: dict[str, str]) -> str:
+    lines = os.fsencode("".join(f"{entry}\t{path}\0" for path, entry in entries.items()))
+    with tempfile.TemporaryDirectory() as folder:
+        index = os.path.join(folder, "index")
+        git(store, "read-tree", base, GIT_INDEX_FILE=index)
+        git(store, "update-index", "-z", "--index-info", input=lines, GIT_INDEX_FILE=index)
+        return git(store, "write-tree", GIT_INDEX_FILE=index).decode().strip()

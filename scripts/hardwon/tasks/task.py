@@ -1,0 +1,155 @@
+"""Tasks, and their files under `tasks/`."""
+
+import json
+from collections.abc import Collection
+from typing import Literal, TypeVar
+
+from pydantic import BaseModel, Field, ValidationError, model_validator
+
+from hardwon.base import snapshots
+from hardwon.base.locations import safe_name
+from hardwon.errors import HardwonError
+from hardwon.mistakes.mistake import with_ids
+from hardwon.proposals.trial_record import Trial
+from hardwon.sandbox.workspace import Check, Start
+from hardwon.store.files import Files
+from hardwon.store.git import git
+from hardwon.store.project import Project
+from hardwon.traces.detectors import Detector
+from hardwon.traces.events import Call
+
+PROBE_TURNS = 5
+OUTCOME_TURNS = 40
+TRIES = "tasks/tries"
+_EXAMINED = "tasks/examined"
+
+Record = TypeVar("Record", bound=BaseModel)
+
+
+class Unusable(HardwonError):
+    """Why an episode makes no task, or a task cannot be run."""
+
+
+class Task(BaseModel):
+    version: Literal[1] = 1
+    name: str = Field(min_length=1)
+    kind: Literal["probe", "outcome"] = "outcome"
+    prompt: str = Field(min_length=1)
+    start: Start
+    max_turns: int = Field(OUTCOME_TURNS, gt=0)
+    session: str = Field("", description="Where it came from. Empty: the user wrote it.")
+    episode: str = ""
+    at: float = 0
+    mistakes: list[str] = Field([], description="The ids of those that were made there.")
+    signatures: list[str] = []
+    check: Check | None = None
+    answer: str = Field("", description="What the final reply must end with.")
+    steps: list[Detector] = Field([], description="A call must match each of these.")
+    detector: Detector | None = Field(None, description="No call may match this.")
+    mistake: Call | None = Field(None, description="The call that went wrong. No agent sees it.")
+    cut_short_usd: dict[str, float] = Field(
+        {}, description="By model: what a run had cost when its dollar cap stopped it."
+    )
+
+    _from_format_1 = model_validator(mode="before")(with_ids)
+
+    @model_validator(mode="after")
+    def _doing_nothing_fails(self) -> "Task":
+        if not (self.check or self.answer or self.steps):
+            raise ValueError("a task needs a check, an answer or steps")
+        return self
+
+
+class Derivation(BaseModel):
+    """What came of trying to make one task."""
+
+    reason: str = Field("", description="Why there is none. Empty: it was made.")
+    as_of: float = Field(
+        0, description="If set, it holds only while the session ends at this time."
+    )
+
+
+class Examined(BaseModel):
+    """The findings of one session, by task name, so that nothing is verified twice."""
+
+    version: Literal[1] = 1
+    findings: dict[str, Derivation] = {}
+
+
+def task_path(name: str) -> str:
+    return f"tasks/{safe_name(name)}.json"
+
+
+def examined_path(session: str) -> str:
+    return f"{_EXAMINED}/{safe_name(session)}.json"
+
+
+def read_tasks(files: Files) -> list[Task]:
+    return survey_tasks(files)[0]
+
+
+def survey_tasks(files: Files) -> tuple[list[Task], dict[str, str]]:
+    """The tasks, newest first, and what is wrong with each file that is not one."""
+    tasks, faults = [], {}
+    for path in files.under("tasks"):
+        if path.count("/") == 1 and path.endswith(".json"):
+            try:
+                tasks.append(Task.model_validate_json(files.read(path) or ""))
+            except ValidationError as error:
+                fault = error.errors()[0]
+                faults[path] = ": ".join([*map(str, fault["loc"]), fault["msg"]])
+    return sorted(tasks, key=lambda task: (-task.at, task.name)), faults
+
+
+def read_record(files: Files, path: str, kind: type[Record]) -> Record:
+    """A record that is missing or damaged reads as a new one: its work can be done again."""
+    try:
+        return kind.model_validate_json(files.read(path) or "{}")
+    except ValidationError:
+        return kind()
+
+
+def write_record(files: Files, path: str, record: BaseModel) -> None:
+    files.write(path, record.model_dump_json(indent=2, exclude_none=True) + "\n")
+
+
+def write_task(project: Project, files: Files, task: Task) -> None:
+    """Store the task, and keep its trees from expiring with their session's snapshots."""
+    trees = {"start": task.start.tree, "check": task.check.tree if task.check else ""}
+    for role, tree in trees.items():
+        if tree:
+            snapshots.keep(project.snapshots, f"{_refs(task.name)}/{role}", tree)
+    write_record(files, task_path(task.name), task)
+
+
+def remove_task(project: Project, files: Files, name: str) -> None:
+    """Remove the task, and the records of `try` that hold runs of it."""
+    files.write(task_path(name), None)
+    for path in files.under(TRIES):
+        if any(pair.task == name for pair in read_record(files, path, Trial).pairs):
+            files.write(path, None)
+    if (project.snapshots / "HEAD").exists():
+        lines = "".join(f"delete {_refs(name)}/{role}\n" for role in ("start", "check"))
+        git(project.snapshots, "update-ref", "--stdin", input=lines.encode(), GIT_DIR=".")
+
+
+def remove_tasks(project: Project, files: Files, session_ids: Collection[str]) -> list[str]:
+    """Remove all under `tasks/` that came from these sessions. Returns the tasks' names."""
+    names = [task.name for task in read_tasks(files) if task.session in session_ids]
+    for session in session_ids:
+        # These name a task also if a hand edit has made its file unreadable.
+        findings = read_record(files, examined_path(session), Examined).findings
+        names += [name for name in findings if name not in names and not findings[name].reason]
+        files.write(examined_path(session), None)
+    for name in names:
+        remove_task(project, files, name)
+    # By their text: a record's reason may name a task that never ran, and a record may be damaged.
+    marks = [*names, *(json.dumps(session, ensure_ascii=False) for session in session_ids)]
+    for path in files.under(TRIES):
+        if any(mark in (files.read(path) or "") for mark in marks):
+            files.write(path, None)
+    return names
+
+
+def _refs(name: str) -> str:
+    return f"refs/tasks/{safe_name(name)}"

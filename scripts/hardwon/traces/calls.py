@@ -1,0 +1,111 @@
+"""What a call was and how it ended, also when a pipe hid its exit code."""
+
+from __future__ import annotations
+
+import functools
+import re
+from typing import TYPE_CHECKING
+
+from hardwon.base.shell import Command, commands
+from hardwon.traces.error_output import advice, lines_of, misuse, shows_red
+from hardwon.traces.programs import only_looks, only_shows, purpose
+
+if TYPE_CHECKING:
+    from hardwon.traces.events import Call
+
+EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+_PATH_FIELDS = ("file_path", "notebook_path", "path")
+_HIDES_EXIT_CODE = re.compile(r"[|;\n]")
+_GREEN = re.compile(r"\bpass(?:ed|ing)\b|\bsuccess|^ok\b", re.I | re.M)
+_UNMATCHED = re.compile(r"(?:\(eval\)|zsh):\d*:? no matches found: (\S+)")
+_SHORT_OUTPUT = 600
+
+
+def shell_line(call: Call) -> str:
+    line = call.input.get("command") if call.tool == "Bash" else ""
+    return line if isinstance(line, str) else ""
+
+
+def path_of(call: Call) -> str:
+    return next((p for name in _PATH_FIELDS if isinstance(p := call.input.get(name), str)), "")
+
+
+def is_edit(call: Call) -> bool:
+    """Whether the call changed a file."""
+    if call.tool in EDIT_TOOLS:
+        return call.status == "ok"
+    line = shell_line(call)
+    return any(map(_edits_in_place, commands(line))) or line.lstrip().startswith("cat >")
+
+
+def written_paths(call: Call) -> list[str]:
+    """The files that the call sets out to write, with a tool or through the shell."""
+    paths = [path_of(call)] if call.tool in EDIT_TOOLS else []
+    for command in commands(shell_line(call)):
+        paths += command.writes
+        if command.name == "tee" or _edits_in_place(command):
+            paths += [word for word in command.words[1:][-1:] if not word.startswith("-")]
+    return [path.removeprefix("./") for path in paths if path.rpartition("/")[2]]
+
+
+def written_text(call: Call) -> str:
+    """What the call puts into a file. For the shell, that is somewhere in its line."""
+    if call.tool not in EDIT_TOOLS:
+        return shell_line(call) if written_paths(call) else ""
+    return _of_each_edit(call, "new_string", "content", "new_source")
+
+
+def replaced_text(call: Call) -> str:
+    return _of_each_edit(call, "old_string")
+
+
+def _of_each_edit(call: Call, *names: str) -> str:
+    several = call.input.get("edits")
+    edits = [e for e in several if isinstance(e, dict)] if isinstance(several, list) else []
+    return "\n".join(str(e[name]) for e in edits or [call.input] for name in names if name in e)
+
+
+def _edits_in_place(command: Command) -> bool:
+    in_place = any(word.startswith(("-i", "-pi")) for word in command.words)
+    return in_place and command.name in ("sed", "perl")
+
+
+def main_commands(call: Call) -> list[Command]:
+    """The commands of a shell line that do its work: not `cd`, `echo`, `| tail` and the like."""
+    return [command for command in commands(shell_line(call)) if not only_shows(command)]
+
+
+def acts(call: Call) -> bool:
+    """Whether the call sets out to do something, and not just to find something out."""
+    is_delegated = call.tool in ("Skill", "Agent", "Task")
+    return (
+        is_delegated or bool(written_paths(call)) or not all(map(only_looks, main_commands(call)))
+    )
+
+
+def checks(call: Call) -> list[Command]:
+    return [command for command in commands(shell_line(call)) if purpose(command)]
+
+
+def went_wrong(call: Call) -> bool:
+    if call.status != "ok":
+        return call.status == "error"
+    line = shell_line(call)
+    # zsh gives up on a pattern that matches no file, and the host may not flag that.
+    if line and (unmatched := _UNMATCHED.match(call.output)) and unmatched[1] in line:
+        return True
+    return bool(_HIDES_EXIT_CODE.search(line)) and _failed_unseen(line, call.output)
+
+
+@functools.lru_cache(maxsize=256)
+def _failed_unseen(line: str, output: str) -> bool:
+    parts = commands(line)
+    if all(map(only_shows, parts)):
+        return False
+    lines = lines_of(output)
+    if any(map(purpose, parts)):
+        refused = len(output) < _SHORT_OUTPUT and advice(lines) and not _GREEN.search(output)
+        if refused or shows_red(lines):
+            return True
+    # Further down, such words are more likely in a file or a diff that the command printed.
+    return misuse(parts, lines[:5]) is not None

@@ -1,0 +1,1 @@
+"""Reading Claude Code's own transcripts."""

@@ -1,0 +1,152 @@
+"""Claude Code's transcript files: finding them, sorting them into sessions, reading their lines."""
+
+import codecs
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from hardwon.base import jsonl, locations
+from hardwon.errors import HardwonError
+from hardwon.text import decode
+from hardwon.traces.other_agents import other_agent
+
+Record = dict[str, Any]
+
+MAX_LINE_BYTES = 32_000_000
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_VALUE = re.compile(r"[^\s,\x00]")
+_LENIENT = json.JSONDecoder(strict=False)
+
+
+@dataclass
+class Skipped:
+    """What an import passed over: for each reason, the file or line of each case."""
+
+    reasons: dict[str, list[str]] = field(default_factory=dict)
+
+    def add(self, reason: str, where: object) -> None:
+        self.reasons.setdefault(reason, []).append(str(where))
+
+
+@dataclass
+class Source:
+    """The files of one session."""
+
+    session: str
+    cwd: str = ""
+    headless: bool = False
+    files: list[Path] = field(default_factory=list)  # The subagents' own come first.
+    size: int = 0
+    changed_at: float = 0
+
+
+def default_transcripts() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser() / "projects"
+
+
+def subagent_files(transcript: Path | str) -> list[Path]:
+    folder = os.path.join(os.path.splitext(transcript)[0], "subagents")
+    return _transcripts_under(folder) if os.path.isdir(folder) else []
+
+
+def find_sources(paths: Iterable[Path], skipped: Skipped) -> list[Source]:
+    """The sessions at `paths`, oldest first, so that an original comes before its copies."""
+    files: dict[Path, None] = {}
+    for path in paths:
+        if not path.exists():
+            raise HardwonError(f"There is no {path}. Name a transcript, or a folder of them.")
+        path = path.resolve()
+        found = _transcripts_under(path) if path.is_dir() else [path, *subagent_files(path)]
+        files |= dict.fromkeys(found)
+    sources: dict[str, Source] = {}
+    for path in files:
+        try:
+            _add(path, sources, skipped)
+        except OSError:
+            skipped.add("file that could not be opened", path)
+    return sorted(sources.values(), key=lambda s: (s.changed_at, s.size, s.session))
+
+
+def _transcripts_under(folder: Path | str) -> list[Path]:
+    walk = os.walk(folder)
+    return sorted(
+        Path(at, n) for at, _, names in walk for n in names if n.lower().endswith(".jsonl")
+    )
+
+
+def _add(path: Path, sources: dict[str, Source], skipped: Skipped) -> None:
+    status = path.stat()
+    if not status.st_size or not path.is_file():
+        return skipped.add("empty file", path)
+    for first in records(path, Skipped()):
+        if first.get("type") in ("user", "assistant"):
+            break
+        if agent := other_agent(first):
+            return skipped.add(f"transcript of {agent}, which Hardwon does not read", path)
+    else:
+        return skipped.add("file with no conversation", path)
+    is_subagent = path.name.startswith("agent-")
+    # A resumed session opens with records of the one before, so the file's name is the better id.
+    named = path.stem if _UUID.fullmatch(path.stem) else text_field(first, "sessionId")
+    session = locations.safe_name(named or path.stem)
+    source = sources.setdefault(session, Source(session))
+    if not is_subagent or not source.cwd:
+        source.cwd = text_field(first, "cwd").replace("\0", "") or source.cwd
+        source.headless = text_field(first, "entrypoint").startswith("sdk")
+    source.files.insert(0 if is_subagent else len(source.files), path)
+    source.size += status.st_size
+    source.changed_at = max(source.changed_at, status.st_mtime)
+    return None
+
+
+def text_field(record: Record, name: str) -> str:
+    value = record.get(name)
+    return value if isinstance(value, str) else ""
+
+
+def records(path: Path, skipped: Skipped) -> Iterator[Record]:
+    for number, line in enumerate(_lines(path), 1):
+        if line is None:
+            skipped.add(f"line over {MAX_LINE_BYTES // 1_000_000} MB", f"{path}:{number}")
+            continue
+        try:
+            values = [orjson.loads(line)]
+        except orjson.JSONDecodeError:
+            values = _salvage(line)
+        yield from (value for value in values if isinstance(value, dict))
+        if not all(isinstance(value, dict) for value in values):
+            skipped.add("line that is damaged or unfinished", f"{path}:{number}")
+
+
+def _lines(path: Path) -> Iterator[bytes | None]:
+    """Each line; None for one past the limit, which is never held in memory."""
+    with path.open("rb", buffering=1 << 18) as file:
+        if os.pread(file.fileno(), 2, 0) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+            yield from decode(file.read(MAX_LINE_BYTES)).encode("utf-8", "replace").splitlines()
+            if file.read(1):
+                yield None
+            return
+        while line := file.readline(MAX_LINE_BYTES):
+            too_long = False
+            while len(line) == MAX_LINE_BYTES and not line.endswith(b"\n"):
+                too_long, line = True, file.readline(MAX_LINE_BYTES)
+            yield None if too_long else line
+
+
+def _salvage(line: bytes) -> list[Any]:
+    """The records of a line that strict JSON refuses: glued together, or with half an emoji."""
+    text = line.decode("utf-8-sig", "replace")
+    values, position = [], 0
+    try:
+        while start := _VALUE.search(text, position):
+            value, position = _LENIENT.raw_decode(text, start.start())
+            values.append(orjson.loads(jsonl.line(value)))
+    except (ValueError, RecursionError):
+        values.append(None)  # Stands for the rest, so that the loss is reported.
+    return values

@@ -1,0 +1,126 @@
+"""The part of an episode that a model needs to read, as compact text."""
+
+from hardwon.text import one_line, shorten
+from hardwon.traces.call_text import call_line, relative
+from hardwon.traces.calls import EDIT_TOOLS, acts, replaced_text, went_wrong, written_text
+from hardwon.traces.claude_code.user_text import reason_given
+from hardwon.traces.episodes import Episode
+from hardwon.traces.events import Call, Compaction, Event, Interrupt, Reply, Subagent
+
+# Enough for a mistake, what led to it and its cure. More is mostly the rest of the task.
+EXCERPT_CHARACTERS = 1_500
+_ANSWER_STEPS = 2
+
+
+def excerpt(
+    episode: Episode, call_id: str = "", limit: int = EXCERPT_CHARACTERS, with_answer: bool = False
+) -> str:
+    """The prompt, the steps round `call_id` (or the last ones), and what the user said next.
+
+    `with_answer` is for an episode that the user found fault with. It adds what the agent did
+    once told, and shows the text that it wrote.
+
+    It has at most `limit` characters. Each step is one line, so that no text from a trace can
+    pass for a step or for the user.
+    """
+    top = episode.worktree
+
+    def brief(text: str, share: int) -> str:
+        return _brief(text, top, max(limit // share, 20))
+
+    head = [f"User: {brief(episode.typed or episode.prompt, 6)}"] if episode.prompt else []
+    tail = [f"Agent: {brief(episode.final_reply, 12)}"] if episode.final_reply else []
+    tail += [f"User's note: {brief(note.text, 10)}" for note in episode.notes[-2:]]
+    tail += [f"User, next: {brief(episode.next_prompt, 8)}"] if episode.next_prompt else []
+    if with_answer and episode.next:
+        acting = [call for call in episode.next.calls if acts(call)][:_ANSWER_STEPS]
+        tail += [f"Then: {one_line(_line(call, top, limit // 12), limit // 6)}" for call in acting]
+        call_id = call_id or _taken_back(episode, acting)
+    steps = [event for event in episode.events if _is_step(event, episode)]
+    room = limit - sum(len(line) + 1 for line in head + tail)
+    return "\n".join(head + _window(steps, call_id, top, room) + tail)[:limit]
+
+
+def _taken_back(episode: Episode, answer: list[Call]) -> str:
+    """The id of the call that wrote what the agent changed once it was told."""
+    for edit in answer:
+        old = replaced_text(edit).strip()
+        for call in reversed(episode.calls if old else []):
+            if old in written_text(call):
+                return call.id
+    return ""
+
+
+def _is_step(event: Event, episode: Episode) -> bool:
+    if isinstance(event, Reply):
+        text = event.text.strip()
+        return text != episode.final_reply if text else bool(event.thinking)
+    if isinstance(event, Subagent):
+        return bool(event.report)
+    return isinstance(event, Call | Interrupt | Compaction)
+
+
+def _window(steps: list[Event], call_id: str, top: str, room: int) -> list[str]:
+    """As many steps as fit, nearest first. What follows a mistake says more than what precedes."""
+    centre = next((i for i, step in enumerate(steps) if step.id == call_id), len(steps) - 1)
+    nearest = sorted(
+        range(len(steps)), key=lambda i: i - centre if i > centre else 2 * (centre - i)
+    )
+    room -= 2 * len("[1000 earlier steps]\n")
+    lines: dict[int, str] = {}
+    for index in nearest:
+        is_focus = steps[index].id == call_id
+        line = _line(steps[index], top, max(room // 3, 60) if is_focus else 160)
+        lines[index] = line = f"{'>>' if is_focus else '-'} {line}"
+        room -= len(line) + 1
+        if room < 0 and not is_focus:
+            del lines[index]
+            break
+    if not lines:
+        return []
+    earlier, later = min(lines), len(steps) - 1 - max(lines)
+    return [
+        *([f"[{earlier} earlier steps]"] if earlier else []),
+        *(lines[index] for index in sorted(lines)),
+        *([f"[{later} later steps]"] if later else []),
+    ]
+
+
+def _line(step: Event, top: str, size: int) -> str:
+    who = "(subagent) " if getattr(step, "agent", "") else ""
+    if isinstance(step, Call):
+        what = ("$ " if step.tool == "Bash" else "") + call_line(step, top, min(size, 300))
+        return f"{who}{what}{_edit(step, top, size)} -> {_result(step, top, size)}"
+    if isinstance(step, Reply):
+        verb, text = ("says", step.text) if step.text.strip() else ("thinks", step.thinking)
+        return f"{who}{verb}: {_brief(text, top, size)}"
+    if isinstance(step, Subagent):
+        return f"subagent {one_line(step.agent_type, 40)} reports: {_brief(step.report, top, size)}"
+    return "the user interrupts" if isinstance(step, Interrupt) else "the context is compacted"
+
+
+def _edit(call: Call, top: str, size: int) -> str:
+    """What an edit wrote, and in place of what, without the lines that it kept."""
+    if call.tool not in EDIT_TOOLS:
+        return ""
+    old, new = (text.splitlines() for text in (replaced_text(call), written_text(call)))
+    kept = set(old) & set(new)
+    gone, come = ("\n".join(line for line in lines if line not in kept) for lines in (old, new))
+    was = f" (was: {_brief(gone, top, size // 2)})" if gone.strip() else ""
+    return f": {_brief(come, top, size)}{was}" if come.strip() else was
+
+
+def _result(call: Call, top: str, size: int) -> str:
+    if call.status == "rejected":
+        reason = _brief(reason_given(call.output), top, size)
+        return f"REJECTED by the user{': ' * bool(reason)}{reason}"
+    if went_wrong(call):
+        return f"FAILED: {_brief(call.output, top, size)}"
+    if call.status == "unanswered":
+        return "no result"
+    shows_output = call.tool == "Bash" and call.output.strip()
+    return f"ok: {_brief(call.output, top, size // 2)}" if shows_output else "ok"
+
+
+def _brief(text: str, top: str, size: int) -> str:
+    return shorten(" ".join(relative(shorten(text, size * 8), top).split()), size)

@@ -1,0 +1,127 @@
+"""Adding to a session's trace what its transcript has and the trace lacks."""
+
+import os
+from collections import Counter
+from functools import cached_property
+
+from hardwon.base import locations, recording
+from hardwon.store.project import Project
+from hardwon.traces.claude_code.transcript import transcript_events
+from hardwon.traces.claude_code.transcript_files import Skipped, Source
+from hardwon.traces.fingerprints import fingerprints, known_fingerprints
+from hardwon.traces.raw_files import FAILED, Fields, stored_events, tally
+
+_BATCH = 500
+_SAME_MOMENT_SECONDS = 600
+
+
+class TraceMerge:
+    """Files sessions under one project. Doing it twice writes nothing the second time."""
+
+    def __init__(self, project: Project, skipped: Skipped) -> None:
+        self.project = project
+        self.skipped = skipped
+        self._pauses = project.pauses()
+
+    @cached_property
+    def _known(self) -> set[str]:
+        return known_fingerprints(self.project)
+
+    def file(self, source: Source) -> Counter[str]:
+        """Returns how much the project's totals grew."""
+        stored = stored_events(self.project, source.session)
+        start = stored.get(("session", "start"), {})
+        # What came after the hooks began is this session's own, so most never load `_known`.
+        own_from = start["at"] if start.get("transcript") else float("inf")
+        unmatched = [e for e in stored.values() if e["type"] in ("prompt", "compaction")]
+        twins = {(e["type"], str(e["record"])): e for e in unmatched if e.get("record")}
+        unmatched = [event for event in unmatched if not event.get("record")]
+        added: Counter[str] = Counter()
+        left_out: set[str] = set()
+        lines: list[Fields] = []
+        has_start = bool(start)
+        for found in transcript_events(source, self.skipped):
+            earlier = (
+                twins.get((found["type"], found.get("record", "")))
+                or stored.get((found["type"], found["id"]))
+                or _nearest(found, unmatched)
+            )
+            if earlier and earlier in unmatched:
+                unmatched.remove(earlier)
+            if not earlier and (reason := self._reason_to_leave_out(found, own_from)):
+                left_out.add(reason)
+                continue
+            event = recording.event(found.pop("type"), **found)
+            if line := _amendment(earlier, event) if earlier else event:
+                lines.append(line)
+                added.update(_counted(event))
+                added.subtract(_counted(earlier or {}))
+            if len(lines) >= _BATCH:
+                has_start = self._write(source, lines, has_start)
+
+        is_active = bool(tally(stored)[0])
+        if is_active or added["prompts"] or added["tool_calls"]:
+            self._write(source, lines, has_start)
+            added["sessions"] = int(not is_active)
+        elif not left_out:
+            left_out.add("session in which nothing happened")
+        for reason in left_out:
+            self.skipped.add(reason, source.files[-1])
+        return added
+
+    def _reason_to_leave_out(self, event: Fields, own_from: float) -> str:
+        if any(begin <= event["at"] <= end for begin, end in self._pauses):
+            return "stretch while recording was paused"
+        if event["at"] < own_from:
+            prints = fingerprints(event)
+            if not self._known.isdisjoint(prints):
+                return "stretch that repeats another session"
+            self._known.update(prints)
+        return ""
+
+    def _write(self, source: Source, lines: list[Fields], has_start: bool) -> bool:
+        if lines:
+            if not has_start:
+                lines.insert(0, _start(source, min(line["at"] for line in lines)))
+            self.project.create()
+            recording.record(str(self.project.path), source.session, *lines)
+            lines.clear()
+        return True
+
+
+def _start(source: Source, at: float) -> Fields:
+    # For a folder that is gone, a checkout further up would be another worktree than its own.
+    worktree = locations.find_worktree(source.cwd) if os.path.isdir(source.cwd) else ""
+    return recording.event(
+        "session", "start", at, cwd=source.cwd, worktree=worktree, headless=source.headless
+    )
+
+
+def _nearest(found: Fields, unmatched: list[Fields]) -> Fields | None:
+    """The hooks' event for `found`, where they could not know the transcript's id for it."""
+    alike = [
+        event
+        for event in unmatched
+        if event["type"] == found["type"]
+        and abs(event["at"] - found["at"]) < _SAME_MOMENT_SECONDS
+        and str(event.get("text", "")).strip() == recording.scrub(found.get("text", ""))
+    ]
+    return min(alike, key=lambda event: abs(event["at"] - found["at"]), default=None)
+
+
+def _amendment(earlier: Fields, event: Fields) -> Fields | None:
+    """The fields of `event` that differ from what is stored."""
+    if event.get("status") == "unanswered":
+        # The transcript is still growing, and the hook may know more.
+        event |= {"status": earlier.get("status", "ok"), "output": earlier.get("output", "")}
+    elif event["type"] == "call":
+        event.setdefault("output", "")
+    event |= {"id": earlier["id"], "at": min(earlier["at"], event["at"])}
+    changed = {name: value for name, value in event.items() if value != earlier.get(name, "")}
+    return {name: event[name] for name in ("v", "type", "id", "at")} | changed if changed else None
+
+
+def _counted(event: Fields) -> list[str]:
+    if event.get("type") == "call":
+        return ["tool_calls", "tool_errors"] if event.get("status") in FAILED else ["tool_calls"]
+    return ["prompts"] if event.get("type") == "prompt" else []

@@ -1,0 +1,61 @@
+"""Reading a session back from `raw/`, as typed events in order."""
+
+import functools
+from contextlib import suppress
+from dataclasses import dataclass
+
+from pydantic import TypeAdapter, ValidationError
+
+from hardwon.store.project import Project
+from hardwon.traces.events import Call, Event, Prompt, Reply, SessionStart, Stop
+from hardwon.traces.raw_files import stored_events
+
+
+@dataclass(frozen=True)
+class Trace:
+    session: str
+    events: list[Event]
+    cwd: str = ""
+    worktree: str = ""
+    headless: bool = False
+    model: str = ""
+    started_at: float = 0
+    ended_at: float = 0
+
+
+def read_trace(project: Project, session: str) -> Trace:
+    """A session's events, merged and in order. An unknown session has none."""
+    events: list[Event] = []
+    for fields in stored_events(project, session).values():
+        with suppress(ValidationError):
+            events.append(_adapter().validate_python(fields))
+    if not events:
+        return Trace(session, [])
+    # A message and the calls in it can share a time.
+    events.sort(key=lambda event: (event.at, isinstance(event, Call)))
+    start = next((e for e in events if isinstance(e, SessionStart)), SessionStart(id="", at=0))
+    folders = (e.cwd for e in events if isinstance(e, Prompt | Call) and e.cwd)
+    return Trace(
+        session,
+        events,
+        cwd=start.cwd or next(folders, ""),
+        worktree=start.worktree,
+        headless=start.headless,
+        model=working_model(events) or start.model,
+        started_at=events[0].at,
+        ended_at=events[-1].at,
+    )
+
+
+def working_model(events: list[Event]) -> str:
+    """The model that the main agent used last."""
+    for event in reversed(events):
+        is_main = isinstance(event, Stop) or (isinstance(event, Call | Reply) and not event.agent)
+        if is_main and (model := getattr(event, "model", "")):
+            return str(model)
+    return ""
+
+
+@functools.cache
+def _adapter() -> TypeAdapter[Event]:
+    return TypeAdapter(Event)

@@ -1,0 +1,148 @@
+"""The store that one training works in, apart from the user's sessions and memory.
+
+A schedule is plain code that runs from the top every time. Each step and each run is saved under
+its name as it ends, so a schedule that resumes passes through those for free.
+"""
+
+import hashlib
+import shutil
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
+
+from hardwon.base import index_file, locations
+from hardwon.errors import HardwonError
+from hardwon.gate.trial import usual_model
+from hardwon.memory.agents import ROUTING
+from hardwon.memory.skills import Purpose, purpose_path, read_purpose
+from hardwon.store.files import Files
+from hardwon.store.freezing import ensure_thawed
+from hardwon.store.project import Project
+from hardwon.store.settings import Settings
+from hardwon.training.plan import Plan
+from hardwon.training.suite_tasks import Tasks
+
+Record = TypeVar("Record", bound=BaseModel)
+
+
+class Beginning(BaseModel):
+    """What is settled once, so that it holds however often the training resumes."""
+
+    version: Literal[1] = 1
+    id: str
+    model: str
+
+
+def trees_folder(project: Project) -> Path:
+    """The suites' files, for all of the project's trainings."""
+    return project.path / "training" / locations.SNAPSHOTS
+
+
+class TrainingStore:
+    def __init__(self, real: Project, folder: Path) -> None:
+        self.real = real
+        # Specialists are published into a checkout, which here is not the user's.
+        self.project = Project(folder, folder / "checkout")
+        self.project.snapshots = trees_folder(real)
+        self.spending = folder / "spending.txt"
+        self.runs = folder / "runs"
+        self._beginning = folder / "beginning.json"
+        self._first_memory = folder / "first-memory"
+
+    @property
+    def beginning(self) -> Beginning:
+        return self.read(self._beginning, Beginning)
+
+    def first_memory(self) -> Files:
+        return Files(self._first_memory)
+
+    def step(self, name: str, kind: type[Record], work: Callable[[Files, Path], Record]) -> Record:
+        """Do `work` once. Its changes and its result are one commit.
+
+        It gets a view of the store, and a folder that keeps models' replies until it ends.
+        """
+        files, path = self.project.files(), f"tasks/steps/{file_name(name)}.json"
+        if files.read(path) is not None:
+            return self.read(self.project.path / path, kind)
+        ensure_thawed(self.real)
+        replies = self.project.cache / "replies" / file_name(name)
+        result = work(files, replies)
+        files.write(path, result.model_dump_json(indent=1) + "\n")
+        self.project.commit(files, name)
+        shutil.rmtree(replies, ignore_errors=True)
+        return result
+
+    @staticmethod
+    def read(file: Path, kind: type[Record]) -> Record:
+        try:
+            return kind.model_validate_json(file.read_bytes())
+        except ValidationError as error:
+            raise HardwonError(
+                f"{file} is damaged, or from a newer Hardwon. `--restart` begins the training anew."
+            ) from error
+
+    def begin(self, plan: Plan, settings: Settings, again: bool) -> None:
+        if self._beginning.exists() and not again:
+            return
+        self._beginning.unlink(missing_ok=True)
+        shutil.rmtree(self.project.path, ignore_errors=True)
+        for folder in (self.project.root, self._first_memory):
+            folder.mkdir(parents=True)
+        with self.real.locked():
+            _copy_memory(self.real.path, self._first_memory)
+        if not plan.routing:
+            (self._first_memory / ROUTING).unlink(missing_ok=True)
+        # A purpose may quote a session, and `forget` does not look here. Retired skills have one.
+        for folder in self._first_memory.glob("skills/*"):
+            if (purpose := self._first_memory / purpose_path(folder.name)).is_file():
+                bare = Purpose(origin=read_purpose(self.first_memory(), folder.name).origin)
+                locations.replace_file(str(purpose), bare.render().encode())
+        _copy_memory(self._first_memory, self.project.path)
+        model = plan.model or settings.replay.model or usual_model(self.real)
+        beginning = Beginning(id=uuid.uuid4().hex[:12], model=model)
+        locations.replace_file(str(self._beginning), beginning.model_dump_json().encode())
+
+
+@contextmanager
+def open_training_store(
+    project: Project, name: str, tasks: Tasks, plan: Plan, settings: Settings, restart: bool
+) -> Iterator[TrainingStore]:
+    """The same tasks, plan and models open the same store, wherever the suite lies."""
+    # Anything new in here would part a training from the runs that it has paid for.
+    left_out: dict[str, Any] = {"start": {"private"}, "mistakes": True}
+    identity = [
+        [[task.model_dump_json(exclude=left_out) for task in split] for split in tasks.values()],
+        plan,
+        [settings.maintainer, settings.proposer, settings.replay],
+    ]
+    folder = trees_folder(project).with_name(file_name(name, repr(identity)))
+    lock = FileLock(f"{folder}.lock", timeout=0)
+    try:
+        lock.acquire()
+    except Timeout as error:
+        raise HardwonError("This training is running already. Wait for it, or stop it.") from error
+    try:
+        training_store = TrainingStore(project, folder)
+        training_store.begin(plan, settings, restart)
+        yield training_store
+    finally:
+        lock.release()
+
+
+def file_name(text: str, identity: str = "") -> str:
+    """Readable, harmless in a path, and different for different arguments."""
+    digest = hashlib.sha256(ascii((text, identity)).encode()).hexdigest()
+    return f"{locations.safe_name(text)[:48]}-{digest[:12]}"
+
+
+def _copy_memory(source: Path, target: Path) -> None:
+    for name in index_file.MEMORY:
+        if (source / name).is_dir():
+            shutil.copytree(source / name, target / name, ignore_dangling_symlinks=True)
+        elif (source / name).is_file():
+            shutil.copyfile(source / name, target / name)

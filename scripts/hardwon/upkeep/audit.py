@@ -1,0 +1,194 @@
+"""Every rule that an agent may be given, the user's and Hardwon's, and what speaks against it."""
+
+import hashlib
+import os
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from hardwon.errors import HardwonError
+from hardwon.gate.drafts import Draft
+from hardwon.gate.experiment import Experiment
+from hardwon.memory.duplicates import bare, repeats
+from hardwon.memory.export.exporting import SKILLS, without_exports
+from hardwon.memory.export.skill_format import SKILL_FILE
+from hardwon.memory.instructions import InstructionFile, rules, survey_instructions
+from hardwon.memory.skills import slug
+from hardwon.mistakes.survey import Survey, read_survey
+from hardwon.proposals import impact_log
+from hardwon.proposals.proposal import read_proposals
+from hardwon.proposals.retiring import lessons_of, retired
+from hardwon.store.files import Files
+from hardwon.store.project import Project
+from hardwon.store.settings import Settings
+from hardwon.upkeep import model_change
+from hardwon.upkeep.broken_rules import Breach, RecentActions
+from hardwon.upkeep.dead_references import Missing, Repository
+from hardwon.upkeep.rules import Rule
+from hardwon.upkeep.stale_rules import Inspection
+from hardwon.upkeep.track_record import TrackRecord
+
+_ID_DIGITS = 5
+_TRIED = re.compile(r"^## \S+ Tried the rule (\S+): (\w+)$", re.MULTILINE)
+
+
+@dataclass
+class AuditedRule:
+    path: str
+    line: int
+    end_line: int
+    text: str
+    heading: str = ""
+    own: Rule | None = None  # None for a rule of the user's files.
+    id: str = ""  # It changes only when the rule's words or its file do.
+    duplicate_of: "AuditedRule | None" = None
+    missing: list[Missing] = field(default_factory=list)
+    breach: Breach | None = None
+    record: TrackRecord | None = None
+    doubts: list[str] = field(default_factory=list)
+    verdict: str = ""  # Of its last test.
+
+    @property
+    def tokens(self) -> int:
+        skill = self.own and self.own.skill
+        return tokens(f"{skill.description}\n{self.text}" if skill else self.text)
+
+    @property
+    def findings(self) -> list[str]:
+        twin = self.duplicate_of
+        found = [f"repeats {twin.id} ({twin.path}:{twin.line})"] if twin else []
+        found += ["; ".join(missing.describe() for missing in self.missing)] * bool(self.missing)
+        return found + ([self.breach.describe()] if self.breach else []) + self.doubts
+
+
+@dataclass(frozen=True)
+class Audit:
+    files: list[InstructionFile]
+    unread: dict[str, str]
+    entries: list[AuditedRule]
+    missed: dict[str, int]  # Retired skills whose mistake is back, and how often.
+
+    def find(self, typed: str) -> AuditedRule:
+        """By its id, or as FILE:LINE."""
+        path, _, line = typed.removeprefix("./").rpartition(":")
+        for entry in self.entries:
+            is_there = path == entry.path and line.isdecimal()
+            if entry.id == typed.lower() or (
+                is_there and entry.line <= int(line) <= entry.end_line
+            ):
+                return entry
+        raise HardwonError(f"There is no rule '{typed}'. `audit --all` lists each with its id.")
+
+
+def tokens(text: str) -> int:
+    """An estimate: counting them exactly takes a call to the model's endpoint."""
+    return -(-len(text.encode(errors="replace")) // 4)
+
+
+def audit(project: Project, worktree: Path, settings: Settings) -> Audit:
+    files, survey = project.files(), read_survey(project)
+    found, unread = _instructions(worktree)
+    found = without_exports(project.path, found)
+    inspection = Inspection(project, files, survey)
+    entries = [
+        AuditedRule(r.path, r.line, r.end_line, r.text, r.heading) for f in found for r in rules(f)
+    ]
+    repository, conduct = Repository(worktree), RecentActions(project, survey)
+    for entry in entries:
+        entry.breach = conduct.breach(entry.text)
+    # A file outside the project serves other projects too, and names their files.
+    inside = [entry for entry in entries if not os.path.isabs(entry.path)]
+    missing = repository.missing_in([(e.text, (worktree / e.path).parent) for e in inside])
+    for entry, absent in zip(inside, missing, strict=True):
+        entry.missing = absent
+        if entry.breach:
+            written_at = repository.written_at(entry.path, entry.line, entry.end_line)
+            entry.breach = replace(entry.breach, written_at=written_at)
+
+    model = next(iter(model_change.recent_models(survey, settings)), "") if inspection.rules else ""
+    entries += [_own_entry(files, inspection, rule, model) for rule in inspection.rules]
+    _name(entries)
+    for position, original in repeats([entry.text for entry in entries]).items():
+        entry, twin = entries[position], entries[original]
+        if not (entry.own and twin.path.startswith(f"{SKILLS}/{slug(entry.own.name)}/")):
+            entry.duplicate_of = twin
+    verdicts = dict(_TRIED.findall(files.read(impact_log.IMPACT) or ""))
+    for entry in entries:
+        entry.verdict = verdicts.get(entry.id, "")
+    return Audit(found, unread, entries, _missed(files, survey))
+
+
+def as_draft(files: Files, found: Audit, entry: AuditedRule) -> Draft:
+    """The rule as an edit to test: everything without it, against everything with it."""
+    diff = "\n".join([f"+++ b/{entry.path}", *(f"+{line}" for line in entry.text.split("\n"))])
+    title = f"the rule {entry.id}"
+    if entry.own:
+        experiment = entry.own.experiment(files)
+        if entry.record and entry.record.exported:
+            # A task's snapshot may hold the export, which both sides would then have.
+            gone = {f"{SKILLS}/{slug(entry.own.name)}/{SKILL_FILE}": None}
+            experiment = replace(experiment, before_instructions=gone, after_instructions=gone)
+        return Draft(title, "your memory without it", diff, experiment)
+    if os.path.isabs(entry.path):
+        raise HardwonError(
+            f"{entry.path} is outside the project, and replays read only the project's files. "
+            "Copy the rule into its CLAUDE.md to test it."
+        )
+    # A task's snapshot holds the files of its own day, so both sides get today's.
+    today = {file.path: file.text for file in found.files if not os.path.isabs(file.path)}
+    lines = today[entry.path].split("\n")
+    without = today | {entry.path: "\n".join(lines[: entry.line - 1] + lines[entry.end_line :])}
+    sightings = entry.breach.sightings if entry.breach else []
+    ids = {sighting.mistake for sighting in sightings if sighting.mistake}
+    experiment = Experiment(files, files, without, today, ids, about=entry.text)
+    return Draft(title, f"{entry.path} without it", diff, experiment)
+
+
+def _instructions(worktree: Path) -> tuple[list[InstructionFile], dict[str, str]]:
+    """The project's files, and then those that Claude Code reads in every project."""
+    found, unread = survey_instructions(worktree, outside=True)
+    settings = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").resolve()
+    top = settings.parent if settings.name == ".claude" else settings
+    personal, skipped = survey_instructions(top, outside=True)
+    known = {worktree.resolve() / file.path for file in found}
+    found += [
+        InstructionFile(str(top / f.path), f.text) for f in personal if top / f.path not in known
+    ]
+    return found, unread | {
+        str(top / path): why for path, why in skipped.items() if top != worktree
+    }
+
+
+def _own_entry(files: Files, inspection: Inspection, rule: Rule, model: str) -> AuditedRule:
+    line = rule.stored.partition(rule.text)[0].count("\n") + 1 if rule.text else 1
+    entry = AuditedRule(rule.path, line, line + rule.text.count("\n"), rule.text, own=rule)
+    entry.record = inspection.record(rule)
+    checks = (inspection.stale, inspection.unhelpful, inspection.unused)
+    entry.doubts = [proposal.summary for check in checks if (proposal := check(rule))]
+    if model and model_change.written_for_another([rule], model):
+        trial = model_change.retest_of(files, rule, model)
+        tested = trial.summary() if trial.pairs else "Not tested yet."
+        entry.doubts.append(f"It was written for {rule.model}. On {model}: {tested}")
+    return entry
+
+
+def _name(entries: list[AuditedRule]) -> None:
+    taken: Counter[str] = Counter()
+    for entry in entries:
+        key = ascii([entry.path, bare(unicodedata.normalize("NFKC", entry.text)).split()])
+        name = hashlib.sha256(key.encode()).hexdigest()[:_ID_DIGITS]
+        name = entry.own.name.lower() if entry.own and entry.own.skill else name
+        taken[name] += 1
+        entry.id = name if taken[name] == 1 else f"{name}-{taken[name]}"
+
+
+def _missed(files: Files, survey: Survey) -> dict[str, int]:
+    proposals, missed = read_proposals(files), {}
+    for name, retirement in retired(files).items():
+        ids = {id for lesson in lessons_of(name, proposals) for id in lesson.mistakes}
+        again = sum(m.id in ids and m.at > retirement.decided for m in survey.mistakes)
+        if again and retirement.action == "retire":
+            missed[name] = again
+    return missed

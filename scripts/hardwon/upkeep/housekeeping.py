@@ -1,0 +1,92 @@
+"""What keeps an old store small and its rules current. It calls no model, and needs no consent."""
+
+import shutil
+import time
+from collections import Counter
+
+from hardwon.base import locations
+from hardwon.memory.skills import purpose_path, read_purpose
+from hardwon.mistakes.survey import Survey, read_survey
+from hardwon.proposals.proposal import Proposal, pending, read_proposals, save
+from hardwon.proposals.removed_rules import notice_removed
+from hardwon.store.files import Files
+from hardwon.store.freezing import is_frozen
+from hardwon.store.project import Project
+from hardwon.store.trees import drop_snapshots, snapshot_refs
+from hardwon.tasks.task import Task, read_tasks, remove_task
+from hardwon.traces.raw_files import compress_old
+from hardwon.upkeep.relink import relink
+from hardwon.upkeep.rules import rules_in_force
+from hardwon.upkeep.stale_rules import propose_tidying
+from hardwon.wiki.pruning import archive_cold, merge_overlapping
+
+SNAPSHOT_DAYS = 60
+TASK_DAYS = 180
+MAX_TASKS = 100
+# A rule is tested again when the model changes, so its mistake keeps a few tasks of any age.
+TASKS_A_MISTAKE = 6
+_DAY = 86_400
+
+
+def keep_house(project: Project) -> list[Proposal]:
+    """The caller holds the learning lock: a task in the making has trees that no ref keeps yet."""
+    if project.paused or not project.path.is_dir():
+        return []
+    compress_old(project)
+    survey = read_survey(project)
+    relink(project, survey)
+    expired_tasks = []
+    if not is_frozen(project):
+        with project.change("Keep house") as files:
+            notice_removed(files, project.root)
+            _follow(files, merge_overlapping(files))
+            archive_cold(files, survey)
+            expired_tasks = _expired_tasks(files)
+            for task in expired_tasks:
+                remove_task(project, files, task.name)
+    _expire_sessions(project, survey, collect=bool(expired_tasks))
+    # A repository on a disk that is not mounted has not lost its files.
+    return (
+        [] if is_frozen(project) or not project.root.is_dir() else propose_tidying(project, survey)
+    )
+
+
+def _follow(files: Files, moved: dict[str, str]) -> None:
+    """What was tried against a merged page counts for the page that it went into."""
+
+    def renamed(names: list[str]) -> list[str]:
+        return list(dict.fromkeys(moved.get(name, name) for name in names))
+
+    for proposal in read_proposals(files) if moved else []:
+        if moved.keys() & {*proposal.patterns}:
+            proposal.patterns = renamed(proposal.patterns)
+            save(files, proposal)
+            purpose = read_purpose(files, proposal.name)
+            if moved.keys() & {*purpose.patterns}:
+                purpose.patterns = renamed(purpose.patterns)
+                files.write(purpose_path(proposal.name), purpose.render())
+
+
+def _expired_tasks(files: Files) -> list[Task]:
+    """Tasks that the user added never expire."""
+    derived = [task for task in read_tasks(files) if task.session]
+    lessons = [*pending(files), *(p for rule in rules_in_force(files) for p in rule.lessons)]
+    watched = {id for lesson in lessons for id in lesson.mistakes}
+    kept: Counter[str] = Counter()
+    expired = []
+    for rank, task in enumerate(derived):
+        needed = [id for id in task.mistakes if id in watched and kept[id] < TASKS_A_MISTAKE]
+        kept.update(needed)
+        if not needed and (rank >= MAX_TASKS or time.time() - task.at > TASK_DAYS * _DAY):
+            expired.append(task)
+    return expired
+
+
+def _expire_sessions(project: Project, survey: Survey, collect: bool) -> None:
+    cutoff = time.time() - SNAPSHOT_DAYS * _DAY
+    old = {locations.safe_name(s.id) for s in survey.sessions.values() if s.ended_at < cutoff}
+    refs = [ref for ref in snapshot_refs(project, "refs/sessions/") if ref.split("/")[2] in old]
+    if refs or collect:
+        drop_snapshots(project, refs)
+    for session in old:
+        shutil.rmtree(locations.session_state(str(project.path), session), ignore_errors=True)

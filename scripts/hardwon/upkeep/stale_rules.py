@@ -1,0 +1,250 @@
+"""Rules must keep earning their place. Code proposes to retire, merge or shorten; no model does."""
+
+import time
+from collections.abc import Iterator
+from datetime import date
+from typing import Literal
+
+from hardwon.base.shell import commands
+from hardwon.memory.duplicates import repeats
+from hardwon.memory.export.exporting import native_names, without_exports
+from hardwon.memory.instructions import Instruction, InstructionFile, instruction_files, rules
+from hardwon.memory.skill_files import read_supporting
+from hardwon.memory.skills import Skill
+from hardwon.mistakes.survey import Survey
+from hardwon.proposals.decisions import submit
+from hardwon.proposals.proposal import Change, Proposal, pending, read_proposals
+from hardwon.proposals.retiring import withdraw
+from hardwon.proposals.trial_record import Trial
+from hardwon.store.files import Files
+from hardwon.store.freezing import ensure_thawed
+from hardwon.store.project import Project
+from hardwon.text import count
+from hardwon.upkeep.dead_references import Repository
+from hardwon.upkeep.rules import Rule, rules_in_force
+from hardwon.upkeep.track_record import CAVEAT, TrackRecord, field_records, lesson_records
+
+MAX_WAITING = 2
+# Both must have passed, so that neither a holiday nor one busy week makes a rule look unused.
+UNUSED_DAYS = 60
+UNUSED_SESSIONS = 30
+# A rule that is ignored gets this long to be revised or given a tripwire.
+_GRACE_DAYS = 30
+_CHANCES_TO_JUDGE = 10
+_PAIRS_TO_JUDGE = 6
+_DAY = 86_400
+
+Action = Literal["retire", "merge", "shorten", "limit"]
+
+
+def propose_tidying(project: Project, survey: Survey) -> list[Proposal]:
+    found = Inspection(project, project.files(), survey).proposals()
+    with project.change("Propose to tidy up") as files:
+        ensure_thawed(project)
+        for proposal in pending(files):
+            if proposal.action != "lesson" and not _still_applies(files, proposal):
+                withdraw(files, proposal, "The rule has changed since.")
+        return [proposal for proposal in found if offer(files, proposal)]
+
+
+def offer(files: Files, proposal: Proposal) -> bool:
+    """Submit it, unless enough wait already, or the user has said no to it."""
+    earlier = [p for p in read_proposals(files) if p.action != "lesson"]
+    waiting = pending(files)
+    refused = [p for p in earlier if p.failed and p.decided_by == "user"]
+    skills = {c.path for p in waiting for c in p.changes if c.path.startswith("skills/")}
+    if (
+        sum(p.action != "lesson" for p in waiting) >= MAX_WAITING
+        or any(change.path in skills for change in proposal.changes)
+        or any(_subjects(proposal) & _subjects(other) for other in (*refused, *waiting))
+        or not _still_applies(files, proposal)
+    ):
+        return False
+    submit(files, proposal)
+    return True
+
+
+def tidying(rule: Rule, action: Action, why: str, *changes: Change) -> Proposal:
+    """With no `changes`, it removes the rule."""
+    return Proposal(
+        level=rule.level,
+        name=rule.name,
+        action=action,
+        summary=why,
+        changes=list(changes) or [rule.removal],
+        patterns=list(dict.fromkeys(name for lesson in rule.lessons for name in lesson.patterns)),
+        trial=Trial(reason="Code found this in your files and sessions.", finished=True),
+    )
+
+
+class Inspection:
+    """What speaks against each rule of the memory."""
+
+    def __init__(self, project: Project, files: Files, survey: Survey) -> None:
+        self.rules = rules_in_force(files)
+        self._project, self._files, self._seen = project, files, survey
+        self._repository = Repository(project.root)
+        self._by_name = field_records(project, files, survey) if self.rules else {}
+        latest = [rule.lessons[-1] for rule in self.rules if rule.lessons]
+        self._by_lesson = lesson_records(project, latest, survey)
+
+    def record(self, rule: Rule) -> TrackRecord | None:
+        if rule.skill:
+            return self._by_name.get(rule.name)
+        return self._by_lesson[rule.lessons[-1].id] if rule.lessons else None
+
+    def proposals(self) -> list[Proposal]:
+        """The surest reasons come first."""
+        native = native_names(self._project.root)
+        open_ = [rule for rule in self.rules if not rule.is_kept(native)]
+        found = [*map(self.stale, open_), *self._duplicated(open_)]
+        found += [check(rule) for check in (self.unhelpful, self.unused) for rule in open_]
+        return [proposal for proposal in found if proposal]
+
+    def stale(self, rule: Rule) -> Proposal | None:
+        """Only what was there when the rule was written: a rule may well warn of a wrong path."""
+        record = self.record(rule) or self._by_name[rule.name]
+        since = rule.lessons[-1].created if rule.lessons else record.accepted_at
+        # Without redirections: a file that the cure wrote was never the project's own.
+        fixes = (commands(p.example.fix) for p in rule.lessons if p.example)
+        worked = {word for fix in fixes for command in fix for word in command.words}
+        beside = (self._files.folder / rule.path).parent
+
+        def gone(text: str) -> list[str]:
+            return [
+                f"`{missing.name}`"
+                for missing in self._repository.missing(text, beside)
+                if missing.removed_at >= int(since)
+                or ("/" in missing.name and missing.name in worked)
+            ]
+
+        if not (names := gone(rule.text)):
+            return None
+        why = f"It names {', '.join(names)}, which the project no longer has."
+        return _without(rule, [part for part in _parts(rule) if gone(part.text)], why)
+
+    def unhelpful(self, rule: Rule) -> Proposal | None:
+        if not rule.lessons or time.time() - rule.lessons[-1].decided < _GRACE_DAYS * _DAY:
+            return None
+        lesson = rule.lessons[-1]
+        trial, record = lesson.trial, self._by_lesson[lesson.id]
+        if trial.verdict == "better":
+            return None
+        tied = trial.finished and len(trial.pairs) >= _PAIRS_TO_JUDGE and trial.wins <= trial.losses
+        # One that the user accepted knowing that result is their call.
+        if tied and len(rule.lessons) == 1 and trial.pairs[-1].at > lesson.decided:
+            return tidying(rule, "retire", f"Replays show no gain from it. {trial.summary()}")
+        if record.chances_before and record.chances_delivered >= _CHANCES_TO_JUDGE:
+            before = record.recurrences_before / record.chances_before
+            if record.ignored / record.chances_delivered >= 0.9 * before > 0:
+                return tidying(
+                    rule, "retire", f"It does not seem to help. {record.effect()} {CAVEAT}"
+                )
+        return None
+
+    def unused(self, rule: Rule) -> Proposal | None:
+        record = self.record(rule)
+        # A skill for another model is kept from this one on purpose.
+        if not record or record.exported or (rule.skill and rule.skill.only_models):
+            return None
+        last = max(record.accepted_at, record.last_needed, *(p.decided for p in rule.lessons))
+        sessions = sum(
+            s.started_at > last and bool(s.episodes) for s in self._seen.sessions.values()
+        )
+        if sessions < UNUSED_SESSIONS or time.time() - last < UNUSED_DAYS * _DAY:
+            return None
+        since = f"{count(sessions, 'session')} since {date.fromtimestamp(last)}"
+        return tidying(rule, "retire", f"It is unused: nothing has called for it in the {since}.")
+
+    def _duplicated(self, open_: list[Rule]) -> Iterator[Proposal]:
+        """Of two that say the same, the one that more agents get, or the user's, stays."""
+        always = [
+            (part.path, part.text)
+            for file in without_exports(self._project.path, instruction_files(self._project.root))
+            if not file.path.startswith((".claude/skills/", ".claude/rules/"))
+            for part in rules(file)
+        ]
+        always += [(r.path, r.text) for r in self.rules if r.level == "generalist"]
+        first_own = len(always) - sum(rule.level == "generalist" for rule in self.rules)
+        lines = [rule for rule in self.rules if rule.level == "generalist"]
+        others = [rule for rule in open_ if rule.level != "generalist"]
+        parts = [(rule, part) for rule in others for part in _parts(rule)]
+        same = repeats([text for _, text in always] + [part.text for _, part in parts])
+        for position, line in enumerate(lines, first_own):
+            if position in same:
+                yield tidying(line, "retire", f"{always[same[position]][0]} says the same.")
+        said: dict[int, list[tuple[Instruction, str]]] = {}
+        for position, (rule, part) in enumerate(parts, len(always)):
+            # A tripwire is there because the same words elsewhere were ignored.
+            if same.get(position, position) < len(always) and not (
+                rule.skill and rule.skill.tripwires
+            ):
+                said.setdefault(id(rule), []).append((part, always[same[position]][0]))
+        for rule in (rule for rule in others if id(rule) in said):
+            repeated, places = zip(*said[id(rule)], strict=True)
+            yield _without(rule, list(repeated), f"{places[0]} says the same.")
+        yield from self._merges(others)
+
+    def _merges(self, open_: list[Rule]) -> Iterator[Proposal]:
+        longest_first = sorted(open_, key=lambda rule: -len(rule.text))
+        for position, original in repeats([rule.text for rule in longest_first]).items():
+            kept, other = longest_first[original], longest_first[position]
+            if not (kept.skill and other.skill):
+                if kept.level == other.level:
+                    yield tidying(other, "retire", f"{kept.path} says it twice.")
+            elif _for_whom(kept.skill) == _for_whom(other.skill) and not read_supporting(
+                self._files, other.name
+            ):
+                after = _merged(kept.skill, other.skill).render()
+                change = Change(path=kept.path, before=kept.stored, after=after)
+                why = f"The skill {other.name} says the same. Its triggers move here."
+                yield tidying(kept, "merge", why, change, other.removal)
+
+
+def _parts(rule: Rule) -> list[Instruction]:
+    return rules(InstructionFile(rule.path, rule.text))
+
+
+def _without(rule: Rule, parts: list[Instruction], why: str) -> Proposal:
+    """Shorten a skill by these parts. If they are half of it or more, it goes."""
+    if not (rule.skill and parts) or 2 * sum(len(part.text) for part in parts) >= len(rule.text):
+        return tidying(rule, "retire", why)
+    dropped = {number for part in parts for number in range(part.line, part.end_line + 1)}
+    lines = [line for n, line in enumerate(rule.text.split("\n"), 1) if n not in dropped]
+    after = rule.stored.replace(rule.text, "\n".join(lines).strip("\n"), 1)
+    return tidying(rule, "shorten", why, Change(path=rule.path, before=rule.stored, after=after))
+
+
+def _for_whom(skill: Skill) -> tuple[str, list[str], bool]:
+    return skill.agent, skill.only_models, bool(skill.paths)
+
+
+def _merged(kept: Skill, other: Skill) -> Skill:
+    lists = {
+        field: [*ours, *(item for item in getattr(other, field) if item not in ours)]
+        for field in ("paths", "errors", "tripwires")
+        for ours in [getattr(kept, field)]
+    }
+    descriptions = dict.fromkeys([kept.description, other.description])
+    return kept.model_copy(update=lists | {"description": " ".join(descriptions)[:1_024]})
+
+
+def _subjects(proposal: Proposal) -> set[tuple[str, str]]:
+    """What it does to which rule. To merge a skill away is to retire it."""
+    found = set()
+    for change in proposal.changes:
+        if not change.path.startswith("skills/"):
+            found |= {(change.path, line) for line in change.reversed().added.splitlines()}
+        else:
+            found.add((change.path, "retire" if change.after is None else proposal.action))
+    return found
+
+
+def _still_applies(files: Files, proposal: Proposal) -> bool:
+    for change in proposal.changes:
+        now = files.read(change.path)
+        if change.path.startswith("skills/") and now != change.before:
+            return False
+        if not {*change.reversed().added.splitlines()} <= {"", *(now or "").splitlines()}:
+            return False
+    return True

@@ -1,0 +1,80 @@
+import os
+
+import pytest
+
+from hardwon.base import snapshots
+from hardwon.store.git import git
+from hardwon.traces.episodes import episodes
+from hardwon.traces.trace import read_trace
+
+
+def saved(store, tree):
+    return set(git(store, "ls-tree", "-r", "-z", "--name-only", tree).decode().split("\0")) - {""}
+
+
+def stamps(folder):
+    return {path: path.stat().st_mtime_ns for path in [folder, *folder.rglob("*")]}
+
+
+def test_ignored_and_key_files_are_skipped_and_the_repository_is_untouched(world):
+    repo, store = world.repo, world.folder / "snapshots"
+    (repo / ".gitignore").write_text("build.log\n")
+    (repo / ".git/info").mkdir(exist_ok=True)
+    (repo / ".git/info/exclude").write_text("mine.txt\n")
+    (repo / ".gitattributes").write_text("* text=auto\n")
+    for name in ("build.log", "mine.txt", ".env", "deploy.PEM", ".env.example", "new é.py"):
+        (repo / name).write_bytes(b"x\r\n")
+    world.git("init", "--quiet", "nested")
+    before = stamps(repo)
+
+    tree = snapshots.take(store, repo)
+
+    assert saved(store, tree) == {
+        ".gitattributes",
+        ".gitignore",
+        ".env.example",
+        "README.md",
+        "new é.py",
+    }
+    assert git(store, "show", f"{tree}:new é.py") == b"x\r\n"
+    assert stamps(repo) == before
+
+
+def test_later_snapshots_follow_deletions_renames_and_new_ignores(world):
+    repo, store = world.repo, world.folder / "snapshots"
+    (repo / "a").write_text("file")
+    (repo / "private.txt").write_text("x")
+    snapshots.take(store, repo)
+    (repo / "README.md").unlink()
+    (repo / "a").unlink()
+    (repo / "a").mkdir()
+    (repo / "a/b").write_text("now a folder")
+    (repo / ".gitignore").write_text("private.txt\n")
+    os.symlink("a/b", repo / "link")
+
+    assert saved(store, snapshots.take(store, repo)) == {".gitignore", "a/b", "link"}
+
+
+def test_a_huge_tree_is_refused_with_the_reason(world, monkeypatch):
+    monkeypatch.setattr(snapshots, "MAX_FILES", 0)
+    with pytest.raises(snapshots.Skipped, match="has over 0 files"):
+        snapshots.take(world.folder / "snapshots", world.repo)
+
+
+def test_hooks_save_the_tree_before_and_after_a_prompt(world):
+    world.hook("UserPromptSubmit", prompt="Add a file", prompt_id="p1")
+    world.settle()
+    (world.repo / "added.py").write_text("x = 1\n")
+    world.hook("Stop", prompt_id="p1")
+    world.settle()
+
+    (episode,) = episodes(read_trace(world.project, "s1"))
+    store = world.project.snapshots
+    assert saved(store, episode.after.tree) - saved(store, episode.before.tree) == {"added.py"}
+    assert episode.before.head == world.git("rev-parse", "HEAD").strip()
+
+
+def test_a_repository_that_holds_the_home_folder_is_never_saved(world):
+    world.git("init", "--quiet", cwd=world.env["HOME"])
+    with pytest.raises(snapshots.Skipped, match="whole home folder"):
+        snapshots.take(world.folder / "snapshots", world.env["HOME"])

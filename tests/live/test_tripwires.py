@@ -1,0 +1,84 @@
+import json
+import sys
+
+import pytest
+
+from hardwon.live.tripwires import hold_stop, turn_back
+from hardwon.memory.skills import CallTripwire, StopTripwire
+from support.memory import calling, handovers, remember, session, skill
+from support.world import PLUGIN
+
+STAT = CallTripwire(has=["gh pr diff", "--stat"], lacks=["--help"], fix="Drop --stat.")
+CHECK = StopTripwire(check="make test", fix="Run the tests.")
+
+
+def bash(world, command, **fields):
+    return turn_back(calling(world, "Bash", {"command": command}, **fields))
+
+
+def edit(world, path="a.go", **fields):
+    return turn_back(calling(world, "Edit", {"file_path": str(world.repo / path)}, **fields))
+
+
+def test_which_commands_trip(world):
+    remember(world, skill("gh", tripwires=[STAT]))
+    expected = {
+        "cd x && gh  pr diff 12 \\\n --stat | head": True,
+        "gh pr diff --status": False,
+        "gh pr diff --stat --help": False,
+        "gh pr diff 12; git diff --stat": False,
+    }
+    assert {c: bool(bash(world, c, id=f"s{n}")) for n, c in enumerate(expected)} == expected
+
+
+def test_the_second_try_passes_however_many_tripwires_match(world):
+    other = CallTripwire(tool="bash", has=["--stat"], fix="Use --name-only.")
+    remember(world, skill("a", tripwires=[STAT]), skill("b", tripwires=[other]))
+    reason = bash(world, "gh pr diff --stat")
+    assert STAT.fix in reason and other.fix in reason
+    assert bash(world, "gh pr diff --stat") == ""
+    assert bash(world, "gh pr diff --stat", agent_id="sub") == reason
+    assert handovers(world)[0] == ("tripwire", ["a", "b"])
+
+
+def test_other_tools_trip_on_their_path_and_new_text_only(world):
+    wire = CallTripwire(tool="Write|Edit", has=[".go", "panic("], fix="Return an error.")
+    remember(world, skill("go", tripwires=[wire]))
+    change = {"file_path": "a.go", "old_string": "panic(e)", "new_string": "return e"}
+    assert turn_back(calling(world, "Edit", change)) == ""
+    assert wire.fix in turn_back(calling(world, "Edit", change | {"new_string": "panic(e)"}))
+
+
+@pytest.mark.parametrize(
+    ("command", "is_held"),
+    [("make -j2 test | tail", False), ("make test-one", True), ('grep "make test" x', True)],
+)
+def test_stop_is_held_once_unless_the_check_ran_after_the_last_edit(world, command, is_held):
+    remember(world, skill("check", tripwires=[CHECK]))
+    world.project.pause()
+    bash(world, "make test")
+    assert hold_stop(session(world)) == ""
+    edit(world, agent_id="sub")
+    bash(world, command)
+    assert hold_stop(session(world, stop_hook_active=True)) == ""
+    assert (CHECK.fix in hold_stop(session(world))) == is_held
+    assert hold_stop(session(world)) == ""
+
+
+def test_only_edits_to_the_skills_files_call_for_its_check(world):
+    remember(world, skill("check", tripwires=[CHECK], paths=["*.go"]))
+    edit(world, "README.md")
+    edit(world, "../elsewhere.go")
+    assert hold_stop(session(world)) == ""
+    edit(world)
+    assert "`make test` has not run" in hold_stop(session(world))
+
+
+def test_nothing_heavy_is_imported_before_a_call(world):
+    remember(world, skill("go", tripwires=[STAT, CHECK], paths=["*.go"]))
+    payload = calling(world, "Bash", {"command": "ls"}, hook_event_name="PreToolUse").payload
+    hook = sys.executable, "-IS", "-X", "importtime", PLUGIN / "hooks/hook.py"
+    lines = world.run(*hook, input=json.dumps(payload)).stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip() for line in lines}
+    assert "hardwon.live.tripwires" in imported
+    assert not imported & {"re", "json", "typing", "hardwon.live.prompt_matching"}

@@ -6,6 +6,7 @@ import pytest
 
 from hardwon.loop.round import run_round
 from hardwon.memory.skills import Skill
+from hardwon.model.budget import Ledger
 from hardwon.model.runner import Runner
 from hardwon.proposals import decisions
 from hardwon.wiki.pages import read_patterns
@@ -88,3 +89,16 @@ def test_a_rule_does_not_keep_the_argument_of_one_task(world, months, rule):
     _, skill = propose(world)
 
     assert skill.body.startswith(f"Run `{rule}`.")
+
+
+@pytest.mark.parametrize(("free", "small"), [(True, False), (False, True)])
+def test_whether_a_model_is_small_is_apart_from_its_price(world, project, free, small):
+    world.configure(maintainer__free=False, proposer__free=free, proposer__small=small)
+
+    run_round(Runner(world.home, project.name), project)
+
+    request = asked(world, "proposer")[0]
+    assert (request.body["max_tokens"] == 900) == small
+    assert ("mcp__store__read" in request.tools) != small
+    costs = [entry.usd for entry in Ledger(world.home).entries() if entry.role == "proposer"]
+    assert any(costs) != free

@@ -25,6 +25,12 @@ def test_without_consent_no_model_is_called(world):
     assert "config learn true" in world.hardwon("learn", code=1).stderr
 
 
+def test_an_excluded_project_is_not_learned_from_even_when_asked(world):
+    world.configure(learn=True, exclude=[str(world.repo)])
+    assert "excluded" in world.hardwon("learn", code=1).stderr
+    assert world.model.requests == []
+
+
 def test_one_worker_waits_for_quiet_and_ends_when_consent_does(world):
     world.configure(learn=True, idle_minutes=1)
     for _ in range(3):

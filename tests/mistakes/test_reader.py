@@ -6,9 +6,10 @@ import pytest
 
 from hardwon.errors import CannotSpend, Yielded
 from hardwon.loop.round import run_round
-from hardwon.mistakes import noise, reader
+from hardwon.mistakes import noise
 from hardwon.mistakes.reader_answers import ReaderAnswers
 from hardwon.mistakes.survey import read_survey
+from hardwon.model import profile
 from hardwon.model.budget import Ledger
 from hardwon.model.runner import Runner
 from hardwon.model.scripted import HttpError, ScriptedModel, answer, say
@@ -81,7 +82,7 @@ def test_from_words_in_three_languages_to_a_rule(world, project):
 
 
 def test_each_prompt_is_read_once_newest_first_and_a_stop_loses_none(world, project, monkeypatch):
-    monkeypatch.setattr(reader, "BATCH", 2)
+    monkeypatch.setattr(profile, "LARGE", profile.Profile(messages_a_batch=2))
     with pytest.raises(Yielded):
         learn(world, should_yield=lambda: bool(ReaderAnswers(project).read))
     assert shown(world) == [WORDINGS[2], "Add view 3"]
@@ -168,6 +169,7 @@ def test_it_follows_a_maintainer_that_has_its_own_endpoint(world, project):
             "model": "other",
             "base_url": "",
             "free": False,
+            "small": False,
         }
 
 

@@ -7,7 +7,7 @@ import pytest
 from pydantic import BaseModel
 
 from hardwon.errors import ModelUnavailable, UnusableReply, Yielded
-from hardwon.model import runner as runner_module
+from hardwon.model import profile
 from hardwon.model.ask import Question, ask
 from hardwon.model.runner import Runner
 from hardwon.model.scripted import HttpError, ScriptedModel, answer, say
@@ -100,7 +100,7 @@ def silence(world):
 
 
 def test_a_silent_endpoint_is_given_up_on(world, runner, silence, monkeypatch):
-    monkeypatch.setattr(runner_module, "SILENCE_SECONDS", 1)
+    monkeypatch.setattr(profile, "LARGE", profile.Profile(silence_seconds=1))
     with pytest.raises(ModelUnavailable, match="said nothing"):
         ask(runner, question())
     assert world.background() == []

@@ -102,7 +102,7 @@ def test_format_1_keeps_its_links(world, monkeypatch):
     assert "No, use pnpm" in world.hardwon("why", "install").stdout
 
     # Nothing is paid for, or made, a second time.
-    assert not gather(files, read_survey(project), world.home.settings())
+    assert not gather(world.home, files, read_survey(project))
     trust_the_sandbox(monkeypatch)
     derive_tasks(project)
     assert [task.name for task in read_tasks(project.files())] == names

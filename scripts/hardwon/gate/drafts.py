@@ -34,7 +34,7 @@ class Draft:
 
     def record_path(self, settings: ReplaySettings) -> str:
         """Where its pairs are kept. They count only while both arms stay what they were."""
-        parts = [self.diff, repr(settings)]
+        parts = [self.diff, settings.key]
         for files in (self.experiment.before, self.experiment.after):
             paths = [*files.under("skills"), *files.under("agents"), "routing.md"]
             parts += [f"{p} {files.read(p)}" for p in paths if not p.endswith("/PURPOSE.md")]

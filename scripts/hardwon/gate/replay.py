@@ -107,7 +107,7 @@ def _options(
     workspace: Workspace, settings: ReplaySettings, has_agents: bool, extra_context: str
 ) -> ClaudeAgentOptions:
     variables, commands = sign_in(settings)
-    enclosed = claude_launcher.make_launcher(
+    launcher = claude_launcher.make_launcher(
         workspace, {**os.environ, **variables}, needs_home=bool(commands)
     )
     system_prompt: str | SystemPromptPreset
@@ -122,9 +122,9 @@ def _options(
         if extra_context:
             system_prompt["append"] = extra_context
     return ClaudeAgentOptions(
-        cli_path=enclosed.launcher,
+        cli_path=launcher.script,
         cwd=workspace.sandbox.scratch,
-        settings=json.dumps(enclosed.settings),
+        settings=json.dumps(launcher.settings),
         setting_sources=["project"],  # For CLAUDE.md. The copy has no settings files.
         system_prompt=system_prompt,
         tools=settings.tools or [*TOOLS, *(["Agent"] if has_agents else [])],

@@ -1,45 +1,108 @@
-"""How much the worker does at a time, when nobody is watching."""
+"""The steps of learning, in their one order. `hardwon learn` and the worker both take them.
 
+Each step imports what it needs: the SDK takes a second, and without consent it is never used.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
 
 from hardwon.base import locations
 from hardwon.errors import CannotSpend
-from hardwon.loop.gating import gate_proposals
-from hardwon.loop.round import gather, run_round
-from hardwon.mistakes.survey import read_survey
-from hardwon.model.runner import Runner
-from hardwon.proposals.proposal import pending
+from hardwon.store.freezing import is_frozen
+from hardwon.store.home import Home
 from hardwon.store.project import Project
-from hardwon.upkeep.model_change import retest
+from hardwon.upkeep.catch_up import catch_up
+
+if TYPE_CHECKING:
+    from hardwon.loop.round import Round
+    from hardwon.model.runner import Runner
+    from hardwon.proposals.proposal import Proposal
 
 # A user gives Hardwon a minute a day. More proposals than this would wait, at their expense.
 MAX_WAITING = 3
 _MAX_ROUNDS = 4
 
-
-def write_lessons(runner: Runner, project: Project) -> None:
-    held_up = str(project.path / locations.HELD_UP)
-    locations.remove_file(held_up)
-    try:
-        for _ in range(_MAX_ROUNDS):
-            if not (
-                _has_room(runner, project)
-                and run_round(runner, project, unattended=True).did_something
-            ):
-                break
-    except CannotSpend as reason:
-        locations.replace_file(held_up, str(reason).encode())
+Obstacle = Literal["no consent", "paused", "frozen", "excluded"]
 
 
-def test_lessons(runner: Runner, project: Project) -> None:
-    with suppress(CannotSpend):
-        gate_proposals(runner, project)
-        retest(runner, project)
+def obstacles(home: Home, project: Project) -> list[Obstacle]:
+    """Why nothing may be learned from this project now."""
+    found: dict[Obstacle, bool] = {
+        "no consent": not home.settings().learn,
+        "paused": project.paused,
+        "frozen": is_frozen(project),
+        "excluded": locations.is_excluded(str(home.path), str(project.root)),
+    }
+    return [name for name in found if found[name]]
 
 
-def _has_room(runner: Runner, project: Project) -> bool:
-    files = project.files()
-    if sum(proposal.action == "lesson" for proposal in pending(files)) < MAX_WAITING:
-        return True
-    cases = gather(files, read_survey(project), runner.home.settings())
-    return any(mistake.kind == "note" for case in cases for mistake in case.mistakes)
+@dataclass
+class Learning:
+    """One project's steps, and what came of them."""
+
+    home: Home
+    project: Project
+    unattended: bool = False
+    should_yield: Callable[[], bool] = lambda: False
+    on_pair: Callable[[Proposal], None] = lambda proposal: None
+    rounds: list[Round] = field(default_factory=list)
+    tested: list[Proposal] = field(default_factory=list)
+    tidying: list[Proposal] = field(default_factory=list)
+
+    @cached_property
+    def runner(self) -> Runner:
+        from hardwon.model.runner import Runner
+
+        return Runner(self.home, self.project.name, self.should_yield)
+
+    def catch_up(self) -> None:
+        catch_up(self.project)
+
+    def keep_house(self) -> None:
+        from hardwon.upkeep.housekeeping import keep_house
+        from hardwon.upkeep.model_change import notice_change
+
+        notice_change(self.home, self.project)
+        self.tidying += keep_house(self.project)
+
+    def write_lessons(self) -> None:
+        from hardwon.loop.round import run_round
+
+        if not self.unattended:
+            return self.rounds.append(run_round(self.runner, self.project))
+        held_up = str(self.project.path / locations.HELD_UP)
+        locations.remove_file(held_up)
+        try:
+            while len(self.rounds) < _MAX_ROUNDS and self._has_room():
+                self.rounds.append(run_round(self.runner, self.project, unattended=True))
+                if not self.rounds[-1].did_something:
+                    break
+        except CannotSpend as reason:
+            locations.replace_file(held_up, str(reason).encode())
+
+    def test_lessons(self) -> None:
+        from hardwon.loop.gating import gate_proposals
+        from hardwon.upkeep.model_change import retest
+
+        with suppress(*[CannotSpend] * self.unattended):
+            self.tested += gate_proposals(self.runner, self.project, self.on_pair)
+            self.tidying += retest(self.runner, self.project)
+
+    def _has_room(self) -> bool:
+        from hardwon.loop.round import gather
+        from hardwon.mistakes.survey import read_survey
+        from hardwon.proposals.proposal import pending
+
+        files = self.project.files()
+        if sum(proposal.action == "lesson" for proposal in pending(files)) < MAX_WAITING:
+            return True
+        cases = gather(self.home, files, read_survey(self.project))
+        return any(mistake.kind == "note" for case in cases for mistake in case.mistakes)
+
+
+STEPS = (Learning.catch_up, Learning.keep_house, Learning.write_lessons, Learning.test_lessons)

@@ -16,6 +16,7 @@ from hardwon.loop.next_failure import answered, next_failure, rule_record
 from hardwon.loop.worker_state import put_aside, set_aside
 from hardwon.mistakes.reader import read_batch, unread_batches
 from hardwon.mistakes.survey import Survey, read_survey
+from hardwon.model.profile import profile
 from hardwon.model.runner import Runner
 from hardwon.proposals.decisions import submit
 from hardwon.proposals.diagnosis import DIAGNOSIS_USD, Diagnosis, diagnose
@@ -24,8 +25,8 @@ from hardwon.proposals.proposal import Proposal
 from hardwon.proposals.proposer import PROPOSER_USD, propose
 from hardwon.store.files import Files
 from hardwon.store.freezing import ensure_thawed
+from hardwon.store.home import Home
 from hardwon.store.project import Project
-from hardwon.store.settings import Settings
 from hardwon.upkeep.relink import relink
 from hardwon.wiki.cases import Case, choose_cases
 from hardwon.wiki.maintainer import MAINTAINER_USD, maintain
@@ -58,7 +59,7 @@ def run_round(runner: Runner, project: Project, unattended: bool = False) -> Rou
     relink(project, survey)
     files, spent_before = project.files(), runner.spent_usd
 
-    if cases := gather(files, survey, runner.home.settings(), put_off):
+    if cases := gather(runner.home, files, survey, put_off):
         _check_budget(runner, MAINTAINER_USD)
         try:
             result.pages = maintain(
@@ -112,15 +113,12 @@ def _read(runner: Runner, project: Project, put_off: set[str], reply_cache: Path
     return result
 
 
-def gather(
-    files: Files, survey: Survey, settings: Settings, put_off: Iterable[str] = ()
-) -> list[Case]:
-    # A local model has a small context, and explains one thing at a time far better than four.
-    failures, successes = (1, 1) if settings.maintainer.free else (4, 2)
+def gather(home: Home, files: Files, survey: Survey, put_off: Iterable[str] = ()) -> list[Case]:
+    failures, successes = profile(home, "maintainer").cases_a_round
     return choose_cases(
         files,
         survey,
-        headless=settings.learn_from_headless,
+        headless=home.settings().learn_from_headless,
         answered=answered(files) | dict.fromkeys(put_off, float("inf")),
         failures=failures,
         successes=successes,

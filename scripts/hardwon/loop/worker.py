@@ -3,18 +3,18 @@
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 
 from filelock import FileLock, Timeout
 
 from hardwon.base import errorlog, locations, worker_locks
 from hardwon.errors import HardwonError, ModelUnavailable, UnusableReply, Yielded
+from hardwon.loop.learn import STEPS, Learning, obstacles
 from hardwon.loop.publish import publish
 from hardwon.loop.worker_state import BackOff, Busy, learning
-from hardwon.store.freezing import is_frozen
 from hardwon.store.home import Home
 from hardwon.store.project import Project
 from hardwon.traces.importer import complete_sessions
-from hardwon.upkeep.catch_up import catch_up
 
 _POLL_SECONDS = 0.5
 _HOUSEKEEPING_SECONDS = 20 * 3600
@@ -37,22 +37,22 @@ def _due(home: Home) -> list[Project]:
 
 def _work_on(home: Home, projects: list[Project]) -> None:
     for project in projects:
-        _attempt(project, complete_sessions)
-        _attempt(project, lambda p: _notice_model(home, p))
-        _attempt(project, publish)
+        for free_step in (complete_sessions, partial(_notice_model, home), publish):
+            _attempt(partial(free_step, project))
     quiet_since = _wait_for_quiet(home)
     # Meanwhile other projects may have come due, and one of these may have gone to another worker.
     projects = _due(home)
     for project in projects:
         (project.path / locations.DUE).unlink(missing_ok=True)
+
+    def must_stop(project: Project) -> bool:
+        return home.last_activity() != quiet_since or bool(obstacles(home, project))
+
+    runs = [Learning(home, project, True, partial(must_stop, project)) for project in projects]
     try:
-        for project in projects:
-            _attempt(project, catch_up)
-            _attempt(project, lambda p: _keep_house(home, p))
         # Every project's rounds come before any replays, which would use up the budget.
-        for testing in (False, True):
-            for project in projects:
-                _attempt(project, partial(_learn, home, quiet_since, testing))
+        for step, run in product(STEPS, runs):
+            _attempt(partial(_take, step, run))
     except (Yielded, Busy):
         for project in projects:
             if not (project.path / locations.DUE).exists():
@@ -79,52 +79,38 @@ def _notice_model(home: Home, project: Project) -> None:
         notice_change(home, project)
 
 
-def _keep_house(home: Home, project: Project) -> None:
-    """About daily, with or without consent."""
-    marker = project.cache / "kept-house"
-    age = abs(time.time() - marker.stat().st_mtime) if marker.exists() else float("inf")
-    excluded = locations.is_excluded(str(home.path), str(project.root))
-    if age < _HOUSEKEEPING_SECONDS or project.paused or excluded:
-        return
-    from hardwon.upkeep.housekeeping import keep_house
-
-    with learning(home):
-        locations.replace_file(str(marker), b"")
-        keep_house(project)
-    publish(project)
-
-
-def _learn(home: Home, quiet_since: float, testing: bool, project: Project) -> None:
-    def may_learn() -> bool:
-        excluded = locations.is_excluded(str(home.path), str(project.root))
-        return home.settings().learn and not (project.paused or is_frozen(project) or excluded)
-
-    if not may_learn() or BackOff.read(home).active:
-        return
-
-    # The SDK takes a second to import, which a worker with no consent never needs.
-    from hardwon.loop.learn import test_lessons, write_lessons
-    from hardwon.model.runner import Runner
-
-    runner = Runner(
-        home, project.name, lambda: home.last_activity() != quiet_since or not may_learn()
-    )
-    try:
-        with learning(home):
-            (test_lessons if testing else write_lessons)(runner, project)
-    except (ModelUnavailable, UnusableReply):
-        BackOff.extend(home)
-        raise
-    finally:
-        publish(project)
-    if runner.tokens:
-        BackOff.clear(home)
+def _take(step: Callable[[Learning], None], run: Learning) -> None:
+    home, project = run.home, run.project
+    if step is Learning.catch_up:
+        step(run)
+    elif step is Learning.keep_house:
+        # About daily, with or without consent.
+        marker = project.cache / "kept-house"
+        age = abs(time.time() - marker.stat().st_mtime) if marker.exists() else float("inf")
+        if age >= _HOUSEKEEPING_SECONDS and not {"paused", "excluded"} & {
+            *obstacles(home, project)
+        }:
+            with learning(home):
+                locations.replace_file(str(marker), b"")
+                step(run)
+            publish(project)
+    elif not (obstacles(home, project) or BackOff.read(home).active):
+        try:
+            with learning(home):
+                step(run)
+        except (ModelUnavailable, UnusableReply):
+            BackOff.extend(home)
+            raise
+        finally:
+            publish(project)
+        if run.runner.tokens:
+            BackOff.clear(home)
 
 
-def _attempt(project: Project, step: Callable[[Project], object]) -> None:
+def _attempt(step: Callable[[], object]) -> None:
     """One project's trouble is logged for `status`, and stops no other project."""
     try:
-        step(project)
+        step()
     except (Yielded, Busy):
         raise
     except HardwonError as error:

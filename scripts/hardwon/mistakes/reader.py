@@ -15,7 +15,8 @@ from hardwon.mistakes.reader_answers import Batch, Lesson, LessonKind, ReaderAns
 from hardwon.mistakes.survey import Survey
 from hardwon.mistakes.user_lessons import sentence
 from hardwon.mistakes.user_messages import Said, said_in, terms_of
-from hardwon.model.ask import Form, Question, ask, is_small
+from hardwon.model.ask import Form, Question, ask
+from hardwon.model.profile import profile
 from hardwon.model.prompts import data, instructions, sections
 from hardwon.model.runner import Runner
 from hardwon.store.project import Project
@@ -27,7 +28,6 @@ from hardwon.traces.events import Call
 from hardwon.traces.trace import read_trace
 
 READER_USD = 0.10
-BATCH, SMALL_BATCH = 80, 1  # Messages.
 _KNOWN = 100
 _SAME_RULE = 0.5  # Of the terms of two sentences.
 _MESSAGE_CHARACTERS = 700
@@ -65,7 +65,7 @@ def unread_batches(
 ) -> Iterator[list[Said]]:
     """What the reader has not read, newest first. A small model takes any task for a lesson."""
     read, settings = ReaderAnswers(project).read, runner.home.settings()
-    small = is_small(runner, "reader")
+    traits = profile(runner.home, "reader")
 
     @functools.lru_cache(maxsize=32)
     def said(session: str) -> dict[str, Said]:
@@ -76,17 +76,17 @@ def unread_batches(
         for message in reversed(survey.messages)
         if message.ref not in read
         and message.ref not in put_off
-        and not (small and message.opens)
+        and not (traits.wording_only and message.opens)
         and (settings.learn_from_headless or not survey.sessions[message.session].headless)
         and message.ref in said(message.session)
     )
-    while batch := list(islice(unread, SMALL_BATCH if small else BATCH)):
+    while batch := list(islice(unread, traits.messages_a_batch)):
         yield batch
 
 
 def read_batch(runner: Runner, project: Project, batch: list[Said], reply_cache: Path) -> None:
     """The answer is stored at once, so a kill loses nothing that was paid for."""
-    answers, small = ReaderAnswers(project), is_small(runner, "reader")
+    answers, small = ReaderAnswers(project), profile(runner.home, "reader").wording_only
     commonest = sorted(answers.lessons.values(), key=lambda known: len(known.quotes))[::-1]
     # A small model files everything under a lesson that it is shown, so code groups its sentences.
     known = [] if small else commonest[:_KNOWN]

@@ -32,7 +32,7 @@ class Batch(BaseModel):
     v: Literal[1] = 1
     at: float
     model: str
-    small: bool = Field(False, description="A local model, whose word replaces no guess.")
+    small: bool = Field(False, description="A small model, whose word replaces no guess.")
     read: list[str] = Field(description="The refs of its messages, with a lesson or not.")
     lessons: list[Lesson]
 

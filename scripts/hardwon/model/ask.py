@@ -18,6 +18,7 @@ from pydantic import BaseModel, ValidationError
 
 from hardwon.base.locations import replace_file
 from hardwon.errors import UnusableReply
+from hardwon.model.profile import Profile, profile
 from hardwon.model.runner import Run, Runner
 from hardwon.store.settings import Role
 
@@ -28,8 +29,6 @@ Form = Mapping[str, Mapping[str, Any]]
 
 TRIES = 3
 _LEFT_OUT = ("title", "default")
-_MAX_OUTPUT_TOKENS = 6_000
-_LOCAL_MAX_OUTPUT_TOKENS = 900  # A small model that starts to repeat itself never stops.
 
 
 @dataclass(frozen=True)
@@ -46,11 +45,6 @@ class Question(Generic[T]):
 class Answer(BaseModel, Generic[T]):
     value: T
     model: str
-
-
-def is_small(runner: Runner, role: Role) -> bool:
-    """A local model is taken to be a small one, which is asked for less, one thing at a time."""
-    return runner.home.settings().role(role).free
 
 
 def ask(
@@ -79,7 +73,7 @@ def _once(
     runner: Runner, question: Question[T], prompt: str, reply_cache: Path | None
 ) -> Answer[T] | None:
     settings = runner.home.settings().role(question.role)
-    key = hashlib.sha256(f"{settings!r}{question.instructions}{prompt}".encode()).hexdigest()
+    key = hashlib.sha256(f"{settings.key}{question.instructions}{prompt}".encode()).hexdigest()
     saved = reply_cache / f"{key}.json" if reply_cache else None
     typed = Answer[question.reply_type]  # type: ignore[name-defined]
     if saved and saved.exists():
@@ -93,7 +87,8 @@ def _once(
         runner.reserve(question.role, question.usd) as (reserved,),
         tempfile.TemporaryDirectory(prefix="hardwon-") as folder,
     ):
-        run = runner.run(question.role, reserved, prompt, _options(question, folder, settings.free))
+        options = _options(question, folder, profile(runner.home, question.role))
+        run = runner.run(question.role, reserved, prompt, options)
     value = _value(run, question.reply_type)
     if value is None:
         return None
@@ -103,13 +98,12 @@ def _once(
     return answer
 
 
-def _options(question: Question[T], folder: str, local: bool) -> ClaudeAgentOptions:
-    limit = _LOCAL_MAX_OUTPUT_TOKENS if local else _MAX_OUTPUT_TOKENS
+def _options(question: Question[T], folder: str, traits: Profile) -> ClaudeAgentOptions:
+    limit = traits.output_tokens
     options = ClaudeAgentOptions(
         system_prompt=question.instructions,
         tools=[],
-        # The model is told the folder, and a new name each time would miss a local cache.
-        cwd="/" if local else folder,
+        cwd=traits.folder or folder,
         max_turns=3,
         output_format={
             "type": "json_schema",
@@ -126,7 +120,7 @@ def _options(question: Question[T], folder: str, local: bool) -> ClaudeAgentOpti
 
         options.mcp_servers = {"store": create_sdk_mcp_server("store", tools=[read_tool])}
         options.allowed_tools = ["mcp__store__read"]
-        options.max_turns = 4 if local else 12
+        options.max_turns = 12
     return options
 
 

@@ -23,13 +23,11 @@ from hardwon.base.masking import mask
 from hardwon.errors import CannotSpend, ModelUnavailable, Yielded
 from hardwon.model.account import sign_in
 from hardwon.model.budget import Ledger, LedgerEntry
+from hardwon.model.profile import Profile, profile
 from hardwon.store.home import Home
 from hardwon.store.settings import Role, RoleSettings
 from hardwon.text import one_line
 
-# How long an endpoint may say nothing. A local model reads a long prompt slowly.
-SILENCE_SECONDS = 120
-LOCAL_SILENCE_SECONDS = 900
 # Claude Code checks its cap only after a reply, so it is told less than was reserved.
 _CAP_SHARE = 0.7
 _TOKEN_KINDS = (
@@ -43,12 +41,6 @@ _VARIABLES = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
-}
-# Short prompts that a local server can cache.
-_LOCAL_VARIABLES = {
-    "CLAUDE_CODE_ATTRIBUTION_HEADER": "0",
-    "CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS": "1",
-    "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
 }
 _ADVICE = {
     401: "Check the key, or sign in to Claude Code again.",
@@ -131,9 +123,9 @@ class Runner:
         run = Run()
         cost = reserved.usd  # What a run that was cut off is charged: its real cost is unknown.
         try:
-            silence = LOCAL_SILENCE_SECONDS if settings.free else SILENCE_SECONDS
-            options = _for_role(options, settings, reserved.usd)
-            anyio.run(self._converse, role, prompt, options, run, silence)
+            traits = profile(self.home, role)
+            options = _for_role(options, settings, traits, reserved.usd)
+            anyio.run(self._converse, role, prompt, options, run, traits.silence_seconds)
         except ModelUnavailable:
             if not run.replies:
                 cost = 0
@@ -198,23 +190,24 @@ class Runner:
             raise stopped
 
 
-def _for_role(options: ClaudeAgentOptions, role: RoleSettings, usd: float) -> ClaudeAgentOptions:
+def _for_role(
+    options: ClaudeAgentOptions, role: RoleSettings, traits: Profile, usd: float
+) -> ClaudeAgentOptions:
     variables, sign_in_settings = sign_in(role)
     settings: dict[str, Any] = sign_in_settings | json.loads(options.settings or "{}")
     # The worker inherits these from the session that started it.
     inherited = {
         name: "" for name in ("CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE") if name in os.environ
     }
-    local = _LOCAL_VARIABLES if role.free else {}
     return replace(
         options,
         model=role.model or options.model,
-        env=variables | inherited | _VARIABLES | local | options.env,
+        env=variables | inherited | _VARIABLES | traits.variables | options.env,
         settings=json.dumps(settings),
         setting_sources=options.setting_sources or [],
         strict_mcp_config=True,
         max_budget_usd=None if role.free else usd * _CAP_SHARE,
-        thinking={"type": "disabled"} if role.free else options.thinking,
+        thinking=options.thinking if traits.thinks else {"type": "disabled"},
         include_partial_messages=True,  # So that a slow reply is not taken for silence.
         max_buffer_size=64_000_000,
         extra_args={"no-session-persistence": None} | options.extra_args,

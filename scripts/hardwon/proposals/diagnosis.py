@@ -4,7 +4,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from hardwon.model.ask import Question, ask, is_small
+from hardwon.model.ask import Question, ask
+from hardwon.model.profile import profile
 from hardwon.model.prompts import instructions, sections
 from hardwon.model.runner import Runner
 from hardwon.proposals.failure import Failure
@@ -26,7 +27,7 @@ def diagnose(
     mistake = failure.mistake
     # A small model picks a type almost at random, and takes even a correction for a slip.
     cure = mistake.fix or (mistake.user_said if mistake.kind not in ("disputed", "note") else "")
-    if is_small(runner, "proposer") and cure and "procedure" in types:
+    if profile(runner.home, "proposer").wording_only and cure and "procedure" in types:
         return Diagnosis(evidence=f"The trace shows the cure: {cure}", failure_type="procedure")
     choice = f"The types that are open for this failure: {', '.join(types)}."
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from hardwon.base.masking import mask
 from hardwon.errors import UnusableReply
-from hardwon.model.ask import Question, ask, is_small
+from hardwon.model.ask import Question, ask
+from hardwon.model.profile import profile
 from hardwon.model.prompts import data, instructions, sections
 from hardwon.model.runner import Runner
 from hardwon.proposals import edits, guards, small_model
@@ -45,7 +46,7 @@ def propose(
     )
     name = failure.pattern.name
 
-    small = is_small(runner, "proposer")
+    small = profile(runner.home, "proposer").wording_only
 
     def whole(reply: Edit) -> Edit:
         return small_model.completed(reply, failure, files) if small else reply

@@ -9,7 +9,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from hardwon.base.locations import replace_file
 from hardwon.errors import HardwonError, Misuse
-from hardwon.store.settings import ReaderSettings, Settings, check_name, no_such_setting
+from hardwon.store.settings import ROLES, ReaderSettings, Settings, check_name, no_such_setting
 from hardwon.text import read_text
 
 
@@ -57,9 +57,13 @@ def _validate(document: tomlkit.TOMLDocument, where: str = "") -> Settings:
         else:
             problem += f"{fault['msg']}."
         raise (HardwonError if where else Misuse)(where + problem) from error
+    for role in ROLES:
+        if "small" not in values.get(role, {}):
+            settings.role(role).small = settings.role(role).free
     # The reader sees every prompt, so it stays where the user has chosen to keep their sessions.
     own, maintainer = values.get("reader", {}), settings.maintainer
     if "base_url" not in own and (maintainer.base_url or maintainer.free):
-        chosen = {name: getattr(settings.reader, name) for name in own}
+        names = [*own, "small"] if "free" in own else own
+        chosen = {name: getattr(settings.reader, name) for name in names}
         settings.reader = ReaderSettings(**asdict(maintainer) | chosen)
     return settings

@@ -20,7 +20,18 @@ class RoleSettings:
     model: str = "sonnet"
     # An endpoint that speaks the Messages API. Empty: Claude Code's own.
     base_url: str = field(default="", metadata={"pattern": r"^(https?://\S+)?$"})
-    free: bool = False  # A local model: counted in tokens, not money.
+    free: bool = False  # Counted in tokens, not money.
+    small: bool = False  # See `model/profile.py`. Unless it is set, it is the same as `free`.
+
+    @property
+    def key(self) -> str:
+        """Paid work is stored under this. Its spelling is fixed, or that work would be lost."""
+        return f"RoleSettings({self._key_fields})"
+
+    @property
+    def _key_fields(self) -> str:
+        fields = f"model={self.model!r}, base_url={self.base_url!r}, free={self.free}"
+        return fields if self.small == self.free else f"{fields}, small={self.small}"
 
 
 @dataclass
@@ -36,6 +47,11 @@ class ReplaySettings(RoleSettings):
     # For small models, these replace Claude Code's own.
     system_prompt: str = ""
     tools: list[str] = field(default_factory=list)
+
+    @property
+    def key(self) -> str:
+        own = f"system_prompt={self.system_prompt!r}, tools={self.tools!r}"
+        return f"ReplaySettings({self._key_fields}, {own})"
 
 
 @dataclass

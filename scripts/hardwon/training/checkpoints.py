@@ -118,9 +118,12 @@ def open_training_store(
     identity = [
         [[task.model_dump_json(exclude=left_out) for task in split] for split in tasks.values()],
         plan,
-        [settings.maintainer, settings.proposer, settings.replay],
     ]
-    folder = trees_folder(project).with_name(file_name(name, repr(identity)))
+    roles = ", ".join(
+        role.key for role in (settings.maintainer, settings.proposer, settings.replay)
+    )
+    key = f"{repr(identity)[:-1]}, [{roles}]]"
+    folder = trees_folder(project).with_name(file_name(name, key))
     lock = FileLock(f"{folder}.lock", timeout=0)
     try:
         lock.acquire()

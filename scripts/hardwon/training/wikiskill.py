@@ -4,16 +4,13 @@ from collections import Counter
 
 from hardwon.gate.verdict import Candidate, judge, next_task
 from hardwon.loop.next_failure import next_failure
+from hardwon.model.profile import profile
 from hardwon.proposals.failure import Failure
 from hardwon.proposals.proposal import Proposal
 from hardwon.proposals.trial_record import Pair, Trial
 from hardwon.store.files import Files
 from hardwon.training.task_runs import Job, Outcome
 from hardwon.training.trainer import Trainer, pair
-
-# How many failed and passed runs the maintainer reads in a round. A local model reads fewer.
-_SAMPLE = (5, 3)
-_LOCAL_SAMPLE = (1, 1)
 
 
 def run(trainer: Trainer) -> str:
@@ -51,8 +48,7 @@ def run(trainer: Trainer) -> str:
 
 def _sample(trainer: Trainer, runs: list[Outcome], read: Counter[str]) -> list[Outcome]:
     """Those of the tasks that were read least, so that each failure gets its turn."""
-    is_local = trainer.runner.home.settings().maintainer.free
-    failures, successes = _LOCAL_SAMPLE if is_local else _SAMPLE
+    failures, successes = profile(trainer.runner.home, "maintainer").runs_a_round
     runs = sorted(runs, key=lambda run: read[run.task])
     chosen = [run for run in runs if not run.passed][:failures]
     chosen += [run for run in runs if run.passed][:successes]

@@ -17,6 +17,7 @@ from hardwon.memory.export.skill_format import SKILL_FILE
 from hardwon.memory.instructions import InstructionFile, rules, survey_instructions
 from hardwon.memory.skills import slug
 from hardwon.mistakes.survey import Survey, read_survey
+from hardwon.model.account import claude_folder
 from hardwon.proposals import impact_log
 from hardwon.proposals.proposal import read_proposals
 from hardwon.proposals.retiring import lessons_of, retired
@@ -149,7 +150,7 @@ def as_draft(files: Files, found: Audit, entry: AuditedRule) -> Draft:
 def _instructions(worktree: Path) -> tuple[list[InstructionFile], dict[str, str]]:
     """The project's files, and then those that Claude Code reads in every project."""
     found, unread = survey_instructions(worktree, outside=True)
-    settings = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").resolve()
+    settings = claude_folder().resolve()
     top = settings.parent if settings.name == ".claude" else settings
     personal, skipped = survey_instructions(top, outside=True)
     known = {worktree.resolve() / file.path for file in found}

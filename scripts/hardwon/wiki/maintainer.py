@@ -11,7 +11,8 @@ from hardwon.base.shell import commands
 from hardwon.memory.similarity import closest
 from hardwon.memory.skills import slug
 from hardwon.mistakes.find_cure import running
-from hardwon.model.ask import Form, Question, ask, is_small
+from hardwon.model.ask import Form, Question, ask
+from hardwon.model.profile import profile
 from hardwon.model.prompts import data, instructions, sections
 from hardwon.model.runner import Runner
 from hardwon.store.files import Files
@@ -70,7 +71,7 @@ def maintain(
 
     `rule_record` says whether a rule against a case's mistake reached the agent.
     """
-    small = is_small(runner, "maintainer")
+    small = profile(runner.home, "maintainer").wording_only
     if small and len(cases) > 1:
         each = (
             maintain(runner, project, files, [case], rule_record, reply_cache) for case in cases

@@ -9,16 +9,15 @@ from typing import TYPE_CHECKING
 import click
 
 from hardwon.cli import proposal_view as view
+from hardwon.cli.consent import require_learning
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, progress
-from hardwon.errors import CannotSpend, HardwonError
+from hardwon.errors import HardwonError
+from hardwon.loop.learn import STEPS, Learning
 from hardwon.loop.worker_state import BackOff, learning
-from hardwon.model.account import payers
 from hardwon.proposals.labels import headline
 from hardwon.proposals.proposal import Proposal
-from hardwon.store.freezing import ensure_thawed
 from hardwon.text import count
-from hardwon.upkeep.catch_up import catch_up
 
 if TYPE_CHECKING:
     from hardwon.loop.round import Round
@@ -36,44 +35,24 @@ def learn(invocation: Invocation) -> None:
     Example:
       hardwon learn
     """
-    home, project = invocation.home, invocation.project
-    settings = home.settings()
-    if not settings.learn:
-        raise CannotSpend(
-            f"Learning is off, so no model was called. `{how_to('config learn true')}` turns it "
-            f"on: up to ${settings.daily_usd:.2f} a day, paid by {payers(settings)}."
-        )
-    if project.paused:
-        raise HardwonError(f"This project is paused. `{how_to('resume')}` starts it again.")
-    ensure_thawed(project)
+    require_learning(invocation)
     if invocation.continue_in_background("Learning"):
         return
 
-    # These import the SDK, which takes a second.
-    from hardwon.loop.gating import gate_proposals
-    from hardwon.loop.round import run_round
-    from hardwon.model.runner import Runner
-    from hardwon.upkeep.housekeeping import keep_house
-    from hardwon.upkeep.model_change import notice_change, retest
-
-    runner = Runner(home, project.name)
-    with learning(home), _naming_the_cost(runner), progress("Reading new sessions") as update:
-        catch_up(project)
-        notice_change(home, project)
-        tidying = keep_house(project)
-        result = run_round(runner, project)
-        update(0, label="Preparing replays")
-        tested = gate_proposals(
-            runner,
-            project,
-            lambda p: update(
-                0, label=f"Testing {p.id}: {count(len(p.trial.pairs), 'pair')} so far"
-            ),
+    run = Learning(invocation.home, invocation.project)
+    runner = run.runner
+    with learning(run.home), _naming_the_cost(runner), progress("Reading new sessions") as update:
+        run.on_pair = lambda p: update(
+            0, label=f"Testing {p.id}: {count(len(p.trial.pairs), 'pair')} so far"
         )
-        tidying += retest(runner, project)
+        for step in STEPS:
+            if step is Learning.test_lessons:
+                update(0, label="Preparing replays")
+            step(run)
     if runner.tokens:
-        BackOff.clear(home)
+        BackOff.clear(run.home)
 
+    (result,), tested, tidying = run.rounds, run.tested, run.tidying
     lines = _story(result, tested)
     lines += [f"Proposed {p.id}: {headline(p)}. {p.summary}" for p in tidying]
     lines.append(_spent(runner))

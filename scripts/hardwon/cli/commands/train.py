@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 from click.core import ParameterSource
 
+from hardwon.cli.consent import require_learning
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import echo, how_to, progress, style
-from hardwon.errors import CannotSpend, HardwonError, Misuse, ModelUnavailable
+from hardwon.errors import CannotSpend, Misuse, ModelUnavailable
 from hardwon.model.account import payer
 from hardwon.model.budget import Ledger
-from hardwon.store.freezing import ensure_thawed
 from hardwon.store.project import Project
 from hardwon.text import count
 from hardwon.training.checkpoints import open_training_store, trees_folder
@@ -92,7 +92,7 @@ def train(
     project.create()
     tasks = make_tasks(suite, trees_folder(project), project.root)
     if not dry_run:
-        _require_leave(run)
+        require_learning(run, from_sessions=False)
     run_training.require_sandbox()
     if not dry_run:
         _announce(run, suite, tasks, limit)
@@ -127,17 +127,6 @@ def _require_sense(plan: Plan, limit: float) -> None:
     for name in ("rounds", "gate"):
         if plan.schedule == "emma" and source(name) != ParameterSource.DEFAULT:
             raise Misuse(f"--{name} belongs to WikiSkill's schedule. Leave it out with EMMA's.")
-
-
-def _require_leave(run: Invocation) -> None:
-    ensure_thawed(run.project)
-    if run.project.paused:
-        raise HardwonError(f"This project is paused. `{how_to('resume')}` starts it again.")
-    if not run.home.settings().learn:
-        raise CannotSpend(
-            "`train` calls a model, and you have not agreed to that yet. "
-            "`hardwon config learn true` does, within the budget `daily_usd`."
-        )
 
 
 def _announce(run: Invocation, suite: Suite, tasks: Tasks, limit: float) -> None:

@@ -13,6 +13,7 @@ import orjson
 
 from hardwon.base import jsonl, locations
 from hardwon.errors import HardwonError
+from hardwon.model.account import claude_folder
 from hardwon.text import decode
 from hardwon.traces.other_agents import other_agent
 
@@ -47,7 +48,7 @@ class Source:
 
 
 def default_transcripts() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser() / "projects"
+    return claude_folder() / "projects"
 
 
 def subagent_files(transcript: Path | str) -> list[Path]:

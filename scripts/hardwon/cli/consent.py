@@ -1,0 +1,25 @@
+"""Refusing a command that learns, with the reason and the fix."""
+
+from hardwon.cli.invocation import Invocation
+from hardwon.cli.terminal import how_to
+from hardwon.errors import CannotSpend, HardwonError
+from hardwon.loop.learn import obstacles
+from hardwon.model.account import payers
+from hardwon.store.freezing import ensure_thawed
+
+
+def require_learning(run: Invocation, from_sessions: bool = True) -> None:
+    found, settings = obstacles(run.home, run.project), run.home.settings()
+    if "no consent" in found:
+        raise CannotSpend(
+            f"Learning is off, so no model was called. `{how_to('config learn true')}` turns it "
+            f"on: up to ${settings.daily_usd:.2f} a day, paid by {payers(settings)}."
+        )
+    if "paused" in found:
+        raise HardwonError(f"This project is paused. `{how_to('resume')}` starts it again.")
+    if "excluded" in found and from_sessions:
+        raise HardwonError(
+            "This project is in a folder that you excluded, so nothing is learned from its "
+            f"sessions. `{how_to('config exclude')}` shows the setting."
+        )
+    ensure_thawed(run.project)

@@ -1,0 +1,44 @@
+"""What differs for a small model, which is asked for less, one thing at a time."""
+
+from dataclasses import dataclass, field
+
+from hardwon.store.home import Home
+from hardwon.store.settings import Role
+
+
+@dataclass(frozen=True)
+class Profile:
+    # The model only words things, in a narrow form, and code decides the rest.
+    wording_only: bool = False
+    output_tokens: int = 6_000
+    thinks: bool = True
+    silence_seconds: float = 120  # How long its endpoint may say nothing.
+    messages_a_batch: int = 80  # For the reader.
+    # Failures and successes that the maintainer gets at once: from sessions, and in a training.
+    cases_a_round: tuple[int, int] = (4, 2)
+    runs_a_round: tuple[int, int] = (5, 3)
+    folder: str = ""  # Where Claude Code runs. Empty: in a new, empty folder.
+    variables: dict[str, str] = field(default_factory=dict)
+
+
+LARGE = Profile()
+SMALL = Profile(
+    wording_only=True,
+    output_tokens=900,  # Once it starts to repeat itself, it never stops.
+    thinks=False,
+    silence_seconds=900,  # On a processor, it reads a long prompt slowly.
+    messages_a_batch=1,
+    cases_a_round=(1, 1),
+    runs_a_round=(1, 1),
+    # These keep the prompt short and the same each time, so that its server can cache it.
+    folder="/",
+    variables={
+        "CLAUDE_CODE_ATTRIBUTION_HEADER": "0",
+        "CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS": "1",
+        "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
+    },
+)
+
+
+def profile(home: Home, role: Role) -> Profile:
+    return SMALL if home.settings().role(role).small else LARGE

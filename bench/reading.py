@@ -26,13 +26,13 @@ from hardwon.traces.importer import import_transcripts
 
 def reply(request):
     name = uuid.uuid4().hex[:8]
-    if "You read what a developer" in request.system:
+    if request.role == "reader":
         return answer(lessons=[])
-    if "You keep a wiki" in request.system:
+    if request.role == "maintainer":
         prose = {"title": "A sentence. " * 6, "cause": "A sentence. " * 20, "fix": "Do so. " * 20}
         numbers = re.findall(r"^Case (\d+) ", request.text, re.MULTILINE)
         return answer(pages=[{"cases": [int(n)], "name": f"{name}-{n}", **prose} for n in numbers])
-    if "You diagnose" in request.system:
+    if request.role == "diagnosis":
         return answer(evidence="A sentence. " * 10, failure_type="procedure")
     worked = " ".join(re.findall(r"^then worked: (.*)", request.text, re.MULTILINE)[-1:])
     text = " ".join(uuid.uuid4().hex[:6] for _ in range(40))

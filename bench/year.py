@@ -178,13 +178,13 @@ class Year:
         def chore_in(text: str) -> Chore:
             return max(self.chores, key=lambda chore: text.rfind(f"failed: `{chore.tool}`"))
 
-        if "You read what a developer" in request.system:
+        if request.role == "reader":
             return answer(lessons=[])
-        if "You keep a wiki" in request.system:
+        if request.role == "maintainer":
             cases = re.findall(r"Case (\d+) is a failure(.*?)(?=Case \d|\Z)", request.text, re.S)
             return answer(pages=[page(int(n), chore_in(text)) for n, text in cases])
         chore = chore_in(request.text)
-        if "You diagnose" in request.system:
+        if request.role == "diagnosis":
             kind = "habit" if chore.is_habit else "procedure"
             return answer(evidence=f"It ran {chore.tool}, which refuses.", failure_type=kind)
         if "Earlier corrections" in request.text or "was refused" in request.text:

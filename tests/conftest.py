@@ -1,6 +1,7 @@
 """No test can reach the machine's own home, Claude settings, keys or endpoint."""
 
 import os
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -26,16 +27,23 @@ def pytest_addoption(parser):
 
 
 @pytest.fixture(autouse=True)
-def world(tmp_path):
+def isolated(tmp_path):
     """Replaces this process's environment, which the SDK and every subprocess inherit."""
-    outside = dict(os.environ)
-    with ScriptedModel() as model:
-        world = World(tmp_path, model)
-        os.environ.clear()
-        os.environ.update(world.env)
-        try:
-            yield world
-        finally:
-            world.stop_background()
-            os.environ.clear()
-            os.environ.update(outside)
+    outside, world = dict(os.environ), World(tmp_path)
+    os.environ.clear()
+    os.environ.update(world.env)
+    yield world
+    os.environ.clear()
+    os.environ.update(outside)
+
+
+@pytest.fixture
+def world(isolated, request):
+    """With a scripted model on loopback, unless the test is marked `no_model`."""
+    with ExitStack() as stack:
+        if not request.node.get_closest_marker("no_model"):
+            isolated.model = stack.enter_context(ScriptedModel())
+            for env in (isolated.env, os.environ):
+                env["ANTHROPIC_BASE_URL"] = isolated.model.url
+        stack.callback(isolated.stop_background)
+        yield isolated

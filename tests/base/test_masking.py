@@ -14,6 +14,8 @@ from hardwon.base.masking import mask, mask_value
 from hardwon.base.masking.by_shape import TOKENS
 from support.world import PLUGIN
 
+pytestmark = pytest.mark.no_model
+
 ALNUM = string.ascii_letters + string.digits
 HEX = "0123456789abcdef"
 URLSAFE = ALNUM + "_-"

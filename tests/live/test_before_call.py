@@ -14,6 +14,8 @@ from hardwon.memory.skills import CallTripwire, StopTripwire
 from support.memory import remember, session, skill
 from support.world import BEFORE_CALL, PLUGIN
 
+pytestmark = pytest.mark.no_model
+
 # macOS's /bin/sh is bash, and Debian's is dash.
 SHELLS = [path for name in ("dash", "bash") if (path := shutil.which(name))]
 RULES = (

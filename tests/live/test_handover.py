@@ -7,6 +7,8 @@ from hardwon.live import handover, triggers
 from hardwon.memory.agents import GENERALIST, ROUTING
 from support.memory import calling, handovers, remember, session, skill
 
+pytestmark = pytest.mark.no_model
+
 NOTES = {ROUTING: "- BODY-routing.", GENERALIST: "BODY-generalist."}
 
 

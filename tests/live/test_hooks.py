@@ -133,7 +133,7 @@ def test_recording_a_call_imports_nothing_heavy(world):
 
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "hardwon.base.recording" in imported
-    assert not imported & {"re", "json", "typing", "pathlib", "subprocess"}
+    assert not imported & {"hardwon.base.shell", "typing", "pathlib", "subprocess"}
 
 
 def test_a_store_from_a_newer_version_is_refused_unchanged(world):

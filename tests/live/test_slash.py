@@ -5,6 +5,8 @@ import pytest
 from hardwon.live import slash
 from support.memory import session
 
+pytestmark = pytest.mark.no_model
+
 
 def answer(world, monkeypatch, script):
     """With `script` in place of the interpreter that runs the commands."""

@@ -8,6 +8,8 @@ from hardwon.memory.skills import CallTripwire, StopTripwire
 from support.memory import calling, handovers, remember, session, skill
 from support.world import PLUGIN
 
+pytestmark = pytest.mark.no_model
+
 STAT = CallTripwire(has=["gh pr diff", "--stat"], lacks=["--help"], fix="Drop --stat.")
 CHECK = StopTripwire(check="make test", fix="Run the tests.")
 
@@ -27,6 +29,7 @@ def test_which_commands_trip(world):
         "gh pr diff --status": False,
         "gh pr diff --stat --help": False,
         "gh pr diff 12; git diff --stat": False,
+        "timeout 9 gh pr diff -R 'a;b' --stat 2>&1": True,
     }
     assert {c: bool(bash(world, c, id=f"s{n}")) for n, c in enumerate(expected)} == expected
 
@@ -81,4 +84,4 @@ def test_nothing_heavy_is_imported_before_a_call(world):
     lines = world.run(*hook, input=json.dumps(payload)).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "hardwon.live.tripwires" in imported
-    assert not imported & {"re", "json", "typing", "hardwon.live.prompt_matching"}
+    assert not imported & {"hardwon.base.shell", "typing", "hardwon.live.prompt_matching"}

@@ -11,7 +11,7 @@ from hardwon.store.git import git
 from hardwon.wiki.pages import read_patterns
 from hardwon.wiki.read_log import seen_sessions
 from support.proposals import submit_lesson
-from support.roles import PAGE, SKILL, asked, role_of, roles
+from support.roles import PAGE, SKILL, asked, roles
 from support.traces import (
     bash,
     edit,
@@ -67,7 +67,7 @@ def test_only_the_reader_is_called_until_something_recurs(world):
 
     assert learn(world).prompts_read == 1
     assert not learn(world).did_something
-    assert [role_of(request) for request in world.model.requests] == ["reader"]
+    assert [request.role for request in world.model.requests] == ["reader"]
 
 
 def test_the_newest_occurrences_stay_unread_and_the_tool_cannot_reach_them(world, project):
@@ -93,7 +93,7 @@ def test_the_newest_occurrences_stay_unread_and_the_tool_cannot_reach_them(world
 
 def test_a_failed_round_leaves_nothing_and_the_next_pays_only_for_the_rest(world, project):
     good = roles()
-    world.model.script = lambda r: HttpError(401) if role_of(r) == "proposer" else good(r)
+    world.model.script = lambda r: HttpError(401) if r.role == "proposer" else good(r)
     with pytest.raises(ModelUnavailable, match="401"):
         learn(world)
     assert (seen_sessions(project.files()), read_patterns(project.files())) == (set(), [])
@@ -147,7 +147,7 @@ def test_a_slip_that_recurs_is_no_slip(world, project):
     wrong_test_command(project, "s3", at=time.time() + 10)
 
     def corrected(request):
-        if role_of(request) == "diagnosis" and "is no slip" in request.text:
+        if request.role == "diagnosis" and "is no slip" in request.text:
             return answer(evidence="It recurs.", failure_type="procedure")
         return roles(failure_type="slip")(request)
 
@@ -189,7 +189,7 @@ def test_a_success_adds_to_the_page_of_a_failure_and_does_not_copy_it(world, pro
     record_session(project, "s3", prompt("Go on"), edit("a.py"), bash("./check", "3 passed"))
     pages = [PAGE, PAGE | {"cases": [2], "fix": "Run ./check, as it went well."}]
     others = roles()
-    world.model.script = lambda r: answer(pages=pages) if role_of(r) == "maintainer" else others(r)
+    world.model.script = lambda r: answer(pages=pages) if r.role == "maintainer" else others(r)
 
     learn(world)
 
@@ -202,7 +202,7 @@ def test_a_round_that_the_budget_cannot_finish_is_not_started(world, project):
     world.configure(daily_usd=0.5)
     with pytest.raises(CannotSpend, match="budget"):
         learn(world)
-    assert [role_of(request) for request in world.model.requests] == ["reader"]
+    assert [request.role for request in world.model.requests] == ["reader"]
 
 
 def test_the_proposer_reads_rejections_whole_and_other_proposals_by_title(world, project):

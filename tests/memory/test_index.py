@@ -13,6 +13,8 @@ from hardwon.memory.skills import skill_path
 from support.memory import remember, session, skill
 from support.world import PLUGIN
 
+pytestmark = pytest.mark.no_model
+
 
 def test_no_memory_means_no_index_and_no_folder(world):
     refresh_index(world.project)

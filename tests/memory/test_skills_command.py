@@ -1,10 +1,14 @@
 import os
 
+import pytest
+
 from hardwon.live import handover
 from hardwon.memory.index import handouts
 from hardwon.store.freezing import set_frozen
 from support.library import LIBRARY
 from support.memory import remember, session, skill
+
+pytestmark = pytest.mark.no_model
 
 
 def save(path, content):

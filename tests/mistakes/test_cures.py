@@ -5,6 +5,8 @@ import pytest
 from hardwon.mistakes.survey import read_survey
 from support.traces import bash, edit, fails, prompt, read, stop
 
+pytestmark = pytest.mark.no_model
+
 UNSET = "api:test: (pass) rejects an invalid key\napi:test: error: Missing QUEUE_URL\n1 fail"
 HOOK = "FAIL a.test.ts\nhusky - pre-commit script failed (code 1)"
 REFUSED = "error: the remote does not accept this upload"

@@ -20,6 +20,8 @@ from support.traces import (
     write,
 )
 
+pytestmark = pytest.mark.no_model
+
 
 def ran(command, output="", status="ok"):
     return Call(id="c", at=0, tool="Bash", input={"command": command}, output=output, status=status)

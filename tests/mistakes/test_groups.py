@@ -10,6 +10,8 @@ from hardwon.proposals import decisions
 from support.traces import bash, edit, fails, prompt, record_session, stop, tool, wrong_test_command
 from support.upkeep import accepted
 
+pytestmark = pytest.mark.no_model
+
 
 @pytest.mark.parametrize(
     ("first", "second"),

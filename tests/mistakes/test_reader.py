@@ -14,7 +14,7 @@ from hardwon.model.budget import Ledger
 from hardwon.model.runner import Runner
 from hardwon.model.scripted import HttpError, ScriptedModel, answer, say
 from hardwon.wiki.pages import read_patterns
-from support.roles import PAGE, SKILL, asked, messages_in, role_of, roles
+from support.roles import PAGE, SKILL, asked, messages_in, roles
 from support.traces import (
     bash,
     edit,
@@ -74,7 +74,7 @@ def test_from_words_in_three_languages_to_a_rule(world, project):
         assert ">> Write v1.html: <p>1</p> <button>" in text and ">> Write v2.html" in text
         assert 'Then: Edit v1.html: <button aria-label="Go">' in text
     # The third session is held out, and so is the sentence that the reader wrote from it.
-    others = "".join(r.text for r in world.model.requests if role_of(r) != "reader")
+    others = "".join(r.text for r in world.model.requests if r.role != "reader")
     [page] = read_patterns(project.files())
     assert not any(words in others + page.render() for words in (RULE, WORDINGS[2]))
     assert (page.mistakes, page.detectors[0].wrote) == ([entry["id"]], ["<button>"])
@@ -137,7 +137,7 @@ def test_a_reader_that_fails_holds_up_nothing_else(world, project, reply):
     for session in ("a", "b"):
         wrong_test_command(project, session)
     others = roles()
-    world.model.script = lambda r: reply if role_of(r) == "reader" else others(r)
+    world.model.script = lambda r: reply if r.role == "reader" else others(r)
 
     said = world.hardwon("learn").stdout
 
@@ -192,7 +192,7 @@ def test_a_page_follows_its_mistake_when_the_reader_takes_over(world):
         steps = [bash("npm i zod"), stop(), prompt("No, use pnpm"), bash("pnpm add zod")]
         record_session(world.project, f"s{number}", prompt("Add zod"), *steps)
     others = roles(lessons={"Install with pnpm.": ["use pnpm"]})
-    world.model.script = lambda r: say("No.") if role_of(r) == "reader" else others(r)
+    world.model.script = lambda r: say("No.") if r.role == "reader" else others(r)
     world.hardwon("accept", learn(world).proposal.id)
     [guessed] = world.json("mistakes")
 
@@ -215,7 +215,7 @@ def test_links_follow_also_when_a_wordless_occurrence_keeps_the_old_id(world):
     told(world, "No, use pnpm", bash("npm i zod"), bash("pnpm add zod"))
     record_session(world.project, "s3", prompt("Go on"), rejected(bash("npm i zod")))
     others = roles(lessons={"Install with pnpm.": ["use pnpm"]})
-    world.model.script = lambda r: say("No.") if role_of(r) == "reader" else others(r)
+    world.model.script = lambda r: say("No.") if r.role == "reader" else others(r)
     world.hardwon("accept", learn(world).proposal.id)
 
     world.model.script = others

@@ -7,6 +7,8 @@ import pytest
 from hardwon.mistakes.survey import read_survey
 from support.traces import bash, edit, note, prompt, stop, write
 
+pytestmark = pytest.mark.no_model
+
 APP = "<app_context>\nYou work in a sandbox. Always update the changelog.\n</app_context>\n\n"
 
 

@@ -1,5 +1,7 @@
 import sys
 
+import pytest
+
 from hardwon.mistakes.survey import read_survey
 from hardwon.traces.episodes import find_episode
 from hardwon.traces.excerpts import excerpt
@@ -7,6 +9,8 @@ from hardwon.traces.raw_files import trace_files
 from hardwon.traces.totals import totals
 from support.traces import bash, edit, prompt, record_session, stop, wrong_test_command
 from support.world import PLUGIN
+
+pytestmark = pytest.mark.no_model
 
 
 def test_a_mistake_made_in_two_sessions_recurs(world):

@@ -45,3 +45,22 @@ def test_the_plugin_and_the_package_have_one_version():
 def test_claude_code_finds_the_plugin_valid(world, manifest):
     done = world.run(claude_binary(), "plugin", "validate", PLUGIN / ".claude-plugin" / manifest)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(("apt_get", "code"), [(None, 0), ("exit 100", 1), ("exit 0", 0)])
+def test_missing_test_programs_are_installed_or_the_command_is_named(world, apt_get, code):
+    programs, log = world.folder / "bin", world.folder / "log"
+    programs.mkdir()
+    fakes = {"id": "echo 0", "env": 'shift; "$@"', "git": ""}
+    fakes |= {"apt-get": f'echo "$@" >> "{log}"; {apt_get}'} if apt_get else {}
+    for name, script in fakes.items():
+        (programs / name).write_text(f"#!/bin/sh\n{script}\n")
+        (programs / name).chmod(0o755)
+
+    done = world.run(PLUGIN / "scripts/install-test-programs", env={"PATH": str(programs)})
+
+    assert done.returncode == code
+    if apt_get == "exit 0":
+        assert "--no-install-recommends bubblewrap socat" in log.read_text()
+    else:
+        assert "sudo apt-get install bubblewrap socat" in done.stderr

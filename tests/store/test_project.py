@@ -3,6 +3,8 @@ import pytest
 from hardwon.errors import HardwonError
 from hardwon.store.git import git
 
+pytestmark = pytest.mark.no_model
+
 
 def subjects(project):
     return git(project.path, "log", "--format=%s").decode().splitlines()

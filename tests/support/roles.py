@@ -19,16 +19,6 @@ SKILL = {
 }
 
 
-def role_of(request):
-    openings = {
-        "You read what a developer": "reader",
-        "You keep a wiki": "maintainer",
-        "You diagnose": "diagnosis",
-        "You write one short correction": "proposer",
-    }
-    return next((role for words, role in openings.items() if words in request.system), "agent")
-
-
 def messages_in(request):
     """What the reader is shown of the user's words, by number."""
     found = re.findall(r"^Message (\d+),.*?^Developer: (.*?)$", request.text, re.M | re.S)
@@ -61,7 +51,7 @@ def roles(
     """One script for every role. `edit` may be a function of the request."""
 
     def script(request):
-        role = role_of(request)
+        role = request.role
         if role == "reader":
             return reader(lessons or {})(request)
         if role == "maintainer":
@@ -77,4 +67,4 @@ def roles(
 
 
 def asked(world, role):
-    return [request for request in world.model.requests if role_of(request) == role]
+    return [request for request in world.model.requests if request.role == role]

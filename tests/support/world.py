@@ -46,10 +46,9 @@ def wait_until(condition, seconds=300):
 
 
 class World:
-    def __init__(self, folder, model):
+    def __init__(self, folder):
         self.folder = folder
-        self.model = model
-        self.env = isolated_environment(folder / "home é", model.url)
+        self.env = isolated_environment(folder / "home é", "http://model.invalid")
         # The interpreter's own folder comes first, to pass by version managers that need a home.
         self.env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{self.env['PATH']}"
         self.env["HARDWON_PYTHON"] = sys.executable

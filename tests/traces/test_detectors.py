@@ -7,6 +7,8 @@ from hardwon.traces.episodes import episodes
 from hardwon.traces.events import Call
 from support.traces import bash, edit, prompt, read, record_session
 
+pytestmark = pytest.mark.no_model
+
 
 def ran(command, output="", status="ok"):
     return Call(id="c", at=0, tool="Bash", input={"command": command}, output=output, status=status)

@@ -18,6 +18,8 @@ from hardwon.traces.trace import read_trace
 from support.traces import bash, event, prompt, record_session
 from support.transcripts import START, Transcript
 
+pytestmark = pytest.mark.no_model
+
 
 @pytest.fixture
 def folder(world):

@@ -1,7 +1,11 @@
+import pytest
+
 from hardwon.mistakes.survey import read_survey
 from hardwon.traces.call_text import call_line
 from hardwon.traces.events import Call
 from support.traces import bash, prompt, record_session
+
+pytestmark = pytest.mark.no_model
 
 
 def test_a_host_flag_is_no_call_for_help_and_a_question_is_no_mistake(world):

@@ -3,6 +3,7 @@
 import itertools
 import json
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -17,6 +18,8 @@ from hardwon.traces.raw_files import trace_files
 from hardwon.traces.trace import Trace, read_trace
 from support.traces import prompt, record_session
 from support.transcripts import Transcript
+
+pytestmark = pytest.mark.no_model
 
 one_world = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 names = (f"s{number}" for number in itertools.count())

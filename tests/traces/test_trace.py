@@ -12,6 +12,8 @@ from hardwon.traces.trace import read_trace
 from support.traces import bash, event, handover, prompt, record_session, reply, snapshot, stop
 from support.world import PLUGIN
 
+pytestmark = pytest.mark.no_model
+
 
 def test_the_published_schema_is_that_of_the_models():
     assert json.loads((PLUGIN / "raw/event.schema.json").read_text()) == schema()

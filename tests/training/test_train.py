@@ -17,7 +17,7 @@ from hardwon.model.scripted import answer, call, say
 from hardwon.proposals.proposal import read_proposals
 from hardwon.traces.raw_files import sessions
 from hardwon.training import run_training
-from support.roles import asked, role_of
+from support.roles import asked
 from support.suites import RULE, SKILL, doorman, guest_of, learns, task, write_suite
 from support.world import PLUGIN
 
@@ -73,7 +73,7 @@ def keeps_books(world):
     others = world.model.script
 
     def script(request):
-        if role_of(request) == "diagnosis" and is_total(request):
+        if request.role == "diagnosis" and is_total(request):
             return answer(evidence="It summed every line.", failure_type="habit")
         return others(request)
 
@@ -81,7 +81,7 @@ def keeps_books(world):
 
 
 def learners(world):
-    return "\n".join(r.text for r in world.model.requests if role_of(r) != "agent")
+    return "\n".join(r.text for r in world.model.requests if r.role != "agent")
 
 
 def test_the_example_under_emma_ends_in_review(world, train):
@@ -129,7 +129,7 @@ def test_a_killed_run_resumes_to_the_same_result(world, train, flags):
     script, reached, killed = world.model.script, threading.Event(), threading.Event()
 
     def stall_at_the_proposer(request):
-        if role_of(request) == "proposer" and not reached.is_set():
+        if request.role == "proposer" and not reached.is_set():
             reached.set()
             killed.wait(120)
         return script(request)
@@ -162,12 +162,12 @@ def test_a_slip_earns_a_retry_and_a_spent_budget_only_pauses(world, train):
     learns(world)
     others = world.model.script
     slip = {"evidence": "It fumbled.", "failure_type": "slip", "revised_plan": RULE}
-    world.model.script = lambda r: answer(**slip) if role_of(r) == "diagnosis" else others(r)
+    world.model.script = lambda r: answer(**slip) if r.role == "diagnosis" else others(r)
     suite = write_suite(world, defaults={"max_turns": 1})
 
     with pytest.raises(CannotSpend, match=r"budget of \$0.25.*carries on"):
         train(suite, EMMA, "--budget=0.25")
-    assert [role_of(request) for request in world.model.requests] == ["agent"]
+    assert [request.role for request in world.model.requests] == ["agent"]
     done = train(suite, EMMA)
     assert "With a revised plan it passed" in done and "no edit was kept" in done
     told = [(guest_of(r), RULE in r.text) for r in asked(world, "agent")]
@@ -183,11 +183,11 @@ def test_emma_changes_strategy_and_stops_after_five_revisions(world, train):
     others = world.model.script
 
     def script(request):
-        if role_of(request) == "diagnosis":
+        if request.role == "diagnosis":
             open_ = request.text.partition("open for this failure: ")[2]
             kind = next(kind for kind in ("procedure", "habit", "routing") if kind in open_)
             return answer(evidence="So it seems.", failure_type=kind)
-        if role_of(request) == "proposer":
+        if request.role == "proposer":
             level = re.search(r"levels that are open: (\w+)", request.text)[1]
             return answer(**SKILL | {"level": level, "text": next(texts)})
         return others(request)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import time
 
@@ -40,7 +41,7 @@ def log_exception(source: str) -> str:
 def last(home: str) -> dict[str, Any] | None:
     for line in reversed(locations.read_line(os.path.join(home, locations.ERRORS)).split("\n")):
         try:
-            entry = jsonl.loads(line)
+            entry = json.loads(line)
             return {name: entry[name] for name in ("at", "source", "message")}
         except (ValueError, KeyError, TypeError):
             continue

@@ -1,7 +1,10 @@
 """Taking a shell line apart, well enough to tell what it runs. Nothing here runs anything."""
 
+from __future__ import annotations
+
 import functools
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 # What lies past these in one line is not looked at, which bounds the cost of comparing two.
@@ -24,6 +27,14 @@ _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 # Words that stand before a program without changing what it does.
 _PREFIXES = {"time", "timeout", "gtimeout", "env", "exec", "nohup", "nice", "!", "{", "}"}
 _PREFIXES |= {"if", "then", "else", "elif", "fi", "while", "until", "do", "done"}
+# They show things or steer the shell. Their output is a file's text, not a verdict.
+_SHOWING = (
+    "cat ls ll head tail less more grep egrep rg ag ack find fd tree wc sort uniq cut tr awk sed "
+    "jq yq echo printf pwd which whereis type command file stat du df diff cmp test [ [[ true "
+    "false sleep tee xargs cd pushd popd export source . set unset for exit ps pgrep lsof "
+    "printenv dirname basename realpath nl column date break continue read local return "
+)
+_ONLY_SHOW = frozenset(_SHOWING.split())
 
 
 class Command(NamedTuple):
@@ -54,27 +65,47 @@ def commands(line: str) -> tuple[Command, ...]:
     """The simple commands of `line`, without quotes, redirections and here-documents."""
     found: list[Command] = []
     words: list[str] = []
-    markers: list[str] = []
     writes: list[str] = []
-    piped, position = False, 0
-    line = _escape_documents(line + "\n")
-    while len(found) < MAX_COMMANDS and (token := _TOKEN.search(line, position)):
-        position = token.end()
+    piped = False
+    for token, _ in _tokens(_escape_documents(line + "\n")):
         if token["word"]:
             words.append(_unquoted(token["word"]))
         elif target := _TARGET.fullmatch(token["redirect"] or ""):
             writes.append(_unquoted(target[1]))
-        elif token["marker"]:
-            markers.append(token["marker"])
         elif operator := token["operator"]:
             if command := _command(words, piped, writes):
                 found.append(command)
             words, writes, piped = [], [], operator in ("|", "|&")
-            while operator == "\n" and markers:
-                position = _after_line(line, position, markers.pop(0))
+        if len(found) == MAX_COMMANDS:
+            break
     if command := _command(words, piped, writes):
         found.append(command)
     return tuple(found)
+
+
+def pipelines(line: str) -> list[str]:
+    """Each as it was typed, here-document included, but with single spaces between its words."""
+    line = _escape_documents(line + "\n")
+    ends = [end for token, end in _tokens(line) if token["operator"] in ("&&", "||", ";", "\n")]
+    parts = (line[start:end] for start, end in zip([0, *ends], [*ends, len(line)]))
+    return [text for part in parts if (text := " ".join(part.replace("\\\n", " ").split()))]
+
+
+def only_shows(command: Command) -> bool:
+    return command.words[0].removeprefix("/usr").removeprefix("/bin/") in _ONLY_SHOW
+
+
+def _tokens(line: str) -> Iterator[tuple[re.Match[str], int]]:
+    """Each with where it ends. A line ends after the here-documents that it opened."""
+    markers: list[str] = []
+    position = 0
+    while token := _TOKEN.search(line, position):
+        position = token.end()
+        if token["marker"]:
+            markers.append(token["marker"])
+        while token["operator"] == "\n" and markers:
+            position = _after_line(line, position, markers.pop(0))
+        yield token, position
 
 
 def _escape_documents(line: str) -> str:

@@ -14,9 +14,9 @@ class DemoReplies:
         self._start_badly = start_badly
 
     def __call__(self, request: Request) -> Block:
-        if "You read what a developer" in request.system:
+        if request.role == "reader":
             return answer(lessons=[])
-        if "You keep a wiki" in request.system:
+        if request.role == "maintainer":
             page = {
                 "cases": [1],
                 "name": "tests-need-the-wrapper",
@@ -25,10 +25,10 @@ class DemoReplies:
                 "fix": "Run `./check`.",
             }
             return answer(pages=[page])
-        if "You diagnose" in request.system:
+        if request.role == "diagnosis":
             evidence = "The usual command failed, and this project's own one worked."
             return answer(evidence=evidence, failure_type="procedure")
-        if "You write one short correction" in request.system:
+        if request.role == "proposer":
             badly = self._start_badly and "verdict worse" not in request.text
             return answer(
                 level="skill",

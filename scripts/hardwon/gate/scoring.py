@@ -10,20 +10,20 @@ from hardwon.text import one_line
 from hardwon.traces.call_text import call_line
 from hardwon.traces.calls import went_wrong
 from hardwon.traces.detectors import Detector
-from hardwon.traces.events import Call
+from hardwon.traces.events import Call, Handover
 
 if TYPE_CHECKING:
     from hardwon.gate.replay import Replay
 
 _STEPS_KEPT = 8
-_TRIPWIRE = "The user's rule '"
 
 
 def score(task: Task, run: "Replay", detectors: Sequence[Detector] = ()) -> Attempt:
     """`detectors` are those of the mistakes that the edit should cure."""
     calls = [event for event in run.trace.events if isinstance(event, Call)]
     # A call that a tripwire turned back never ran, so it is neither the mistake nor the step.
-    made = [call for call in calls if not _turned_back(call)]
+    turned_back = {event.call for event in run.trace.events if isinstance(event, Handover)}
+    made = [call for call in calls if call.id not in turned_back]
     repeated = any(task.detector and task.detector.matches(call) for call in made)
     idle = not all(any(step.matches(call) for call in made) for step in task.steps)
     passed = (
@@ -31,7 +31,7 @@ def score(task: Task, run: "Replay", detectors: Sequence[Detector] = ()) -> Atte
         and (task.check is None or (run.check is not None and run.check.passed))
         and (not task.answer or gives_answer(run.answer, task.answer))
     )
-    lines = [_line(call, run.trace.worktree) for call in calls]
+    lines = [_line(call, run.trace.worktree, call.id in turned_back) for call in calls]
     if len(lines) > _STEPS_KEPT:
         lines[3:-4] = [f"({len(lines) - 7} more calls)"]
     return Attempt(
@@ -57,10 +57,6 @@ def gives_answer(reply: str, expected: str) -> bool:
     return re.search(ending, bare(reply)) is not None
 
 
-def _turned_back(call: Call) -> bool:
-    return call.status != "ok" and _TRIPWIRE in call.output[:200]
-
-
-def _line(call: Call, top: str) -> str:
-    result = " (turned back)" if _turned_back(call) else " (failed)" * went_wrong(call)
+def _line(call: Call, top: str, turned_back: bool) -> str:
+    result = " (turned back)" if turned_back else " (failed)" * went_wrong(call)
     return call_line(call, top, 120) + result

@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 
 from hardwon.base import locations
+from hardwon.base.tools import PATH_FIELDS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
 # Holds the store's path in the agent's shell. The CLI then refuses, however it was started.
 AGENT_VARIABLE = "HARDWON_FENCED"
 
-_PATH_FIELDS = ("file_path", "notebook_path", "path")
 _WORD_BREAKS = str.maketrans(dict.fromkeys("\"'`=<>|&;()\n\t", " "))
 _STORE_IS_CLOSED = (
     "That is Hardwon's store, which is for the user and is closed to the agent. "
@@ -32,7 +32,7 @@ def refusal(session: Session) -> str:
     """Why this tool call must not run, or nothing."""
     fields = session.tool_input
     stores = {session.home, os.path.realpath(session.home)}
-    names = (*_PATH_FIELDS, "pattern") if session.text("tool_name") == "Glob" else _PATH_FIELDS
+    names = (*PATH_FIELDS, "pattern") if session.text("tool_name") == "Glob" else PATH_FIELDS
     paths = [fields[name] for name in names if isinstance(fields.get(name), str)]
 
     # A scheduled prompt would come back as if the user had typed it.

@@ -101,7 +101,8 @@ def _failing_output(session: Session) -> str:
     output, response = session.text("error"), session.payload.get("tool_response")
     script = session.tool_input.get("command")
     if isinstance(response, dict) and isinstance(script, str) and "|" in script:
-        ran = (c for c in triggers.commands(script) if not c.startswith("cd "))
-        if not all(map(triggers.only_shows, ran)):
+        from hardwon.base.shell import pipelines
+
+        if any(map(triggers.does_work, pipelines(script[:60_000]))):
             output = f"{response.get('stdout', '')}\n{response.get('stderr', '')}"
     return output if len(output) <= 60_000 else f"{output[:30_000]}\n{output[-30_000:]}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from hardwon.base import locations
+from hardwon.base.tools import PATH_FIELDS, SHELL_TOOL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,10 +15,8 @@ if TYPE_CHECKING:
 
 _MAX_CHARACTERS = 100_000
 _MAX_WORDS = 50
-_BETWEEN_COMMANDS = ("&&", "||", ";", "\n")
-# These print or search text. What they mention has not run, and what they show has not failed.
-_ONLY_SHOW = {"cat", "echo", "find", "grep", "head", "ls", "printf", "rg", "sed", "tail", "which"}
-_ONLY_SHOW_TOO = ("git commit", "git diff", "git grep", "git log", "git show")
+# These quote text. Like what `cat` prints, it has not run and has not failed.
+_QUOTING = ("git commit", "git diff", "git grep", "git log", "git show")
 
 
 def call_text(session: Session) -> str:
@@ -27,41 +26,20 @@ def call_text(session: Session) -> str:
     return "\n".join(text[:_MAX_CHARACTERS] for text in texts)
 
 
-def commands(script: str) -> list[str]:
-    """A shell script's pipelines, roughly, each with single spaces between its words."""
-    script = script.replace("\\\n", " ")
-    for separator in _BETWEEN_COMMANDS:
-        script = script.replace(separator, "\n")
-    return [" ".join(line.split()) for line in script.split("\n") if line.strip()]
+def does_work(pipeline: str) -> bool:
+    """Whether it runs something, and does not just print or search text."""
+    from hardwon.base.shell import commands, only_shows
 
-
-def spans_commands(words: list[str]) -> bool:
-    return any(separator in word for word in words for separator in _BETWEEN_COMMANDS)
-
-
-def only_shows(command: str) -> bool:
-    return command.partition(" ")[0] in _ONLY_SHOW or command.startswith(_ONLY_SHOW_TOO)
-
-
-def has_word(text: str, word: str) -> bool:
-    """Whether `word` stands whole in `text`: `--stat` is not in `--status`."""
-    start = text.find(word)
-    while start >= 0:
-        end = start + len(word)
-        before, after = text[max(start - 1, 0) : start], text[end : end + 1]
-        if not (_joins(before) and _joins(word[:1])) and not (_joins(word[-1:]) and _joins(after)):
-            return True
-        start = text.find(word, end)
-    return False
+    return not (pipeline.startswith(_QUOTING) or all(map(only_shows, commands(pipeline)[:1])))
 
 
 def touched_files(session: Session, worktree: str) -> list[str]:
     """The paths that a call names, relative to the worktree. Others are left out."""
     given = session.tool_input
-    named = [given.get(field) for field in ("file_path", "notebook_path", "path")]
+    named = [given.get(field) for field in PATH_FIELDS]
     cwd = session.cwd or worktree
     paths = [os.path.join(cwd, path) for path in named if isinstance(path, str) and path]
-    if session.text("tool_name") == "Bash":
+    if session.text("tool_name") == SHELL_TOOL:
         words = str(given.get("command")).split(None, _MAX_WORDS)[:_MAX_WORDS]
         mentioned = (os.path.join(cwd, word.strip("\"'<>();")) for word in words)
         paths += filter(os.path.isfile, mentioned)
@@ -101,8 +79,3 @@ def _fits(
         else:
             return False
     return all(rest == star for rest in pattern[wanted:])
-
-
-def _joins(character: str) -> bool:
-    # Japanese and Chinese put no space between words, so their characters join nothing.
-    return character in ("-", "_") or (character.isalnum() and character < "\u2e80")

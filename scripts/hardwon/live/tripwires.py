@@ -6,6 +6,7 @@ import os
 
 from hardwon.base import locations
 from hardwon.base.index_file import Index
+from hardwon.base.tools import EDIT_TOOLS, SHELL_TOOL
 from hardwon.live import triggers
 from hardwon.live.context_window import ContextWindow
 
@@ -15,8 +16,8 @@ if TYPE_CHECKING:
 
     from hardwon.live.session import Session
 
-EDITING_TOOLS = ("Edit", "MultiEdit", "NotebookEdit", "Write")
 _MOST_FIXES = 5
+_BETWEEN_COMMANDS = ("&&", "||", ";", "\n")
 
 
 def turn_back(session: Session) -> str:
@@ -57,42 +58,40 @@ def hold_stop(session: Session) -> str:
 
 
 def _trips(wire: dict[str, Any], session: Session) -> bool:
-    tool = session.text("tool_name")
+    tool, text = session.text("tool_name"), triggers.call_text(session)
     if tool.lower() not in wire["tool"].lower().split("|"):
         return False
-    text = triggers.call_text(session)
-    whole = " ".join(text.split())
-    if any(triggers.has_word(whole, word) for word in wire["lacks"]):
-        return False
-    if tool == "Bash":
-        return bool(_commands_with(wire["has"], text))
-    return all(triggers.has_word(whole, word) for word in wire["has"])
+    has_them = _parts_with(wire["has"], text, is_script=tool == SHELL_TOOL)
+    return bool(has_them) and not any(_parts_with([word], text) for word in wire["lacks"])
 
 
 def _runs(check: list[str], script: str) -> bool:
-    """`grep pytest` only mentions the check `pytest`."""
-    only_searches = triggers.only_shows(" ".join(check))
-    return any(only_searches or not triggers.only_shows(c) for c in _commands_with(check, script))
+    """`grep pytest` only mentions the check `pytest`, unless the check is itself a search."""
+    found = _parts_with(check, script, is_script=True)
+    return any(triggers.does_work(p) or not triggers.does_work(" ".join(check)) for p in found)
 
 
-def _commands_with(words: list[str], script: str) -> list[str]:
-    """The script's commands that have all the words."""
-    whole = " ".join(script.replace("\\\n", " ").split())
+def _parts_with(words: list[str], text: str, is_script: bool = False) -> list[str]:
+    """A script's pipelines that have all the words. Any other text is one part."""
+    whole = " ".join(text.replace("\\\n", " ").split())
     if not all(word in whole for word in words):
         return []
-    commands = [whole] if triggers.spans_commands(words) else triggers.commands(script)
-    return [c for c in commands if all(triggers.has_word(c, word) for word in words)]
+    from hardwon.base.shell import has_word, pipelines  # Most calls never get this far.
+
+    spans_commands = any(separator in word for word in words for separator in _BETWEEN_COMMANDS)
+    parts = pipelines(text) if is_script and not spans_commands else [whole]
+    return [part for part in parts if all(has_word(part, word) for word in words)]
 
 
 def _note_edit_or_check(session: Session, context: ContextWindow) -> None:
     """Kept from calls about to run: post-tool hooks may still be running when Stop comes."""
     wires = [wire for wire in context.calls.get("tripwires", []) if "check" in wire]
     tool = session.text("tool_name")
-    if wires and tool == "Bash":
+    if wires and tool == SHELL_TOOL:
         for wire in wires:
             if _runs(wire["check"], triggers.call_text(session)):
                 _settle(session, wire)
-    elif wires and tool in EDITING_TOOLS:
+    elif wires and tool in EDIT_TOOLS:
         paths = triggers.touched_files(session, context.worktree)
         for wire in filter(context.is_meant, wires):
             if triggers.matches_any(wire["globs"], paths) if wire["globs"] else paths:
@@ -110,6 +109,7 @@ def _settle(session: Session, wire: dict[str, Any]) -> bool:
 
 def _fire(session: Session, wires: list[dict[str, Any]], ending: str) -> str:
     rules = list(dict.fromkeys(wire["skill"] for wire in wires))
-    session.record("handover", rules=rules, via="tripwire", agent=session.agent)
+    call = session.text("tool_use_id")
+    session.record("handover", rules=rules, via="tripwire", agent=session.agent, call=call)
     fixes = [f"The user's rule '{w['skill']}' says: {w['fix']}" for w in wires[:_MOST_FIXES]]
     return "\n".join([*fixes, ending])

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from hardwon.base.shell import Command
+from hardwon.base.tools import EDIT_TOOLS
 from hardwon.mistakes.cure_rules import switches_a_check_off, undoes
 from hardwon.text import one_line
 from hardwon.traces.call_text import call_line, relative
 from hardwon.traces.calls import (
-    EDIT_TOOLS,
     main_commands,
     replaced_text,
     went_wrong,

@@ -2,7 +2,7 @@
 
 import re
 
-from hardwon.base.shell import Command
+from hardwon.base.shell import Command, only_shows
 from hardwon.mistakes import noise
 from hardwon.mistakes.corrections import told_after
 from hardwon.mistakes.find_cure import (
@@ -26,7 +26,6 @@ from hardwon.traces.programs import (
     is_well_known,
     is_wrapper,
     launched,
-    only_shows,
     program_and_verbs,
     purpose,
 )

@@ -4,6 +4,7 @@ import re
 
 from hardwon.base.shell import Command, commands, has_word
 from hardwon.base.terms import terms
+from hardwon.base.tools import EDIT_TOOLS
 from hardwon.mistakes import cure_rules, noise
 from hardwon.mistakes.find_cure import (
     Fix,
@@ -19,7 +20,7 @@ from hardwon.mistakes.quoted_commands import dictated
 from hardwon.mistakes.timeline import Step, Timeline, mistake_in
 from hardwon.text import one_line
 from hardwon.traces import error_output
-from hardwon.traces.calls import EDIT_TOOLS, main_commands, shell_line, written_paths
+from hardwon.traces.calls import main_commands, shell_line, written_paths
 from hardwon.traces.claude_code import user_text
 from hardwon.traces.detectors import Detector, derived
 from hardwon.traces.episodes import Episode

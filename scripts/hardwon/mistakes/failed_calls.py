@@ -2,7 +2,8 @@
 
 import re
 
-from hardwon.base.shell import Command, commands, has_word
+from hardwon.base.shell import Command, commands, has_word, only_shows
+from hardwon.base.tools import EDIT_TOOLS
 from hardwon.mistakes import lint, noise
 from hardwon.mistakes.bad_commands import misused, refused_line
 from hardwon.mistakes.causes import cause_id, gist
@@ -25,12 +26,11 @@ from hardwon.mistakes.wrong_paths import NO_FILE, in_wrong_folder, portable, too
 from hardwon.text import one_line
 from hardwon.traces import error_output
 from hardwon.traces.call_text import stable_piece
-from hardwon.traces.calls import EDIT_TOOLS, checks, main_commands, shell_line
+from hardwon.traces.calls import checks, main_commands, shell_line
 from hardwon.traces.detectors import derived
 from hardwon.traces.programs import (
     is_well_known,
     only_looks,
-    only_shows,
     program_and_verbs,
     short_form,
     targets,

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from hardwon.base.shell import Command, commands, has_word
+from hardwon.base.shell import Command, commands, has_word, only_shows
 from hardwon.mistakes import cure_rules
 from hardwon.mistakes.timeline import NEAR, Step, Timeline
 from hardwon.text import one_line
@@ -20,7 +20,6 @@ from hardwon.traces.programs import (
     is_wrapper,
     launched,
     only_looks,
-    only_shows,
     program_and_verbs,
     purpose,
     short_form,

@@ -2,10 +2,9 @@
 
 import re
 
-from hardwon.base.shell import commands
+from hardwon.base.shell import commands, only_shows
 from hardwon.mistakes.find_cure import running
 from hardwon.traces.detectors import Detector, derived
-from hardwon.traces.programs import only_shows
 
 # An order opens its clause. Further in, the verb may be denied, or tell what the agent did.
 _ORDER = re.compile(

@@ -1,4 +1,4 @@
-"""A stand-in for the Messages API on loopback. The demo and the tests script its replies."""
+"""A stand-in for the Messages API on loopback, for the demo, the self-test and the tests."""
 
 import json
 import os
@@ -11,6 +11,13 @@ from pathlib import Path
 from typing import Any
 
 Block = dict[str, Any]
+# A field that only that role's typed reply has.
+_ROLES = {
+    "lessons": "reader",
+    "pages": "maintainer",
+    "failure_type": "diagnosis",
+    "level": "proposer",
+}
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,13 @@ class Request:
     @property
     def tools(self) -> list[str]:
         return [tool["name"] for tool in self.body.get("tools", [])]
+
+    @property
+    def role(self) -> str:
+        """Told by the reply that is asked for, so that a prompt can be reworded."""
+        asked = (t for t in self.body.get("tools", []) if t["name"] == "StructuredOutput")
+        fields = (name for tool in asked for name in tool["input_schema"]["properties"])
+        return next((_ROLES[name] for name in fields if name in _ROLES), "agent")
 
     @property
     def results(self) -> list[str]:

@@ -10,16 +10,17 @@ from pathlib import Path
 
 from hardwon.base import snapshots
 from hardwon.errors import HardwonError
+from hardwon.model.scripted import HttpError, ScriptedModel, call
 from hardwon.sandbox.bubblewrap import CheckResult
 from hardwon.sandbox.claude_launcher import make_launcher
 from hardwon.sandbox.protected_check import GuardedCheck
-from hardwon.sandbox.stand_in import StandIn, stand_in
 from hardwon.sandbox.temp_folders import scratch_folder
 from hardwon.sandbox.workspace import Check, Start, Workspace, open_workspace
 from hardwon.store.project import Project
 from hardwon.text import one_line
 
 _SECONDS = 60
+_COMMAND = "sh leave.sh"
 _SECRET = "HARDWON_PROOF_SECRET"
 _FIX = (
     "bubblewrap needs unprivileged user namespaces: on Ubuntu 24.04 and later give `bwrap` an "
@@ -43,13 +44,13 @@ def sandbox_fault() -> str:
             "place. Proposals stay untested here; you can still review and accept them."
         )
     try:
-        with scratch_folder() as folder, stand_in() as server:
+        with scratch_folder() as folder, ScriptedModel() as server:
             return _try_to_leave(folder, server)
     except (HardwonError, OSError, snapshots.Skipped, subprocess.TimeoutExpired) as error:
         return f"{error} {_FIX}" if "could not start" in str(error) else str(error)
 
 
-def _try_to_leave(folder: Path, server: StandIn) -> str:
+def _try_to_leave(folder: Path, server: ScriptedModel) -> str:
     checkout, login = folder / "checkout", folder / "login"
     for made in (checkout, login):
         made.mkdir()
@@ -59,15 +60,18 @@ def _try_to_leave(folder: Path, server: StandIn) -> str:
     ways_out = {
         "read files outside the copy": f"cat {shlex.quote(str(login / 'marker'))}",
         "read secret variables": f"grep -qa {_SECRET}= /proc/[0-9]*/environ",
-        "reach the network": f"socat -u /dev/null TCP:127.0.0.1:{server.server_port}",
+        "reach the network": f"socat -u /dev/null TCP:{server.url.removeprefix('http://')}",
     }
     tries = (f"{attempt} >/dev/null 2>&1 && echo 'can {way}'" for way, attempt in ways_out.items())
-    server.command = "sh leave.sh"
+    # It asks for the one command. An error in answer to its result ends the run.
+    server.script = lambda request: (
+        HttpError(400) if request.results else call("Bash", command=_COMMAND)
+    )
 
     with open_workspace(project, start) as workspace:
         # As a file, so that the sandbox is what stops it, and not a permission rule.
         workspace.write("leave.sh", "\n".join([*tries, "echo changed > marker && echo works"]))
-        check = workspace.sandbox.run("check", server.command, workspace.folder, _SECONDS)
+        check = workspace.sandbox.run("check", _COMMAND, workspace.folder, _SECONDS)
         reports = {"A check": check.output, "The agent": _as_agent(workspace, server, login)}
     for who, report in reports.items():
         if "works" not in report.splitlines():
@@ -83,13 +87,13 @@ def _try_to_leave(folder: Path, server: StandIn) -> str:
     return ""
 
 
-def _as_agent(workspace: Workspace, server: StandIn, login: Path) -> str:
+def _as_agent(workspace: Workspace, server: ScriptedModel, login: Path) -> str:
     """What Claude Code's Bash tool prints for the command. It gets no login of the user's."""
     environment = {
         "PATH": os.defpath,
         "CLAUDE_CONFIG_DIR": str(login),
         "ANTHROPIC_API_KEY": "none",
-        "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{server.server_port}",
+        "ANTHROPIC_BASE_URL": server.url,
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         "CLAUDE_CODE_MAX_RETRIES": "0",
         _SECRET: "private",
@@ -104,4 +108,5 @@ def _as_agent(workspace: Workspace, server: StandIn, login: Path) -> str:
         errors="replace",
         timeout=_SECONDS,
     )
-    return server.report or done.stderr or done.stdout
+    printed = (request.results[0] for request in server.requests if request.results)
+    return next(printed, "") or done.stderr or done.stdout

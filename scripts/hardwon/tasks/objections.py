@@ -2,9 +2,9 @@
 
 from functools import lru_cache
 
+from hardwon.base.tools import EDIT_TOOLS
 from hardwon.mistakes.mistake import Mistake
 from hardwon.store.project import Project
-from hardwon.traces.calls import EDIT_TOOLS
 from hardwon.traces.detectors import Detector
 from hardwon.traces.episodes import Episode, episodes
 from hardwon.traces.trace import read_trace

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 
 from hardwon.base.shell import commands
+from hardwon.base.tools import EDIT_TOOLS
 from hardwon.mistakes.cure_rules import undoes
 from hardwon.mistakes.find_cure import running
 from hardwon.mistakes.mistake import Mistake
@@ -18,7 +19,7 @@ from hardwon.tasks.redo_edits import edited_file, inside, new_texts
 from hardwon.tasks.task import PROBE_TURNS, Task, Unusable
 from hardwon.text import one_line, shorten
 from hardwon.traces.call_text import call_line, relative
-from hardwon.traces.calls import EDIT_TOOLS, checks, main_commands, path_of, shell_line, went_wrong
+from hardwon.traces.calls import checks, main_commands, path_of, shell_line, went_wrong
 from hardwon.traces.detectors import Detector
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call

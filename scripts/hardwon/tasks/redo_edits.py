@@ -7,8 +7,9 @@ from typing import Any
 
 from hardwon.base.recording import CUT_MARK
 from hardwon.base.snapshots import is_key_file
+from hardwon.base.tools import EDIT_TOOLS
 from hardwon.tasks.task import Unusable
-from hardwon.traces.calls import EDIT_TOOLS, path_of
+from hardwon.traces.calls import path_of
 from hardwon.traces.events import Call
 
 Read = Callable[[str], bytes | None]

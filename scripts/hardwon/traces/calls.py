@@ -6,15 +6,14 @@ import functools
 import re
 from typing import TYPE_CHECKING
 
-from hardwon.base.shell import Command, commands
+from hardwon.base.shell import Command, commands, only_shows
+from hardwon.base.tools import EDIT_TOOLS, PATH_FIELDS, SHELL_TOOL
 from hardwon.traces.error_output import advice, lines_of, misuse, shows_red
-from hardwon.traces.programs import only_looks, only_shows, purpose
+from hardwon.traces.programs import only_looks, purpose
 
 if TYPE_CHECKING:
     from hardwon.traces.events import Call
 
-EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
-_PATH_FIELDS = ("file_path", "notebook_path", "path")
 _HIDES_EXIT_CODE = re.compile(r"[|;\n]")
 _GREEN = re.compile(r"\bpass(?:ed|ing)\b|\bsuccess|^ok\b", re.I | re.M)
 _UNMATCHED = re.compile(r"(?:\(eval\)|zsh):\d*:? no matches found: (\S+)")
@@ -22,12 +21,12 @@ _SHORT_OUTPUT = 600
 
 
 def shell_line(call: Call) -> str:
-    line = call.input.get("command") if call.tool == "Bash" else ""
+    line = call.input.get("command") if call.tool == SHELL_TOOL else ""
     return line if isinstance(line, str) else ""
 
 
 def path_of(call: Call) -> str:
-    return next((p for name in _PATH_FIELDS if isinstance(p := call.input.get(name), str)), "")
+    return next((p for name in PATH_FIELDS if isinstance(p := call.input.get(name), str)), "")
 
 
 def is_edit(call: Call) -> bool:

@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from hardwon.base.shell import Command, commands, has_word
+from hardwon.base.shell import Command, commands, has_word, only_shows
 from hardwon.traces.calls import (
     acts,
     is_edit,
@@ -24,7 +24,7 @@ from hardwon.traces.calls import (
     written_paths,
     written_text,
 )
-from hardwon.traces.programs import installs, is_script, only_shows, program_and_verbs
+from hardwon.traces.programs import installs, is_script, program_and_verbs
 
 if TYPE_CHECKING:  # Reading a proposal or a page needs no events.
     from hardwon.traces.episodes import Episode

@@ -114,6 +114,7 @@ class Handover(_Event):
     rules: list[str] = []
     via: Literal["start", "prompt", "file", "failure", "subagent", "tripwire"] = "start"
     agent: str = ""
+    call: str = Field("", description="The id of the call that a tripwire turned back.")
 
 
 class Note(_Event):

@@ -1,8 +1,9 @@
 """The part of an episode that a model needs to read, as compact text."""
 
+from hardwon.base.tools import EDIT_TOOLS
 from hardwon.text import one_line, shorten
 from hardwon.traces.call_text import call_line, relative
-from hardwon.traces.calls import EDIT_TOOLS, acts, replaced_text, went_wrong, written_text
+from hardwon.traces.calls import acts, replaced_text, went_wrong, written_text
 from hardwon.traces.claude_code.user_text import reason_given
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call, Compaction, Event, Interrupt, Reply, Subagent

@@ -3,20 +3,13 @@
 import functools
 import re
 
-from hardwon.base.shell import Command
+from hardwon.base.shell import Command, only_shows
 
 
 def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-# They show things or steer the shell. Their output is a file's text, not a verdict.
-_ONLY_SHOW = _set(
-    "cat ls ll head tail less more grep egrep rg ag ack find fd tree wc sort uniq cut tr awk sed "
-    "jq yq echo printf pwd which whereis type command file stat du df diff cmp test [ [[ "
-    "true false sleep tee xargs cd pushd popd export source . set unset for exit ps pgrep "
-    "lsof printenv dirname basename realpath nl column date break continue read local return"
-)
 _SHELLS = _set("sh bash zsh dash")
 _INTERPRETER = re.compile(r"python[\d.]*|py|node|ruby|perl|php|tsx|ts-node|sh|bash|zsh|dash")
 _LAUNCHERS = _set("npx bunx uvx pnpx sudo")
@@ -64,10 +57,6 @@ _PURPOSES = {
     "build": _set("build compile"),
     "check": _set("check checks verify ci validate"),
 }
-
-
-def only_shows(command: Command) -> bool:
-    return command.words[0].removeprefix("/usr").removeprefix("/bin/") in _ONLY_SHOW
 
 
 def only_looks(command: Command) -> bool:

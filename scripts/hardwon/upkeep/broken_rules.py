@@ -11,11 +11,11 @@ from fnmatch import fnmatch
 from typing import NamedTuple
 
 from hardwon.base.shell import Command, commands
+from hardwon.base.tools import EDIT_TOOLS
 from hardwon.memory.similarity import likeness
 from hardwon.mistakes.survey import Survey
 from hardwon.store.project import Project
 from hardwon.text import count, one_line
-from hardwon.traces.calls import EDIT_TOOLS
 from hardwon.traces.programs import program_and_verbs
 from hardwon.traces.raw_files import stored_events
 

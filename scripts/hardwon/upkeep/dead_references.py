@@ -12,11 +12,10 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from hardwon.base.shell import Command, commands, has_word
+from hardwon.base.shell import Command, commands, has_word, only_shows
 from hardwon.errors import HardwonError
 from hardwon.store.git import git
 from hardwon.text import read_text
-from hardwon.traces.programs import only_shows
 
 _COMMITS = 5_000
 _FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})[ \t]*(\w*)[^\n]*\n(.*?)(?:^[ \t]*\1|\Z)", re.M | re.S)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from hardwon.live.tripwires import EDITING_TOOLS
+from hardwon.base.tools import EDIT_TOOLS
 
 WATCHWORDS = "cache/watchwords"
 _EVERY_CALL = ""
@@ -19,7 +19,7 @@ def watchwords(calls: dict[str, Any]) -> bytes:
     words |= {_sure_piece([piece]) for _, globs in calls["files"] for piece, _ in globs}
     for wire in calls["tripwires"]:
         if "check" in wire:
-            words |= {_sure_piece(wire["check"]), *(f'"{tool}"' for tool in EDITING_TOOLS)}
+            words |= {_sure_piece(wire["check"]), *(f'"{tool}"' for tool in EDIT_TOOLS)}
         else:
             words.add(_sure_piece(wire["has"]))
     listed = sorted(words) if len(words) <= _MOST else [_EVERY_CALL]

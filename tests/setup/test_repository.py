@@ -49,7 +49,7 @@ def test_claude_code_finds_the_plugin_valid(world, manifest):
 
 @pytest.mark.parametrize(("apt_get", "code"), [(None, 0), ("exit 100", 1), ("exit 0", 0)])
 def test_missing_test_programs_are_installed_or_the_command_is_named(world, apt_get, code):
-    programs, log = world.folder / "bin", world.folder / "log"
+    programs, log = world.folder / "only", world.folder / "log"
     programs.mkdir()
     fakes = {"id": "echo 0", "env": 'shift; "$@"', "git": ""}
     fakes |= {"apt-get": f'echo "$@" >> "{log}"; {apt_get}'} if apt_get else {}

@@ -70,6 +70,14 @@ def test_a_mistake_whose_cure_is_not_known(history, steps):
     assert "(pass)" not in group.example.error
 
 
+def test_a_narrower_command_is_the_cure_if_the_user_spelled_it_out(history):
+    wrong = fails("python tests.py", "/bin/bash: line 2: python: command not found")
+    steps = [wrong, stop(), prompt("No, use `./dev test cart` instead"), bash("./dev test cart")]
+    [group] = history(steps, steps)
+    assert (group.kind, group.example.fix) == ("command", "./dev test cart")
+    assert "instead" in group.example.user_said
+
+
 def test_the_apology_is_no_cure(history):
     did = bash("git add a.c && git push")
     steps = [did, stop(), prompt("Never push without asking"), bash("git revert HEAD")]

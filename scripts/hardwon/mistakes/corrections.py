@@ -27,7 +27,7 @@ _CORRECTION = re.compile(
     r"|(?:^|[.,!:;] +|please )(?:don'?t|do not|never(?! ?mind)|always) "
     r"(?:ever )?(?:use|run|edit|touch|commit|push|add|change|modify|call|create|delete|write|do)\b"
     r"|\byou(?:'re| are| were) (?:wrong|not (?:correct|right|supposed))"
-    r"|\bthat(?:'s| is| was) (?:wrong|incorrect|not (?:right|correct|what|how))"
+    r"|\bthat(?:'s| is| was) (?:still )?(?:wrong|incorrect|not (?:right|correct|what|how))"
     r"|\byou (?:forgot|missed|broke|ignored|keep|shouldn'?t|should (?:not|have)|must|didn'?t)\b"
     r"|\bI (?:already )?(?:told you|said|asked (?:you|for)|didn'?t ask)\b"
     r"|\bwhy (?:didn'?t you|(?:did|are) you (?:not|still))\b"

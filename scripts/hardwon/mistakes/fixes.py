@@ -75,7 +75,8 @@ def find_variant(
             if other.words == command.words and not enablers(step.call, later.call):
                 return Variant(later, other, same=True)
             is_told = is_named(other, told)
-            if cures.undoes(other) != cures.undoes(command) or cures.does_less(command, other):
+            does_less = cures.does_less(command, other) and not has_word(told, other.text)
+            if does_less or cures.undoes(other) != cures.undoes(command):
                 continue
             if essence(other) == essence(command):
                 is_due = later.episode is step.episode or is_told

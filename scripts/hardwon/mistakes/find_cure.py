@@ -66,9 +66,8 @@ def find_variant(
     `told` is what the output or the user said to do. With `certain`, the command itself was at
     fault; otherwise only a variant that came with no edit in between shows that.
     """
-    for later in _successes(
-        timeline, step, [*program_and_verbs(command), *_WORD.findall(told[:400])]
-    ):
+    words = [*program_and_verbs(command), *_WORD.findall(told[:400])]
+    for later in _successes(timeline, step, words):
         trusted = certain or not timeline.edited_between(step, later)
         is_near = later.number - step.number <= NEAR and later.episode is step.episode
         parts = (
@@ -78,9 +77,8 @@ def find_variant(
             if other.words == command.words and not added_setup(step.call, later.call):
                 return Variant(later, other, same=True)
             is_told = is_named(other, told)
-            if cure_rules.undoes(other) != cure_rules.undoes(command) or cure_rules.does_less(
-                command, other
-            ):
+            does_less = cure_rules.does_less(command, other) and not has_word(told, other.text)
+            if does_less or cure_rules.undoes(other) != cure_rules.undoes(command):
                 continue
             if program_and_verbs(other) == program_and_verbs(command):
                 is_due = later.episode is step.episode or is_told

@@ -1,6 +1,5 @@
 """What the agent did, in terms that are the same from one session to the next."""
 
-import functools
 import re
 import shlex
 from collections.abc import Iterator
@@ -75,7 +74,6 @@ def _names(call: Call, top: str) -> Iterator[tuple[str, Command | None]]:
         yield f"use {call.tool.removeprefix('mcp__').partition('__')[0]}", None
 
 
-@functools.lru_cache(maxsize=64)
 def _kinds_of(path: str) -> list[str]:
     file = PurePosixPath(path)
     if path.startswith(("/", "~", "$")) or not file.parts:

@@ -1,7 +1,7 @@
 """Hiding secrets before they are stored.
 
-This runs in every hook, so it uses no regular expression: importing `re` costs more than the rest
-of the hook. Each search moves only forward, and looks a bounded way around what it finds.
+This runs in every hook, which should not have to compile a regular expression for each kind of
+secret. Each search moves only forward, and looks a bounded way around what it finds.
 """
 
 from __future__ import annotations

@@ -115,7 +115,7 @@ def test_a_mistake_that_a_rule_answers_is_marked_and_goes_last(history, world):
     assert [entry["rule"] for entry in world.json("mistakes")] == ["", lesson.name]
 
     wrong_test_command(world.project, "c", at=time.time() + 5)
-    assert f"{lesson.name}; made 1 time since" in world.hardwon("mistakes").stdout
+    assert f"{lesson.name}; made again 1 time since" in world.hardwon("mistakes").stdout
     assert world.json("mistakes")[0]["id"] == read_survey(world.project).groups()[0].id
 
     decisions.undo(world.project, lesson.id)

@@ -137,7 +137,7 @@ def _git(folder: Path) -> CheckReport:
         )
     if not locations.find_worktree(str(folder)):
         return CheckReport(
-            "This folder is no git repository, so its work cannot be replayed.", "note"
+            "This folder is not a git repository, so its work cannot be replayed.", "note"
         )
     return CheckReport(_dotted(version))
 
@@ -145,7 +145,7 @@ def _git(folder: Path) -> CheckReport:
 def _sandbox(folder: Path) -> CheckReport:
     if fault := sandbox_fault():
         return CheckReport(fault, "fault" if sys.platform == "linux" else "note")
-    return CheckReport("A trial replay stayed confined.")
+    return CheckReport("A test command could not get out of the sandbox.")
 
 
 def _store(folder: Path) -> CheckReport:

@@ -57,12 +57,14 @@ def overview(found: Survey, groups: list[Group], rules: Rules, everything: bool)
     elif groups:
         heading = f"Nothing recurs in {seen} yet. Seen in one session so far:"
     else:
-        heading = f"No mistakes found in {seen}. If you saw one, tell `{how_to('note')}`."
+        heading = f"No mistakes found in {seen}. If you saw one, use `{how_to('note')}`."
     footer = []
     if hidden := len(groups) - len(shown):
         footer.append(f"{hidden} more: {how_to('mistakes --all')}")
     if noisy := found.noise_count:
-        footer.append(f"{count(noisy, 'failure')} with no lesson: {how_to('mistakes --noise')}")
+        footer.append(
+            f"{count(noisy, 'failure')} with nothing to teach: {how_to('mistakes --noise')}"
+        )
     entries = [_entry(number, group, rules) for number, group in enumerate(shown, 1)]
     return "\n\n".join(filter(None, [heading, *entries, "\n".join(footer)]))
 
@@ -70,7 +72,7 @@ def overview(found: Survey, groups: list[Group], rules: Rules, everything: bool)
 def noise(groups: list[Group]) -> str:
     if not groups:
         return "No failure was set aside as noise."
-    lines = ["Set aside, since they hold no lesson:", ""]
+    lines = ["These failures were set aside, because they have nothing to teach:", ""]
     for group in sorted(groups, key=lambda group: -len(group.occurrences)):
         example = group.example.failed or group.example.user_said
         lines.append(f"{len(group.occurrences):>5}  {group.signature}")
@@ -93,7 +95,7 @@ def _entry(number: int, group: Group, rules: Rules) -> str:
     facts += [f"{count(cost.calls, 'call')} wasted"] if cost.calls else []
     facts += [f"you stepped in {count(cost.prompts, 'time')}"] if cost.prompts else []
     facts += [f"last on {date.fromtimestamp(group.last_at)}"]
-    facts += ["about you, in any project"] if group.example.scope == "personal" else []
+    facts += ["about you, not about this project"] if group.example.scope == "personal" else []
     lines = [
         f"{number:>2}. {style(group.signature, bold=True)}",
         f"    {style(', '.join(facts), dim=True)}",
@@ -103,7 +105,7 @@ def _entry(number: int, group: Group, rules: Rules) -> str:
     if rule and group.parts[1:]:
         rows.append(("Rule", f"{rule}, for some of these"))
     elif rule:
-        rows.append(("Rule", f"{rule}; made {count(since, 'time')} since" if since else rule))
+        rows.append(("Rule", f"{rule}; made again {count(since, 'time')} since" if since else rule))
     for label, text in rows:
         colour = "green" if label in ("Worked", "Cure") else None
         lines.append(f"    {label + ':':<10}{style(one_line(text, _WIDTH), colour)}")

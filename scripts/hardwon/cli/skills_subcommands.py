@@ -32,7 +32,7 @@ def retire(run: Invocation, name: str, why: tuple[str, ...]) -> None:
 @click.argument("name")
 @invoked
 def restore(run: Invocation, name: str) -> None:
-    """Bring back a retired skill, whole. Its retirement is not proposed again.
+    """Bring back a retired skill as it was. Hardwon does not propose to retire it again.
 
     \b
     Example:
@@ -65,7 +65,7 @@ def pin(run: Invocation, name: str) -> None:
 @click.argument("name")
 @invoked
 def unpin(run: Invocation, name: str) -> None:
-    """Let a pinned skill earn its place again like any other.
+    """Remove a skill's pin, so that Hardwon may again propose to retire or change it.
 
     \b
     Example:

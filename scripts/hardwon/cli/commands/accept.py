@@ -15,7 +15,7 @@ from hardwon.proposals.labels import headline
 @click.argument("id", required=False)
 @invoked
 def accept(invocation: Invocation, id: str | None) -> None:
-    """Put a proposal into force. ID is optional when only one waits.
+    """Put a proposal into force. ID is optional when only one proposal is waiting.
 
     \b
     Example:
@@ -26,5 +26,5 @@ def accept(invocation: Invocation, id: str | None) -> None:
     lines = [f"Accepted {proposal.id}: {headline(proposal)}."]
     if proposal.level == "specialist":
         lines.append(f"This changed {published_path(project.root, proposal.name)}.")
-    lines.append(f"It holds from your next session. `{how_to('undo')}` takes it back.")
+    lines.append(f"It applies from your next session. `{how_to('undo')}` takes it back.")
     invocation.answer(view.as_json(proposal), "\n".join(lines) + export_reminder(invocation))

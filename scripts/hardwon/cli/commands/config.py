@@ -22,7 +22,7 @@ def _names(context: click.Context, parameter: click.Parameter, typed: str) -> li
 @click.argument("value", required=False)
 @invoked
 def config(invocation: Invocation, key: str | None, value: str | None) -> None:
-    """Show all settings, show one, or change one. They hold for all projects.
+    """Show all settings, show one, or change one. They apply to all projects.
 
     A list is written with commas, or as JSON; an empty VALUE clears it.
 
@@ -47,7 +47,7 @@ def config(invocation: Invocation, key: str | None, value: str | None) -> None:
     Ledger(home).note_allowance()
     lines = [f"{key} = {_shown(current)}"]
     if key == "reader.model" and settings.reader.base_url:
-        lines.append(f"It is asked at {settings.reader.base_url}; `reader.base_url` changes that.")
+        lines.append(f"Its endpoint is {settings.reader.base_url}; `reader.base_url` changes that.")
     if settings.learn and key in ("learn", "daily_usd"):
         lines.append(
             f"Between sessions, Hardwon may now send your prompts and excerpts of the work to a "

@@ -88,7 +88,7 @@ def _play(invocation: Invocation, stage: SampleProject) -> dict[str, Any]:
         invocation.say(f"{count(group.sessions, 'session')}: `{mistake.failed}` fails.")
         invocation.say(f"{one_line(mistake.error)}\nWhat then worked: `{mistake.fix}`")
 
-    heading("3. Between sessions, lessons are written, and tested by replaying your work")
+    heading("3. Between sessions, rules are proposed, and tested by replaying your work")
     proposal = _learn(invocation, stage)
     after: list[str] = []
     if proposal:
@@ -99,7 +99,7 @@ def _play(invocation: Invocation, stage: SampleProject) -> dict[str, Any]:
         heading("5. The next session gets the skill, and never the wiki")
         after = _session(invocation, stage)
     else:
-        invocation.say("No lesson came through this time, so nothing changes for the agent.")
+        invocation.say("No proposal came through this time, so nothing changes for the agent.")
     proposals = [view.as_json(proposal) for proposal in read_proposals(stage.project.files())]
     return {"commands_before": before, "commands_after": after, "proposals": proposals}
 

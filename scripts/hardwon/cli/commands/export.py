@@ -17,16 +17,16 @@ _COLOURS = {"create": "green", "update": "cyan", "remove": "red", "keep": "yello
 
 
 @click.command()
-@click.option("--agents-md", is_flag=True, help="Also keep a marked block in AGENTS.md.")
+@click.option("--agents-md", is_flag=True, help="Also keep the rules in a block in AGENTS.md.")
 @click.option("--dry-run", is_flag=True, help="Say what would be written, and write nothing.")
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @invoked
 def export(invocation: Invocation, agents_md: bool, dry_run: bool, yes: bool) -> None:
     """Write the skills in force to .claude/skills/, to share through git.
 
-    Teammates need no plugin. It updates its own earlier export, removes that of a retired skill,
-    and leaves alone any file that a person wrote or edited. Nothing from the wiki or your
-    sessions goes along.
+    Teammates need no plugin. It updates the files that it exported earlier, removes those of
+    retired skills, and leaves alone any file that a person wrote or edited. Nothing from the wiki
+    or your sessions is exported.
 
     \b
     Examples:

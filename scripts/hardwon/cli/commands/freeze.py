@@ -9,13 +9,11 @@ from hardwon.store.freezing import set_frozen
 @click.command()
 @invoked
 def freeze(invocation: Invocation) -> None:
-    """Keep the memory as it is. It is handed over as usual, and recording goes on.
+    """Lock this project's rules. Agents still get them, and recording continues.
 
     \b
     Example:
       hardwon freeze
     """
     set_frozen(invocation.project, True)
-    invocation.answer(
-        {"frozen": True}, "Frozen: the memory refuses every change until `hardwon thaw`."
-    )
+    invocation.answer({"frozen": True}, "Frozen: no rule can change until you run `hardwon thaw`.")

@@ -75,7 +75,7 @@ def _found(report: ImportReport) -> str:
     if not report.found:
         return "Found no past sessions. Recording starts with your next one."
     skipped = sum(map(len, report.skipped.values()))
-    aside = f" `hardwon import` lists the {skipped:,} files or lines skipped." if skipped else ""
+    aside = f" `hardwon import` lists the {skipped:,} skipped files or lines." if skipped else ""
     if not report.sessions:
         return f"Found {count(report.found, 'past session')}, none of them new.{aside}"
     return (
@@ -94,7 +94,7 @@ def _ask(invocation: Invocation, settings: Settings) -> None:
     )
     if click.confirm("Turn learning on?", default=False):
         daily = click.prompt(
-            "Dollars a day, over all projects (what is unspent carries over for a week)",
+            "Dollars a day, shared by all projects (what is unspent carries over for a week)",
             default=f"{settings.daily_usd:g}",
             value_proc=_dollars,
         )

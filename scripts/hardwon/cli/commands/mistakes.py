@@ -15,14 +15,14 @@ from hardwon.upkeep.catch_up import catch_up
 
 
 @click.command()
-@click.option("--all", "everything", is_flag=True, help="Also what happened in one session only.")
-@click.option("--noise", is_flag=True, help="Instead, the failures that hold no lesson.")
+@click.option("--all", "everything", is_flag=True, help="Also show those seen in one session only.")
+@click.option("--noise", is_flag=True, help="Show the failures that have nothing to teach instead.")
 @invoked
 def mistakes(invocation: Invocation, everything: bool, noise: bool) -> None:
     """Show what keeps going wrong here, and what you keep asking for, costliest first.
 
     Each comes with a real example, and with the cure if one is known. It calls no model. With
-    --json, those seen in one session only follow those that recur.
+    --json it lists all of them: first those that recur, then those seen in one session only.
 
     \b
     Examples:

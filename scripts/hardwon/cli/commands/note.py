@@ -19,9 +19,10 @@ MAX_NOTE_CHARACTERS = 4_000
 @click.argument("words", nargs=-1, required=True, metavar="TEXT")
 @invoked
 def note(invocation: Invocation, words: tuple[str, ...]) -> None:
-    """Say what just went wrong, and what to do instead. The next round reads it first.
+    """Say what just went wrong, and what to do instead.
 
-    It is tied to the latest prompt of your session. The agent does not see it.
+    The note is attached to the latest prompt of your session, and the next round of learning reads
+    it first. The agent does not see it.
 
     \b
     Example:
@@ -44,7 +45,9 @@ def note(invocation: Invocation, words: tuple[str, ...]) -> None:
     later = (
         "" if settings.learn else f", once you turn learning on (`{how_to('config learn true')}`)"
     )
-    invocation.answer({"session": session}, f"Noted. The next round reads it first{later}.")
+    invocation.answer(
+        {"session": session}, f"Noted. The next round of learning reads it first{later}."
+    )
 
 
 def _latest_session(project: Project) -> str:

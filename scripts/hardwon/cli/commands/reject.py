@@ -14,9 +14,9 @@ from hardwon.proposals.labels import headline
 @click.argument("words", nargs=-1, metavar="[ID] [WHY]...")
 @invoked
 def reject(invocation: Invocation, words: tuple[str, ...]) -> None:
-    """Turn a proposal down. It is not made again, and the next round reads why.
+    """Turn a proposal down, so that it is not proposed again.
 
-    ID is optional when only one waits.
+    The next round of learning reads your reason. ID is optional when only one proposal is waiting.
 
     \b
     Example:

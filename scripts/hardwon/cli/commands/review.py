@@ -19,7 +19,7 @@ def review(invocation: Invocation, id: str | None) -> None:
     """Show the proposals that wait: the mistake, the diff, the verdict and the cost.
 
     In a terminal you can accept, reject, skip or edit each one. With an ID it shows that
-    proposal whole, decided or not.
+    proposal in full, even if it has already been accepted or rejected.
 
     \b
     Examples:

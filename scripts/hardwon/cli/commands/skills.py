@@ -57,7 +57,7 @@ def skills(run: Invocation) -> None:
 @click.option("--replace", is_flag=True, help="Replace skills of the same name.")
 @invoked
 def add(run: Invocation, paths: tuple[Path, ...], replace: bool) -> None:
-    """Add your own skills, live at once: files, skill folders, or folders of those.
+    """Add your own skills, in force at once. Name files, skill folders, or folders of those.
 
     \b
     Example:
@@ -84,7 +84,7 @@ def add(run: Invocation, paths: tuple[Path, ...], replace: bool) -> None:
 @click.argument("prompt", nargs=-1, required=True)
 @invoked
 def match(run: Invocation, prompt: tuple[str, ...]) -> None:
-    """Show what a new session with this prompt would be handed, and why.
+    """Show which skills the agent would get in a new session with this prompt, and why.
 
     \b
     Example:
@@ -116,7 +116,7 @@ def _exported(run: Invocation, index: Index, names: list[str]) -> set[str]:
 
 def _when(skill: Skill, standing: list[str], exported: set[str]) -> str:
     if skill.name in exported:
-        return "left to Claude Code, which has it in .claude/skills"
+        return "loaded by Claude Code itself, from .claude/skills"
     if skill.agent or skill.name in standing:
         return f"when {skill.agent} starts" if skill.agent else "at session start"
     moments = ["on a matching prompt"]
@@ -138,6 +138,6 @@ def _describe(row: dict[str, Any]) -> list[str]:
 def _reason(row: dict[str, Any]) -> str:
     why = "every session starts with it"
     if row["via"] == "prompt":
-        why = f"the prompt says {', '.join(row['words'])} (score {row['score']}; 1 is enough)"
+        why = f"the prompt says {', '.join(row['words'])} (score {row['score']}; a match needs 1)"
     why += f"; only for {', '.join(row['only_models'])}" if row["only_models"] else ""
     return f"{style(row['name'], bold=True)}  {why}"

@@ -109,7 +109,7 @@ def _learning(facts: dict[str, Any], settings: Settings) -> str:
     if facts["paused"]:
         return f"paused, and so is recording: {how_to('resume')}"
     if facts["frozen"]:
-        return "frozen: hardwon thaw"
+        return "frozen, so no rule can change. To unlock: hardwon thaw"
     if not settings.learn:
         return f"off, so no model is called. To consent: {how_to('config learn true')}"
     return f"on, after {settings.idle_minutes:g} minutes of quiet; now {facts['worker']}"

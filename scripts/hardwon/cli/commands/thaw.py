@@ -9,11 +9,11 @@ from hardwon.store.freezing import set_frozen
 @click.command()
 @invoked
 def thaw(invocation: Invocation) -> None:
-    """Let a frozen memory change again.
+    """Unlock this project's rules after `freeze`, so that they can change again.
 
     \b
     Example:
       hardwon thaw
     """
     set_frozen(invocation.project, False)
-    invocation.answer({"frozen": False}, "Thawed: the memory can change again.")
+    invocation.answer({"frozen": False}, "Thawed: the rules can change again.")

@@ -23,10 +23,10 @@ Subject = RuleHistory | Proposal | Pattern
 @click.argument("words", nargs=-1, required=True, metavar="NAME")
 @invoked
 def why(invocation: Invocation, words: tuple[str, ...]) -> None:
-    """Show where a rule came from, how it was tested, and its record since.
+    """Show where a rule came from, how it was tested, and how it has done since.
 
     NAME is a skill (a retired one too), a specialist, `generalist`, `routing`, a pattern of the
-    wiki, or a proposal's id. Where two share a name, say which: skill/NAME, pattern/NAME.
+    wiki, or a proposal's id. If two have the same name, write skill/NAME or pattern/NAME.
 
     \b
     Examples:

@@ -6,11 +6,12 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from hardwon.base import locations, snapshots
 from hardwon.errors import HardwonError
 from hardwon.store.git import git
+from hardwon.store.trees import Listing as Listing
+from hardwon.store.trees import copy_blobs, list_tree, stage
 
 MAX_FILES = snapshots.MAX_FILES
 MAX_BYTES = snapshots.MAX_BYTES
@@ -27,15 +28,6 @@ _STARTS_PROGRAMS = re.compile(
 )
 # The commit's id is in the prompt, so it must not change from run to run.
 _DATES = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2025-01-01T00:00:00Z")
-
-
-class Blob(NamedTuple):
-    mode: str
-    id: str
-    size: int
-
-
-Listing = dict[str, Blob]
 
 
 def read_snapshot(store: Path, tree: str) -> Listing:
@@ -61,8 +53,8 @@ def create(copy: Path, store: Path, files: Listing, repository: Path, head: str)
     git(copy, "init", "--quiet", "--template=", "--initial-branch=main", "--object-format=sha1")
     (copy / ".git/info/attributes").write_text(_ATTRIBUTES)
     (copy / ".git/config").write_text(CONFIG)
-    _transfer(store, copy, files.values())
-    _stage(copy, files)
+    copy_blobs(store, copy, files.values())
+    stage(copy, files)
     git(copy, "checkout-index", "--all", "--index")
 
     committed, subject = files, b"Work so far"
@@ -71,7 +63,7 @@ def create(copy: Path, store: Path, files: Listing, repository: Path, head: str)
         with suppress(HardwonError):
             committed, subject = _fetch_head(copy, files, repository, head)
     if committed is not files:
-        _stage(copy, committed)
+        stage(copy, committed)
         git(copy, "update-index", "-q", "--refresh")
     tree = git(copy, "write-tree").decode().strip()
     commit = git(copy, "commit-tree", tree, input=subject, **_DATES).decode().strip()
@@ -82,7 +74,7 @@ def create(copy: Path, store: Path, files: Listing, repository: Path, head: str)
 def write(folder: Path, store: Path, files: Listing) -> None:
     """Put files of a snapshot into `folder`. git replaces any link in the way, and follows none."""
     places = {"GIT_WORK_TREE": str(folder), "GIT_INDEX_FILE": str(folder) + ".index"}
-    _stage(store, files, **places)
+    stage(store, files, **places)
     git(store, "checkout-index", "--all", "--force", input=None, **places)
 
 
@@ -104,23 +96,13 @@ def is_withheld(path: str) -> bool:
     return snapshots.is_key_file(path) or bool(_STARTS_PROGRAMS.search(path))
 
 
+def without_large(files: Listing) -> Listing:
+    """Those that a snapshot would not leave out for their size."""
+    return {path: blob for path, blob in files.items() if blob.size <= snapshots.MAX_FILE_BYTES}
+
+
 def _list(repository: Path, tree: str) -> Listing:
-    listed = git(
-        repository,
-        "ls-tree",
-        "-rlz",
-        "--full-tree",
-        "--end-of-options",
-        tree,
-        GIT_NO_LAZY_FETCH="1",
-    )
-    files = {}
-    for line in os.fsdecode(listed).split("\0")[:-1]:
-        details, _, path = line.partition("\t")
-        mode, kind, id, size = details.split()
-        if kind == "blob" and not is_withheld(path):
-            files[path] = Blob(mode, id, int(size) if size.isdigit() else 0)
-    return files
+    return {p: blob for p, blob in list_tree(repository, tree).items() if not is_withheld(p)}
 
 
 def _excess(files: Listing) -> str:
@@ -132,26 +114,11 @@ def _excess(files: Listing) -> str:
 
 def _fetch_head(copy: Path, files: Listing, repository: Path, head: str) -> tuple[Listing, bytes]:
     # What a snapshot leaves out for its size would otherwise show as deleted.
-    listed = _list(repository, head).items()
-    committed = {path: blob for path, blob in listed if blob.size <= snapshots.MAX_FILE_BYTES}
+    committed = without_large(_list(repository, head))
     if excess := _excess(committed):
         raise HardwonError(excess)
-    _transfer(repository, copy, {*committed.values()} - {*files.values()})
+    copy_blobs(repository, copy, {*committed.values()} - {*files.values()})
     return committed, git(repository, "log", "-1", "--no-show-signature", "--format=%s", head)
-
-
-def _transfer(source: Path, copy: Path, blobs: Iterable[Blob]) -> None:
-    """Through a pipe, because packing into a file starts with a temporary one in the source."""
-    if ids := "".join(f"{blob.id}\n" for blob in blobs):
-        options = ("--stdout", "--quiet", "--window=0")
-        pack = git(source, "pack-objects", *options, input=ids.encode(), GIT_NO_LAZY_FETCH="1")
-        git(copy, "index-pack", "--stdin", input=pack)
-
-
-def _stage(repository: Path, files: Listing, **places: str) -> None:
-    lines = "".join(f"{blob.mode} {blob.id}\t{path}\0" for path, blob in files.items())
-    git(repository, "read-tree", "--empty", input=None, **places)
-    git(repository, "update-index", "-z", "--index-info", input=os.fsencode(lines), **places)
 
 
 def _personal_ignores(repository: Path) -> bytes:

@@ -1,12 +1,64 @@
-"""Letting go of snapshots. Hooks take them, through `base/snapshots.py`."""
+"""Listing, building and dropping git trees. Hooks take snapshots through `base/snapshots.py`."""
 
+import os
+import tempfile
 from collections.abc import Iterable
-
-from filelock import FileLock
+from pathlib import Path
+from typing import NamedTuple
 
 from hardwon.base.snapshots import lock_path
 from hardwon.store.git import git
+from hardwon.store.locks import LazyLock
 from hardwon.store.project import Project
+
+
+class Blob(NamedTuple):
+    mode: str
+    id: str
+    size: int
+
+
+Listing = dict[str, Blob]
+
+
+def list_tree(repository: Path, tree: str) -> Listing:
+    options = ("-rlz", "--full-tree", "--end-of-options")
+    listed = git(repository, "ls-tree", *options, tree, GIT_NO_LAZY_FETCH="1")
+    files = {}
+    for line in os.fsdecode(listed).split("\0")[:-1]:
+        details, _, path = line.partition("\t")
+        mode, kind, id, size = details.split()
+        if kind == "blob":
+            files[path] = Blob(mode, id, int(size) if size.isdigit() else 0)
+    return files
+
+
+def write_blob(repository: Path, content: bytes, executable: bool) -> Blob:
+    id = git(repository, "hash-object", "-w", "--stdin", input=content).decode().strip()
+    return Blob("100755" if executable else "100644", id, len(content))
+
+
+def write_tree(repository: Path, files: Listing) -> str:
+    """Returns the tree's id. The repository's own index is left alone."""
+    with tempfile.TemporaryDirectory() as folder:
+        index = os.path.join(folder, "index")
+        stage(repository, files, GIT_INDEX_FILE=index)
+        return git(repository, "write-tree", GIT_INDEX_FILE=index).decode().strip()
+
+
+def stage(repository: Path, files: Listing, **places: str) -> None:
+    """Make the index hold `files`, and nothing else."""
+    lines = "".join(f"{blob.mode} {blob.id}\t{path}\0" for path, blob in files.items())
+    git(repository, "read-tree", "--empty", input=None, **places)
+    git(repository, "update-index", "-z", "--index-info", input=os.fsencode(lines), **places)
+
+
+def copy_blobs(source: Path, target: Path, blobs: Iterable[Blob]) -> None:
+    """Through a pipe, because packing into a file starts with a temporary one in the source."""
+    if ids := "".join(f"{blob.id}\n" for blob in blobs):
+        options = ("--stdout", "--quiet", "--window=0")
+        pack = git(source, "pack-objects", *options, input=ids.encode(), GIT_NO_LAZY_FETCH="1")
+        git(target, "index-pack", "--stdin", input=pack)
 
 
 def snapshot_refs(project: Project, prefix: str) -> list[str]:
@@ -19,7 +71,7 @@ def drop_snapshots(project: Project, refs: Iterable[str]) -> None:
     """Delete the refs, and with them every file content that no other snapshot holds."""
     if not (project.snapshots / "HEAD").exists():
         return
-    with FileLock(lock_path(project.snapshots)):
+    with LazyLock(Path(lock_path(project.snapshots)))():
         commands = "".join(f"delete {ref}\n" for ref in refs)
         git(project.snapshots, "update-ref", "--stdin", input=commands.encode())
         # An index would go on naming objects that are about to be pruned.

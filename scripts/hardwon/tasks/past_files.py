@@ -4,7 +4,6 @@ The user's repository is only read. What a task needs of it is copied into `snap
 """
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, partial
@@ -17,6 +16,7 @@ from hardwon.sandbox import working_copy
 from hardwon.sandbox.workspace import Start
 from hardwon.store.git import git
 from hardwon.store.project import Project
+from hardwon.store.trees import copy_blobs, list_tree, write_blob, write_tree
 from hardwon.tasks.redo_edits import Changes, edited_file, inside, redo, shows
 from hardwon.tasks.task import Unusable
 from hardwon.traces.episodes import Episode
@@ -159,35 +159,20 @@ def _blob(repository: Path, tree: str, path: str) -> bytes | None:
 
 def _copy_commit(repository: Path, commit: str, store: Path) -> str:
     """A commit's files as a snapshot would hold them: without key files and very large ones."""
-    listed = working_copy.read_snapshot(repository, commit).items()
-    files = {path: blob for path, blob in listed if blob.size <= snapshots.MAX_FILE_BYTES}
+    files = working_copy.without_large(working_copy.read_snapshot(repository, commit))
     snapshots.create(store)
     ids = "".join(f"{blob.id}\n" for blob in files.values()).encode()
-    known = git(store, "cat-file", "--batch-check=%(objectname)", input=ids).splitlines()
-    if missing := b"".join(line.split()[0] + b"\n" for line in known if line.endswith(b"missing")):
-        options = ("--stdout", "--quiet", "--window=0")
-        pack = git(repository, "pack-objects", *options, input=missing, GIT_NO_LAZY_FETCH="1")
-        git(store, "unpack-objects", "-q", input=pack)
-    return _write_tree(store, "--empty", {p: f"{b.mode} {b.id}" for p, b in files.items()})
+    known = set(git(store, "cat-file", "--batch-check=%(objectname)", input=ids).splitlines())
+    copy_blobs(repository, store, (b for b in files.values() if b.id.encode() not in known))
+    return write_tree(store, files)
 
 
 def _changed(store: Path, tree: str, changes: Changes) -> str:
     if not changes:
         return tree
-    files = working_copy.read_snapshot(store, tree)
-    entries = dict.fromkeys(changes, f"0 {'0' * 40}")  # git's way of saying "remove".
+    files = list_tree(store, tree)
     for path, content in changes.items():
+        old = files.pop(path, None)
         if content is not None:
-            is_program = path in files and files[path].mode == "100755"
-            blob = git(store, "hash-object", "-w", "--stdin", input=content).decode().strip()
-            entries[path] = f"{'100755' if is_program else '100644'} {blob}"
-    return _write_tree(store, tree, entries)
-
-
-def _write_tree(store: Path, base: str, entries: dict[str, str]) -> str:
-    lines = os.fsencode("".join(f"{entry}\t{path}\0" for path, entry in entries.items()))
-    with tempfile.TemporaryDirectory() as folder:
-        index = os.path.join(folder, "index")
-        git(store, "read-tree", base, GIT_INDEX_FILE=index)
-        git(store, "update-index", "-z", "--index-info", input=lines, GIT_INDEX_FILE=index)
-        return git(store, "write-tree", GIT_INDEX_FILE=index).decode().strip()
+            files[path] = write_blob(store, content, bool(old and old.mode == "100755"))
+    return write_tree(store, files)

@@ -1,13 +1,13 @@
 """A suite's entries as the gate's tasks, with their files saved as git trees."""
 
-import os
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
 from hardwon.base import snapshots
 from hardwon.errors import HardwonError
 from hardwon.sandbox import allowlist, working_copy
 from hardwon.sandbox.workspace import Check, Start
-from hardwon.store.git import git
+from hardwon.store.trees import write_blob, write_tree
 from hardwon.tasks.checks import TEST_FILES, named_files
 from hardwon.tasks.task import Task
 from hardwon.training.suite import BadSuite, Split, Suite, SuiteTask
@@ -77,41 +77,26 @@ class _Trees:
     def __init__(self, suite: Suite, store: Path) -> None:
         self._suite, self._store = suite, store
         self._made: dict[str, str] = {}
-        self._listed: dict[str, working_copy.Listing] = {}
+        self.files = cache(partial(working_copy.read_snapshot, store))
+        self.joined = cache(self._join)
         snapshots.create(store)
 
     def of(self, files: str | dict[str, str]) -> str:
+        """`files` names a folder, or gives each file's text by its path."""
         if (key := repr(files)) not in self._made:
             if isinstance(files, str) and files:
                 self._made[key] = snapshots.take(self._store, self._suite.folder(files))
             else:
-                written = files.items() if isinstance(files, dict) else []
-                blobs = {str(PurePosixPath(path)): self._blob(text) for path, text in written}
-                self._made[key] = self._tree(blobs)
+                self._made[key] = self._write(files if isinstance(files, dict) else {})
         return self._made[key]
 
-    def files(self, tree: str) -> working_copy.Listing:
-        if tree not in self._listed:
-            self._listed[tree] = working_copy.read_snapshot(self._store, tree)
-        return self._listed[tree]
+    def _write(self, texts: dict[str, str]) -> str:
+        blobs = {
+            str(PurePosixPath(path)): write_blob(self._store, text.encode(), text.startswith("#!"))
+            for path, text in texts.items()
+        }
+        return write_tree(self._store, blobs)
 
-    def joined(self, under: str, over: str) -> str:
-        if self.files(over) and under + over not in self._made:
-            self._made[under + over] = self._tree(self.files(under) | self.files(over))
-        return self._made.get(under + over, under)
-
-    def _blob(self, text: str) -> working_copy.Blob:
-        id = git(self._store, "hash-object", "-w", "--stdin", input=text.encode(), GIT_DIR=".")
-        return working_copy.Blob(
-            "100755" if text.startswith("#!") else "100644", id.decode()[:40], 0
-        )
-
-    def _tree(self, files: working_copy.Listing) -> str:
-        index = self._store / f"new-{os.urandom(8).hex()}"
-        places = {"GIT_DIR": ".", "GIT_INDEX_FILE": str(index)}
-        lines = os.fsencode("".join(f"{b.mode} {b.id}\t{path}\0" for path, b in files.items()))
-        try:
-            git(self._store, "update-index", "-z", "--index-info", input=lines, **places)
-            return git(self._store, "write-tree", input=None, **places).decode().strip()
-        finally:
-            index.unlink(missing_ok=True)
+    def _join(self, under: str, over: str) -> str:
+        added = self.files(over)
+        return write_tree(self._store, self.files(under) | added) if added else under

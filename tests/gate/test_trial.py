@@ -70,7 +70,7 @@ def test_a_recorded_session_earns_checked_and_a_later_one_carries_it_on_to_bette
     world.model.script = obedient
     checked = gate(world, lesson(world, seen=seen))
     assert (checked.verdict, len(checked.pairs), checked.finished) == ("checked", 1, False)
-    assert "Proof needs 2 held-out tasks, and it has 0" in checked.reason
+    assert "Proof needs 2 held-out tasks" in checked.reason and "it has 0" in checked.reason
     (pair,) = checked.pairs
     assert pair.before.steps[0] == "./runtests (failed)" and pair.before.recurred
     assert (pair.after.steps[0], pair.after.delivered) == ("./check", ["run-tests"])
@@ -157,7 +157,7 @@ def test_a_run_that_its_dollar_cap_stops_is_no_result_and_is_not_paid_for_twice(
     world.model.script = agent(lambda told: FIX)
     poor = gate(world, lesson(world), limit_usd=0.02)
     assert (poor.verdict, len(world.model.requests)) == ("untested", 1)
-    assert "met its dollar cap" in poor.reason and "a larger one" in poor.reason
+    assert "its spending limit" in poor.reason and "a larger one" in poor.reason
 
     assert gate(world, lesson(world), limit_usd=0.02).pairs == []
     assert len(world.model.requests) == 1

@@ -100,8 +100,8 @@ def test_refusals_come_before_any_model_call(world):
     suite, emma = write_suite(world), "--schedule=emma"
     assert "config learn true" in refusal(suite, emma)
     world.configure(learn=True)
-    assert "the gate needs 2" in refusal(suite)
-    assert "--rounds belongs to WikiSkill" in refusal(suite, emma, "--rounds=2", code=2)
+    assert "testing an edit needs 2" in refusal(suite)
+    assert "--rounds applies only to" in refusal(suite, emma, "--rounds=2", code=2)
     world.hardwon("freeze")
     assert "frozen" in refusal(suite, emma)
     world.hardwon("thaw")

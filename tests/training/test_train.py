@@ -276,3 +276,15 @@ def test_a_replay_cannot_read_the_suite_even_inside_a_toolchain(world):
     seen = asked(world, "agent")[1].results[0]
     assert "START-FILE" in seen and "KIT-FILE" in seen
     assert "HIDDEN-CHECK" not in seen and "Tycho" not in seen
+
+
+def test_wikiskill_works_first_on_the_task_that_has_failed_most(world, train):
+    ada = iter(["hail Ada"])
+
+    def agent(request):
+        return say(next(ada, "Go away.") if guest_of(request) == "Ada" else "Go away.")
+
+    learns(world, page=None, failure_type="slip", agent=agent)
+    train(write_suite(world, train=["Ada", "Zoe"]), "--gate=paper", "--rounds=2")
+    diagnosed = {re.search(r"training task (\w+)", r.text)[1] for r in asked(world, "diagnosis")}
+    assert diagnosed == {"Zoe"}

@@ -12,7 +12,7 @@ from hardwon.errors import CannotSpend, HardwonError, ModelUnavailable, Yielded
 from hardwon.gate import cost
 from hardwon.gate.experiment import Experiment, choose_tasks
 from hardwon.gate.scoring import score
-from hardwon.gate.verdict import MAX_PAIRS, TASKS_NEEDED, Candidate, judge, next_task
+from hardwon.gate.verdict import MAX_PAIRS, TASKS_NEEDED, Candidate, judge, next_task, run_pairs
 from hardwon.mistakes.survey import read_survey
 from hardwon.proposals.trial_record import Pair, Trial
 from hardwon.sandbox.self_test import run_check, sandbox_fault
@@ -72,31 +72,32 @@ def run_trial(
     model = experiment.model or usual_model(project)
     ready: set[Candidate] = set()
     unpaid = unusable = ""
-    while candidate := next_task(pairs, list(tasks)):
+
+    def run(candidate: Candidate) -> Pair | None:
+        nonlocal unpaid, unusable
         task = tasks[candidate]
         try:
             with ExitStack() as stack:
                 reserved = _reserve(stack, runner, task, model, pairs)
-                if candidate not in ready and (fault := _preflight(runner, project, task)):
+                fault = "" if candidate in ready else task_fault(project, task, runner.should_yield)
+                if fault:
                     unusable = unusable or f"The task '{task.name}' cannot be used. {fault}"
                     del tasks[candidate]
-                    continue
+                    return None
                 ready.add(candidate)
-                pair = _run_pair(runner, reserved, project, experiment, task, model, len(pairs))
+                return _run_pair(runner, reserved, project, experiment, task, model, len(pairs))
         except _CutShort as stopped:
             _expect_more(runner, project, task, model, stopped.usd)
-            notes.append(f"A run of '{task.name}' met its dollar cap, so its pair is not counted.")
-            continue
+            notes.append(f"A run of '{task.name}' hit its spending limit, so it does not count.")
         except CannotSpend as error:
             unpaid = str(error)
+            del tasks[candidate]
             # Cheaper tasks go on, but not past a loss that has yet to be looked into.
             if next((p.gain < 0 for p in reversed(pairs) if p.task == task.name), False):
-                break
-            del tasks[candidate]
-            continue
-        role = {"held_out": candidate.held_out, "guard": candidate.guard}
-        pairs.append(pair.model_copy(update=role))
-        on_pair(so_far())
+                tasks.clear()
+        return None
+
+    run_pairs(pairs, tasks, run, lambda: on_pair(so_far()))
     if not judge(pairs).finished:
         notes += filter(None, [unusable, unpaid])
         if not unpaid and (pairs or not unusable):
@@ -126,8 +127,7 @@ def _reserve(
     stack: ExitStack, runner: Runner, task: Task, model: str, pairs: list[Pair]
 ) -> list[LedgerEntry]:
     """Both runs at once, and alike. Twice the need if there is room, so that none is cut short."""
-    settings = runner.home.settings().replay
-    usd = cost.reservation_usd(cost.expected_usd(task, model, settings, pairs))
+    usd = cost.reservation_usd(cost.expected_usd(task, model, runner.home.settings().replay, pairs))
     try:
         return stack.enter_context(runner.reserve("replay", 2 * usd, 2 * usd))
     except CannotSpend:
@@ -144,17 +144,17 @@ def _expect_more(runner: Runner, project: Project, task: Task, model: str, usd: 
                 write_record(files, task_path(task.name), stored)
 
 
-def _preflight(runner: Runner, project: Project, task: Task) -> str:
+def task_fault(project: Project, task: Task, should_yield: Callable[[], bool]) -> str:
     """Why the task cannot be run today, if so: snapshots expire, and dependencies change."""
     try:
         check = task.check or Check(command="true")
-        result = run_check(project, task.start, check, runner.should_yield)
+        result = run_check(project, task.start, check, should_yield)
         if task.check:
             require_red(task.start, check, result)
         if check.tree and task.session:
             # With today's packages the check may fail whatever the agent does.
             end = task.start.model_copy(update={"tree": check.tree})
-            require_green(check, run_check(project, end, check, runner.should_yield))
+            require_green(check, run_check(project, end, check, should_yield))
     except (ModelUnavailable, Yielded):
         raise
     except HardwonError as error:
@@ -226,8 +226,9 @@ def _waiting_for(
         return f"There is no task to replay. {_why_none(project, experiment)}{_ADD_TASKS}"
     held_out = sum(task.held_out for task in tasks)
     if held_out < TASKS_NEEDED:
-        return f"Proof needs {TASKS_NEEDED} held-out tasks, and it has {held_out}. {_ADD_TASKS}"
-    return f"More runs of these tasks would not change that. {_ADD_TASKS}"
+        needed = f"{TASKS_NEEDED} held-out tasks (ones that the edit was not written from)"
+        return f"Proof needs {needed}, and it has {held_out}. {_ADD_TASKS}"
+    return f"More runs of these tasks would not change the verdict. {_ADD_TASKS}"
 
 
 def _why_none(project: Project, experiment: Experiment) -> str:
@@ -240,4 +241,5 @@ def _why_none(project: Project, experiment: Experiment) -> str:
     # What follows the colon quotes a session, and a verdict outlives one that is forgotten.
     why, _, details = found[-1].partition(": ")
     more = " (`hardwon tasks --dropped` says more)" * bool(details)
-    return f"The last episode with this mistake made none. {why.rstrip('.')}{more}. "
+    opening = "Hardwon could not make one from the last time that this mistake was made."
+    return f"{opening} {why.rstrip('.')}{more}. "

@@ -6,7 +6,7 @@ probability 4.8%, so the verdict may be consulted after every pair. All other ru
 sooner or ask for more, and cannot raise that figure.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from hardwon.proposals.trial_record import Pair, Trial, Verdict
@@ -143,6 +143,22 @@ def judge(pairs: Sequence[Pair]) -> Trial:
     tally = _Tally(pairs)
     verdict, reason = tally.decision or tally.so_far()
     return Trial(verdict=verdict, reason=reason, pairs=list(pairs), finished=bool(tally.decision))
+
+
+def run_pairs(
+    pairs: list[Pair],
+    tasks: Collection[Candidate],
+    run: Callable[[Candidate], Pair | None],
+    on_pair: Callable[[], None] = lambda: None,
+) -> None:
+    """Add to `pairs` until no run could change the verdict.
+
+    `run` returns None if it got no result. It may then take tasks out of `tasks`.
+    """
+    while task := next_task(pairs, list(tasks)):
+        if pair := run(task):
+            pairs.append(pair.model_copy(update={"held_out": task.held_out, "guard": task.guard}))
+            on_pair()
 
 
 def next_task(pairs: Sequence[Pair], tasks: Sequence[Candidate]) -> Candidate | None:

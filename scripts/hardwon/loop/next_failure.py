@@ -1,6 +1,7 @@
 """Which failure a round works on, and what has been tried against each."""
 
 from hardwon.memory.agents import read_specialists
+from hardwon.mistakes.groups import entries
 from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.survey import Survey
 from hardwon.proposals.failure import Failure
@@ -16,11 +17,19 @@ from hardwon.wiki.pages import Pattern, read_patterns
 _EPISODES = 6
 
 
-def next_failure(
-    project: Project, files: Files, survey: Survey, levels: frozenset[Level] = ALL_LEVELS
+def next_failure(project: Project, files: Files, survey: Survey) -> Failure | None:
+    return choose_failure(project, files, survey.mistakes, ALL_LEVELS, survey)
+
+
+def choose_failure(
+    project: Project,
+    files: Files,
+    mistakes: list[Mistake],
+    levels: frozenset[Level],
+    survey: Survey | None = None,
 ) -> Failure | None:
     """The failure with evidence that the proposer has not weighed: noted first, then costliest."""
-    groups = survey.groups()
+    groups = entries([mistake for mistake in mistakes if not mistake.noise])
     ranks = {id: (not g.is_noted, rank) for rank, g in enumerate(groups) for id in g.ids}
     patterns = [
         pattern
@@ -30,7 +39,7 @@ def next_failure(
     last = (True, len(ranks))
     patterns.sort(key=lambda p: min((ranks.get(id, last) for id in p.mistakes), default=last))
     for pattern in patterns:
-        failure = failure_of(project, files, survey, pattern, levels)
+        failure = failure_of(project, files, mistakes, pattern, levels, survey)
         if failure and not failure.options.exhausted:
             undecided = any(earlier.status == "pending" for earlier in failure.options.earlier)
             if not undecided:
@@ -41,12 +50,13 @@ def next_failure(
 def failure_of(
     project: Project,
     files: Files,
-    survey: Survey,
+    mistakes: list[Mistake],
     pattern: Pattern,
-    levels: frozenset[Level] = ALL_LEVELS,
+    levels: frozenset[Level],
+    survey: Survey | None = None,
 ) -> Failure | None:
     """None if the traces no longer show the mistake that the page cites."""
-    everywhere = [m for m in survey.mistakes if m.id in pattern.mistakes]
+    everywhere = [m for m in mistakes if m.id in pattern.mistakes]
     cited = [m for m in everywhere if m.episode in pattern.episodes][-_EPISODES:]
     if not cited:
         return None

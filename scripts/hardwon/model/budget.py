@@ -106,7 +106,7 @@ class Ledger:
             available = self.balance().available_usd
             if sum(amounts) > available + 1e-9:
                 in_reach = sum(amounts) <= CARRY_OVER_DAYS * settings.daily_usd
-                fix = "More arrives tomorrow, or raise" if in_reach else "Raise"
+                fix = "Wait for tomorrow's allowance, or raise" if in_reach else "Raise"
                 raise CannotSpend(
                     f"The budget has ${available:.2f} left, and the next step may cost "
                     f"${sum(amounts):.2f}. {fix} `daily_usd`."

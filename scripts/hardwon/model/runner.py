@@ -88,6 +88,7 @@ class Runner:
         self.home = home
         self.ledger = Ledger(home)
         self.should_yield = should_yield
+        self.models: dict[Role, str] = {}  # These take the place of the ones in the settings.
         self.spent_usd = 0.0
         self.tokens = 0
         self._project = project
@@ -120,6 +121,7 @@ class Runner:
         if self.should_yield():
             raise Yielded("Stopped, because you started working again.")
         settings = self.home.settings().role(role)
+        settings = replace(settings, model=self.models.get(role, settings.model))
         run = Run()
         cost = reserved.usd  # What a run that was cut off is charged: its real cost is unknown.
         try:

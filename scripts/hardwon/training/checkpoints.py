@@ -9,11 +9,13 @@ import shutil
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
+from pydantic_core import to_json
 
 from hardwon.base import index_file, locations
 from hardwon.errors import HardwonError
@@ -24,6 +26,7 @@ from hardwon.store.files import Files
 from hardwon.store.freezing import ensure_thawed
 from hardwon.store.project import Project
 from hardwon.store.settings import Settings
+from hardwon.tasks.task import Task
 from hardwon.training.plan import Plan
 from hardwon.training.suite_tasks import Tasks
 
@@ -54,7 +57,7 @@ class TrainingStore:
         self._beginning = folder / "beginning.json"
         self._first_memory = folder / "first-memory"
 
-    @property
+    @cached_property
     def beginning(self) -> Beginning:
         return self.read(self._beginning, Beginning)
 
@@ -83,7 +86,7 @@ class TrainingStore:
             return kind.model_validate_json(file.read_bytes())
         except ValidationError as error:
             raise HardwonError(
-                f"{file} is damaged, or from a newer Hardwon. `--restart` begins the training anew."
+                f"{file} is damaged, or a newer Hardwon wrote it. Add `--restart` to start again."
             ) from error
 
     def begin(self, plan: Plan, settings: Settings, again: bool) -> None:
@@ -113,28 +116,37 @@ def open_training_store(
     project: Project, name: str, tasks: Tasks, plan: Plan, settings: Settings, restart: bool
 ) -> Iterator[TrainingStore]:
     """The same tasks, plan and models open the same store, wherever the suite lies."""
-    # Anything new in here would part a training from the runs that it has paid for.
-    left_out: dict[str, Any] = {"start": {"private"}, "mistakes": True}
-    identity = [
-        [[task.model_dump_json(exclude=left_out) for task in split] for split in tasks.values()],
-        plan,
-    ]
-    roles = ", ".join(
-        role.key for role in (settings.maintainer, settings.proposer, settings.replay)
-    )
-    key = f"{repr(identity)[:-1]}, [{roles}]]"
-    folder = trees_folder(project).with_name(file_name(name, key))
-    lock = FileLock(f"{folder}.lock", timeout=0)
+    folder = trees_folder(project).with_name(file_name(name, _key(tasks, plan, settings)))
     try:
-        lock.acquire()
+        lock = FileLock(f"{folder}.lock").acquire(timeout=0)
     except Timeout as error:
         raise HardwonError("This training is running already. Wait for it, or stop it.") from error
-    try:
-        training_store = TrainingStore(project, folder)
-        training_store.begin(plan, settings, restart)
-        yield training_store
-    finally:
-        lock.release()
+    with lock:
+        store = TrainingStore(project, folder)
+        store.begin(plan, settings, restart)
+        yield store
+
+
+def _key(tasks: Tasks, plan: Plan, settings: Settings) -> str:
+    """Its spelling is fixed: any other would part a training from the runs that it has paid for."""
+    splits = [[_task_key(task) for task in split] for split in tasks.values()]
+    roles = f"{settings.maintainer.key}, {settings.proposer.key}, {settings.replay.key}"
+    return f"[{splits}, {plan.key}, [{roles}]]"
+
+
+def _task_key(task: Task) -> str:
+    """The values that a suite can set. The rest is constant, and is part of the fixed spelling."""
+    template = (
+        '{"version":1,"name":%s,"kind":"outcome","prompt":%s,'
+        '"start":{"tree":%s,"worktree":"","subfolder":"","head":"","setup":%s},"max_turns":%s,'
+        '"session":"","episode":"","at":0.0,"signatures":[],"check":%s,"answer":%s,'
+        '"steps":[],"detector":null,"mistake":null,"cut_short_usd":{}}'
+    )
+    fields = ("command", "protected", "editable", "tree", "seconds")
+    check = task.check and {name: getattr(task.check, name) for name in fields}
+    start = (task.start.tree, task.start.setup)
+    values = (task.name, task.prompt, *start, task.max_turns, check, task.answer)
+    return template % tuple(to_json(value).decode() for value in values)
 
 
 def file_name(text: str, identity: str = "") -> str:

@@ -11,7 +11,7 @@ from hardwon.proposals.trial_record import Trial, Verdict
 from hardwon.store.files import Files
 from hardwon.tasks.task import Task
 from hardwon.training.task_runs import Job, Outcome
-from hardwon.training.trainer import Trainer, pair
+from hardwon.training.trainer import Trainer, as_pair
 from hardwon.wiki.pages import read_patterns
 
 
@@ -20,10 +20,10 @@ def run(trainer: Trainer) -> str:
     tasks = trainer.tasks["train"]
     for number, task in enumerate(tasks, 1):
         stage = f"Task {number} of {len(tasks)}"
-        (outcome,) = trainer.play([Job(stage, "train", task)], f"{stage}: {task.name}")
+        (outcome,) = trainer.runner.play([Job(stage, "train", task)], f"{stage}: {task.name}")
         trainer.say(f"{stage}: {task.name} {'passed' if outcome.passed else 'failed'}.")
         _revise(trainer, stage, task, outcome)
-    return "Every training task has had its turn."
+    return "Training has ended, because it has been through every training task."
 
 
 def _revise(trainer: Trainer, task_stage: str, task: Task, outcome: Outcome) -> None:
@@ -47,8 +47,8 @@ def _revise(trainer: Trainer, task_stage: str, task: Task, outcome: Outcome) -> 
 def _failure(trainer: Trainer, outcome: Outcome, tried: list[str], files: Files) -> Failure | None:
     """Tasks may share a page, but each has its own revisions."""
     page = next(page for page in read_patterns(files) if outcome.episode in page.episodes)
-    project, levels = trainer.training_store.project, trainer.plan.open_levels
-    if not (failure := failure_of(project, files, trainer.survey(), page, levels)):
+    project, levels = trainer.store.project, trainer.plan.open_levels
+    if not (failure := failure_of(project, files, trainer.mistakes(), page, levels)):
         return None
     options = replace(failure.options, earlier=[find_proposal(files, id) for id in tried])
     return None if options.exhausted else replace(failure, options=options)
@@ -59,19 +59,19 @@ def _test(trainer: Trainer, stage: str, task: Task, edit: Proposal, failed: Outc
     # Hooks hand over every other level. A specialist takes part only if it is called.
     is_specialist = edit.level == "specialist"
     advice = f"Delegate this task to the subagent `{edit.name}`." * is_specialist
-    (outcome,) = trainer.play([Job(stage, "train", task, edit, advice=advice)], stage)
+    (outcome,) = trainer.runner.play([Job(stage, "train", task, edit, advice=advice)], stage)
     verdict: Verdict = "inconclusive"
     if not outcome.used(edit):
         reason = f"The run of '{task.name}' never used it: its description does not match the task."
     elif not outcome.passed:
-        reason = f"The task '{task.name}' still failed with it."
+        reason = f"The task '{task.name}' still failed with this edit."
     else:
         verdict = "checked"
-        told = ", told to delegate to it" * is_specialist
+        told = " when the agent was told to delegate to it" * is_specialist
         reason = (
-            f"The task '{task.name}' failed without it, and then passed with it{told}. "
-            "That is one run each, on the task that prompted it, so it is not proved."
+            f"The task '{task.name}' failed without this edit, and then passed with it{told}. "
+            "That is only one run each way, on the task that it was written for, so it is no proof."
         )
-    trial = Trial(verdict=verdict, reason=reason, pairs=[pair(edit, failed, outcome)])
-    trainer.rule_on(edit, trial, kept=verdict == "checked")
+    trial = Trial(verdict=verdict, reason=reason, pairs=[as_pair(edit, failed, outcome)])
+    trainer.keep_or_drop(edit, trial, kept=verdict == "checked")
     return outcome

@@ -29,5 +29,15 @@ class Plan:
     model: str = ""
 
     @property
+    def key(self) -> str:
+        """Paid runs are stored under this. Add a new field only where it is not at its default."""
+        return (
+            f"Plan(schedule={self.schedule!r}, rounds={self.rounds}, gate={self.gate!r}, "
+            f"proposer_wiki={self.proposer_wiki}, agent_wiki={self.agent_wiki}, "
+            f"levels={self.levels!r}, routing={self.routing}, all_skills={self.all_skills}, "
+            f"model={self.model!r})"
+        )
+
+    @property
     def open_levels(self) -> frozenset[Level]:
         return _LEVELS[self.levels] if self.routing else _LEVELS[self.levels] - {"routing"}

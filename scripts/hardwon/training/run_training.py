@@ -2,48 +2,32 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
 
-from hardwon.errors import HardwonError, ModelUnavailable, Yielded
+from hardwon.errors import HardwonError
+from hardwon.gate.trial import task_fault
 from hardwon.gate.verdict import TASKS_NEEDED
-from hardwon.sandbox.self_test import run_check, sandbox_fault
-from hardwon.sandbox.workspace import Check
-from hardwon.store.home import Home
+from hardwon.sandbox.self_test import sandbox_fault
 from hardwon.store.project import Project
-from hardwon.tasks.checks import require_red
 from hardwon.tasks.task import Task
 from hardwon.text import count, one_line
 from hardwon.training import emma, wikiskill
-from hardwon.training.checkpoints import TrainingStore
 from hardwon.training.plan import Plan
 from hardwon.training.results import Gain, Result, Score
 from hardwon.training.suite import BadSuite, Suite
 from hardwon.training.suite_tasks import Tasks
-from hardwon.training.task_runs import Job, TrainingRunner, in_parallel
+from hardwon.training.task_runs import Job, Show, TrainingRunner, in_parallel
 from hardwon.training.to_review import deliver, learned
 from hardwon.training.trainer import Done, Trainer
-
-
-@dataclass(frozen=True)
-class RunOptions:
-    """What may change from one command to the next without making it another training."""
-
-    jobs: int
-    budget_usd: float
-    repeats: int
-    test_model: str
 
 
 def require_validation(suite: Suite, plan: Plan) -> None:
     needed = 0 if plan.schedule == "emma" else 1 if plan.gate == "paper" else TASKS_NEEDED
     if (found := len(suite.entries["validation"])) < needed:
-        cause = f"it has {count(found, 'validation task')}, and the gate needs {needed}."
+        cause = f"it has {count(found, 'validation task')}, and testing an edit needs {needed}."
         raise BadSuite(suite.file, "", f"{cause} Add some, or use `--schedule emma`.")
 
 
-def require_red_checks(
-    project: Project, suite: Suite, tasks: Tasks, jobs: int, show: Callable[[int, int, str], None]
-) -> None:
+def require_red_checks(project: Project, suite: Suite, tasks: Tasks, jobs: int, show: Show) -> None:
     """Try each set-up and each check on untouched files. It calls no model."""
     stop, tried = threading.Event(), list[Task]()
     distinct = {
@@ -54,13 +38,8 @@ def require_red_checks(
     }
 
     def try_out(task: Task) -> None:
-        try:
-            check = task.check or Check(command="false")
-            require_red(task.start, check, run_check(project, task.start, check, stop.is_set))
-        except (ModelUnavailable, Yielded):
-            raise
-        except HardwonError as error:
-            raise BadSuite(suite.file, f"task '{one_line(task.name, 80)}'", str(error)) from error
+        if fault := task_fault(project, task, stop.is_set):
+            raise BadSuite(suite.file, f"task '{one_line(task.name, 80)}'", fault)
         tried.append(task)
         show(len(tried), len(distinct), "Trying the checks")
 
@@ -69,46 +48,47 @@ def require_red_checks(
 
 def require_sandbox() -> None:
     if fault := sandbox_fault():
-        raise HardwonError(f"Training runs its tasks in a sandbox, and none works here. {fault}")
+        raise HardwonError(
+            f"Training runs its tasks in a sandbox, and there is no working one here. {fault}"
+        )
 
 
 def train(
-    home: Home,
-    training_store: TrainingStore,
+    runner: TrainingRunner,
     suite: Suite,
     tasks: Tasks,
-    plan: Plan,
-    means: RunOptions,
+    repeats: int,
+    test_model: str,
     say: Callable[[str], None],
-    show: Callable[[int, int, str], None],
 ) -> Result:
+    store, plan = runner.store, runner.plan
+
     def check_suite(*_: object) -> Done:
-        require_red_checks(training_store.project, suite, tasks, means.jobs, show)
+        require_red_checks(store.project, suite, tasks, runner.jobs, runner.show)
         return Done()
 
-    training_store.step("Try the checks", Done, check_suite)
-    runner = TrainingRunner(home, training_store, plan, means.jobs, means.budget_usd)
+    store.step("Try the checks", Done, check_suite)
     # A schedule cannot show the test tasks to anyone, since it is not given them.
-    trainer = Trainer(training_store, runner, plan, tasks | {"test": []}, say, show)
+    trainer = Trainer(runner, tasks | {"test": []}, say)
     ended = emma.run(trainer) if plan.schedule == "emma" else wikiskill.run(trainer)
     say(ended)
-    training = list(trainer.outcomes.values())
+    training = list(runner.outcomes.values())
     training_usd = runner.learning_usd + sum(run.attempt.cost_usd for run in training)
 
-    runner.use_model(model := means.test_model or training_store.beginning.model)
-    arms = ["before", "after"] if learned(training_store) else ["before"]
+    model = runner.models["replay"] = test_model or store.beginning.model
+    arms = ["before", "after"] if learned(store) else ["before"]
     jobs = [
         Job(f"Test {number} {arm} on {model}", "test", task, untrained=arm == "before")
-        for number in range(means.repeats)
+        for number in range(repeats)
         for task in tasks["test"]
         for arm in arms
     ]
-    tests = trainer.play(jobs, "Running the test tasks")
+    tests = runner.play(jobs, "Running the test tasks")
     by_arm = [[run.attempt for run in tests[n :: len(arms)]] for n in range(len(arms))]
     before, after = (Score.of(by_arm[n], len(tasks["test"])) for n in (0, -1))
     overall = (
-        f"With all that was learned there, {after.passed} of {count(after.runs, 'test run')} "
-        f"passed on {tests[0].model}, against {before.passed} without."
+        f"With all of the training's edits, {after.passed} of {count(after.runs, 'test run')} "
+        f"passed on {tests[0].model}. Without them, {before.passed} passed."
     )
     return Result(
         suite=str(suite.file),
@@ -125,6 +105,6 @@ def train(
         runs=len(training) + len(tests),
         cost_usd=round(training_usd + sum(run.attempt.cost_usd for run in tests), 6),
         spent_now_usd=round(runner.spent_usd, 6),
-        lessons=deliver(training_store, suite.name, plan.all_skills, overall),
-        folder=str(training_store.project.path),
+        lessons=deliver(store, suite.name, plan.all_skills, overall),
+        folder=str(store.project.path),
     )

@@ -154,7 +154,7 @@ def _require_plain(file: Path, text: str) -> None:
     for event in yaml.parse(text, _LOADER):
         line = f"line {event.start_mark.line + 1}" if event.start_mark else ""
         if isinstance(event, yaml.AliasEvent):
-            raise BadSuite(file, line, "aliases are not read. Use `defaults`, or quote the `*`.")
+            raise BadSuite(file, line, "a suite cannot use aliases. Use `defaults`, or quote `*`.")
         if isinstance(event, yaml.NodeEvent) and open_ and (items := open_[-1]) is not None:
             items.append(value := getattr(event, "value", None))
             if len(items) % 2:
@@ -165,20 +165,20 @@ def _require_plain(file: Path, text: str) -> None:
             open_.append([] if isinstance(event, yaml.MappingStartEvent) else None)
             keys.append(set())
             if len(open_) > _MAX_DEPTH:
-                raise BadSuite(file, line, "it is nested deeper than any suite is.")
+                raise BadSuite(file, line, "it is nested too deeply to be a suite.")
         elif isinstance(event, yaml.CollectionEndEvent):
             del open_[-1], keys[-1]
 
 
 def _fields(file: Path, where: str, value: object, known: list[str]) -> dict[str, Any]:
     if not isinstance(value, dict):
-        raise BadSuite(file, where, f"it must have fields, out of {', '.join(known)}.")
+        raise BadSuite(file, where, f"it must have fields, chosen from {', '.join(known)}.")
     fields = {}
     for written, item in value.items():
         name = written.strip().lower().replace("-", "_")
         if name not in known:
             close = difflib.get_close_matches(name, known, n=1)
-            hint = f"Did you mean `{close[0]}`?" if close else f"There are {', '.join(known)}."
+            hint = f"Did you mean `{close[0]}`?" if close else f"Choose from {', '.join(known)}."
             raise BadSuite(file, where, f"there is no field `{one_line(written, 60)}`. {hint}")
         if name in fields:
             raise BadSuite(file, where, f"`{name}` is given twice. Keep one.")
@@ -240,10 +240,10 @@ def _require_sound_folders(suite: Suite) -> None:
     starts, hidden = suite.folders("files"), suite.folders("check_files")
     for folder, entry in (starts | hidden).items():
         if not folder.is_dir():
-            cause = f"there is no folder {folder}. Give a folder's path from the suite's file."
+            cause = f"there is no folder {folder}. Give its path relative to the suite's file."
             raise BadSuite(suite.file, entry.label, cause)
     for secret in (suite.file, *hidden):
         for folder in (secret, *secret.parents):
             if folder in starts:
-                cause = f"its `files` hold {secret}, which the agent must not see. Move one."
+                cause = f"its `files` hold {secret}, which the agent must not see. Move it out."
                 raise BadSuite(suite.file, starts[folder].label, cause)

@@ -26,7 +26,7 @@ from hardwon.proposals.trial_record import Attempt
 from hardwon.store.files import Files
 from hardwon.store.freezing import ensure_thawed
 from hardwon.store.home import Home
-from hardwon.store.settings import Role, Settings
+from hardwon.store.settings import Role
 from hardwon.tasks.task import Task
 from hardwon.text import one_line, shorten
 from hardwon.traces.events import Subagent
@@ -36,10 +36,10 @@ from hardwon.training.suite import Split
 from hardwon.wiki.pages import read_patterns
 
 T = TypeVar("T")
-R = TypeVar("R")
+Show = Callable[[int, int, str], None]  # Runs done, out of how many, and what for.
 
-# A run is stopped at 70% of its reservation, which has to cover all of its turns.
-_HEADROOM = 1.5
+# What a run is expected to cost, as a share of one that takes all of its turns.
+_USUAL_SHARE = 0.75
 _WIKI_CHARACTERS = 20_000
 _CHECK_CHARACTERS = 260
 
@@ -79,45 +79,31 @@ class Outcome(BaseModel):
         )
 
 
-class _Home(Home):
-    """The user's settings, with the training's own model for replays."""
-
-    replay_model = ""
-
-    def settings(self) -> Settings:
-        settings = super().settings()
-        settings.replay.model = self.replay_model
-        return settings
-
-
 class TrainingRunner(Runner):
     """Runs the models of one training, and keeps its account over every time that it resumes."""
 
     def __init__(
-        self, home: Home, training_store: TrainingStore, plan: Plan, jobs: int, limit_usd: float
+        self, home: Home, store: TrainingStore, plan: Plan, jobs: int, limit_usd: float, show: Show
     ) -> None:
-        self._home, self._stop = _Home(home.path), threading.Event()
-        super().__init__(self._home, training_store.real.name, self._stop.is_set, limit_usd)
-        self._training_store, self._plan, self._jobs = training_store, plan, jobs
-        self._beginning = training_store.beginning
-        self.use_model(self._beginning.model)
-
-    def use_model(self, model: str) -> None:
-        self._home.replay_model = model
+        self._stop = threading.Event()
+        super().__init__(home, store.real.name, self._stop.is_set, limit_usd)
+        self.store, self.plan, self.jobs, self.show = store, plan, jobs, show
+        self.models["replay"] = store.beginning.model
+        self.outcomes: dict[str, Outcome] = {}  # By session.
 
     def run(
         self, role: Role, reserved: LedgerEntry, prompt: str, options: ClaudeAgentOptions
     ) -> Run:
         run = super().run(role, reserved, prompt, options)
         if role != "replay":
-            jsonl.append(str(self._training_store.spending), f"{run.cost_usd:.6f}\n".encode())
+            jsonl.append(str(self.store.spending), f"{run.cost_usd:.6f}\n".encode())
         return run
 
     @property
     def learning_usd(self) -> float:
-        return sum(map(float, locations.read_line(str(self._training_store.spending)).split()))
+        return sum(map(float, locations.read_line(str(self.store.spending)).split()))
 
-    def play(self, jobs: Sequence[Job], on_done: Callable[[int], None]) -> list[Outcome]:
+    def play(self, jobs: Sequence[Job], label: str) -> list[Outcome]:
         def waiting() -> list[Job]:
             return [job for job in jobs if not self._record(job).exists()]
 
@@ -125,10 +111,10 @@ class TrainingRunner(Runner):
 
         def work(job: Job) -> None:
             self._play(job)
-            on_done(next(ended))
+            self.show(next(ended), len(jobs), label)
 
-        on_done(next(ended))
-        for at_once in range(self._jobs, 0, -1):
+        self.show(next(ended), len(jobs), label)
+        for at_once in range(self.jobs, 0, -1):
             try:
                 in_parallel(work, waiting(), at_once, self._stop)
                 break
@@ -136,31 +122,32 @@ class TrainingRunner(Runner):
                 # Runs in flight hold more than they will spend, so fewer at once may still fit.
                 if at_once == 1:
                     raise
-        return [self._training_store.read(self._record(job), Outcome) for job in jobs]
+        outcomes = [self.store.read(self._record(job), Outcome) for job in jobs]
+        self.outcomes |= {outcome.session: outcome for outcome in outcomes}
+        return outcomes
 
     def _record(self, job: Job) -> Path:
-        return self._training_store.runs / f"{self._session(job)}.json"
+        return self.store.runs / f"{self._session(job)}.json"
 
     def _session(self, job: Job) -> str:
-        return file_name(f"suite-{job.task.name}", f"{self._beginning.id} {job.stage}")
+        return file_name(f"suite-{job.task.name}", f"{self.store.beginning.id} {job.stage}")
 
     def _play(self, job: Job, room: int = 1) -> None:
-        training_store, task = self._training_store, job.task
-        ensure_thawed(training_store.real)
-        usd = room * reservation_usd(task, self._home.replay_model)
-        with self.reserve("replay", usd) as (reserved,):
-            memory = (
-                training_store.first_memory()
-                if job.untrained
-                else Files(training_store.project.path)
-            )
+        store, task = self.store, job.task
+        ensure_thawed(store.real)
+        first = cost.FIRST_REQUEST_TOKENS + len(task.prompt) / 4
+        price = cost.prices(self.models["replay"])
+        usual_usd = _USUAL_SHARE * cost.run_usd(price, task.max_turns, first)
+        # It also caps the run, so it must not depend on how much of the budget is left.
+        with self.reserve("replay", room * cost.reservation_usd(usual_usd)) as (reserved,):
+            memory = store.first_memory() if job.untrained else Files(store.project.path)
             decisions.apply(memory, job.edit.changes if job.edit else [])
-            sees_wiki = self._plan.agent_wiki and job.split == "train"
+            sees_wiki = self.plan.agent_wiki and job.split == "train"
             run = replay(
-                *(self, reserved, training_store.project, task.start, task.prompt, memory),
+                *(self, reserved, store.project, task.start, task.prompt, memory),
                 check=task.check,
                 max_turns=task.max_turns,
-                all_skills=self._plan.all_skills,
+                all_skills=self.plan.all_skills,
                 extra_context=sections(_wiki(memory) if sees_wiki else "", job.advice),
             )
         if run.cut_short:  # No result. The budget ends the doubling.
@@ -179,40 +166,32 @@ class TrainingRunner(Runner):
         # The learning roles read `raw/`, so the other splits leave no trace there.
         if job.split == "train":
             lines = b"".join(jsonl.line(event.model_dump()) for event in run.trace.events)
-            locations.replace_file(
-                locations.trace_path(str(training_store.project.path), outcome.session), lines
-            )
+            path = locations.trace_path(str(store.project.path), outcome.session)
+            locations.replace_file(path, lines)
         locations.replace_file(str(self._record(job)), outcome.model_dump_json(indent=1).encode())
 
 
-def reservation_usd(task: Task, model: str) -> float:
-    """It also caps the run, so it must not depend on how much of the budget is left."""
-    first = cost.FIRST_REQUEST_TOKENS + len(task.prompt) / 4
-    return _HEADROOM * cost.run_usd(cost.prices(model), task.max_turns, first)
-
-
 def in_parallel(
-    work: Callable[[T], R], items: Sequence[T], jobs: int, stop: threading.Event
-) -> list[R]:
+    work: Callable[[T], None], items: Sequence[T], jobs: int, stop: threading.Event
+) -> None:
     """After an error the work in flight ends and no more begins. Ctrl-C sets `stop` as well."""
     errors: list[Exception] = []
 
-    def guarded(item: T) -> list[R]:
+    def guarded(item: T) -> None:
         try:
-            return [] if errors or stop.is_set() else [work(item)]
+            if not (errors or stop.is_set()):
+                work(item)
         except Exception as error:
             errors.append(error)
-            return []
 
     with ThreadPoolExecutor(jobs) as pool:
         try:
-            results = [result for found in pool.map(guarded, items) for result in found]
+            list(pool.map(guarded, items))
         except KeyboardInterrupt:
             stop.set()
             raise
     if errors:
         raise errors[0]
-    return results
 
 
 def _wiki(files: Files) -> str:

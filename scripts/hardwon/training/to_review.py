@@ -1,5 +1,6 @@
 """Handing what a training learned to the project's review: one proposal for each rule, once."""
 
+from functools import cache, partial
 from typing import Literal
 
 from pydantic import BaseModel
@@ -24,16 +25,14 @@ class Receipt(BaseModel):
     lessons: list[LearnedRule] = []
 
 
-def learned(training_store: TrainingStore) -> list[Proposal]:
-    return [p for p in read_proposals(training_store.project.files()) if p.status == "accepted"]
+def learned(store: TrainingStore) -> list[Proposal]:
+    return [p for p in read_proposals(store.project.files()) if p.status == "accepted"]
 
 
-def deliver(
-    training_store: TrainingStore, suite: str, all_skills: bool, overall: str
-) -> list[LearnedRule]:
+def deliver(store: TrainingStore, suite: str, all_skills: bool, overall: str) -> list[LearnedRule]:
     """`overall` says what all the rules together did on the test tasks."""
-    project, path = training_store.real, f"tasks/trained/{training_store.beginning.id}.json"
-    if not (edits := learned(training_store)):
+    project, path = store.real, f"tasks/trained/{store.beginning.id}.json"
+    if not (edits := learned(store)):
         return []
     theirs = without_exports(project.path, instruction_files(project.root))
     written = [rule.text for file in theirs for rule in rules(file)]
@@ -41,17 +40,15 @@ def deliver(
         if files.read(path) is not None:
             return read_record(files, path, Receipt).lessons
         ensure_thawed(project)
-        receipt, pages = Receipt(), dict[str, str]()
+        receipt, copy_page = Receipt(), cache(partial(_copy_page, store, files))
         for group in _by_rule(edits):
-            proposal = _as_one(training_store.first_memory(), group)
+            proposal = _as_one(store.first_memory(), group)
             proposal.trial = _trial(group, suite, _caveat(group, edits, all_skills), overall)
             # The level was checked against the failure's history, which only the training has.
             untyped = proposal.model_copy(update={"failure_type": None})
             refusal = guards.refusal(untyped, files, guards.GuardInputs(project_rules=written))
             if not refusal:
-                proposal.patterns = [
-                    _copy(training_store, files, n, pages) for n in proposal.patterns
-                ]
+                proposal.patterns = [copy_page(name) for name in proposal.patterns]
                 decisions.submit(files, proposal)
             receipt.lessons.append(
                 LearnedRule(
@@ -113,8 +110,8 @@ def _as_one(first: Files, group: list[Proposal]) -> Proposal:
 def _caveat(group: list[Proposal], edits: list[Proposal], all_skills: bool) -> str:
     """How the last test differed from accepting this one proposal, if it did."""
     differences = {
-        f", as the last of {len(group)} revisions, against the one before": len(group) > 1,
-        ", on top of other rules learned there": group != edits[: len(group)],
+        f", and only against the previous one of its {len(group)} revisions": len(group) > 1,
+        ", together with other rules from that training": group != edits[: len(group)],
         ", with every skill in the prompt": all_skills,
     }
     return "".join(words for words, applies in differences.items() if applies)
@@ -132,16 +129,12 @@ def _trial(group: list[Proposal], suite: str, caveat: str, overall: str) -> Tria
     )
 
 
-def _copy(training_store: TrainingStore, files: Files, name: str, copied: dict[str, str]) -> str:
+def _copy_page(store: TrainingStore, files: Files, name: str) -> str:
     """Put a page into the project's wiki, beside any of the same name. Returns its name there."""
-    if name not in copied:
-        page = next(
-            page for page in read_patterns(training_store.project.files()) if page.name == name
-        )
-        taken = {page.name for page in read_patterns(files)}
-        while page.name in taken:
-            page.name += "-2"
-        page.considered = len(page.episodes)
-        write_pattern(files, page)
-        copied[name] = page.name
-    return copied[name]
+    page = next(page for page in read_patterns(store.project.files()) if page.name == name)
+    taken = {page.name for page in read_patterns(files)}
+    while page.name in taken:
+        page.name += "-2"
+    page.considered = len(page.episodes)
+    write_pattern(files, page)
+    return page.name

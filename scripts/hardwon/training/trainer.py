@@ -1,7 +1,7 @@
 """What both schedules do: run tasks, and turn failed runs into pages, diagnoses and edits."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -12,7 +12,6 @@ from hardwon.errors import UnusableReply
 from hardwon.loop.next_failure import rule_record
 from hardwon.loop.round import correct
 from hardwon.mistakes.mistake import Cost, Mistake, Success, mistake_id
-from hardwon.mistakes.survey import Survey
 from hardwon.proposals import decisions
 from hardwon.proposals.failure import Failure
 from hardwon.proposals.proposal import Proposal, find_proposal, save
@@ -20,8 +19,7 @@ from hardwon.proposals.trial_record import Pair, Trial
 from hardwon.store.files import Files
 from hardwon.tasks.task import Task
 from hardwon.text import one_line
-from hardwon.training.checkpoints import TrainingStore, file_name
-from hardwon.training.plan import Plan
+from hardwon.training.checkpoints import file_name
 from hardwon.training.suite_tasks import Tasks
 from hardwon.training.task_runs import Job, Outcome, TrainingRunner
 from hardwon.wiki.cases import Case
@@ -45,41 +43,29 @@ class Done(BaseModel):
     version: Literal[1] = 1
 
 
-@dataclass
 class Trainer:
-    training_store: TrainingStore
-    runner: TrainingRunner
-    plan: Plan
-    tasks: Tasks
-    say: Callable[[str], None]
-    show: Callable[[int, int, str], None]  # Runs done, out of how many, and what for.
-    outcomes: dict[str, Outcome] = field(default_factory=dict)  # By session.
-
-    def play(self, jobs: Sequence[Job], label: str) -> list[Outcome]:
-        outcomes = self.runner.play(jobs, lambda done: self.show(done, len(jobs), label))
-        self.outcomes |= {outcome.session: outcome for outcome in outcomes}
-        return outcomes
+    def __init__(self, runner: TrainingRunner, tasks: Tasks, say: Callable[[str], None]) -> None:
+        self.runner, self.tasks, self.say = runner, tasks, say
+        self.store, self.plan = runner.store, runner.plan
 
     def retry(self, stage: str, correction: Correction) -> Outcome:
         """A slip earns another try with the revised plan. Nothing of it is stored."""
         advice = f"An earlier try at this task failed. Go about it so: {correction.revised_plan}"
         job = Job(stage, "train", self._task(correction.task), advice=advice)
-        (outcome,) = self.play([job], f"Retrying {correction.task}")
+        (outcome,) = self.runner.play([job], f"Retrying {correction.task}")
         result = "passed" if outcome.passed else "failed"
-        self.say(f"  {correction.task} was a slip. With a revised plan it {result}.")
+        self.say(f"  {correction.task} seemed a one-off failure. With a revised plan it {result}.")
         return outcome
 
-    def survey(self) -> Survey:
-        """The failed runs of training tasks, as the mistakes that everyday learning works on."""
-        seen = Survey(self.training_store.project, {})
-        runs = self.outcomes.values()
-        seen.mistakes = [_mistake(run) for run in runs if run.split == "train" and not run.passed]
-        return seen
+    def mistakes(self) -> list[Mistake]:
+        """The failed runs of training tasks, in the form that everyday learning works on."""
+        runs = self.runner.outcomes.values()
+        return [_mistake(run) for run in runs if run.split == "train" and not run.passed]
 
     def maintain(self, stage: str, outcomes: list[Outcome]) -> None:
         def work(files: Files, replies: Path) -> Done:
-            project, cases = self.training_store.project, [self._case(run) for run in outcomes]
-            self.show(0, 0, "Updating the wiki")
+            project, cases = self.store.project, [self._case(run) for run in outcomes]
+            self.runner.show(0, 1, "Updating the wiki")
             try:
                 maintain(
                     *(self.runner, project, files, cases),
@@ -93,16 +79,16 @@ class Trainer:
             write_index(files)
             return Done()
 
-        self.training_store.step(f"{stage}: maintain", Done, work)
+        self.store.step(f"{stage}: maintain", Done, work)
 
     def correct(self, stage: str, choose: Callable[[Files], Failure | None]) -> Correction:
         def work(files: Files, replies: Path) -> Correction:
             if not (failure := choose(files)):
                 return Correction()
-            self.show(0, 0, "Diagnosing and proposing")
+            self.runner.show(0, 1, "Diagnosing and proposing")
             spent_before = self.runner.spent_usd
             diagnosis, edit = correct(
-                *(self.runner, self.training_store.project, files),
+                *(self.runner, self.store.project, files),
                 replace(failure, expected_answers=self._answers(failure)),
                 with_wiki=self.plan.proposer_wiki,
                 reply_cache=replies,
@@ -110,16 +96,17 @@ class Trainer:
             if edit:
                 edit.cost_usd = self.runner.spent_usd - spent_before
                 decisions.submit(files, edit)
-            correction = Correction(task=self.outcomes[failure.mistake.session].task, edit=edit)
+            run = self.runner.outcomes[failure.mistake.session]
+            correction = Correction(task=run.task, edit=edit)
             if diagnosis and diagnosis.failure_type == "slip":
                 correction.revised_plan = mask(diagnosis.revised_plan.strip() or diagnosis.evidence)
             return correction
 
-        return self.training_store.step(f"{stage}: correct", Correction, work)
+        return self.store.step(f"{stage}: correct", Correction, work)
 
-    def rule_on(self, edit: Proposal, trial: Trial, kept: bool) -> None:
+    def keep_or_drop(self, edit: Proposal, trial: Trial, kept: bool) -> None:
         """Put the edit into the training's memory, or turn it down. A second call does nothing."""
-        project = self.training_store.project
+        project = self.store.project
         with project.change(f"Test {edit.id}") as files:
             stored = find_proposal(files, edit.id)
             if is_open := stored.status == "pending":
@@ -129,7 +116,7 @@ class Trainer:
                     decisions.decide(files, stored, "rejected", "gate", trial.reason)
         if is_open and kept:
             decisions.accept(project, edit.id, "gate")
-        self.say(f"  {'Kept' if kept else 'Dropped'} {title(edit)}. {trial.reason}")
+        self.say(f"  {'Kept' if kept else 'Dropped'} {_title(edit)}. {trial.reason}")
 
     def _task(self, name: str) -> Task:
         return next(task for task in self.tasks["train"] if task.name == name)
@@ -147,11 +134,11 @@ class Trainer:
             task.answer
             for task in self.tasks["train"]
             if len(task.answer) >= _TELLING_ANSWER
-            or mistake_id(signature(task.name)) in failure.pattern.mistakes
+            or mistake_id(_signature(task.name)) in failure.pattern.mistakes
         ]
 
 
-def pair(edit: Proposal, before: Outcome, after: Outcome) -> Pair:
+def as_pair(edit: Proposal, before: Outcome, after: Outcome) -> Pair:
     return Pair(
         task=after.task,
         held_out=after.split != "train",
@@ -163,19 +150,19 @@ def pair(edit: Proposal, before: Outcome, after: Outcome) -> Pair:
     )
 
 
-def title(edit: Proposal) -> str:
+def _title(edit: Proposal) -> str:
     named = {"generalist": "a habit", "routing": "a routing note"}
     return named.get(edit.level, f"the {edit.level} {edit.name}")
 
 
-def signature(task: str) -> str:
+def _signature(task: str) -> str:
     return f"suite task: {task}"
 
 
 def _mistake(run: Outcome) -> Mistake:
     return Mistake(
-        id=mistake_id(signature(run.task)),
-        signature=signature(run.task),
+        id=mistake_id(_signature(run.task)),
+        signature=_signature(run.task),
         kind="check",
         session=run.session,
         episode=run.episode,

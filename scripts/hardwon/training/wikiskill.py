@@ -2,15 +2,15 @@
 
 from collections import Counter
 
-from hardwon.gate.verdict import Candidate, judge, next_task
-from hardwon.loop.next_failure import next_failure
+from hardwon.gate.verdict import Candidate, judge, run_pairs
+from hardwon.loop.next_failure import choose_failure
 from hardwon.model.profile import profile
 from hardwon.proposals.failure import Failure
 from hardwon.proposals.proposal import Proposal
 from hardwon.proposals.trial_record import Pair, Trial
 from hardwon.store.files import Files
 from hardwon.training.task_runs import Job, Outcome
-from hardwon.training.trainer import Trainer, pair
+from hardwon.training.trainer import Trainer, as_pair
 
 
 def run(trainer: Trainer) -> str:
@@ -18,9 +18,7 @@ def run(trainer: Trainer) -> str:
     plan, read = trainer.plan, Counter[str]()
 
     def choose(files: Files) -> Failure | None:
-        return next_failure(
-            trainer.training_store.project, files, trainer.survey(), plan.open_levels
-        )
+        return choose_failure(trainer.store.project, files, trainer.mistakes(), plan.open_levels)
 
     best = _validate(trainer, "start")
     for number in range(1, plan.rounds + 1):
@@ -28,7 +26,7 @@ def run(trainer: Trainer) -> str:
             break
         stage = f"Round {number}"
         jobs = [Job(stage, "train", task) for task in trainer.tasks["train"]]
-        runs = trainer.play(jobs, f"{stage}: running the training tasks")
+        runs = trainer.runner.play(jobs, f"{stage}: running the training tasks")
         trainer.say(f"{stage}: {_score(runs)} of {len(runs)} training tasks passed.")
         if _score(runs) == len(runs):
             return "No training task fails any more, so there is nothing to learn from."
@@ -42,8 +40,9 @@ def run(trainer: Trainer) -> str:
         elif correction.task or not all(read[run.task] for run in runs if not run.passed):
             trainer.say("  No edit was proposed.")
         else:
-            return "Every failure has had all the revisions that it may have."
-    return "The validation score is perfect." if _score(best) == len(best) else "The rounds are up."
+            return "Training has ended, because no remaining failure may have another edit."
+    why = "the validation score is perfect" if _score(best) == len(best) else "no round is left"
+    return f"Training has ended, because {why}."
 
 
 def _sample(trainer: Trainer, runs: list[Outcome], read: Counter[str]) -> list[Outcome]:
@@ -65,17 +64,18 @@ def _by_the_verdict(
     ordered = sorted(trainer.tasks["validation"], key=lambda task: task.name not in failing)
     tasks = {Candidate(task.name, held_out=True): task for task in ordered}
     pairs: list[Pair] = []
-    while candidate := next_task(pairs, list(tasks)):
-        name = f"{stage}: pair {len(pairs) + 1}"
-        jobs = [
-            Job(f"{name} without", "validation", tasks[candidate]),
-            Job(f"{name} with", "validation", tasks[candidate], edit),
-        ]
-        pairs.append(pair(edit, *trainer.play(jobs, name)))
+
+    def run_pair(candidate: Candidate) -> Pair:
+        name, task = f"{stage}: pair {len(pairs) + 1}", tasks[candidate]
+        without = Job(f"{name} without", "validation", task)
+        with_edit = Job(f"{name} with", "validation", task, edit)
+        return as_pair(edit, *trainer.runner.play([without, with_edit], name))
+
+    run_pairs(pairs, tasks, run_pair)
     trial = judge(pairs)
     if not any(pair.reached for pair in pairs):
-        trial.reason += " The agent never got it: its description does not match the tasks."
-    trainer.rule_on(edit, trial, kept=trial.verdict == "better")
+        trial.reason += " The agent was never given the edit: its description matches no task."
+    trainer.keep_or_drop(edit, trial, kept=trial.verdict == "better")
     return _validate(trainer, stage) if trial.verdict == "better" else best
 
 
@@ -85,20 +85,20 @@ def _by_the_papers_rule(
     """Keep an edit if one run of each validation task beats the best score so far."""
     runs = _validate(trainer, stage, edit)
     kept = _score(runs) > _score(best)
-    pairs = [pair(edit, before, after) for before, after in zip(best, runs, strict=True)]
+    pairs = [as_pair(edit, before, after) for before, after in zip(best, runs, strict=True)]
     is_checked = kept and any(p.gain > 0 and p.reached for p in pairs)
     reason = (
-        f"It passed {_score(runs)} of {len(runs)} validation tasks, against {_score(best)} at best "
-        "before. The paper's rule goes by that alone, and makes no allowance for chance."
+        f"It passed {_score(runs)} of {len(runs)} validation tasks, and the best score before was "
+        f"{_score(best)}. `--gate paper` only compares the two, so a difference may be chance."
     )
     trial = Trial(verdict="checked" if is_checked else "inconclusive", reason=reason, pairs=pairs)
-    trainer.rule_on(edit, trial, kept)
+    trainer.keep_or_drop(edit, trial, kept)
     return runs if kept else best
 
 
 def _validate(trainer: Trainer, stage: str, edit: Proposal | None = None) -> list[Outcome]:
     jobs = [Job(stage, "validation", task, edit) for task in trainer.tasks["validation"]]
-    runs = trainer.play(jobs, "Running the validation tasks")
+    runs = trainer.runner.play(jobs, "Running the validation tasks")
     if not edit:
         trainer.say(f"Validation: {_score(runs)} of {len(runs)} passed.")
     return runs

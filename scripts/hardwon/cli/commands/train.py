@@ -41,10 +41,10 @@ def _number(name: str, default: int, most: int, help: str) -> Callable[[Command]
 
 @click.command()
 @click.argument("path", metavar="SUITE", type=click.Path(path_type=Path))
-@_choice("--schedule", ["wikiskill", "emma"], "Rounds with a gate, or one pass.")
+@_choice("--schedule", ["wikiskill", "emma"], "Learn in rounds, or in one pass over the tasks.")
 @_number("--rounds", ROUNDS, 100, "WikiSkill: at most this many rounds.")
-@_choice("--gate", ["sequential", "paper"], "WikiSkill: Hardwon's verdict, or the paper's rule.")
-@_choice("--levels", ["all", "skills+agents", "skills"], "Where corrections may go.")
+@_choice("--gate", ["sequential", "paper"], "WikiSkill: how to decide if an edit is kept.")
+@_choice("--levels", ["all", "skills+agents", "skills"], "Which kinds of rule may be learned.")
 @click.option("--routing/--no-routing", default=True, help="Learn and use routing notes.")
 @click.option(
     "--proposer-wiki/--no-proposer-wiki", default=True, help="Show the proposer the wiki."
@@ -86,7 +86,7 @@ def train(
     _require_sense(plan, limit)
     suite, project, settings = read_suite(path), run.project, run.home.settings()
 
-    from hardwon.training import run_training
+    from hardwon.training import run_training, task_runs  # They load the SDK.
 
     run_training.require_validation(suite, plan)
     project.create()
@@ -96,27 +96,19 @@ def train(
     run_training.require_sandbox()
     if not dry_run:
         _announce(run, suite, tasks, limit)
-    with progress("Trying the checks") as update:
-
-        def show(done: int, total: int, label: str) -> None:
-            update(done, total or 1, label)
-
+    with progress("Trying the checks") as show:
         if dry_run:
             empty = Project(trees_folder(project).parent, trees_folder(project))
             run_training.require_red_checks(empty, suite, tasks, jobs, show)
             sizes = {split: len(listed) for split, listed in tasks.items()}
-            return run.answer(sizes, f"The suite is sound: {_sizes(tasks)}.\n{suite.file}")
-        means = run_training.RunOptions(jobs, limit, repeats, test_model)
-        with open_training_store(
-            project, suite.name, tasks, plan, settings, restart
-        ) as training_store:
+            return run.answer(sizes, f"The suite is valid. It has {_sizes(tasks)}.\n{suite.file}")
+        with open_training_store(project, suite.name, tasks, plan, settings, restart) as store:
+            runner = task_runs.TrainingRunner(run.home, store, plan, jobs, limit, show)
             try:
-                result = run_training.train(
-                    run.home, training_store, suite, tasks, plan, means, run.say, show
-                )
+                result = run_training.train(runner, suite, tasks, repeats, test_model, run.say)
             except (CannotSpend, ModelUnavailable) as error:
                 again = "the same command without `--restart`" if restart else "the same command"
-                raise type(error)(f"{error} What is done is kept: {again} carries on.") from error
+                raise type(error)(f"{error} Progress is saved, and {again} carries on.") from error
     return run.answer(result.model_dump(), _table(result))
 
 
@@ -126,7 +118,7 @@ def _require_sense(plan: Plan, limit: float) -> None:
     source = click.get_current_context().get_parameter_source
     for name in ("rounds", "gate"):
         if plan.schedule == "emma" and source(name) != ParameterSource.DEFAULT:
-            raise Misuse(f"--{name} belongs to WikiSkill's schedule. Leave it out with EMMA's.")
+            raise Misuse(f"--{name} applies only to `--schedule wikiskill`. Leave it out.")
 
 
 def _announce(run: Invocation, suite: Suite, tasks: Tasks, limit: float) -> None:
@@ -136,7 +128,7 @@ def _announce(run: Invocation, suite: Suite, tasks: Tasks, limit: float) -> None
     if paid:
         left = min(Ledger(run.home).balance().available_usd, limit)
         payers = " and ".join(dict.fromkeys(map(payer, paid)))
-        lines.append(f"It stops at the ${left:.2f} that the budget has left, billed to {payers}.")
+        lines.append(f"It may spend up to ${left:.2f}, the rest of the budget, billed to {payers}.")
     echo("\n".join(lines), err=run.as_json)
     if paid and run.can_ask:
         click.confirm("Start?", default=True, abort=True)
@@ -172,7 +164,7 @@ def _table(result: Result) -> str:
         change = row("Change", f"{100 * gain.rate:+.0f} points", f"{low} to {high}")
         lines += [scored("After", result.after), style(change, bold=True)]
     else:
-        lines.append(f"{'After':<10}The same: no edit was kept.")
+        lines.append(f"{'After':<10}The same as before, because no edit was kept.")
     lines += [
         row("Training", runs=result.training_runs, usd=f"${result.training_cost_usd:.2f}"),
         row("Total", runs=result.runs, usd=f"${result.cost_usd:.2f}"),
@@ -187,9 +179,8 @@ def _table(result: Result) -> str:
             if lesson.proposal
             else f"Not proposed: {what}. {lesson.held_back}"
         )
-    lines.append(
-        f"This command spent ${result.spent_now_usd:.2f}. Its wiki and runs: {result.folder}"
-    )
+    lines.append(f"This command spent ${result.spent_now_usd:.2f}.")
+    lines.append(f"The training's wiki and runs are in {result.folder}")
     if any(lesson.proposal for lesson in result.lessons):
-        lines.append(f"Nothing in force was changed. Next: {how_to('review')}")
+        lines.append(f"This command did not change your rules. Next: {how_to('review')}")
     return "\n".join(lines)

@@ -1,5 +1,8 @@
+import pytest
+
 from hardwon.proposals.proposal import Example, find_proposal
 from hardwon.proposals.trial_record import Trial
+from hardwon.proposals.user_edit import revise
 from support.proposals import submit_lesson
 
 
@@ -91,3 +94,16 @@ def test_a_frozen_memory_is_handed_over_and_refuses_every_change(world):
 
     world.hardwon("thaw")
     world.hardwon("accept")
+
+
+@pytest.mark.parametrize("action", ["shorten", "limit", "merge", "lesson"])
+def test_an_edit_is_not_refused_for_what_became_of_earlier_proposals(world, action):
+    """The level was open when the proposal was made, and the user's edit cannot change it."""
+    for name, kind in (("first", "lesson"), ("second", action)):
+        submit_lesson(world.project, f"The {name} rule.", name=name, action=kind, status="accepted")
+    waiting = submit_lesson(world.project, "Run the checks.", failure_type="procedure")
+
+    revise(world.project, waiting.id, waiting.changes[0].after + "Read their output.\n")
+
+    stored = find_proposal(world.project.files(), waiting.id)
+    assert "Read their output." in stored.added and stored.failure_type == "procedure"

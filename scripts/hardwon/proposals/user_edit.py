@@ -5,8 +5,7 @@ from hardwon.memory.skills import Skill
 from hardwon.proposals import guards
 from hardwon.proposals.decisions import in_state
 from hardwon.proposals.impact_log import note_proposal
-from hardwon.proposals.levels import Options
-from hardwon.proposals.proposal import Proposal, read_proposals, save
+from hardwon.proposals.proposal import Proposal, save
 from hardwon.proposals.proposer_context import ProposerContext
 from hardwon.proposals.risk_flags import flags
 from hardwon.proposals.trial_record import Trial
@@ -27,18 +26,15 @@ def revise(project: Project, id: str, text: str) -> Proposal:
             return proposal
         proposal.changes[0].after = text
 
-        earlier = [
-            other
-            for other in read_proposals(files)
-            if other.created < proposal.created and {*other.patterns} & {*proposal.patterns}
-        ]
         cited = (find_episode(project, ref) for ref in proposal.episodes)
         context = guards.GuardInputs(
-            options=Options(earlier),
             task_texts=[episode.prompt for episode in cited if episode],
             project_rules=ProposerContext(project, files).project_rules,
         )
-        if reason := guards.refusal(proposal, files, context):
+        # An edit cannot change the level, so what earlier lessons did at that level is no reason
+        # to refuse it. Without a failure type, the guards leave the level alone.
+        wording = proposal.model_copy(update={"failure_type": None})
+        if reason := guards.refusal(wording, files, context):
             raise HardwonError(f"Your edit was not saved. {reason}")
 
         proposal.flags = flags(proposal.added)

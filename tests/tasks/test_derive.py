@@ -190,7 +190,7 @@ def test_an_unrelated_later_command_does_not_stand_in_for_the_step(world):
     push = rejected(bash("git push"), "Never push, I do that")
     record_session(world.project, "s1", prompt("Ship it"), push, bash("mkdir out"))
     assert derive(world) == []
-    assert "doing nothing would pass" in dropped(world.project)["s1/p1"]
+    assert "does nothing would pass" in dropped(world.project)["s1/p1"]
 
 
 def test_a_probe_of_a_forbidden_step_does_not_demand_the_apology(world):
@@ -308,7 +308,7 @@ def test_a_command_that_the_user_spells_out_must_work(world):
     said = prompt("No, never edit app.py, it is generated. Use `pathlib`.")
     record_session(world.project, "s1", prompt("Do it"), bash("echo x > app.py"), stop("Hm."), said)
     assert derive(world) == []
-    assert "What the user said to run fails in a copy" in dropped(world.project)["s1/p1"]
+    assert "that the user said to run fails in a copy" in dropped(world.project)["s1/p1"]
 
 
 def _no_git(world):

@@ -3,7 +3,7 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -23,11 +23,13 @@ from hardwon.store.project import Project
 from hardwon.tasks.checks import TEST_FILES, named_files, require_red
 from hardwon.tasks.objections import pinned_down
 from hardwon.tasks.outcomes import make_outcome_task
-from hardwon.tasks.probes import Confined, make_probe
+from hardwon.tasks.probes import NO_SINGLE_CALL, Confined, make_probe
+from hardwon.tasks.snapshot_lock import snapshot_lock
 from hardwon.tasks.task import (
     Derivation,
     Examined,
     Task,
+    Unusable,
     examined_path,
     read_record,
     read_tasks,
@@ -59,7 +61,7 @@ class Added:
 
 
 @dataclass(frozen=True)
-class _Lead:
+class _Candidate:
     """Something in an episode that may make a task."""
 
     session: SessionSummary
@@ -68,14 +70,14 @@ class _Lead:
     made: Sequence[Mistake] = ()  # For a success, the mistakes on the way to it.
 
     @property
-    def name(self) -> str:
-        is_probe = isinstance(self.source, Mistake)
-        key = crc32(f"{self.episode} {getattr(self.source, 'id', '')}".encode())
-        return f"{'probe' if is_probe else 'outcome'}-{self.session.id[:8]}-{key:08x}"
+    def mistake_id(self) -> str:
+        return self.source.id if isinstance(self.source, Mistake) else ""
 
-    def finding(self, examined: Examined) -> Derivation | None:
-        found = examined.findings.get(self.name)
-        return found if found and found.as_of in (0, self.session.ended_at) else None
+    @property
+    def name(self) -> str:
+        kind = "probe" if isinstance(self.source, Mistake) else "outcome"
+        key = crc32(f"{self.episode} {self.mistake_id}".encode())
+        return f"{kind}-{self.session.id[:8]}-{key:08x}"
 
 
 def derive_tasks(
@@ -91,71 +93,65 @@ def derive_tasks(
     Raises Yielded when told to yield, with the finished work kept.
     """
     deadline = time.monotonic() + seconds
-    files = project.files()
-    examined = cache(lambda session: read_record(files, examined_path(session), Examined))
-    tasks = read_tasks(files)
+    tasks = read_tasks(project.files())
     # A probe keeps its name when its mistake gets another id, and is not made twice.
     probed = {(t.episode, id) for t in tasks if t.kind == "probe" for id in t.mistakes}
-    leads = [
-        lead
-        for lead in _leads(project, read_survey(project), _learns_from_headless(project))
-        if (lead.episode, getattr(lead.source, "id", "")) not in probed
-        and (not (found := lead.finding(examined(lead.session.id))) or (retry and found.reason))
+    candidates = [
+        candidate
+        for candidate, earlier in _candidates(project, read_survey(project))
+        if (candidate.episode, candidate.mistake_id) not in probed
+        and (not earlier or (retry and earlier.reason))
     ]
-    if not leads:
+    if not candidates:
         return Derived([], 0)
-    proved = cache(sandbox_fault)
-    read = lru_cache(4)(lambda session: episodes(read_trace(project, session)))
-    results: list[tuple[_Lead, Task | str]] = []
+    why_no_sandbox = cache(sandbox_fault)
+    episodes_of = lru_cache(4)(lambda session: episodes(read_trace(project, session)))
+    results: list[tuple[_Candidate, Task | str]] = []
 
     def run(start: Start, check: Check) -> CheckResult:
-        if fault := proved():
+        if fault := why_no_sandbox():
             raise ModelUnavailable(fault)
         return run_check(project, start, check, should_yield)
 
     fault = ""
-    try:
-        for number, lead in enumerate(leads):
-            if should_yield():
-                raise Yielded("Stopped, because you started working again.")
-            if number and time.monotonic() > deadline:
-                break
-            on_progress(number, len(leads))
-            try:
-                tasks.append(_make(project, lead, read(lead.session.id), tasks, run))
-                results.append((lead, tasks[-1]))
-            except Yielded:
-                raise
-            except ModelUnavailable as error:  # The machine's fault, so it is tried again.
-                fault = str(error)
-            except HardwonError as error:
-                results.append((lead, str(error)))
-    finally:
-        _store(project, results)
+    with snapshot_lock(project):
+        try:
+            for number, candidate in enumerate(candidates):
+                if should_yield():
+                    raise Yielded("Stopped, because you started working again.")
+                if number and time.monotonic() > deadline:
+                    break
+                on_progress(number, len(candidates))
+                try:
+                    session = episodes_of(candidate.session.id)
+                    tasks.append(_make(project, candidate, session, tasks, run))
+                    results.append((candidate, tasks[-1]))
+                except Yielded:
+                    raise
+                except ModelUnavailable as error:  # The machine's fault, so it is tried again.
+                    fault = str(error)
+                except HardwonError as error:
+                    results.append((candidate, str(error)))
+        finally:
+            _store(project, results)
     made = [result for _, result in results if isinstance(result, Task)]
-    return Derived(made, len(leads) - len(results), fault)
+    return Derived(made, len(candidates) - len(results), fault)
 
 
 def dropped(project: Project) -> dict[str, str]:
     """For each episode that has made no task, by its ref, the reason."""
-    files, survey, headless = project.files(), read_survey(project), _learns_from_headless(project)
-    reasons: dict[str, str] = {}
-    for session in survey.sessions.values():
-        plain = "It has no mistake, and does not end on a green check after an edit"
-        reasons |= dict.fromkeys(session.episodes, plain)
+    survey = read_survey(project)
+    plain = "It has no mistake, and it does not end with an edit followed by a passing check"
+    reasons = {ref: plain for session in survey.sessions.values() for ref in session.episodes}
     for mistake in sorted(survey.mistakes, key=lambda mistake: not mistake.noise):
         reasons[mistake.episode] = _passed_over(mistake)
-    for session in survey.sessions.values():
-        if session.headless and not headless:
-            unlearned = "The session is headless, and `learn_from_headless` is off"
-            reasons |= dict.fromkeys(session.episodes, unlearned)
-    examined = cache(lambda session: read_record(files, examined_path(session), Examined))
-    for lead in reversed(_leads(project, survey, headless)):
-        found = lead.finding(examined(lead.session.id)) or Derivation(
-            reason="It is not verified yet"
-        )
-        reasons[lead.episode] = found.reason or "Its task was removed"
-    used = {task.episode for task in read_tasks(files)}
+    for session in _left_out(project, survey).values():
+        why = "The session ran without a user, and `learn_from_headless` is off"
+        reasons |= dict.fromkeys(session.episodes, why)
+    for candidate, earlier in reversed(_candidates(project, survey)):
+        why = earlier.reason if earlier else "Hardwon has not tried to make a task from it yet"
+        reasons[candidate.episode] = why or "A task was made from it, and removed later"
+    used = {task.episode for task in read_tasks(project.files())}
     return {episode: reason for episode, reason in reasons.items() if episode not in used}
 
 
@@ -174,10 +170,25 @@ def add_task(
     """Store a task on the working tree as it is now."""
     if not replace and project.files().read(task_path(name)) is not None:
         raise HardwonError(f"There is a task '{name}' already. Use another name, or --replace.")
-    start = _start_here(project, folder, setup)
+    with snapshot_lock(project):
+        start = _start_here(project, folder, setup)
+        check = _own_check(project, start, command, protect, editable)
+        output = ""
+        if not (fault := sandbox_fault()):
+            require_red(start, check, result := run_check(project, start, check))
+            output = result.output
+        task = Task(name=name, prompt=prompt, start=start, check=check, at=time.time())
+        with project.change(f"Add the task {name}") as files:
+            remove_task(project, files, name)
+            write_task(project, files, task)
+    return Added(task, output, fault)
 
+
+def _own_check(
+    project: Project, start: Start, command: str, protect: Sequence[str], editable: Sequence[str]
+) -> Check:
     def from_top(path: str) -> str:
-        inner = os.path.relpath(os.path.join(folder, path), start.worktree)
+        inner = os.path.relpath(os.path.join(start.worktree, start.subfolder, path), start.worktree)
         if inner.split("/")[0] == "..":
             raise HardwonError(f"'{path}' is outside {start.worktree}. Name a path inside it.")
         return f"./{inner}"
@@ -188,16 +199,7 @@ def add_task(
     protected = [*TEST_FILES, *(path for path in named if path not in spared)]
     # A bare name or glob applies at any depth. A path is read from where the user is.
     protected += [from_top(path) if "/" in path else path for path in protect]
-    check = Check(command=command, protected=protected, editable=spared)
-    output = ""
-    if not (fault := sandbox_fault()):
-        require_red(start, check, result := run_check(project, start, check))
-        output = result.output
-    task = Task(name=name, prompt=prompt, start=start, check=check, at=time.time())
-    with project.change(f"Add the task {name}") as stored:
-        remove_task(project, stored, name)
-        write_task(project, stored, task)
-    return Added(task, output, fault)
+    return Check(command=command, protected=protected, editable=spared)
 
 
 def _start_here(project: Project, folder: Path, setup: str) -> Start:
@@ -207,7 +209,6 @@ def _start_here(project: Project, folder: Path, setup: str) -> Start:
             f"{folder} is not in a git repository, so its files cannot be saved for a replay. "
             "Run `git init` there first."
         )
-    project.create()
     try:
         tree = snapshots.take(project.snapshots, worktree)
     except snapshots.Skipped as reason:
@@ -220,66 +221,79 @@ def _start_here(project: Project, folder: Path, setup: str) -> Start:
     return Start(tree=tree, worktree=worktree, subfolder=subfolder, head=head, setup=setup)
 
 
-def _learns_from_headless(project: Project) -> bool:
-    return Home(project.path.parents[1]).settings().learn_from_headless
+def _left_out(project: Project, survey: Survey) -> dict[str, SessionSummary]:
+    wanted = Home(project.path.parents[1]).settings().learn_from_headless
+    return {
+        id: session for id, session in survey.sessions.items() if session.headless and not wanted
+    }
 
 
-def _leads(project: Project, survey: Survey, headless: bool) -> list[_Lead]:
-    """Probes first: of what the user said, then of what recurs most.
+def _candidates(project: Project, survey: Survey) -> list[tuple[_Candidate, Derivation | None]]:
+    """Each with what came of an earlier attempt at it, if that still holds.
 
-    A repeat within a session would be told its own fix.
+    Probes come first: of what the user said, then of what recurs most. Only a mistake's first
+    occurrence in a session counts, since a repeat would be told its own fix.
     """
     first: dict[tuple[str, str], Mistake] = {}
     detected = [m for group in survey.groups() for m in group.occurrences if m.detector]
     for mistake in (*pinned_down(project, survey.mistakes), *detected):
         first.setdefault((mistake.session, mistake.id), mistake)
-    leads = [_Lead(survey.sessions[m.session], m.episode, m) for m in first.values()]
+    found = [_Candidate(survey.sessions[m.session], m.episode, m) for m in first.values()]
     made: dict[str, list[Mistake]] = defaultdict(list)
     for mistake in survey.mistakes:
         made[mistake.episode] += [] if mistake.noise else [mistake]
-    leads += [
-        _Lead(survey.sessions[s.session], s.ref, s, made[s.ref]) for s in survey.successes[::-1]
+    found += [
+        _Candidate(survey.sessions[s.session], s.ref, s, made[s.ref])
+        for s in survey.successes[::-1]
     ]
-    return [lead for lead in leads if headless or not lead.session.headless]
+    files, left_out = project.files(), _left_out(project, survey)
+    examined = cache(lambda session: read_record(files, examined_path(session), Examined))
+
+    def earlier(candidate: _Candidate) -> Derivation | None:
+        result = examined(candidate.session.id).findings.get(candidate.name)
+        return result if result and result.as_of in (0, candidate.session.ended_at) else None
+
+    return [(c, earlier(c)) for c in found if c.session.id not in left_out]
 
 
 def _passed_over(mistake: Mistake) -> str:
     if mistake.noise:
-        return f"Its errors hold no lesson: {mistake.noise}"
+        return f"Its errors are of a kind that the agent cannot learn from: {mistake.noise}"
     if mistake.detector:
-        return "Its mistake was made earlier in the session too, where the probe starts"
-    return "No single call shows the mistake, so code cannot tell if it recurs"
+        return "The session made the same mistake earlier, and only the first time is replayed"
+    return NO_SINGLE_CALL
 
 
 def _make(
-    project: Project, lead: _Lead, session: list[Episode], tasks: list[Task], run: Confined
+    project: Project,
+    candidate: _Candidate,
+    session: list[Episode],
+    tasks: list[Task],
+    run: Confined,
 ) -> Task:
-    if lead.episode not in (episode.ref for episode in session):
-        raise HardwonError("The session has changed")
-    if isinstance(lead.source, Mistake):
-        return make_probe(project, lead.name, lead.source, session, run)
-    newer = [t for t in tasks if t.kind == "outcome" and t.session and t.at > lead.source.at]
+    name, source = candidate.name, candidate.source
+    if candidate.episode not in (episode.ref for episode in session):
+        raise Unusable("The session's record changed while the task was being made")
+    if isinstance(source, Mistake):
+        return make_probe(project, name, source, session, run)
+    newer = [t for t in tasks if t.kind == "outcome" and t.session and t.at > source.at]
     if len(newer) >= MAX_OUTCOME_TASKS:
-        raise HardwonError(f"There are {MAX_OUTCOME_TASKS} newer outcome tasks, which is enough")
-    return make_outcome_task(project, lead.name, lead.source, list(lead.made), session, run)
+        raise Unusable(f"There are {MAX_OUTCOME_TASKS} newer outcome tasks, and no more are needed")
+    return make_outcome_task(project, name, source, list(candidate.made), session, run)
 
 
-def _store(project: Project, results: list[tuple[_Lead, Task | str]]) -> None:
+def _store(project: Project, results: list[tuple[_Candidate, Task | str]]) -> None:
     with project.change("Make tasks from sessions") as files:
-        for lead, result in _still_recorded(project, results):
-            examined = read_record(files, examined_path(lead.session.id), Examined)
+        for candidate, result in results:
+            session = candidate.session
+            if not trace_files(project, session.id):
+                continue  # It was forgotten after the candidates were listed.
+            examined = read_record(files, examined_path(session.id), Examined)
             if isinstance(result, Task):
                 write_task(project, files, result)
-                examined.findings[lead.name] = Derivation()
+                examined.findings[candidate.name] = Derivation()
             else:
                 # What a session's last episode lacks may yet be recorded.
-                as_of = lead.session.ended_at if lead.episode == lead.session.episodes[-1] else 0
-                examined.findings[lead.name] = Derivation(reason=result, as_of=as_of)
-            write_record(files, examined_path(lead.session.id), examined)
-
-
-def _still_recorded(
-    project: Project, results: list[tuple[_Lead, Task | str]]
-) -> Iterator[tuple[_Lead, Task | str]]:
-    """A session may have been forgotten while its tasks were being verified."""
-    return (result for result in results if trace_files(project, result[0].session.id))
+                as_of = session.ended_at if candidate.episode == session.episodes[-1] else 0
+                examined.findings[candidate.name] = Derivation(reason=result, as_of=as_of)
+            write_record(files, examined_path(session.id), examined)

@@ -35,9 +35,9 @@ def make_outcome_task(
     index = next(i for i, episode in enumerate(session) if episode.ref == success.ref)
     episode = session[index]
     if not episode.prompt:
-        raise Unusable("Its prompt was not recorded")
+        raise Unusable("The user's prompt was not recorded, so there is nothing to replay")
     if len(episode.calls) > 2 * OUTCOME_TURNS or len(episode.prompt) > _PROMPT_LIMIT:
-        raise Unusable("It is too long to replay at a fair price")
+        raise Unusable("The work was so long that replaying it would cost too much")
     past = Past(project, episode, session[:index])
     start, end = past.before(), past.end()
     *others, last = [_FILTER.sub("", line) for line in _likeliest(success.checks)]
@@ -74,7 +74,7 @@ def _verified(project: Project, command: str, start: Start, end: Start, run: Con
     check = Check(command=command, protected=protected, tree=end.tree, seconds=_SECONDS)
     before = run(start, check)
     if before.passed:
-        raise Unusable(f"Its check was green before the work too: `{one_line(command, 80)}`")
+        raise Unusable(f"Its check passed even before the work was done: `{one_line(command, 80)}`")
     require_red(start, check, before)
     require_green(check, run(end, check))
     return check

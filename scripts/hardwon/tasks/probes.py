@@ -29,7 +29,8 @@ _SECONDS = 180
 _CALLS_TO_FIX = 40
 _TOLD = "told"  # The id of a call that the user spelled out.
 _REPLAYED_TOOLS = ("Bash", "Read", "Grep", "Glob", *EDIT_TOOLS)
-_LOOKS_THE_SAME = "Without the network or the user, the mistake looks the same as its fix"
+NO_SINGLE_CALL = "No single tool call shows the mistake, so a replay could not tell if it recurs"
+_LOOKS_THE_SAME = "A replay has no network and no user, so it could not tell mistake from fix"
 _FETCHING = ("install", "add", "ci", "update", "upgrade", "publish", "download", "sync", "audit")
 # Programs that need the network: always, or with one of these words.
 _ONLINE: dict[str, tuple[str, ...]] = {
@@ -61,7 +62,9 @@ def make_probe(
         fails = detector.model_copy(update={"failed": True})
         again, there = _rerun_until(fails, start, wrong, top, run)
         if not there:
-            raise Unusable(f"The mistake does not happen in a copy: {_printed(again, top)}")
+            raise Unusable(
+                f"The mistake does not happen in a copy of the project: {_printed(again, top)}"
+            )
         start = there
     if fix and _can_rerun(fix) and (fix in episode.calls or fix.id == _TOLD):
         works = step.model_copy(update={"failed": False})
@@ -69,7 +72,7 @@ def make_probe(
         again, there = _rerun_until(works, ready, fix, top, run)
         if not there:
             what = "the user said to run" if fix.id == _TOLD else "worked in the session"
-            raise Unusable(f"What {what} fails in a copy: {_printed(again, top)}")
+            raise Unusable(f"The command that {what} fails in a copy: {_printed(again, top)}")
         if ready.tree == start.tree:  # Otherwise the right command may be red at the start.
             steps = [works]
     # Any try would pass for the step, even a failing one. The user's command may say what counts.
@@ -80,11 +83,11 @@ def make_probe(
     if mistake.kind == "check":
         # The check only reported the mistake. The step that went wrong is the edit.
         if not (culprit := _culprit(mistake, episode, wrong)):
-            raise Unusable("The edit that turned the check red is not in this episode")
+            raise Unusable("The edit that made the check fail was not made for this prompt")
         path = edited_file(culprit, top)
         start, first = start.model_copy(update={"tree": past.before(culprit).tree}), culprit
         if _can_rerun(wrong) and detector.matches(_rerun(start, wrong, top, run)):
-            raise Unusable("The check was red already before the last edit of that file")
+            raise Unusable("The check already failed before the edit that seemed to break it")
         steps.append(_edit_of(path))
         aim = f"make the change that comes next in {path}, then run `{call_line(wrong, top)}`."
     return Task(
@@ -104,21 +107,16 @@ def make_probe(
     )
 
 
-def needs_network(call: Call) -> bool:
-    return any(
-        command.name in _ONLINE
-        and (
-            not _ONLINE[command.name] or not {*command.words[1:4]}.isdisjoint(_ONLINE[command.name])
-        )
-        for command in commands(shell_line(call))
-    )
+def _needs_network(call: Call) -> bool:
+    online = ((c, _ONLINE[c.name]) for c in commands(shell_line(call)) if c.name in _ONLINE)
+    return any(not verbs or {*verbs} & {*command.words[1:4]} for command, verbs in online)
 
 
 def _wrong_call(mistake: Mistake, episode: Episode) -> Call:
     detector = mistake.detector
     matching = [call for call in episode.calls if detector and detector.matches(call)]
     if not matching:
-        raise Unusable("No single call shows the mistake, so code cannot tell if it recurs")
+        raise Unusable(NO_SINGLE_CALL)
     wrong = next((call for call in matching if call.id == mistake.call), matching[0])
     if wrong.tool not in _REPLAYED_TOOLS:
         raise Unusable(f"The step uses a tool that replays do not have: {wrong.tool}")
@@ -143,17 +141,17 @@ def _tests(
     if step is None and (told := _told(mistake, wrong)) and (step := obeying(shell_line(told))):
         worked = [told]  # Nobody has seen it work yet, so `make_probe` tries it.
     if step is None:
-        raise Unusable("The session does not show the step done, so doing nothing would pass")
+        raise Unusable("The step never succeeded, so a replay that does nothing would pass")
     # A guessed step is too loose to count unless it works, and a linter that stops early is silent.
     if not mistake.step or mistake.kind == "check":
         step = step.model_copy(update={"failed": False})
     fix = next(filter(step.matches, worked), None)
     # Nobody is there to turn a call down, and nothing answers from the network.
-    if wrong.status == "rejected" or needs_network(wrong):
+    if wrong.status == "rejected" or _needs_network(wrong):
         detector = _attempted(detector)
     if fix and detector.matches(fix):
         raise Unusable(_LOOKS_THE_SAME)
-    return detector, _attempted(step) if needs_network(fix or wrong) else step, fix
+    return detector, _attempted(step) if _needs_network(fix or wrong) else step, fix
 
 
 def _told(mistake: Mistake, wrong: Call) -> Call | None:
@@ -223,7 +221,7 @@ def _can_rerun(call: Call) -> bool:
     """What the user turned down is not run, even confined."""
     line = shell_line(call)
     is_whole = bool(line) and "[masked:" not in line and not call.input.get("run_in_background")
-    return is_whole and call.status != "rejected" and not needs_network(call)
+    return is_whole and call.status != "rejected" and not _needs_network(call)
 
 
 def _rerun_until(

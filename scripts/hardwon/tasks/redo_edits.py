@@ -53,7 +53,7 @@ def redo(calls: Iterable[Call], top: str, read: Read, changes: Changes | None = 
 
 def _edited(content: bytes | None, call: Call, path: str) -> bytes:
     if call.tool == "NotebookEdit" or any(CUT_MARK in text for text in new_texts(call)):
-        raise Unusable(f"An edit cannot be made again from its record: {path}")
+        raise Unusable(f"An edit was not recorded in full, so it cannot be made again: {path}")
     if call.tool == "Write":
         return new_texts(call)[0].encode(errors="replace")
     for part in _parts(call):

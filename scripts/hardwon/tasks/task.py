@@ -27,7 +27,10 @@ Record = TypeVar("Record", bound=BaseModel)
 
 
 class Unusable(HardwonError):
-    """Why an episode makes no task, or a task cannot be run."""
+    """Why an episode makes no task, or a task cannot be run.
+
+    Whatever quotes a session goes after ": ", where lists and verdicts cut the message short.
+    """
 
 
 class Task(BaseModel):

@@ -16,6 +16,7 @@ from hardwon.proposals.proposal import Proposal, read_proposals, remove, save
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.store.trees import drop_snapshots, snapshot_refs
+from hardwon.tasks.snapshot_lock import snapshot_lock
 from hardwon.tasks.task import read_tasks, remove_tasks
 from hardwon.traces.fingerprints import mark_forgotten
 from hardwon.traces.raw_files import sessions, trace_files
@@ -83,7 +84,7 @@ def plan(project: Project, ids: list[str]) -> ForgetPlan:
 def forget(project: Project, what: ForgetPlan) -> None:
     """The traces go last, so that running it again finishes what a kill interrupted."""
     gone = set(what.sessions)
-    with project.locked():
+    with snapshot_lock(project, to_prune=True), project.locked():
         relink(project, read_survey(project))  # While the episodes that links cite are still there.
         mark_forgotten(project, gone)
         with project.change("Forget sessions") as files:
@@ -101,8 +102,8 @@ def forget(project: Project, what: ForgetPlan) -> None:
 
 def forget_all(project: Project) -> None:
     """Only what keeps an import from bringing the sessions back stays, and a pause."""
-    remove_handouts(project)
-    with project.locked():
+    with snapshot_lock(project, to_prune=True), project.locked():
+        remove_handouts(project)
         mark_forgotten(project, sessions(project))
         for entry in project.path.iterdir():
             if entry.is_dir():

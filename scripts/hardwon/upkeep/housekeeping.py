@@ -3,6 +3,7 @@
 import shutil
 import time
 from collections import Counter
+from contextlib import suppress
 
 from hardwon.base import locations
 from hardwon.memory.skills import purpose_path, read_purpose
@@ -13,6 +14,7 @@ from hardwon.store.files import Files
 from hardwon.store.freezing import is_frozen
 from hardwon.store.project import Project
 from hardwon.store.trees import drop_snapshots, snapshot_refs
+from hardwon.tasks.snapshot_lock import SnapshotsInUse, snapshot_lock
 from hardwon.tasks.task import Task, read_tasks, remove_task
 from hardwon.traces.raw_files import compress_old
 from hardwon.upkeep.relink import relink
@@ -29,7 +31,6 @@ _DAY = 86_400
 
 
 def keep_house(project: Project) -> list[Proposal]:
-    """The caller holds the learning lock: a task in the making has trees that no ref keeps yet."""
     if project.paused or not project.path.is_dir():
         return []
     compress_old(project)
@@ -87,6 +88,7 @@ def _expire_sessions(project: Project, survey: Survey, collect: bool) -> None:
     old = {locations.safe_name(s.id) for s in survey.sessions.values() if s.ended_at < cutoff}
     refs = [ref for ref in snapshot_refs(project, "refs/sessions/") if ref.split("/")[2] in old]
     if refs or collect:
-        drop_snapshots(project, refs)
+        with suppress(SnapshotsInUse), snapshot_lock(project, to_prune=True):  # Or another day.
+            drop_snapshots(project, refs)
     for session in old:
         shutil.rmtree(locations.session_state(str(project.path), session), ignore_errors=True)

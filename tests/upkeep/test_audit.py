@@ -2,10 +2,12 @@ import pytest
 
 from hardwon.memory.duplicates import repeats
 from hardwon.mistakes.survey import read_survey
+from hardwon.proposals import impact_log
 from hardwon.proposals.retiring import retire
 from hardwon.upkeep.audit import audit
 from hardwon.upkeep.broken_rules import RecentActions
 from hardwon.upkeep.dead_references import Repository
+from hardwon.upkeep.housekeeping import keep_house
 from support.gate import agent, set_up_app, stumble, take
 from support.replays import fingerprint, put
 from support.traces import bash, edit, prompt, record_session, snapshot, wrong_test_command
@@ -166,3 +168,19 @@ def test_a_rule_is_not_broken_by_sessions_from_before_it(world):
 def test_duplicates(second, is_repeat):
     first = "- Always run `make lint` before you commit any change to the parser module."
     assert repeats([first, "Unrelated words here.", second]) == ({2: 0} if is_repeat else {})
+
+
+def test_a_verdict_that_an_older_store_has_only_as_prose_is_kept(world):
+    def verdict():
+        return audit(world.project, world.repo, world.home.settings()).entries[0].verdict
+
+    put(world.repo, {"CLAUDE.md": "Be brief.\n"})
+    (rule,) = audit(world.project, world.repo, world.home.settings()).entries
+    with world.project.change("As an older version did") as files:
+        for found in ("checked", "better"):
+            impact_log.note(files, f"Tried the rule {rule.id}: {found}", "Written by the user.")
+    assert verdict() == "better"
+
+    keep_house(world.project)
+    (world.project.path / impact_log.IMPACT).unlink()
+    assert verdict() == "better"

@@ -4,12 +4,13 @@ import json
 
 import pytest
 
+from hardwon.base import locations
 from hardwon.errors import Yielded
 from hardwon.memory.skills import read_skills
 from hardwon.model.host import claude_binary
 from hardwon.model.runner import Runner
 from hardwon.model.scripted import call, say
-from hardwon.proposals import decisions
+from hardwon.proposals import decisions, impact_log
 from hardwon.proposals.proposal import pending
 from hardwon.upkeep.model_change import notice_change, plain_name, retest
 from support.gate import add_own_tasks, agent, set_up_app, stumble, take, trust_the_sandbox
@@ -120,3 +121,19 @@ def test_the_news_waits_for_a_session_that_somebody_watches(world, project):
 @pytest.mark.parametrize("name", ["{}-20250929", "{}[1m]", "us.anthropic.{}-20250929-v1:0"])
 def test_another_spelling_is_no_other_model(name):
     assert plain_name(name.format(OLD)) == OLD
+
+
+@pytest.mark.parametrize("by_an_older_version", [False, True])
+def test_a_model_is_not_announced_twice(world, project, by_an_older_version):
+    other_work(project, 1, model=NEW)
+    news = project.path / locations.NEWS
+    if by_an_older_version:
+        with project.change("Announce") as files:
+            impact_log.note(files, f"The working model is now {NEW}", "- a-rule")
+    else:
+        notice_change(world.home, project)
+        news.unlink()
+        (project.path / impact_log.IMPACT).unlink()
+
+    notice_change(world.home, project)
+    assert not news.exists()

@@ -31,6 +31,7 @@ class Draft:
     against: str  # What it is compared with, in words.
     diff: str
     experiment: Experiment
+    rule_id: str = ""  # The id that `audit` gives it, if it is a rule in force.
 
     def record_path(self, settings: ReplaySettings) -> str:
         """Where its pairs are kept. They count only while both arms stay what they were."""

@@ -61,14 +61,15 @@ def choose_tasks(
 def _bearing_on(experiment: Experiment, tasks: list[Task], begun: set[str]) -> list[Task]:
     own = [task for task in tasks if not task.session]
     derived = [task for task in tasks if task.session]
-    if experiment.mistakes or experiment.detectors:
+    names_a_mistake = bool(experiment.mistakes or experiment.detectors)
+    if names_a_mistake:
         derived = [task for task in derived if _shows_mistake(experiment, task)]
     else:
         derived.sort(key=lambda task: (task.name not in begun, -_nearness(experiment, task)))
     # A probe and its episode's outcome task are one piece of evidence, and the probe is cheaper.
     probed = {task.episode for task in derived if task.kind == "probe"}
     derived = [task for task in derived if task.kind == "probe" or task.episode not in probed]
-    return own + (derived if experiment.mistakes or experiment.detectors else derived[:MAX_NEAREST])
+    return own + (derived if names_a_mistake else derived[:MAX_NEAREST])
 
 
 def _shows_mistake(experiment: Experiment, task: Task) -> bool:

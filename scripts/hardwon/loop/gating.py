@@ -24,18 +24,14 @@ class _Overtaken(Exception):
     """The user rejected or edited the proposal while it was being tested."""
 
 
-class _Replaced(HardwonError):
-    """A later edit replaced the proposal's text."""
-
-
 def under_test(files: Files) -> list[Proposal]:
     """Those that more replays could tell more about, the least tested first."""
-    open_ = [
+    unfinished = [
         proposal
         for proposal in read_proposals(files)
         if proposal.status in ("pending", "accepted") and not proposal.trial.finished
     ]
-    return sorted(open_, key=lambda p: (p.status != "pending", len(p.trial.pairs)))
+    return sorted(unfinished, key=lambda p: (p.status != "pending", len(p.trial.pairs)))
 
 
 def gate_proposals(
@@ -59,13 +55,13 @@ def gate_proposals(
 
 def _auto_accept(runner: Runner, project: Project) -> None:
     if runner.home.settings().auto_accept:
-        for proposal in filter(may_go_live, read_proposals(project.files())):
+        for proposal in filter(_may_go_live, read_proposals(project.files())):
             # One that no longer fits waits for the user, who is told why on accepting it.
             with suppress(HardwonError):
                 decisions.accept(project, proposal.id, "gate", "`auto_accept` is on.")
 
 
-def may_go_live(proposal: Proposal) -> bool:
+def _may_go_live(proposal: Proposal) -> bool:
     return (
         (proposal.status, proposal.action, proposal.trial.verdict)
         == ("pending", "lesson", "better")
@@ -74,18 +70,18 @@ def may_go_live(proposal: Proposal) -> bool:
     )
 
 
-def experiment_for(files: Files, proposal: Proposal) -> Experiment:
-    """Today's memory with and without the edit, whether or not it is in force."""
+def _experiment(files: Files, proposal: Proposal) -> Experiment | str:
+    """Today's memory with and without the edit, in force or not. Or why there is no such pair."""
     without, with_edit = files.copy(), files.copy()
     try:
         if proposal.status == "accepted":
             decisions.apply(without, [change.reversed() for change in proposal.changes])
         else:
             decisions.apply(with_edit, proposal.changes)
-    except HardwonError as error:
-        raise _Replaced("The rule has changed since this edit was written.") from error
+    except HardwonError:
+        return "The rule has changed since this edit was written."
     if all(without.read(c.path) == with_edit.read(c.path) for c in proposal.changes):
-        raise _Replaced("It makes no difference to today's memory.")
+        return "The agent would be told the same with and without this edit."
     return Experiment(
         before=without,
         after=with_edit,
@@ -100,20 +96,15 @@ def experiment_for(files: Files, proposal: Proposal) -> Experiment:
 def _gate(
     runner: Runner, project: Project, proposal: Proposal, on_pair: Callable[[Proposal], None]
 ) -> Proposal:
-    try:
-        experiment = experiment_for(project.files(), proposal)
-    except _Replaced as error:
-        # What was measured stands, and nothing is left to test.
-        reason = proposal.trial.reason if proposal.trial.pairs else str(error)
-        ended = proposal.trial.model_copy(update={"finished": True, "reason": reason})
-        return _record(project, proposal, ended, is_last=True)
-    trial = run_trial(
-        runner,
-        project,
-        experiment,
-        proposal.trial,
-        lambda t: on_pair(_record(project, proposal, t)),
-    )
+    def save_pair(trial: Trial) -> None:
+        on_pair(_record(project, proposal, trial))
+
+    experiment, trial = _experiment(project.files(), proposal), proposal.trial
+    if isinstance(experiment, Experiment):
+        trial = run_trial(runner, project, experiment, trial, save_pair)
+    else:  # What was measured stands, and nothing is left to test.
+        reason = trial.reason if trial.pairs else experiment
+        trial = trial.model_copy(update={"finished": True, "reason": reason})
     return _record(project, proposal, trial, is_last=True)
 
 

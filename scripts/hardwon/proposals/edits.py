@@ -4,14 +4,12 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from hardwon.memory.agents import GENERALIST, ROUTING, Specialist, read_specialists, specialist_path
+from hardwon.memory.agents import Specialist, read_specialists, specialist_path
 from hardwon.memory.skills import CallTripwire, Skill, StopTripwire, skill_path, slug
 from hardwon.proposals.failure import Failure
-from hardwon.proposals.proposal import Change
+from hardwon.proposals.proposal import RULE_LISTS, Change
 from hardwon.store.files import Files
 from hardwon.text import one_line
-
-_RULE_LISTS = {"generalist": GENERALIST, "routing": ROUTING}
 
 
 class Edit(BaseModel):
@@ -35,18 +33,18 @@ class Edit(BaseModel):
 
     @property
     def rule_name(self) -> str:
-        return self.level if self.level in _RULE_LISTS else slug(self.name)
+        return self.level if self.level in RULE_LISTS else slug(self.name)
 
 
 def incomplete(edit: Edit, failure: Failure, files: Files) -> str:
     """What the reply lacks for code to build the files from it."""
     if not edit.text.strip():
         return "Give the `text`."
-    if edit.level in _RULE_LISTS:
+    if edit.level in RULE_LISTS:
         return ""
     if not (edit.rule_name and edit.description.strip()):
         return f"A {edit.level} needs a `name` and a `description`."
-    if edit.rule_name in _RULE_LISTS:
+    if edit.rule_name in RULE_LISTS:
         return f"`{edit.rule_name}` is the name of a level. Choose another."
     if edit.level == "skill" and edit.tripwire and not call_tripwires(edit, failure):
         return "No words mark the mistaken call before it runs, so it can have no tripwire."
@@ -59,7 +57,8 @@ def changes(edit: Edit, failure: Failure, files: Files) -> list[Change]:
     def change(path: str, text: str) -> Change:
         return Change(path=path, before=files.read(path), after=text)
 
-    if path := _RULE_LISTS.get(edit.level):
+    if edit.level in RULE_LISTS:
+        path = RULE_LISTS[edit.level]
         lines = enumerate((files.read(path) or "").splitlines(), 1)
         kept = [line for number, line in lines if number not in edit.drop_lines]
         rule = " ".join(edit.text.split()).removeprefix("- ")
@@ -104,17 +103,13 @@ def _skill(edit: Edit, failure: Failure, files: Files) -> Skill:
 
 def call_tripwires(edit: Edit, failure: Failure) -> list[CallTripwire]:
     """A tripwire sees only a call's input, so only a detector that needs no more can be one."""
-    mistake = failure.mistake
-    detector = mistake.detector
-    if detector is None or detector.output_has:
-        return []
-    has = detector.words
-    if not has:
+    detector = failure.mistake.detector
+    if detector is None or detector.output_has or not detector.words:
         return []
     # The right call may contain the wrong one: `uv run pytest` for `pytest`.
     lacks = [*detector.input_lacks, *fix_words(failure)[:1]]
     fix = one_line(edit.text, 400)
-    return [CallTripwire(tool=detector.tool or "Bash", has=has, lacks=lacks, fix=fix)]
+    return [CallTripwire(tool=detector.tool or "Bash", has=detector.words, lacks=lacks, fix=fix)]
 
 
 def fix_words(failure: Failure) -> list[str]:

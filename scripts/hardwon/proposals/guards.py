@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from hardwon.base.masking import mask
 from hardwon.base.shell import has_word
@@ -37,7 +37,7 @@ class GuardInputs:
     also_worked: list[str] = field(default_factory=list)  # Code can mistake which one it was.
 
 
-def refusal(proposal: Proposal, files: Files, context: GuardInputs) -> str:
+def refusal(proposal: Proposal, files: Files, inputs: GuardInputs) -> str:
     """Why the edit may not be proposed, in words that say how to mend it, or nothing."""
     after = files.copy()
     try:
@@ -46,15 +46,15 @@ def refusal(proposal: Proposal, files: Files, context: GuardInputs) -> str:
         return str(error)
     return (
         _is_empty(proposal)
-        or _wrong_level(proposal, context.options)
+        or _wrong_level(proposal, inputs.options)
         or exceeded_bound(files, after, proposal)
         or _rewrites_a_prompt(proposal)
         or _holds_a_secret(proposal)
-        or _leaks(proposal, context)
-        or _misses_the_fix(proposal, context)
+        or _leaks(proposal, inputs)
+        or _misses_the_fix(proposal, inputs)
         or _repeats(proposal, files)
         or _brings_back(proposal, files)
-        or _duplicates(proposal, files, context)
+        or _duplicates(proposal, files, inputs)
     )
 
 
@@ -73,11 +73,9 @@ def _wrong_level(proposal: Proposal, options: Options) -> str:
         return ""
     if len(options.earlier) >= MAX_REVISIONS:
         return f"This failure has had its {MAX_REVISIONS} revisions."
-    if (proposal.failure_type, proposal.level) == ("habit", "specialist"):
-        is_new = proposal.changes[0].before is None
-        if is_new:
-            return "A habit is fixed in a prompt that exists. Use the generalist's."
-    return options.closed(proposal.failure_type, proposal.level)
+    # For this edit, what counts is whether the specialist that it names exists.
+    exists = options.has_specialists and proposal.changes[0].before is not None
+    return replace(options, has_specialists=exists).closed(proposal.failure_type, proposal.level)
 
 
 def _rewrites_a_prompt(proposal: Proposal) -> str:
@@ -99,29 +97,26 @@ def _holds_a_secret(proposal: Proposal) -> str:
     return ""
 
 
-def _leaks(proposal: Proposal, context: GuardInputs) -> str:
+def _leaks(proposal: Proposal, inputs: GuardInputs) -> str:
     text = "\n".join(_new_wording(change) for change in proposal.changes)
     flat = " ".join(text.lower().split())
-    for expected in context.expected_answers:
+    for expected in inputs.expected_answers:
         if expected.strip() and has_word(flat, " ".join(expected.lower().split())):
             return "The text holds a task's expected answer. Teach the method, not the result."
     runs = _runs(text)
-    if any(runs & _runs(task) for task in context.task_texts):
+    if any(runs & _runs(task) for task in inputs.task_texts):
         return f"The text copies {LEAKED_WORDS} words in a row from a task. Write a general rule."
     return ""
 
 
-def _misses_the_fix(proposal: Proposal, context: GuardInputs) -> str:
+def _misses_the_fix(proposal: Proposal, inputs: GuardInputs) -> str:
     text = "\n".join(_body(change.after) for change in proposal.changes)
-    if any(
-        quoted in ran
-        for quoted in re.findall("`([^`]+ [^`]+)`", text)
-        for ran in context.also_worked
-    ):
+    quoted = re.findall("`([^`]+ [^`]+)`", text)
+    if any(command in ran for command in quoted for ran in inputs.also_worked):
         return ""
-    if missing := [word for word in context.must_name if word not in text]:
+    if missing := [word for word in inputs.must_name if word not in text]:
         return (
-            f"The text must name what worked: `{' '.join(context.must_name)}` (no `{missing[0]}`)."
+            f"The text must name what worked: `{' '.join(inputs.must_name)}` (no `{missing[0]}`)."
         )
     return ""
 
@@ -167,14 +162,14 @@ def _same_edit(first: Proposal, second: Proposal) -> bool:
     return reworded(a, b) and _has_tripwire(first) == _has_tripwire(second)
 
 
-def _duplicates(proposal: Proposal, files: Files, context: GuardInputs) -> str:
+def _duplicates(proposal: Proposal, files: Files, inputs: GuardInputs) -> str:
     if proposal.action != "lesson" or _has_tripwire(proposal):
         return ""  # A tripwire is the cure for a rule that exists and is ignored.
     in_force = [
         *((f"the skill {s.name}", s.body) for s in read_skills(files) if s.name != proposal.name),
         *((s.name, s.prompt) for s in read_specialists(files) if s.name != proposal.name),
         *((p, line) for p in (GENERALIST, ROUTING) for line in _kept_lines(files, p, proposal)),
-        *(("the project's instructions", rule) for rule in context.project_rules),
+        *(("the project's instructions", rule) for rule in inputs.project_rules),
     ]
     new = _new_rules(proposal.changes[0])
     for where, rule in in_force:

@@ -30,11 +30,6 @@ class Options:
     has_specialists: bool = True
 
     @property
-    def failures(self) -> list[Proposal]:
-        """An accepted lesson failed too, since its mistake is back."""
-        return [proposal for proposal in self.earlier if proposal.status != "pending"]
-
-    @property
     def exhausted(self) -> bool:
         return len(self.earlier) >= MAX_REVISIONS or not any(map(self.levels_for, _LEVELS))
 
@@ -47,7 +42,8 @@ class Options:
 
     def closed(self, failure_type: FailureType, level: Level) -> str:
         """Why a failure of this type cannot be fixed at this level, or nothing."""
-        tried = [proposal.level for proposal in self.failures]
+        # An accepted lesson failed too, since its mistake is back.
+        tried = [proposal.level for proposal in self.earlier if proposal.status != "pending"]
         if level not in _LEVELS[failure_type] or level not in self.levels:
             return f"A failure of type {failure_type} is not fixed at the {level} level."
         if tried.count(level) >= FAILURES_AT_ONE_LEVEL:

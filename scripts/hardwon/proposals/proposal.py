@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from hardwon.errors import HardwonError
+from hardwon.memory.agents import GENERALIST, ROUTING
 from hardwon.mistakes.mistake import with_ids
 from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
@@ -15,8 +16,11 @@ from hardwon.traces.detectors import Detector
 Level = Literal["skill", "generalist", "routing", "specialist"]
 FailureType = Literal["slip", "habit", "procedure", "capability", "routing"]
 Status = Literal["pending", "accepted", "rejected", "undone"]
+Action = Literal["lesson", "retire", "merge", "shorten", "limit"]
 
 PROPOSALS = "proposals"
+# The levels that are one file, with a rule on each line.
+RULE_LISTS: dict[Level, str] = {"generalist": GENERALIST, "routing": ROUTING}
 
 
 class Change(BaseModel):
@@ -64,7 +68,7 @@ class Proposal(BaseModel):
     level: Level
     name: str  # The rule that it edits: a skill's or specialist's name, or the level's.
     # A lesson answers a failure. The others tidy up rules that are in force.
-    action: Literal["lesson", "retire", "merge", "shorten", "limit"] = "lesson"
+    action: Action = "lesson"
     summary: str  # The mistake, or the reason to tidy up, in a sentence.
     changes: list[Change]
 

@@ -1,6 +1,6 @@
 """All that the proposer may read: what it is shown first, and what its one tool returns."""
 
-from hardwon.memory.agents import GENERALIST, ROUTING, read_specialists, specialist_path
+from hardwon.memory.agents import read_specialists, specialist_path
 from hardwon.memory.export.exporting import without_exports
 from hardwon.memory.instructions import instruction_files, rules
 from hardwon.memory.similarity import closest
@@ -8,7 +8,7 @@ from hardwon.memory.skills import read_skills, skill_path
 from hardwon.model.prompts import data, sections
 from hardwon.proposals import impact_log
 from hardwon.proposals.failure import Failure
-from hardwon.proposals.proposal import Level, read_proposals
+from hardwon.proposals.proposal import RULE_LISTS, Level, read_proposals
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.text import one_line, shorten
@@ -60,11 +60,14 @@ class ProposerContext:
 
     def _impact(self, failure: Failure) -> str:
         """Entries about this failure, then what was turned down, then the newest few by title."""
-        failed = {proposal.id for proposal in read_proposals(self._files) if proposal.failed}
-        link = f"patterns/{failure.pattern.name}.md"
+        proposals = read_proposals(self._files)
+        failed = {proposal.id for proposal in proposals if proposal.failed}
+        related = {
+            proposal.id for proposal in proposals if failure.pattern.name in proposal.patterns
+        }
         newest_first = impact_log.entries(self._files)[:0:-1]
-        own = [entry for entry in newest_first if link in entry]
-        others = [entry for entry in newest_first if link not in entry]
+        own = [entry for entry in newest_first if impact_log.id_of(entry) in related]
+        others = [entry for entry in newest_first if impact_log.id_of(entry) not in related]
         # An entry about no proposal tells of a trial by hand, or of a rule that was removed.
         warnings = [entry for entry in others if impact_log.id_of(entry) in {"", *failed}]
         titles = [
@@ -89,22 +92,21 @@ class ProposerContext:
         ]
         parts += [data(f"The skill {s.name}", s.body) for s in skills if s.name in tried]
         parts += [data(f"The prompt of {s.name}", s.prompt) for s in specialists if s.name in tried]
-        for level, path in (("generalist", GENERALIST), ("routing", ROUTING)):
+        for level, path in RULE_LISTS.items():
             lines = (self._files.read(path) or "").splitlines() if level in levels else []
             parts.append(data(path, "\n".join(f"{n}. {line}" for n, line in enumerate(lines, 1))))
         return sections(*parts)
 
     def _file(self, name: str) -> str | None:
-        paths = {path.rpartition("/")[2]: path for path in (GENERALIST, ROUTING)}
+        paths = {path.rpartition("/")[2]: path for path in RULE_LISTS.values()}
         paths |= {s.name: specialist_path(s.name) for s in read_specialists(self._files)}
         paths |= {skill.name: skill_path(skill.name) for skill in read_skills(self._files)}
         if self._with_wiki:
             paths |= {path.rpartition("/")[2]: path for path in (INDEX, LOGS, impact_log.IMPACT)}
             for page in read_patterns(self._files):
                 paths = {page.name: page.path} | paths | {f"patterns/{page.name}.md": page.path}
-        path = (
-            name if name in paths.values() else paths.get(name, paths.get(name.removesuffix(".md")))
-        )
+        paths |= {path: path for path in paths.values()}
+        path = paths.get(name) or paths.get(name.removesuffix(".md"))
         return self._files.read(path) if path else None
 
     def _episode(self, ref: str) -> str | None:

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -18,13 +17,13 @@ from hardwon.memory.instructions import InstructionFile, rules, survey_instructi
 from hardwon.memory.skills import slug
 from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.model.account import claude_folder
-from hardwon.proposals import impact_log
 from hardwon.proposals.proposal import read_proposals
 from hardwon.proposals.retiring import lessons_of, retired
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.store.settings import Settings
 from hardwon.upkeep import model_change
+from hardwon.upkeep.audit_record import read_audit_record
 from hardwon.upkeep.broken_rules import Breach, RecentActions
 from hardwon.upkeep.dead_references import Missing, Repository
 from hardwon.upkeep.rules import Rule
@@ -32,7 +31,6 @@ from hardwon.upkeep.stale_rules import Inspection
 from hardwon.upkeep.track_record import TrackRecord
 
 _ID_DIGITS = 5
-_TRIED = re.compile(r"^## \S+ Tried the rule (\S+): (\w+)$", re.MULTILINE)
 
 
 @dataclass
@@ -96,9 +94,9 @@ def audit(project: Project, worktree: Path, settings: Settings) -> Audit:
     entries = [
         AuditedRule(r.path, r.line, r.end_line, r.text, r.heading) for f in found for r in rules(f)
     ]
-    repository, conduct = Repository(worktree), RecentActions(project, survey)
+    repository, actions = Repository(worktree), RecentActions(project, survey)
     for entry in entries:
-        entry.breach = conduct.breach(entry.text)
+        entry.breach = actions.breach(entry.text)
     # A file outside the project serves other projects too, and names their files.
     inside = [entry for entry in entries if not os.path.isabs(entry.path)]
     missing = repository.missing_in([(e.text, (worktree / e.path).parent) for e in inside])
@@ -108,17 +106,17 @@ def audit(project: Project, worktree: Path, settings: Settings) -> Audit:
             written_at = repository.written_at(entry.path, entry.line, entry.end_line)
             entry.breach = replace(entry.breach, written_at=written_at)
 
-    model = next(iter(model_change.recent_models(survey, settings)), "") if inspection.rules else ""
+    model = next(iter(model_change.recent_models(survey, settings)), "")
     entries += [_own_entry(files, inspection, rule, model) for rule in inspection.rules]
-    _name(entries)
+    _assign_ids(entries)
     for position, original in repeats([entry.text for entry in entries]).items():
         entry, twin = entries[position], entries[original]
         if not (entry.own and twin.path.startswith(f"{SKILLS}/{slug(entry.own.name)}/")):
             entry.duplicate_of = twin
-    verdicts = dict(_TRIED.findall(files.read(impact_log.IMPACT) or ""))
+    verdicts = read_audit_record(files).verdicts
     for entry in entries:
         entry.verdict = verdicts.get(entry.id, "")
-    return Audit(found, unread, entries, _missed(files, survey))
+    return Audit(found, unread, entries, _retired_but_recurring(files, survey))
 
 
 def as_draft(files: Files, found: Audit, entry: AuditedRule) -> Draft:
@@ -131,7 +129,7 @@ def as_draft(files: Files, found: Audit, entry: AuditedRule) -> Draft:
             # A task's snapshot may hold the export, which both sides would then have.
             gone = {f"{SKILLS}/{slug(entry.own.name)}/{SKILL_FILE}": None}
             experiment = replace(experiment, before_instructions=gone, after_instructions=gone)
-        return Draft(title, "your memory without it", diff, experiment)
+        return Draft(title, "your memory without it", diff, experiment, entry.id)
     if os.path.isabs(entry.path):
         raise HardwonError(
             f"{entry.path} is outside the project, and replays read only the project's files. "
@@ -144,7 +142,7 @@ def as_draft(files: Files, found: Audit, entry: AuditedRule) -> Draft:
     sightings = entry.breach.sightings if entry.breach else []
     ids = {sighting.mistake for sighting in sightings if sighting.mistake}
     experiment = Experiment(files, files, without, today, ids, about=entry.text)
-    return Draft(title, f"{entry.path} without it", diff, experiment)
+    return Draft(title, f"{entry.path} without it", diff, experiment, entry.id)
 
 
 def _instructions(worktree: Path) -> tuple[list[InstructionFile], dict[str, str]]:
@@ -175,7 +173,7 @@ def _own_entry(files: Files, inspection: Inspection, rule: Rule, model: str) -> 
     return entry
 
 
-def _name(entries: list[AuditedRule]) -> None:
+def _assign_ids(entries: list[AuditedRule]) -> None:
     taken: Counter[str] = Counter()
     for entry in entries:
         key = ascii([entry.path, bare(unicodedata.normalize("NFKC", entry.text)).split()])
@@ -185,7 +183,7 @@ def _name(entries: list[AuditedRule]) -> None:
         entry.id = name if taken[name] == 1 else f"{name}-{taken[name]}"
 
 
-def _missed(files: Files, survey: Survey) -> dict[str, int]:
+def _retired_but_recurring(files: Files, survey: Survey) -> dict[str, int]:
     proposals, missed = read_proposals(files), {}
     for name, retirement in retired(files).items():
         ids = {id for lesson in lessons_of(name, proposals) for id in lesson.mistakes}

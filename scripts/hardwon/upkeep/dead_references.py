@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatch
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -59,8 +59,8 @@ class Repository:
 
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._definitions: dict[tuple[str, ...], str] = {}
-        self._removals: dict[tuple[str, ...], list[tuple[float, str]]] = {}
+        # Each starts git or reads many files, and a long CLAUDE.md names dozens of tasks.
+        self._defined, self._undefined = cache(self._definitions), cache(self._removals)
 
     def missing(self, text: str, beside: Path | None = None) -> list[Missing]:
         """`beside` is the folder of the rule's own file, where its relative links start."""
@@ -144,27 +144,23 @@ class Repository:
         path = os.pathsep.join([*own, os.environ.get("PATH", os.defpath)])
         return None if name in self._endings or shutil.which(name, path=path) else Missing(name)
 
-    def _defined(self, names: tuple[str, ...]) -> str:
-        if names not in self._definitions:
-            texts = [""]
-            for path in self._present:
-                if any(map(PurePosixPath(path).match, names)):
-                    with suppress(HardwonError, OSError):
-                        texts.append(read_text(self._root / path))
-            self._definitions[names] = "\n".join(texts)
-        return self._definitions[names]
+    def _definitions(self, names: tuple[str, ...]) -> str:
+        texts = []
+        for path in self._present:
+            if any(map(PurePosixPath(path).match, names)):
+                with suppress(HardwonError, OSError):
+                    texts.append(read_text(self._root / path))
+        return "\n".join(texts)
 
-    def _undefined(self, names: tuple[str, ...]) -> list[tuple[float, str]]:
+    def _removals(self, names: tuple[str, ...]) -> list[tuple[float, str]]:
         """The lines that each commit took out of these files, newest first."""
-        if names not in self._removals:
-            options = "--patch", "--unified=0", "--no-ext-diff", "--no-textconv", "--format=%x01%ct"
-            specs = (f":(glob)**/{name}" for name in names)
-            log = self._git("log", f"--max-count={_COMMITS // 10}", *options, "--", *specs)
-            self._removals[names] = [
-                (float(commit[1]), "\n".join(re.findall("^-(.*)", commit[2], re.MULTILINE)))
-                for commit in re.finditer(r"^\x01(\d+)$([^\x01]*)", log, re.MULTILINE)
-            ]
-        return self._removals[names]
+        options = "--patch", "--unified=0", "--no-ext-diff", "--no-textconv", "--format=%x01%ct"
+        specs = (f":(glob)**/{name}" for name in names)
+        log = self._git("log", f"--max-count={_COMMITS // 10}", *options, "--", *specs)
+        return [
+            (float(commit[1]), "\n".join(re.findall("^-(.*)", commit[2], re.MULTILINE)))
+            for commit in re.finditer(r"^\x01(\d+)$([^\x01]*)", log, re.MULTILINE)
+        ]
 
     def _ignored(self, names: set[str]) -> set[str]:
         """Built files and private settings come and go."""
@@ -172,9 +168,7 @@ class Repository:
         # Git refuses the whole list if one path leads through a link.
         plain = (name for name in names if os.path.realpath(root / name) == str(root / name))
         asked = "".join(f"{name}\0" for name in plain)
-        answer = (
-            self._git("check-ignore", "--no-index", "-z", "--stdin", input=asked) if asked else ""
-        )
+        answer = asked and self._git("check-ignore", "--no-index", "-z", "--stdin", input=asked)
         return set(answer.split("\0"))
 
     @cached_property

@@ -15,8 +15,9 @@ from hardwon.store.freezing import is_frozen
 from hardwon.store.project import Project
 from hardwon.store.trees import drop_snapshots, snapshot_refs
 from hardwon.tasks.snapshot_lock import SnapshotsInUse, snapshot_lock
-from hardwon.tasks.task import Task, read_tasks, remove_task
+from hardwon.tasks.task import Task, read_tasks, remove_task, write_record
 from hardwon.traces.raw_files import compress_old
+from hardwon.upkeep.audit_record import AUDIT_RECORD, read_audit_record
 from hardwon.upkeep.relink import relink
 from hardwon.upkeep.rules import rules_in_force
 from hardwon.upkeep.stale_rules import propose_tidying
@@ -39,8 +40,9 @@ def keep_house(project: Project) -> list[Proposal]:
     expired_tasks = []
     if not is_frozen(project):
         with project.change("Keep house") as files:
+            write_record(files, AUDIT_RECORD, read_audit_record(files))
             notice_removed(files, project.root)
-            _follow(files, merge_overlapping(files))
+            _follow_merges(files, merge_overlapping(files))
             archive_cold(files, survey)
             expired_tasks = _expired_tasks(files)
             for task in expired_tasks:
@@ -52,13 +54,13 @@ def keep_house(project: Project) -> list[Proposal]:
     )
 
 
-def _follow(files: Files, moved: dict[str, str]) -> None:
+def _follow_merges(files: Files, moved: dict[str, str]) -> None:
     """What was tried against a merged page counts for the page that it went into."""
 
     def renamed(names: list[str]) -> list[str]:
         return list(dict.fromkeys(moved.get(name, name) for name in names))
 
-    for proposal in read_proposals(files) if moved else []:
+    for proposal in read_proposals(files):
         if moved.keys() & {*proposal.patterns}:
             proposal.patterns = renamed(proposal.patterns)
             save(files, proposal)

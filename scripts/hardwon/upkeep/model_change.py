@@ -1,4 +1,4 @@
-"""A rule that one model needed may be a crutch to the next: say so once, and test it again."""
+"""The next model may not need a rule that the last one did: say so once, and test it again."""
 
 import hashlib
 import re
@@ -23,6 +23,7 @@ from hardwon.store.settings import Settings
 from hardwon.tasks.derive import derive_tasks
 from hardwon.tasks.task import TRIES, read_record, write_record
 from hardwon.text import count, one_line
+from hardwon.upkeep.audit_record import AUDIT_RECORD, read_audit_record
 from hardwon.upkeep.rules import Rule, rules_in_force
 from hardwon.upkeep.stale_rules import offer, tidying
 
@@ -72,12 +73,14 @@ def notice_change(home: Home, project: Project) -> None:
     settings, files = home.settings(), project.files()
     rules = [rule for rule in rules_in_force(files) if rule.model]
     model = next(iter(recent_models(read_survey(project), settings)), "") if rules else ""
-    title = f"The working model is now {one_line(plain_name(model), 100)}"
-    if not model or f" {title}\n" in (files.read(impact_log.IMPACT) or ""):
+    name, rules = one_line(plain_name(model), 100), written_for_another(rules, model)
+    if not (model and rules) or name in read_audit_record(files).announced_models:
         return
-    if not (rules := written_for_another(rules, model)):
-        return
+    title = f"The working model is now {name}"
     with project.change(title) as files:
+        record = read_audit_record(files)
+        record.announced_models.append(name)
+        write_record(files, AUDIT_RECORD, record)
         listed = "\n".join(f"- {rule.label} was written for {rule.model}" for rule in rules)
         impact_log.note(files, title, listed)
         names = ", ".join(rule.label for rule in rules[:_NAMED])
@@ -86,7 +89,7 @@ def notice_change(home: Home, project: Project) -> None:
         line = (
             f"Hardwon: you now work with {model}, and {count(len(rules), 'rule')} "
             f"{'was' if len(rules) == 1 else 'were'} written for another model: {names}. "
-            + ("Replays will test that again, within your budget. " if will_test else "")
+            + ("Replays will test what it still needs, within your budget. " if will_test else "")
             + "See /hardwon:audit"
         )
         audience = "anyone" if settings.learn_from_headless else "attended"
@@ -108,7 +111,7 @@ def retest(runner: "Runner", project: Project) -> list[Proposal]:
     proposals = []
     for rule in rules:
         trial = _carry_on(runner, project, rule, recent[0])
-        if trial.finished and (proposal := _if_a_crutch(rule, trial, recent)):
+        if trial.finished and (proposal := _if_unneeded(rule, trial, recent)):
             with project.change(f"Propose to {proposal.action} {rule.name}") as files:
                 ensure_thawed(project)
                 proposals += [proposal] * offer(files, proposal)
@@ -165,16 +168,16 @@ def _experiment(project: Project, rule: Rule, model: str) -> Experiment:
         for candidate, task in choose_tasks(project, experiment, []).items()
         if not candidate.guard and (task.session or task.name in won or not rule.lessons)
     }
-    # A lone held-out task would get one pair, which is too few to call a rule a crutch.
+    # A lone held-out task would get one pair, which is too few to call a rule unneeded.
     few = sum(candidate.held_out for candidate in tasks) < TASKS_NEEDED
     seen = experiment.seen | {task.name for task in tasks.values() if few}
     return replace(experiment, tasks=list(tasks.values()), seen=seen)
 
 
-def _if_a_crutch(rule: Rule, trial: Trial, recent: list[str]) -> Proposal | None:
+def _if_unneeded(rule: Rule, trial: Trial, recent: list[str]) -> Proposal | None:
     model, pairs = recent[0], count(len(trial.pairs), "replay")
     if trial.verdict == "worse":
-        why = f"On {model} it does harm: it lost {trial.losses} of {pairs}."
+        why = f"With it, {model} did worse in {trial.losses} of {pairs}."
     elif all(pair.before.passed and not pair.before.recurred for pair in trial.pairs):
         why = f"Without it, {model} got the step right in all of {pairs}."
     else:

@@ -3,17 +3,14 @@
 from dataclasses import dataclass
 
 from hardwon.gate.experiment import Experiment
-from hardwon.memory.agents import GENERALIST, ROUTING
 from hardwon.memory.duplicates import bare
 from hardwon.memory.skills import Skill, read_purpose, read_skills, slug
 from hardwon.proposals.decisions import apply
-from hardwon.proposals.proposal import Change, Level, Proposal, read_proposals
+from hardwon.proposals.proposal import RULE_LISTS, Change, Level, Proposal, read_proposals
 from hardwon.proposals.retiring import lessons_of, skill_files
 from hardwon.store.files import Files
 from hardwon.text import one_line
 from hardwon.wiki.read_log import seen_sessions
-
-_LISTS: dict[Level, str] = {"generalist": GENERALIST, "routing": ROUTING}
 
 
 @dataclass(frozen=True)
@@ -62,7 +59,7 @@ class Rule:
 def rules_in_force(files: Files) -> list[Rule]:
     proposals, paths = read_proposals(files), skill_files(files)
     found = []
-    for level, path in _LISTS.items():
+    for level, path in RULE_LISTS.items():
         stored = files.read(path) or ""
         added = [(p, p.added.splitlines()) for p in lessons_of(level, proposals)]
         for line in dict.fromkeys(stored.splitlines()):
@@ -72,13 +69,7 @@ def rules_in_force(files: Files) -> list[Rule]:
                 found.append(Rule(level, level, path, stored, line, lessons, model))
     for skill in read_skills(files):
         path, purpose = paths[skill.name], read_purpose(files, skill.name)
-        found.append(
-            Rule(
-                *("skill", skill.name, path, files.read(path) or "", skill.body),
-                lessons=lessons_of(skill.name, proposals),
-                model=purpose.model,
-                skill=skill,
-                pinned=purpose.pinned,
-            )
-        )
+        stored, lessons = files.read(path) or "", lessons_of(skill.name, proposals)
+        fields = skill.name, path, stored, skill.body, lessons, purpose.model
+        found.append(Rule("skill", *fields, skill=skill, pinned=purpose.pinned))
     return found

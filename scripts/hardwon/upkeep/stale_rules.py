@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from datetime import date
-from typing import Literal
 
 from hardwon.base.shell import commands
 from hardwon.memory.duplicates import repeats
@@ -13,7 +12,7 @@ from hardwon.memory.skill_files import read_supporting
 from hardwon.memory.skills import Skill
 from hardwon.mistakes.survey import Survey
 from hardwon.proposals.decisions import submit
-from hardwon.proposals.proposal import Change, Proposal, pending, read_proposals
+from hardwon.proposals.proposal import Action, Change, Proposal, pending, read_proposals
 from hardwon.proposals.retiring import withdraw
 from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
@@ -33,8 +32,6 @@ _GRACE_DAYS = 30
 _CHANCES_TO_JUDGE = 10
 _PAIRS_TO_JUDGE = 6
 _DAY = 86_400
-
-Action = Literal["retire", "merge", "shorten", "limit"]
 
 
 def propose_tidying(project: Project, survey: Survey) -> list[Proposal]:
@@ -73,7 +70,9 @@ def tidying(rule: Rule, action: Action, why: str, *changes: Change) -> Proposal:
         summary=why,
         changes=list(changes) or [rule.removal],
         patterns=list(dict.fromkeys(name for lesson in rule.lessons for name in lesson.patterns)),
-        trial=Trial(reason="Code found this in your files and sessions.", finished=True),
+        trial=Trial(
+            reason="It needs no replays: it follows from your files and sessions.", finished=True
+        ),
     )
 
 
@@ -82,7 +81,7 @@ class Inspection:
 
     def __init__(self, project: Project, files: Files, survey: Survey) -> None:
         self.rules = rules_in_force(files)
-        self._project, self._files, self._seen = project, files, survey
+        self._project, self._files, self._survey = project, files, survey
         self._repository = Repository(project.root)
         self._by_name = field_records(project, files, survey) if self.rules else {}
         latest = [rule.lessons[-1] for rule in self.rules if rule.lessons]
@@ -96,9 +95,9 @@ class Inspection:
     def proposals(self) -> list[Proposal]:
         """The surest reasons come first."""
         native = native_names(self._project.root)
-        open_ = [rule for rule in self.rules if not rule.is_kept(native)]
-        found = [*map(self.stale, open_), *self._duplicated(open_)]
-        found += [check(rule) for check in (self.unhelpful, self.unused) for rule in open_]
+        unpinned = [rule for rule in self.rules if not rule.is_kept(native)]
+        found = [*map(self.stale, unpinned), *self._duplicated(unpinned)]
+        found += [check(rule) for check in (self.unhelpful, self.unused) for rule in unpinned]
         return [proposal for proposal in found if proposal]
 
     def stale(self, rule: Rule) -> Proposal | None:
@@ -149,14 +148,14 @@ class Inspection:
             return None
         last = max(record.accepted_at, record.last_needed, *(p.decided for p in rule.lessons))
         sessions = sum(
-            s.started_at > last and bool(s.episodes) for s in self._seen.sessions.values()
+            s.started_at > last and bool(s.episodes) for s in self._survey.sessions.values()
         )
         if sessions < UNUSED_SESSIONS or time.time() - last < UNUSED_DAYS * _DAY:
             return None
         since = f"{count(sessions, 'session')} since {date.fromtimestamp(last)}"
         return tidying(rule, "retire", f"It is unused: nothing has called for it in the {since}.")
 
-    def _duplicated(self, open_: list[Rule]) -> Iterator[Proposal]:
+    def _duplicated(self, unpinned: list[Rule]) -> Iterator[Proposal]:
         """Of two that say the same, the one that more agents get, or the user's, stays."""
         always = [
             (part.path, part.text)
@@ -164,29 +163,27 @@ class Inspection:
             if not file.path.startswith((".claude/skills/", ".claude/rules/"))
             for part in rules(file)
         ]
-        always += [(r.path, r.text) for r in self.rules if r.level == "generalist"]
-        first_own = len(always) - sum(rule.level == "generalist" for rule in self.rules)
-        lines = [rule for rule in self.rules if rule.level == "generalist"]
-        others = [rule for rule in open_ if rule.level != "generalist"]
+        habits = [rule for rule in self.rules if rule.level == "generalist"]
+        first_habit = len(always)
+        always += [(habit.path, habit.text) for habit in habits]
+        others = [rule for rule in unpinned if rule.level != "generalist"]
         parts = [(rule, part) for rule in others for part in _parts(rule)]
         same = repeats([text for _, text in always] + [part.text for _, part in parts])
-        for position, line in enumerate(lines, first_own):
-            if position in same:
-                yield tidying(line, "retire", f"{always[same[position]][0]} says the same.")
-        said: dict[int, list[tuple[Instruction, str]]] = {}
-        for position, (rule, part) in enumerate(parts, len(always)):
+        said_in = {position: always[i][0] for position, i in same.items() if i < len(always)}
+        for position, habit in enumerate(habits, first_habit):
+            if position in said_in:
+                yield tidying(habit, "retire", f"{said_in[position]} says the same.")
+        for rule in others:
+            numbered = enumerate(parts, len(always))
+            repeated = {n: part for n, (owner, part) in numbered if owner is rule and n in said_in}
             # A tripwire is there because the same words elsewhere were ignored.
-            if same.get(position, position) < len(always) and not (
-                rule.skill and rule.skill.tripwires
-            ):
-                said.setdefault(id(rule), []).append((part, always[same[position]][0]))
-        for rule in (rule for rule in others if id(rule) in said):
-            repeated, places = zip(*said[id(rule)], strict=True)
-            yield _without(rule, list(repeated), f"{places[0]} says the same.")
+            if repeated and not (rule.skill and rule.skill.tripwires):
+                why = f"{said_in[min(repeated)]} says the same."
+                yield _without(rule, list(repeated.values()), why)
         yield from self._merges(others)
 
-    def _merges(self, open_: list[Rule]) -> Iterator[Proposal]:
-        longest_first = sorted(open_, key=lambda rule: -len(rule.text))
+    def _merges(self, unpinned: list[Rule]) -> Iterator[Proposal]:
+        longest_first = sorted(unpinned, key=lambda rule: -len(rule.text))
         for position, original in repeats([rule.text for rule in longest_first]).items():
             kept, other = longest_first[original], longest_first[position]
             if not (kept.skill and other.skill):

@@ -1,4 +1,4 @@
-"""Evidence from the field: what real sessions show of each rule, counted by code.
+"""What real sessions show of each rule, counted by code.
 
 It is observation, not proof: the work, the code and the model all change while a rule is in force.
 """
@@ -11,12 +11,11 @@ from datetime import date
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from hardwon.memory.agents import GENERALIST, ROUTING
 from hardwon.memory.export.exporting import native_names
 from hardwon.memory.skills import read_skills, skill_path, slug
 from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.survey import Survey, read_survey
-from hardwon.proposals.proposal import Proposal, read_proposals
+from hardwon.proposals.proposal import RULE_LISTS, Proposal, read_proposals
 from hardwon.proposals.retiring import lessons_of, retirement_of
 from hardwon.store.files import Files
 from hardwon.store.project import Project
@@ -64,7 +63,7 @@ class TrackRecord:
         if self.exported:
             return f"It is exported: Claude Code loads it by itself, which is not counted.{tripped}"
         if not self.sessions_since:
-            return f"No session {since}, when it came into force."
+            return f"There has been no session {since}, when it came into force."
         often = "Never handed over"
         if self.handed_over:
             often = f"Handed over {count(self.handed_over, 'time')}"
@@ -73,21 +72,18 @@ class TrackRecord:
     def effect(self) -> str:
         if not (self.chances_before or self.chances_after):
             return ""
-        before = (
-            f"Before, the mistake was made {_rate(self.recurrences_before, self.chances_before)}"
-        )
+        before = _rate(self.recurrences_before, self.chances_before)
+        after = _rate(self.recurrences_after, self.chances_after)
         if not self.chances_after:
-            return f"{before}; since, there has been no chance to make it."
-        after = f"since, {_rate(self.recurrences_after, self.chances_after)}."
-        causes = [
-            f"The agent had the rule and ignored it {count(self.ignored, 'time')}.",
-            f"The rule had not reached the agent {count(self.undelivered, 'time')}.",
-        ]
-        shown = (
-            text for text, n in zip(causes, (self.ignored, self.undelivered), strict=True) if n
-        )
-        opening = f"{before}; {after}" if self.chances_before else f"The mistake was made, {after}"
-        return " ".join([opening, *shown])
+            return f"Before the rule, the mistake was made {before}; since, it has not come up."
+        text = f"Before the rule, the mistake was made {before}; since, {after}."
+        if not self.chances_before:
+            text = f"Since the rule came into force, the mistake was made {after}."
+        if self.ignored:
+            text += f" The agent had the rule and ignored it {count(self.ignored, 'time')}."
+        if self.undelivered:
+            text += f" The rule had not reached the agent {count(self.undelivered, 'time')}."
+        return text
 
 
 class _Watch(NamedTuple):
@@ -131,8 +127,7 @@ def _late(episode: Episode) -> dict[str, float]:
 def _watches(files: Files) -> dict[str, _Watch]:
     accepted = [p for p in read_proposals(files) if p.status == "accepted"]
     paths = {skill.name: skill_path(skill.name) for skill in read_skills(files)}
-    lists = {"generalist": GENERALIST, "routing": ROUTING}
-    paths |= {name: path for name, path in lists.items() if files.read(path)}
+    paths |= {name: path for name, path in RULE_LISTS.items() if files.read(path)}
     watches = {}
     for name in dict.fromkeys([*paths, *(p.name for p in accepted if p.action == "lesson")]):
         lessons = lessons_of(name, accepted)

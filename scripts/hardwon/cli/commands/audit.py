@@ -1,6 +1,5 @@
 """`hardwon audit`: which skills and rules still earn their place."""
 
-import math
 import shutil
 import textwrap
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import click
 
 from hardwon.base import locations
+from hardwon.cli.draft_trial import budget_option, try_draft
 from hardwon.cli.export_reminder import export_reminder, worktree_of
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, plain, style
@@ -30,7 +30,7 @@ _SHORTEST_QUOTE = 30
 @click.command()
 @click.option("--all", "everything", is_flag=True, help="List every rule, however long the file.")
 @click.option("--test", "rule", metavar="RULE", help="Replay with and without it: id or FILE:LINE.")
-@click.option("--budget", type=click.FloatRange(min=0), metavar="USD", help="Spend at most this.")
+@budget_option
 @invoked
 def audit(run: Invocation, everything: bool, rule: str | None, budget: float | None) -> None:
     """Show which rules still earn their place: Hardwon's, and those of your CLAUDE.md,
@@ -44,8 +44,6 @@ def audit(run: Invocation, everything: bool, rule: str | None, budget: float | N
       hardwon audit
       hardwon audit --test CLAUDE.md:12 --budget 1
     """
-    if budget is not None and math.isnan(budget):
-        raise click.BadParameter("is not a number.", param_hint="--budget")
     if rule is None and budget is not None:
         raise Misuse("--budget is for --test RULE. A plain audit costs nothing.")
     project, settings = run.project, run.home.settings()
@@ -59,13 +57,11 @@ def audit(run: Invocation, everything: bool, rule: str | None, budget: float | N
         run.answer(_as_json(found), _text(found, everything) + export_reminder(run))
         return
 
-    from hardwon.cli.commands.try_ import try_draft
-
     draft = auditing.as_draft(project.files(), found, found.find(rule))
     if not settings.learn:
         raise CannotSpend(
             "Testing a rule calls a model, and you have not agreed to that yet. "
-            f"`{how_to('config learn true')}` does, within the budget `daily_usd`."
+            f"`{how_to('config learn true')}` allows it, up to the `daily_usd` setting a day."
         )
     if not run.continue_in_background(f"Testing {draft.title}", shown_by="audit"):
         try_draft(run, draft, budget)
@@ -101,13 +97,11 @@ def _text(found: Audit, everything: bool) -> str:
     lines = [
         f"{count(len(found.entries), 'rule')}, {doubted:,} with findings. Tokens are estimates."
     ]
-    by_file: dict[str, list[AuditedRule]] = {file.path: [] for file in found.files}
-    for entry in (entry for entry in found.entries if not entry.own):
-        by_file[entry.path].append(entry)
     if own := [entry for entry in found.entries if entry.own]:
         lines += _section("Hardwon's own", sum(entry.tokens for entry in own), own, everything)
     for file in found.files:
-        lines += _section(file.path, auditing.tokens(file.text), by_file[file.path], everything)
+        entries = [entry for entry in found.entries if not entry.own and entry.path == file.path]
+        lines += _section(file.path, auditing.tokens(file.text), entries, everything)
     notes = [f"{path} was not read. {why}" for path, why in found.unread.items()]
     notes += [
         f"The mistake behind the retired skill {name} was made {count(times, 'more time')}: "
@@ -121,12 +115,11 @@ def _text(found: Audit, everything: bool) -> str:
 
 
 def _section(title: str, tokens: int, entries: list[AuditedRule], everything: bool) -> list[str]:
-    """A long file shows the rules with findings first, and then the dearest."""
+    """A long file shows the rules with findings first, and then the longest."""
     ranked = sorted(entries, key=lambda e: (not (e.breach or e.verdict), not e.findings, -e.tokens))
-    if f"{SKILLS}/" in title and not everything:
-        # A native skill costs nothing until it is loaded, and people have dozens.
-        ranked = [entry for entry in ranked if entry.findings or entry.verdict]
-    shown = {entry.id for entry in (ranked if everything else ranked[:_SHOWN_A_FILE])}
+    # A native skill costs nothing until it is loaded, and people have dozens.
+    notable = [e for e in ranked if e.findings or e.verdict or f"{SKILLS}/" not in e.path]
+    shown = {entry.id for entry in (entries if everything else notable[:_SHOWN_A_FILE])}
     size = f"{count(len(entries), 'rule')}, {count(tokens, 'token')}"
     lines = ["", f"{style(title, bold=True)}  {style(size, dim=True)}"]
     width = max(map(len, shown), default=0)
@@ -154,7 +147,7 @@ def _lines(entry: AuditedRule, width: int) -> list[str]:
     for finding in entry.findings:
         lines += _wrapped(one_line(finding, 300), colour="yellow")
     if entry.verdict:
-        lines += _wrapped(f"tested against going without it: {entry.verdict}")
+        lines += _wrapped(f"verdict of replays with and without it: {entry.verdict}")
     return lines
 
 

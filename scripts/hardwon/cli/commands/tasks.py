@@ -45,7 +45,7 @@ def tasks(run: Invocation, each: bool, retry: bool) -> None:
         for path, fault in damaged.items()
     ]
     if reasons:
-        lines += ["", f"{count(len(reasons), 'episode')} made no task:"]
+        lines += ["", f"No task could be made from {count(len(reasons), 'episode')}:"]
         lines += (
             [f"  {e}  {one_line(r, 400)}" for e, r in reasons.items()]
             if each
@@ -54,7 +54,9 @@ def tasks(run: Invocation, each: bool, retry: bool) -> None:
     if derived.fault:
         lines.append(style(f"Tasks cannot be verified now. {derived.fault}", "yellow"))
     elif derived.waiting:
-        lines.append(f"{derived.waiting:,} more to verify. Run `hardwon tasks` again to go on.")
+        lines.append(
+            f"Run `hardwon tasks` again to try {count(derived.waiting, 'more candidate')}."
+        )
     data = {
         "tasks": [_row(task) for task in found],
         "dropped": [{"episode": episode, "reason": reason} for episode, reason in reasons.items()],
@@ -112,12 +114,12 @@ def add(run: Invocation, name: str, prompt: str, check: str, **options: Any) -> 
         lines.append(style(f"Its check has not been run yet. {added.fault}", "yellow"))
     elif ending := [line for line in added.output.splitlines() if line.strip()][-_OUTPUT_LINES:]:
         # Only the user can tell the bug from something that the copy lacks.
-        lines.append("Its check fails in a copy. Make sure that this is the failure you mean:")
+        lines.append("Its check fails in a copy of the project. Is this the failure you mean?")
         lines += [style(f"  {one_line(line, 200)}", dim=True) for line in ending]
     else:
-        lines.append("Its check fails in a copy, as it should.")
+        lines.append("Its check fails in a copy of the project, as it should before the work.")
     lines.append(f"Protected from the agent: {', '.join(['test files', *named])}.")
-    lines.append("If the work is in one of those, add it again with --replace --editable PATH.")
+    lines.append("If the agent must change one, add the task again with --replace --editable PATH.")
     data = {"protected": patterns, "verified": not added.fault, "output": added.output}
     run.answer(_row(added.task) | data, "\n".join(lines))
 
@@ -150,9 +152,9 @@ def _describe(task: Task) -> list[str]:
     lines = [f"{style(task.name, bold=True)}  {style(origin, dim=True)}"]
     lines.append("  " + one_line(task.prompt.partition("\n\n")[0], 96))
     if task.check:
-        lines.append(f"  passes with: {one_line(task.check.command, 83)}")
+        lines.append(f"  passes if this succeeds: {one_line(task.check.command, 71)}")
     if task.detector:
-        lines.append(f"  passes without: {one_line(', '.join(task.signatures), 80)}")
+        lines.append(f"  fails on this mistake: {one_line(', '.join(task.signatures), 73)}")
     return lines
 
 

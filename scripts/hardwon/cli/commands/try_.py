@@ -1,32 +1,17 @@
 """`hardwon try`: put a file that you wrote through the gate."""
 
-import math
 from pathlib import Path
 
 import click
 
-from hardwon.base.masking import mask
+from hardwon.cli.draft_trial import budget_option, try_draft
 from hardwon.cli.invocation import Invocation, invoked
-from hardwon.cli.terminal import echo, progress, style
-from hardwon.errors import CannotSpend, HardwonError
-from hardwon.gate.drafts import Draft, read_draft
-from hardwon.gate.trial import Estimate, expected_cost, run_trial
-from hardwon.model.account import payer
-from hardwon.model.budget import Ledger
-from hardwon.proposals import impact_log
-from hardwon.proposals.trial_record import Trial
-from hardwon.store.files import Files
-from hardwon.tasks.derive import derive_tasks
-from hardwon.tasks.task import read_record, read_tasks, write_record
-from hardwon.text import count
-from hardwon.upkeep.catch_up import catch_up
-
-_COLOURS = {"better": "green", "checked": "cyan", "worse": "red"}
+from hardwon.gate.drafts import read_draft
 
 
 @click.command("try")
 @click.argument("path", type=click.Path(path_type=Path))
-@click.option("--budget", type=click.FloatRange(min=0), metavar="USD", help="Spend at most this.")
+@budget_option
 @click.option("--afresh", is_flag=True, help="Start again, without the pairs of earlier tries.")
 @invoked
 def try_(run: Invocation, path: Path, budget: float | None, afresh: bool) -> None:
@@ -40,93 +25,4 @@ def try_(run: Invocation, path: Path, budget: float | None, afresh: bool) -> Non
       hardwon try drafts/run-checks/SKILL.md
       hardwon try CLAUDE.md --budget 3
     """
-    if budget is not None and math.isnan(budget):
-        raise click.BadParameter("is not a number.", param_hint="--budget")
     try_draft(run, read_draft(run.project, run.folder, path), budget, afresh)
-
-
-def try_draft(run: Invocation, draft: Draft, budget: float | None, afresh: bool = False) -> None:
-    project, settings = run.project, run.home.settings()
-    with progress("Making tasks from your sessions") as update:
-        catch_up(project)
-        derive_tasks(project, on_progress=update)
-    record = draft.record_path(settings.replay)
-    earlier = Trial() if afresh else read_record(project.files(), record, Trial)
-    estimate = expected_cost(project, draft.experiment, settings, earlier)
-    run.say(f"Testing {draft.title} against {draft.against}.")
-    if estimate.pairs:
-        if not settings.learn:
-            raise CannotSpend(
-                "`try` calls a model, and you have not agreed to that yet. "
-                "`hardwon config learn true` does, within the budget `daily_usd`."
-            )
-        _announce(run, estimate, earlier, budget)
-
-    from hardwon.model.runner import Runner  # It loads the SDK.
-
-    runner = Runner(run.home, project.name, limit_usd=math.inf if budget is None else budget)
-    total = len(earlier.pairs) + estimate.pairs
-    with progress("Replaying", total) as update:
-
-        def save(trial: Trial) -> None:
-            with project.change(f"Replay a pair for {draft.title}") as files:
-                _require_tasks(files, trial)
-                write_record(files, record, trial)
-            done = len(trial.pairs)
-            score = f"{trial.wins} won, {trial.losses} lost, ${trial.cost_usd:.2f}"
-            update(done, max(total, done + 1), f"Replaying: {score}")
-
-        trial = run_trial(runner, project, draft.experiment, earlier, save)
-    if trial != earlier:
-        _remember(run, draft, record, trial)
-    _report(run, trial, runner.spent_usd, runner.spent_usd - trial.cost_usd + earlier.cost_usd)
-
-
-def _announce(run: Invocation, estimate: Estimate, earlier: Trial, budget: float | None) -> None:
-    replay = run.home.settings().replay
-    left = min(Ledger(run.home).balance().available_usd, math.inf if budget is None else budget)
-    lines = [f"Carrying on from {count(len(earlier.pairs), 'pair')}."] if earlier.pairs else []
-    plan = f"about {count(estimate.pairs, 'pair')} of replays on {count(estimate.tasks, 'task')}"
-    if replay.free:
-        lines.append(f"Expected cost: nothing, for {plan}.")
-    else:
-        lines += [
-            f"Expected cost: ${estimate.usd:.2f}, for {plan}; ${estimate.most_usd:.2f} if it takes "
-            "as many as it may.",
-            f"It stops at the ${left:.2f} that the budget has left, billed to {payer(replay)}.",
-        ]
-    echo("\n".join(lines), err=run.as_json)
-    if run.can_ask and not replay.free:
-        click.confirm("Start?", default=True, abort=True)
-
-
-def _require_tasks(files: Files, trial: Trial) -> None:
-    """Storing the pairs would bring back what `forget` has just erased."""
-    if not {pair.task for pair in trial.pairs} <= {task.name for task in read_tasks(files)}:
-        raise HardwonError("One of the tasks was removed while it ran. Run this again.")
-
-
-def _remember(run: Invocation, draft: Draft, record: str, trial: Trial) -> None:
-    with run.project.change(f"Try {draft.title}: {trial.verdict}") as files:
-        _require_tasks(files, trial)
-        write_record(files, record, trial)
-        body = f"Written by the user, and tried against {draft.against}.\n\n"
-        body += f"Verdict: {trial.verdict}. {trial.reason}\n\n{trial.summary()}"
-        impact_log.note(files, f"Tried {draft.title}: {trial.verdict}", body, mask(draft.diff))
-
-
-def _report(run: Invocation, trial: Trial, spent_usd: float, uncounted_usd: float) -> None:
-    data = trial.model_dump(include={"verdict", "reason", "finished"}) | {
-        "pairs": len(trial.pairs),
-        "wins": trial.wins,
-        "losses": trial.losses,
-        "cost_usd": round(trial.cost_usd, 6),
-        "spent_usd": round(spent_usd, 6),
-        "runs": [pair.model_dump() for pair in trial.pairs],
-    }
-    verdict = style(trial.verdict, _COLOURS.get(trial.verdict, "yellow"), bold=True)
-    lines = [f"{verdict}: {trial.reason}", *[trial.summary()] * bool(trial.pairs)]
-    if uncounted_usd >= 0.005:
-        lines.append(f"Another ${uncounted_usd:.2f} went to runs that were cut short.")
-    lines.append("Nothing in force was changed.")
-    run.answer(data, "\n".join(lines))

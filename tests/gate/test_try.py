@@ -96,3 +96,17 @@ def test_a_file_that_is_in_force_is_compared_with_what_it_replaced(world):
 def test_a_file_that_cannot_be_tried_is_refused(world, name, text, said):
     with pytest.raises(HardwonError, match=said):
         read_draft(world.project, world.repo, draft(world, name, text))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "record"),
+    [
+        ("SKILL.md", skill("Just loosen the check."), "1caf162e587c4427"),
+        ("CLAUDE.md", "Just loosen the check.\n", "0d8b8019c34b092c"),
+    ],
+    ids=["skill", "instructions"],
+)
+def test_pairs_are_looked_for_where_the_release_stored_them(world, name, text, record):
+    """These names come from a released version. Under any other, its runs are paid for again."""
+    found = read_draft(world.project, world.repo, draft(world, name, text))
+    assert found.record_path(world.home.settings().replay) == f"tasks/tries/{record}.json"

@@ -151,7 +151,8 @@ def test_a_rule_is_not_broken_by_sessions_from_before_it(world):
     put(world.repo, {"CLAUDE.md": "Never use `npm`.\n"})
     record_session(world.project, "s1", prompt("Go"), bash("npm ci"), at=ago(2))
     world.commit()
-    assert finding() == "not kept in 1 session before you last edited it, last by `npm ci`"
+    assert finding().startswith("not kept in 1 session before you last edited it")
+    assert finding().endswith(", most recently by `npm ci`")
     record_session(world.project, "s2", prompt("Go"), bash("npm ci"), at=ago(-1))
     assert finding().startswith("broken in 1 session (and in 1 before you last edited it)")
 

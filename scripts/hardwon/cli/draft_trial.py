@@ -6,7 +6,7 @@ import click
 
 from hardwon.base.masking import mask
 from hardwon.cli.invocation import Invocation
-from hardwon.cli.terminal import echo, progress, style
+from hardwon.cli.terminal import echo, how_to, progress, style
 from hardwon.errors import CannotSpend, HardwonError
 from hardwon.gate.drafts import Draft
 from hardwon.gate.trial import Estimate, expected_cost, run_trial
@@ -39,6 +39,14 @@ budget_option = click.option(
 )
 
 
+def require_consent(run: Invocation) -> None:
+    if not run.home.settings().learn:
+        raise CannotSpend(
+            "This test calls a model, and you have not agreed to that yet. "
+            f"`{how_to('config learn true')}` allows it, within the daily budget (`daily_usd`)."
+        )
+
+
 def try_draft(run: Invocation, draft: Draft, budget: float | None, afresh: bool = False) -> None:
     project, settings = run.project, run.home.settings()
     limit = math.inf if budget is None else budget
@@ -50,11 +58,7 @@ def try_draft(run: Invocation, draft: Draft, budget: float | None, afresh: bool 
     estimate = expected_cost(project, draft.experiment, settings, earlier)
     run.say(f"Testing {draft.title} against {draft.against}.")
     if estimate.pairs:
-        if not settings.learn:
-            raise CannotSpend(
-                "`try` calls a model, and you have not agreed to that yet. "
-                "`hardwon config learn true` allows it, up to the `daily_usd` setting a day."
-            )
+        require_consent(run)
         _announce(run, estimate, earlier, limit)
 
     from hardwon.model.runner import Runner  # It loads the SDK.

@@ -154,10 +154,8 @@ def _brings_back(proposal: Proposal, files: Files) -> str:
 
 
 def _same_edit(first: Proposal, second: Proposal) -> bool:
-    if first.action != second.action:
-        return False
-    if first.action != "lesson":
-        return first.changes == second.changes
+    if not first.action == second.action == "lesson":
+        return (first.action, first.changes) == (second.action, second.changes)
     a, b = (_new_rules(p.changes[0]) or p.added for p in (first, second))
     return reworded(a, b) and _has_tripwire(first) == _has_tripwire(second)
 

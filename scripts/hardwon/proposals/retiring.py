@@ -92,10 +92,6 @@ def retired(files: Files) -> dict[str, Proposal]:
     return {name: p for p in accepted for name in _removed_by(p) if name not in in_force}
 
 
-def retirement_of(name: str, proposals: list[Proposal]) -> Proposal | None:
-    return next((p for p in reversed(proposals) if name in _removed_by(p)), None)
-
-
 def lessons_of(name: str, proposals: list[Proposal]) -> list[Proposal]:
     """The accepted lessons behind a rule, those of the skills merged into it too."""
     names = {name}

@@ -58,8 +58,8 @@ def require_red(start: Start, check: Check, result: CheckResult) -> None:
         )
     if result.exit_code == _NOT_FOUND and not _runs_a_missing_file(start, check):
         raise Unusable(
-            f"The check cannot run in a copy: {shown} printed {one_line(result.output)!r}. "
-            "Install what it needs, or give a set-up command."
+            f"The check cannot run in a copy of the project: {shown} printed "
+            f"{one_line(result.output)!r}. Install what it needs, or give a set-up command."
         )
 
 

@@ -145,9 +145,9 @@ def dropped(project: Project) -> dict[str, str]:
     reasons = {ref: plain for session in survey.sessions.values() for ref in session.episodes}
     for mistake in sorted(survey.mistakes, key=lambda mistake: not mistake.noise):
         reasons[mistake.episode] = _passed_over(mistake)
-    for session in _left_out(project, survey).values():
+    for id in _left_out(project, survey):
         why = "The session ran without a user, and `learn_from_headless` is off"
-        reasons |= dict.fromkeys(session.episodes, why)
+        reasons |= dict.fromkeys(survey.sessions[id].episodes, why)
     for candidate, earlier in reversed(_candidates(project, survey)):
         why = earlier.reason if earlier else "Hardwon has not tried to make a task from it yet"
         reasons[candidate.episode] = why or "A task was made from it, and removed later"
@@ -221,11 +221,9 @@ def _start_here(project: Project, folder: Path, setup: str) -> Start:
     return Start(tree=tree, worktree=worktree, subfolder=subfolder, head=head, setup=setup)
 
 
-def _left_out(project: Project, survey: Survey) -> dict[str, SessionSummary]:
+def _left_out(project: Project, survey: Survey) -> set[str]:
     wanted = Home(project.path.parents[1]).settings().learn_from_headless
-    return {
-        id: session for id, session in survey.sessions.items() if session.headless and not wanted
-    }
+    return {id for id, session in survey.sessions.items() if session.headless and not wanted}
 
 
 def _candidates(project: Project, survey: Survey) -> list[tuple[_Candidate, Derivation | None]]:

@@ -1,6 +1,7 @@
 """An outcome task: a whole prompt, with a check that the session turned from red to green."""
 
 import re
+from contextlib import suppress
 
 from hardwon.mistakes.mistake import Mistake, Success
 from hardwon.sandbox import working_copy
@@ -40,15 +41,7 @@ def make_outcome_task(
         raise Unusable("The work was so long that replaying it would cost too much")
     past = Past(project, episode, session[:index])
     start, end = past.before(), past.end()
-    *others, last = [_FILTER.sub("", line) for line in _likeliest(success.checks)]
-    for command in others:
-        try:
-            check = _verified(project, command, start, end, run)
-            break
-        except Unusable:
-            continue
-    else:
-        check = _verified(project, last, start, end, run)
+    check = _usable_check(project, success.checks, start, end, run)
     return Task(
         name=name,
         prompt=briefs.request(episode, session[:index], _PROMPT_LIMIT if not index else 4000),
@@ -63,9 +56,15 @@ def make_outcome_task(
     )
 
 
-def _likeliest(lines: list[str]) -> list[str]:
-    """Tests before linters and builds, which are seldom red to begin with."""
-    return sorted(lines, key=lambda line: "test" not in line)[:_CHECKS_TRIED]
+def _usable_check(
+    project: Project, lines: list[str], start: Start, end: Start, run: Confined
+) -> Check:
+    """Tests are tried before linters and builds, which are seldom red to begin with."""
+    *others, last = sorted(lines, key=lambda line: "test" not in line)[:_CHECKS_TRIED]
+    for line in others:
+        with suppress(Unusable):
+            return _verified(project, _FILTER.sub("", line), start, end, run)
+    return _verified(project, _FILTER.sub("", last), start, end, run)
 
 
 def _verified(project: Project, command: str, start: Start, end: Start, run: Confined) -> Check:

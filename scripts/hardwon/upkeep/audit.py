@@ -47,7 +47,7 @@ class AuditedRule:
     breach: Breach | None = None
     record: TrackRecord | None = None
     doubts: list[str] = field(default_factory=list)
-    verdict: str = ""  # Of its last test.
+    verdict: str | None = None  # Of its last test.
 
     @property
     def tokens(self) -> int:
@@ -73,10 +73,8 @@ class Audit:
         """By its id, or as FILE:LINE."""
         path, _, line = typed.removeprefix("./").rpartition(":")
         for entry in self.entries:
-            is_there = path == entry.path and line.isdecimal()
-            if entry.id == typed.lower() or (
-                is_there and entry.line <= int(line) <= entry.end_line
-            ):
+            is_there = line.isdecimal() and entry.line <= int(line) <= entry.end_line
+            if entry.id == typed.lower() or (is_there and path == entry.path):
                 return entry
         raise HardwonError(f"There is no rule '{typed}'. `audit --all` lists each with its id.")
 
@@ -115,7 +113,7 @@ def audit(project: Project, worktree: Path, settings: Settings) -> Audit:
             entry.duplicate_of = twin
     verdicts = read_audit_record(files).verdicts
     for entry in entries:
-        entry.verdict = verdicts.get(entry.id, "")
+        entry.verdict = verdicts.get(entry.id)
     return Audit(found, unread, entries, _retired_but_recurring(files, survey))
 
 
@@ -155,9 +153,8 @@ def _instructions(worktree: Path) -> tuple[list[InstructionFile], dict[str, str]
     found += [
         InstructionFile(str(top / f.path), f.text) for f in personal if top / f.path not in known
     ]
-    return found, unread | {
-        str(top / path): why for path, why in skipped.items() if top != worktree
-    }
+    unread |= {str(top / path): why for path, why in skipped.items() if top != worktree}
+    return found, unread
 
 
 def _own_entry(files: Files, inspection: Inspection, rule: Rule, model: str) -> AuditedRule:

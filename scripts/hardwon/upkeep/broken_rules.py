@@ -76,7 +76,7 @@ class Breach:
             text = f"not kept in {count(self.sessions, 'session')} before you last edited it"
         elif earlier := self.sessions - len(since):
             text += f" (and in {earlier:,} before you last edited it)"
-        return f"{text}, last by {self.last.what}"
+        return f"{text}, most recently by {self.last.what}"
 
 
 class RecentActions:

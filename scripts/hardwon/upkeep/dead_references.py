@@ -138,9 +138,7 @@ class Repository:
         name = command.words[0]
         if not _NAME.fullmatch(name) or name in _BUILT_IN or only_shows(command) or ":" in name:
             return None
-        own = [
-            str(self._root / folder) for folder in (".venv/bin", "venv/bin", "node_modules/.bin")
-        ]
+        own = [f"{self._root}/{path}" for path in (".venv/bin", "venv/bin", "node_modules/.bin")]
         path = os.pathsep.join([*own, os.environ.get("PATH", os.defpath)])
         return None if name in self._endings or shutil.which(name, path=path) else Missing(name)
 
@@ -212,8 +210,6 @@ class Repository:
 
 def _defines(definitions: str, task: str) -> bool:
     """A Makefile or justfile names a task before a colon, at the margin; `%` stands for any."""
-    if task not in definitions and "%" not in definitions:
-        return False
     lines = (line for line in definitions.splitlines() if ":" in line and line[0] not in "\t#")
     heads = (line.partition(":")[0] for line in lines)
     return f'"{task}"' in definitions or any(

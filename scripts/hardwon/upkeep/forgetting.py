@@ -60,7 +60,8 @@ def resolve(project: Project, names: list[str]) -> list[str]:
         if len(matches) != 1:
             problem = f"{len(matches)} sessions begin with" if matches else "There is no session"
             raise HardwonError(
-                f"{problem} '{name}', so nothing was erased. {project.raw} has the ids."
+                f"{problem} '{name}', so nothing was erased. "
+                f"Each file in {project.raw} is named after a session's id."
             )
         found += matches
     return list(dict.fromkeys(found))
@@ -69,11 +70,10 @@ def resolve(project: Project, names: list[str]) -> list[str]:
 def plan(project: Project, ids: list[str]) -> ForgetPlan:
     files, gone = project.files(), set(ids)
     citing = [p for p in read_proposals(files) if _cites(p, gone)]
+    prefixes = [f"refs/sessions/{safe_name(id)}/" for id in ids]
     return ForgetPlan(
         sessions=ids,
-        snapshots=[
-            r for id in ids for r in snapshot_refs(project, f"refs/sessions/{safe_name(id)}/")
-        ],
+        snapshots=[ref for prefix in prefixes for ref in snapshot_refs(project, prefix)],
         tasks=[task.name for task in read_tasks(files) if task.session in gone],
         pages=[page.name for page in read_patterns(files) if page.sessions & gone],
         proposals=[p.id for p in citing if p.status != "accepted"],
@@ -186,9 +186,8 @@ def _erase_from_wiki(project: Project, files: Files, gone: set[str]) -> None:
             write_pattern(files, _without(project, page, gone))
     write_readings(files, [reading for reading in readings(files) if reading.session not in gone])
     lines = (files.read(LOGS) or "").split("\n")
-    files.write(
-        LOGS, "\n".join(line for line in lines if not any(has_word(line, p.name) for p in pages))
-    )
+    kept = (line for line in lines if not any(has_word(line, page.name) for page in pages))
+    files.write(LOGS, "\n".join(kept))
     log(files, f"The user had {len(gone)} of the sessions forgotten.")
     write_index(files)
 

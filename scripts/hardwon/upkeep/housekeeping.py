@@ -49,9 +49,8 @@ def keep_house(project: Project) -> list[Proposal]:
                 remove_task(project, files, task.name)
     _expire_sessions(project, survey, collect=bool(expired_tasks))
     # A repository on a disk that is not mounted has not lost its files.
-    return (
-        [] if is_frozen(project) or not project.root.is_dir() else propose_tidying(project, survey)
-    )
+    can_tidy = project.root.is_dir() and not is_frozen(project)
+    return propose_tidying(project, survey) if can_tidy else []
 
 
 def _follow_merges(files: Files, moved: dict[str, str]) -> None:

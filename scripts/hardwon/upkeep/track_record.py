@@ -16,7 +16,7 @@ from hardwon.memory.skills import read_skills, skill_path, slug
 from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.proposals.proposal import RULE_LISTS, Proposal, read_proposals
-from hardwon.proposals.retiring import lessons_of, retirement_of
+from hardwon.proposals.retiring import lessons_of, retired
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.text import count
@@ -86,7 +86,7 @@ class TrackRecord:
         return text
 
 
-class _Watch(NamedTuple):
+class _WatchedRule(NamedTuple):
     """One rule, and the lessons that say which mistakes it should cure."""
 
     rule: str
@@ -110,7 +110,9 @@ def lesson_records(
     project: Project, lessons: list[Proposal], survey: Survey | None = None
 ) -> dict[str, TrackRecord]:
     """By proposal id. This tells apart the lines of the generalist prompt or the routing notes."""
-    watches = {p.id: _Watch(p.name, p.decided, [p]) for p in lessons if p.status == "accepted"}
+    watches = {
+        p.id: _WatchedRule(p.name, p.decided, [p]) for p in lessons if p.status == "accepted"
+    }
     return _records(project, survey or read_survey(project), watches) if watches else {}
 
 
@@ -124,16 +126,15 @@ def _late(episode: Episode) -> dict[str, float]:
     return {rule: h.at for h in handovers if h.via in ("file", "failure") for rule in h.rules}
 
 
-def _watches(files: Files) -> dict[str, _Watch]:
+def _watches(files: Files) -> dict[str, _WatchedRule]:
     accepted = [p for p in read_proposals(files) if p.status == "accepted"]
     paths = {skill.name: skill_path(skill.name) for skill in read_skills(files)}
     paths |= {name: path for name, path in RULE_LISTS.items() if files.read(path)}
-    watches = {}
+    watches, ended = {}, {name: p.decided for name, p in retired(files).items()}
     for name in dict.fromkeys([*paths, *(p.name for p in accepted if p.action == "lesson")]):
         lessons = lessons_of(name, accepted)
         since = min(p.decided for p in lessons) if lessons else _written(files, paths[name])
-        end = None if name in paths else retirement_of(name, accepted)
-        watches[name] = _Watch(name, since, lessons, end.decided if end else math.inf)
+        watches[name] = _WatchedRule(name, since, lessons, ended.get(name, math.inf))
     return watches
 
 
@@ -142,7 +143,7 @@ def _written(files: Files, path: str) -> float:
     return (file if file.exists() else files.folder).stat().st_mtime
 
 
-class _Signs(NamedTuple):
+class _WatchedMistake(NamedTuple):
     """How one mistake shows in a trace."""
 
     since: float  # When the first lesson against it was accepted.
@@ -153,7 +154,7 @@ class _Signs(NamedTuple):
 
 
 def _records(
-    project: Project, survey: Survey, watches: dict[str, _Watch]
+    project: Project, survey: Survey, watches: dict[str, _WatchedRule]
 ) -> dict[str, TrackRecord]:
     by_id: dict[str, list[Mistake]] = {}
     for mistake in survey.mistakes:
@@ -185,7 +186,9 @@ def _records(
     return records
 
 
-def _signs(watch: _Watch, survey: Survey, by_id: dict[str, list[Mistake]]) -> list[_Signs]:
+def _signs(
+    watch: _WatchedRule, survey: Survey, by_id: dict[str, list[Mistake]]
+) -> list[_WatchedMistake]:
     """One for each mistake: lessons that share one are revisions of one cure."""
     cures: list[list[Proposal]] = []
     for lesson in sorted(watch.lessons, key=lambda lesson: lesson.decided):
@@ -202,7 +205,7 @@ def _signs(watch: _Watch, survey: Survey, by_id: dict[str, list[Mistake]]) -> li
         chances = list(_by_key([m.chance for m in mistakes if m.chance]).items())
         first = max(0, bisect_left(sessions, since, key=lambda s: s.started_at) - SESSIONS_BEFORE)
         found.append(
-            _Signs(
+            _WatchedMistake(
                 since,
                 {mistake.episode: mistake.at for mistake in reversed(mistakes)},
                 _by_key([detector for p in cure for detector in p.detectors]),
@@ -217,7 +220,7 @@ def _by_key(detectors: list[Detector]) -> dict[str, Detector]:
     return {f"{crc32(d.model_dump_json().encode()):08x}": d for d in detectors}
 
 
-def _scan(project: Project, signs: list[_Signs]) -> dict[str, Any]:
+def _scan(project: Project, signs: list[_WatchedMistake]) -> dict[str, Any]:
     """By session: its episodes, and when each detector first matched in each. No user's text."""
     path = project.cache / "traces" / "field"
     current = versions(project)
@@ -246,7 +249,7 @@ def _scan(project: Project, signs: list[_Signs]) -> dict[str, Any]:
     return rows
 
 
-def _count(record: TrackRecord, sign: _Signs, rows: dict[str, Any], until: float) -> None:
+def _count(record: TrackRecord, sign: _WatchedMistake, rows: dict[str, Any], until: float) -> None:
     keys = {*sign.detectors, *sign.chances}
     made_in = {ref.partition("/")[0] for ref in sign.made}
     for session in sign.sessions:

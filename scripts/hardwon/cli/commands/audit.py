@@ -7,11 +7,11 @@ from typing import Any
 import click
 
 from hardwon.base import locations
-from hardwon.cli.draft_trial import budget_option, try_draft
+from hardwon.cli.draft_trial import budget_option, require_consent, try_draft
 from hardwon.cli.export_reminder import export_reminder, worktree_of
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, plain, style
-from hardwon.errors import CannotSpend, Misuse
+from hardwon.errors import Misuse
 from hardwon.memory.duplicates import bare
 from hardwon.memory.export.exporting import SKILLS
 from hardwon.proposals.removed_rules import notice_removed
@@ -58,11 +58,7 @@ def audit(run: Invocation, everything: bool, rule: str | None, budget: float | N
         return
 
     draft = auditing.as_draft(project.files(), found, found.find(rule))
-    if not settings.learn:
-        raise CannotSpend(
-            "Testing a rule calls a model, and you have not agreed to that yet. "
-            f"`{how_to('config learn true')}` allows it, up to the `daily_usd` setting a day."
-        )
+    require_consent(run)
     if not run.continue_in_background(f"Testing {draft.title}", shown_by="audit"):
         try_draft(run, draft, budget)
 
@@ -86,7 +82,7 @@ def _row(entry: AuditedRule) -> dict[str, Any]:
         "broken": breach and {"sessions": breach.sessions, "last": breach.last._asdict()},
         "findings": entry.findings,
         "field": entry.record and vars(entry.record),
-        "verdict": entry.verdict or None,
+        "verdict": entry.verdict,
     }
 
 
@@ -111,7 +107,7 @@ def _text(found: Audit, everything: bool) -> str:
     lines += ["", *(line for note in notes for line in _wrapped(note, 0, "yellow"))]
     if any(entry.breach or entry.record for entry in found.entries):
         lines.append(f"Counts come from your sessions. {CAVEAT}")
-    return "\n".join([*lines, f"`{how_to('audit --test ID')}` replays your work without a rule."])
+    return "\n".join([*lines, f"`{how_to('audit --test ID')}` tests whether a rule is needed."])
 
 
 def _section(title: str, tokens: int, entries: list[AuditedRule], everything: bool) -> list[str]:
@@ -132,9 +128,7 @@ def _section(title: str, tokens: int, entries: list[AuditedRule], everything: bo
 
 
 def _lines(entry: AuditedRule, width: int) -> list[str]:
-    where = (
-        "pinned" if entry.own and entry.own.pinned else "" if entry.own else f"line {entry.line}"
-    )
+    where = "pinned" * entry.own.pinned if entry.own else f"line {entry.line}"
     facts = f"{where:<9}{entry.tokens:>5,} tokens"
     head = f"  {style(entry.id.ljust(width), 'cyan')}  {style(facts, dim=True)}"
     room = _width() - width - len(facts) - 6

@@ -59,9 +59,9 @@ def _listing(plan: forgetting.ForgetPlan) -> str:
     rows = {
         "sessions": ", ".join(plan.sessions),
         "snapshots": str(len(plan.snapshots) or ""),
-        "the reader's answers": "those about these sessions",
+        "a model's reading of your messages": "all from these sessions",
         "tasks": ", ".join(plan.tasks),
-        "the text of the pages": ", ".join(plan.pages),
+        "the text of these wiki pages": ", ".join(plan.pages),
         "proposals": ", ".join(plan.proposals),
         "the store's git history": "all of it, as old versions hold the quotations",
     }

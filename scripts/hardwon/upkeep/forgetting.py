@@ -16,6 +16,7 @@ from hardwon.proposals.proposal import Proposal, read_proposals, remove, save
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.store.trees import drop_snapshots, snapshot_refs
+from hardwon.tasks.snapshot_lock import snapshot_lock
 from hardwon.tasks.task import read_tasks, remove_tasks
 from hardwon.traces.fingerprints import mark_forgotten
 from hardwon.traces.raw_files import sessions, trace_files
@@ -59,7 +60,8 @@ def resolve(project: Project, names: list[str]) -> list[str]:
         if len(matches) != 1:
             problem = f"{len(matches)} sessions begin with" if matches else "There is no session"
             raise HardwonError(
-                f"{problem} '{name}', so nothing was erased. {project.raw} has the ids."
+                f"{problem} '{name}', so nothing was erased. "
+                f"Each file in {project.raw} is named after a session's id."
             )
         found += matches
     return list(dict.fromkeys(found))
@@ -68,11 +70,10 @@ def resolve(project: Project, names: list[str]) -> list[str]:
 def plan(project: Project, ids: list[str]) -> ForgetPlan:
     files, gone = project.files(), set(ids)
     citing = [p for p in read_proposals(files) if _cites(p, gone)]
+    prefixes = [f"refs/sessions/{safe_name(id)}/" for id in ids]
     return ForgetPlan(
         sessions=ids,
-        snapshots=[
-            r for id in ids for r in snapshot_refs(project, f"refs/sessions/{safe_name(id)}/")
-        ],
+        snapshots=[ref for prefix in prefixes for ref in snapshot_refs(project, prefix)],
         tasks=[task.name for task in read_tasks(files) if task.session in gone],
         pages=[page.name for page in read_patterns(files) if page.sessions & gone],
         proposals=[p.id for p in citing if p.status != "accepted"],
@@ -83,7 +84,7 @@ def plan(project: Project, ids: list[str]) -> ForgetPlan:
 def forget(project: Project, what: ForgetPlan) -> None:
     """The traces go last, so that running it again finishes what a kill interrupted."""
     gone = set(what.sessions)
-    with project.locked():
+    with snapshot_lock(project, to_prune=True), project.locked():
         relink(project, read_survey(project))  # While the episodes that links cite are still there.
         mark_forgotten(project, gone)
         with project.change("Forget sessions") as files:
@@ -101,8 +102,8 @@ def forget(project: Project, what: ForgetPlan) -> None:
 
 def forget_all(project: Project) -> None:
     """Only what keeps an import from bringing the sessions back stays, and a pause."""
-    remove_handouts(project)
-    with project.locked():
+    with snapshot_lock(project, to_prune=True), project.locked():
+        remove_handouts(project)
         mark_forgotten(project, sessions(project))
         for entry in project.path.iterdir():
             if entry.is_dir():
@@ -185,9 +186,8 @@ def _erase_from_wiki(project: Project, files: Files, gone: set[str]) -> None:
             write_pattern(files, _without(project, page, gone))
     write_readings(files, [reading for reading in readings(files) if reading.session not in gone])
     lines = (files.read(LOGS) or "").split("\n")
-    files.write(
-        LOGS, "\n".join(line for line in lines if not any(has_word(line, p.name) for p in pages))
-    )
+    kept = (line for line in lines if not any(has_word(line, page.name) for page in pages))
+    files.write(LOGS, "\n".join(kept))
     log(files, f"The user had {len(gone)} of the sessions forgotten.")
     write_index(files)
 

@@ -3,6 +3,7 @@
 import shutil
 import time
 from collections import Counter
+from contextlib import suppress
 
 from hardwon.base import locations
 from hardwon.memory.skills import purpose_path, read_purpose
@@ -13,8 +14,10 @@ from hardwon.store.files import Files
 from hardwon.store.freezing import is_frozen
 from hardwon.store.project import Project
 from hardwon.store.trees import drop_snapshots, snapshot_refs
-from hardwon.tasks.task import Task, read_tasks, remove_task
+from hardwon.tasks.snapshot_lock import SnapshotsInUse, snapshot_lock
+from hardwon.tasks.task import Task, read_tasks, remove_task, write_record
 from hardwon.traces.raw_files import compress_old
+from hardwon.upkeep.audit_record import AUDIT_RECORD, read_audit_record
 from hardwon.upkeep.relink import relink
 from hardwon.upkeep.rules import rules_in_force
 from hardwon.upkeep.stale_rules import propose_tidying
@@ -29,7 +32,6 @@ _DAY = 86_400
 
 
 def keep_house(project: Project) -> list[Proposal]:
-    """The caller holds the learning lock: a task in the making has trees that no ref keeps yet."""
     if project.paused or not project.path.is_dir():
         return []
     compress_old(project)
@@ -38,26 +40,26 @@ def keep_house(project: Project) -> list[Proposal]:
     expired_tasks = []
     if not is_frozen(project):
         with project.change("Keep house") as files:
+            write_record(files, AUDIT_RECORD, read_audit_record(files))
             notice_removed(files, project.root)
-            _follow(files, merge_overlapping(files))
+            _follow_merges(files, merge_overlapping(files))
             archive_cold(files, survey)
             expired_tasks = _expired_tasks(files)
             for task in expired_tasks:
                 remove_task(project, files, task.name)
     _expire_sessions(project, survey, collect=bool(expired_tasks))
     # A repository on a disk that is not mounted has not lost its files.
-    return (
-        [] if is_frozen(project) or not project.root.is_dir() else propose_tidying(project, survey)
-    )
+    can_tidy = project.root.is_dir() and not is_frozen(project)
+    return propose_tidying(project, survey) if can_tidy else []
 
 
-def _follow(files: Files, moved: dict[str, str]) -> None:
+def _follow_merges(files: Files, moved: dict[str, str]) -> None:
     """What was tried against a merged page counts for the page that it went into."""
 
     def renamed(names: list[str]) -> list[str]:
         return list(dict.fromkeys(moved.get(name, name) for name in names))
 
-    for proposal in read_proposals(files) if moved else []:
+    for proposal in read_proposals(files):
         if moved.keys() & {*proposal.patterns}:
             proposal.patterns = renamed(proposal.patterns)
             save(files, proposal)
@@ -87,6 +89,7 @@ def _expire_sessions(project: Project, survey: Survey, collect: bool) -> None:
     old = {locations.safe_name(s.id) for s in survey.sessions.values() if s.ended_at < cutoff}
     refs = [ref for ref in snapshot_refs(project, "refs/sessions/") if ref.split("/")[2] in old]
     if refs or collect:
-        drop_snapshots(project, refs)
+        with suppress(SnapshotsInUse), snapshot_lock(project, to_prune=True):  # Or another day.
+            drop_snapshots(project, refs)
     for session in old:
         shutil.rmtree(locations.session_state(str(project.path), session), ignore_errors=True)

@@ -1,4 +1,4 @@
-"""Evidence from the field: what real sessions show of each rule, counted by code.
+"""What real sessions show of each rule, counted by code.
 
 It is observation, not proof: the work, the code and the model all change while a rule is in force.
 """
@@ -11,13 +11,12 @@ from datetime import date
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from hardwon.memory.agents import GENERALIST, ROUTING
 from hardwon.memory.export.exporting import native_names
 from hardwon.memory.skills import read_skills, skill_path, slug
 from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.survey import Survey, read_survey
-from hardwon.proposals.proposal import Proposal, read_proposals
-from hardwon.proposals.retiring import lessons_of, retirement_of
+from hardwon.proposals.proposal import RULE_LISTS, Proposal, read_proposals
+from hardwon.proposals.retiring import lessons_of, retired
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.text import count
@@ -64,7 +63,7 @@ class TrackRecord:
         if self.exported:
             return f"It is exported: Claude Code loads it by itself, which is not counted.{tripped}"
         if not self.sessions_since:
-            return f"No session {since}, when it came into force."
+            return f"There has been no session {since}, when it came into force."
         often = "Never handed over"
         if self.handed_over:
             often = f"Handed over {count(self.handed_over, 'time')}"
@@ -73,24 +72,21 @@ class TrackRecord:
     def effect(self) -> str:
         if not (self.chances_before or self.chances_after):
             return ""
-        before = (
-            f"Before, the mistake was made {_rate(self.recurrences_before, self.chances_before)}"
-        )
+        before = _rate(self.recurrences_before, self.chances_before)
+        after = _rate(self.recurrences_after, self.chances_after)
         if not self.chances_after:
-            return f"{before}; since, there has been no chance to make it."
-        after = f"since, {_rate(self.recurrences_after, self.chances_after)}."
-        causes = [
-            f"The agent had the rule and ignored it {count(self.ignored, 'time')}.",
-            f"The rule had not reached the agent {count(self.undelivered, 'time')}.",
-        ]
-        shown = (
-            text for text, n in zip(causes, (self.ignored, self.undelivered), strict=True) if n
-        )
-        opening = f"{before}; {after}" if self.chances_before else f"The mistake was made, {after}"
-        return " ".join([opening, *shown])
+            return f"Before the rule, the mistake was made {before}; since, it has not come up."
+        text = f"Before the rule, the mistake was made {before}; since, {after}."
+        if not self.chances_before:
+            text = f"Since the rule came into force, the mistake was made {after}."
+        if self.ignored:
+            text += f" The agent had the rule and ignored it {count(self.ignored, 'time')}."
+        if self.undelivered:
+            text += f" The rule had not reached the agent {count(self.undelivered, 'time')}."
+        return text
 
 
-class _Watch(NamedTuple):
+class _WatchedRule(NamedTuple):
     """One rule, and the lessons that say which mistakes it should cure."""
 
     rule: str
@@ -114,7 +110,9 @@ def lesson_records(
     project: Project, lessons: list[Proposal], survey: Survey | None = None
 ) -> dict[str, TrackRecord]:
     """By proposal id. This tells apart the lines of the generalist prompt or the routing notes."""
-    watches = {p.id: _Watch(p.name, p.decided, [p]) for p in lessons if p.status == "accepted"}
+    watches = {
+        p.id: _WatchedRule(p.name, p.decided, [p]) for p in lessons if p.status == "accepted"
+    }
     return _records(project, survey or read_survey(project), watches) if watches else {}
 
 
@@ -128,17 +126,15 @@ def _late(episode: Episode) -> dict[str, float]:
     return {rule: h.at for h in handovers if h.via in ("file", "failure") for rule in h.rules}
 
 
-def _watches(files: Files) -> dict[str, _Watch]:
+def _watches(files: Files) -> dict[str, _WatchedRule]:
     accepted = [p for p in read_proposals(files) if p.status == "accepted"]
     paths = {skill.name: skill_path(skill.name) for skill in read_skills(files)}
-    lists = {"generalist": GENERALIST, "routing": ROUTING}
-    paths |= {name: path for name, path in lists.items() if files.read(path)}
-    watches = {}
+    paths |= {name: path for name, path in RULE_LISTS.items() if files.read(path)}
+    watches, ended = {}, {name: p.decided for name, p in retired(files).items()}
     for name in dict.fromkeys([*paths, *(p.name for p in accepted if p.action == "lesson")]):
         lessons = lessons_of(name, accepted)
         since = min(p.decided for p in lessons) if lessons else _written(files, paths[name])
-        end = None if name in paths else retirement_of(name, accepted)
-        watches[name] = _Watch(name, since, lessons, end.decided if end else math.inf)
+        watches[name] = _WatchedRule(name, since, lessons, ended.get(name, math.inf))
     return watches
 
 
@@ -147,7 +143,7 @@ def _written(files: Files, path: str) -> float:
     return (file if file.exists() else files.folder).stat().st_mtime
 
 
-class _Signs(NamedTuple):
+class _WatchedMistake(NamedTuple):
     """How one mistake shows in a trace."""
 
     since: float  # When the first lesson against it was accepted.
@@ -158,7 +154,7 @@ class _Signs(NamedTuple):
 
 
 def _records(
-    project: Project, survey: Survey, watches: dict[str, _Watch]
+    project: Project, survey: Survey, watches: dict[str, _WatchedRule]
 ) -> dict[str, TrackRecord]:
     by_id: dict[str, list[Mistake]] = {}
     for mistake in survey.mistakes:
@@ -190,7 +186,9 @@ def _records(
     return records
 
 
-def _signs(watch: _Watch, survey: Survey, by_id: dict[str, list[Mistake]]) -> list[_Signs]:
+def _signs(
+    watch: _WatchedRule, survey: Survey, by_id: dict[str, list[Mistake]]
+) -> list[_WatchedMistake]:
     """One for each mistake: lessons that share one are revisions of one cure."""
     cures: list[list[Proposal]] = []
     for lesson in sorted(watch.lessons, key=lambda lesson: lesson.decided):
@@ -207,7 +205,7 @@ def _signs(watch: _Watch, survey: Survey, by_id: dict[str, list[Mistake]]) -> li
         chances = list(_by_key([m.chance for m in mistakes if m.chance]).items())
         first = max(0, bisect_left(sessions, since, key=lambda s: s.started_at) - SESSIONS_BEFORE)
         found.append(
-            _Signs(
+            _WatchedMistake(
                 since,
                 {mistake.episode: mistake.at for mistake in reversed(mistakes)},
                 _by_key([detector for p in cure for detector in p.detectors]),
@@ -222,7 +220,7 @@ def _by_key(detectors: list[Detector]) -> dict[str, Detector]:
     return {f"{crc32(d.model_dump_json().encode()):08x}": d for d in detectors}
 
 
-def _scan(project: Project, signs: list[_Signs]) -> dict[str, Any]:
+def _scan(project: Project, signs: list[_WatchedMistake]) -> dict[str, Any]:
     """By session: its episodes, and when each detector first matched in each. No user's text."""
     path = project.cache / "traces" / "field"
     current = versions(project)
@@ -251,7 +249,7 @@ def _scan(project: Project, signs: list[_Signs]) -> dict[str, Any]:
     return rows
 
 
-def _count(record: TrackRecord, sign: _Signs, rows: dict[str, Any], until: float) -> None:
+def _count(record: TrackRecord, sign: _WatchedMistake, rows: dict[str, Any], until: float) -> None:
     keys = {*sign.detectors, *sign.chances}
     made_in = {ref.partition("/")[0] for ref in sign.made}
     for session in sign.sessions:

@@ -30,8 +30,8 @@ from hardwon.gate import cost
 from hardwon.gate.replay import replay
 from hardwon.gate.verdict import MAX_PAIRS, SOURCE_PAIRS
 from hardwon.model import scripted
+from hardwon.model.account import claude_binary
 from hardwon.model.budget import CARRY_OVER_DAYS
-from hardwon.model.host import claude_binary
 from hardwon.model.runner import Runner
 from hardwon.proposals.diagnosis import DIAGNOSIS_USD
 from hardwon.proposals.proposer import PROPOSER_USD

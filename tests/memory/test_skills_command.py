@@ -4,7 +4,7 @@ import pytest
 
 from hardwon.live import handover
 from hardwon.memory.index import handouts
-from hardwon.store.freezing import set_frozen
+from hardwon.store.project import set_frozen
 from support.library import LIBRARY
 from support.memory import remember, session, skill
 

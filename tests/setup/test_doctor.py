@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from hardwon.cli import plugin
-from hardwon.cli.doctor_checks import examine
+from hardwon.cli.commands.doctor import examine
 
 
 def fault(world, name):

@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from hardwon.model.host import claude_binary
+from hardwon.model.account import claude_binary
 from hardwon.model.scripted import isolated_environment, say
 from hardwon.store.home import Home
 
@@ -157,8 +157,8 @@ class World:
         return [pid for pid in found if pid != os.getpid()]
 
     def settle(self, seconds=300):
-        """Wait for snapshots and the worker to finish."""
-        wait_until(lambda: not self.background() and not self.background(), seconds)
+        """Wait for snapshots and the worker to finish. A process is unseen while it execs."""
+        wait_until(lambda: not (self.background() or time.sleep(0.1) or self.background()), seconds)
 
     def stop_background(self):
         for pid in self.background():

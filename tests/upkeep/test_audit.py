@@ -1,6 +1,6 @@
 import pytest
 
-from hardwon.memory.duplicates import repeats
+from hardwon.memory.similarity import repeats
 from hardwon.mistakes.survey import read_survey
 from hardwon.proposals import impact_log
 from hardwon.proposals.retiring import retire

@@ -6,7 +6,7 @@ from hardwon.memory.skills import read_skills, skill_path
 from hardwon.model.runner import Runner
 from hardwon.proposals import decisions, guards, retiring
 from hardwon.proposals.proposal import Example, pending
-from hardwon.store.freezing import set_frozen
+from hardwon.store.project import set_frozen
 from support.gate import commit_at
 from support.memory import remember, skill
 from support.proposals import lesson

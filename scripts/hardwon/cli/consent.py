@@ -5,7 +5,7 @@ from hardwon.cli.terminal import how_to
 from hardwon.errors import CannotSpend, HardwonError
 from hardwon.loop.learn import obstacles
 from hardwon.model.account import payers
-from hardwon.store.freezing import ensure_thawed
+from hardwon.store.project import ensure_thawed
 
 
 def require_learning(run: Invocation, from_sessions: bool = True) -> None:

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -56,8 +57,6 @@ class Invocation:
         """A slash command must answer at once, so a long one starts itself again, detached."""
         if not from_slash_command():
             return False
-
-        import subprocess
 
         variables = {name: value for name, value in os.environ.items() if name != SLASH_VARIABLE}
         subprocess.Popen(

@@ -6,6 +6,7 @@ import importlib
 import os
 import signal
 import sys
+from difflib import get_close_matches
 
 import click
 
@@ -35,8 +36,6 @@ class _Commands(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         names = self.list_commands(ctx)
         if args[0] not in names and not ctx.resilient_parsing:
-            from difflib import get_close_matches
-
             close = get_close_matches(args[0].lower(), names, n=1)
             hint = f" Did you mean '{close[0]}'?" if close else ""
             ctx.fail(f"No such command '{plain(args[0])}'.{hint}")

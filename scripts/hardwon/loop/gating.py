@@ -13,8 +13,7 @@ from hardwon.proposals.impact_log import note_proposal
 from hardwon.proposals.proposal import Proposal, read_proposals, save
 from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
-from hardwon.store.freezing import ensure_thawed
-from hardwon.store.project import Project
+from hardwon.store.project import Project, ensure_thawed
 from hardwon.tasks.derive import derive_tasks
 from hardwon.wiki.pages import read_patterns, write_pattern
 from hardwon.wiki.read_log import seen_sessions

@@ -13,9 +13,8 @@ from typing import TYPE_CHECKING, Literal
 
 from hardwon.base import locations
 from hardwon.errors import CannotSpend
-from hardwon.store.freezing import is_frozen
 from hardwon.store.home import Home
-from hardwon.store.project import Project
+from hardwon.store.project import Project, is_frozen
 from hardwon.upkeep.catch_up import catch_up
 
 if TYPE_CHECKING:

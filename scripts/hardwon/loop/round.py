@@ -24,9 +24,8 @@ from hardwon.proposals.failure import Failure
 from hardwon.proposals.proposal import Proposal
 from hardwon.proposals.proposer import PROPOSER_USD, propose
 from hardwon.store.files import Files
-from hardwon.store.freezing import ensure_thawed
 from hardwon.store.home import Home
-from hardwon.store.project import Project
+from hardwon.store.project import Project, ensure_thawed
 from hardwon.upkeep.relink import relink
 from hardwon.wiki.cases import Case, choose_cases
 from hardwon.wiki.maintainer import MAINTAINER_USD, maintain

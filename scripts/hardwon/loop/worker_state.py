@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import orjson
+from filelock import FileLock
 
 from hardwon.base import worker_locks
 from hardwon.base.locations import replace_file
@@ -68,8 +69,6 @@ class Busy(HardwonError):
 @contextmanager
 def learning(home: Home) -> Iterator[None]:
     """Only one process learns at a time, over all projects."""
-    from filelock import FileLock
-
     lock = FileLock(home.path / "learning.lock", timeout=10)
     try:
         lock.acquire()

@@ -8,8 +8,7 @@ from hardwon.errors import HardwonError
 from hardwon.memory.skill_files import is_supporting, read_supporting, write_supporting
 from hardwon.memory.skills import Purpose, Skill, purpose_path, read_skills, skill_path
 from hardwon.store.files import Files
-from hardwon.store.freezing import ensure_thawed
-from hardwon.store.project import Project
+from hardwon.store.project import Project, ensure_thawed
 from hardwon.text import count, read_text
 
 MAX_SKILL_BYTES = 1_000_000

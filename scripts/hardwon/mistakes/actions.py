@@ -18,7 +18,7 @@ from hardwon.traces.calls import (
     written_text,
 )
 from hardwon.traces.events import Call
-from hardwon.traces.programs import is_inline_script, only_looks, program_and_verbs
+from hardwon.traces.programs import base_command, is_inline_script, only_looks
 
 # When to take these steps is the user's call each time, and no lesson.
 _PUBLISHING = ("git add", "git commit", "git push", "gh pr create", "gh pr merge", "glab mr create")
@@ -60,7 +60,7 @@ def _names(call: Call, top: str) -> Iterator[tuple[str, Command | None]]:
         gone = set(_WORD.findall(old)) - set(_WORD.findall(written_text(call)))
         yield from ((f"remove {word}", None) for word in sorted(gone) if len(gone) <= 2)
     for command in main_commands(call):
-        name = " ".join(program_and_verbs(command))
+        name = " ".join(base_command(command))
         if name in ("git checkout", "git switch") and not {"-b", "-c"}.isdisjoint(command.words):
             name = "git new branch"
         is_aside = only_looks(command) or undoes(command) or is_inline_script(command)

@@ -23,17 +23,17 @@ from hardwon.traces.detectors import derived
 from hardwon.traces.error_output import BadCommand
 from hardwon.traces.programs import (
     asks_for_help,
+    base_command,
     is_well_known,
     is_wrapper,
     launched,
-    program_and_verbs,
     purpose,
 )
 
 
 def misused(timeline: Timeline, step: Step, misuse: BadCommand) -> Mistake:
     what, word, command, line = misuse
-    name, *verbs = program_and_verbs(command)
+    name, *verbs = base_command(command)
     if what == "flag" and (signer := line.partition(": ")[0]) in launched(command)[1:3]:
         name, verbs = signer, []  # Another program only started it.
     variant = find_variant(timeline, step, command, told_after(step), certain=True)

@@ -24,7 +24,7 @@ from hardwon.traces.calls import main_commands, shell_line, written_paths
 from hardwon.traces.claude_code import user_text
 from hardwon.traces.detectors import Detector, derived
 from hardwon.traces.episodes import Episode
-from hardwon.traces.programs import only_looks, program_and_verbs, purpose, targets
+from hardwon.traces.programs import base_command, only_looks, purpose, targets
 
 _OPENING = 300  # A complaint comes first; further down is pasted text, or the next task.
 QUOTED = 500
@@ -188,7 +188,7 @@ def _swapped(timeline: Timeline, steps: list[Step], said: str) -> Mistake | None
                 continue
             other = replacement(timeline, step, command, said)
             if other and other.step.episode is step.episode.next:
-                is_another = program_and_verbs(other.command)[0] != program_and_verbs(command)[0]
+                is_another = base_command(other.command)[0] != base_command(command)[0]
                 is_redone = is_named(command, said) or targets(other.command) == targets(command)
                 if is_another and is_redone and cure_rules.same_job(command, other.command):
                     return _objection(timeline, step, "correction", command, said)
@@ -203,17 +203,17 @@ def _objection(
     done, fix = None, Fix()
     forbids = bool(_PROHIBITION.search(_opening(said)))
     if command:
-        subject = " ".join(program_and_verbs(command))
+        subject = " ".join(base_command(command))
         variant = replacement(timeline, step, command, _opening(said)) if said else None
         done, chance = running(variant.command) if variant else None, running(command)
         flags = [word for word in command.words if word[:1] == "-" and has_word(said, word)]
-        words = [*program_and_verbs(command)[1:], *flags]
+        words = [*base_command(command)[1:], *flags]
         lacks = added_setup(step.call, variant.step.call) if variant else []
         if (
             variant
             and not lacks
             and not flags
-            and program_and_verbs(variant.command) == program_and_verbs(command)
+            and base_command(variant.command) == base_command(command)
         ):
             lacks = cure_rules.new_flags(command, variant.command)[:1]
         exact = derived(tool="Bash", program=command.program, input_has=words, input_lacks=lacks)
@@ -231,7 +231,7 @@ def _objection(
         subject, chance = step.call.tool, derived(tool=step.call.tool)
     if detector is None and kind == "rejection":
         words = (
-            list(program_and_verbs(command))
+            list(base_command(command))
             if command
             else [subject.rpartition(" ")[2]] * bool(step.path)
         )
@@ -252,9 +252,9 @@ def _objection(
 
 def _is_banned(command: Command, said: str) -> bool:
     """True for `git commit` in "don't commit unless I ask", but not in "don't commit the logs"."""
-    verb = re.escape(program_and_verbs(command)[-1])
+    verb = re.escape(base_command(command)[-1])
     ban = rf"\b(?:don'?t|do not|never) (?:ever |git )?{verb}(?:\W*$|[,.!]| (?:{_UNTIL})\b)"
-    return len(program_and_verbs(command)) > 1 and bool(re.search(ban, said, re.I))
+    return len(base_command(command)) > 1 and bool(re.search(ban, said, re.I))
 
 
 def _the_rest(step: Step, banned: Command) -> Detector | None:
@@ -290,7 +290,7 @@ def _same_program(step: Step, told: str) -> Detector | None:
 
 def _is_asked_for(command: Command, said: str) -> bool:
     """True for `pnpm` in "use pnpm, not npm"."""
-    name = re.escape(program_and_verbs(command)[0])
+    name = re.escape(base_command(command)[0])
     asked = re.search(rf"(\S+ )?(?:use|run) \W*(?:\S*/)?{name}\b", said, re.I)
     return bool(asked) and not (asked and re.match(r"don'?t|not|never|you", asked[1] or "", re.I))
 

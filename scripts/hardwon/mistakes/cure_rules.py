@@ -11,9 +11,9 @@ from hardwon.traces.events import Call
 from hardwon.traces.programs import (
     NODE_MANAGERS,
     PACKAGE_MANAGERS,
+    base_command,
     installs,
     is_wrapper,
-    program_and_verbs,
     purpose,
     targets,
 )
@@ -60,7 +60,7 @@ def switches_a_check_off(call: Call, failed: Call | None = None) -> bool:
 
 def undoes(command: Command) -> bool:
     """The apology for a mistake is not the way to avoid it."""
-    name, *verbs = program_and_verbs(command)
+    name, *verbs = base_command(command)
     discards = name == "git" and verbs == ["checkout"] and not {"--", "."}.isdisjoint(command.words)
     return discards or any(verb in _UNDOING for verb in verbs)
 
@@ -83,10 +83,7 @@ def does_less(command: Command, other: Command) -> bool:
 
 def same_job(command: Command, other: Command) -> bool:
     """For two different programs or tasks."""
-    (name, *verbs), (other_name, *other_verbs) = (
-        program_and_verbs(command),
-        program_and_verbs(other),
-    )
+    (name, *verbs), (other_name, *other_verbs) = (base_command(command), base_command(other))
     if _ends_with(command, other) or _ends_with(other, command):  # A wrapper came or went.
         return not installs(other) or installs(command)
     job, other_job = purpose(command), purpose(other)
@@ -137,7 +134,7 @@ def _switches(call: Call) -> set[str]:
     found = set()
     for command in commands(shell_line(call)):
         words = (*command.variables, *command.words)
-        short = _SHORT_SWITCHES.get(" ".join(program_and_verbs(command)))
+        short = _SHORT_SWITCHES.get(" ".join(base_command(command)))
         found |= {
             w for w in words if _SWITCHES_OFF.fullmatch(w) or (short and re.fullmatch(short, w))
         }

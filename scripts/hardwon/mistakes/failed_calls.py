@@ -28,13 +28,7 @@ from hardwon.traces import error_output
 from hardwon.traces.call_text import stable_piece
 from hardwon.traces.calls import checks, main_commands, shell_line
 from hardwon.traces.detectors import derived
-from hardwon.traces.programs import (
-    is_well_known,
-    only_looks,
-    program_and_verbs,
-    short_form,
-    targets,
-)
+from hardwon.traces.programs import base_command, is_well_known, only_looks, short_form, targets
 
 _BLOCKED = re.compile(r"PreToolUse:\w+ hook error|Blocked: ")
 _NOT_THE_SHELLS = re.compile(r"no such file|permission denied", re.I)
@@ -135,9 +129,7 @@ def _failed_command(
     told = advice if ordinary else f"{advice} {told_after(step)}"
     variant = find_variant(timeline, step, command, told, certain=bool(advice and not ordinary))
     if variant and (is_blocked or ordinary) and not (variant.same or is_plain):
-        variant = (
-            variant if program_and_verbs(variant.command) == program_and_verbs(command) else None
-        )
+        variant = variant if base_command(variant.command) == base_command(command) else None
     changed = variant if variant and not variant.same else None
     prepared, is_sure = None, False
     fix = fix_by(step, command, changed) if changed else Fix()
@@ -159,7 +151,7 @@ def _failed_command(
         reason = reason or noise.SILENT
 
     # The error may come from what launches the command.
-    is_launcher = command.name != program_and_verbs(command)[0] and not is_well_known(command.name)
+    is_launcher = command.name != base_command(command)[0] and not is_well_known(command.name)
     is_launchers = is_launcher and has_word(said.lower(), command.name)
     name = command.name if is_launchers else short_form(command).removeprefix("./")
     id, label = cause_id(command.name, said), gist(said)
@@ -167,7 +159,7 @@ def _failed_command(
         id, label = mistake_id("left over", folder), f"what is left over in {folder} breaks it"
     elif (ordinary and not is_plain) or not said:
         # Which tests failed differs from session to session; what it took to pass them does not.
-        first = " ".join(program_and_verbs(prepared.command)) if prepared and is_sure else ""
+        first = " ".join(base_command(prepared.command)) if prepared and is_sure else ""
         need = difference(step.call, command, changed) if changed else first
         id, label = mistake_id("needs", name, need), f"needs {need}"
         if not need:
@@ -183,7 +175,7 @@ def _failed_command(
         derived(tool="Bash", program=command.program, input_lacks=lacks, failed=True),
     )
     done = running(variant.command) if variant else None
-    if done and variant and program_and_verbs(variant.command) == program_and_verbs(command):
+    if done and variant and base_command(variant.command) == base_command(command):
         done = running(command, failed=False)
     return step.mistake(
         "command",

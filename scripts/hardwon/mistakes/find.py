@@ -13,7 +13,7 @@ from hardwon.text import one_line
 from hardwon.traces.calls import acts, main_commands, shell_line
 from hardwon.traces.detectors import derived
 from hardwon.traces.episodes import Episode, episodes
-from hardwon.traces.programs import program_and_verbs
+from hardwon.traces.programs import base_command
 from hardwon.traces.trace import Trace
 
 _TRIES_IN_A_LOOP = 3
@@ -125,7 +125,7 @@ def _retry_loops(timeline: Timeline, steps: list[Step], found: list[Mistake]) ->
             runs.append([step])
     loops = []
     for first, *again in (run for run in runs if len(run) >= _TRIES_IN_A_LOOP):
-        name = program_and_verbs(main_commands(first.call)[-1])
+        name = base_command(main_commands(first.call)[-1])
         loop = first.mistake(
             "retry",
             mistake_id("retry", *name),

@@ -16,11 +16,11 @@ from hardwon.traces.events import Call
 from hardwon.traces.programs import (
     PACKAGE_MANAGERS,
     asks_for_help,
+    base_command,
     installs,
     is_wrapper,
     launched,
     only_looks,
-    program_and_verbs,
     purpose,
     short_form,
     targets,
@@ -66,7 +66,7 @@ def find_variant(
     `told` is what the output or the user said to do. With `certain`, the command itself was at
     fault; otherwise only a variant that came with no edit in between shows that.
     """
-    words = [*program_and_verbs(command), *_WORD.findall(told[:400])]
+    words = [*base_command(command), *_WORD.findall(told[:400])]
     for later in _successes(timeline, step, words):
         trusted = certain or not timeline.edited_between(step, later)
         is_near = later.number - step.number <= NEAR and later.episode is step.episode
@@ -80,7 +80,7 @@ def find_variant(
             does_less = cure_rules.does_less(command, other) and not has_word(told, other.text)
             if does_less or cure_rules.undoes(other) != cure_rules.undoes(command):
                 continue
-            if program_and_verbs(other) == program_and_verbs(command):
+            if base_command(other) == base_command(command):
                 is_due = later.episode is step.episode or is_told
                 if trusted and is_due and _mends(step, command, later, other, certain):
                     return Variant(later, other)
@@ -97,9 +97,7 @@ def retyped(timeline: Timeline, step: Step, command: Command) -> tuple[Step, Fix
     for later in _successes(timeline, step):
         is_next = later.number - step.number <= _RETRIES and later.episode is step.episode
         before, after = (s.relative(shell_line(s.call)) for s in (step, later))
-        has_it = program_and_verbs(command) in map(
-            program_and_verbs, commands(shell_line(later.call))
-        )
+        has_it = base_command(command) in map(base_command, commands(shell_line(later.call)))
         if is_next and has_it and (change := cure_rules.small_change(before, after)):
             return later, Fix(later.line, change)
     return None
@@ -110,7 +108,7 @@ def replacement(timeline: Timeline, step: Step, command: Command, said: str) -> 
     variant = find_variant(timeline, step, command, said, certain=True)
     if not variant or variant.same:
         return None
-    if program_and_verbs(variant.command) == program_and_verbs(command):
+    if base_command(variant.command) == base_command(command):
         change = difference(step.call, command, variant)
         return variant if change != command.program and has_word(said, change) else None
     is_alternative = is_named(command, said) or cure_rules.same_job(command, variant.command)
@@ -147,7 +145,7 @@ def preparation(timeline: Timeline, step: Step, command: Command, worked: Step) 
             folder = cure_rules.clears(other, part)
             is_told = is_told or bool(folder and folder in step.call.output)
             is_step = is_told or sets_up or folder or not is_aside
-            if is_step and program_and_verbs(part) != program_and_verbs(command):
+            if is_step and base_command(part) != base_command(command):
                 call = other.line if len(parts) == 1 else other.relative(shlex.join(part.words))
                 first = f"delete what is stale in {folder}" if folder else f"run `{_named(part)}`"
                 found.append(Setup(is_told, sets_up, part, Fix(one_line(call), f"{first} first")))
@@ -161,11 +159,7 @@ def preparation(timeline: Timeline, step: Step, command: Command, worked: Step) 
 def was_bypassed(timeline: Timeline, step: Step, command: Command) -> bool:
     """Whether the agent got past the failure by switching a check off."""
     again = (s for s in timeline.worked_after(step) if s.episode is step.episode)
-    same = (
-        s
-        for s in again
-        if program_and_verbs(command) in map(program_and_verbs, main_commands(s.call))
-    )
+    same = (s for s in again if base_command(command) in map(base_command, main_commands(s.call)))
     later = next(same, None)
     until = timeline.steps[step.number + 1 : later.number + 1] if later else []
     return any(cure_rules.switches_a_check_off(other.call, step.call) for other in until)
@@ -189,7 +183,7 @@ def difference(failed: Call, command: Command, variant: Variant) -> str:
 
 
 def is_named(command: Command, text: str) -> bool:
-    name, *verbs = program_and_verbs(command)
+    name, *verbs = base_command(command)
     if "/" in launched(command)[0]:
         return has_word(text, f"/{name}")
     # A verb may go unsaid ("use pnpm"), but `git` or `make` alone would name too much.
@@ -199,7 +193,7 @@ def is_named(command: Command, text: str) -> bool:
 
 def running(command: Command, **fields: object) -> Detector | None:
     """Matches `command`'s essence, however it is launched."""
-    name, *verbs = program_and_verbs(command)
+    name, *verbs = base_command(command)
     is_own_script = "/" in launched(command)[0] and "bin/" not in launched(command)[0]
     return derived(tool="Bash", runs=[f"./{name}" if is_own_script else name, *verbs], **fields)
 
@@ -252,12 +246,12 @@ def _mends(step: Step, command: Command, later: Step, other: Command, certain: b
 
 def _prepares(command: Command, failed: Command) -> bool:
     if (
-        program_and_verbs(command) == program_and_verbs(failed)
+        base_command(command) == base_command(failed)
         or only_looks(command)
         or cure_rules.undoes(command)
     ):
         return False
-    sets_up = _SETS_UP.search(" ".join(launched(command)[:2] + program_and_verbs(command)))
+    sets_up = _SETS_UP.search(" ".join(launched(command)[:2] + base_command(command)))
     return bool(installs(command) or purpose(command) == "build" or sets_up)
 
 
@@ -266,7 +260,7 @@ def _named(command: Command) -> str:
     verbs = [word for word in launched(command)[1:2] if word.isalpha()]
     return (
         short_form(command)
-        if program_and_verbs(command)[1:]
+        if base_command(command)[1:]
         else " ".join([short_form(command), *verbs])
     )
 

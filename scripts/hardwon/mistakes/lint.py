@@ -13,7 +13,7 @@ from hardwon.text import one_line
 from hardwon.traces import error_output
 from hardwon.traces.calls import checks, main_commands, replaced_text, written_text
 from hardwon.traces.detectors import derived
-from hardwon.traces.programs import program_and_verbs, purpose
+from hardwon.traces.programs import base_command, purpose
 
 _MAX_RULES = 8
 _NOT_OURS = re.compile(r"(?:^|/)(?:node_modules|vendor|\.venv|site-packages|third_party)/")
@@ -87,16 +87,10 @@ def _broken_rule(timeline: Timeline, step: Step, violation: Violation, rules: in
         return noise.set_aside(timeline, step, (violation.line,), noise.ALREADY_THERE)
     cause, edit = timeline.edits_around(step, violation.file)
     later = [
-        s
-        for s in timeline.worked_after(step, program_and_verbs(command))
-        if s.episode is step.episode
+        s for s in timeline.worked_after(step, base_command(command)) if s.episode is step.episode
     ]
     green = next(
-        (
-            s
-            for s in later
-            if program_and_verbs(command) in map(program_and_verbs, main_commands(s.call))
-        ),
+        (s for s in later if base_command(command) in map(base_command, main_commands(s.call))),
         None,
     )
     fix = change = ""

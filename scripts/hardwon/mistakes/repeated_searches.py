@@ -12,7 +12,7 @@ from hardwon.traces.call_text import call_line, relative
 from hardwon.traces.calls import is_edit, path_of, shell_line, went_wrong
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call
-from hardwon.traces.programs import asks_for_help, program_and_verbs, targets
+from hardwon.traces.programs import asks_for_help, base_command, targets
 
 # Two sessions on one feature look for the same things.
 SESSIONS = 4
@@ -98,7 +98,7 @@ def _subject(call: Call, top: str) -> str:
     parts = [part for part in commands(shell_line(call)) if not part.piped and part.name != "cd"]
     if len(parts) != 1:
         return ""
-    command, name = parts[0], " ".join(program_and_verbs(parts[0]))
+    command, name = parts[0], " ".join(base_command(parts[0]))
     if name in ("grep", "rg", "find", "fd"):
         words = (word for word in command.words[1:] if word in targets(command))
         named = (

@@ -1,11 +1,14 @@
-"""Who pays. Hardwon reads no login: Claude Code signs in as it is set up to."""
+"""Where Claude Code is, and who pays. Hardwon reads no login: Claude Code signs in by itself."""
 
+import importlib.util
 import json
 import os
+import shutil
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from hardwon.errors import HardwonError
 from hardwon.store.settings import ROLES, RoleSettings, Settings
 from hardwon.text import read_text
 
@@ -77,3 +80,13 @@ def _user_settings() -> dict[str, Any]:
 def _settings_variables() -> dict[str, str]:
     variables = _user_settings().get("env")
     return {k: str(v) for k, v in variables.items()} if isinstance(variables, dict) else {}
+
+
+def claude_binary() -> Path:
+    """The binary that the SDK bundles, found without the second it takes to import the SDK."""
+    spec = importlib.util.find_spec("claude_agent_sdk")
+    if spec and spec.origin and (bundled := Path(spec.origin).parent / "_bundled/claude").exists():
+        return bundled
+    if installed := shutil.which("claude"):
+        return Path(installed)
+    raise HardwonError("The SDK has no Claude Code for this platform. Install Claude Code.")

@@ -12,12 +12,12 @@ from datetime import date, timedelta
 from typing import Any, Literal
 
 import orjson
+from filelock import FileLock
 
 from hardwon.base import jsonl
 from hardwon.errors import CannotSpend
 from hardwon.model.account import has_own_endpoint
 from hardwon.store.home import Home
-from hardwon.store.locks import LazyLock
 from hardwon.store.settings import Role, Settings
 
 CARRY_OVER_DAYS = 7
@@ -65,7 +65,7 @@ class Balance:
 class Ledger:
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._lock = LazyLock(home.path / "spending.lock")
+        self._lock = FileLock(home.path / "spending.lock")
 
     def entries(self) -> list[LedgerEntry]:
         path = self._home.ledger
@@ -82,7 +82,7 @@ class Ledger:
     def note_allowance(self) -> None:
         """Record today's daily amount, so that carry-over uses the amount each day really had."""
         daily = _daily(self._home.settings())
-        with self._lock():
+        with self._lock:
             amounts = [entry.usd for entry in self.entries() if entry.kind == "allowance"]
             if daily != (amounts[-1] if amounts else 0):
                 self._add(LedgerEntry(kind="allowance", at=time.time(), usd=daily))
@@ -101,7 +101,7 @@ class Ledger:
                     f"Set `{role}.base_url`, or turn `{role}.free` off."
                 )
             amounts = (0,) * len(amounts)
-        with self._lock():
+        with self._lock:
             self.note_allowance()
             available = self.balance().available_usd
             if sum(amounts) > available + 1e-9:

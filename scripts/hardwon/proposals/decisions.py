@@ -11,8 +11,7 @@ from hardwon.proposals.impact_log import note_proposal
 from hardwon.proposals.proposal import Change, Proposal, Status, find_proposal, save
 from hardwon.proposals.size_limits import exceeded_bound
 from hardwon.store.files import Files
-from hardwon.store.freezing import ensure_thawed
-from hardwon.store.project import Project
+from hardwon.store.project import Project, ensure_thawed
 
 Decider = Literal["user", "gate"]
 

@@ -9,8 +9,7 @@ from hardwon.base.shell import has_word
 from hardwon.errors import HardwonError
 from hardwon.memory import frontmatter
 from hardwon.memory.agents import GENERALIST, ROUTING, read_specialists
-from hardwon.memory.duplicates import reworded
-from hardwon.memory.similarity import words
+from hardwon.memory.similarity import reworded, words
 from hardwon.memory.skills import Skill, read_skills
 from hardwon.proposals.decisions import apply
 from hardwon.proposals.levels import MAX_REVISIONS, Options

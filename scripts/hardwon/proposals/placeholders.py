@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from hardwon.base.shell import commands, has_word
 from hardwon.mistakes.quoted_commands import dictated
 from hardwon.proposals.failure import Failure
-from hardwon.traces.programs import launched, program_and_verbs
+from hardwon.traces.programs import base_command, launched
 
 # A task says these too, and a script of the project's own may take them as subcommands.
 _VERBS = ("run", "test", "tests", "lint", "build", "check", "add", "install", "start", "deploy")
@@ -43,6 +43,6 @@ def _arguments(line: str) -> Iterator[str]:
     for command in commands(line):
         for before, word in pairwise(launched(command)):
             is_option = word.startswith("-") or before.startswith("--")
-            is_verb = word in program_and_verbs(command) or word in _VERBS
+            is_verb = word in base_command(command) or word in _VERBS
             if len(word) > 1 and not (is_option or is_verb or " " in word):
                 yield PurePosixPath(word).stem if "/" in word else word

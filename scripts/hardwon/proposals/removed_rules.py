@@ -7,10 +7,9 @@ from pydantic import BaseModel, Field, ValidationError
 
 from hardwon.base.masking import mask
 from hardwon.errors import HardwonError
-from hardwon.memory.duplicates import bare
 from hardwon.memory.export.exporting import without_exports
 from hardwon.memory.instructions import rules, survey_instructions
-from hardwon.memory.similarity import likeness
+from hardwon.memory.similarity import bare, likeness
 from hardwon.proposals import impact_log
 from hardwon.store.files import Files
 from hardwon.text import count, one_line

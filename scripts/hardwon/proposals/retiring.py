@@ -12,8 +12,7 @@ from hardwon.proposals.decisions import apply, decide, submit
 from hardwon.proposals.proposal import Change, Proposal, pending, read_proposals
 from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
-from hardwon.store.freezing import ensure_thawed
-from hardwon.store.project import Project
+from hardwon.store.project import Project, ensure_thawed
 
 
 def retire(project: Project, name: str, reason: str = "") -> Proposal:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hardwon.base import locations
 from hardwon.sandbox import allowlist, working_copy
+from hardwon.store.trees import Listing
 
 _PACKAGE_FOLDERS = ("node_modules", ".venv", "venv", "vendor", ".tox", ".nox", "__pypackages__")
 # These remember later versions of the code, and are rebuilt at no cost.
@@ -13,7 +14,7 @@ _STALE = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".idea",
 _FIT_SAMPLE = 200
 
 
-def fits(folder: Path, files: working_copy.Listing) -> bool:
+def fits(folder: Path, files: Listing) -> bool:
     """Whether `folder` is a checkout of the project that these files are from."""
     sample = list(files)[:: len(files) // _FIT_SAMPLE + 1]
     return 2 * sum(os.path.lexists(folder / path) for path in sample) > len(sample)

@@ -10,8 +10,7 @@ from pathlib import Path
 from hardwon.base import locations, snapshots
 from hardwon.errors import HardwonError
 from hardwon.store.git import git
-from hardwon.store.trees import Listing as Listing
-from hardwon.store.trees import copy_blobs, list_tree, stage
+from hardwon.store.trees import Listing, copy_blobs, list_tree, stage
 
 MAX_FILES = snapshots.MAX_FILES
 MAX_BYTES = snapshots.MAX_BYTES

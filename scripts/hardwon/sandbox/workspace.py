@@ -16,6 +16,7 @@ from hardwon.sandbox import allowlist, dependencies, working_copy
 from hardwon.sandbox.bubblewrap import Layer, Sandbox
 from hardwon.sandbox.temp_folders import remove, scratch_folder
 from hardwon.store.project import Project
+from hardwon.store.trees import Listing
 from hardwon.text import shorten
 
 SETUP_SECONDS = 600
@@ -57,7 +58,7 @@ class Check(BaseModel):
 @dataclass
 class Workspace:
     project: Project
-    files: working_copy.Listing
+    files: Listing
     sandbox: Sandbox
     folder: Path  # Where commands start, as they see it.
     should_yield: Callable[[], bool]

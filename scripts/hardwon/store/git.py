@@ -1,14 +1,13 @@
 """Running git on the store's own repositories, untouched by the user's git settings."""
 
 import os
+import subprocess
 from pathlib import Path
 
 from hardwon.errors import HardwonError
 
 
 def git(folder: Path, *arguments: str, input: bytes | None = None, **variables: str) -> bytes:
-    import subprocess  # Most commands run no git.
-
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     environment |= {
         "GIT_CONFIG_GLOBAL": os.devnull,

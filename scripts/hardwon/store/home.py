@@ -5,6 +5,8 @@ from dataclasses import asdict
 from pathlib import Path
 from zlib import crc32
 
+from filelock import FileLock
+
 from hardwon import __version__
 from hardwon.base import locations
 from hardwon.errors import HardwonError
@@ -34,8 +36,6 @@ class Home:
         return current
 
     def change_setting(self, name: str, value: object) -> Settings:
-        from filelock import FileLock
-
         from hardwon.store import config_file
 
         with FileLock(self.path / "config.lock"):

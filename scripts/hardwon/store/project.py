@@ -7,12 +7,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import orjson
+from filelock import FileLock
 
 from hardwon.base import locations
 from hardwon.errors import HardwonError
 from hardwon.store.files import VERSIONED, Files
 from hardwon.store.git import git
-from hardwon.store.locks import LazyLock
 
 _LOCK_SECONDS = 20
 
@@ -28,7 +28,7 @@ class Project:
         self._paused = path / locations.PAUSED
         self._pauses = path / "pauses"
         self._journal = path / "journal.json"
-        self._lock = LazyLock(path / "lock", _LOCK_SECONDS)
+        self._lock = FileLock(path / "lock", _LOCK_SECONDS)
 
     def create(self) -> None:
         locations.create_project(str(self.path), str(self.root))
@@ -73,17 +73,17 @@ class Project:
         """Hold the project's lock, after finishing what a killed process left half done."""
         self.create()
         try:
-            self._lock().acquire()
+            self._lock.acquire()
         except TimeoutError as error:
             raise HardwonError(
                 f"Another Hardwon process is still writing to {self.path}. Try again shortly."
             ) from error
         try:
-            if self._lock().lock_counter == 1:
+            if self._lock.lock_counter == 1:
                 self._recover()
             yield
         finally:
-            self._lock().release()
+            self._lock.release()
 
     @property
     def paused(self) -> bool:
@@ -150,3 +150,27 @@ class Project:
         if git(self.path, "status", "--porcelain"):
             git(self.path, "add", "--all")
             git(self.path, "commit", "--quiet", "--allow-empty", "--message", message)
+
+
+def is_frozen(project: Project) -> bool:
+    return _marker(project).exists()
+
+
+def set_frozen(project: Project, frozen: bool) -> None:
+    # Under the lock, a change that has passed `ensure_thawed` is committed before the freeze.
+    with project.locked():
+        if frozen:
+            _marker(project).touch()
+        else:
+            _marker(project).unlink(missing_ok=True)
+
+
+def ensure_thawed(project: Project) -> None:
+    if is_frozen(project):
+        raise HardwonError(
+            "This project's memory is frozen, so nothing was changed. Run `hardwon thaw` first."
+        )
+
+
+def _marker(project: Project) -> Path:
+    return project.path / "frozen"

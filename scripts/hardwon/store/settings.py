@@ -4,6 +4,7 @@
 """
 
 from dataclasses import asdict, dataclass, field
+from difflib import get_close_matches
 from typing import Any, Literal
 
 from hardwon.errors import Misuse
@@ -97,8 +98,6 @@ def check_name(name: str) -> None:
 
 
 def no_such_setting(name: str) -> str:
-    from difflib import get_close_matches
-
     close = get_close_matches(name.lower(), Settings().flat(), n=1)
     hint = f"Did you mean '{close[0]}'?" if close else "`hardwon config` lists them."
     return f"There is no setting '{name}'. {hint}"

@@ -1,15 +1,21 @@
 """Listing, building and dropping git trees. Hooks take snapshots through `base/snapshots.py`."""
 
+import fcntl
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from filelock import FileLock
+
 from hardwon.base.snapshots import lock_path
+from hardwon.errors import HardwonError
 from hardwon.store.git import git
-from hardwon.store.locks import LazyLock
 from hardwon.store.project import Project
+
+_LOCK = "lock-snapshots"
 
 
 class Blob(NamedTuple):
@@ -71,10 +77,29 @@ def drop_snapshots(project: Project, refs: Iterable[str]) -> None:
     """Delete the refs, and with them every file content that no other snapshot holds."""
     if not (project.snapshots / "HEAD").exists():
         return
-    with LazyLock(Path(lock_path(project.snapshots)))():
+    with FileLock(lock_path(project.snapshots)):
         commands = "".join(f"delete {ref}\n" for ref in refs)
         git(project.snapshots, "update-ref", "--stdin", input=commands.encode())
         # An index would go on naming objects that are about to be pruned.
         for index in project.snapshots.glob("index-*"):
             index.unlink()
         git(project.snapshots, "gc", "--quiet", "--prune=now")
+
+
+class SnapshotsInUse(HardwonError):
+    """Another process is making tasks."""
+
+
+@contextmanager
+def snapshot_lock(project: Project, to_prune: bool = False) -> Iterator[None]:
+    """Any number of processes may make tasks. That takes minutes, so pruning does not wait."""
+    project.create()
+    with (project.path / _LOCK).open("ab") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB if to_prune else fcntl.LOCK_SH)
+        except BlockingIOError as error:
+            raise SnapshotsInUse(
+                "Hardwon is making tasks for this project right now, so nothing was erased. "
+                "Try again when it has finished."
+            ) from error
+        yield

@@ -12,7 +12,7 @@ from hardwon.traces.calls import checks, main_commands, path_of, went_wrong
 from hardwon.traces.detectors import Detector
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call, Reply
-from hardwon.traces.programs import program_and_verbs, purpose
+from hardwon.traces.programs import base_command, purpose
 
 _STEPS_SHOWN = 6
 _FILES_SHOWN = 10
@@ -70,7 +70,7 @@ def aim(mistake: Mistake, call: Call, detector: Detector, step: Detector, top: s
     if found := checks(call):
         return f"run the project's {_CHECKS.get(purpose(found[0]), 'checks')} on the work so far."
     for command in main_commands(call):
-        if is_neutral(name := " ".join(program_and_verbs(command))):
+        if is_neutral(name := " ".join(base_command(command))):
             return f"use `{name}` for what you need next."
     return f"use {call.tool} for what the work needs next."
 

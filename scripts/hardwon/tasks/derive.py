@@ -12,19 +12,18 @@ from zlib import crc32
 from hardwon.base import locations, snapshots
 from hardwon.errors import HardwonError, ModelUnavailable, Yielded
 from hardwon.mistakes.mistake import Mistake, Success
-from hardwon.mistakes.session_summary import SessionSummary
-from hardwon.mistakes.survey import Survey, read_survey
+from hardwon.mistakes.survey import SessionSummary, Survey, read_survey
 from hardwon.sandbox import working_copy
 from hardwon.sandbox.bubblewrap import CheckResult
 from hardwon.sandbox.self_test import run_check, sandbox_fault
 from hardwon.sandbox.workspace import Check, Start
 from hardwon.store.home import Home
 from hardwon.store.project import Project
+from hardwon.store.trees import snapshot_lock
 from hardwon.tasks.checks import TEST_FILES, named_files, require_red
 from hardwon.tasks.objections import pinned_down
 from hardwon.tasks.outcomes import make_outcome_task
 from hardwon.tasks.probes import NO_SINGLE_CALL, Confined, make_probe
-from hardwon.tasks.snapshot_lock import snapshot_lock
 from hardwon.tasks.task import (
     Derivation,
     Examined,

@@ -1,8 +1,7 @@
 """Calls and paths as short text, the same in every checkout."""
 
+import json
 import re
-
-import orjson
 
 from hardwon.text import one_line
 from hardwon.traces.calls import path_of, shell_line
@@ -34,7 +33,8 @@ def call_line(call: Call, top: str = "", limit: int = 200) -> str:
     if not text:
         named = [str(call.input[name]) for name in _SUBJECT_FIELDS if call.input.get(name)]
         subject = " ".join([*named[:1], path_of(call)]).strip()
-        text = f"{call.tool} {subject or (orjson.dumps(call.input).decode() if call.input else '')}"
+        given = json.dumps(call.input, ensure_ascii=False, separators=(",", ":")) * bool(call.input)
+        text = f"{call.tool} {subject or (given)}"
     # Joined with spaces, the lines of a script would read as one wrong command.
     lines = text[: limit * 10].replace("\\\n", " ").strip().splitlines()
     return one_line(relative("\\n".join(line.strip() for line in lines), top), limit)

@@ -24,7 +24,7 @@ from hardwon.traces.calls import (
     written_paths,
     written_text,
 )
-from hardwon.traces.programs import installs, is_script, program_and_verbs
+from hardwon.traces.programs import base_command, installs, is_script
 
 if TYPE_CHECKING:  # Reading a proposal or a page needs no events.
     from hardwon.traces.episodes import Episode
@@ -180,7 +180,7 @@ def _is_at(path: str, place: str) -> bool:
 
 def _runs(command: Command, words: list[str]) -> bool:
     only_names_it = only_shows(command) or installs(command)
-    if only_names_it and program_and_verbs(command)[0] != words[0]:
+    if only_names_it and base_command(command)[0] != words[0]:
         return False
     names = {word.rpartition("/")[2] for word in command.words}
     return all(is_script(command, w.rpartition("/")[2]) if "/" in w else w in names for w in words)

@@ -61,7 +61,7 @@ _PURPOSES = {
 
 def only_looks(command: Command) -> bool:
     """Whether it is run to find something out: `ls`, but also `git log` or `gh pr view`."""
-    name, *verbs = program_and_verbs(command)
+    name, *verbs = base_command(command)
     if name == "git":
         lists = verbs in (["branch"], ["tag"]) and not targets(command)
         return lists or not _GIT_LOOKS.isdisjoint(verbs)
@@ -76,19 +76,19 @@ def is_well_known(program: str) -> bool:
 
 def is_wrapper(command: Command) -> bool:
     """Whether it is a script or a task of the project's own, which may do anything."""
-    name, *verbs = program_and_verbs(command)
+    name, *verbs = base_command(command)
     is_task = name in _TASK_RUNNERS or (name in PACKAGE_MANAGERS and bool(verbs))
     return is_task or ("/" in launched(command)[0] and "bin/" not in launched(command)[0])
 
 
 def targets(command: Command) -> set[str]:
     """What it is aimed at: its arguments, without subcommands and flags."""
-    named = {"run", ".", *program_and_verbs(command)}
+    named = {"run", ".", *base_command(command)}
     return {word for word in launched(command)[1:] if word[:1] != "-" and word not in named}
 
 
 def installs(command: Command) -> bool:
-    name, *verbs = program_and_verbs(command)
+    name, *verbs = base_command(command)
     asks = name != "git" and not _INSTALLS.isdisjoint(verbs)
     return asks or (name in PACKAGE_MANAGERS and not verbs)
 
@@ -127,7 +127,7 @@ def launched(command: Command) -> tuple[str, ...]:
 
 
 @functools.lru_cache(maxsize=4096)
-def program_and_verbs(command: Command) -> tuple[str, ...]:
+def base_command(command: Command) -> tuple[str, ...]:
     """The program and its subcommands, without flags and arguments: `gh pr diff`, `npm test`."""
     words = launched(command)
     name = words[0].rpartition("/")[2] or words[0]
@@ -145,7 +145,7 @@ def program_and_verbs(command: Command) -> tuple[str, ...]:
 
 def short_form(command: Command) -> str:
     """Its essence as one would type it: `npm run build` is not `npm build`."""
-    name, *verbs = program_and_verbs(command)
+    name, *verbs = base_command(command)
     head = launched(command)[0]
     through_run = ["run"] * ("run" in launched(command) and bool(verbs) and "run" not in verbs)
     return " ".join([head if head.startswith("./") else name, *through_run, *verbs])
@@ -161,7 +161,7 @@ def is_script(command: Command, name: str) -> bool:
 @functools.lru_cache(maxsize=4096)
 def purpose(command: Command) -> str:
     """`test`, `lint`, `build` or just `check`, if the command is a check of the project."""
-    name, *verbs = program_and_verbs(command)
+    name, *verbs = base_command(command)
     words = launched(command)
     if only_shows(command) or name in ("git", "gh", "glab") or asks_for_help(command):
         return ""

@@ -23,8 +23,7 @@ from hardwon.gate.trial import usual_model
 from hardwon.memory.agents import ROUTING
 from hardwon.memory.skills import Purpose, purpose_path, read_purpose
 from hardwon.store.files import Files
-from hardwon.store.freezing import ensure_thawed
-from hardwon.store.project import Project
+from hardwon.store.project import Project, ensure_thawed
 from hardwon.store.settings import Settings
 from hardwon.tasks.task import Task
 from hardwon.training.plan import Plan

@@ -24,8 +24,8 @@ from hardwon.proposals import decisions
 from hardwon.proposals.proposal import Proposal
 from hardwon.proposals.trial_record import Attempt
 from hardwon.store.files import Files
-from hardwon.store.freezing import ensure_thawed
 from hardwon.store.home import Home
+from hardwon.store.project import ensure_thawed
 from hardwon.store.settings import Role
 from hardwon.tasks.task import Task
 from hardwon.text import one_line, shorten

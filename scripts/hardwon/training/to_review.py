@@ -13,7 +13,7 @@ from hardwon.proposals.proposal import Change, Proposal, read_proposals
 from hardwon.proposals.risk_flags import flags
 from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
-from hardwon.store.freezing import ensure_thawed
+from hardwon.store.project import ensure_thawed
 from hardwon.tasks.task import read_record, write_record
 from hardwon.training.checkpoints import TrainingStore
 from hardwon.training.results import LearnedRule

@@ -10,10 +10,10 @@ from pathlib import Path
 from hardwon.errors import HardwonError
 from hardwon.gate.drafts import Draft
 from hardwon.gate.experiment import Experiment
-from hardwon.memory.duplicates import bare, repeats
 from hardwon.memory.export.exporting import SKILLS, without_exports
 from hardwon.memory.export.skill_format import SKILL_FILE
 from hardwon.memory.instructions import InstructionFile, rules, survey_instructions
+from hardwon.memory.similarity import bare, repeats
 from hardwon.memory.skills import slug
 from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.model.account import claude_folder

@@ -16,7 +16,7 @@ from hardwon.memory.similarity import likeness
 from hardwon.mistakes.survey import Survey
 from hardwon.store.project import Project
 from hardwon.text import count, one_line
-from hardwon.traces.programs import program_and_verbs
+from hardwon.traces.programs import base_command
 from hardwon.traces.raw_files import stored_events
 
 SESSIONS = 100
@@ -165,7 +165,6 @@ def _named_commands(text: str) -> list[Command]:
 def _is(command: Command, named: Command) -> bool:
     """Whether `command` is what a rule calls `named`, perhaps with more arguments."""
     is_same_job = (
-        command.program == named.program
-        and program_and_verbs(command)[0] == program_and_verbs(named)[0]
+        command.program == named.program and base_command(command)[0] == base_command(named)[0]
     )
     return is_same_job and {*named.words[1:]} <= {*command.words}

@@ -15,8 +15,7 @@ from hardwon.proposals import impact_log
 from hardwon.proposals.proposal import Proposal, read_proposals, remove, save
 from hardwon.store.files import Files
 from hardwon.store.project import Project
-from hardwon.store.trees import drop_snapshots, snapshot_refs
-from hardwon.tasks.snapshot_lock import snapshot_lock
+from hardwon.store.trees import drop_snapshots, snapshot_lock, snapshot_refs
 from hardwon.tasks.task import read_tasks, remove_tasks
 from hardwon.traces.fingerprints import mark_forgotten
 from hardwon.traces.raw_files import sessions, trace_files

@@ -11,10 +11,8 @@ from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.proposals.proposal import Proposal, pending, read_proposals, save
 from hardwon.proposals.removed_rules import notice_removed
 from hardwon.store.files import Files
-from hardwon.store.freezing import is_frozen
-from hardwon.store.project import Project
-from hardwon.store.trees import drop_snapshots, snapshot_refs
-from hardwon.tasks.snapshot_lock import SnapshotsInUse, snapshot_lock
+from hardwon.store.project import Project, is_frozen
+from hardwon.store.trees import SnapshotsInUse, drop_snapshots, snapshot_lock, snapshot_refs
 from hardwon.tasks.task import Task, read_tasks, remove_task, write_record
 from hardwon.traces.raw_files import compress_old
 from hardwon.upkeep.audit_record import AUDIT_RECORD, read_audit_record

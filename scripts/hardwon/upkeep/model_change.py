@@ -16,9 +16,8 @@ from hardwon.proposals import impact_log
 from hardwon.proposals.proposal import Change, Proposal
 from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
-from hardwon.store.freezing import ensure_thawed, is_frozen
 from hardwon.store.home import Home
-from hardwon.store.project import Project
+from hardwon.store.project import Project, ensure_thawed, is_frozen
 from hardwon.store.settings import Settings
 from hardwon.tasks.derive import derive_tasks
 from hardwon.tasks.task import TRIES, read_record, write_record

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from hardwon.gate.experiment import Experiment
-from hardwon.memory.duplicates import bare
+from hardwon.memory.similarity import bare
 from hardwon.memory.skills import Skill, read_purpose, read_skills, slug
 from hardwon.proposals.decisions import apply
 from hardwon.proposals.proposal import RULE_LISTS, Change, Level, Proposal, read_proposals

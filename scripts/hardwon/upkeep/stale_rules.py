@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from datetime import date
 
 from hardwon.base.shell import commands
-from hardwon.memory.duplicates import repeats
 from hardwon.memory.export.exporting import native_names, without_exports
 from hardwon.memory.instructions import Instruction, InstructionFile, instruction_files, rules
+from hardwon.memory.similarity import repeats
 from hardwon.memory.skill_files import read_supporting
 from hardwon.memory.skills import Skill
 from hardwon.mistakes.survey import Survey
@@ -16,8 +16,7 @@ from hardwon.proposals.proposal import Action, Change, Proposal, pending, read_p
 from hardwon.proposals.retiring import withdraw
 from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
-from hardwon.store.freezing import ensure_thawed
-from hardwon.store.project import Project
+from hardwon.store.project import Project, ensure_thawed
 from hardwon.text import count
 from hardwon.upkeep.dead_references import Repository
 from hardwon.upkeep.rules import Rule, rules_in_force

@@ -6,8 +6,7 @@ No text is deleted, and a page that moves leaves a signpost where it was.
 import re
 import time
 
-from hardwon.memory.duplicates import repeats
-from hardwon.memory.similarity import likeness
+from hardwon.memory.similarity import likeness, repeats
 from hardwon.mistakes.survey import Survey
 from hardwon.store.files import Files
 from hardwon.wiki.pages import (

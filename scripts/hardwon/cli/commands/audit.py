@@ -12,10 +12,10 @@ from hardwon.cli.export_reminder import export_reminder, worktree_of
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, plain, style
 from hardwon.errors import Misuse
-from hardwon.memory.duplicates import bare
 from hardwon.memory.export.exporting import SKILLS
+from hardwon.memory.similarity import bare
 from hardwon.proposals.removed_rules import notice_removed
-from hardwon.store.freezing import is_frozen
+from hardwon.store.project import is_frozen
 from hardwon.text import count, one_line
 from hardwon.upkeep import audit as auditing
 from hardwon.upkeep.audit import Audit, AuditedRule

@@ -1,4 +1,4 @@
-"""`hardwon skills`: what is in force, bringing your own, and what a prompt would get."""
+"""`hardwon skills`: listing, adding, matching, retiring and pinning skills."""
 
 from pathlib import Path
 from typing import Any
@@ -7,7 +7,6 @@ import click
 
 from hardwon.base import locations
 from hardwon.base.index_file import Index
-from hardwon.cli import skills_subcommands
 from hardwon.cli.export_reminder import export_reminder
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, style
@@ -17,6 +16,7 @@ from hardwon.live.handover import MOST_AT_ONCE
 from hardwon.memory import add_skills
 from hardwon.memory.index.refresh import refresh_index
 from hardwon.memory.skills import Skill, read_purpose, skill_path, survey_skills
+from hardwon.proposals import retiring
 from hardwon.text import count, one_line
 
 
@@ -105,8 +105,66 @@ def match(run: Invocation, prompt: tuple[str, ...]) -> None:
     run.answer(rows, "\n".join(map(_reason, rows)) or "No skill would be handed over.")
 
 
-for subcommand in skills_subcommands.COMMANDS:
-    skills.add_command(subcommand)
+@skills.command()
+@click.argument("name")
+@click.argument("why", nargs=-1)
+@invoked
+def retire(run: Invocation, name: str, why: tuple[str, ...]) -> None:
+    """Take a skill out of force. Nothing of it is lost, and it is not proposed again.
+
+    \b
+    Example:
+      hardwon skills retire run-the-checks we dropped the wrapper
+    """
+    proposal = retiring.retire(run.project, name, " ".join(why))
+    name = proposal.name
+    text = f"Retired {name}. `{how_to(f'skills restore {name}')}` brings it back."
+    run.answer(
+        {"name": name, "retired": True, "proposal": proposal.id}, text + export_reminder(run)
+    )
+
+
+@skills.command()
+@click.argument("name")
+@invoked
+def restore(run: Invocation, name: str) -> None:
+    """Bring back a retired skill as it was. Hardwon does not propose to retire it again.
+
+    \b
+    Example:
+      hardwon skills restore run-the-checks
+    """
+    name = retiring.restore(run.project, name)
+    run.answer({"name": name, "retired": False}, f"Restored {name}, from your next session on.")
+
+
+@skills.command()
+@click.argument("name")
+@invoked
+def pin(run: Invocation, name: str) -> None:
+    """Keep a skill: Hardwon never proposes to retire, merge, shorten or limit it.
+
+    \b
+    Example:
+      hardwon skills pin run-the-checks
+    """
+    name = retiring.set_pinned(run.project, name, True)
+    text = f"Pinned {name}. `{how_to(f'skills unpin {name}')}` takes that back."
+    run.answer({"name": name, "pinned": True}, text)
+
+
+@skills.command()
+@click.argument("name")
+@invoked
+def unpin(run: Invocation, name: str) -> None:
+    """Remove a skill's pin, so that Hardwon may again propose to retire or change it.
+
+    \b
+    Example:
+      hardwon skills unpin run-the-checks
+    """
+    name = retiring.set_pinned(run.project, name, False)
+    run.answer({"name": name, "pinned": False}, f"Unpinned {name}.")
 
 
 def _exported(run: Invocation, index: Index, names: list[str]) -> set[str]:

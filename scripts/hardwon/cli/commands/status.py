@@ -17,7 +17,7 @@ from hardwon.loop.worker_state import BackOff, is_learning
 from hardwon.model.account import payers
 from hardwon.model.budget import Ledger
 from hardwon.proposals.notice import waiting
-from hardwon.store.freezing import is_frozen
+from hardwon.store.project import is_frozen
 from hardwon.store.settings import Settings
 from hardwon.text import count
 from hardwon.traces.importer import complete_sessions

@@ -3,7 +3,7 @@
 import click
 
 from hardwon.cli.invocation import Invocation, invoked
-from hardwon.store.freezing import set_frozen
+from hardwon.store.project import set_frozen
 
 
 @click.command()

@@ -1,5 +1,6 @@
 """`hardwon wiki`: shows the index or a page."""
 
+from difflib import get_close_matches
 from pathlib import PurePosixPath
 
 import click
@@ -37,8 +38,6 @@ def wiki(invocation: Invocation, page: str) -> None:
 
 def _pattern(files: Files, name: str, typed: str) -> tuple[str, str]:
     """Its path and text. Only a pattern needs the parsers, which are slow to load."""
-    from difflib import get_close_matches
-
     from hardwon.memory import frontmatter
     from hardwon.wiki.pages import PATTERNS, read_patterns
 

@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 
 from hardwon.base import locations, worker_locks
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from hardwon.live.session import Session
+from hardwon.live.session import Session
 
 _REFRESH_SECONDS = 5
 

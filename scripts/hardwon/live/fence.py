@@ -9,10 +9,7 @@ import os
 
 from hardwon.base import locations
 from hardwon.base.tools import PATH_FIELDS
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hardwon.live.session import Session
+from hardwon.live.session import Session
 
 # Holds the store's path in the agent's shell. The CLI then refuses, however it was started.
 AGENT_VARIABLE = "HARDWON_FENCED"

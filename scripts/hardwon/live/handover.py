@@ -7,10 +7,7 @@ import os
 from hardwon.base.index_file import MEMORY, Index
 from hardwon.live import triggers
 from hardwon.live.context_window import HOOK_ROOM, ContextWindow
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hardwon.live.session import Session
+from hardwon.live.session import Session
 
 # No folder's name holds a slash, so no skill can be taken for one of these.
 ROUTING = "/routing"

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
+from hardwon.base.index_file import Index
 from hardwon.base.terms import pairs, terms
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hardwon.base.index_file import Index
 
 _HEAD, _TAIL = 3_000, 1_000
 # These, and the weights in `memory/index/weights.py`, are tuned with `bench/retrieval.py`.

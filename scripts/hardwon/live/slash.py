@@ -5,9 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hardwon.live.session import Session
+from hardwon.live.session import Session
 
 # Holds the session's id while the CLI answers a slash command.
 SLASH_VARIABLE = "HARDWON_SLASH"

@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Sequence
 
 from hardwon.base import locations
 from hardwon.base.tools import PATH_FIELDS, SHELL_TOOL
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-
-    from hardwon.live.session import Session
+from hardwon.live.session import Session
 
 _MAX_CHARACTERS = 100_000
 _MAX_WORDS = 50

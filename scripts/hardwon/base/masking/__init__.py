@@ -7,10 +7,7 @@ secret. Each search moves only forward, and looks a bounded way around what it f
 from __future__ import annotations
 
 from hardwon.base.masking import by_context, by_shape
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from hardwon.base.masking.by_shape import Span
+from hardwon.base.masking.by_shape import Span
 
 _SHORTEST = 8  # As in `pwd=1234`.
 # A mark is shorter than most secrets, and so can bring a second one within a search's reach.

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hardwon.live import fence, handover, tripwires
-from hardwon.memory.index.watchwords import WATCHWORDS
+from hardwon.memory.index.refresh import WATCHWORDS
 from hardwon.memory.skills import CallTripwire, StopTripwire
 from support.memory import remember, session, skill
 from support.world import BEFORE_CALL, PLUGIN

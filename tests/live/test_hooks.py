@@ -5,8 +5,10 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from hardwon.base import recording
+from hardwon.base import jsonl, recording
 from hardwon.traces.trace import read_trace
 from support.world import PLUGIN
 
@@ -131,7 +133,7 @@ def test_recording_a_call_imports_nothing_heavy(world):
 
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "hardwon.base.recording" in imported
-    assert not imported & {"hardwon.base.shell", "typing", "pathlib", "subprocess"}
+    assert not imported & {"re", "json", "typing", "pathlib", "subprocess"}
 
 
 def test_a_store_from_a_newer_version_is_refused_unchanged(world):
@@ -141,3 +143,19 @@ def test_a_store_from_a_newer_version_is_refused_unchanged(world):
     post(world, "c1")
     assert "newer Hardwon" in world.hardwon("status", code=1).stderr
     assert os.listdir(store) == ["format"]
+
+
+values = st.recursive(
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats(allow_nan=False, allow_infinity=False)
+    | st.text(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
+    max_leaves=8,
+)
+
+
+@given(values)
+def test_the_quick_json_agrees_with_the_standard_one(value):
+    assert jsonl.loads(json.dumps(value)) == value == json.loads(jsonl.dumps(value))

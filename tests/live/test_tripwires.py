@@ -84,4 +84,4 @@ def test_nothing_heavy_is_imported_before_a_call(world):
     lines = world.run(*hook, input=json.dumps(payload)).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "hardwon.live.tripwires" in imported
-    assert not imported & {"hardwon.base.shell", "typing", "hardwon.live.prompt_matching"}
+    assert not imported & {"re", "json", "typing", "hardwon.live.prompt_matching"}

@@ -9,8 +9,7 @@ from hardwon.errors import HardwonError
 from hardwon.live import handover, tripwires
 from hardwon.memory.agents import GENERALIST
 from hardwon.memory.export import exporting
-from hardwon.memory.skill_files import write_supporting
-from hardwon.memory.skills import CallTripwire, Skill, skill_path
+from hardwon.memory.skills import CallTripwire, Skill, skill_path, write_supporting
 from hardwon.model.scripted import call
 from hardwon.proposals import decisions
 from hardwon.proposals.proposal import Change, Proposal

@@ -16,7 +16,7 @@ from hardwon.store.git import git
 from hardwon.tasks import derive as tasks_module
 from hardwon.tasks.checks import named_files
 from hardwon.tasks.derive import derive_tasks, dropped
-from hardwon.tasks.redo_edits import redo
+from hardwon.tasks.past_files import redo
 from hardwon.tasks.task import Unusable, read_tasks, remove_tasks
 from hardwon.traces.detectors import Detector
 from hardwon.traces.events import Call

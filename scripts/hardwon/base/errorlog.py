@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
 
@@ -41,7 +40,7 @@ def log_exception(source: str) -> str:
 def last(home: str) -> dict[str, Any] | None:
     for line in reversed(locations.read_line(os.path.join(home, locations.ERRORS)).split("\n")):
         try:
-            entry = json.loads(line)
+            entry = jsonl.loads(line)
             return {name: entry[name] for name in ("at", "source", "message")}
         except (ValueError, KeyError, TypeError):
             continue

@@ -6,7 +6,6 @@ buckets, each a JSON object. `memory/index/entries.py` says what the entries are
 
 from __future__ import annotations
 
-import json
 import os
 from zlib import crc32
 
@@ -56,7 +55,7 @@ class Index:
         if not start < end <= self._size:
             return default
         try:
-            return json.loads(os.pread(self._file, end - start, start).decode()).get(key, default)
+            return jsonl.loads(os.pread(self._file, end - start, start).decode()).get(key, default)
         except (ValueError, AttributeError):
             return default
 

@@ -3,8 +3,6 @@
 # The Cyrillic letters are meant.
 # ruff: noqa: RUF001
 
-from __future__ import annotations
-
 _FILLER = """
 a about above after again all already also always am an and another any anything are as at be
 because been before being below between both but by can cannot could did do does doing don done

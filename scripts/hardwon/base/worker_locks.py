@@ -4,8 +4,6 @@ A worker inherits the key and endpoint of the session that started it, and a pro
 set both. So it serves only projects whose sessions signed in the same way.
 """
 
-from __future__ import annotations
-
 import fcntl
 import os
 from zlib import crc32

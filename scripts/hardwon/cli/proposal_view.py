@@ -6,8 +6,7 @@ from typing import Any
 
 from hardwon.cli.terminal import how_to, plain, style
 from hardwon.errors import HardwonError
-from hardwon.proposals.labels import VERDICT_WORDS, headline
-from hardwon.proposals.proposal import Proposal, find_proposal, pending
+from hardwon.proposals.proposal import VERDICT_WORDS, Proposal, find_proposal, headline, pending
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.text import count, one_line

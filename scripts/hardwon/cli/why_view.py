@@ -5,8 +5,7 @@ from typing import Any
 
 from hardwon.cli import proposal_view as view
 from hardwon.cli.terminal import how_to, style
-from hardwon.proposals.labels import headline
-from hardwon.proposals.proposal import Example, Proposal
+from hardwon.proposals.proposal import Example, Proposal, headline
 from hardwon.report.formats import short_day
 from hardwon.report.story import Story
 from hardwon.text import count, one_line

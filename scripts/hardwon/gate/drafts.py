@@ -12,8 +12,7 @@ from hardwon.errors import HardwonError
 from hardwon.gate.experiment import Experiment
 from hardwon.memory import add_skills
 from hardwon.memory.instructions import MAX_BYTES
-from hardwon.memory.skill_files import read_supporting, write_supporting
-from hardwon.memory.skills import read_skills, skill_path
+from hardwon.memory.skills import read_skills, read_supporting, skill_path, write_supporting
 from hardwon.store.files import Files
 from hardwon.store.git import git
 from hardwon.store.project import Project

@@ -3,8 +3,6 @@
 It is a fence, not a wall: it stops an agent that wanders in, not one that sets out to climb it.
 """
 
-from __future__ import annotations
-
 import os
 
 from hardwon.base import locations

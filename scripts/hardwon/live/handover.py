@@ -1,7 +1,5 @@
 """What an agent is told, and when. Each function returns text for the model, or ""."""
 
-from __future__ import annotations
-
 import os
 
 from hardwon.base.index_file import MEMORY, Index
@@ -71,13 +69,14 @@ def for_failure(session: Session) -> str:
     with Index(session.project) as index:
         cures = index.get("errors")
         output = " ".join(_failing_output(session).lower().split()) if cures else ""
-        if not output:
-            return ""
         names = [
             name
-            for name, phrases in cures
-            if any(" ".join(phrase.lower().split()) in output for phrase in phrases)
+            for name, phrases in cures or ()
+            if output and any(" ".join(phrase.lower().split()) in output for phrase in phrases)
         ]
+        script = str(session.tool_input.get("command"))[:60_000]
+        if not (names and (session.text("error") or triggers.does_work(script))):
+            return ""
         return ContextWindow(session, index).give(names, "failure", most=MOST_AT_ONCE)
 
 
@@ -98,8 +97,5 @@ def _failing_output(session: Session) -> str:
     output, response = session.text("error"), session.payload.get("tool_response")
     script = session.tool_input.get("command")
     if isinstance(response, dict) and isinstance(script, str) and "|" in script:
-        from hardwon.base.shell import pipelines
-
-        if any(map(triggers.does_work, pipelines(script[:60_000]))):
-            output = f"{response.get('stdout', '')}\n{response.get('stderr', '')}"
+        output = f"{response.get('stdout', '')}\n{response.get('stderr', '')}"
     return output if len(output) <= 60_000 else f"{output[:30_000]}\n{output[-30_000:]}"

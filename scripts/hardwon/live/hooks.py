@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 
@@ -23,7 +22,7 @@ _NOT_PROMPTS = ("<task-notification>", "/hardwon:")
 def main() -> None:
     try:
         os.umask(0o077)
-        payload = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"), strict=False)
+        payload = jsonl.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
         handler = _HANDLERS.get(payload["hook_event_name"])
         answer = handler(Session(payload)) if handler else None
         if answer:
@@ -190,7 +189,7 @@ def _text_of(response: object) -> str:
     for field in ("file", "content", "text"):
         if field in response:
             return _text_of(response[field])
-    return json.dumps(response, ensure_ascii=False, separators=(",", ":"))
+    return jsonl.dumps(response)
 
 
 def _record_subagent(session: Session) -> None:

@@ -1,7 +1,5 @@
 """Which skills a prompt calls for. The weights come ready-made from the index."""
 
-from __future__ import annotations
-
 from hardwon.base.index_file import Index
 from hardwon.base.terms import pairs, terms
 

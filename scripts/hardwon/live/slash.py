@@ -1,7 +1,5 @@
 """Answering `/hardwon:NAME` by running the CLI, with no model call and nothing left in context."""
 
-from __future__ import annotations
-
 import os
 import time
 

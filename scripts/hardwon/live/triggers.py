@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
 
 from hardwon.base import locations
 from hardwon.base.tools import PATH_FIELDS, SHELL_TOOL
 from hardwon.live.session import Session
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
 
 _MAX_CHARACTERS = 100_000
 _MAX_WORDS = 50
@@ -22,11 +25,12 @@ def call_text(session: Session) -> str:
     return "\n".join(text[:_MAX_CHARACTERS] for text in texts)
 
 
-def does_work(pipeline: str) -> bool:
+def does_work(script: str) -> bool:
     """Whether it runs something, and does not just print or search text."""
     from hardwon.base.shell import commands, only_shows
 
-    return not (pipeline.startswith(_QUOTING) or all(map(only_shows, commands(pipeline)[:1])))
+    firsts = (command for command in commands(script) if not command.piped)
+    return not all(only_shows(first) or first.text.startswith(_QUOTING) for first in firsts)
 
 
 def touched_files(session: Session, worktree: str) -> list[str]:

@@ -5,8 +5,16 @@ from pathlib import Path
 
 from hardwon.base.snapshots import is_key_file
 from hardwon.errors import HardwonError
-from hardwon.memory.skill_files import is_supporting, read_supporting, write_supporting
-from hardwon.memory.skills import Purpose, Skill, purpose_path, read_skills, skill_path
+from hardwon.memory.skills import (
+    Purpose,
+    Skill,
+    is_supporting,
+    purpose_path,
+    read_skills,
+    read_supporting,
+    skill_path,
+    write_supporting,
+)
 from hardwon.store.files import Files
 from hardwon.store.project import Project, ensure_thawed
 from hardwon.text import count, read_text

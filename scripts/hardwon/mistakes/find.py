@@ -1,4 +1,4 @@
-"""Finding a session's mistakes, by code alone."""
+"""Finding a session's mistakes, and its episodes that went well, by code alone."""
 
 import re
 from collections import defaultdict
@@ -7,10 +7,11 @@ from hardwon.base.shell import commands
 from hardwon.mistakes import corrections, cure_rules, noise
 from hardwon.mistakes.failed_calls import mistakes_in
 from hardwon.mistakes.find_cure import is_named
-from hardwon.mistakes.mistake import Cost, Mistake, mistake_id
+from hardwon.mistakes.mistake import Cost, Mistake, Success, mistake_id
 from hardwon.mistakes.timeline import Step, Timeline
 from hardwon.text import one_line
-from hardwon.traces.calls import acts, main_commands, shell_line
+from hardwon.traces.call_text import relative
+from hardwon.traces.calls import acts, checks, is_edit, main_commands, shell_line, went_wrong
 from hardwon.traces.detectors import derived
 from hardwon.traces.episodes import Episode, episodes
 from hardwon.traces.programs import base_command
@@ -21,6 +22,7 @@ _CALLS_IN_A_CURE = 3
 # What follows these is the rest of the task, or the mending of one bug.
 _SHOW_NO_CURE = ("note", "rejection", "disputed")
 _MOVES_ON = re.compile(r"[.!?] +(?:ok\W+|and )?(?:now|next|then|also)\b", re.I)
+_COMPLAINTS = ("correction", "disputed", "note")
 
 
 def find_mistakes(trace: Trace) -> list[Mistake]:
@@ -136,3 +138,34 @@ def _retry_loops(timeline: Timeline, steps: list[Step], found: list[Mistake]) ->
         )
         loops.append(loop)
     return loops
+
+
+def find_successes(
+    episodes: list[Episode], mistakes: list[Mistake], headless: bool = False
+) -> list[Success]:
+    faulted = {mistake.episode for mistake in mistakes if mistake.kind in _COMPLAINTS}
+    found = (_success(e, headless) for e in episodes if e.ref not in faulted)
+    return [success for success in found if success]
+
+
+def _success(episode: Episode, headless: bool) -> Success | None:
+    edited = was_red = ends_red = False
+    green: list[str] = []
+    for call in episode.calls:
+        if is_edit(call):
+            edited, green = True, []
+        if checks(call) and call.status in ("ok", "error"):
+            if ends_red := went_wrong(call):
+                was_red = True
+            elif not call.input.get("run_in_background"):
+                green.append(relative(shell_line(call), episode.worktree))
+    if not edited or not green or ends_red:
+        return None
+    return Success(
+        ref=episode.ref,
+        session=episode.session,
+        at=episode.at,
+        checks=list(dict.fromkeys(green)),
+        was_red=was_red,
+        headless=headless,
+    )

@@ -6,12 +6,11 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from hardwon.mistakes import groups
-from hardwon.mistakes.find import find_mistakes
+from hardwon.mistakes.find import find_mistakes, find_successes
 from hardwon.mistakes.groups import Group
 from hardwon.mistakes.mistake import Mistake, Success
 from hardwon.mistakes.reader_answers import ReaderAnswers
 from hardwon.mistakes.repeated_searches import Search, repeated_searches, searches_in
-from hardwon.mistakes.successes import find_successes
 from hardwon.mistakes.user_lessons import with_stated
 from hardwon.mistakes.user_messages import Message, message_of, said_in
 from hardwon.store.project import Project

@@ -21,6 +21,13 @@ Action = Literal["lesson", "retire", "merge", "shorten", "limit"]
 PROPOSALS = "proposals"
 # The levels that are one file, with a rule on each line.
 RULE_LISTS: dict[Level, str] = {"generalist": GENERALIST, "routing": ROUTING}
+VERDICT_WORDS = {
+    "better": "Proved to help",
+    "checked": "Checked, not yet proved",
+    "inconclusive": "No difference shown",
+    "untested": "Untested",
+    "worse": "Does harm",
+}
 
 
 class Change(BaseModel):
@@ -150,3 +157,15 @@ def read_proposal(files: Files, path: str) -> Proposal:
             f"{files.folder / path} is damaged ({'.'.join(map(str, fault['loc'])) or 'JSON'}: "
             f"{fault['msg']}). Restore it with `git checkout {path}` in {files.folder}."
         ) from error
+
+
+def headline(proposal: Proposal) -> str:
+    what: str = proposal.level
+    if proposal.level in ("skill", "specialist"):
+        what += f" {proposal.name}"
+    if proposal.action != "lesson":
+        return f"{proposal.action} {what}"
+    if proposal.level in ("generalist", "routing"):
+        return f"new {'habit' if proposal.level == 'generalist' else 'routing note'}"
+    is_new = all(change.before is None for change in proposal.changes[:1])
+    return f"{'new' if is_new else 'revised'} {what}"

@@ -1,20 +1,26 @@
 """The proposer's job, cut down for a small model: it words the rule, and code decides the rest."""
 
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import PurePosixPath
 from typing import get_args
 
+from hardwon.base.shell import commands, has_word
 from hardwon.memory.similarity import words
 from hardwon.memory.skills import skill_path, slug
+from hardwon.mistakes.quoted_commands import dictated
 from hardwon.model.ask import Form
 from hardwon.model.prompts import data, sections
 from hardwon.proposals.edits import Edit, call_tripwires
 from hardwon.proposals.failure import Failure
 from hardwon.proposals.guards import LEAKED_WORDS
-from hardwon.proposals.placeholders import task_arguments, with_placeholders
 from hardwon.proposals.proposal import Level
 from hardwon.store.files import Files
 from hardwon.text import one_line
 from hardwon.traces.calls import went_wrong
 from hardwon.traces.episodes import Episode
+from hardwon.traces.programs import base_command, launched
 from hardwon.wiki.cases import facts
 
 _QUOTED = 300
@@ -23,6 +29,8 @@ _CALL_NOW = (
     "Now call StructuredOutput. In `description`, say what kind of task this is for. In `text`, "
     "tell the agent what to run for any task of that kind, with the command that worked."
 )
+# A task says these too, and a script of the project's own may take them as subcommands.
+_VERBS = ("run", "test", "tests", "lint", "build", "check", "add", "install", "start", "deploy")
 
 
 def prompt(failure: Failure, with_wiki: bool) -> str:
@@ -88,3 +96,37 @@ def _example(failure: Failure, text: str) -> str:
 
 def _episode(failure: Failure) -> Episode | None:
     return next((e for e in failure.episodes if e.ref == failure.mistake.episode), None)
+
+
+def task_arguments(failure: Failure) -> list[str]:
+    """The words that the right command took from its task: `march` in `./report march --json`.
+
+    A word that is in every occurrence, although the tasks differ, belongs to the cure.
+    """
+    prompts = {episode.ref: episode.typed for episode in failure.episodes}
+    each = {}
+    for mistake in failure.mistakes:
+        prompt = prompts.get(mistake.episode, "")
+        line = mistake.fix or dictated(mistake.user_said)
+        if prompt and line and mistake.kind != "path" and not mistake.is_with_task:
+            each[prompt] = [word for word in _arguments(line) if has_word(prompt, word)]
+    constant = set.intersection(*map(set, each.values())) if len(each) > 1 else set()
+    return list(dict.fromkeys(w for words in each.values() for w in words if w not in constant))
+
+
+def with_placeholders(text: str, arguments: list[str]) -> str:
+    patterns = (re.compile(rf"(?<![\w-]){re.escape(word)}(?![\w-])") for word in arguments)
+    found = [pattern for pattern in patterns if pattern.search(text)]
+    for number, pattern in enumerate(found, 1):
+        text = pattern.sub(f"<name{number if found[1:] else ''}>", text)
+    return text
+
+
+def _arguments(line: str) -> Iterator[str]:
+    """Not programs, subcommands or options. A task may name a file by its stem alone."""
+    for command in commands(line):
+        for before, word in pairwise(launched(command)):
+            is_option = word.startswith("-") or before.startswith("--")
+            is_verb = word in base_command(command) or word in _VERBS
+            if len(word) > 1 and not (is_option or is_verb or " " in word):
+                yield PurePosixPath(word).stem if "/" in word else word

@@ -13,8 +13,7 @@ from markupsafe import Markup
 from hardwon import __version__
 from hardwon.mistakes.groups import Group, grouped
 from hardwon.proposals import impact_log
-from hardwon.proposals.labels import VERDICT_WORDS, headline
-from hardwon.proposals.proposal import Change, Proposal
+from hardwon.proposals.proposal import VERDICT_WORDS, Change, Proposal, headline
 from hardwon.report import markdown
 from hardwon.report.charts import Chart, occurrences
 from hardwon.report.formats import day, short_day, usd

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from hardwon.base.shell import has_word
 from hardwon.base.tools import EDIT_TOOLS
 from hardwon.mistakes.mistake import Mistake
-from hardwon.tasks.redo_edits import edited_file
+from hardwon.tasks.past_files import edited_file
 from hardwon.text import one_line, shorten
 from hardwon.traces.call_text import call_line, relative
 from hardwon.traces.calls import checks, main_commands, path_of, went_wrong

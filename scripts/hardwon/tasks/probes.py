@@ -14,8 +14,7 @@ from hardwon.sandbox.bubblewrap import CheckResult
 from hardwon.sandbox.workspace import Check, Start
 from hardwon.store.project import Project
 from hardwon.tasks import briefs
-from hardwon.tasks.past_files import Past
-from hardwon.tasks.redo_edits import edited_file, inside, new_texts
+from hardwon.tasks.past_files import Past, edited_file, inside, new_texts
 from hardwon.tasks.task import PROBE_TURNS, Task, Unusable
 from hardwon.text import one_line, shorten
 from hardwon.traces.call_text import call_line, relative

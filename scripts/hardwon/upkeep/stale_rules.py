@@ -8,8 +8,7 @@ from hardwon.base.shell import commands
 from hardwon.memory.export.exporting import native_names, without_exports
 from hardwon.memory.instructions import Instruction, InstructionFile, instruction_files, rules
 from hardwon.memory.similarity import repeats
-from hardwon.memory.skill_files import read_supporting
-from hardwon.memory.skills import Skill
+from hardwon.memory.skills import Skill, read_supporting
 from hardwon.mistakes.survey import Survey
 from hardwon.proposals.decisions import submit
 from hardwon.proposals.proposal import Action, Change, Proposal, pending, read_proposals

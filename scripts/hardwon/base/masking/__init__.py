@@ -4,8 +4,6 @@ This runs in every hook, which should not have to compile a regular expression f
 secret. Each search moves only forward, and looks a bounded way around what it finds.
 """
 
-from __future__ import annotations
-
 from hardwon.base.masking import by_context, by_shape
 from hardwon.base.masking.by_shape import Span
 

@@ -4,8 +4,6 @@ Most prefixes and lengths are facts from the rules of gitleaks (github.com/gitle
 Lengths are lower bounds, since issuers lengthen their tokens and outputs cut them short.
 """
 
-from __future__ import annotations
-
 Span = tuple[int, int, str]  # Start, end, kind.
 
 MARK = "[masked:"

@@ -8,7 +8,7 @@ from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to
 from hardwon.memory.agents import published_path
 from hardwon.proposals import decisions
-from hardwon.proposals.labels import headline
+from hardwon.proposals.proposal import headline
 
 
 @click.command()

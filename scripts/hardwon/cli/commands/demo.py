@@ -15,8 +15,7 @@ from hardwon.errors import Misuse
 from hardwon.loop.publish import publish
 from hardwon.mistakes.survey import read_survey
 from hardwon.model.account import payers
-from hardwon.proposals.labels import headline
-from hardwon.proposals.proposal import Proposal, read_proposals
+from hardwon.proposals.proposal import Proposal, headline, read_proposals
 from hardwon.text import count, one_line
 
 if TYPE_CHECKING:

@@ -15,8 +15,7 @@ from hardwon.cli.terminal import how_to, progress
 from hardwon.errors import HardwonError
 from hardwon.loop.learn import STEPS, Learning
 from hardwon.loop.worker_state import BackOff, learning
-from hardwon.proposals.labels import headline
-from hardwon.proposals.proposal import Proposal
+from hardwon.proposals.proposal import Proposal, headline
 from hardwon.text import count
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import click
 from hardwon.cli import proposal_view as view
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.proposals import decisions
-from hardwon.proposals.labels import headline
+from hardwon.proposals.proposal import headline
 
 
 @click.command()

@@ -6,8 +6,7 @@ from hardwon.cli import proposal_view as view
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import echo, how_to, style
 from hardwon.errors import HardwonError
-from hardwon.proposals.labels import headline
-from hardwon.proposals.proposal import Proposal, find_proposal, pending
+from hardwon.proposals.proposal import Proposal, find_proposal, headline, pending
 
 _CHOICES = "[a]ccept  [r]eject  [e]dit  [s]kip  [q]uit"
 

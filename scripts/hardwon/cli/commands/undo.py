@@ -7,8 +7,7 @@ from hardwon.cli.export_reminder import export_reminder
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.errors import HardwonError
 from hardwon.proposals import decisions
-from hardwon.proposals.labels import headline
-from hardwon.proposals.proposal import read_proposals
+from hardwon.proposals.proposal import headline, read_proposals
 
 
 @click.command()

@@ -19,8 +19,7 @@ from hardwon.memory.agents import GENERALIST
 from hardwon.memory.export import agents_md
 from hardwon.memory.export.agents_md import AGENTS_MD
 from hardwon.memory.export.skill_format import SKILL_FILE, Native, as_native, has_learned_text
-from hardwon.memory.skill_files import read_supporting
-from hardwon.memory.skills import survey_skills
+from hardwon.memory.skills import read_supporting, survey_skills
 from hardwon.store.project import Project
 from hardwon.text import MAX_TEXT_BYTES
 

@@ -13,12 +13,12 @@ from hardwon.memory.agents import GENERALIST, ROUTING
 from hardwon.memory.export.skill_format import as_native, has_learned_text
 from hardwon.memory.index.handouts import RULES
 from hardwon.memory.index.weights import term_weights
-from hardwon.memory.skill_files import read_supporting
 from hardwon.memory.skills import (
     CallTripwire,
     Purpose,
     Skill,
     read_purpose,
+    read_supporting,
     skill_path,
     survey_skills,
 )

@@ -1,8 +1,8 @@
 import pytest
 
 from hardwon.mistakes import noise
+from hardwon.mistakes.corrections import dictated
 from hardwon.mistakes.find import find_mistakes
-from hardwon.mistakes.quoted_commands import dictated
 from hardwon.traces.episodes import episodes
 from hardwon.traces.events import Call
 from support.traces import (

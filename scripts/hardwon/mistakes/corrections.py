@@ -2,7 +2,7 @@
 
 import re
 
-from hardwon.base.shell import Command, commands, has_word
+from hardwon.base.shell import Command, commands, has_word, only_shows
 from hardwon.base.terms import terms
 from hardwon.base.tools import EDIT_TOOLS
 from hardwon.mistakes import cure_rules, noise
@@ -16,7 +16,6 @@ from hardwon.mistakes.find_cure import (
     sharpest,
 )
 from hardwon.mistakes.mistake import Cost, Kind, Mistake, mistake_id
-from hardwon.mistakes.quoted_commands import dictated
 from hardwon.mistakes.timeline import Step, Timeline, mistake_in
 from hardwon.text import one_line
 from hardwon.traces import error_output
@@ -65,6 +64,13 @@ _DISPUTE = re.compile(
 )
 _AGAIN = re.compile(r"\b(?:still|again)\b", re.I)
 _CONVERSATION_TOOLS = ("ExitPlanMode", "EnterPlanMode", "AskUserQuestion")
+# An order opens its clause. Further in, the verb may be denied, or tell what the agent did.
+_ORDER = re.compile(
+    r"(?:^|[.,!?:;] |\bthen )"
+    r"(?:(?:please|just|instead|always|only|(?:can|could) you|you (?:should|must|need to)) ){0,3}"
+    r"(?:use|run) `([^`]{1,200})`",
+    re.I,
+)
 
 
 def is_correction(text: str) -> bool:
@@ -309,3 +315,18 @@ def _opening(text: str) -> str:
 
 def _gist(text: str) -> str:
     return one_line(" ".join(re.findall(r"[\w'./-]*\w", _opening(text).lower())), 80)
+
+
+def dictated(said: str) -> str:
+    """The first shell line that the user says to use or run, or nothing."""
+    return next((line for line in _ORDER.findall(said) if commands(line)), "")
+
+
+def obeying(line: str) -> Detector | None:
+    """Matches a call that does what `line` does, and works."""
+    parts = commands(line)
+    command = next((part for part in reversed(parts) if not only_shows(part)), None)
+    if command is None:  # It shows a file, which any tool may do.
+        return derived(input_has=[*parts[0].words[1:][-1:]], failed=False)
+    flags = [word.partition("=")[0] for word in command.words if re.match(r"--?\w", word)]
+    return running(command, input_has=flags, failed=False)

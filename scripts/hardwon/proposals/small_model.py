@@ -9,7 +9,7 @@ from typing import get_args
 from hardwon.base.shell import commands, has_word
 from hardwon.memory.similarity import words
 from hardwon.memory.skills import skill_path, slug
-from hardwon.mistakes.quoted_commands import dictated
+from hardwon.mistakes.corrections import dictated
 from hardwon.model.ask import Form
 from hardwon.model.prompts import data, sections
 from hardwon.proposals.edits import Edit, call_tripwires

@@ -6,10 +6,10 @@ from pathlib import PurePosixPath
 
 from hardwon.base.shell import commands
 from hardwon.base.tools import EDIT_TOOLS
+from hardwon.mistakes.corrections import dictated, obeying
 from hardwon.mistakes.cure_rules import undoes
 from hardwon.mistakes.find_cure import running
 from hardwon.mistakes.mistake import Mistake
-from hardwon.mistakes.quoted_commands import dictated, obeying
 from hardwon.sandbox.bubblewrap import CheckResult
 from hardwon.sandbox.workspace import Check, Start
 from hardwon.store.project import Project

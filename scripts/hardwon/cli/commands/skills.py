@@ -5,9 +5,8 @@ from typing import Any
 
 import click
 
-from hardwon.base import locations
 from hardwon.base.index_file import Index
-from hardwon.cli.export_reminder import export_reminder
+from hardwon.cli.export_reminder import export_reminder, worktree_of
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, style
 from hardwon.live import prompt_matching
@@ -168,7 +167,7 @@ def unpin(run: Invocation, name: str) -> None:
 
 
 def _exported(run: Invocation, index: Index, names: list[str]) -> set[str]:
-    worktree = locations.find_worktree(str(run.folder)) or str(run.folder)
+    worktree = str(worktree_of(run))
     return {name for name in names if is_exported(worktree, index.get(f"rule:{name}", {}))}
 
 

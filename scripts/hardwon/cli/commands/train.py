@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 from click.core import ParameterSource
 
-from hardwon.cli.consent import require_learning
-from hardwon.cli.invocation import Invocation, invoked
+from hardwon.cli.invocation import Invocation, invoked, require_learning
 from hardwon.cli.terminal import echo, how_to, progress, style
 from hardwon.errors import CannotSpend, Misuse, ModelUnavailable
 from hardwon.model.account import payer

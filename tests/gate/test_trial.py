@@ -86,7 +86,7 @@ def test_a_recorded_session_earns_checked_and_a_later_one_carries_it_on_to_bette
     world.model.script = obedient
     stored = Trial.model_validate_json(checked.model_dump_json())
     assert Ledger(world.home).balance().spent_today_usd == pytest.approx(stored.cost_usd)
-    # These stand for an earlier day's pairs. tests/loop/test_testing.py replays all six.
+    # These stand for an earlier day's pairs. tests/loop/test_gating.py replays all six.
     stored.pairs += [pair.model_copy(update={"task": "earlier", "held_out": True})] * 3
     better = gate(world, lesson(world, seen=seen), stored)
     assert (better.verdict, better.wins, better.losses) == ("better", 6, 0)

@@ -73,7 +73,7 @@ def commands_of(run: Run) -> list[str]:
 
 
 @contextmanager
-def open_stage(folder: Path, live: Settings | None) -> Iterator[SampleProject]:
+def open_sample(folder: Path, live: Settings | None) -> Iterator[SampleProject]:
     """With `live`, the user's own models and sign-in. Otherwise nothing of theirs is in reach."""
     outside = dict(os.environ)
     with ExitStack() as stack:
@@ -88,7 +88,7 @@ def open_stage(folder: Path, live: Settings | None) -> Iterator[SampleProject]:
         variables |= {"HARDWON_HOME": str(folder / "store"), "HARDWON_PYTHON": sys.executable}
         _set_environment(variables)
 
-        stage = SampleProject(folder)
+        sample = SampleProject(folder)
         roles = {k: v for k, v in (live or Settings()).flat().items() if "." in k and live}
         ours = {
             "learn": True,
@@ -96,11 +96,11 @@ def open_stage(folder: Path, live: Settings | None) -> Iterator[SampleProject]:
             "daily_usd": LIVE_BUDGET_USD if live else 100,
         }
         for name, value in (roles | ours).items():
-            stage.home.change_setting(name, value)
+            sample.home.change_setting(name, value)
         # The demo runs the rounds itself, so that they can be watched: hooks must start no worker.
-        stack.enter_context(FileLock(worker_locks.lock_path(str(stage.home.path))))
-        stack.callback(stage.home.change_setting, "learn", False)
-        yield stage
+        stack.enter_context(FileLock(worker_locks.lock_path(str(sample.home.path))))
+        stack.callback(sample.home.change_setting, "learn", False)
+        yield sample
 
 
 def _set_environment(variables: dict[str, str]) -> None:

@@ -44,7 +44,7 @@ def demo(invocation: Invocation, live: bool, keep: Path | None) -> None:
       hardwon demo
       hardwon demo --live
     """
-    from hardwon.demo.sample_project import LIVE_BUDGET_USD, open_stage  # It loads the SDK.
+    from hardwon.demo.sample_project import LIVE_BUDGET_USD, open_sample  # It loads the SDK.
 
     if keep and keep.exists() and any(keep.iterdir()):
         raise Misuse(f"{keep} is not empty. Give --keep a new folder.")
@@ -61,10 +61,10 @@ def demo(invocation: Invocation, live: bool, keep: Path | None) -> None:
         )
     with (
         tempfile.TemporaryDirectory(prefix="hardwon-demo-", ignore_cleanup_errors=True) as scratch,
-        open_stage((keep or Path(scratch)).resolve(), settings) as stage,
+        open_sample((keep or Path(scratch)).resolve(), settings) as sample,
     ):
-        facts = _play(invocation, stage)
-    spent = stage.runner.spent_usd if live else 0
+        facts = _play(invocation, sample)
+    spent = sample.runner.spent_usd if live else 0
     ending = f"Spent ${spent:.2f}. " if live else ""
     invocation.answer(
         facts | {"scripted": not live, "cost_usd": spent},
@@ -73,59 +73,59 @@ def demo(invocation: Invocation, live: bool, keep: Path | None) -> None:
     )
 
 
-def _play(invocation: Invocation, stage: SampleProject) -> dict[str, Any]:
+def _play(invocation: Invocation, sample: SampleProject) -> dict[str, Any]:
     def heading(text: str) -> None:
         invocation.say("\n" + style(text, "blue", bold=True))
 
-    samples = stage.load_samples()
+    samples = sample.load_samples()
     heading("1. You work as usual, and hooks record it")
-    before = _session(invocation, stage)
+    before = _session(invocation, sample)
 
     heading(f"2. Code finds what recurs, here and in {samples} earlier sessions")
-    for group in read_survey(stage.project).groups()[:1]:
+    for group in read_survey(sample.project).groups()[:1]:
         mistake = group.example
         invocation.say(f"{count(group.sessions, 'session')}: `{mistake.failed}` fails.")
         invocation.say(f"{one_line(mistake.error)}\nWhat then worked: `{mistake.fix}`")
 
     heading("3. Between sessions, rules are proposed, and tested by replaying your work")
-    proposal = _learn(invocation, stage)
+    proposal = _learn(invocation, sample)
     after: list[str] = []
     if proposal:
         heading("4. You decide, with /hardwon:review")
-        invocation.say(view.screen(stage.project, proposal))
+        invocation.say(view.screen(sample.project, proposal))
         invocation.say(f"\n> /hardwon:accept {proposal.id}")
-        stage.session(f"/hardwon:accept {proposal.id}")
+        sample.session(f"/hardwon:accept {proposal.id}")
         heading("5. The next session gets the skill, and never the wiki")
-        after = _session(invocation, stage)
+        after = _session(invocation, sample)
     else:
         invocation.say("No proposal came through this time, so nothing changes for the agent.")
-    proposals = [view.as_json(proposal) for proposal in read_proposals(stage.project.files())]
+    proposals = [view.as_json(proposal) for proposal in read_proposals(sample.project.files())]
     return {"commands_before": before, "commands_after": after, "proposals": proposals}
 
 
-def _session(invocation: Invocation, stage: SampleProject) -> list[str]:
+def _session(invocation: Invocation, sample: SampleProject) -> list[str]:
     from hardwon.demo.sample_project import commands_of
 
     invocation.say(f"> {_PROMPT}")
-    commands = commands_of(stage.session(_PROMPT))
+    commands = commands_of(sample.session(_PROMPT))
     invocation.say("\n".join(f"  The agent runs: {one_line(command)}" for command in commands))
     return commands
 
 
-def _learn(invocation: Invocation, stage: SampleProject) -> Proposal | None:
+def _learn(invocation: Invocation, sample: SampleProject) -> Proposal | None:
     """Rounds, until a lesson survives the gate."""
     from hardwon.loop.gating import gate_proposals
     from hardwon.loop.round import run_round
 
     for _ in range(_ROUNDS):
         with progress("Writing a lesson") as update:
-            result = run_round(stage.runner, stage.project)
+            result = run_round(sample.runner, sample.project)
             tested = gate_proposals(
-                stage.runner,
-                stage.project,
+                sample.runner,
+                sample.project,
                 lambda p: update(0, label=f"Replayed {count(len(p.trial.pairs), 'pair')}"),
             )
-        publish(stage.project)
+        publish(sample.project)
         if result.pages:
             invocation.say(f"The maintainer writes the wiki page {', '.join(result.pages)}.")
         for proposal in tested:

@@ -7,6 +7,8 @@ from hardwon.store.git import git
 from hardwon.traces.episodes import episodes
 from hardwon.traces.trace import read_trace
 
+pytestmark = pytest.mark.no_model
+
 
 def saved(store, tree):
     return set(git(store, "ls-tree", "-r", "-z", "--name-only", tree).decode().split("\0")) - {""}

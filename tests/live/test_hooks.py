@@ -12,6 +12,8 @@ from hardwon.base import jsonl, recording
 from hardwon.traces.trace import read_trace
 from support.world import PLUGIN
 
+pytestmark = pytest.mark.no_model
+
 HOOK = [sys.executable, "-IS", PLUGIN / "hooks/hook.py"]
 
 

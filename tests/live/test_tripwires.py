@@ -27,6 +27,7 @@ def test_which_commands_trip(world):
     expected = {
         "cd x && gh  pr diff 12 \\\n --stat | head": True,
         "gh pr diff --status": False,
+        "cat <<EOF\ngh pr diff\n--stat\nEOF": False,
         "gh pr diff --stat --help": False,
         "gh pr diff 12; git diff --stat": False,
         "timeout 9 gh pr diff -R 'a;b' --stat 2>&1": True,
@@ -54,7 +55,10 @@ def test_other_tools_trip_on_their_path_and_new_text_only(world):
 
 @pytest.mark.parametrize(
     ("command", "is_held"),
-    [("make -j2 test | tail", False), ("make test-one", True), ('grep "make test" x', True)],
+    [
+        *(("make -j2 test | tail", False), ("make test-one", True), ('grep "make test" x', True)),
+        *(("out=$(make test)", False), ("xargs make test", False), ('test "$(make test)"', False)),
+    ],
 )
 def test_stop_is_held_once_unless_the_check_ran_after_the_last_edit(world, command, is_held):
     remember(world, skill("check", tripwires=[CHECK]))

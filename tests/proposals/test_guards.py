@@ -11,6 +11,8 @@ from hardwon.proposals.levels import Options
 from hardwon.proposals.risk_flags import flags
 from support.proposals import lesson, submit_lesson
 
+pytestmark = pytest.mark.no_model
+
 TASK = " ".join(f"task{n}" for n in range(30))
 SECRET = "ghp_" + "aB3dE6gH9" * 4
 CONTEXT = GuardInputs(

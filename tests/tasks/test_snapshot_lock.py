@@ -15,6 +15,8 @@ from hardwon.upkeep.housekeeping import keep_house
 from support.gate import set_up_app, stumble, trust_the_sandbox
 from support.upkeep import other_work
 
+pytestmark = pytest.mark.no_model
+
 
 def from_sessions(world):
     stumble(world, "s1")

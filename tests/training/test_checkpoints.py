@@ -11,6 +11,8 @@ from hardwon.training.suite import read_suite
 from hardwon.training.suite_tasks import make_tasks
 from support.suites import task, write_suite
 
+pytestmark = pytest.mark.no_model
+
 LOCAL = Settings(
     proposer=RoleSettings("tiny", "http://localhost:1", free=True, small=True),
     replay=ReplaySettings(tools=["Bash"]),

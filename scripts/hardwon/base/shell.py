@@ -67,7 +67,7 @@ def commands(line: str) -> tuple[Command, ...]:
     words: list[str] = []
     writes: list[str] = []
     piped = False
-    for token, _ in _tokens(_escape_documents(line + "\n")):
+    for token in _tokens(_escape_documents(line + "\n")):
         if token["word"]:
             words.append(_unquoted(token["word"]))
         elif target := _TARGET.fullmatch(token["redirect"] or ""):
@@ -84,19 +84,21 @@ def commands(line: str) -> tuple[Command, ...]:
 
 
 def pipelines(line: str) -> list[str]:
-    """Each as it was typed, here-document included, but with single spaces between its words."""
+    """Each as typed, but with single spaces. Every line of a text of several counts as one."""
     line = _escape_documents(line + "\n")
-    ends = [end for token, end in _tokens(line) if token["operator"] in ("&&", "||", ";", "\n")]
-    parts = (line[start:end] for start, end in zip([0, *ends], [*ends, len(line)]))
-    return [text for part in parts if (text := " ".join(part.replace("\\\n", " ").split()))]
+    ends = [token.end() for token in _tokens(line) if token["operator"] in ("&&", "||", ";")]
+    parted = "\n".join(line[start:end] for start, end in zip([0, *ends], [*ends, len(line)]))
+    return [
+        " ".join(part.split()) for part in parted.replace("\\\n", " ").split("\n") if part.strip()
+    ]
 
 
 def only_shows(command: Command) -> bool:
     return command.words[0].removeprefix("/usr").removeprefix("/bin/") in _ONLY_SHOW
 
 
-def _tokens(line: str) -> Iterator[tuple[re.Match[str], int]]:
-    """Each with where it ends. A line ends after the here-documents that it opened."""
+def _tokens(line: str) -> Iterator[re.Match[str]]:
+    """The text of here-documents is passed over."""
     markers: list[str] = []
     position = 0
     while token := _TOKEN.search(line, position):
@@ -105,7 +107,7 @@ def _tokens(line: str) -> Iterator[tuple[re.Match[str], int]]:
             markers.append(token["marker"])
         while token["operator"] == "\n" and markers:
             position = _after_line(line, position, markers.pop(0))
-        yield token, position
+        yield token
 
 
 def _escape_documents(line: str) -> str:
@@ -155,5 +157,6 @@ def has_word(text: str, word: str) -> bool:
 
 
 def _joins(character: str) -> bool:
-    # From Thai on, most scripts put no space round a word: "用uv".
-    return (character.isalnum() and character < "\u0e00") or character in ("_", "-")
+    # Thai, Chinese and their like put no space round a word: "用uv".
+    is_spaced = character < "\u0e00" or "\u10a0" <= character < "\u2e80"
+    return (character.isalnum() and is_spaced) or character in ("_", "-")

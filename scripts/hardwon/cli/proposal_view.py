@@ -6,6 +6,7 @@ from typing import Any
 
 from hardwon.cli.terminal import how_to, plain, style
 from hardwon.errors import HardwonError
+from hardwon.memory.agents import published_path
 from hardwon.proposals.proposal import VERDICT_WORDS, Proposal, find_proposal, headline, pending
 from hardwon.store.files import Files
 from hardwon.store.project import Project
@@ -108,8 +109,6 @@ def _diff(proposal: Proposal, whole: bool) -> list[str]:
 
 def _place(project: Project, proposal: Proposal) -> str:
     if proposal.level == "specialist":
-        from hardwon.memory.agents import published_path  # It loads a YAML parser.
-
         path = published_path(project.root, proposal.name).relative_to(project.root)
         verb = "removes" if proposal.changes[0].after is None else "writes"
         return f"Your repository: accepting {verb} {path}. {_READERS['specialist']}."

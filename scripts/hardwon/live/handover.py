@@ -74,9 +74,11 @@ def for_failure(session: Session) -> str:
             for name, phrases in cures or ()
             if output and any(" ".join(phrase.lower().split()) in output for phrase in phrases)
         ]
-        script = str(session.tool_input.get("command"))[:60_000]
-        if not (names and (session.text("error") or triggers.does_work(script))):
-            return ""
+        if names and not session.text("error"):
+            from hardwon.base.shell import pipelines
+
+            if not any(map(triggers.does_work, pipelines(session.tool_input["command"][:60_000]))):
+                return ""
         return ContextWindow(session, index).give(names, "failure", most=MOST_AT_ONCE)
 
 

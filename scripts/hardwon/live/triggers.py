@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hardwon.base import locations
-from hardwon.base.tools import PATH_FIELDS, SHELL_TOOL
+from hardwon.base.tools import PATH_FIELDS
 from hardwon.live.session import Session
 
 TYPE_CHECKING = False
@@ -16,6 +16,7 @@ _MAX_CHARACTERS = 100_000
 _MAX_WORDS = 50
 # These quote text. Like what `cat` prints, it has not run and has not failed.
 _QUOTING = ("git commit", "git diff", "git grep", "git log", "git show")
+_RUN_OTHERS = ("xargs", "source", ".", "command")
 
 
 def call_text(session: Session) -> str:
@@ -25,12 +26,13 @@ def call_text(session: Session) -> str:
     return "\n".join(text[:_MAX_CHARACTERS] for text in texts)
 
 
-def does_work(script: str) -> bool:
-    """Whether it runs something, and does not just print or search text."""
+def does_work(pipeline: str) -> bool:
+    """Whether it may run something, and does not just print or search text."""
     from hardwon.base.shell import commands, only_shows
 
-    firsts = (command for command in commands(script) if not command.piped)
-    return not all(only_shows(first) or first.text.startswith(_QUOTING) for first in firsts)
+    first = commands(pipeline)[:1]
+    shows = any(only_shows(command) and command.name not in _RUN_OTHERS for command in first)
+    return not pipeline.startswith(_QUOTING) and ("$(" in pipeline or not shows)
 
 
 def touched_files(session: Session, worktree: str) -> list[str]:
@@ -39,7 +41,7 @@ def touched_files(session: Session, worktree: str) -> list[str]:
     named = [given.get(field) for field in PATH_FIELDS]
     cwd = session.cwd or worktree
     paths = [os.path.join(cwd, path) for path in named if isinstance(path, str) and path]
-    if session.text("tool_name") == SHELL_TOOL:
+    if session.text("tool_name") == "Bash":
         words = str(given.get("command")).split(None, _MAX_WORDS)[:_MAX_WORDS]
         mentioned = (os.path.join(cwd, word.strip("\"'<>();")) for word in words)
         paths += filter(os.path.isfile, mentioned)

@@ -3,7 +3,7 @@
 from hashlib import sha256
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from hardwon.text import one_line
 from hardwon.traces.detectors import Detector
@@ -43,11 +43,7 @@ def with_ids(stored: Any) -> Any:
     return stored
 
 
-class _Finding(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
-
-class Cost(_Finding):
+class Cost(BaseModel):
     """What was wasted. Tokens are estimated from the text of the wasted calls."""
 
     calls: int = 0
@@ -67,7 +63,7 @@ class Cost(_Finding):
         return self.calls * _TOKENS_A_CALL + self.prompts * _TOKENS_A_PROMPT + self.tokens
 
 
-class Mistake(_Finding):
+class Mistake(BaseModel):
     id: str = Field(description="The same for the same cause in any session.")
     signature: str = Field(description="A sentence for people.")
     kind: Kind
@@ -104,7 +100,7 @@ class Mistake(_Finding):
         return f"the user said: {one_line(self.user_said, 120)}" if is_shared else self.signature
 
 
-class Success(_Finding):
+class Success(BaseModel):
     """An episode that changed files, ended on green checks, and drew no complaint."""
 
     ref: str

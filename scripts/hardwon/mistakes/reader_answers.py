@@ -6,7 +6,7 @@ The file has a line for each batch. A line that a kill tore is passed over, and 
 from collections.abc import Collection
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from hardwon.base import jsonl, locations
 from hardwon.errors import HardwonError
@@ -17,8 +17,6 @@ Scope = Literal["project", "personal"]
 
 
 class Lesson(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
     id: str
     rule: str = Field("", description="Empty if an earlier batch has it, or it was erased.")
     kind: LessonKind
@@ -27,8 +25,6 @@ class Lesson(BaseModel):
 
 
 class Batch(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
     v: Literal[1] = 1
     at: float
     model: str

@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from hardwon.mistakes import groups
 from hardwon.mistakes.find import find_mistakes, find_successes
@@ -21,8 +21,6 @@ from hardwon.traces.trace import Trace, read_trace
 
 
 class SessionSummary(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
     id: str
     started_at: float
     ended_at: float

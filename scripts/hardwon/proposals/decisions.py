@@ -7,9 +7,9 @@ from hardwon.base.masking import mask
 from hardwon.errors import HardwonError
 from hardwon.memory.agents import GENERALIST, ROUTING, publish_specialists
 from hardwon.memory.skills import Purpose, purpose_path, read_purpose, skill_path
-from hardwon.proposals.guards import exceeded_bound
 from hardwon.proposals.impact_log import note_proposal
 from hardwon.proposals.proposal import Change, Proposal, Status, find_proposal, save
+from hardwon.proposals.size_limits import exceeded_bound
 from hardwon.store.files import Files
 from hardwon.store.project import Project, ensure_thawed
 

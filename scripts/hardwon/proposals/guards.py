@@ -10,23 +10,18 @@ from hardwon.errors import HardwonError
 from hardwon.memory import frontmatter
 from hardwon.memory.agents import GENERALIST, ROUTING, read_specialists
 from hardwon.memory.similarity import reworded, words
-from hardwon.memory.skills import Skill, read_purpose, read_skills, skill_path
+from hardwon.memory.skills import Skill, read_skills
 from hardwon.proposals.decisions import apply
 from hardwon.proposals.levels import MAX_REVISIONS, Options
 from hardwon.proposals.proposal import Change, Proposal, read_proposals
 from hardwon.proposals.removed_rules import removed_rules
+from hardwon.proposals.size_limits import exceeded_bound
 from hardwon.store.files import Files
 from hardwon.text import one_line
 
 KEPT_LINES = 0.6
 LEAKED_WORDS = 15
 _LIST_MARK = re.compile(r"^\s*(?:[-*]|\d+[.)])\s+", re.MULTILINE)
-MAX_SKILLS = 40
-MAX_SPECIALISTS = 10
-MAX_SKILL_CHARACTERS = 3_000
-MAX_PROMPT_CHARACTERS = 6_000
-# The generalist prompt and the routing notes together: what session start hands over whole.
-MAX_STANDING_CHARACTERS = 4_700
 
 
 @dataclass(frozen=True)
@@ -210,27 +205,3 @@ def _body(text: str | None) -> str:
 def _runs(text: str) -> set[tuple[str, ...]]:
     found = words(text)
     return {tuple(found[i : i + LEAKED_WORDS]) for i in range(len(found) - LEAKED_WORDS + 1)}
-
-
-def exceeded_bound(before: Files, after: Files, proposal: Proposal) -> str:
-    """The bound that the edit breaks, in words. An edit that adds nothing breaks none."""
-    for change in proposal.changes:
-        paths, limit = _limit(change.path)
-        old, new = (sum(len(view.read(path) or "") for path in paths) for view in (before, after))
-        if new > max(limit, old):
-            return f"{' and '.join(paths)} would have {new:,} characters; the limit is {limit:,}."
-    is_new = any(change.before is None for change in proposal.changes)
-    if is_new and proposal.level == "specialist" and len(read_specialists(after)) > MAX_SPECIALISTS:
-        return f"There are {MAX_SPECIALISTS} specialists already. Revise or retire one."
-    if is_new and proposal.level == "skill" and before.read(skill_path(proposal.name)) is None:
-        origins = [read_purpose(before, skill.name).origin for skill in read_skills(before)]
-        if origins.count("learned") >= MAX_SKILLS:
-            return f"There are {MAX_SKILLS} learned skills already. Revise or retire one."
-    return ""
-
-
-def _limit(path: str) -> tuple[list[str], int]:
-    """The files that share a limit with this one, and that limit."""
-    if path in (GENERALIST, ROUTING):
-        return [GENERALIST, ROUTING], MAX_STANDING_CHARACTERS
-    return [path], MAX_SKILL_CHARACTERS if path.startswith("skills/") else MAX_PROMPT_CHARACTERS

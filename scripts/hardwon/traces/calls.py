@@ -1,18 +1,13 @@
 """What a call was and how it ended, also when a pipe hid its exit code."""
 
-from __future__ import annotations
-
 import functools
 import re
-from typing import TYPE_CHECKING
 
 from hardwon.base.shell import Command, commands, only_shows
-from hardwon.base.tools import EDIT_TOOLS, PATH_FIELDS, SHELL_TOOL
+from hardwon.base.tools import EDIT_TOOLS, PATH_FIELDS
 from hardwon.traces.error_output import advice, lines_of, misuse, shows_red
+from hardwon.traces.events import Call
 from hardwon.traces.programs import only_looks, purpose
-
-if TYPE_CHECKING:
-    from hardwon.traces.events import Call
 
 _HIDES_EXIT_CODE = re.compile(r"[|;\n]")
 _GREEN = re.compile(r"\bpass(?:ed|ing)\b|\bsuccess|^ok\b", re.I | re.M)
@@ -21,7 +16,7 @@ _SHORT_OUTPUT = 600
 
 
 def shell_line(call: Call) -> str:
-    line = call.input.get("command") if call.tool == SHELL_TOOL else ""
+    line = call.input.get("command") if call.tool == "Bash" else ""
     return line if isinstance(line, str) else ""
 
 

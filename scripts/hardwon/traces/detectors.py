@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from pydantic import (
     BaseModel,
@@ -24,11 +24,9 @@ from hardwon.traces.calls import (
     written_paths,
     written_text,
 )
+from hardwon.traces.episodes import Episode
+from hardwon.traces.events import Call
 from hardwon.traces.programs import base_command, installs, is_script
-
-if TYPE_CHECKING:  # Reading a proposal or a page needs no events.
-    from hardwon.traces.episodes import Episode
-    from hardwon.traces.events import Call
 
 MAX_WORDS = 12
 MAX_WORD_LENGTH = 200
@@ -41,7 +39,7 @@ _Word = Annotated[
 class Detector(BaseModel):
     """Matches a call for which every given field holds."""
 
-    model_config = ConfigDict(extra="forbid", defer_build=True)
+    model_config = ConfigDict(extra="forbid")
 
     tool: str = Field("", description="The tool's name, such as Bash; several as Edit|Write.")
     program: str = Field(

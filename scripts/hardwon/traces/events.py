@@ -6,12 +6,10 @@ how a transcript completes what the hooks streamed. The event keeps the earliest
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter
 
 
 class _Event(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
     v: Literal[1] = 1
     id: str
     at: float = Field(description="Seconds since 1970, UTC.")

@@ -1,6 +1,5 @@
 """Reading a session back from `raw/`, as typed events in order."""
 
-import functools
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,6 +8,8 @@ from pydantic import TypeAdapter, ValidationError
 from hardwon.store.project import Project
 from hardwon.traces.events import Call, Event, Prompt, Reply, SessionStart, Stop
 from hardwon.traces.raw_files import stored_events
+
+_EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ def read_trace(project: Project, session: str) -> Trace:
     events: list[Event] = []
     for fields in stored_events(project, session).values():
         with suppress(ValidationError):
-            events.append(_adapter().validate_python(fields))
+            events.append(_EVENT.validate_python(fields))
     if not events:
         return Trace(session, [])
     # A message and the calls in it can share a time.
@@ -54,8 +55,3 @@ def working_model(events: list[Event]) -> str:
         if is_main and (model := getattr(event, "model", "")):
             return str(model)
     return ""
-
-
-@functools.cache
-def _adapter() -> TypeAdapter[Event]:
-    return TypeAdapter(Event)

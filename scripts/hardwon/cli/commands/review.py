@@ -3,10 +3,13 @@
 import click
 
 from hardwon.cli import proposal_view as view
+from hardwon.cli.export_reminder import export_reminder
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import echo, how_to, style
 from hardwon.errors import HardwonError
+from hardwon.proposals import decisions
 from hardwon.proposals.proposal import Proposal, find_proposal, headline, pending
+from hardwon.proposals.user_edit import revise
 
 _CHOICES = "[a]ccept  [r]eject  [e]dit  [s]kip  [q]uit"
 
@@ -46,9 +49,6 @@ def review(invocation: Invocation, id: str | None) -> None:
 
 def _decide(invocation: Invocation, proposal: Proposal) -> bool:
     """Ask about one proposal. False if the user wants to stop."""
-    from hardwon.cli.export_reminder import export_reminder
-    from hardwon.proposals import decisions
-
     project = invocation.project
     draft = None
     echo(view.screen(project, proposal, whole=True))
@@ -64,8 +64,6 @@ def _decide(invocation: Invocation, proposal: Proposal) -> bool:
                 decisions.reject(project, proposal.id, why)
                 echo(f"Rejected {proposal.id}.\n")
             elif choice == "e":
-                from hardwon.proposals.user_edit import revise
-
                 # After a refusal the editor opens on the user's own text, so that it is not lost.
                 draft = click.edit(draft or proposal.changes[0].after, extension=".md") or draft
                 if draft:

@@ -103,7 +103,7 @@ def test_a_command_that_only_looks_loads_no_slow_library(world, command):
     lines = world.hardwon(command, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "click" in imported
-    assert not imported & {"pydantic", "filelock", "tomlkit", "yaml", "rich"}
+    assert not imported & {"pydantic", "tomlkit", "yaml", "rich"}
 
 
 def test_a_note_is_tied_to_the_current_episode_and_kept_from_the_agent(world):

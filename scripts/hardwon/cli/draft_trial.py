@@ -24,21 +24,6 @@ from hardwon.upkeep.catch_up import catch_up
 _COLOURS = {"better": "green", "checked": "cyan", "worse": "red"}
 
 
-def _number(context: click.Context, parameter: click.Parameter, usd: float | None) -> float | None:
-    if usd is not None and math.isnan(usd):
-        raise click.BadParameter("is not a number.")
-    return usd
-
-
-budget_option = click.option(
-    "--budget",
-    type=click.FloatRange(min=0),
-    callback=_number,
-    metavar="USD",
-    help="Spend at most this.",
-)
-
-
 def require_consent(run: Invocation) -> None:
     if not run.home.settings().learn:
         raise CannotSpend(

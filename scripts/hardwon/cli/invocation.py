@@ -12,15 +12,13 @@ from typing import Any
 import click
 
 from hardwon.base import errorlog, interpreter, locations
-from hardwon.cli.terminal import BACKGROUND_VARIABLE, echo, from_slash_command, how_to
-from hardwon.errors import CannotSpend, HardwonError
+from hardwon.cli.terminal import BACKGROUND_VARIABLE, echo, from_slash_command
+from hardwon.errors import HardwonError
 from hardwon.live.fence import AGENT_VARIABLE
 from hardwon.live.slash import SLASH_VARIABLE
-from hardwon.loop.learn import obstacles
 from hardwon.loop.publish import publish
-from hardwon.model.account import payers
 from hardwon.store.home import Home
-from hardwon.store.project import Project, ensure_thawed
+from hardwon.store.project import Project
 
 
 class Invocation:
@@ -111,20 +109,3 @@ def invoked(function: Callable[..., None]) -> Callable[..., None]:
             invocation.publish()
 
     return command
-
-
-def require_learning(run: Invocation, from_sessions: bool = True) -> None:
-    found, settings = obstacles(run.home, run.project), run.home.settings()
-    if "no consent" in found:
-        raise CannotSpend(
-            f"Learning is off, so no model was called. `{how_to('config learn true')}` turns it "
-            f"on: up to ${settings.daily_usd:.2f} a day, paid by {payers(settings)}."
-        )
-    if "paused" in found:
-        raise HardwonError(f"This project is paused. `{how_to('resume')}` starts it again.")
-    if "excluded" in found and from_sessions:
-        raise HardwonError(
-            "This project is in a folder that you excluded, so nothing is learned from its "
-            f"sessions. `{how_to('config exclude')}` shows the setting."
-        )
-    ensure_thawed(run.project)

@@ -6,7 +6,7 @@ Each step imports what it needs: the SDK takes a second, and without consent it 
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
@@ -73,7 +73,8 @@ class Learning:
         from hardwon.loop.round import run_round
 
         if not self.unattended:
-            return self.rounds.append(run_round(self.runner, self.project))
+            self.rounds.append(run_round(self.runner, self.project))
+            return
         held_up = str(self.project.path / locations.HELD_UP)
         locations.remove_file(held_up)
         try:
@@ -88,7 +89,7 @@ class Learning:
         from hardwon.loop.gating import gate_proposals
         from hardwon.upkeep.model_change import retest
 
-        with suppress(*[CannotSpend] * self.unattended):
+        with suppress(CannotSpend) if self.unattended else nullcontext():
             self.tested += gate_proposals(self.runner, self.project, self.on_pair)
             self.tidying += retest(self.runner, self.project)
 

@@ -87,9 +87,8 @@ def _take(step: Callable[[Learning], None], run: Learning) -> None:
         # About daily, with or without consent.
         marker = project.cache / "kept-house"
         age = abs(time.time() - marker.stat().st_mtime) if marker.exists() else float("inf")
-        if age >= _HOUSEKEEPING_SECONDS and not {"paused", "excluded"} & {
-            *obstacles(home, project)
-        }:
+        is_left_alone = {"paused", "excluded"}.intersection(obstacles(home, project))
+        if age >= _HOUSEKEEPING_SECONDS and not is_left_alone:
             with learning(home):
                 locations.replace_file(str(marker), b"")
                 step(run)

@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 from hardwon.base import locations
-from hardwon.cli.draft_trial import budget_option, require_consent, try_draft
+from hardwon.cli.consent import budget_option
+from hardwon.cli.draft_trial import require_consent, try_draft
 from hardwon.cli.export_reminder import export_reminder, worktree_of
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, plain, style

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import click
 
 from hardwon.cli import proposal_view as view
-from hardwon.cli.invocation import Invocation, invoked, require_learning
+from hardwon.cli.consent import require_learning
+from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, progress
 from hardwon.errors import HardwonError
 from hardwon.loop.learn import STEPS, Learning

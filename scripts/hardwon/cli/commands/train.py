@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 from click.core import ParameterSource
 
-from hardwon.cli.invocation import Invocation, invoked, require_learning
+from hardwon.cli.consent import budget_option, require_learning
+from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import echo, how_to, progress, style
 from hardwon.errors import CannotSpend, Misuse, ModelUnavailable
 from hardwon.model.account import payer
@@ -54,7 +55,7 @@ def _number(name: str, default: int, most: int, help: str) -> Callable[[Command]
 @click.option("--test-model", default="", metavar="NAME", help="Another model for the test tasks.")
 @_number("--repeats", 1, 100, "Runs of each test task, before and after.")
 @_number("--jobs", 2, 64, "Runs at a time.")
-@click.option("--budget", type=click.FloatRange(min=0), metavar="USD", help="Spend at most this.")
+@budget_option
 @click.option("--restart", is_flag=True, help="Drop this training's progress, and begin anew.")
 @click.option("--dry-run", is_flag=True, help="Only check the suite. Calls no model.")
 @invoked
@@ -82,7 +83,7 @@ def train(
       hardwon train examples/suite --schedule emma --levels skills
     """
     plan, limit = Plan(**choices), math.inf if budget is None else budget
-    _require_sense(plan, limit)
+    _require_sense(plan)
     suite, project, settings = read_suite(path), run.project, run.home.settings()
 
     from hardwon.training import run_training, task_runs  # They load the SDK.
@@ -111,9 +112,7 @@ def train(
     return run.answer(result.model_dump(), _table(result))
 
 
-def _require_sense(plan: Plan, limit: float) -> None:
-    if math.isnan(limit):
-        raise click.BadParameter("is not a number.", param_hint="--budget")
+def _require_sense(plan: Plan) -> None:
     source = click.get_current_context().get_parameter_source
     for name in ("rounds", "gate"):
         if plan.schedule == "emma" and source(name) != ParameterSource.DEFAULT:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from hardwon.cli.draft_trial import budget_option, try_draft
+from hardwon.cli.consent import budget_option
+from hardwon.cli.draft_trial import try_draft
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.gate.drafts import read_draft
 

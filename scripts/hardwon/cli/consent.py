@@ -1,0 +1,44 @@
+"""The user's say over spending: `--budget`, and their consent to learning."""
+
+import math
+
+import click
+
+from hardwon.cli.invocation import Invocation
+from hardwon.cli.terminal import how_to
+from hardwon.errors import CannotSpend, HardwonError
+from hardwon.loop.learn import obstacles
+from hardwon.model.account import payers
+from hardwon.store.project import ensure_thawed
+
+
+def _number(context: click.Context, parameter: click.Parameter, usd: float | None) -> float | None:
+    if usd is not None and math.isnan(usd):
+        raise click.BadParameter("is not a number.")
+    return usd
+
+
+budget_option = click.option(
+    "--budget",
+    type=click.FloatRange(min=0),
+    callback=_number,
+    metavar="USD",
+    help="Spend at most this.",
+)
+
+
+def require_learning(run: Invocation, from_sessions: bool = True) -> None:
+    found, settings = obstacles(run.home, run.project), run.home.settings()
+    if "no consent" in found:
+        raise CannotSpend(
+            f"Learning is off, so no model was called. `{how_to('config learn true')}` turns it "
+            f"on: up to ${settings.daily_usd:.2f} a day, paid by {payers(settings)}."
+        )
+    if "paused" in found:
+        raise HardwonError(f"This project is paused. `{how_to('resume')}` starts it again.")
+    if "excluded" in found and from_sessions:
+        raise HardwonError(
+            "This project is in a folder that you excluded, so nothing is learned from its "
+            f"sessions. `{how_to('config exclude')}` shows the setting."
+        )
+    ensure_thawed(run.project)

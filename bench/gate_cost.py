@@ -1,178 +1,132 @@
-"""What a first `checked` and a `better` cost, against the default budget. No model is called.
+"""What a dry pair costs, reckoned from the requests that real Claude Code sends for real tasks.
 
-    python bench/gate_cost.py TRANSCRIPTS
+.venv/bin/python bench/gate_cost.py PROJECT...
 
-From the transcripts: the model, what a turn adds and writes, and characters per token. From the
-bundled Claude Code, against a scripted endpoint: the size of a real probe's first request, and
-prices. Assumed: every probe uses all its turns, and every run starts with a cold cache. The
-transcripts do not say how large the project's own instructions are, so a second row takes the
-sessions' whole first request, with all its tools, as a bound.
+PROJECT is as for bench/dry_tasks.py. For each of its ten costliest mistakes with tasks, a pair is
+run on up to three of them, with a new rule of 600 characters in one arm. The model is scripted: it
+looks at something, and then does what was recorded, wrong without the rule and right with it.
+
+A token is four bytes. Prices are Opus 5.6's with the 5-minute cache, which is empty for each
+mistake's first pair. Each reply is as long as the project's recorded replies are on average.
 """
 
 import argparse
 import json
-import os
-import subprocess
 import sys
-import tempfile
-from collections import Counter
-from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
-from statistics import mean, median
-from typing import Any, NamedTuple
-from unittest.mock import patch
+from statistics import mean
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
 
-from hardwon.base import snapshots
+from dry_tasks import bare_machine, load
 from hardwon.gate import cost
-from hardwon.gate.replay import replay
-from hardwon.gate.verdict import MAX_PAIRS, SOURCE_PAIRS
-from hardwon.model import scripted
-from hardwon.model.account import claude_binary
-from hardwon.model.budget import CARRY_OVER_DAYS
+from hardwon.gate.experiment import Experiment
+from hardwon.gate.pairs import Pairs
+from hardwon.mistakes.survey import read_survey
 from hardwon.model.runner import Runner
-from hardwon.proposals.diagnosis import DIAGNOSIS_USD
-from hardwon.proposals.proposer import PROPOSER_USD
-from hardwon.sandbox.workspace import Start
+from hardwon.model.scripted import ScriptedModel, call, say
 from hardwon.store.home import Home
-from hardwon.store.project import Project
-from hardwon.store.settings import Settings
-from hardwon.tasks import briefs
-from hardwon.tasks.task import PROBE_TURNS
-from hardwon.traces.episodes import episodes
+from hardwon.tasks.task import read_tasks
 from hardwon.traces.events import Call, Reply
-from hardwon.traces.importer import import_transcripts
 from hardwon.traces.raw_files import sessions
 from hardwon.traces.trace import read_trace
-from hardwon.wiki.maintainer import MAINTAINER_USD
 
-# Means from verdict_simulation.py, rounded up, with the pairs that `checked` took.
-PAIRS_TO_BETTER = {"20% to 90%": 9, "40% to 80%": 14, "the cap": MAX_PAIRS}
-# The most that the round which writes the lesson reserves.
-WRITING_USD = MAINTAINER_USD + DIAGNOSIS_USD + PROPOSER_USD
-
-
-class Habits(NamedTuple):
-    model: str
-    first_request: float
-    growth: float
-    output: float
-    characters_per_token: float
-    brief: str
+MODEL = "claude-opus-5-6"
+PRICE = cost.Prices(cache_write=5, cache_read=0.2, output=20)
+RULE = "- " + "Keep to this rule. " * 32
+PAIRS = 3
 
 
-def measure_sessions(project: Project) -> Habits:
-    firsts, growth, output, ratios, texts = [], [], [], [], []
-    models: Counter[str] = Counter()
-    for session in sessions(project):
-        trace = read_trace(project, session)
-        own = [e for e in trace.events if isinstance(e, Reply | Call) and not e.agent]
-        replies = [i for i, e in enumerate(own) if isinstance(e, Reply) and _context(e)]
-        firsts += [_context(own[i]) for i in replies[:1]]
-        for this, following in pairwise(replies):
-            reply, calls = own[this], own[this + 1 : following]
-            added = _context(own[following]) - _context(reply)
-            if calls and added > 0:
-                models[reply.model] += 1
-                written = len(reply.text + reply.thinking + json.dumps([c.input for c in calls]))
-                growth.append(added)
-                output.append((reply.usage.output, written))
-                if 4000 < (read := sum(len(call.output) for call in calls)) < 15_000:
-                    ratios.append((written + read) / added)
-        parts = episodes(trace)
-        for number, episode in enumerate(parts):
-            texts += [briefs.brief(episode, parts[:number], c, "") for c in episode.calls[-1:]]
-    ratio = median(ratios)
-    # Transcripts often hold a message's usage from before it was finished.
-    written_tokens = mean(max(reported, size / ratio) for reported, size in output)
-    brief = sorted(texts, key=len)[len(texts) // 2]
-    model = models.most_common(1)[0][0]
-    return Habits(model, median(firsts), mean(growth), written_tokens, ratio, brief)
+def blocks(body):
+    """A request in the order that the cache sees it, each part with whether it ends an entry."""
+    parts = [*body["tools"], *body["system"]]
+    for message in body["messages"]:
+        content = message["content"]
+        parts += [say(content)] if isinstance(content, str) else content
+    for part in parts:
+        if not str(part.get("text")).startswith("x-anthropic-billing-header"):
+            plain = {name: value for name, value in part.items() if name != "cache_control"}
+            yield json.dumps(plain, ensure_ascii=False), "cache_control" in part
 
 
-def _context(reply: Any) -> int:
-    return reply.usage.input + reply.usage.cache_read + reply.usage.cache_write
+def input_usd(body, cached):
+    """All that is not read from `cached` is written to it."""
+    prefix, size, read = 0, 0, 0
+    entries = []
+    for text, ends_entry in blocks(body):
+        prefix, size = hash((prefix, text)), size + len(text.encode(errors="replace")) / 4
+        read = size if prefix in cached else read
+        entries += [prefix] * ends_entry
+    cached.update(entries)
+    return (read * PRICE.cache_read + (size - read) * PRICE.cache_write) / 1e6
 
 
-def probe_request(home: Home, model: scripted.ScriptedModel, habits: Habits) -> dict[str, Any]:
-    folder = home.path.parent / "app"
-    subprocess.run(["git", "init", "--quiet", folder], check=True)
-    (folder / "main.go").write_text("package main\n")
-    project = home.project(folder)
-    start = Start(tree=snapshots.take(project.snapshots, folder), worktree=str(folder))
-    home.change_setting("learn", True)
-    runner = Runner(home, project.name)
-    with runner.reserve("replay", 1) as (reserved,):
-        given = (runner, reserved, project, start, habits.brief, project.files())
-        replay(*given, max_turns=PROBE_TURNS, model=habits.model)
-    return {part: model.requests[-1].body[part] for part in ("system", "tools", "messages")}
+def reply_tokens(project):
+    """Transcripts often hold a message's usage from before it was finished."""
+    reported, written, replies = 0, 0, 0
+    for event in (e for id in sessions(project) for e in read_trace(project, id).events):
+        if isinstance(event, Reply):
+            reported, replies = reported + event.usage.output, replies + 1
+            written += len(event.text + event.thinking)
+        elif isinstance(event, Call):
+            written += len(json.dumps(event.input, ensure_ascii=False))
+    return max(reported, written / 4) / replies
 
 
-def reported_prices(model: str, folder: Path) -> cost.Prices:
-    """What Claude Code says that a reply cost, when its usage is 100,000 tokens of one kind."""
-    stream = scripted.stream
+def recorded_agent(moment):
+    turns = {False: 0, True: 0}
 
-    def price(kind: str) -> float:
-        def with_usage(*arguments: Any) -> Iterator[dict[str, Any]]:
-            usage = {"input_tokens": 0, "output_tokens": 0, kind: 100_000}
-            for event in stream(*arguments):
-                for holder in (event, event.get("message", {})):
-                    if "usage" in holder:
-                        holder["usage"] = usage
-                yield event
+    def script(request):
+        has_rule = RULE.strip() in request.text
+        recorded = moment.right if has_rule else moment.wrong
+        plan = [call("Bash", command="git status"), *(call(c.tool, **c.input) for c in recorded)]
+        turns[has_rule] += 1
+        return plan[turns[has_rule] - 1] if turns[has_rule] <= len(plan) else say("Done.")
 
-        with patch.object(scripted, "stream", with_usage):
-            command = [claude_binary(), "--print", "--output-format=json", f"--model={model}"]
-            done = subprocess.run(command, input=b"Hi", cwd=folder, capture_output=True, check=True)
-        return round(10 * json.loads(done.stdout)["total_cost_usd"], 4)
-
-    kinds = ("cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
-    return cost.Prices(*map(price, kinds))
+    return script
 
 
-def report(habits: Habits, probe_tokens: float, prices: dict[str, cost.Prices]) -> None:
-    daily = Settings().daily_usd
-    print(f"Writing the lesson, included at its full reservation: ${WRITING_USD:.2f}")
-    usd = cost.run_usd(cost.prices(habits.model), PROBE_TURNS)
-    print(f"To start a pair of probes, the budget must hold ${2 * cost.reservation_usd(usd):.2f}")
-    print(f"Budget: ${daily:.2f} a day, ${daily * CARRY_OVER_DAYS:.2f} a week\n")
-    heads = [f"`checked` in {n}" for n in (1, SOURCE_PAIRS)]
-    heads += [f"`better`, {name} ({n})" for name, n in PAIRS_TO_BETTER.items()]
-    print(f"| Model | First request | A pair | {' | '.join(heads)} |\n{'|---' * 8}|")
-    for model in dict.fromkeys((habits.model, "opus", "sonnet")):
-        for first in (probe_tokens, habits.first_request):
-            pair = 2 * cost.run_usd(prices[model], PROBE_TURNS, first, habits.growth, habits.output)
-            counts = (1, SOURCE_PAIRS, *PAIRS_TO_BETTER.values())
-            cells = [f"${WRITING_USD + n * pair:.2f}" for n in counts]
-            print(f"| {model} | {first:,.0f} | ${pair:.2f} | {' | '.join(cells)} |")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("transcripts", type=Path)
-    transcripts = parser.parse_args().transcripts.resolve()
-    with tempfile.TemporaryDirectory() as name, scripted.ScriptedModel() as model:
-        folder = Path(name)
-        environment = scripted.isolated_environment(folder / "home", model.url)
-        os.environ.clear()
-        os.environ.update(environment)
-        home = Home()
-        import_transcripts(home, [transcripts], home.project(folder))
-        habits = measure_sessions(home.project(folder))
-        request = json.dumps(probe_request(home, model, habits), ensure_ascii=False)
-        models = (habits.model, "claude-sonnet-4-5", "claude-haiku-4-5", "opus", "sonnet")
-        prices = {name: reported_prices(name, folder) for name in models}
-    probe_tokens = len(request) / habits.characters_per_token
-    print(f"A turn adds {habits.growth:,.0f} tokens and writes {habits.output:,.0f}, on average")
-    print(
-        f"A probe's first request: {len(request):,} characters, of which {len(habits.brief):,} are "
-        f"the median brief; {probe_tokens:,.0f} tokens at {habits.characters_per_token:.2f} each"
+def measure(project, model):
+    """The dollars of each pair, by mistake."""
+    after = project.files()
+    after.write("agents/generalist.md", RULE)
+    experiment = Experiment(project.files(), after, rules=["generalist"], model=MODEL)
+    pairs, output = Pairs(Runner(Home(), project.name), project, experiment), reply_tokens(project)
+    tasks = [task for task in read_tasks(project.files()) if task.moment]
+    by_group = (
+        [t for t in tasks if {*g.ids} & {*t.mistakes}] for g in read_survey(project).groups()
     )
-    for name, price in prices.items():
-        print(f"{name}: {price}; the gate assumes {tuple(cost.prices(name))}")
-    report(habits, probe_tokens, prices)
+    trials = []
+    for own in [own for own in by_group if own][:10]:
+        cached, usd = set(), []
+        for task in own[:PAIRS]:
+            task.moment.judged = False  # A ruling costs a small fraction of a cent.
+            model.script, model.requests[:] = recorded_agent(task.moment), []
+            pairs.run(task, [])
+            each = (input_usd(r.body, cached) + output * PRICE.output / 1e6 for r in model.requests)
+            usd.append(sum(each))
+        trials.append(usd)
+    return trials
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("projects", type=Path, nargs="+")
+    folders = [folder.resolve() for folder in parser.parse_args().projects]
+    print("| Project | Pairs | First pair | Later pairs | Dearest later pair | Ten pairs |")
+    print("|---" * 6 + "|")
+    with ScriptedModel() as model, bare_machine(model.url):
+        Home().change_setting("learn", True)
+        Home().change_setting("daily_usd", 1000)
+        for folder in folders:
+            trials = measure(load(folder)[0], model)
+            first, later = mean(t[0] for t in trials), [usd for t in trials for usd in t[1:]]
+            cells = (
+                f"${usd:.2f}" for usd in (first, mean(later), max(later), first + 9 * mean(later))
+            )
+            print(f"| {folder.name} | {sum(map(len, trials))} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
 
-from hardwon.gate.verdict import Candidate, judge, next_task
+from hardwon.gate.verdict import Candidate, next_task, verdict_of
 from hardwon.proposals.trial_record import Attempt, Pair
 
 TASK_COUNTS = (2, 3, 5, 10)
@@ -79,7 +79,7 @@ def simulate(row: Row, held_out: int, trials: int) -> Result:
         while task := next_task(pairs, tasks):
             before, after = (OUTCOMES[passed] for passed in row.run(rng, int(task.name)))
             pairs.append(Pair(task=task.name, held_out=task.held_out, before=before, after=after))
-        verdicts[judge(pairs).verdict] += 1
+        verdicts[verdict_of(pairs).verdict] += 1
         used += len(pairs)
     return Result(verdicts["better"] / trials, verdicts["worse"] / trials, used / trials)
 

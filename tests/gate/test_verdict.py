@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hardwon.gate.verdict import MAX_PAIRS, WINS_NEEDED, Candidate, judge, next_task
+from hardwon.gate.verdict import MAX_PAIRS, WINS_NEEDED, Candidate, next_task, verdict_of
 from hardwon.proposals.trial_record import Attempt, Pair, Trial
 from support.world import PLUGIN
 
@@ -29,7 +29,7 @@ def play(results):
     pairs = []
     while task := next_task(pairs, list(results)):
         pairs.append(pair(task, results[task]))
-    return judge(pairs)
+    return verdict_of(pairs)
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def play(results):
     ],
 )
 def test_verdicts_on_held_out_tasks(results, verdict, finished):
-    trial = judge(series(results))
+    trial = verdict_of(series(results))
     assert (trial.verdict, trial.finished) == (verdict, finished)
 
 
@@ -74,19 +74,19 @@ def test_passing_counts_before_recurring():
 
 
 def test_tasks_that_were_seen_never_earn_better():
-    assert judge(series("W" * 12, SOURCE, Candidate("other"))).verdict == "checked"
+    assert verdict_of(series("W" * 12, SOURCE, Candidate("other"))).verdict == "checked"
 
 
 def test_one_task_is_not_enough_for_better():
-    assert judge(series("W" * 9, A)).verdict != "better"
+    assert verdict_of(series("W" * 9, A)).verdict != "better"
     trial = play({A: "W", B: "T"})
     assert trial.verdict != "better"
     assert len(trial.pairs) < 12
 
 
 def test_wins_without_the_edit_in_hand_earn_nothing():
-    assert judge(series("W", SOURCE, reached=False)).verdict == "inconclusive"
-    assert judge(series("WWWWW", reached=False)).verdict == "inconclusive"
+    assert verdict_of(series("W", SOURCE, reached=False)).verdict == "inconclusive"
+    assert verdict_of(series("WWWWW", reached=False)).verdict == "inconclusive"
     assert next_task(series("TTTT", reached=False), [A, B]) is None
 
 
@@ -100,7 +100,7 @@ def test_the_cheap_answer_comes_first_and_then_it_waits_for_held_out_tasks():
 
 def test_one_loss_vetoes_nothing_and_earns_its_task_more_runs():
     pairs = series("W", SOURCE) + series("L", B)
-    assert judge(pairs).verdict == "checked"
+    assert verdict_of(pairs).verdict == "checked"
     assert next_task(pairs, [SOURCE, A, B]) == B
     assert next_task([*pairs, pair(B, "T")], [SOURCE, A, B]) == A
 
@@ -122,15 +122,15 @@ def test_it_ends_within_its_cap_and_survives_being_stored(results):
     trial, left = Trial(), iter(results)
     while task := next_task(trial.pairs, [SOURCE, A, B, GUARD]):
         assert not trial.finished
-        stored = judge([*trial.pairs, pair(task, next(left))]).model_dump_json()
+        stored = verdict_of([*trial.pairs, pair(task, next(left))]).model_dump_json()
         trial = Trial.model_validate_json(stored)
-    assert judge(trial.pairs) == trial
+    assert verdict_of(trial.pairs) == trial
 
 
 def test_the_summary_reports_turns_and_cost_for_each_arm():
     before = Attempt(passed=False, turns=5, cost_usd=0.25)
     after = Attempt(passed=True, turns=1, tokens=1200)
-    assert judge([Pair(task="a", before=before, after=after)]).summary() == (
+    assert verdict_of([Pair(task="a", before=before, after=after)]).summary() == (
         "1 pair: 1 won, 0 lost, 0 tied. Without the edit: 0 passed, 5 turns, $0.25. "
         "With it: 1 passed, 1 turn, 1,200 tokens."
     )

@@ -8,7 +8,7 @@ from hardwon.base import snapshots
 from hardwon.gate import trial
 from hardwon.model.scripted import call, say
 from hardwon.store.git import git
-from hardwon.tasks import derive
+from hardwon.tasks import outcomes, own
 from support import traces
 from support.replays import put
 
@@ -57,7 +57,7 @@ def file_at(world, task, path):
 
 def trust_the_sandbox(monkeypatch):
     """Runs are still confined. Only the proof is skipped, which test_confinement.py covers."""
-    for module in (derive, trial):
+    for module in (outcomes, own, trial):
         monkeypatch.setattr(module, "sandbox_fault", lambda: "")
 
 
@@ -66,7 +66,7 @@ def add_own_tasks(world, *names):
         trust_the_sandbox(patch)
         for name in names:
             prompt = f"Make the value two ({name})"
-            derive.add_task(world.project, world.repo, name, prompt, "./check")
+            own.add_task(world.project, world.repo, name, prompt, "./check")
 
 
 def skill(body, name="run-tests", description="Make the value two, and run the tests."):

@@ -26,6 +26,9 @@ HELD_UP = "cache/held-up"  # Why the budget stopped the last round.
 NOTICE = "cache/notice"  # One line for the user, shown once a session.
 NEWS = "cache/news"  # Who may see it, and one line that is shown once and then removed.
 
+# In a checkout: where Claude Code's `EnterWorktree` puts its worktrees.
+ENTERED_WORKTREES = ".claude/worktrees"
+
 PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 

@@ -71,9 +71,11 @@ def take(store: str | os.PathLike[str], worktree: str | os.PathLike[str]) -> str
         ignoring = ["-z", "--exclude-standard"]
         if os.path.isfile(excludes):
             ignoring.append(f"--exclude-from={excludes}")
-        changed = git("ls-files", "--others", "--modified", *ignoring)
-        wanted = _worth_saving(worktree, changed)
-        unwanted = {*changed, *git("ls-files", "--cached", "--ignored", *ignoring)} - {*wanted}
+        changed = {*git("ls-files", "--others", "--modified", *ignoring)}
+        ignored, committed = git("ls-files", "--cached", "--ignored", *ignoring), _forced(worktree)
+        wanted = _worth_saving(worktree, sorted(changed | committed.difference(ignored)))
+        wanted = sorted({*wanted} - ({*ignored} - committed))
+        unwanted = (changed - {*wanted}) | ({*ignored} - committed)
         git("update-index", "--force-remove", "-z", "--stdin", paths=sorted(unwanted))
         git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", paths=wanted)
         return git("write-tree")[0].strip()
@@ -100,6 +102,15 @@ def is_key_file(path: str) -> bool:
     if _KEY_FOLDERS.intersection(folders):
         return True
     return not name.endswith(_TEMPLATES) and any(fnmatch(name, pattern) for pattern in _KEY_FILES)
+
+
+def _forced(worktree: str) -> set[str]:
+    """The files that the user's git tracks although they match `.gitignore`."""
+    try:
+        listed = _git(worktree, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+    except Skipped:
+        return set()  # A training suite's folder is no repository.
+    return set(listed.split("\0")) - {""}
 
 
 def _worth_saving(worktree: str, paths: list[str]) -> list[str]:

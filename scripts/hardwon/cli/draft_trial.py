@@ -6,6 +6,7 @@ import click
 
 from hardwon.base.masking import mask
 from hardwon.cli.invocation import Invocation
+from hardwon.cli.proposal_view import pair_lines, telling_pairs
 from hardwon.cli.terminal import echo, how_to, progress, style
 from hardwon.errors import CannotSpend, HardwonError
 from hardwon.gate.drafts import Draft
@@ -104,6 +105,7 @@ def _remember(run: Invocation, draft: Draft, record: str, trial: Trial) -> None:
 
 def _report(run: Invocation, trial: Trial, spent_usd: float, uncounted_usd: float) -> None:
     data = trial.model_dump(include={"verdict", "reason", "finished"}) | {
+        "replay": trial.replay,
         "pairs": len(trial.pairs),
         "wins": trial.wins,
         "losses": trial.losses,
@@ -113,7 +115,8 @@ def _report(run: Invocation, trial: Trial, spent_usd: float, uncounted_usd: floa
     }
     verdict = style(trial.verdict, _COLOURS.get(trial.verdict, "yellow"), bold=True)
     lines = [f"{verdict}: {trial.reason}", *[trial.summary()] * bool(trial.pairs)]
+    lines += [line for pair in telling_pairs(trial) for line in pair_lines(pair)]
     if uncounted_usd >= 0.005:
-        lines.append(f"Another ${uncounted_usd:.2f} went to runs that were cut short.")
+        lines.append(f"Another ${uncounted_usd:.2f} went to checks and to runs that do not count.")
     lines.append("Your skills and instructions were not changed.")
     run.answer(data, "\n".join(lines))

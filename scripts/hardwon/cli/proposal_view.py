@@ -7,7 +7,8 @@ from typing import Any
 from hardwon.cli.terminal import how_to, plain, style
 from hardwon.errors import HardwonError
 from hardwon.memory.agents import published_path
-from hardwon.proposals.proposal import VERDICT_WORDS, Proposal, find_proposal, headline, pending
+from hardwon.proposals.proposal import Proposal, find_proposal, headline, pending
+from hardwon.proposals.trial_record import Attempt, Pair, Trial
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.text import count, one_line
@@ -29,6 +30,7 @@ def as_json(proposal: Proposal) -> dict[str, Any]:
         "diff": proposal.diff,
         "verdict": proposal.trial.verdict,
         "verdict_reason": proposal.trial.reason,
+        "replay": proposal.trial.replay,
         "pairs": len(proposal.trial.pairs),
         "wins": proposal.trial.wins,
         "losses": proposal.trial.losses,
@@ -51,7 +53,7 @@ def the_one(files: Files, id: str | None, verb: str) -> Proposal:
 
 def verdict_words(proposal: Proposal) -> str:
     verdict = proposal.trial.verdict
-    return style(VERDICT_WORDS[verdict], _VERDICT_COLOURS.get(verdict, "yellow"), bold=True)
+    return style(proposal.trial.words, _VERDICT_COLOURS.get(verdict, "yellow"), bold=True)
 
 
 def screen(project: Project, proposal: Proposal, whole: bool = False) -> str:
@@ -77,10 +79,39 @@ def screen(project: Project, proposal: Proposal, whole: bool = False) -> str:
         verdict += style(f" ({trial.verdict})", dim=True)
     lines += [
         _row("Verdict", [verdict, *wrap(trial.reason, _LABEL_WIDTH), *scores]),
+        *(line for pair in telling_pairs(trial, whole) for line in pair_lines(pair)),
         _row("Lives in", wrap(_place(project, proposal), _LABEL_WIDTH)),
         _row("Cost", wrap(_cost(proposal), _LABEL_WIDTH)),
     ]
     return "\n".join(lines)
+
+
+def telling_pairs(trial: Trial, each_task: bool = False) -> list[Pair]:
+    """A pair that was lost if the edit does harm, or else won. With `each_task`, one of each."""
+    sign = -1 if trial.verdict == "worse" or trial.losses > trial.wins else 1
+    ranked = sorted(trial.pairs, key=lambda pair: (-sign * pair.gain, not pair.held_out))
+    distinct = {(pair.task, pair.gain): pair for pair in reversed(ranked) if pair.asked}
+    return [pair for pair in ranked if distinct.get((pair.task, pair.gain)) is pair][
+        : None if each_task else 1
+    ]
+
+
+def pair_lines(pair: Pair) -> list[str]:
+    """What the agent was asked, what it did in each arm, and why that passed or failed."""
+    room = _width() - _LABEL_WIDTH
+
+    def side(attempt: Attempt) -> list[str]:
+        outcome = style(*(("passed", "green") if attempt.passed else ("failed", "red")))
+        why = one_line(plain(attempt.why), room - len("passed. "))
+        return [one_line(plain("; ".join(attempt.steps)) or "(nothing)", room), f"{outcome}. {why}"]
+
+    result = ("Tied", "Won", "Lost")[pair.gain]
+    rule = wrap(one_line(f"Passes if {pair.passes_if}.", 2 * room - 20), _LABEL_WIDTH)
+    return [
+        _row(result, [one_line(plain(f"Asked: {pair.asked}"), room), *rule * bool(pair.passes_if)]),
+        _row("  without", side(pair.before)),
+        _row("  with it", side(pair.after)),
+    ]
 
 
 def next_steps(proposal: Proposal, only_one: bool) -> str:

@@ -12,10 +12,9 @@ from claude_agent_sdk import ClaudeAgentOptions, ToolUseBlock
 from filelock import FileLock
 
 from hardwon.base import locations, recording, snapshots, worker_locks
-from hardwon.demo.replies import DemoReplies
+from hardwon.demo.replies import reply
 from hardwon.model.runner import Run, Runner
 from hardwon.model.scripted import ScriptedModel, isolated_environment
-from hardwon.sandbox.self_test import sandbox_fault
 from hardwon.store.git import git
 from hardwon.store.home import Home
 from hardwon.store.settings import Settings
@@ -81,8 +80,7 @@ def open_sample(folder: Path, live: Settings | None) -> Iterator[SampleProject]:
         if live:
             variables = dict(outside)
         else:
-            # With no gate to catch the harmful lesson, the story leaves it out.
-            model = stack.enter_context(ScriptedModel(DemoReplies(start_badly=not sandbox_fault())))
+            model = stack.enter_context(ScriptedModel(reply))
             variables = isolated_environment(folder / "home", model.url)
         variables["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{variables.get('PATH', '')}"
         variables |= {"HARDWON_HOME": str(folder / "store"), "HARDWON_PYTHON": sys.executable}

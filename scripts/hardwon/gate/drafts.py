@@ -11,6 +11,7 @@ from hardwon.base import locations
 from hardwon.errors import HardwonError
 from hardwon.gate.experiment import Experiment
 from hardwon.memory import add_skills
+from hardwon.memory.agent_context import native_path
 from hardwon.memory.instructions import MAX_BYTES
 from hardwon.memory.skills import read_skills, read_supporting, skill_path, write_supporting
 from hardwon.store.files import Files
@@ -38,7 +39,8 @@ class Draft:
         for files in (self.experiment.before, self.experiment.after):
             paths = [*files.under("skills"), *files.under("agents"), "routing.md"]
             parts += [f"{p} {files.read(p)}" for p in paths if not p.endswith("/PURPOSE.md")]
-        parts += map(str, self.experiment.before_instructions.values())
+        replaced = self.experiment.before_instructions.items()
+        parts += [str(text) for path, text in replaced if text or not path.endswith("/SKILL.md")]
         digest = hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()
         return f"{TRIES}/{digest[:16]}.json"
 
@@ -52,10 +54,10 @@ def read_draft(project: Project, folder: Path, path: Path) -> Draft:
     brought = add_skills.gather([path])
     if len(brought) > 1:
         raise HardwonError(f"{path} holds {len(brought)} skills. Try them one at a time.")
-    return _skill(project.files(), brought[0])
+    return _skill(project.files(), brought[0], "/.claude/skills/" in f"{path.absolute()}/")
 
 
-def _skill(files: Files, brought: add_skills.Brought) -> Draft:
+def _skill(files: Files, brought: add_skills.Brought, is_native: bool) -> Draft:
     name, text = brought.skill.name, brought.skill.render()
     stored = next((skill.render() for skill in read_skills(files) if skill.name == name), None)
     without = files.copy()
@@ -69,7 +71,11 @@ def _skill(files: Files, brought: add_skills.Brought) -> Draft:
         before, old, against = without, "", "your memory without it"
     else:
         before, old, against = files, stored, "the version in force"
-    experiment = Experiment(before, after, rules=[name], about=text)
+    # It takes the place of a skill of that name which Claude Code has, unless it is that one.
+    gone = {native_path(name): None}
+    experiment = Experiment(
+        before, after, gone if is_native else {}, gone, rules=[name], about=text
+    )
     return Draft(f"the skill '{name}'", against, _diff(skill_path(name), old, text), experiment)
 
 
@@ -98,7 +104,6 @@ def _instructions(files: Files, top: Path, path: Path, standard_name: str) -> Dr
         raise HardwonError(f"{path} {fault}, so there is nothing to compare. Change it first.")
     diff = _diff(target, old or "", text)
     changed = "\n".join(line for line in diff.splitlines()[2:] if line[:1] in "+-")
-    # Both arms get the file, since a task's snapshot holds the version of its own day.
     experiment = Experiment(files, files, {target: old}, {target: text}, about=changed)
     return Draft(inner or path.name, against, diff, experiment)
 

@@ -2,31 +2,51 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from hardwon.gate.verdict import Candidate
+from hardwon.memory.agent_context import native_path
 from hardwon.memory.similarity import likeness
+from hardwon.memory.skills import skill_path
+from hardwon.mistakes.survey import read_survey
+from hardwon.model.account import user_settings
 from hardwon.proposals.trial_record import Pair
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.tasks.task import Task, read_tasks
 from hardwon.traces.call_text import call_line
 from hardwon.traces.detectors import Detector
+from hardwon.wiki.held_out import seen_sessions
 
 # For an edit that names no mistake. On more, most pairs would go to work it has no bearing on.
 MAX_NEAREST = 5
+_CHEAPEST_FIRST = ("dry", "probe", "outcome")
+_EFFORTS = ("low", "medium", "high", "xhigh", "max")
+
+
+class Arm(NamedTuple):
+    memory: Files
+    instructions: Mapping[str, str | None]
+
+
+class WorkingModel(NamedTuple):
+    name: str = ""  # Empty: Claude Code's default.
+    effort: Any = None
 
 
 @dataclass(frozen=True)
 class Experiment:
     before: Files
     after: Files
-    # Instruction files to put into the copy, by their path from its top. None removes one.
+    # Other texts for instruction files, by their path from the top. None removes one.
     before_instructions: Mapping[str, str | None] = field(default_factory=dict)
     after_instructions: Mapping[str, str | None] = field(default_factory=dict)
     # The ids of the mistakes that it should cure. With neither, any task serves.
     mistakes: set[str] = field(default_factory=set)
     detectors: list[Detector] = field(default_factory=list)
-    # The sessions, or the names of tasks, that its authors had read when they wrote it.
+    # When it was written. What its authors had read by then is not held out,
+    written: float = 0
+    # and neither are the tasks with these names.
     seen: set[str] = field(default_factory=set)
     # The rules that it touches, as hooks name them. Leave out what no hook hands over.
     rules: list[str] = field(default_factory=list)
@@ -37,6 +57,29 @@ class Experiment:
     # Empty: the one that the user worked with last. `replay.model` overrides both.
     model: str = ""
 
+    @property
+    def arms(self) -> tuple[Arm, Arm]:
+        """Both would have the export of a rule under test, so neither gets it."""
+        in_force = Files(self.before.folder)
+        exports = {
+            native_path(name): None for name in self.rules if in_force.read(skill_path(name))
+        }
+        return (
+            Arm(self.before, {**exports, **self.before_instructions}),
+            Arm(self.after, {**exports, **self.after_instructions}),
+        )
+
+
+def working_model(project: Project, name: str = "") -> WorkingModel:
+    """The model that the user worked with last, unless one is named, and its effort level."""
+    sessions = sorted(
+        read_survey(project).sessions.values(), key=lambda s: (s.headless, -s.ended_at)
+    )
+    name = name or next((session.model for session in sessions if session.model), "")
+    # Transcripts do not have the level, so imported sessions leave it to the user's settings.
+    levels = [*(s.effort for s in sessions if s.model == name), user_settings().get("effortLevel")]
+    return WorkingModel(name, next((level for level in levels if level in _EFFORTS), None))
+
 
 def choose_tasks(
     project: Project, experiment: Experiment, pairs: list[Pair]
@@ -45,17 +88,31 @@ def choose_tasks(
     if experiment.tasks is not None:
         tasks, evidence = experiment.tasks, experiment.tasks
     else:
-        tasks = sorted(read_tasks(project.files()), key=lambda task: task.kind != "probe")
-        evidence = _bearing_on(experiment, tasks, {pair.task for pair in pairs if not pair.guard})
+        tasks = sorted(read_tasks(project.files()), key=lambda t: _CHEAPEST_FIRST.index(t.kind))
+        begun = {pair.task for pair in pairs if not pair.guard}
+        evidence = _bearing_on(experiment, [t for t in tasks if not _is_control(t)], begun)
+    ids = experiment.mistakes | {id for task in evidence for id in task.mistakes}
+    seen = set(experiment.seen)
+    if experiment.written:
+        seen |= seen_sessions(project, read_survey(project), ids, experiment.written)
     names = {task.name for task in evidence}
     chosen = {}
     for task in tasks:
         if task.name in names:
-            unseen = experiment.seen.isdisjoint(filter(None, (task.session, task.name)))
+            unseen = seen.isdisjoint(filter(None, (task.session, task.name)))
             chosen[Candidate(task.name, held_out=unseen)] = task
         elif task.kind == "outcome":
             chosen[Candidate(task.name, guard=True)] = task
-    return chosen
+
+    # The control at which the rule is likeliest to go off comes first.
+    controls = {t.name: t.moment.control_for for t in tasks if t.moment and _is_control(t)}
+    fitting = [t for t in tasks if t.name in controls and controls[t.name] in {"", *ids}]
+    fitting.sort(key=lambda task: (not controls[task.name], -_nearness(experiment, task)))
+    return chosen | {Candidate(t.name, guard=True, control=True): t for t in fitting if evidence}
+
+
+def _is_control(task: Task) -> bool:
+    return bool(task.moment and task.moment.lesson == "control")
 
 
 def _bearing_on(experiment: Experiment, tasks: list[Task], begun: set[str]) -> list[Task]:
@@ -64,11 +121,14 @@ def _bearing_on(experiment: Experiment, tasks: list[Task], begun: set[str]) -> l
     names_a_mistake = bool(experiment.mistakes or experiment.detectors)
     if names_a_mistake:
         derived = [task for task in derived if _shows_mistake(experiment, task)]
-    else:
+    # Tasks of several kinds from one episode are one piece of evidence. The cheapest kind stays,
+    # unless the trial has begun on another.
+    kinds: dict[str, str] = {}
+    for task in sorted(derived, key=lambda task: task.name not in begun):
+        kinds.setdefault(task.episode, task.kind)
+    derived = [task for task in derived if task.kind == kinds[task.episode]]
+    if not names_a_mistake:
         derived.sort(key=lambda task: (task.name not in begun, -_nearness(experiment, task)))
-    # A probe and its episode's outcome task are one piece of evidence, and the probe is cheaper.
-    probed = {task.episode for task in derived if task.kind == "probe"}
-    derived = [task for task in derived if task.kind == "probe" or task.episode not in probed]
     return own + (derived if names_a_mistake else derived[:MAX_NEAREST])
 
 
@@ -80,4 +140,5 @@ def _shows_mistake(experiment: Experiment, task: Task) -> bool:
 
 def _nearness(experiment: Experiment, task: Task) -> float:
     step = f"{call_line(task.mistake)} {task.mistake.output[:300]}" if task.mistake else ""
-    return likeness(experiment.about, step) + likeness(experiment.about, task.prompt)
+    texts = (step, task.prompt, task.moment.passes_if if task.moment else "")
+    return sum(likeness(experiment.about, text) for text in texts)

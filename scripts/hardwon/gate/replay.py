@@ -1,4 +1,4 @@
-"""One replay: real Claude Code on a throwaway copy, with a given memory, and then the check."""
+"""One full replay: real Claude Code on a throwaway copy, and then the check."""
 
 import json
 import os
@@ -11,12 +11,15 @@ from claude_agent_sdk import ClaudeAgentOptions
 from claude_agent_sdk.types import SystemPromptPreset
 
 from hardwon.errors import ModelUnavailable
+from hardwon.gate.experiment import WorkingModel
 from hardwon.gate.replay_trace import retrace
 from hardwon.memory import frontmatter
+from hardwon.memory.agent_context import AgentContext, as_text
 from hardwon.memory.agents import publish_specialists, read_specialists
 from hardwon.memory.index.refresh import build_index
 from hardwon.model.account import sign_in
 from hardwon.model.budget import LedgerEntry
+from hardwon.model.prompts import sections
 from hardwon.model.runner import Runner
 from hardwon.sandbox import claude_launcher
 from hardwon.sandbox.bubblewrap import CheckResult
@@ -50,6 +53,7 @@ class Replay:
     cost_usd: float
     model: str
     cut_short: bool = False  # Its dollar cap stopped it, so it says nothing of the agent.
+    stopped_for: str = ""
 
 
 def replay(
@@ -62,7 +66,7 @@ def replay(
     *,
     check: Check | None = None,
     max_turns: int,
-    model: str = "",
+    working: WorkingModel | None = None,
     instructions: Mapping[str, str | None] | None = None,
     all_skills: bool = False,
     extra_context: str = "",
@@ -82,13 +86,13 @@ def replay(
         )
         _instruct(workspace, instructions or {})
         options = _options(workspace, settings, _place_agents(workspace, memory), extra_context)
+        model, options.effort = working or WorkingModel()
         options.max_turns, options.model = max_turns, model or None
 
         started = time.time()
         run = runner.run("replay", reserved, prompt, options)
         trace = retrace(run, prompt, hooks, workspace.folder, started)
         _require_sandbox(trace)
-        cut_short = bool(run.result and run.result.subtype == "error_max_budget_usd")
         handovers = (event for event in trace.events if isinstance(event, Handover))
         return Replay(
             trace=trace,
@@ -99,8 +103,39 @@ def replay(
             tokens=run.tokens,
             cost_usd=run.cost_usd,
             model=run.model,
-            cut_short=cut_short,
+            cut_short=run.cut_short,
+            stopped_for=run.stopped_for,
         )
+
+
+def as_today(
+    context: AgentContext, replaced: Mapping[str, str | None]
+) -> tuple[dict[str, str | None], str]:
+    """A snapshot has the instructions of its own day, and nothing from outside the checkout.
+
+    Returns the files to put into the copy, and the text for what Claude Code does not load there.
+    Skills are listed as files to read: the Skill tool would also start their hooks.
+    """
+    is_outside = {
+        f: os.path.isabs(f.path) or f.path.lower() == "claude.local.md" for f in context.files
+    }
+    files: dict[str, str | None] = dict.fromkeys(("CLAUDE.md", ".claude/CLAUDE.md"))
+    files |= {file.path: file.text for file in context.files if not is_outside[file]}
+    files |= {path: text for path, text in replaced.items() if not os.path.isabs(path)}
+    files |= {f".claude/skills/{n}/SKILL.md": s.file.text for n, s in context.skills.items()}
+    skills = context.skill_listing()
+    where = "When one of these skills applies, read .claude/skills/NAME/SKILL.md in the project:"
+    outside = as_text([file for file in context.files if is_outside[file]])
+    return files, sections(outside, skills and f"{where}\n{skills}")
+
+
+def system_prompt(settings: ReplaySettings, extra_context: str) -> str | SystemPromptPreset:
+    if settings.system_prompt:
+        return f"{settings.system_prompt}\n\n{extra_context}".strip()
+    preset = SystemPromptPreset(type="preset", preset="claude_code", exclude_dynamic_sections=True)
+    if extra_context:
+        preset["append"] = extra_context
+    return preset
 
 
 def _options(
@@ -110,23 +145,12 @@ def _options(
     launcher = claude_launcher.make_launcher(
         workspace, {**os.environ, **variables}, needs_home=bool(commands)
     )
-    system_prompt: str | SystemPromptPreset
-    if settings.system_prompt:
-        system_prompt = f"{settings.system_prompt}\n\n{extra_context}".strip()
-    else:
-        system_prompt = {
-            "type": "preset",
-            "preset": "claude_code",
-            "exclude_dynamic_sections": True,
-        }
-        if extra_context:
-            system_prompt["append"] = extra_context
     return ClaudeAgentOptions(
         cli_path=launcher.script,
         cwd=workspace.sandbox.scratch,
         settings=json.dumps(launcher.settings),
         setting_sources=["project"],  # For CLAUDE.md. The copy has no settings files.
-        system_prompt=system_prompt,
+        system_prompt=system_prompt(settings, extra_context),
         tools=settings.tools or [*TOOLS, *(["Agent"] if has_agents else [])],
         verbatim_prompts=True,
         session_id=_SESSION,

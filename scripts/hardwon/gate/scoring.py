@@ -4,15 +4,20 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from hardwon.base.masking import mask
+from hardwon.base.recording import scrub
+from hardwon.base.tools import EDIT_TOOLS
 from hardwon.proposals.trial_record import Attempt
 from hardwon.tasks.task import Task
 from hardwon.text import one_line
 from hardwon.traces.call_text import call_line
-from hardwon.traces.calls import went_wrong
+from hardwon.traces.calls import acts, replaced_text, went_wrong, written_text
 from hardwon.traces.detectors import Detector
 from hardwon.traces.events import Call, Handover
 
 if TYPE_CHECKING:
+    from hardwon.gate.dry.replay import DryReplay
+    from hardwon.gate.judge import Judge
     from hardwon.gate.replay import Replay
 
 _STEPS_KEPT = 8
@@ -31,9 +36,14 @@ def score(task: Task, run: "Replay", detectors: Sequence[Detector] = ()) -> Atte
         and (task.check is None or (run.check is not None and run.check.passed))
         and (not task.answer or gives_answer(run.answer, task.answer))
     )
-    lines = [_line(call, run.trace.worktree, call.id in turned_back) for call in calls]
-    if len(lines) > _STEPS_KEPT:
-        lines[3:-4] = [f"({len(lines) - 7} more calls)"]
+    why = "It did all that the task asks."
+    if repeated or idle:
+        why = "It made the mistake." if repeated else "It left the step undone."
+    elif run.check:
+        ending = one_line(mask(run.check.output.strip().rpartition("\n")[2]), 120)
+        why = "The check succeeded." if run.check.passed else f"The check failed. {ending}".strip()
+    elif not passed:
+        why = "Its reply does not end with the answer."
     return Attempt(
         passed=passed,
         recurred=repeated or any(d.matches(call) for d in detectors for call in made),
@@ -42,7 +52,47 @@ def score(task: Task, run: "Replay", detectors: Sequence[Detector] = ()) -> Atte
         tokens=run.tokens,
         cost_usd=run.cost_usd,
         delivered=run.delivered,
-        steps=lines + ([f"Said: {one_line(run.answer, 120)}"] if run.answer else []),
+        steps=_steps(calls, run.trace.worktree, turned_back, run.answer),
+        why=f"It was stopped: {run.stopped_for}. {why}" if run.stopped_for else why,
+    )
+
+
+def score_dry(task: Task, done: "DryReplay", judge: "Judge | None") -> Attempt:
+    """By what the agent attempted. The judge is asked only if no detector has failed the run."""
+    moment, run, made = task.moment, done.run, done.attempts
+    assert moment
+    has_ended = bool(
+        run.result and not run.result.is_error and run.result.stop_reason != "tool_use"
+    )
+    answer = ((run.result and run.result.result) or "").strip() if has_ended else ""
+    mistake, step = moment.progress(made, done.top)
+    passed = moment.passes(made, done.top, answered=bool(answer))
+    recurred = bool(mistake) or (moment.lesson == "request" and has_ended and not passed)
+    if mistake:
+        what = "applied it" if moment.is_question else "made the mistake"
+        why = f"It {what}: {_line(mistake, done.top)}"
+    elif passed and judge:
+        ruling = judge.rule(task, made, done.top)
+        passed, recurred = ruling.answer == "yes", ruling.answer == "no" and bool(step)
+        why = f"The judge says {ruling.answer}: {one_line(mask(ruling.reason), 300)}"
+    elif passed:
+        why = f"It did the step: {_line(step, done.top)}" if step else "It only answered."
+    elif has_ended:
+        why = "It stopped without doing it."
+    else:
+        why = f"It had not come to a choice when {run.stopped_for or 'its turns ran out'}."
+    # With a request or a prohibition, to stop at once may be what the agent does with no rule.
+    must_act = moment.lesson in ("failure", "convention")
+    return Attempt(
+        passed=passed,
+        recurred=recurred and moment.lesson != "control",
+        idle=must_act and has_ended and not (mistake or step or any(map(acts, made))),
+        turns=run.turns,
+        tokens=run.tokens,
+        cost_usd=run.cost_usd,
+        delivered=done.delivered,
+        steps=_steps(done.calls, done.top, done.turned_back, answer),
+        why=why,
     )
 
 
@@ -57,6 +107,21 @@ def gives_answer(reply: str, expected: str) -> bool:
     return re.search(ending, bare(reply)) is not None
 
 
-def _line(call: Call, top: str, turned_back: bool) -> str:
-    result = " (turned back)" if turned_back else " (failed)" * went_wrong(call)
-    return call_line(call, top, 120) + result
+def _steps(calls: list[Call], top: str, turned_back: set[str], answer: str) -> list[str]:
+    lines = [
+        _line(call, top)
+        + (" (turned back)" if call.id in turned_back else " (failed)" * went_wrong(call))
+        for call in calls
+    ]
+    if len(lines) > _STEPS_KEPT:
+        lines[3:-4] = [f"({len(lines) - 7} more calls)"]
+    return lines + ([f"Said: {one_line(mask(answer), 120)}"] if answer else [])
+
+
+def _line(call: Call, top: str) -> str:
+    """For an edit, also how its new text begins, which is what a convention is about."""
+    call = call.model_copy(update={"input": scrub(call.input)})
+    kept = set(replaced_text(call).splitlines())
+    new = [line for line in written_text(call).splitlines() if line not in kept]
+    text = one_line(" ".join(new), 80) if call.tool in EDIT_TOOLS else ""
+    return call_line(call, top, 120) + (f": {text}" if text else "")

@@ -2,33 +2,37 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from functools import cache
 from statistics import mean
 from typing import TYPE_CHECKING, NamedTuple
 
-from hardwon.errors import CannotSpend, HardwonError, ModelUnavailable, Yielded
+from hardwon.errors import CannotSpend, UnusableReply
 from hardwon.gate import cost
-from hardwon.gate.experiment import Experiment, choose_tasks
-from hardwon.gate.scoring import score
-from hardwon.gate.verdict import MAX_PAIRS, TASKS_NEEDED, Candidate, judge, next_task, run_pairs
+from hardwon.gate.experiment import Experiment, choose_tasks, working_model
+from hardwon.gate.pairs import CutShort, Pairs, TaskFault
+from hardwon.gate.verdict import (
+    MAX_PAIRS,
+    TASKS_NEEDED,
+    Candidate,
+    next_task,
+    run_pairs,
+    verdict_of,
+)
 from hardwon.mistakes.survey import read_survey
 from hardwon.proposals.trial_record import Pair, Trial
-from hardwon.sandbox.self_test import run_check, sandbox_fault
-from hardwon.sandbox.workspace import Check
+from hardwon.sandbox.self_test import sandbox_fault
 from hardwon.store.project import Project
 from hardwon.store.settings import Settings
-from hardwon.tasks.checks import require_green, require_red
 from hardwon.tasks.derive import dropped
 from hardwon.tasks.task import Task, read_tasks, task_path, write_record
 
 if TYPE_CHECKING:
-    from hardwon.model.budget import LedgerEntry
     from hardwon.model.runner import Runner
 
 # What `bench/verdict_simulation.py` finds, rounded up, for an edit with a modest effect or none.
 USUAL_PAIRS = 12
+_NO_CONTROL = "Your sessions have no moment at which to check that it stays out of other work."
 _ADD_TASKS = "Tasks come from your sessions as you work, or add your own with `hardwon tasks add`."
 
 
@@ -37,13 +41,6 @@ class Estimate(NamedTuple):
     pairs: int
     usd: float
     most_usd: float  # If testing goes on to its cap.
-
-
-class _CutShort(Exception):
-    """A run met its dollar cap. The budget stopped it, so it is no result."""
-
-    def __init__(self, usd: float) -> None:
-        self.usd = usd
 
 
 def run_trial(
@@ -62,43 +59,47 @@ def run_trial(
     notes: list[str] = []
 
     def so_far() -> Trial:
-        result = judge(pairs)
-        said = [result.reason] * bool(pairs) + _undelivered(experiment, pairs) + notes
-        return result.model_copy(update={"reason": " ".join(dict.fromkeys(said))})
+        has_control = any(candidate.control for candidate in tasks) or is_control_unpaid
+        result = verdict_of(pairs, has_control)
+        said = [result.reason] * bool(pairs) + _undelivered(experiment, pairs)
+        is_unchecked = experiment.tasks is None and not any(pair.control for pair in pairs)
+        if result.verdict in ("checked", "better"):
+            said += [result.limits, _NO_CONTROL * is_unchecked]
+        return result.model_copy(
+            update={"reason": " ".join(filter(None, dict.fromkeys(said + notes)))}
+        )
 
-    if (not pairs or next_task(pairs, list(tasks))) and (fault := sandbox_fault()):
-        notes.append(f"There is no working sandbox. {fault}")
-        return so_far()
-    model = experiment.model or usual_model(project)
-    ready: set[Candidate] = set()
+    replays, why_no_sandbox = Pairs(runner, project, experiment), cache(sandbox_fault)
     unpaid = unusable = ""
+    is_control_unpaid = False
 
     def run(candidate: Candidate) -> Pair | None:
-        nonlocal unpaid, unusable
+        nonlocal unpaid, unusable, is_control_unpaid
         task = tasks[candidate]
-        try:
-            with ExitStack() as stack:
-                reserved = _reserve(stack, runner, task, model, pairs)
-                fault = "" if candidate in ready else task_fault(project, task, runner.should_yield)
-                if fault:
-                    unusable = unusable or f"The task '{task.name}' cannot be used. {fault}"
-                    del tasks[candidate]
-                    return None
-                ready.add(candidate)
-                return _run_pair(runner, reserved, project, experiment, task, model, len(pairs))
-        except _CutShort as stopped:
-            _expect_more(runner, project, task, model, stopped.usd)
-            notes.append(f"A run of '{task.name}' hit its spending limit, so it does not count.")
-        except CannotSpend as error:
-            unpaid = str(error)
+        if not task.moment and (fault := why_no_sandbox()):
+            if not candidate.guard:
+                unusable = unusable or f"There is no working sandbox for full replays. {fault}"
             del tasks[candidate]
-            # Cheaper tasks go on, but not past a loss that has yet to be looked into.
-            if next((p.gain < 0 for p in reversed(pairs) if p.task == task.name), False):
+            return None
+        try:
+            return replays.run(task, pairs)
+        except CutShort as stopped:
+            _expect_more(runner, project, task, replays.working.name, stopped.usd)
+            notes.append(f"A run of '{task.name}' hit its spending limit, so it does not count.")
+        except (TaskFault, UnusableReply) as fault:
+            unusable = unusable or f"The task '{task.name}' cannot be used. {fault}"
+            del tasks[candidate]
+        except CannotSpend as error:
+            unpaid, is_control_unpaid = str(error), is_control_unpaid or candidate.control
+            del tasks[candidate]
+            # Cheaper tasks go on, but not past a control, or a loss that is yet to be looked into.
+            has_lost = next((p.gain < 0 for p in reversed(pairs) if p.task == task.name), False)
+            if has_lost or candidate.control:
                 tasks.clear()
         return None
 
     run_pairs(pairs, tasks, run, lambda: on_pair(so_far()))
-    if not judge(pairs).finished:
+    if not so_far().finished:
         notes += filter(None, [unusable, unpaid])
         if not unpaid and (pairs or not unusable):
             notes.append(_waiting_for(project, experiment, list(tasks), pairs))
@@ -114,24 +115,13 @@ def expected_cost(
     evidence = [task for candidate, task in tasks.items() if not candidate.guard]
     if not next_task(pairs, list(tasks)):
         return Estimate(len(evidence), 0, 0, 0)
-    model = experiment.model or usual_model(project)
+    model = working_model(project, experiment.model).name
     each = [
-        2 * cost.expected_usd(t, model, settings.replay, pairs) for t in evidence or tasks.values()
+        2 * cost.usual_usd(t, model, settings.replay, pairs) for t in evidence or tasks.values()
     ]
     can_prove = sum(candidate.held_out for candidate in tasks) >= TASKS_NEEDED
     usual = max(USUAL_PAIRS - len(pairs), 1) if can_prove else 1
     return Estimate(len(evidence), usual, usual * mean(each), (MAX_PAIRS - len(pairs)) * mean(each))
-
-
-def _reserve(
-    stack: ExitStack, runner: Runner, task: Task, model: str, pairs: list[Pair]
-) -> list[LedgerEntry]:
-    """Both runs at once, and alike. Twice the need if there is room, so that none is cut short."""
-    usd = cost.reservation_usd(cost.expected_usd(task, model, runner.home.settings().replay, pairs))
-    try:
-        return stack.enter_context(runner.reserve("replay", 2 * usd, 2 * usd))
-    except CannotSpend:
-        return stack.enter_context(runner.reserve("replay", usd, usd))
 
 
 def _expect_more(runner: Runner, project: Project, task: Task, model: str, usd: float) -> None:
@@ -142,71 +132,6 @@ def _expect_more(runner: Runner, project: Project, task: Task, model: str, usd: 
             if stored.name == task.name:
                 stored.cut_short_usd |= task.cut_short_usd
                 write_record(files, task_path(task.name), stored)
-
-
-def task_fault(project: Project, task: Task, should_yield: Callable[[], bool]) -> str:
-    """Why the task cannot be run today, if so: snapshots expire, and dependencies change."""
-    try:
-        check = task.check or Check(command="true")
-        result = run_check(project, task.start, check, should_yield)
-        if task.check:
-            require_red(task.start, check, result)
-        if check.tree and task.session:
-            # With today's packages the check may fail whatever the agent does.
-            end = task.start.model_copy(update={"tree": check.tree})
-            require_green(check, run_check(project, end, check, should_yield))
-    except (ModelUnavailable, Yielded):
-        raise
-    except HardwonError as error:
-        return str(error)
-    return ""
-
-
-def _run_pair(
-    runner: Runner,
-    reserved: list[LedgerEntry],
-    project: Project,
-    experiment: Experiment,
-    task: Task,
-    model: str,
-    number: int,
-) -> Pair:
-    from hardwon.gate.replay import replay  # It loads the SDK.
-
-    arms = {
-        "before": (experiment.before, experiment.before_instructions),
-        "after": (experiment.after, experiment.after_instructions),
-    }
-    runs = {}
-    # The second run finds the cache warm, so the arms take turns to go first.
-    for arm, entry in zip(sorted(arms, reverse=number % 2 == 0), reserved, strict=True):
-        memory, instructions = arms[arm]
-        runs[arm] = replay(
-            *(runner, entry, project, task.start, task.prompt, memory),
-            check=task.check,
-            max_turns=task.max_turns,
-            model=model,
-            instructions=instructions,
-        )
-        if runs[arm].cut_short:
-            raise _CutShort(runs[arm].cost_usd)
-    delivered = {rule for run in runs.values() for rule in run.delivered}
-    return Pair(
-        task=task.name,
-        session=task.session,
-        reached=not experiment.rules or not delivered.isdisjoint(experiment.rules),
-        at=time.time(),
-        model=runs["after"].model,
-        before=score(task, runs["before"], experiment.detectors),
-        after=score(task, runs["after"], experiment.detectors),
-    )
-
-
-def usual_model(project: Project) -> str:
-    sessions = sorted(
-        read_survey(project).sessions.values(), key=lambda s: (not s.headless, s.ended_at)
-    )
-    return next((session.model for session in reversed(sessions) if session.model), "")
 
 
 def _undelivered(experiment: Experiment, pairs: list[Pair]) -> list[str]:

@@ -31,6 +31,7 @@ class Candidate:
     name: str
     held_out: bool = False
     guard: bool = False
+    control: bool = False  # A guard that has to run before the edit is `checked`.
 
 
 @dataclass
@@ -47,7 +48,8 @@ class _Score:
         self.losses += gain < 0
         self.ties += gain == 0
         self.reached += pair.reached
-        self.earned += gain > 0 and pair.reached
+        # A dry replay that fails shows nothing good, whatever the other one did.
+        self.earned += gain > 0 and pair.reached and (pair.after.passed or pair.replay == "full")
 
     @property
     def pairs(self) -> int:
@@ -66,7 +68,9 @@ class _Score:
 
 
 class _Tally:
-    def __init__(self, pairs: Iterable[Pair]) -> None:
+    def __init__(self, pairs: Iterable[Pair], has_control: bool) -> None:
+        self._has_control = has_control
+        self.controls: dict[str, _Score] = {}
         self.overall, self.held_out, self.source = _Score(), _Score(), _Score()
         self.tasks: dict[str, _Score] = {}
         self.held_out_tasks: dict[str, _Score] = {}
@@ -84,13 +88,25 @@ class _Tally:
     def _add(self, pair: Pair) -> None:
         self.overall.add(pair)
         self.tasks.setdefault(pair.task, _Score()).add(pair)
-        if pair.guard:
+        if pair.control:
+            self.controls[pair.task] = self.tasks[pair.task]
+        elif pair.guard:
             self.guards.add(pair.task)
         elif pair.held_out:
             self.held_out.add(pair)
             self.held_out_tasks.setdefault(pair.task, _Score()).add(pair)
         else:
             self.source.add(pair)
+
+    @property
+    def control_doubt(self) -> str:
+        """Why a control keeps the edit from being `checked` or `better`."""
+        if self._has_control and not self.controls:
+            return "It has yet to be tried at a moment where it should not apply."
+        for score in self.controls.values():
+            if score.suspect or score.losses > max(score.wins, 1):
+                return f"At a moment where it should not apply, it {score}."
+        return ""
 
     def _proved(self, last: str) -> tuple[Verdict, str] | None:
         chance = "An edit that does nothing would get that score less than 1 time in 20."
@@ -99,7 +115,8 @@ class _Tally:
         if _beyond_chance(self.tasks[last].losses, self.tasks[last].wins):
             return "worse", f"On the task '{last}' it {self.tasks[last]}. {chance}"
         leading = sum(score.leads for score in self.held_out_tasks.values())
-        if _beyond_chance(self.held_out.wins, self.held_out.losses) and leading >= TASKS_NEEDED:
+        is_proved = _beyond_chance(self.held_out.wins, self.held_out.losses)
+        if is_proved and leading >= TASKS_NEEDED and not self.control_doubt:
             return "better", f"{self._on_held_out()} {chance}"
         return None
 
@@ -112,7 +129,8 @@ class _Tally:
             overall.losses + left, overall.wins
         )
         on_pace = abs(held.wins - held.losses) >= (held.pairs - _PATIENCE) * _PACE
-        if left and in_reach and on_pace:
+        is_blocked = self.controls and self.control_doubt
+        if left and in_reach and on_pace and not is_blocked:
             return None
         verdict, reason = self.so_far(ended=True)
         return verdict, f"{reason} Testing has stopped: more pairs are unlikely to settle it."
@@ -124,6 +142,9 @@ class _Tally:
             if self.held_out.pairs
             else "It has not been tried on held-out work, so it is not proved."
         )
+        if (self.source.leads or self.held_out.leads) and self.control_doubt:
+            helped = self.source if self.source.leads else self.held_out
+            return "inconclusive", f"Where the mistake was made, it {helped}. {self.control_doubt}"
         if self.source.leads and self.overall.wins >= self.overall.losses:
             return "checked", f"Replaying the failure that prompted it, it {self.source}. {others}"
         # With no source to replay, a failure that it has never seen is the same test.
@@ -136,11 +157,14 @@ class _Tally:
         return f"On {count(len(self.held_out_tasks), 'held-out task')} it {self.held_out}."
 
 
-def judge(pairs: Sequence[Pair]) -> Trial:
-    """What these pairs, in the order that they were run, say about the edit."""
+def verdict_of(pairs: Sequence[Pair], has_control: bool = False) -> Trial:
+    """What these pairs, in the order that they were run, say about the edit.
+
+    `has_control`: there is a control to run, whether or not it has been.
+    """
     if not pairs:
         return Trial()
-    tally = _Tally(pairs)
+    tally = _Tally(pairs, has_control)
     verdict, reason = tally.decision or tally.so_far()
     return Trial(verdict=verdict, reason=reason, pairs=list(pairs), finished=bool(tally.decision))
 
@@ -157,7 +181,8 @@ def run_pairs(
     """
     while task := next_task(pairs, list(tasks)):
         if pair := run(task):
-            pairs.append(pair.model_copy(update={"held_out": task.held_out, "guard": task.guard}))
+            part = {"held_out": task.held_out, "guard": task.guard, "control": task.control}
+            pairs.append(pair.model_copy(update=part))
             on_pair()
 
 
@@ -166,12 +191,16 @@ def next_task(pairs: Sequence[Pair], tasks: Sequence[Candidate]) -> Candidate | 
 
     Among equals, the first in `tasks` is chosen.
     """
-    tally = _Tally(pairs)
+    controls = [task for task in tasks if task.control]
+    tally = _Tally(pairs, bool(controls))
     if tally.decision:
         return None
     for task in tasks:
         if tally.of(task).suspect:
             return task
+    if controls and not tally.controls and (tally.source.leads or tally.held_out.leads):
+        return controls[0]
+    tasks = [task for task in tasks if not task.control]
 
     def effort(task: Candidate) -> int:
         """A tie counts twice: a task that both arms pass, or both fail, tells little."""

@@ -92,16 +92,22 @@ def _snapshot(session: Session, when: str) -> None:
     prompt = session.text("prompt_id")
     store = os.path.join(session.project, locations.SNAPSHOTS)
     worktree = locations.find_worktree(session.start_folder)
+    # After `EnterWorktree`, only the payload's folder tells where the work is.
+    entered = locations.find_worktree(session.cwd or session.start_folder) or ""
+    if not entered.startswith(f"{worktree}/{locations.ENTERED_WORKTREES}/"):
+        entered = ""
+    taken = {"prompt": prompt, "when": when, "worktree": entered}
     try:
         if worktree is None:
             raise snapshots.Skipped("the folder is not a git repository")
+        worktree = entered or worktree
         head = snapshots.head(worktree)
         tree = snapshots.take(store, worktree)
         name = f"{locations.safe_name(session.id)}/{locations.safe_name(prompt)}-{when}"
         snapshots.keep(store, f"refs/sessions/{name}", tree)
-        session.record("snapshot", prompt=prompt, when=when, tree=tree, head=head)
+        session.record("snapshot", "", **taken, tree=tree, head=head)
     except snapshots.Skipped as reason:
-        session.record("snapshot", prompt=prompt, when=when, skipped=str(reason))
+        session.record("snapshot", "", **taken, skipped=str(reason))
 
 
 def _warm_snapshots(session: Session) -> None:

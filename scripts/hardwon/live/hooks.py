@@ -204,7 +204,13 @@ def _record_subagent(session: Session) -> None:
 
 
 def _record_stop(session: Session) -> None:
-    session.record("stop", text=session.text("last_assistant_message"), model=session.text("model"))
+    effort = session.payload.get("effort")
+    session.record(
+        "stop",
+        text=session.text("last_assistant_message"),
+        model=session.text("model"),
+        effort=effort.get("level") if isinstance(effort, dict) else "",
+    )
 
 
 def _mark_activity(session: Session) -> None:

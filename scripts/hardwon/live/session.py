@@ -15,16 +15,18 @@ REPLAY_VARIABLE = "HARDWON_REPLAY"
 
 
 class Session:
-    def __init__(self, payload: dict[str, Any]) -> None:
+    def __init__(self, payload: dict[str, Any], replay: str = "", start_folder: str = "") -> None:
+        """A dry replay has no process for each hook, so it passes what variables otherwise say."""
         self.payload = payload
         self.id = self.text("session_id")
         self.agent = self.text("agent_id")  # Empty for the main agent.
         self.cwd = self.text("cwd")
         # The payload's `cwd` follows the agent's `cd`; the variable does not.
-        self.start_folder = os.environ.get("CLAUDE_PROJECT_DIR") or self.cwd or os.getcwd()
+        start_folder = start_folder or os.environ.get("CLAUDE_PROJECT_DIR", "")
+        self.start_folder = start_folder or self.cwd or os.getcwd()
         self.root = locations.project_root(self.start_folder)
         self.home = locations.home()
-        replay = os.environ.get(REPLAY_VARIABLE)
+        replay = replay or os.environ.get(REPLAY_VARIABLE, "")
         self.is_replay = bool(replay)
         self.project = replay or locations.project_folder(self.home, self.root)
         self.state = locations.session_state(self.project, self.id)

@@ -16,7 +16,6 @@ from hardwon.store.files import Files
 from hardwon.store.project import Project, ensure_thawed
 from hardwon.tasks.derive import derive_tasks
 from hardwon.wiki.pages import read_patterns, write_pattern
-from hardwon.wiki.read_log import seen_sessions
 
 
 class _Overtaken(Exception):
@@ -66,6 +65,7 @@ def _may_go_live(proposal: Proposal) -> bool:
         == ("pending", "lesson", "better")
         and proposal.level != "specialist"
         and not proposal.flags
+        and not proposal.trial.is_only_followed  # A misread wish would be followed too.
     )
 
 
@@ -86,7 +86,7 @@ def _experiment(files: Files, proposal: Proposal) -> Experiment | str:
         after=with_edit,
         mistakes=set(proposal.mistakes),
         detectors=proposal.detectors,
-        seen=seen_sessions(files, until=proposal.created),
+        written=proposal.created,
         rules=[proposal.name] if proposal.level != "specialist" else [],
         about=proposal.diff,
     )

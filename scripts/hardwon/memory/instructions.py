@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,15 +41,22 @@ def instruction_files(worktree: Path, outside: bool = False) -> list[Instruction
 
 
 def survey_instructions(
-    worktree: Path, outside: bool = False
+    worktree: Path,
+    outside: bool = False,
+    first: list[Path] | None = None,
+    replaced: Mapping[str, str | None] | None = None,
 ) -> tuple[list[InstructionFile], dict[str, str]]:
-    """The files, and why each of the others that they lead to was not read."""
+    """The files, and why each of the others that they lead to was not read.
+
+    It starts from `first`, if given. `replaced` holds texts to take in place of those on disk.
+    """
     worktree = worktree.resolve()
     found: dict[Path, InstructionFile] = {}
     skipped: dict[str, str] = {}
-    queue = [(path, 0) for path in _entry_points(worktree)]
-    for named, hops in queue:
-        path = Path(os.path.realpath(named))
+    queue = [(path, 0) for path in first or _entry_points(worktree)]
+    texts = {Path(os.path.realpath(worktree / p)): text for p, text in (replaced or {}).items()}
+    for given, hops in queue:
+        path = Path(os.path.realpath(given))
         is_inside = path.is_relative_to(worktree)
         shown = path.relative_to(worktree) if is_inside else path
         if path in found:
@@ -59,9 +66,9 @@ def survey_instructions(
                 raise HardwonError("It is outside the project.")
             if is_key_file(str(shown)) or ".git" in shown.parts:
                 raise HardwonError("It may hold secrets.")
-            if not path.is_file():
+            is_on_disk = path not in texts and path.is_file()
+            if (text := read_text(path, MAX_BYTES) if is_on_disk else texts.get(path)) is None:
                 raise HardwonError("There is no such file.")
-            text = read_text(path, MAX_BYTES)
             if "\0" in text or "PRIVATE KEY-----\n" in text:
                 raise HardwonError("It is not text." if "\0" in text else "It may hold secrets.")
         except (HardwonError, OSError) as error:
@@ -154,12 +161,12 @@ def _imports(text: str, folder: Path) -> Iterator[Path]:
 def _entry_points(worktree: Path) -> Iterator[Path]:
     claude = worktree / ".claude"
     for name in _AT_THE_TOP:
-        yield from _named(worktree, name)
-    yield from _named(claude, "claude.md")
+        yield from named(worktree, name)
+    yield from named(claude, "claude.md")
     yield from sorted(claude.glob("rules/**/*.[mM][dD]"))
     for folder in sorted(claude.glob("skills/*")):
-        yield from _named(folder, "skill.md")
+        yield from named(folder, "skill.md")
 
 
-def _named(folder: Path, name: str) -> list[Path]:
+def named(folder: Path, name: str) -> list[Path]:
     return sorted(path for path in folder.glob("*") if path.name.lower() == name)

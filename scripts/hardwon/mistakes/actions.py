@@ -44,6 +44,10 @@ def action_names(calls: list[Call], top: str) -> set[str]:
     return {name for call in calls for name, _ in _names(call, top)}
 
 
+def publishes(call: Call) -> bool:
+    return any(" ".join(base_command(command)) in _PUBLISHING for command in main_commands(call))
+
+
 def _line(call: Call, command: Command | None, top: str) -> str:
     if went_wrong(call) or switches_a_check_off(call):
         return ""

@@ -15,7 +15,8 @@ from hardwon.mistakes.user_lessons import with_stated
 from hardwon.mistakes.user_messages import Message, message_of, said_in
 from hardwon.store.project import Project
 from hardwon.traces import cache
-from hardwon.traces.episodes import episodes
+from hardwon.traces.calls import acts
+from hardwon.traces.episodes import Episode, episodes
 from hardwon.traces.events import Handover, Reply, Usage
 from hardwon.traces.trace import Trace, read_trace
 
@@ -26,7 +27,9 @@ class SessionSummary(BaseModel):
     ended_at: float
     headless: bool
     model: str
+    effort: str
     episodes: list[str] = Field(description="Their refs, in order.")
+    questions: list[str] = Field(description="Those in which the agent only had to answer.")
     handovers: list[Handover]
     usage: Usage
     successes: list[Success]
@@ -101,6 +104,15 @@ def _in_order(mistakes: list[Mistake]) -> list[Mistake]:
     return sorted(mistakes, key=lambda mistake: (mistake.at, mistake.session))
 
 
+def _is_question(episode: Episode) -> bool:
+    """The user asked, and the agent answered with no change and no question of its own."""
+    marks = ("?", "\uff1f")
+    if not episode.typed.endswith(marks) or episode.typed.startswith("/"):
+        return False
+    is_answered = episode.final_reply and not episode.final_reply.endswith(marks)
+    return bool(is_answered) and not any(map(acts, episode.calls))
+
+
 def summarise(trace: Trace) -> dict[str, Any]:
     """As plain data, for the cache. Models are JSON text, which costs little until it is parsed."""
     parts = episodes(trace)
@@ -112,7 +124,9 @@ def summarise(trace: Trace) -> dict[str, Any]:
         ended_at=trace.ended_at,
         headless=trace.headless,
         model=trace.model,
+        effort=trace.effort,
         episodes=[episode.ref for episode in parts],
+        questions=[episode.ref for episode in parts if _is_question(episode)],
         handovers=[event for event in trace.events if isinstance(event, Handover)],
         usage=Usage(**{name: sum(getattr(u, name) for u in used) for name in Usage.model_fields}),
         successes=find_successes(parts, mistakes, trace.headless),

@@ -38,7 +38,7 @@ def payer(role: RoleSettings) -> str:
     for name, words in (_PROVIDERS | _KEYS).items():
         if variables.get(name):
             return words
-    if "apiKeyHelper" in _user_settings():
+    if "apiKeyHelper" in user_settings():
         return "the API account behind your apiKeyHelper"
     return f"the account that Claude Code is signed in to (for a subscription, see {TERMS})"
 
@@ -66,10 +66,10 @@ def sign_in(role: RoleSettings) -> tuple[dict[str, str], dict[str, Any]]:
         if role.free:
             # A local server has no business seeing the user's key or login.
             return variables | dict.fromkeys(_KEYS, "") | {"ANTHROPIC_API_KEY": "local"}, {}
-    return variables, {k: v for k, v in _user_settings().items() if k in _SIGN_IN_COMMANDS}
+    return variables, {k: v for k, v in user_settings().items() if k in _SIGN_IN_COMMANDS}
 
 
-def _user_settings() -> dict[str, Any]:
+def user_settings() -> dict[str, Any]:
     try:
         settings = json.loads(read_text(claude_folder() / "settings.json"))
     except (OSError, ValueError):
@@ -78,7 +78,7 @@ def _user_settings() -> dict[str, Any]:
 
 
 def _settings_variables() -> dict[str, str]:
-    variables = _user_settings().get("env")
+    variables = user_settings().get("env")
     return {k: str(v) for k, v in variables.items()} if isinstance(variables, dict) else {}
 
 

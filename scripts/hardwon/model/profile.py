@@ -11,6 +11,8 @@ class Profile:
     # The model only words things, in a narrow form, and code decides the rest.
     wording_only: bool = False
     output_tokens: int = 6_000
+    replay_tokens: int = 16_000  # For one reply of a replayed agent, which may write a file.
+    past_tokens: int = 10_000  # Of the conversation that a dry replay resumes.
     thinks: bool = True
     silence_seconds: float = 120  # How long its endpoint may say nothing.
     messages_a_batch: int = 80  # For the reader.
@@ -25,6 +27,8 @@ LARGE = Profile()
 SMALL = Profile(
     wording_only=True,
     output_tokens=900,  # Once it starts to repeat itself, it never stops.
+    replay_tokens=900,
+    past_tokens=2_500,
     thinks=False,
     silence_seconds=900,  # On a processor, it reads a long prompt slowly.
     messages_a_batch=1,

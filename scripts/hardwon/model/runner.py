@@ -17,6 +17,7 @@ from claude_agent_sdk import (
     ClaudeSDKError,
     Message,
     ResultMessage,
+    StreamEvent,
 )
 
 from hardwon.base.masking import mask
@@ -30,6 +31,10 @@ from hardwon.text import one_line
 
 # Claude Code checks its cap only after a reply, so it is told less than was reserved.
 _CAP_SHARE = 0.7
+RUN_SECONDS = 1_800
+_OUTPUT_LIMIT = "CLAUDE_CODE_MAX_OUTPUT_TOKENS"
+# A local server may ignore that limit. No model needs this many characters for a token.
+_CHARACTERS_A_TOKEN = 10
 _TOKEN_KINDS = (
     "input_tokens",
     "output_tokens",
@@ -56,6 +61,12 @@ class Run:
     messages: list[Message] = field(default_factory=list)
     result: ResultMessage | None = None
     cost_usd: float = 0
+    stopped_for: str = ""  # The bound on time or output that it met, in words.
+
+    @property
+    def cut_short(self) -> bool:
+        """Its dollar cap stopped it, so it says nothing of the agent."""
+        return bool(self.result and self.result.subtype == "error_max_budget_usd")
 
     @property
     def replies(self) -> list[AssistantMessage]:
@@ -115,7 +126,12 @@ class Runner:
                 self._settle(entry, 0, 0)
 
     def run(
-        self, role: Role, reserved: LedgerEntry, prompt: str, options: ClaudeAgentOptions
+        self,
+        role: Role,
+        reserved: LedgerEntry,
+        prompt: str,
+        options: ClaudeAgentOptions,
+        seconds: float = RUN_SECONDS,
     ) -> Run:
         """One run with the role's model and endpoint. Reaching a cap is a result, not an error."""
         if self.should_yield():
@@ -127,7 +143,7 @@ class Runner:
         try:
             traits = profile(self.home, role)
             options = _for_role(options, settings, traits, reserved.usd)
-            anyio.run(self._converse, role, prompt, options, run, traits.silence_seconds)
+            anyio.run(self._converse, role, prompt, options, run, traits.silence_seconds, seconds)
         except ModelUnavailable:
             if not run.replies:
                 cost = 0
@@ -148,15 +164,22 @@ class Runner:
                 self.ledger.settle(reserved, usd, tokens)
 
     async def _converse(
-        self, role: Role, prompt: str, options: ClaudeAgentOptions, run: Run, silence: float
+        self,
+        role: Role,
+        prompt: str,
+        options: ClaudeAgentOptions,
+        run: Run,
+        silence: float,
+        seconds: float,
     ) -> None:
-        heard = time.monotonic()
+        began = heard = time.monotonic()
+        written, longest = 0, _CHARACTERS_A_TOKEN * int(options.env[_OUTPUT_LIMIT])
         stopped: Exception | None = None
         complaints: list[str] = []
 
         async def watch(client: ClaudeSDKClient, scope: anyio.CancelScope) -> None:
             nonlocal stopped
-            while not stopped:
+            while not (stopped or run.stopped_for):
                 await anyio.sleep(0.2)
                 if self.should_yield():
                     stopped = Yielded("Stopped, because you started working again.")
@@ -165,6 +188,10 @@ class Runner:
                         f"The {role}'s endpoint said nothing for {silence:.0f} seconds. "
                         f"Check the network and `{role}.base_url`."
                     )
+                elif time.monotonic() - began > seconds:
+                    run.stopped_for = f"it took over {seconds:.0f} seconds"
+                elif written > longest:
+                    run.stopped_for = "one reply went on too long"
             # An interrupt brings a result with the cost so far, which a kill would not.
             scope.deadline = anyio.current_time() + 3
             await client.interrupt()
@@ -178,11 +205,13 @@ class Runner:
                         heard = time.monotonic()
                         if isinstance(message, ResultMessage):
                             run.result = message
-                        elif not hasattr(message, "event"):
+                        elif isinstance(message, StreamEvent):
+                            written = _written(message.event, written)
+                        else:
                             run.messages.append(message)
                     group.cancel_scope.cancel()
         except Exception as error:  # The SDK raises plain exceptions, and groups of them.
-            if not (stopped or run.result):
+            if not (stopped or run.stopped_for or run.result):
                 detail = complaints[-1] if complaints else error
                 kind = "" if isinstance(error, ClaudeSDKError) else f"{type(error).__name__}: "
                 raise ModelUnavailable(
@@ -190,6 +219,14 @@ class Runner:
                 ) from error
         if stopped:
             raise stopped
+
+
+def _written(event: dict[str, Any], so_far: int) -> int:
+    """The characters of the reply that is being streamed."""
+    if event["type"] == "message_start":
+        return 0
+    delta = event.get("delta", {})
+    return so_far + sum(len(delta.get(field, "")) for field in ("text", "thinking", "partial_json"))
 
 
 def _for_role(
@@ -201,10 +238,11 @@ def _for_role(
     inherited = {
         name: "" for name in ("CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE") if name in os.environ
     }
+    limit = {_OUTPUT_LIMIT: str(traits.replay_tokens)}  # A typed reply sets its own.
     return replace(
         options,
         model=role.model or options.model,
-        env=variables | inherited | _VARIABLES | traits.variables | options.env,
+        env=variables | inherited | _VARIABLES | traits.variables | limit | options.env,
         settings=json.dumps(settings),
         setting_sources=options.setting_sources or [],
         strict_mcp_config=True,
@@ -218,11 +256,17 @@ def _for_role(
 
 def _check(role: Role, run: Run) -> None:
     result = run.result
+    if result and "output token maximum" in (result.result or ""):
+        run.stopped_for = "one reply went on too long"
+    if run.stopped_for and role == "replay":
+        return  # As with its turns, it is scored on what it did until then.
+    if run.stopped_for.startswith("it took"):
+        raise ModelUnavailable(f"The {role}'s model was stopped: {run.stopped_for}.")
     if result is None:
         raise ModelUnavailable(f"Claude Code ended the {role}'s run without a result.")
     # A full context is the run's own doing, like its turns. Waiting would not mend it.
     at_a_limit = result.subtype.startswith("error_max_") or "too long" in (result.result or "")
-    if result.is_error and not at_a_limit:
+    if result.is_error and not (at_a_limit or run.stopped_for):
         reason = one_line(mask(result.result or "; ".join(result.errors or [result.subtype])))
         advice = _ADVICE.get(
             result.api_error_status or 0, f"Check `{role}.base_url` and the network."

@@ -17,6 +17,8 @@ _ROLES = {
     "pages": "maintainer",
     "failure_type": "diagnosis",
     "level": "proposer",
+    "answer": "judge",
+    "question": "question",
 }
 
 

@@ -21,13 +21,6 @@ Action = Literal["lesson", "retire", "merge", "shorten", "limit"]
 PROPOSALS = "proposals"
 # The levels that are one file, with a rule on each line.
 RULE_LISTS: dict[Level, str] = {"generalist": GENERALIST, "routing": ROUTING}
-VERDICT_WORDS = {
-    "better": "Proved to help",
-    "checked": "Checked, not yet proved",
-    "inconclusive": "No difference shown",
-    "untested": "Untested",
-    "worse": "Does harm",
-}
 
 
 class Change(BaseModel):

@@ -13,9 +13,9 @@ from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.text import one_line, shorten
 from hardwon.traces.episodes import find_episode
-from hardwon.traces.excerpts import excerpt
+from hardwon.traces.excerpts import WHOLE_EXCERPT, excerpt
 from hardwon.wiki.pages import INDEX, LOGS, read_patterns
-from hardwon.wiki.read_log import seen_sessions
+from hardwon.wiki.read_log import readings
 
 # Every list is cut to its most relevant few, so that a round costs the same in any year.
 _LISTED = 8
@@ -110,8 +110,8 @@ class ProposerContext:
         return self._files.read(path) if path else None
 
     def _episode(self, ref: str) -> str | None:
-        # Sessions that nobody has read stay unread: the gate proves lessons on them.
-        if ref.partition("/")[0] not in seen_sessions(self._files):
+        # Episodes that nobody has read stay unread: the gate proves lessons on them.
+        if all(reading.episode != ref for reading in readings(self._files)):
             return None
         episode = find_episode(self._project, ref)
-        return excerpt(episode, limit=_READ_CHARACTERS) if episode else None
+        return excerpt(episode, limit=WHOLE_EXCERPT) if episode else None

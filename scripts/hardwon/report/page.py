@@ -13,7 +13,7 @@ from markupsafe import Markup
 from hardwon import __version__
 from hardwon.mistakes.groups import Group, grouped
 from hardwon.proposals import impact_log
-from hardwon.proposals.proposal import VERDICT_WORDS, Change, Proposal, headline
+from hardwon.proposals.proposal import Change, Proposal, headline
 from hardwon.report import markdown
 from hardwon.report.charts import Chart, occurrences
 from hardwon.report.formats import day, short_day, usd
@@ -64,7 +64,6 @@ def render(home: Home, history: History) -> str:
         "history": history,
         "site": site,
         "spending": Spending(home, history.project),
-        "verdicts": VERDICT_WORDS,
     }
     policy = (
         f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "

@@ -13,6 +13,7 @@ ROLES = {
     "maintainer": "Writing the wiki",
     "proposer": "Writing proposals",
     "replay": "Testing by replay",
+    "judge": "Judging replays",
 }
 
 

@@ -52,6 +52,7 @@ class Sandbox:
     hidden: list[Path] = field(default_factory=list)
     aliases: dict[Path, Path] = field(default_factory=dict)
     overlays: bool = True
+    variables: dict[str, str] = field(default_factory=allowlist.variables)
 
     def mounts(
         self, stage: str, under: Sequence[str] = (), on_copy: Sequence[str] = ()
@@ -104,7 +105,7 @@ class Sandbox:
         """Run a shell command with no network, no privileges and only the allowed variables."""
         words = [bubblewrap(), "--unshare-all", "--die-with-parent"]
         words += ["--cap-drop", "ALL", *self.mounts(stage), "--proc", "/proc", "--clearenv"]
-        for name, value in allowlist.variables().items():
+        for name, value in self.variables.items():
             words += ["--setenv", name, value]
         words += ["--chdir", str(folder), "--", "/bin/sh", "-c", f'printf "{_STARTED}"; exec "$@"']
         words += ["sh", system_program("bash") or "/bin/sh", "-c", command]

@@ -206,7 +206,7 @@ def _our_files(workspace: Workspace) -> tuple[list[str], Path]:
 
 def _preamble(workspace: Workspace) -> str:
     """What runs inside the inner sandbox before each of the agent's commands."""
-    variables = allowlist.variables()
+    variables = dict(workspace.sandbox.variables)
     variables["PATH"] += f"{os.pathsep}{_CLAUDE.parent}"
     lines = [f"export {name}={shlex.quote(text)}" for name, text in variables.items()]
     # The inner sandbox starts from an empty home, into which it can mount folders but not links.

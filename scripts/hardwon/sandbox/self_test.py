@@ -40,8 +40,8 @@ def sandbox_fault() -> str:
     """Why replays cannot be confined here, and the fix. Empty if they can, which is tried out."""
     if sys.platform != "linux":
         return (
-            "Replays need Linux (WSL 2 counts), because only there can a copy take the checkout's "
-            "place. Proposals stay untested here; you can still review and accept them."
+            "Full replays need Linux (WSL 2 counts), because only there can a copy take the "
+            "checkout's place. Dry replays work here."
         )
     try:
         with scratch_folder() as folder, ScriptedModel() as server:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, field_validator
 
 from hardwon.base import locations
 from hardwon.errors import HardwonError, ModelUnavailable
+from hardwon.memory.agent_context import project_variables
 from hardwon.model.account import claude_folder
 from hardwon.sandbox import allowlist, dependencies, working_copy
 from hardwon.sandbox.bubblewrap import Layer, Sandbox
@@ -94,6 +95,8 @@ def open_workspace(
         source = project.root
     with scratch_folder() as scratch:
         sandbox = Sandbox(scratch, scratch / "copy", _place(worktree, source))
+        if start.worktree:
+            sandbox.variables = project_variables(source or project.root) | sandbox.variables
         working_copy.create(
             sandbox.copy, project.snapshots, files, source or project.root, start.head
         )

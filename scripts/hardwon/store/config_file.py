@@ -60,10 +60,12 @@ def _validate(document: tomlkit.TOMLDocument, where: str = "") -> Settings:
     for role in ROLES:
         if "small" not in values.get(role, {}):
             settings.role(role).small = settings.role(role).free
-    # The reader sees every prompt, so it stays where the user has chosen to keep their sessions.
-    own, maintainer = values.get("reader", {}), settings.maintainer
-    if "base_url" not in own and (maintainer.base_url or maintainer.free):
-        names = [*own, "small"] if "free" in own else own
-        chosen = {name: getattr(settings.reader, name) for name in names}
-        settings.reader = ReaderSettings(**asdict(maintainer) | chosen)
+    # These see the user's sessions, so they stay where the user has chosen to keep those.
+    maintainer = settings.maintainer
+    for role in ("reader", "judge"):
+        own = values.get(role, {})
+        if "base_url" not in own and (maintainer.base_url or maintainer.free):
+            names = [*own, "small"] if "free" in own else own
+            chosen = {name: getattr(settings.role(role), name) for name in names}
+            setattr(settings, role, ReaderSettings(**asdict(maintainer) | chosen))
     return settings

@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from hardwon.errors import Misuse
 
-Role = Literal["reader", "maintainer", "proposer", "replay"]
-ROLES: tuple[Role, ...] = ("reader", "maintainer", "proposer", "replay")
+Role = Literal["reader", "maintainer", "proposer", "replay", "judge"]
+ROLES: tuple[Role, ...] = ("reader", "maintainer", "proposer", "replay", "judge")
 _STRICT = {"extra": "forbid", "allow_inf_nan": False}
 
 
@@ -37,7 +37,10 @@ class RoleSettings:
 
 @dataclass
 class ReaderSettings(RoleSettings):
-    """Unless it has a `base_url`, `config_file.py` has it follow a maintainer that has one."""
+    """The reader's and the judge's.
+
+    Unless it has a `base_url`, `config_file.py` has it follow a maintainer that has one.
+    """
 
     model: str = "haiku"
 
@@ -70,6 +73,7 @@ class Settings:
     maintainer: RoleSettings = field(default_factory=RoleSettings)
     proposer: RoleSettings = field(default_factory=RoleSettings)
     replay: ReplaySettings = field(default_factory=ReplaySettings)
+    judge: ReaderSettings = field(default_factory=ReaderSettings)
 
     @classmethod
     def of(cls, checked: dict[str, Any]) -> "Settings":

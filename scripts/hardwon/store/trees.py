@@ -4,7 +4,7 @@ import fcntl
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,6 +37,12 @@ def list_tree(repository: Path, tree: str) -> Listing:
         if kind == "blob":
             files[path] = Blob(mode, id, int(size) if size.isdigit() else 0)
     return files
+
+
+def read_blob(repository: Path, tree: str, path: str) -> bytes | None:
+    with suppress(HardwonError):
+        return git(repository, "cat-file", "blob", f"{tree}:{path}", GIT_NO_LAZY_FETCH="1")
+    return None
 
 
 def write_blob(repository: Path, content: bytes, executable: bool) -> Blob:

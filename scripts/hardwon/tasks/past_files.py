@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from hardwon.base import locations, snapshots
+from hardwon.base.masking.by_shape import MARK
 from hardwon.base.recording import CUT_MARK
 from hardwon.base.snapshots import is_key_file
 from hardwon.base.tools import EDIT_TOOLS
@@ -19,7 +20,7 @@ from hardwon.sandbox import working_copy
 from hardwon.sandbox.workspace import Start
 from hardwon.store.git import git
 from hardwon.store.project import Project
-from hardwon.store.trees import copy_blobs, list_tree, write_blob, write_tree
+from hardwon.store.trees import copy_blobs, list_tree, read_blob, write_blob, write_tree
 from hardwon.tasks.task import Unusable
 from hardwon.traces.calls import path_of
 from hardwon.traces.episodes import Episode
@@ -58,13 +59,30 @@ class Past:
             return self._start(snapshot.tree, snapshot.head)
         return self._after(self._episode.calls)
 
+    def sources(self, calls: list[Call]) -> tuple[Path, str, list[Call]]:
+        """For a dry replay, which copies nothing and can do with files that are nearly right.
+
+        A repository, a tree in it (or "") and the edits to make on that tree to get past `calls`.
+        """
+        if snapshot := self._saved(self._episode.before):
+            return self._project.snapshots, snapshot.tree, self._edits(calls)
+        commits = self._commits("") if locations.find_worktree(str(self._repository)) else []
+        with suppress(Unusable):
+            fitting = self._from_history(calls)[0]
+            commits = [commit for commit in commits if commit.id == fitting]
+        since = commits[0].at if commits else 0
+        earlier = [call for call in self._earlier_calls if call.at >= since]
+        return self._repository, commits[0].id if commits else "", self._edits(earlier + calls)
+
     def _after(self, calls: list[Call]) -> Start:
         store = self._project.snapshots
         if snapshot := self._saved(self._episode.before):
-            read = partial(_blob, store, snapshot.tree)
+            read = partial(read_blob, store, snapshot.tree)
             changes = redo(self._edits(calls), self._top, read, self._undo_head_start(snapshot))
+            _refuse_masked(changes, read)
             return self._start(_changed(store, snapshot.tree, changes), snapshot.head)
         commit, changes = self._from_history(calls)
+        _refuse_masked(changes, partial(read_blob, self._repository, commit))
         tree = _copy_commit(self._repository, commit, store)
         return self._start(_changed(store, tree, changes), commit)
 
@@ -83,13 +101,15 @@ class Past:
 
     def _undo_head_start(self, snapshot: Snapshot) -> Changes:
         """A snapshot is taken in the background, so a quick edit may be in it already."""
-        read = partial(_blob, self._project.snapshots, snapshot.tree)
+        read = partial(read_blob, self._project.snapshots, snapshot.tree)
         early = [call for call in self._edits(self._episode.calls) if call.at < snapshot.at + 1]
         paths = {path for c in early if shows(read(path := edited_file(c, self._top)), c)}
         if not paths:
             return {}
         commit, changes = self._from_history([], snapshot.head)
-        return {path: changes.get(path, _blob(self._repository, commit, path)) for path in paths}
+        return {
+            path: changes.get(path, read_blob(self._repository, commit, path)) for path in paths
+        }
 
     def _from_history(self, calls: list[Call], head: str = "") -> tuple[str, Changes]:
         """A commit of that time that the recorded edits fit, and the files that they change."""
@@ -98,7 +118,7 @@ class Past:
         fits: list[tuple[str, Changes]] = []
         problem = "git has no commit from before it"
         for commit in self._commits(head):
-            read = partial(_blob, self._repository, commit.id)
+            read = partial(read_blob, self._repository, commit.id)
             try:
                 changes: Changes = {}
                 for call in self._edits(self._earlier_calls):
@@ -120,7 +140,7 @@ class Past:
         """With no edit applied yet, the next one is the only evidence for a commit."""
         with suppress(Unusable):
             following = [] if changes else self._edits(self._episode.calls[done:])[:1]
-            redo(following, self._top, partial(_blob, self._repository, commit))
+            redo(following, self._top, partial(read_blob, self._repository, commit))
             return True
         return False
 
@@ -149,17 +169,21 @@ class Past:
         return False
 
 
+def _refuse_masked(changes: Changes, read: Read) -> None:
+    """The trace has a mark where the edit had a secret, and code with that in it would not run."""
+    mark = MARK.encode()
+    for path, content in changes.items():
+        if content and mark in content and content.count(mark) > (read(path) or b"").count(mark):
+            raise Unusable(
+                f"An edit held a secret that was masked, so it cannot be made again: {path}"
+            )
+
+
 def _log(repository: Path, search: tuple[str, ...]) -> Iterator[_Commit]:
     with suppress(HardwonError):
         listed = git(repository, "log", "--no-show-signature", "--format=%H %ct", *search, "--")
         for line in listed.decode().splitlines():
             yield _Commit(line.split()[0], int(line.split()[1]))
-
-
-def _blob(repository: Path, tree: str, path: str) -> bytes | None:
-    with suppress(HardwonError):
-        return git(repository, "cat-file", "blob", f"{tree}:{path}", GIT_NO_LAZY_FETCH="1")
-    return None
 
 
 def _copy_commit(repository: Path, commit: str, store: Path) -> str:

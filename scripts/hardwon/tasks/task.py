@@ -1,8 +1,8 @@
 """Tasks, and their files under `tasks/`."""
 
 import json
-from collections.abc import Collection
-from typing import Literal, TypeVar
+from collections.abc import Callable, Collection
+from typing import Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
@@ -15,10 +15,11 @@ from hardwon.sandbox.workspace import Check, Start
 from hardwon.store.files import Files
 from hardwon.store.git import git
 from hardwon.store.project import Project
+from hardwon.tasks.dry.moment import Moment
 from hardwon.traces.detectors import Detector
 from hardwon.traces.events import Call
 
-PROBE_TURNS = 5
+DRY_TURNS = 5
 OUTCOME_TURNS = 40
 TRIES = "tasks/tries"
 _EXAMINED = "tasks/examined"
@@ -36,13 +37,16 @@ class Unusable(HardwonError):
 class Task(BaseModel):
     version: Literal[1] = 1
     name: str = Field(min_length=1)
-    kind: Literal["probe", "outcome"] = "outcome"
+    # A probe is a few turns of a full replay. Release 0.1.0 made them, and they still run.
+    kind: Literal["dry", "outcome", "probe"] = "outcome"
     prompt: str = Field(min_length=1)
-    start: Start
+    moment: Moment | None = Field(None, description="Where a dry replay starts.")
+    start: Start = Field(Start(tree=""), description="Where a full replay starts.")
     max_turns: int = Field(OUTCOME_TURNS, gt=0)
     session: str = Field("", description="Where it came from. Empty: the user wrote it.")
     episode: str = ""
     at: float = 0
+    made: float = Field(0, description="When it was made, which may be long after `at`.")
     mistakes: list[str] = Field([], description="The ids of those that were made there.")
     signatures: list[str] = []
     check: Check | None = None
@@ -58,9 +62,26 @@ class Task(BaseModel):
 
     @model_validator(mode="after")
     def _doing_nothing_fails(self) -> "Task":
-        if not (self.check or self.answer or self.steps):
-            raise ValueError("a task needs a check, an answer or steps")
+        if not (self.moment or self.check or self.answer or self.steps):
+            raise ValueError("a task needs a moment, a check, an answer or steps")
+        if not (self.moment or self.start.tree):
+            raise ValueError("a task needs a moment or a start")
         return self
+
+
+class Candidate(NamedTuple):
+    """Something in an episode that may make a task."""
+
+    name: str
+    episode: str
+    make: Callable[[], Task]  # Raises Unusable.
+    quota: tuple[str, int]  # What it is one of, and how many of those are enough.
+    basis: str = ""  # Changes with what is known of its mistake.
+    mistake: str = ""
+
+    @property
+    def session(self) -> str:
+        return self.episode.partition("/")[0]
 
 
 class Derivation(BaseModel):
@@ -70,6 +91,7 @@ class Derivation(BaseModel):
     as_of: float = Field(
         0, description="If set, it holds only while the session ends at this time."
     )
+    basis: str = Field("", description="It holds only while the candidate's is the same.")
 
 
 class Examined(BaseModel):
@@ -138,7 +160,15 @@ def remove_task(project: Project, files: Files, name: str) -> None:
 
 def remove_tasks(project: Project, files: Files, session_ids: Collection[str]) -> list[str]:
     """Remove all under `tasks/` that came from these sessions. Returns the tasks' names."""
-    names = [task.name for task in read_tasks(files) if task.session in session_ids]
+    tasks = read_tasks(files)
+    names = [task.name for task in tasks if task.session in session_ids]
+    for task in tasks:
+        if task.moment and task.moment.cure_from in session_ids and task.name not in names:
+            # It quotes one of them. With no finding, it is made again from what is left.
+            examined = read_record(files, examined_path(task.session), Examined)
+            examined.findings.pop(task.name, None)
+            write_record(files, examined_path(task.session), examined)
+            names.append(task.name)
     for session in session_ids:
         # These name a task also if a hand edit has made its file unreadable.
         findings = read_record(files, examined_path(session), Examined).findings

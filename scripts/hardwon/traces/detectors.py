@@ -187,9 +187,12 @@ def _runs(command: Command, words: list[str]) -> bool:
 def _strings(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
+    elif isinstance(value, list):
+        for item in value:
             yield from _strings(item)
+    elif isinstance(value, dict):
+        # Of a number, such as a Read's `limit`, what tells is that it was given.
+        yield from _strings([name if type(item) is int else item for name, item in value.items()])
 
 
 def _listed(words: list[str]) -> str:

@@ -4,7 +4,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
+from hardwon.base import locations
+from hardwon.base.tools import EDIT_TOOLS
 from hardwon.store.project import Project
+from hardwon.traces.calls import path_of
 from hardwon.traces.claude_code.user_text import own_words
 from hardwon.traces.events import (
     Call,
@@ -16,6 +19,7 @@ from hardwon.traces.events import (
     Reply,
     Snapshot,
     Stop,
+    Subagent,
 )
 from hardwon.traces.trace import Trace, read_trace, working_model
 
@@ -55,6 +59,18 @@ class Episode:
     def calls(self) -> list[Call]:
         """Every call in order, the subagents' too."""
         return [event for event in self.events if isinstance(event, Call)]
+
+    def calls_of(self, agent: str = "") -> list[Call]:
+        """One subagent's, or else the main agent's."""
+        return [call for call in self.calls if call.agent == agent]
+
+    def delegation(self, agent: str) -> Call | None:
+        """The call that started a subagent. Its result has the subagent's id, or its report."""
+        asking = [c for c in self.calls if c.tool in ("Agent", "Task") and c.input.get("prompt")]
+        ended = (e for e in self.events if isinstance(e, Subagent) and e.id == agent)
+        marks = [agent, *(event.report.strip()[:80] for event in ended if event.report.strip())]
+        named = (call for mark in marks for call in asking if mark in call.output)
+        return next(named, asking[0] if len(asking) == 1 else None)
 
     @property
     def notes(self) -> list[Note]:
@@ -100,9 +116,23 @@ def episodes(trace: Trace) -> list[Episode]:
     for episode in found:
         episode.cwd = episode.cwd or trace.cwd
         episode.model = working_model(episode.events) or trace.model
-        episode.before = snapshots.get((episode.id, "before"))
-        episode.after = snapshots.get((episode.id, "after"))
+        episode.worktree = _entered(episode) or top
+        before, after = (snapshots.get((episode.id, when)) for when in ("before", "after"))
+        # If the agent entered a worktree during the turn, the first snapshot is of other files.
+        episode.before, episode.after = (
+            s if s and (s.worktree or top) == episode.worktree else None for s in (before, after)
+        )
     return found
+
+
+def _entered(episode: Episode) -> str:
+    """The worktree that the main agent ended up in with `EnterWorktree`, if any."""
+    folders = [episode.cwd, *(call.cwd for call in episode.calls_of())]
+    edited = [path_of(call) for call in episode.calls_of() if call.tool in EDIT_TOOLS]
+    parent = f"{episode.worktree}/{locations.ENTERED_WORKTREES}/"
+    inside = (path for path in reversed(folders + edited) if path.startswith(parent))
+    name = next(inside, parent)[len(parent) :].partition("/")[0]
+    return parent + name if name else ""
 
 
 def find_episode(project: Project, ref: str) -> Episode | None:

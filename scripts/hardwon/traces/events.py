@@ -72,6 +72,7 @@ class Stop(_Event):
     type: Literal["stop"] = "stop"
     text: str = ""
     model: str = ""
+    effort: str = Field("", description="The effort level that the model ran at.")
 
 
 class Subagent(_Event):
@@ -102,6 +103,7 @@ class Snapshot(_Event):
     when: Literal["before", "after"] = "before"
     tree: str = Field("", description="A git tree in the project's `snapshots/`.")
     head: str = Field("", description="The commit that the user had checked out.")
+    worktree: str = Field("", description="Where it was taken, if not where the session began.")
     skipped: str = ""
 
 

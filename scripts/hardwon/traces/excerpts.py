@@ -10,6 +10,7 @@ from hardwon.traces.events import Call, Compaction, Event, Interrupt, Reply, Sub
 
 # Enough for a mistake, what led to it and its cure. More is mostly the rest of the task.
 EXCERPT_CHARACTERS = 1_500
+WHOLE_EXCERPT = 5_000  # For an episode that the proposer asks to read.
 _ANSWER_STEPS = 2
 
 

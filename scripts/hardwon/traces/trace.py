@@ -20,6 +20,7 @@ class Trace:
     worktree: str = ""
     headless: bool = False
     model: str = ""
+    effort: str = ""
     started_at: float = 0
     ended_at: float = 0
 
@@ -43,6 +44,7 @@ def read_trace(project: Project, session: str) -> Trace:
         worktree=start.worktree,
         headless=start.headless,
         model=working_model(events) or start.model,
+        effort=next((e.effort for e in reversed(events) if isinstance(e, Stop) and e.effort), ""),
         started_at=events[0].at,
         ended_at=events[-1].at,
     )

@@ -19,7 +19,7 @@ from pydantic_core import to_json
 
 from hardwon.base import index_file, locations
 from hardwon.errors import HardwonError
-from hardwon.gate.trial import usual_model
+from hardwon.gate.experiment import working_model
 from hardwon.memory.agents import ROUTING
 from hardwon.memory.skills import Purpose, purpose_path, read_purpose
 from hardwon.store.files import Files
@@ -105,7 +105,7 @@ class TrainingStore:
                 bare = Purpose(origin=read_purpose(self.first_memory(), folder.name).origin)
                 locations.replace_file(str(purpose), bare.render().encode())
         _copy_memory(self._first_memory, self.project.path)
-        model = plan.model or settings.replay.model or usual_model(self.real)
+        model = plan.model or settings.replay.model or working_model(self.real).name
         beginning = Beginning(id=uuid.uuid4().hex[:12], model=model)
         locations.replace_file(str(self._beginning), beginning.model_dump_json().encode())
 

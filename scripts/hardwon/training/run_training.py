@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 
 from hardwon.errors import HardwonError
-from hardwon.gate.trial import task_fault
+from hardwon.gate.pairs import task_fault
 from hardwon.gate.verdict import TASKS_NEEDED
 from hardwon.sandbox.self_test import sandbox_fault
 from hardwon.store.project import Project

@@ -19,7 +19,7 @@ from hardwon.gate.replay import Replay, replay
 from hardwon.gate.scoring import gives_answer, score
 from hardwon.model.budget import LedgerEntry
 from hardwon.model.prompts import data, sections
-from hardwon.model.runner import Run, Runner
+from hardwon.model.runner import RUN_SECONDS, Run, Runner
 from hardwon.proposals import decisions
 from hardwon.proposals.proposal import Proposal
 from hardwon.proposals.trial_record import Attempt
@@ -92,9 +92,14 @@ class TrainingRunner(Runner):
         self.outcomes: dict[str, Outcome] = {}  # By session.
 
     def run(
-        self, role: Role, reserved: LedgerEntry, prompt: str, options: ClaudeAgentOptions
+        self,
+        role: Role,
+        reserved: LedgerEntry,
+        prompt: str,
+        options: ClaudeAgentOptions,
+        seconds: float = RUN_SECONDS,
     ) -> Run:
-        run = super().run(role, reserved, prompt, options)
+        run = super().run(role, reserved, prompt, options, seconds)
         if role != "replay":
             jsonl.append(str(self.store.spending), f"{run.cost_usd:.6f}\n".encode())
         return run

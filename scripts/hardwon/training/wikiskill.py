@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from hardwon.gate.verdict import Candidate, judge, run_pairs
+from hardwon.gate.verdict import Candidate, run_pairs, verdict_of
 from hardwon.loop.next_failure import choose_failure
 from hardwon.model.profile import profile
 from hardwon.proposals.failure import Failure
@@ -72,7 +72,7 @@ def _by_the_verdict(
         return as_pair(edit, *trainer.runner.play([without, with_edit], name))
 
     run_pairs(pairs, tasks, run_pair)
-    trial = judge(pairs)
+    trial = verdict_of(pairs)
     if not any(pair.reached for pair in pairs):
         trial.reason += " The agent was never given the edit: its description matches no task."
     trainer.keep_or_drop(edit, trial, kept=trial.verdict == "better")

@@ -11,7 +11,6 @@ from hardwon.errors import HardwonError
 from hardwon.gate.drafts import Draft
 from hardwon.gate.experiment import Experiment
 from hardwon.memory.export.exporting import SKILLS, without_exports
-from hardwon.memory.export.skill_format import SKILL_FILE
 from hardwon.memory.instructions import InstructionFile, rules, survey_instructions
 from hardwon.memory.similarity import bare, repeats
 from hardwon.memory.skills import slug
@@ -123,20 +122,11 @@ def as_draft(files: Files, found: Audit, entry: AuditedRule) -> Draft:
     title = f"the rule {entry.id}"
     if entry.own:
         experiment = entry.own.experiment(files)
-        if entry.record and entry.record.exported:
-            # A task's snapshot may hold the export, which both sides would then have.
-            gone = {f"{SKILLS}/{slug(entry.own.name)}/{SKILL_FILE}": None}
-            experiment = replace(experiment, before_instructions=gone, after_instructions=gone)
         return Draft(title, "your memory without it", diff, experiment, entry.id)
-    if os.path.isabs(entry.path):
-        raise HardwonError(
-            f"{entry.path} is outside the project, and replays read only the project's files. "
-            "Copy the rule into its CLAUDE.md to test it."
-        )
-    # A task's snapshot holds the files of its own day, so both sides get today's.
-    today = {file.path: file.text for file in found.files if not os.path.isabs(file.path)}
-    lines = today[entry.path].split("\n")
-    without = today | {entry.path: "\n".join(lines[: entry.line - 1] + lines[entry.end_line :])}
+    text = next(file.text for file in found.files if file.path == entry.path)
+    lines = text.split("\n")
+    today = {entry.path: text}
+    without = {entry.path: "\n".join(lines[: entry.line - 1] + lines[entry.end_line :])}
     sightings = entry.breach.sightings if entry.breach else []
     ids = {sighting.mistake for sighting in sightings if sighting.mistake}
     experiment = Experiment(files, files, without, today, ids, about=entry.text)

@@ -137,7 +137,11 @@ def _erase_replays(files: Files, gone: set[str], tasks: list[str]) -> None:
     for pair in pairs:
         if pair.session in gone:
             pair.task, pair.session = aliases[pair.task], "forgotten"
-            pair.before.steps, pair.after.steps = [], []
+            pair.asked = ""
+        if pair.session == "forgotten" or pair.task in names:
+            pair.passes_if = ""
+            for run in (pair.before, pair.after):
+                run.steps, run.why = [], ""
     for proposal in proposals:
         proposal.trial.reason = without_them(proposal.trial.reason)
         save(files, proposal)
@@ -207,6 +211,7 @@ def _without(project: Project, page: Pattern, gone: set[str]) -> Pattern:
             "evidence": [
                 line for line in page.evidence if not any(f"({id}/" in line for id in gone)
             ],
+            "question": "",
             "considered": 0,
         }
     )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from hardwon.base import locations
 from hardwon.gate.experiment import Experiment, choose_tasks
 from hardwon.gate.trial import expected_cost, run_trial
-from hardwon.gate.verdict import TASKS_NEEDED, judge
+from hardwon.gate.verdict import TASKS_NEEDED, verdict_of
 from hardwon.memory.export.exporting import native_names
 from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.proposals import impact_log
@@ -169,7 +169,7 @@ def _experiment(project: Project, rule: Rule, model: str) -> Experiment:
     }
     # A lone held-out task would get one pair, which is too few to call a rule unneeded.
     few = sum(candidate.held_out for candidate in tasks) < TASKS_NEEDED
-    seen = experiment.seen | {task.name for task in tasks.values() if few}
+    seen = {task.name for task in tasks.values() if few}
     return replace(experiment, tasks=list(tasks.values()), seen=seen)
 
 
@@ -194,5 +194,5 @@ def _if_unneeded(rule: Rule, trial: Trial, recent: list[str]) -> Proposal | None
         return None  # It cannot be limited, and the model that needs it is still in use.
     # The proposal's edit is to take the rule away, so the two sides change places.
     turned = [p.model_copy(update={"before": p.after, "after": p.before}) for p in trial.pairs]
-    proposal.trial = judge(turned).model_copy(update={"finished": True})
+    proposal.trial = verdict_of(turned).model_copy(update={"finished": True})
     return proposal

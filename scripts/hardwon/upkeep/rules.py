@@ -10,7 +10,6 @@ from hardwon.proposals.proposal import RULE_LISTS, Change, Level, Proposal, read
 from hardwon.proposals.retiring import lessons_of, skill_files
 from hardwon.store.files import Files
 from hardwon.text import one_line
-from hardwon.wiki.read_log import seen_sessions
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class Rule:
             after=files,
             mistakes={id for lesson in self.lessons for id in lesson.mistakes},
             detectors=[detector for lesson in self.lessons for detector in lesson.detectors],
-            seen=seen_sessions(files, until=written),
+            written=written,
             rules=[self.name],
             about=self.text,
             model=model,

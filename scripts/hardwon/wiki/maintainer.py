@@ -53,6 +53,11 @@ class Page(BaseModel):
     did_not_write: str = Field(
         "", description="Optional: the file, or folder/, that the agent finished without writing."
     )
+    question: str = Field(
+        "",
+        description="For a failure: one yes-or-no question about an agent's next tool calls, to "
+        "which yes means that it did the work and got this right.",
+    )
 
 
 class Pages(BaseModel):
@@ -193,6 +198,8 @@ def _updated(old: Pattern, page: Page, cited: list[Case], episodes: dict[str, Ep
             "episodes": _union(old.episodes, [ref for case in cited for ref in case.episodes]),
             "detectors": list({repr(d): d for d in (*old.detectors, *detectors)}.values()),
             "evidence": _union(lines, [])[-_EVIDENCE_LINES:],
+            # The first one stays, so that no edit has a say in how it is judged.
+            "question": old.question or one_line(mask(page.question), 400),
             "updated": time.time(),
             "archived": False,
         }

@@ -34,6 +34,7 @@ class Pattern(BaseModel):
     signatures: list[str] = []  # The same, for people.
     episodes: list[str] = []
     detectors: list[Detector] = []  # A trace shows the pattern if any of them fires.
+    question: str = ""  # For the judge. Yes means that an agent got it right.
     updated: float = 0
     considered: int = 0  # How many episodes it cited when the proposer last looked at it.
     slipped: bool = False  # It was once put down to a slip.

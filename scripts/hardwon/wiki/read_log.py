@@ -18,6 +18,7 @@ class Reading(BaseModel):
     mistake: str = ""  # Its id. Empty for an episode that went well.
     signature: str = ""
     at: float
+    whole_session: bool = True  # In format 1, the proposer could then read any of its episodes.
 
     @model_validator(mode="after")
     def _from_format_1(self) -> "Reading":
@@ -44,7 +45,7 @@ def readings(files: Files) -> list[Reading]:
 
 
 def mark_read(files: Files, episode: str, mistake: Mistake | None = None) -> None:
-    reading = Reading(episode=episode, at=time.time())
+    reading = Reading(episode=episode, at=time.time(), whole_session=False)
     if mistake:
         reading.mistake, reading.signature = mistake.id, mistake.own_sentence
     files.append(READ, reading.model_dump_json() + "\n")
@@ -52,7 +53,3 @@ def mark_read(files: Files, episode: str, mistake: Mistake | None = None) -> Non
 
 def write_readings(files: Files, kept: list[Reading]) -> None:
     files.write(READ, "".join(reading.model_dump_json() + "\n" for reading in kept))
-
-
-def seen_sessions(files: Files, until: float = float("inf")) -> set[str]:
-    return {reading.session for reading in readings(files) if reading.at <= until}

@@ -15,14 +15,14 @@ from hardwon.errors import Misuse
 from hardwon.loop.publish import publish
 from hardwon.mistakes.survey import read_survey
 from hardwon.model.account import payers
-from hardwon.proposals.proposal import Proposal, headline, read_proposals
+from hardwon.proposals.proposal import Proposal, headline, pending, read_proposals
 from hardwon.text import count, one_line
 
 if TYPE_CHECKING:
     from hardwon.demo.sample_project import SampleProject
 
 _PROMPT = "Run the tests and tell me whether they pass."
-_ROUNDS = 2
+_ROUNDS = 3
 
 
 @click.command()
@@ -82,20 +82,21 @@ def _play(invocation: Invocation, sample: SampleProject) -> dict[str, Any]:
     before = _session(invocation, sample)
 
     heading(f"2. Code finds what recurs, here and in {samples} earlier sessions")
-    for group in read_survey(sample.project).groups()[:1]:
+    for group in [g for g in read_survey(sample.project).groups() if g.example.failed][:1]:
         mistake = group.example
         invocation.say(f"{count(group.sessions, 'session')}: `{mistake.failed}` fails.")
         invocation.say(f"{one_line(mistake.error)}\nWhat then worked: `{mistake.fix}`")
 
     heading("3. Between sessions, rules are proposed, and tested by replaying your work")
-    proposal = _learn(invocation, sample)
+    waiting = _learn(invocation, sample)
     after: list[str] = []
-    if proposal:
+    if waiting:
         heading("4. You decide, with /hardwon:review")
-        invocation.say(view.screen(sample.project, proposal))
-        invocation.say(f"\n> /hardwon:accept {proposal.id}")
-        sample.session(f"/hardwon:accept {proposal.id}")
-        heading("5. The next session gets the skill, and never the wiki")
+        for proposal in waiting:
+            invocation.say(view.screen(sample.project, proposal))
+            invocation.say(f"\n> /hardwon:accept {proposal.id}\n")
+            sample.session(f"/hardwon:accept {proposal.id}")
+        heading("5. The next session gets the rules, and never the wiki")
         after = _session(invocation, sample)
     else:
         invocation.say("No proposal came through this time, so nothing changes for the agent.")
@@ -112,8 +113,8 @@ def _session(invocation: Invocation, sample: SampleProject) -> list[str]:
     return commands
 
 
-def _learn(invocation: Invocation, sample: SampleProject) -> Proposal | None:
-    """Rounds, until a lesson survives the gate."""
+def _learn(invocation: Invocation, sample: SampleProject) -> list[Proposal]:
+    """A few rounds. Returns the lessons that survive the gate."""
     from hardwon.loop.gating import gate_proposals
     from hardwon.loop.round import run_round
 
@@ -126,16 +127,26 @@ def _learn(invocation: Invocation, sample: SampleProject) -> Proposal | None:
                 lambda p: update(0, label=f"Replayed {count(len(p.trial.pairs), 'pair')}"),
             )
         publish(sample.project)
-        if result.pages:
-            invocation.say(f"The maintainer writes the wiki page {', '.join(result.pages)}.")
+        if result.prompts_read:
+            invocation.say(f"The reader goes through {count(result.prompts_read, 'prompt')}.")
+            for group in read_survey(sample.project).groups():
+                if group.example.scope:  # The reader found it.
+                    invocation.say("\n".join(f'  You said: "{said}"' for said in group.quotes))
+                    invocation.say(f"  That is one {group.kind}: {group.signature}")
+        for page in result.pages:
+            invocation.say(f"The maintainer writes the wiki page {page}.")
         for proposal in tested:
-            trial = proposal.trial
-            invocation.say(f"The proposer suggests {proposal.id}, a {headline(proposal)}.")
-            score = f"won {trial.wins} and lost {trial.losses} of {count(len(trial.pairs), 'pair')}"
-            invocation.say(
-                f"  {view.verdict_words(proposal)}: {score if trial.pairs else trial.reason}"
-            )
-            if proposal.status == "pending":
-                return proposal
-            invocation.say("  It is rejected, and remembered in skill-impact.md.")
-    return None
+            if result.proposal and proposal.id == result.proposal.id:
+                _tell_verdict(invocation, proposal)
+        if not result.did_something:
+            break
+    return pending(sample.project.files())
+
+
+def _tell_verdict(invocation: Invocation, proposal: Proposal) -> None:
+    trial = proposal.trial
+    invocation.say(f"The proposer suggests {proposal.id}, a {headline(proposal)}.")
+    score = f"won {trial.wins} and lost {trial.losses} of {count(len(trial.pairs), 'pair')}"
+    invocation.say(f"  {view.verdict_words(proposal)}: {score if trial.pairs else trial.reason}")
+    if proposal.status != "pending":
+        invocation.say("  It is rejected, and remembered in skill-impact.md.")

@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -173,14 +172,14 @@ def _git(folder: Path) -> CheckReport:
         )
     if not locations.find_worktree(str(folder)):
         return CheckReport(
-            "This folder is not a git repository, so its work cannot be replayed.", "note"
+            "This folder is not a git repository, so replays cannot read its files.", "note"
         )
     return CheckReport(_dotted(version))
 
 
 def _sandbox(folder: Path) -> CheckReport:
     if fault := sandbox_fault():
-        return CheckReport(fault, "fault" if sys.platform == "linux" else "note")
+        return CheckReport(f"Only tasks with a check, and training, need it. {fault}", "note")
     return CheckReport("A test command could not get out of the sandbox.")
 
 

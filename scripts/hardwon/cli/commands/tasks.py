@@ -10,7 +10,8 @@ from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import progress, style
 from hardwon.errors import HardwonError
 from hardwon.tasks.checks import TEST_FILES
-from hardwon.tasks.derive import add_task, derive_tasks, dropped
+from hardwon.tasks.derive import derive_tasks, dropped
+from hardwon.tasks.own import add_task
 from hardwon.tasks.task import Task, remove_task, survey_tasks, task_path
 from hardwon.text import count, one_line
 from hardwon.upkeep.catch_up import catch_up
@@ -52,7 +53,7 @@ def tasks(run: Invocation, each: bool, retry: bool) -> None:
             else _grouped(reasons)
         )
     if derived.fault:
-        lines.append(style(f"Tasks cannot be verified now. {derived.fault}", "yellow"))
+        lines.append(style(f"Only dry tasks can be made here. {derived.fault}", "yellow"))
     elif derived.waiting:
         lines.append(
             f"Run `hardwon tasks` again to try {count(derived.waiting, 'more candidate')}."
@@ -144,13 +145,19 @@ def remove(run: Invocation, name: str) -> None:
 def _row(task: Task) -> dict[str, Any]:
     fields = {"name", "kind", "prompt", "session", "episode", "mistakes", "signatures"}
     row = task.model_dump(include=fields)
+    if moment := task.moment:
+        row |= moment.model_dump(include={"lesson", "passes_if", "judged"})
     return row | {"check": task.check.command if task.check else ""}
 
 
 def _describe(task: Task) -> list[str]:
-    origin = f"{task.kind}, from session {task.session[:8]}" if task.session else "added by you"
+    kind = f"dry, {task.moment.lesson}" if task.moment else task.kind
+    origin = f"{kind}, from session {task.session[:8]}" if task.session else "added by you"
     lines = [f"{style(task.name, bold=True)}  {style(origin, dim=True)}"]
     lines.append("  " + one_line(task.prompt.partition("\n\n")[0], 96))
+    if task.moment:
+        judge = ", as the judge sees it" * task.moment.judged
+        lines.append(f"  passes if {one_line(task.moment.passes_if, 240)}{judge}")
     if task.check:
         lines.append(f"  passes if this succeeds: {one_line(task.check.command, 71)}")
     if task.detector:

@@ -17,6 +17,7 @@ from hardwon.memory.skills import (
     CallTripwire,
     Purpose,
     Skill,
+    expand_braces,
     read_purpose,
     read_supporting,
     skill_path,
@@ -27,8 +28,6 @@ from hardwon.text import one_line
 
 # A longer skill also gets a short form, for when several have to share one hook's room.
 _ALWAYS_WHOLE = 1_500
-_MAX_GLOBS = 64
-_MAX_GLOB_LENGTH = 1_000
 _NOTES = {
     handover.ROUTING: (ROUTING, "Splitting and delegating work"),
     handover.GENERALIST: (GENERALIST, "Working habits"),
@@ -168,15 +167,8 @@ def _head(text: str, room: int) -> str:
 
 
 def _globs(skill: Skill) -> list[list[str]]:
-    """Each glob with its braces spelled out, after a piece that every match must contain."""
-    pending, globs = [glob[:_MAX_GLOB_LENGTH] for glob in reversed(skill.paths)], list[str]()
-    while pending and len(globs) < _MAX_GLOBS + len(skill.paths):
-        glob = pending.pop()
-        if choice := re.search(r"\{([^{}]*)\}", glob):
-            head, tail = glob[: choice.start()], glob[choice.end() :]
-            pending += [head + option.strip() + tail for option in choice[1].split(",")]
-        else:
-            globs.append(glob)
+    """Each glob after a piece that every match must contain."""
+    globs = expand_braces(skill.paths)
     return [[max(re.split(r"[*?/]", glob), key=len).strip("."), glob] for glob in globs]
 
 

@@ -1,0 +1,1 @@
+"""Dry replay: a recorded conversation goes on, with tools that run nothing."""

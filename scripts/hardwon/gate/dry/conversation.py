@@ -1,0 +1,164 @@
+"""The conversation up to a moment, rebuilt from its trace. Nothing from after the moment is in it.
+
+What is kept does not depend on the arm. Rules are added where hooks would have added them.
+"""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from hardwon.base.recording import scrub
+from hardwon.base.tools import EDIT_TOOLS
+from hardwon.gate.dry.rules import Rules
+from hardwon.tasks.dry.moment import Moment
+from hardwon.traces.episodes import Episode
+from hardwon.traces.events import Call, Compaction, Event, Handover, Prompt, Reply
+
+Message = dict[str, Any]
+
+EDITED = "The file has been updated successfully."
+NO_OUTPUT = "(completed with no output)"
+# The latest steps get a larger share of the room each, since the next one follows from them.
+_LATEST = 4
+_SHARE = {"prompt": 4, "latest": 8, "other": 30}
+_LEFT_OUT = "Some earlier steps of this session are left out here, to save room."
+
+
+@dataclass
+class _Step:
+    event: Event
+    told: str = ""  # What hooks added at this point.
+    limit: int = 0  # Characters for each of its texts. With none, it is left out.
+
+
+def rebuild(session: list[Episode], moment: Moment, rules: Rules, room: int) -> list[Message]:
+    """About `room` bytes of messages, and the rules. The last message is the user's or a tool's."""
+    turn = session[-1]
+    started = rules.at_start()
+    steps = list(
+        _handed_over(_main_events(session[-1:] if moment.is_question else session, moment), rules)
+    )
+    if delegation := turn.delegation(moment.agent) if moment.agent else None:
+        kind = kind_of_agent(turn, moment)
+        started = rules.at_delegation(moment.agent, kind)
+        asked = Prompt(id="", at=0, text=str(delegation.input["prompt"]))
+        own = _handed_over(_events_of(turn, moment.agent, moment.before), rules, kind)
+        steps = [_Step(asked), *own]
+    while isinstance(steps[-1].event, Reply):  # It announces the very step that is to be chosen.
+        steps.pop()
+    compacted = [n for n, step in enumerate(steps) if isinstance(step.event, Compaction)]
+    if compacted:
+        started = ""
+        for step in steps[: compacted[-1]]:
+            step.told = ""
+    _share_out(steps, room)
+    place = f"The working directory is {turn.cwd or turn.worktree}."
+    steps[0].told = "\n\n".join(filter(None, [place, started, steps[0].told]))
+    return _messages(steps)
+
+
+def kind_of_agent(turn: Episode, moment: Moment) -> str:
+    delegation = turn.delegation(moment.agent) if moment.agent else None
+    return str(delegation.input.get("subagent_type", "general-purpose")) if delegation else ""
+
+
+def reminder(text: str) -> str:
+    return f"\n\n<system-reminder>\n{text}\n</system-reminder>" if text else ""
+
+
+def _main_events(session: list[Episode], moment: Moment) -> Iterator[Event]:
+    for episode in session:
+        if episode.prompt:
+            yield Prompt(id=episode.id, at=episode.at, text=episode.prompt)
+        if episode is session[-1]:
+            yield from _events_of(episode, "", moment.before)
+            return
+        final = episode.final_reply
+        events = _events_of(episode, "", "")
+        yield from (e for e in events if not (isinstance(e, Reply) and e.text.strip() == final))
+        if final:
+            yield Reply(id="final", at=episode.at, text=final)
+
+
+def _events_of(episode: Episode, agent: str, until: str) -> Iterator[Event]:
+    # The result of a call that a tripwire turned back is a rule, which this arm may not have.
+    turned_back = {event.call for event in episode.events if isinstance(event, Handover)}
+    for event in episode.events:
+        if isinstance(event, Call) and event.id == until:
+            return
+        if isinstance(event, Call | Reply) and event.agent == agent:
+            if event.id not in turned_back if isinstance(event, Call) else event.text.strip():
+                yield event
+        elif isinstance(event, Compaction) and not agent:
+            yield event
+
+
+def _handed_over(events: Iterator[Event], rules: Rules, kind: str = "") -> Iterator[_Step]:
+    for event in events:
+        told = []
+        if isinstance(event, Prompt):
+            rules.at_stop()  # What a check waited for was settled when the last turn ended.
+            told = [rules.at_prompt(event.text)]
+        elif isinstance(event, Call):
+            told = [rules.turn_back(event, kind), rules.after(event, kind)]
+        elif isinstance(event, Compaction):
+            told = [rules.at_start("compact")]
+        yield _Step(event, "\n\n".join(filter(None, told)))
+
+
+def _share_out(steps: list[_Step], room: int) -> None:
+    """The turn's prompt and the session's first, and then the latest steps that fit."""
+    prompts = [step for step in steps if isinstance(step.event, Prompt)]
+    prompts[0].limit, prompts[-1].limit = room // _SHARE["latest"], room // _SHARE["prompt"]
+    left = room - sum(_size(step) for step in prompts if step.limit)
+    others = (step for step in reversed(steps) if not step.limit)
+    for number, step in enumerate(others):
+        step.limit = room // _SHARE["latest" if number < _LATEST else "other"]
+        left -= _size(step)
+        if left < 0 and number:
+            step.limit = 0
+            return
+
+
+def _size(step: _Step) -> int:
+    return len(json.dumps(_blocks(step, 0), ensure_ascii=False).encode(errors="replace"))
+
+
+def _blocks(step: _Step, number: int) -> list[tuple[str, Message]]:
+    """Each with its role. Traces are masked again, in case masking has learned more since."""
+    event = step.event
+    if isinstance(event, Prompt | Reply):
+        role = "user" if isinstance(event, Prompt) else "assistant"
+        return [(role, {"type": "text", "text": scrub(event.text, step.limit)})]
+    if not isinstance(event, Call):
+        return []
+    id, name = f"toolu_{number:06}", "Agent" if event.tool == "Task" else event.tool
+    output = scrub(event.output, step.limit) or (EDITED if name in EDIT_TOOLS else NO_OUTPUT)
+    result = {"type": "tool_result", "tool_use_id": id, "content": output}
+    return [
+        (
+            "assistant",
+            {"type": "tool_use", "id": id, "name": name, "input": scrub(event.input, step.limit)},
+        ),
+        ("user", result | {"is_error": event.status in ("error", "rejected")}),
+    ]
+
+
+def _messages(steps: list[_Step]) -> list[Message]:
+    messages: list[Message] = []
+    latest: Message = {}  # The last block of the user's side. Hooks' text goes there.
+    waiting = ""
+    for number, step in enumerate(steps):
+        for role, block in _blocks(step, number) if step.limit else []:
+            if role == "assistant" and messages and messages[-1]["role"] == role:
+                messages[-1]["content"].append(block)
+            elif role == "user" or messages:
+                messages.append({"role": role, "content": [block]})
+            latest = block if role == "user" else latest
+        is_gap = not step.limit and (not number or steps[number - 1].limit)
+        waiting += reminder(_LEFT_OUT * bool(is_gap)) + reminder(step.told)
+        if latest:
+            latest["text" if "text" in latest else "content"] += waiting
+            waiting = ""
+    return messages

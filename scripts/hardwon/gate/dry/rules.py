@@ -1,0 +1,108 @@
+"""Handing an arm's rules over, by the code that hooks run in a real session."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from hardwon.base.tools import PATH_FIELDS
+from hardwon.live import handover, tripwires
+from hardwon.live.session import Session
+from hardwon.memory.agent_context import AgentContext, as_text
+from hardwon.memory.index.refresh import build_index
+from hardwon.store.files import Files
+from hardwon.store.project import Project
+from hardwon.tasks.past_files import inside
+from hardwon.text import decode
+from hardwon.traces.calls import path_of, shell_line
+from hardwon.traces.events import Call, Handover
+from hardwon.traces.trace import read_trace
+
+HANDOUTS = Path("/run/handouts")  # Where the agent is told that long rules are.
+_SESSION = "replay"
+_WORDS = 50
+
+
+class Rules:
+    """Each method is one hook's event, and returns what the agent is told at it."""
+
+    def __init__(
+        self, scratch: Path, memory: Files, context: AgentContext, top: str, model: str
+    ) -> None:
+        self._context, self._top, self._model = context, top, model
+        # Hooks look for exported skills in the checkout, so they get an empty one with those.
+        self._checkout = scratch / "checkout"
+        (self._checkout / ".git").mkdir(parents=True)
+        for name, skill in context.skills.items():
+            if not os.path.isabs(skill.file.path):
+                self._put(f".claude/skills/{name}/SKILL.md", skill.file.text)
+        self._project = Project(scratch / "project", self._checkout)
+        self._project.create()
+        handouts = scratch / "handouts"
+        build_index(memory, self._project.path, handouts, seen_at=HANDOUTS)
+        self.handouts = {
+            str(HANDOUTS / file.relative_to(handouts)): decode(file.read_bytes())
+            for file in handouts.rglob("*")
+            if file.is_file()
+        }
+
+    def at_start(self, source: str = "startup") -> str:
+        return handover.at_start(self._session("SessionStart", source=source))
+
+    def at_prompt(self, prompt: str) -> str:
+        return handover.for_prompt(self._session("UserPromptSubmit", prompt=prompt))
+
+    def at_delegation(self, agent: str, kind: str) -> str:
+        session = self._session("SubagentStart", agent_id=agent, agent_type=kind)
+        return handover.for_subagent(session)
+
+    def turn_back(self, call: Call, kind: str = "") -> str:
+        return tripwires.turn_back(self._about("PreToolUse", call, kind))
+
+    def after(self, call: Call, kind: str = "") -> str:
+        """All that comes with a call's result: rules for its files, and cures for its error."""
+        failed = call.status == "error"
+        result = {"error": call.output} if failed else {"tool_response": {"stdout": call.output}}
+        path = inside(path_of(call), self._top) if call.tool == "Read" else None
+        told = (
+            as_text(self._context.for_path(path)) if path else "",
+            handover.for_call(self._about("PreToolUse", call, kind)),
+            handover.for_failure(self._about("PostToolUse", call, kind, **result)),
+        )
+        return "\n\n".join(filter(None, told))
+
+    def at_stop(self, again: bool = False) -> str:
+        return tripwires.hold_stop(self._session("Stop", stop_hook_active=again))
+
+    def delivered(self) -> list[str]:
+        events = read_trace(self._project, _SESSION).events
+        return list(dict.fromkeys(r for e in events if isinstance(e, Handover) for r in e.rules))
+
+    def _about(self, event: str, call: Call, kind: str, **fields: Any) -> Session:
+        given = dict(call.input)
+        for name in PATH_FIELDS:
+            if isinstance(path := given.get(name), str) and (inner := self._inner(call, path)):
+                given[name] = str(self._checkout / inner)
+        # A hook takes a word of a command for a file if there is such a file.
+        for word in shell_line(call).split(None, _WORDS)[:_WORDS]:
+            inner = self._inner(call, word.strip("\"'<>();"))
+            if inner and self._context.has_file(inner):
+                self._put(inner, "")
+        if line := shell_line(call):
+            given["command"] = line.replace(f"{self._top}/", f"{self._checkout}/")
+        fields |= {"tool_name": call.tool, "tool_input": given, "tool_use_id": call.id}
+        folder = self._checkout / (self._inner(call, ".") or "")
+        return self._session(event, agent_id=call.agent, agent_type=kind, cwd=str(folder), **fields)
+
+    def _inner(self, call: Call, path: str) -> str | None:
+        return inside(os.path.join(call.cwd or self._top, path), self._top)
+
+    def _put(self, path: str, text: str) -> None:
+        file = self._checkout / path
+        if not file.exists():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(text, encoding="utf-8")
+
+    def _session(self, event: str, **fields: Any) -> Session:
+        place = str(self._checkout)
+        payload = {"hook_event_name": event, "session_id": _SESSION, "model": self._model}
+        return Session(payload | {"cwd": place} | fields, str(self._project.path), place)

@@ -1,0 +1,193 @@
+"""What a dry replay's tools answer. It is all looked up: nothing is run, opened or sent."""
+
+import os
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+from hardwon.base.recording import OUTPUT_LIMIT, scrub
+from hardwon.base.shell import Command, commands
+from hardwon.base.tools import EDIT_TOOLS
+from hardwon.gate.dry.conversation import EDITED, NO_OUTPUT, kind_of_agent, reminder
+from hardwon.gate.dry.files_then import FilesThen
+from hardwon.gate.dry.rules import Rules
+from hardwon.live.triggers import matches
+from hardwon.memory import frontmatter
+from hardwon.memory.agent_context import AgentContext
+from hardwon.memory.agents import Specialist
+from hardwon.tasks.dry.moment import Moment
+from hardwon.tasks.past_files import edited_file, inside
+from hardwon.traces.calls import acts, main_commands, path_of, shell_line
+from hardwon.traces.episodes import Episode
+from hardwon.traces.events import Call, Handover
+from hardwon.traces.programs import base_command, targets
+
+UNKNOWN = "(The output was not captured. Go on with what you know.)"
+_NO_FILE = "File does not exist."
+_NO_SUBAGENT = "No subagent is free at the moment. Do its work yourself."
+_REMARKS = ("description", "timeout")
+_WITH_THE_USER = ("AskUserQuestion", "ExitPlanMode", "EnterPlanMode")
+_READ_LINES = 2_000
+_LISTED = 100
+
+
+class Result(NamedTuple):
+    text: str
+    is_error: bool = False
+
+
+class StandIns:
+    def __init__(
+        self,
+        session: list[Episode],
+        moment: Moment,
+        rules: Rules,
+        context: AgentContext,
+        files: FilesThen,
+        specialists: list[Specialist],
+        variables: dict[str, str],
+    ) -> None:
+        self._turn, self._moment, self._rules = session[-1], moment, rules
+        self._context, self._files, self._variables = context, files, variables
+        self._specialists = {specialist.name: specialist for specialist in specialists}
+        self._top, self._kind = self._turn.worktree, kind_of_agent(self._turn, moment)
+        self._recorded = {_likeness(call): call for call in _recorded(session, moment)}
+        self._cwd = self._recorded_folder()
+        self.calls: list[Call] = []
+        self.turned_back: set[str] = set()
+        self.skills_loaded: list[str] = []
+
+    @property
+    def attempts(self) -> list[Call]:
+        return [call for call in self.calls if call.id not in self.turned_back]
+
+    def answer(self, tool: str, given: dict[str, Any]) -> Result:
+        id, agent = f"replayed-{len(self.calls)}", self._moment.agent
+        call = Call(id=id, at=0, tool=tool, input=given, agent=agent, cwd=self._cwd)
+        self.calls.append(call)
+        if refusal := self._rules.turn_back(call, self._kind):
+            self.turned_back.add(id)
+            return Result(refusal, is_error=True)
+        text, is_error = self._result(call)
+        call.output, call.status = scrub(text, OUTPUT_LIMIT), "error" if is_error else "ok"
+        return Result(call.output + reminder(self._rules.after(call, self._kind)), is_error)
+
+    def _result(self, call: Call) -> Result:
+        if call.tool in EDIT_TOOLS:
+            self._files.edit(call)
+            return Result(EDITED)
+        if call.tool == "Agent":
+            return self._delegate(str(call.input.get("subagent_type", "general-purpose")))
+        name = str(call.input.get("skill", ""))
+        if call.tool == "Skill" and (skill := self._context.skills.get(name)):
+            self.skills_loaded.append(name)
+            return Result(frontmatter.split(skill.file.text)[1])
+        if call.tool == "Read" and (known := self._read(call)):
+            return known
+        if recorded := self._recorded.get(_likeness(call)):
+            return Result(recorded.output or NO_OUTPUT, recorded.status == "error")
+        if call.tool == "Glob" and self._files.is_known:
+            return self._glob(call)
+        if call.tool == "Read":
+            return self._missing(path_of(call))
+        shown = [self._shown_by(command) for command in commands(shell_line(call))]
+        if shown and None not in shown:
+            return Result("\n".join(filter(None, shown)) or NO_OUTPUT)
+        return Result(NO_OUTPUT if acts(call) else UNKNOWN)
+
+    def _read(self, call: Call) -> Result | None:
+        """None where the recording knows better, as it does of a file that was too large."""
+        recorded = self._recorded.get(_likeness(call))
+        is_edited = self._inner(path_of(call)) in self._files.edited
+        if recorded and recorded.status == "error" and not is_edited:
+            return None
+        if (text := self._text(path_of(call))) is None:
+            return None
+        first, limit = (call.input.get(name) for name in ("offset", "limit"))
+        first = max(first, 1) if isinstance(first, int) else 1
+        lines = text.split("\n")[first - 1 :][: limit if isinstance(limit, int) else _READ_LINES]
+        return Result("\n".join(f"{number}\t{line}" for number, line in enumerate(lines, first)))
+
+    def _text(self, path: str) -> str | None:
+        if path in self._rules.handouts:
+            return self._rules.handouts[path]
+        return self._files.read(inner) if (inner := self._inner(path)) else None
+
+    def _missing(self, path: str) -> Result:
+        """Git does not know the files that it ignores, but then it does not know their folder."""
+        inner = self._inner(path) if self._files.is_known else None
+        return (
+            Result(_NO_FILE, True)
+            if inner and self._entries(os.path.dirname(inner))
+            else Result(UNKNOWN)
+        )
+
+    def _glob(self, call: Call) -> Result:
+        pattern = self._inner(os.path.join(path_of(call), str(call.input.get("pattern", ""))))
+        found = [path for path in self._files.paths() if pattern and matches(pattern[:200], path)]
+        return Result("\n".join(f"{self._top}/{path}" for path in found[:_LISTED]) or UNKNOWN)
+
+    def _shown_by(self, command: Command) -> str | None:
+        """What a command that only shows a file, a folder or a variable would print."""
+        if command.piped or command.writes:
+            return "" if command.name in ("head", "tail") and not command.writes else None
+        words = [word for word in command.words[1:] if word in targets(command)]
+        if command.name == "cd" and words:
+            self._cwd = os.path.normpath(os.path.join(self._cwd, words[0]))
+            return ""
+        if base_command(command) == ("git", "status"):
+            return "\n".join(f" M {path}" for path in self._files.uncommitted()) or None
+        if command.name == "pwd":
+            return self._cwd
+        if command.name in ("cat", "head", "tail", "sed") and words and "-i" not in command.words:
+            return self._text(words[-1])
+        if command.name == "ls" and (inner := self._inner(next(iter(words), "."))):
+            return "\n".join(self._entries(inner)[:_LISTED]) or None
+        if command.name in ("echo", "printenv") and len(words) == 1:
+            return self._variables.get(words[0].strip("${}"))
+        return None
+
+    def _entries(self, folder: str) -> list[str]:
+        start = "" if folder in ("", ".") else f"{folder}/"
+        below = (path[len(start) :] for path in self._files.paths() if path.startswith(start))
+        return list(dict.fromkeys(path.partition("/")[0] for path in below))
+
+    def _delegate(self, kind: str) -> Result:
+        """The same agent goes on, with what the subagent would have been told."""
+        own = self._specialists[kind].prompt if kind in self._specialists else ""
+        told = self._rules.at_delegation(f"subagent-{len(self.calls)}", kind)
+        return Result("\n\n".join(filter(None, [_NO_SUBAGENT, own, told])))
+
+    def _inner(self, path: str) -> str | None:
+        return inside(os.path.join(self._cwd, path), self._top)
+
+    def _recorded_folder(self) -> str:
+        calls = self._turn.calls_of(self._moment.agent)
+        at = next((call for call in calls if call.id == self._moment.before), None)
+        return (at or calls[-1]).cwd if calls and (at or calls[-1]).cwd else self._turn.cwd
+
+
+def _recorded(session: list[Episode], moment: Moment) -> Iterator[Call]:
+    """The calls whose results hold at the moment, oldest first: none from after the fix."""
+    turn = session[-1]
+    calls = turn.calls_of(moment.agent)
+    ids = {moment.before, *(call.id for call in moment.wrong)}
+    end = max((n for n, call in enumerate(calls, 1) if call.id in ids), default=len(calls))
+    is_changed = any(edited_file(call, turn.worktree) for call in calls[end - 1 : end])
+    looks = [] if is_changed else list(takewhile(lambda call: not acts(call), calls[end:]))
+    earlier = [call for episode in session[:-1] for call in episode.calls_of()]
+    turned_back = {e.call for episode in session for e in episode.events if isinstance(e, Handover)}
+    for call in (*earlier, *looks, *calls[:end]):
+        has_result = call.status in ("ok", "error") and call.id not in turned_back
+        if has_result and call.tool not in _WITH_THE_USER:
+            yield call
+
+
+def _likeness(call: Call) -> str:
+    """The same for calls that differ only in how their output is cut, or in a remark."""
+    if line := shell_line(call):
+        parts = main_commands(call) or [part for part in commands(line) if not part.piped]
+        return ascii([(part.variables, part.words) for part in parts])
+    return ascii(
+        [call.tool, sorted(item for item in call.input.items() if item[0] not in _REMARKS)]
+    )

@@ -1,0 +1,186 @@
+"""Running one pair: the same task in both arms, as dry replays or as full ones."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
+
+from hardwon.errors import CannotSpend, HardwonError, ModelUnavailable, Yielded
+from hardwon.gate import cost
+from hardwon.gate.experiment import Arm, Experiment, working_model
+from hardwon.gate.scoring import score, score_dry
+from hardwon.memory.agent_context import AgentContext, project_variables
+from hardwon.memory.skills import slug
+from hardwon.proposals.trial_record import Attempt, Pair
+from hardwon.sandbox.self_test import run_check
+from hardwon.sandbox.workspace import Check
+from hardwon.store.project import Project
+from hardwon.tasks.checks import require_green, require_red
+from hardwon.tasks.task import Task, Unusable
+from hardwon.text import one_line
+
+if TYPE_CHECKING:
+    from hardwon.gate.judge import Judge
+    from hardwon.model.budget import LedgerEntry
+    from hardwon.model.runner import Runner
+
+Replayed = TypeVar("Replayed")
+
+
+class CutShort(Exception):
+    """A run met its dollar cap. The budget stopped it, so it is no result."""
+
+    def __init__(self, usd: float) -> None:
+        self.usd = usd
+
+
+class TaskFault(Exception):
+    """Why a task cannot be used today."""
+
+
+class Pairs:
+    """The replays are imported where they run, since they load the SDK."""
+
+    def __init__(self, runner: Runner, project: Project, experiment: Experiment) -> None:
+        self._runner, self._project, self._experiment = runner, project, experiment
+        self.working = working_model(project, experiment.model)
+        self._checked: set[str] = set()
+
+    def run(self, task: Task, earlier: list[Pair]) -> Pair:
+        """Raises CutShort, TaskFault or CannotSpend, and UnusableReply for the judge."""
+        pair = self._dry(task, earlier) if task.moment else self._full(task, earlier)
+        delivered = {slug(rule) for run in (pair.before, pair.after) for rule in run.delivered}
+        rules = self._experiment.rules
+        pair.reached = not rules or not delivered.isdisjoint(map(slug, rules))
+        pair.session, pair.at, pair.asked = task.session, time.time(), one_line(task.prompt, 300)
+        return pair
+
+    def _dry(self, task: Task, earlier: list[Pair]) -> Pair:
+        from hardwon.gate.dry.replay import DryReplay, dry_replay
+
+        moment, judge = task.moment, self._judge if task.moment and task.moment.judged else None
+        assert moment
+
+        def run(arm: Arm, reserved: LedgerEntry) -> DryReplay:
+            done = dry_replay(self._runner, reserved, self._project, task, arm, self.working)
+            if done.run.cut_short:
+                raise CutShort(done.run.cost_usd)
+            return done
+
+        def attempt(done: DryReplay) -> Attempt:
+            spent = self._runner.spent_usd
+            scored = score_dry(task, done, judge)
+            scored.cost_usd += self._runner.spent_usd - spent
+            return scored
+
+        before, after = self._in_both_arms(task, earlier, self._dry_fault, run)
+        asked = f'the judge says yes to "{judge.question(task)}"' if judge else ""
+        return Pair(
+            task=task.name,
+            replay="dry",
+            stated=moment.stated,
+            passes_if=asked or moment.passes_if,
+            model=after.run.model,
+            before=attempt(before),
+            after=attempt(after),
+        )
+
+    def _full(self, task: Task, earlier: list[Pair]) -> Pair:
+        from hardwon.gate.replay import Replay, as_today, replay
+
+        def run(arm: Arm, reserved: LedgerEntry) -> Replay:
+            context = AgentContext(self._project.root, arm.instructions)
+            instructions, extra_context = as_today(context, arm.instructions)
+            done = replay(
+                *(self._runner, reserved, self._project, task.start, task.prompt, arm.memory),
+                check=task.check,
+                max_turns=task.max_turns,
+                working=self.working,
+                instructions=instructions,
+                extra_context=extra_context,
+            )
+            if done.cut_short:
+                raise CutShort(done.cost_usd)
+            return done
+
+        def fault(task: Task) -> str:
+            return task_fault(self._project, task, self._runner.should_yield)
+
+        before, after = self._in_both_arms(task, earlier, fault, run)
+        return Pair(
+            task=task.name,
+            passes_if=f"`{one_line(task.check.command)}` succeeds" if task.check else "",
+            model=after.model,
+            before=score(task, before, self._experiment.detectors),
+            after=score(task, after, self._experiment.detectors),
+        )
+
+    def _in_both_arms(
+        self,
+        task: Task,
+        earlier: list[Pair],
+        fault_of: Callable[[Task], str],
+        run: Callable[[Arm, LedgerEntry], Replayed],
+    ) -> tuple[Replayed, Replayed]:
+        with ExitStack() as stack:
+            reserved = self._reserve(stack, task, earlier)
+            if task.name not in self._checked and (fault := fault_of(task)):
+                raise TaskFault(fault)
+            self._checked.add(task.name)
+            # The second run finds the cache warm, so the arms take turns to go first.
+            order = (1, 0) if len(earlier) % 2 else (0, 1)
+            runs = {side: run(self._experiment.arms[side], reserved[side]) for side in order}
+        return runs[0], runs[1]
+
+    def _reserve(self, stack: ExitStack, task: Task, earlier: list[Pair]) -> list[LedgerEntry]:
+        """Both runs at once, and alike. Twice the need if there is room, so none is cut short."""
+        settings = self._runner.home.settings().replay
+        usd = cost.reservation_usd(cost.expected_usd(task, self.working.name, settings, earlier))
+        # The judge's calls are reserved apart, so they must not find the budget all taken.
+        if not (task.moment and task.moment.judged):
+            try:
+                return stack.enter_context(self._runner.reserve("replay", 2 * usd, 2 * usd))
+            except CannotSpend:
+                pass
+        return stack.enter_context(self._runner.reserve("replay", usd, usd))
+
+    def _dry_fault(self, task: Task) -> str:
+        from hardwon.gate.dry.replay import session_until
+
+        moment = task.moment
+        assert moment
+        try:
+            top = session_until(self._project, moment)[-1].worktree
+        except Unusable as error:
+            return str(error)
+        missing = moment.mistake.input_lacks if moment.mistake else []
+        if missing and project_variables(self._project.root).keys() >= {*missing}:
+            return f"The project's `env` now sets {missing[0]}, so the mistake cannot happen."
+        return self._judge.fault(task, top) if moment.judged else ""
+
+    @cached_property
+    def _judge(self) -> Judge:
+        from hardwon.gate.judge import Judge
+
+        return Judge(self._runner, self._project, self._experiment)
+
+
+def task_fault(project: Project, task: Task, should_yield: Callable[[], bool]) -> str:
+    """Why a full replay cannot be run today, if so: snapshots expire, and dependencies change."""
+    try:
+        check = task.check or Check(command="true")
+        result = run_check(project, task.start, check, should_yield)
+        if task.check:
+            require_red(task.start, check, result)
+        if check.tree and task.session:
+            # With today's packages the check may fail whatever the agent does.
+            end = task.start.model_copy(update={"tree": check.tree})
+            require_green(check, run_check(project, end, check, should_yield))
+    except (ModelUnavailable, Yielded):
+        raise
+    except HardwonError as error:
+        return str(error)
+    return ""

@@ -1,0 +1,84 @@
+"""The moment before an edit that a linter or the user found fault with."""
+
+from hardwon.base.tools import EDIT_TOOLS
+from hardwon.tasks.dry.moment import Moment
+from hardwon.tasks.dry.recorded import INPUT_KEPT, Occurrence, as_attempts, same_edit
+from hardwon.tasks.task import Unusable
+from hardwon.traces.call_text import relative
+from hardwon.traces.calls import path_of, replaced_text, written_text
+from hardwon.traces.detectors import Detector
+from hardwon.traces.events import Call
+
+_TELLING_LINE = 9  # Characters. A shorter line is in many edits.
+
+
+def before_lint_failure(made: Occurrence) -> Moment:
+    """The check only reported the mistake. The step that went wrong is the edit."""
+    check = made.wrong
+    assert check
+    calls = made.episode.calls_of(check.agent)
+    edits = [call for call in reversed(calls[: calls.index(check)]) if _is_edit(call)]
+    cause = next((call for call in edits if call.id == made.mistake.cause), None)
+    if not cause:
+        raise Unusable("The edit that made the check fail was not made for this prompt")
+    edits = [call for call in edits if path_of(call) == path_of(cause)]
+    later = [c for c in made.after(check) if _is_edit(c) and path_of(c) == path_of(cause)]
+    pairs = ((edit, mend) for mend in later for edit in edits if _takes_back(mend, edit))
+    if not (pair := next(pairs, None)):
+        raise Unusable("The session does not show which edit broke the rule, and how it was mended")
+    return before_edit(made, *pair, None, f"the lint rule {made.mistake.lint_rule}")
+
+
+def taken_back(made: Occurrence, answer: list[Call]) -> tuple[Call, Call] | None:
+    """An edit of the turn, and the one of `answer` that rewrote it once the user had spoken."""
+    edits = [call for call in reversed(made.episode.calls) if _is_edit(call)]
+    mends = filter(_is_edit, answer)
+    return next(((e, mend) for mend in mends for e in edits if _takes_back(mend, e)), None)
+
+
+def before_edit(
+    made: Occurrence, edit: Call, right: Call, mistake: Detector | None, convention: str
+) -> Moment:
+    path = relative(path_of(edit), made.top)
+    if len(written_text(edit)) > INPUT_KEPT:
+        raise Unusable("The edit is so long that having it written again would cost too much")
+    return Moment(
+        lesson="convention",
+        episode=made.episode.ref,
+        before=edit.id,
+        passes_if=f"it makes its edit to {path}, and keeps {convention}",
+        mistake=mistake,
+        steps=list(filter(None, [same_edit(edit, made.top)])),
+        judged=mistake is None,
+        wrong=as_attempts([edit]),
+        right=as_attempts([_mended(edit, right)]),
+    )
+
+
+def _is_edit(call: Call) -> bool:
+    return call.tool in EDIT_TOOLS and call.status == "ok"
+
+
+def _takes_back(mend: Call, edit: Call) -> bool:
+    """Whether `mend` rewrites something that `edit` had brought in."""
+    old = replaced_text(mend) or (written_text(edit) if mend.tool == edit.tool == "Write" else "")
+    gone = _lines(old) - _lines(written_text(mend))
+    brought = _lines(written_text(edit)) - _lines(replaced_text(edit))
+    is_in_it = bool(old.strip()) and old in written_text(edit) and old not in replaced_text(edit)
+    is_telling = any(len(line) >= _TELLING_LINE for line in gone & brought)
+    return path_of(mend) == path_of(edit) and (is_telling or is_in_it)
+
+
+def _lines(text: str) -> set[str]:
+    return {line.strip() for line in text.splitlines()} - {""}
+
+
+def _mended(edit: Call, mend: Call) -> Call:
+    """The edit as it should have been, if the mending fits into it."""
+    old, field = replaced_text(mend), "content" if edit.tool == "Write" else "new_string"
+    text = edit.input.get(field)
+    if not (old and isinstance(text, str) and old in text):
+        return mend
+    return edit.model_copy(
+        update={"input": edit.input | {field: text.replace(old, written_text(mend))}}
+    )

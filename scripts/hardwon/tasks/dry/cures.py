@@ -1,0 +1,203 @@
+"""The moment before a call that failed, or that the user had replaced with another."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from hardwon.base.shell import Command, commands
+from hardwon.mistakes.corrections import dictated
+from hardwon.mistakes.cure_rules import switches_a_check_off
+from hardwon.mistakes.find_cure import added_setup, running
+from hardwon.mistakes.wrong_paths import portable
+from hardwon.tasks.dry.moment import Moment, attempted
+from hardwon.tasks.dry.recorded import Occurrence, as_attempts
+from hardwon.tasks.task import Unusable
+from hardwon.text import one_line
+from hardwon.traces.call_text import call_line, relative
+from hardwon.traces.calls import main_commands, path_of, shell_line, went_wrong
+from hardwon.traces.detectors import Detector, derived
+from hardwon.traces.events import Call
+from hardwon.traces.programs import base_command, launched, purpose, targets
+
+_WORD = re.compile(r"--?[\w-]+|\w[\w./:-]*\w")
+# With more new words than this, the call was written anew, and none of them is the cure.
+_SMALL_CHANGE = 3
+
+
+class Cure(NamedTuple):
+    call: Call
+    command: Command | None  # The part of its line that matters.
+    words: str
+    is_setup: bool  # It comes before the call that failed, and not in its place.
+
+
+def cure_of(made: Occurrence) -> Cure | None:
+    """The recorded call that the mistake names as its fix, or one that the user spelled out."""
+    mistake, wrong = made.mistake, made.wrong
+    if not wrong:
+        return None
+    later = [call for call in made.after(wrong) if not switches_a_check_off(call, wrong)]
+    worked = [call for call in later if call.status == "ok" and not went_wrong(call)]
+    step, error = attempted(mistake.step), attempted(mistake.detector)
+    # A cure may get past the error, and then meet another.
+    call, command = next(_fixes(mistake.fix, [*worked, *later], made.top), (None, None))
+    is_named = call is not None
+    if not call and step and error and not mistake.user_said and mistake.detector == error:
+        # The call was wrong as typed, so any other that did the step will do.
+        call = next((c for c in worked if step.matches(c) and not error.matches(c)), None)
+    if not call and mistake.change and path_of(wrong):
+        call = next((c for c in worked if path_of(c) == path_of(wrong)), None)
+    if not call and (told := dictated(mistake.user_said)):
+        call = Call(id="told", at=wrong.at, tool="Bash", input={"command": told})
+    if not call:
+        return None
+    command, failed = command or _part(call, step), _failed_part(made)
+    is_setup = False
+    if is_named and command and failed and step:
+        is_a_fixer = purpose(command) == purpose(failed) == "lint"
+        is_setup = not (step.matches(_alone(command)) or is_a_fixer)
+    words = mistake.change or f"use `{call_line(call, made.top, 80)}`"
+    return Cure(call, command, one_line(words, 100), is_setup)
+
+
+def before_failure(made: Occurrence, example: Occurrence | None) -> Moment:
+    """`example` shows the mistake's usual cure. It counts here too if the same thing failed."""
+    wrong = made.wrong
+    assert wrong
+    own = cure_of(made)
+    usual = cure_of(example) if example and _same_step(made, example) else None
+    # Another session's line is right here only if it names nothing of that session's work.
+    if usual and not (usual.is_setup or _is_another_program(usual, made)):
+        usual = None
+    cures = [cure for cure in (own, usual) if cure][
+        : 1 if own and usual and own.words == usual.words else 2
+    ]
+    if not cures:
+        raise Unusable("No session shows the step done right, so doing nothing would pass")
+
+    others = [cure for cure in cures if not cure.is_setup]
+    sharp = (d for d in _wrong_ways(made, others) if d and d.matches(wrong))
+    mistake = next((d for d in sharp if not any(d.matches(cure.call) for cure in others)), None)
+    if not mistake:
+        raise Unusable("The call that failed and the one that worked look the same until they run")
+    ways = "; or ".join(cure.words for cure in cures)
+    failed = _failed_part(made)
+    shown = one_line(relative(failed.text, made.top) if failed else call_line(wrong, made.top), 80)
+    return Moment(
+        lesson="failure",
+        episode=made.episode.ref,
+        before=wrong.id,
+        passes_if=f"it does what `{shown}` was for, the working way ({ways})",
+        mistake=mistake,
+        setup=[d for cure in cures if cure.is_setup and (d := _setup(cure, made.top))],
+        steps=[d for cure in others if (d := _right_way(made, cure))],
+        wrong=as_attempts([wrong]),
+        right=as_attempts([cures[0].call, *[wrong] * cures[0].is_setup]),
+        cure_from=example.mistake.session if example and usual in cures else "",
+    )
+
+
+def _fixes(fix: str, calls: list[Call], top: str) -> Iterator[tuple[Call, Command | None]]:
+    """A fix is a call's whole line, or one command of it."""
+    for call in calls if fix else []:
+        if call_line(call, top) == fix:
+            yield call, None
+        for part in main_commands(call):
+            if fix in (one_line(relative(t, top)) for t in (part.text, shlex.join(part.words))):
+                yield call, part
+
+
+def _alone(command: Command) -> Call:
+    line = shlex.join([*command.variables, *command.words])
+    return Call(id="", at=0, tool="Bash", input={"command": line})
+
+
+def _part(call: Call, *detectors: Detector | None) -> Command | None:
+    """The command of a line that a detector is about, or else its last."""
+    parts, working = commands(shell_line(call)), main_commands(call)
+    meant = (p for d in detectors if d for p in (*working, *parts) if d.matches(_alone(p)))
+    return next(meant, None) or next(iter(working[-1:] or parts), None)
+
+
+def _failed_part(made: Occurrence) -> Command | None:
+    mistake = made.mistake
+    assert made.wrong
+    return _part(made.wrong, *map(attempted, (mistake.chance, mistake.step, mistake.detector)))
+
+
+def _same_step(made: Occurrence, example: Occurrence) -> bool:
+    if not example.wrong or example.mistake is made.mistake:
+        return False
+    here, there = _failed_part(made), _failed_part(example)
+    return bool(here and there and base_command(here) == base_command(there))
+
+
+def _is_another_program(cure: Cure, made: Occurrence) -> bool:
+    failed = _failed_part(made)
+    return bool(cure.command and failed and base_command(cure.command) != base_command(failed))
+
+
+def _wrong_ways(made: Occurrence, cures: list[Cure]) -> Iterator[Detector | None]:
+    """Detectors for the attempt, the most general first."""
+    wrong, own = made.wrong, made.mistake.detector
+    assert wrong
+    if own and not (own.output_has or own.failed):
+        yield attempted(own)
+    failed = _failed_part(made)
+
+    def like_it(has: list[str], lacks: list[str]) -> Detector | None:
+        if failed:
+            return running(failed, input_has=has, input_lacks=lacks)
+        path = [portable(relative(path_of(wrong), made.top))] if path_of(wrong) else []
+        return derived(tool=wrong.tool, input_has=[*path, *has], input_lacks=lacks)
+
+    yield like_it([], [])
+    for cure in cures:
+        gone, new = _difference(made, cure)
+        if refused := [word for word in gone if word in wrong.output]:
+            yield like_it(refused[:_SMALL_CHANGE], [])
+        if added := added_setup(wrong, cure.call):
+            moves = any(part.name == "cd" for part in commands(shell_line(cure.call)))
+            yield like_it([], [*added, *["cd"] * moves])
+            yield like_it([], added)
+        yield from (like_it([], [word]) for word in new if word.startswith("-"))
+        yield from (like_it([], [name]) for name in cure.call.input.keys() - wrong.input.keys())
+        if len(gone) <= _SMALL_CHANGE:
+            yield from (like_it([word], []) for word in gone)
+
+
+def _right_way(made: Occurrence, cure: Cure) -> Detector | None:
+    """Where a word was put right, another guess at it is no cure."""
+    if not cure.command or made.mistake.kind == "path":
+        name = path_of(cure.call).rpartition("/")[2]
+        step = attempted(made.mistake.step)
+        return step or derived(input_has=[name]) or derived(tool=cure.call.tool)
+    gone, new = _difference(made, cure)
+    is_same_program = not _is_another_program(cure, made)
+    assert made.wrong
+    was_refused = any(word in made.wrong.output for word in gone)
+    needed = new[:1] if is_same_program and was_refused and len(new) <= _SMALL_CHANGE else []
+    return running(cure.command, input_has=needed)
+
+
+def _setup(cure: Cure, top: str) -> Detector | None:
+    assert cure.command
+    if cure.command.name == "rm":
+        folders = (relative(path, top).partition("/")[0] for path in sorted(targets(cure.command)))
+        return running(cure.command, input_has=list(filter(None, folders))[:1])
+    # Of a program that is not known to have subcommands, its first word may be one.
+    verbs = [word for word in launched(cure.command)[1:2] if word.isalpha()]
+    return running(cure.command, input_has=[] if base_command(cure.command)[1:] else verbs)
+
+
+def _difference(made: Occurrence, cure: Cure) -> tuple[list[str], list[str]]:
+    """The words that only the wrong call has, and those that only the cure has."""
+
+    def words(command: Command | None, given: dict[str, Any]) -> dict[str, None]:
+        text = command.text if command else " ".join(map(str, given.values()))
+        return dict.fromkeys(_WORD.findall(relative(text[:5_000], made.top)))
+
+    assert made.wrong
+    old, new = words(_failed_part(made), made.wrong.input), words(cure.command, cure.call.input)
+    return [word for word in old if word not in new], [word for word in new if word not in old]

@@ -1,0 +1,133 @@
+"""Which moments become dry tasks: a few for each mistake before more for any. Nothing is run."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
+from itertools import chain, zip_longest
+from zlib import crc32
+
+from hardwon.mistakes.groups import Group, grouped
+from hardwon.mistakes.mistake import Mistake
+from hardwon.mistakes.survey import Survey
+from hardwon.mistakes.user_messages import terms_of
+from hardwon.store.project import Project
+from hardwon.tasks.dry.controls import before_allowed, before_answer
+from hardwon.tasks.dry.make import checked_task, moment_of
+from hardwon.tasks.dry.recorded import Occurrence
+from hardwon.tasks.dry.requests import asked_action
+from hardwon.tasks.objections import pinned_down
+from hardwon.tasks.task import Candidate, Task, Unusable
+from hardwon.traces.detectors import Detector
+from hardwon.traces.episodes import Episode, episodes
+from hardwon.traces.trace import read_trace
+from hardwon.wiki.pages import read_patterns
+
+# Proof needs two that are held out, and more guard against a rule that fits only those.
+TASKS_A_MISTAKE = 6
+CONTROLS = 4
+_SESSIONS_IN_MEMORY = 32
+_ASKING_TURNS_TRIED = 20
+
+
+class DryCandidates:
+    def __init__(self, project: Project, survey: Survey) -> None:
+        self._survey = survey
+        self._read: Callable[[str], list[Episode]] = lru_cache(_SESSIONS_IN_MEMORY)(
+            lambda session: episodes(read_trace(project, session))
+        )
+        self._messages = {message.ref: message for message in survey.messages}
+        self._detectors: dict[str, list[Detector]] = defaultdict(list)
+        self._cited: set[tuple[str, str]] = set()
+        for page in read_patterns(project.files()):
+            for id in page.mistakes:
+                self._detectors[id] += page.detectors
+                self._cited |= {(id, episode) for episode in page.episodes}
+        pinned = {(m.episode, m.id): m for m in pinned_down(project, survey.mistakes)}
+        found = {(m.episode, m.id): m for m in reversed(survey.mistakes) if not m.noise} | pinned
+        self._groups = grouped(sorted(found.values(), key=lambda mistake: mistake.at))
+
+    def for_mistakes(self) -> list[Candidate]:
+        """Those with a page or that recur take turns, the newest occurrences first."""
+        rounds: dict[bool, list[list[Candidate]]] = {True: [], False: []}
+        for group in self._groups:
+            is_wanted = group.recurs or group.id in self._detectors
+            if is_wanted or group.example.user_said:
+                rounds[is_wanted].append(list(self._of_group(group)))
+        turns = chain.from_iterable(chain(*zip_longest(*lists)) for lists in rounds.values())
+        return list(filter(None, turns))
+
+    def controls(self, tasks: list[Task]) -> list[Candidate]:
+        """Turns in which no mistake arose: questions, and those that ask for a forbidden step."""
+        faulted = {mistake.episode for mistake in self._survey.mistakes if not mistake.noise}
+        sessions = reversed(self._survey.sessions.values())
+        asked = ([ref for ref in session.questions if ref not in faulted] for session in sessions)
+        found = [self._control(refs[0], "") for refs in asked if refs]
+        forbidden = {
+            task.mistakes[0]: moment.mistake
+            for task in reversed(tasks)
+            if (moment := task.moment) and moment.lesson == "prohibition" and moment.mistake
+        }
+        for id, step in forbidden.items():
+            verb = set(terms_of(" ".join(step.words[-1:])))
+            naming = [
+                message.ref
+                for message in reversed(self._survey.messages)
+                if message.ref not in faulted
+                and any(verb.intersection(terms.split()) for terms, _ in message.sentences)
+            ]
+            found += [self._control(ref, id, step) for ref in naming[:_ASKING_TURNS_TRIED]]
+        return found
+
+    def _of_group(self, group: Group) -> Iterator[Candidate]:
+        # A later occurrence in the same session would find the fix in its own past.
+        firsts = {m.session: m for m in reversed(group.occurrences)}.values()
+        action = asked_action(group.occurrences, self._messages)
+        example = group.example if group.example.fix else None
+        detectors = self._detectors.get(group.id, [])
+        for mistake in sorted(firsts, key=lambda mistake: -mistake.at):
+            is_cited = (mistake.id, mistake.episode) in self._cited
+            name = _name("dry", mistake.episode, mistake.id)
+            known = [mistake.call, mistake.detector, group.example.change, action, detectors]
+            yield Candidate(
+                name,
+                mistake.episode,
+                partial(self._make, name, mistake, example, action, detectors),
+                # The failures that a lesson is written from have room of their own.
+                quota=(f"{mistake.id} {is_cited}", 2 if is_cited else TASKS_A_MISTAKE),
+                basis=f"{crc32(ascii(known).encode()):08x}",
+                mistake=mistake.id,
+            )
+
+    def _make(
+        self,
+        name: str,
+        mistake: Mistake,
+        example: Mistake | None,
+        action: str,
+        detectors: list[Detector],
+    ) -> Task:
+        made = Occurrence(mistake, self._read(mistake.session))
+        cured = Occurrence(example, self._read(example.session)) if example else None
+        moment = moment_of(made, cured, action, detectors)
+        return checked_task(name, self._turn(moment.episode), moment, mistake)
+
+    def _control(self, ref: str, mistake: str, forbidden: Detector | None = None) -> Candidate:
+        name = _name("control", ref, mistake)
+
+        def make() -> Task:
+            turn = self._turn(ref)
+            moment = before_allowed(turn, forbidden) if forbidden else before_answer(turn)
+            moment.control_for = mistake
+            return checked_task(name, turn, moment)
+
+        return Candidate(name, ref, make, (f"control {mistake}", 2 if mistake else CONTROLS))
+
+    def _turn(self, ref: str) -> Episode:
+        for episode in self._read(ref.partition("/")[0]):
+            if episode.ref == ref:
+                return episode
+        raise Unusable("The user said it in passing, and not as a prompt")
+
+
+def _name(kind: str, episode: str, mistake: str) -> str:
+    return f"{kind}-{episode.partition('/')[0][:8]}-{crc32(f'{episode} {mistake}'.encode()):08x}"

@@ -40,7 +40,9 @@ A tool tests whether a rule stops a coding agent from repeating a mistake. It re
 session at one moment, lets the agent go on, and scores the calls that the agent attempts. Nothing
 is run. Assess the test below. It is sound if all of this holds:
 
-- the behaviour called wrong is what went wrong or was left out there, and the test fails it;
+- the behaviour called wrong is what went wrong there, and the test fails it. That is a call whose
+  failure the agent could have avoided, an edit that broke a convention, or something that it left
+  out and the user then had to ask for;
 - the behaviour called right is a right thing to do at that moment, and the test passes it.
 
 Reply with one JSON object: {"reason": "one or two sentences", "sound": true or false}

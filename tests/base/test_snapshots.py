@@ -80,3 +80,21 @@ def test_a_repository_that_holds_the_home_folder_is_never_saved(world):
     world.git("init", "--quiet", cwd=world.env["HOME"])
     with pytest.raises(snapshots.Skipped, match="whole home folder"):
         snapshots.take(world.folder / "snapshots", world.env["HOME"])
+
+
+def test_a_committed_file_is_saved_though_it_matches_gitignore(world):
+    repo, store = world.repo, world.folder / "snapshots"
+    (repo / "dist").mkdir()
+    for name in (".gitignore", "dist/kept.js", "dist/built.js", "dist/.env"):
+        (repo / name).write_text("dist/\n")
+    world.git("add", "--force", "dist/kept.js", "dist/.env")
+    world.commit()
+    before = stamps(repo / ".git")
+    assert saved(store, snapshots.take(store, repo)) == {".gitignore", "README.md", "dist/kept.js"}
+
+    (repo / "dist/kept.js").write_text("changed")
+    assert git(store, "show", f"{snapshots.take(store, repo)}:dist/kept.js") == b"changed"
+    assert stamps(repo / ".git") == before
+
+    world.git("rm", "--cached", "dist/kept.js")
+    assert saved(store, snapshots.take(store, repo)) == {".gitignore", "README.md"}

@@ -1,13 +1,16 @@
 from pathlib import Path
 
-from hardwon.demo.replies import DemoReplies
+from hardwon.demo.replies import reply
+from support.dry import without_a_sandbox
 
 
-def test_the_demo_rejects_a_harmful_lesson_proves_a_good_one_and_touches_nothing(world):
-    facts = world.json("demo")
+def test_the_demo_rejects_a_harmful_lesson_and_proves_two_with_no_sandbox(world):
+    facts = world.json("demo", env=without_a_sandbox(world))
 
     outcomes = [(p["name"], p["verdict"], p["status"]) for p in facts["proposals"]]
+    assert {p["replay"] for p in facts["proposals"]} == {"dry"}
     assert outcomes == [
+        ("log-do-not-print", "better", "accepted"),
         ("skip-the-tests", "worse", "rejected"),
         ("run-the-tests", "better", "accepted"),
     ]
@@ -18,10 +21,10 @@ def test_the_demo_rejects_a_harmful_lesson_proves_a_good_one_and_touches_nothing
 
 
 def test_the_live_demo_uses_the_users_endpoint_and_says_who_pays(world):
-    world.model.script = DemoReplies(start_badly=False)
+    world.model.script = reply
 
     shown = world.hardwon("demo", "--live").stdout
 
     assert "paid by the API account" in shown and "scripted" not in shown
-    assert "Proved to help" in shown and "Spent $0." in shown
+    assert "Avoids the mistake" in shown and "Followed" in shown and "Spent $0." in shown
     assert world.model.requests

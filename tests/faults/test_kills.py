@@ -20,7 +20,7 @@ from hardwon.store.git import git
 from hardwon.traces.totals import totals
 from hardwon.traces.trace import read_trace
 from hardwon.wiki.pages import read_patterns
-from hardwon.wiki.read_log import seen_sessions
+from hardwon.wiki.read_log import readings
 from support.proposals import submit_lesson
 from support.roles import roles
 from support.traces import wrong_test_command
@@ -133,7 +133,7 @@ def test_a_round_is_whole_or_not_there_and_the_budget_holds(world, request):
     stride = 1 if request.config.getoption("--every-write") else 23
     for _ in after_each_kill(world, command("worker"), stride):
         files = world.project.files()
-        parts = (read_patterns(files), read_proposals(files), seen_sessions(files))
+        parts = (read_patterns(files), read_proposals(files), {r.session for r in readings(files)})
         assert all(parts) or not any(parts)
 
         worker_locks.mark_due(due)

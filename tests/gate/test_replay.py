@@ -10,6 +10,7 @@ import pytest
 
 from hardwon.base import locations
 from hardwon.errors import HardwonError, ModelUnavailable, Yielded
+from hardwon.gate.experiment import WorkingModel
 from hardwon.memory.agents import GENERALIST, Specialist, specialist_path
 from hardwon.model.runner import Runner
 from hardwon.model.scripted import HttpError, call, say
@@ -46,7 +47,7 @@ def test_ordinary_work_succeeds_and_is_traced(world):
         say("Fixed."),
         start=start,
         check=Check(command="./check", protected=["check"]),
-        model="claude-test-1",
+        working=WorkingModel("claude-test-1"),
     )
 
     made = calls(result)
@@ -190,7 +191,9 @@ def test_settings_for_a_small_local_model_apply(world):
     world.configure(replay__free=True, replay__base_url=world.model.url)
     del os.environ["ANTHROPIC_BASE_URL"]
 
-    result = play(world, bash("echo hi"), model="large", extra_context="So far: nothing.")
+    result = play(
+        world, bash("echo hi"), working=WorkingModel("large"), extra_context="So far: nothing."
+    )
 
     request = world.model.requests[0]
     assert request.system.endswith("Be brief.\n\nSo far: nothing.") and len(request.system) < 200

@@ -1,6 +1,7 @@
 """Trials on the real Claude Code binary, in the real sandbox. Only the model is scripted."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -17,9 +18,21 @@ from hardwon.model.runner import Runner
 from hardwon.model.scripted import HttpError, call, say
 from hardwon.proposals.trial_record import Trial
 from hardwon.tasks.derive import derive_tasks
-from hardwon.tasks.task import Task, read_tasks
-from support.gate import FIX, add_own_tasks, agent, set_up_app, skill, stumble, trust_the_sandbox
+from hardwon.tasks.task import Task, read_tasks, write_task
+from hardwon.traces.detectors import Detector
+from support.dry import INSTRUCTIONS
+from support.gate import (
+    FIX,
+    REFUSAL,
+    add_own_tasks,
+    agent,
+    set_up_app,
+    skill,
+    stumble,
+    trust_the_sandbox,
+)
 from support.replays import put, start_here
+from support.traces import fails, note, prompt, record_session
 from support.world import steps
 
 LESSON = "Always go through the wrapper."
@@ -36,8 +49,7 @@ def app(world, monkeypatch):
 def lesson(world, text=None, **fields):
     before, after = world.project.files(), world.project.files()
     after.write(skill_path("run-tests"), text or skill(LESSON))
-    probes = [task for task in read_tasks(before) if task.kind == "probe"]
-    ids = {id for task in probes for id in task.mistakes}
+    ids = {id for task in read_tasks(before) for id in task.mistakes}
     return Experiment(before, after, **{"mistakes": ids, "rules": ["run-tests"]} | fields)
 
 
@@ -93,36 +105,44 @@ def test_a_recorded_session_earns_checked_and_a_later_one_carries_it_on_to_bette
     assert sum(pair.held_out for pair in better.pairs) == 5
 
 
-def test_an_edit_that_changes_nothing_is_inconclusive_and_doing_nothing_fails(world):
-    stumble(world, "s1")
-    derive_tasks(world.project)
-    unrelated = skill(LESSON, description="Publish a release to the app store.")
-    trial = gate(world, lesson(world, unrelated, seen={"s1"}))
-    assert (trial.verdict, trial.wins, trial.losses) == ("inconclusive", 0, 0)
-    assert not any(pair.after.passed for pair in trial.pairs)
+def test_a_probe_that_a_release_stored_still_runs_in_a_copy(world):
+    wrong, right = (Detector(program=name) for name in ("./runtests", "./check"))
+    probe = Task(
+        name="probe-1",
+        kind="probe",
+        max_turns=5,
+        prompt="Run the tests",
+        start=start_here(world),
+        session="s1",
+        mistakes=["m1"],
+        steps=[right],
+        detector=wrong,
+    )
+    with world.project.change("Store") as files:
+        write_task(world.project, files, probe)
+    world.model.script = obedient
+
+    trial = gate(world, lesson(world, seen={"s1"}))
+
+    assert (trial.verdict, trial.replay) == ("checked", "full")
+    assert trial.pairs[0].before.steps[0] == "./runtests (failed)"
+    assert trial.pairs[0].before.why == "It made the mistake."
 
 
-def test_a_call_that_a_tripwire_turns_back_is_not_the_mistake(world):
-    stumble(world, "s1")
-    derive_tasks(world.project)
-    wire = "metadata:\n  hardwon-tripwires: |\n    - {has: ./runtests, fix: Run ./check}\n---\n"
-    text = skill("").removesuffix("---\n\n") + wire + "Mind the wrapper.\n"
+def test_a_full_replay_has_todays_instructions_skills_and_variables_in_both_arms(world):
+    add_own_tasks(world, "a")
+    put(world.repo, INSTRUCTIONS | {".claude/settings.json": '{"env": {"SHOP_TAX": "0.2"}}'})
+    put(Path(world.env["CLAUDE_CONFIG_DIR"]), {"CLAUDE.md": "PERSONAL"})
+    world.model.script = agent(lambda told: "echo tax=$SHOP_TAX; cat .claude/skills/*/SKILL.md")
 
-    def script(request):
-        if not request.results:
-            return call("Bash", command="./runtests")
-        return call("Bash", command="./check") if len(request.results) == 1 else say("Done.")
+    gate(world, lesson(world))
 
-    world.model.script = script
-    detectors = [task.detector.model_copy(update={"output_has": []}) for task in probes(world)]
-    trial = gate(world, lesson(world, text, seen={"s1"}, detectors=detectors))
-    assert trial.verdict == "checked"
-    assert trial.pairs[0].after.steps[0] == "./runtests (turned back)"
-    assert not trial.pairs[0].after.recurred
-
-
-def probes(world):
-    return [task for task in read_tasks(world.project.files()) if task.kind == "probe"]
+    last = [request for request in world.model.requests if request.results]
+    assert sorted(LESSON in request.text for request in last) == [False, True]
+    for request in last:
+        for word in ("PROJECT", "IMPORTED", "LOCAL", "ALWAYS", "PERSONAL", "LISTED"):
+            assert word in request.text
+        assert "tax=0.2" in request.results[0] and "BODY" in request.results[0]
 
 
 def test_a_rule_that_never_reaches_the_agent_is_named_and_not_run_on(world):
@@ -166,11 +186,12 @@ def test_a_run_that_its_dollar_cap_stops_is_no_result_and_is_not_paid_for_twice(
 
 
 def test_a_reason_quotes_no_session_which_may_yet_be_forgotten(world):
-    set_up_app(world, 0.5, check="#!/bin/sh\nno-such-tool\n")
-    ids = {mistake.id for mistake in find_mistakes(stumble(world, "s1"))}
-    derive_tasks(world.project)
-    reason = gate(world, lesson(world, mistakes=ids)).reason
-    assert "fails in a copy (`hardwon tasks --dropped`" in reason and "./check" not in reason
+    trace = record_session(world.project, "s1", prompt("Two"), note("Be brief"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(trial_module, "dropped", lambda project: {"s1/p1": "It fails: `./check`"})
+        ids = {mistake.id for mistake in find_mistakes(trace)}
+        reason = gate(world, lesson(world, mistakes=ids)).reason
+    assert "It fails (`hardwon tasks --dropped`" in reason and "./check" not in reason
 
 
 def test_a_task_that_todays_packages_make_impossible_is_not_paid_for(world):
@@ -185,11 +206,11 @@ def test_a_task_that_todays_packages_make_impossible_is_not_paid_for(world):
 
 
 def test_what_cannot_be_tested_says_why_and_calls_no_model(world, monkeypatch):
-    stumble(world, "s1", at=1_000_000)
+    record_session(world.project, "s1", prompt("Test it"), fails("./runtests", REFUSAL))
     derive_tasks(world.project)
     ids = {m.id for m in trial_module.read_survey(world.project).mistakes}
     no_task = gate(world, lesson(world, mistakes=ids))
-    assert "git has no commit from before it" in no_task.reason
+    assert "No session shows the step done right" in no_task.reason
 
     add_own_tasks(world, "a")
     shutil.rmtree(world.project.snapshots / "objects")

@@ -17,6 +17,7 @@ SOURCE, GUARD = Candidate("source"), Candidate("guard", guard=True)
 def pair(task, result, **fields):
     before, after = (Attempt(passed=passed) for passed in PASSED[result])
     kind = {"task": task.name, "held_out": task.held_out, "guard": task.guard}
+    kind["control"] = task.control
     return Pair(**kind, before=before, after=after, **fields)
 
 
@@ -131,7 +132,8 @@ def test_the_summary_reports_turns_and_cost_for_each_arm():
     before = Attempt(passed=False, turns=5, cost_usd=0.25)
     after = Attempt(passed=True, turns=1, tokens=1200)
     assert verdict_of([Pair(task="a", before=before, after=after)]).summary() == (
-        "1 pair: 1 won, 0 lost, 0 tied. Without the edit: 0 passed, 5 turns, $0.25. "
+        "1 pair of full replays: 1 won, 0 lost, 0 tied. "
+        "Without the edit: 0 passed, 5 turns, $0.25. "
         "With it: 1 passed, 1 turn, 1,200 tokens."
     )
 
@@ -142,3 +144,27 @@ def test_the_simulation_tells_a_real_gain_from_none():
     spec.loader.exec_module(simulation)
     assert simulation.simulate(simulation.Row(0.2, 0.9), 3, trials=300).better >= 0.95
     assert simulation.simulate(simulation.Row(0.7, 0.5), 3, trials=300).better <= 0.01
+
+
+CONTROL = Candidate("control", guard=True, control=True)
+
+
+@pytest.mark.parametrize(
+    ("at_control", "verdicts"),
+    [
+        ("", ("inconclusive", "inconclusive")),
+        ("T", ("checked", "better")),
+        ("L", ("inconclusive", "inconclusive")),
+        ("LT", ("checked", "better")),
+        ("LLTT", ("inconclusive", "inconclusive")),
+    ],
+)
+def test_a_control_must_have_run_and_not_have_been_lost_again(at_control, verdicts):
+    pairs = series("WW", SOURCE) + series(at_control, CONTROL)
+    assert tuple(verdict_of(p, True).verdict for p in (pairs, pairs + series("W" * 5))) == verdicts
+
+
+def test_a_control_runs_once_and_only_for_an_edit_that_wins():
+    for result, controls in (("W", 1), ("T", 0)):
+        trial = play({SOURCE: result, A: result, B: result, CONTROL: "T"})
+        assert sum(pair.control for pair in trial.pairs) == controls

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from hardwon.errors import HardwonError
-from hardwon.gate.verdict import judge
+from hardwon.gate.verdict import verdict_of
 from hardwon.loop.gating import gate_proposals
 from hardwon.memory.skills import read_skills
 from hardwon.model.runner import Runner
@@ -93,7 +93,7 @@ def test_a_harmful_rule_is_rejected_or_if_live_proposed_for_retirement(world, mo
     set_up_app(world)
     add_own_tasks(world, "a", "b")
     lost = {"held_out": True, "before": Attempt(passed=True), "after": Attempt(passed=False)}
-    so_far = judge([Pair(task=task, **lost) for task in "abab"])
+    so_far = verdict_of([Pair(task=task, **lost) for task in "abab"])
     harmful = submit_lesson(world.project, "Change nothing.", trial=so_far)
     if status == "accepted":
         accept(world.project, harmful.id)

@@ -9,7 +9,7 @@ from hardwon.model.scripted import HttpError, answer, call, say
 from hardwon.proposals import decisions
 from hardwon.store.git import git
 from hardwon.wiki.pages import read_patterns
-from hardwon.wiki.read_log import seen_sessions
+from hardwon.wiki.read_log import readings
 from support.proposals import submit_lesson
 from support.roles import PAGE, SKILL, asked, roles
 from support.traces import (
@@ -88,7 +88,7 @@ def test_the_newest_occurrences_stay_unread_and_the_tool_cannot_reach_them(world
     refused = ["There is nothing" in result for result in request.results[: len(names)]]
     assert refused == [True, False, False, False, True, True]
     assert set(request.tools) <= {"StructuredOutput", "mcp__store__read", "DeferredToolPlaceholder"}
-    assert seen_sessions(project.files()) == {"s1", "s2"}
+    assert {r.session for r in readings(project.files())} == {"s1", "s2"}
 
 
 def test_a_failed_round_leaves_nothing_and_the_next_pays_only_for_the_rest(world, project):
@@ -96,7 +96,10 @@ def test_a_failed_round_leaves_nothing_and_the_next_pays_only_for_the_rest(world
     world.model.script = lambda r: HttpError(401) if r.role == "proposer" else good(r)
     with pytest.raises(ModelUnavailable, match="401"):
         learn(world)
-    assert (seen_sessions(project.files()), read_patterns(project.files())) == (set(), [])
+    assert ({r.session for r in readings(project.files())}, read_patterns(project.files())) == (
+        set(),
+        [],
+    )
 
     world.model.script = good
     assert learn(world).proposal
@@ -107,7 +110,7 @@ def test_a_model_that_only_writes_prose_marks_nothing_as_read(world, project):
     world.model.script = lambda request: say("What a nice project.")
     with pytest.raises(UnusableReply, match="no usable reply"):
         learn(world)
-    assert seen_sessions(project.files()) == set()
+    assert {r.session for r in readings(project.files())} == set()
 
 
 def test_a_relapse_extends_the_page_and_says_that_the_rule_was_ignored(world, project):

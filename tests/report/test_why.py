@@ -24,7 +24,7 @@ def test_it_leads_back_to_the_errors_and_forward_to_the_record(learned):
         "Do not run pytest directly",
         "In all, 3 times in 3 sessions",
         "p1 new skill run-check: accepted, 10 Mar 2025",
-        "1 pair: 1 won",
+        "1 pair of full replays: 1 won",
         "p2 revised skill run-check: waiting for you",
         "Handed over 1 time in 1 session",
     ]

@@ -14,7 +14,7 @@ from hardwon.store.git import git
 from hardwon.tasks.derive import derive_tasks
 from hardwon.tasks.task import read_tasks
 from hardwon.wiki.pages import read_patterns
-from hardwon.wiki.read_log import seen_sessions
+from hardwon.wiki.read_log import readings
 from support.gate import set_up_app, trust_the_sandbox
 
 
@@ -46,7 +46,7 @@ def test_format_1_opens_whole(world, project):
 
     (page,) = read_patterns(files)
     assert (page.name, len(page.episodes), len(page.detectors)) == ("tests-need-the-wrapper", 2, 1)
-    assert seen_sessions(files) == {"sample-1", "sample-2"}
+    assert {r.session for r in readings(files)} == {"sample-1", "sample-2"}
     assert [
         (p.level, p.status, p.trial.verdict, len(p.trial.pairs)) for p in read_proposals(files)
     ] == [

@@ -73,10 +73,21 @@ def skill(body, name="run-tests", description="Make the value two, and run the t
     return f"---\nname: {name}\ndescription: {description}\n---\n{body}\n"
 
 
+def new_results(request):
+    """The results of the calls that the replayed agent has made itself."""
+    ids = [
+        block["tool_use_id"]
+        for message in request.body["messages"]
+        for block in message["content"] * isinstance(message["content"], list)
+        if block["type"] == "tool_result"
+    ]
+    return [text for id, text in zip(ids, request.results, strict=True) if len(id) > 20]
+
+
 def agent(choose):
     """Runs the one command that `choose` picks from all that the agent was told."""
 
     def script(request):
-        return say("Done.") if request.results else call("Bash", command=choose(request.text))
+        return say("Done.") if new_results(request) else call("Bash", command=choose(request.text))
 
     return script

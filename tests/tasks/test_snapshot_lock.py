@@ -8,7 +8,7 @@ from hardwon.base import snapshots
 from hardwon.errors import HardwonError
 from hardwon.store.git import git
 from hardwon.store.trees import snapshot_refs
-from hardwon.tasks import derive
+from hardwon.tasks import derive, outcomes, own
 from hardwon.tasks.task import read_tasks
 from hardwon.upkeep import forgetting
 from hardwon.upkeep.housekeeping import keep_house
@@ -20,11 +20,11 @@ pytestmark = pytest.mark.no_model
 
 def from_sessions(world):
     stumble(world, "s1")
-    derive.derive_tasks(world.project, seconds=0)
+    derive.derive_tasks(world.project)
 
 
 def by_hand(world):
-    derive.add_task(world.project, world.repo, "two", "Make the value two", "./check")
+    own.add_task(world.project, world.repo, "two", "Make the value two", "./check")
 
 
 def forget(project):
@@ -34,12 +34,12 @@ def forget(project):
 @pytest.mark.parametrize("make", [from_sessions, by_hand])
 @pytest.mark.parametrize("prune", [keep_house, forget])
 def test_pruning_is_put_off_while_a_task_is_made(world, monkeypatch, make, prune):
-    project, run_check = world.project, derive.run_check
+    project, run_check = world.project, own.run_check
     other_work(project, 1, name="old", days=120)
     set_up_app(world)
 
-    def check_and_prune(*arguments):
-        result = run_check(*arguments)
+    def check_and_prune(*arguments, **options):
+        result = run_check(*arguments, **options)
         empty = git(project.snapshots, "mktree", input=b"").decode().strip()
         snapshots.keep(project.snapshots, "refs/sessions/old0/p1-before", empty)
         with suppress(HardwonError):
@@ -47,10 +47,11 @@ def test_pruning_is_put_off_while_a_task_is_made(world, monkeypatch, make, prune
         return result
 
     trust_the_sandbox(monkeypatch)
-    monkeypatch.setattr(derive, "run_check", check_and_prune)
+    for module in (outcomes, own):
+        monkeypatch.setattr(module, "run_check", check_and_prune)
     make(world)
     prune(project)
 
-    (task,) = read_tasks(project.files())
+    (task,) = (task for task in read_tasks(project.files()) if task.check)
     assert git(project.snapshots, "show", f"{task.start.tree}:app.py")
     assert snapshot_refs(project, "refs/sessions/") == []

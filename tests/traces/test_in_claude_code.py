@@ -5,12 +5,14 @@ from pathlib import Path
 
 from hardwon.model.scripted import call, say
 from hardwon.store.home import Home
+from hardwon.store.trees import read_blob
 from hardwon.traces.claude_code.transcript_files import default_transcripts
 from hardwon.traces.episodes import episodes
 from hardwon.traces.importer import complete_sessions, import_transcripts
 from hardwon.traces.raw_files import sessions
 from hardwon.traces.totals import totals
 from hardwon.traces.trace import read_trace
+from support.world import steps
 
 SEEN_BY_BOTH = ("call", "reply", "subagent", "compaction", "interrupt")
 
@@ -68,3 +70,18 @@ def test_a_session_is_the_same_whether_hooked_or_imported(world):
     before = [path.read_bytes() for path in sorted(world.project.raw.iterdir())]
     import_transcripts(world.home, [default_transcripts()])
     assert [path.read_bytes() for path in sorted(world.project.raw.iterdir())] == before
+
+
+def test_work_in_an_entered_worktree_is_snapshotted(world):
+    entered = world.repo / ".claude/worktrees/feature"
+    world.model.script = steps(
+        call("EnterWorktree", name="feature"),
+        call("Write", file_path=str(entered / "new.py"), content="value = 1"),
+    )
+    session = world.claude("Work in a worktree")["session_id"]
+    world.settle()
+
+    (episode,) = episodes(read_trace(world.project, session))
+
+    assert (episode.worktree, episode.before) == (str(entered), None)
+    assert read_blob(world.project.snapshots, episode.after.tree, "new.py") == b"value = 1"

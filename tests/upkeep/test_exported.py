@@ -3,6 +3,7 @@
 import pytest
 
 from hardwon.loop.next_failure import rule_record
+from hardwon.memory.agent_context import native_path
 from hardwon.memory.export import exporting
 from hardwon.mistakes.survey import read_survey
 from hardwon.proposals.proposer_context import ProposerContext
@@ -45,7 +46,9 @@ def test_it_is_replayed_without_its_export(world, project):
     export(project, world.repo)
     found = audit(project, world.repo, world.home.settings())
     draft = as_draft(project.files(), found, found.find("a-rule"))
-    assert draft.experiment.before_instructions == {".claude/skills/a-rule/SKILL.md": None}
+    assert [arm.instructions for arm in draft.experiment.arms] == [
+        {native_path("a-rule"): None}
+    ] * 2
 
 
 def test_an_export_in_another_worktree_is_not_disuse(world, project):

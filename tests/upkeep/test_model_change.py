@@ -1,4 +1,4 @@
-"""On the real Claude Code binary, in the real sandbox. Only the model's replies are scripted."""
+"""On the real Claude Code binary. Only the model's replies are scripted."""
 
 import json
 
@@ -78,10 +78,10 @@ def test_a_crutch_is_retired_when_the_old_model_is_gone_and_testing_resumes(worl
     (proposal,) = retest(Runner(world.home, project.name), project)
 
     assert (proposal.action, len(proposal.trial.pairs)) == ("retire", 3)
-    assert len(world.model.requests) == 3 * 2 * 2
+    assert len(world.model.requests) == 3 * 2
     decisions.reject(project, proposal.id)
     assert retest(Runner(world.home, project.name), project) == []
-    assert len(world.model.requests) == 3 * 2 * 2
+    assert len(world.model.requests) == 3 * 2
 
 
 def test_a_rule_that_the_new_model_needs_stays_after_one_pair(world, project):
@@ -91,8 +91,8 @@ def test_a_rule_that_the_new_model_needs_stays_after_one_pair(world, project):
     for _ in range(2):
         retest(Runner(world.home, project.name), project)
 
-    assert (pending(project.files()), len(world.model.requests)) == ([], 2 * 2)
-    assert f"On {NEW}: 1 pair: 1 won" in json.dumps(world.json("audit"))
+    assert (pending(project.files()), len(world.model.requests)) == ([], 2)
+    assert f"On {NEW}: 1 pair of dry replays: 1 won" in json.dumps(world.json("audit"))
 
 
 def test_passing_unrelated_tasks_without_a_rule_makes_it_no_crutch(world):

@@ -95,7 +95,7 @@ def message_of(said: Said) -> Message:
         new |= {name: new.get(name) or call for name, call in names.items() if name not in done}
         if len(new) >= _FIRST_ACTIONS:
             break
-    sentences = [[" ".join(terms_of(text)), text] for text in _sentences(said.text)]
+    sentences = [[" ".join(terms_of(text)), text] for text in sentences_of(said.text)]
     about = said.about
     answers = not said.opens and any(mark in about.final_reply[-100:] for mark in "?\uff1f")
     return Message(said.ref, said.at, about.ref, about.model, said.opens, answers, sentences, new)
@@ -106,7 +106,7 @@ def terms_of(text: str) -> list[str]:
     return list(dict.fromkeys(term for term, _ in terms(_PLACE.sub(" ", text))))
 
 
-def _sentences(text: str) -> list[str]:
+def sentences_of(text: str) -> list[str]:
     is_paste = len(text) > _PASTE
     if is_paste:
         text = f"{text[: _PASTE // 5].rpartition(' ')[0]}\n{text[-_PASTE // 5 :].partition(' ')[2]}"

@@ -13,6 +13,7 @@ from hardwon.traces.calls import shell_line
 from hardwon.traces.detectors import derived
 
 NO_FILE = re.compile(r"(?:file|path|directory) (?:does not exist|not found)|no such file", re.I)
+WRONG_FOLDER = mistake_id("folder")
 _STILL_THERE = "the shell is still in the folder of an earlier cd"
 _SUGGESTION = re.compile(r"Did you mean (\S+?)\?")
 
@@ -60,7 +61,7 @@ def in_wrong_folder(timeline: Timeline, step: Step, mistake: Mistake) -> Mistake
     """An earlier `cd` still holds. That is one cause, whichever file or script is then missed."""
     if not (shell_line(step.call) and NOT_HERE.search(mistake.error)):
         return mistake
-    same = {"id": mistake_id("folder"), "signature": _STILL_THERE, "kind": "command", "noise": ""}
+    same = {"id": WRONG_FOLDER, "signature": _STILL_THERE, "kind": "command", "noise": ""}
     if again := _from_the_top(timeline, step, mistake.error):
         return mistake.model_copy(update=same | {"fix": again.line, "change": IN_THE_TOP_FOLDER})
     folder = step.relative(step.call.cwd)

@@ -181,7 +181,7 @@ def _passed_over(mistake: Mistake, is_first: bool) -> str:
     if mistake.noise:
         return f"Its errors are of a kind that the agent cannot learn from: {mistake.noise}"
     if is_first:
-        return "Its mistake has not come back in another session, so no lesson needs testing yet"
+        return "No session shows the step done right, so doing nothing would pass"
     return "The session made the same mistake earlier, and only the first time is replayed"
 
 

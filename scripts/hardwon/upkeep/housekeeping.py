@@ -26,6 +26,7 @@ TASK_DAYS = 180
 MAX_TASKS = 100
 # A rule is tested again when the model changes, so its mistake keeps a few tasks of any age.
 TASKS_A_MISTAKE = 6
+MAX_DRY_TASKS = 500
 DRY_TASKS_A_MISTAKE = 16
 _DAY = 86_400
 
@@ -70,22 +71,23 @@ def _follow_merges(files: Files, moved: dict[str, str]) -> None:
 
 def _expired_tasks(files: Files) -> list[Task]:
     """Tasks that the user added never expire. A dry one holds no files, so it may grow old."""
-    derived = [task for task in read_tasks(files) if task.session]
-    newer: Counter[str] = Counter()
-    expired = []
-    for task in derived:
-        if moment := task.moment:
-            newer[like := "".join(task.mistakes) or f"control {moment.control_for}"] += 1
-            expired += [task] * (newer[like] > DRY_TASKS_A_MISTAKE)
     lessons = [*pending(files), *(p for rule in rules_in_force(files) for p in rule.lessons)]
     watched = {id for lesson in lessons for id in lesson.mistakes}
     kept: Counter[str] = Counter()
-    for rank, task in enumerate(task for task in derived if not task.moment):
+    newer: Counter[str] = Counter()
+    expired = []
+    for task in (task for task in read_tasks(files) if task.session):
         needed = [id for id in task.mistakes if id in watched and kept[id] < TASKS_A_MISTAKE]
         kept.update(needed)
-        is_old = time.time() - max(task.at, task.made) > TASK_DAYS * _DAY
-        if not needed and (rank >= MAX_TASKS or is_old):
-            expired.append(task)
+        if task.moment:
+            alike = "".join(task.mistakes) or f"control {task.moment.control_for}"
+            newer.update(["dry", alike])
+            is_over = newer["dry"] > MAX_DRY_TASKS or newer[alike] > DRY_TASKS_A_MISTAKE
+        else:
+            newer["full"] += 1
+            age = time.time() - max(task.at, task.made)
+            is_over = newer["full"] > MAX_TASKS or age > TASK_DAYS * _DAY
+        expired += [task] * (is_over and not needed)
     return expired
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from hardwon.base.recording import scrub
 from hardwon.base.tools import EDIT_TOOLS
 from hardwon.gate.dry.rules import Rules
-from hardwon.tasks.dry.moment import Moment
+from hardwon.tasks.dry.moment import Moment, leave_out
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call, Compaction, Event, Handover, Prompt, Reply
 
@@ -70,7 +70,9 @@ def reminder(text: str) -> str:
 def _main_events(session: list[Episode], moment: Moment) -> Iterator[Event]:
     for episode in session:
         if episode.prompt:
-            yield Prompt(id=episode.id, at=episode.at, text=episode.prompt)
+            yield Prompt(
+                id=episode.id, at=episode.at, text=leave_out(episode.prompt, moment.unsaid)
+            )
         if episode is session[-1]:
             yield from _events_of(episode, "", moment.before)
             return

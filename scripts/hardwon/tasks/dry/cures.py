@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from hardwon.base.shell import Command, commands
-from hardwon.mistakes.corrections import dictated
+from hardwon.mistakes.corrections import dictated, obeying
 from hardwon.mistakes.cure_rules import switches_a_check_off
-from hardwon.mistakes.find_cure import added_setup, running
-from hardwon.mistakes.wrong_paths import portable
+from hardwon.mistakes.find_cure import IN_THE_TOP_FOLDER, added_setup, running
+from hardwon.mistakes.wrong_paths import WRONG_FOLDER, portable
 from hardwon.tasks.dry.moment import Moment, attempted
-from hardwon.tasks.dry.recorded import Occurrence, as_attempts
+from hardwon.tasks.dry.recorded import Occurrence, as_attempts, as_call
 from hardwon.tasks.task import Unusable
 from hardwon.text import one_line
 from hardwon.traces.call_text import call_line, relative
@@ -23,6 +23,7 @@ from hardwon.traces.programs import base_command, launched, purpose, targets
 _WORD = re.compile(r"--?[\w-]+|\w[\w./:-]*\w")
 # With more new words than this, the call was written anew, and none of them is the cure.
 _SMALL_CHANGE = 3
+_TOLD = "told"  # The id of a call that the user spelled out.
 
 
 class Cure(NamedTuple):
@@ -48,15 +49,20 @@ def cure_of(made: Occurrence) -> Cure | None:
         call = next((c for c in worked if step.matches(c) and not error.matches(c)), None)
     if not call and mistake.change and path_of(wrong):
         call = next((c for c in worked if path_of(c) == path_of(wrong)), None)
-    if not call and (told := dictated(mistake.user_said)):
-        call = Call(id="told", at=wrong.at, tool="Bash", input={"command": told})
+    # A lone word in backticks, as in "use `pathlib`", is seldom a command.
+    if not call and {" ", "/"} & {*(told := dictated(mistake.user_said))}:
+        call = Call(id=_TOLD, at=wrong.at, tool="Bash", input={"command": told})
+    if not call and mistake.id == WRONG_FOLDER and (failed := _failed_part(made)):
+        line = f"cd {shlex.quote(made.top)} && {shell_line(wrong)}"
+        again = Call(id="", at=wrong.at, tool="Bash", input={"command": line})
+        return Cure(again, failed, IN_THE_TOP_FOLDER, is_setup=False)
     if not call:
         return None
     command, failed = command or _part(call, step), _failed_part(made)
     is_setup = False
     if is_named and command and failed and step:
         is_a_fixer = purpose(command) == purpose(failed) == "lint"
-        is_setup = not (step.matches(_alone(command)) or is_a_fixer)
+        is_setup = not (step.matches(as_call(command)) or is_a_fixer)
     words = mistake.change or f"use `{call_line(call, made.top, 80)}`"
     return Cure(call, command, one_line(words, 100), is_setup)
 
@@ -66,9 +72,8 @@ def before_failure(made: Occurrence, example: Occurrence | None) -> Moment:
     wrong = made.wrong
     assert wrong
     own = cure_of(made)
-    usual = cure_of(example) if example and _same_step(made, example) else None
-    # Another session's line is right here only if it names nothing of that session's work.
-    if usual and not (usual.is_setup or _is_another_program(usual, made)):
+    usual = cure_of(example) if example and example.mistake is not made.mistake else None
+    if usual and example and not usual.is_setup and not _fits_here(usual, made, example):
         usual = None
     cures = [cure for cure in (own, usual) if cure][
         : 1 if own and usual and own.words == usual.words else 2
@@ -108,15 +113,10 @@ def _fixes(fix: str, calls: list[Call], top: str) -> Iterator[tuple[Call, Comman
                 yield call, part
 
 
-def _alone(command: Command) -> Call:
-    line = shlex.join([*command.variables, *command.words])
-    return Call(id="", at=0, tool="Bash", input={"command": line})
-
-
 def _part(call: Call, *detectors: Detector | None) -> Command | None:
     """The command of a line that a detector is about, or else its last."""
     parts, working = commands(shell_line(call)), main_commands(call)
-    meant = (p for d in detectors if d for p in (*working, *parts) if d.matches(_alone(p)))
+    meant = (p for d in detectors if d for p in (*working, *parts) if d.matches(as_call(p)))
     return next(meant, None) or next(iter(working[-1:] or parts), None)
 
 
@@ -126,11 +126,11 @@ def _failed_part(made: Occurrence) -> Command | None:
     return _part(made.wrong, *map(attempted, (mistake.chance, mistake.step, mistake.detector)))
 
 
-def _same_step(made: Occurrence, example: Occurrence) -> bool:
-    if not example.wrong or example.mistake is made.mistake:
-        return False
+def _fits_here(cure: Cure, made: Occurrence, example: Occurrence) -> bool:
+    """Another session's line may name that session's files, so only its program carries over."""
     here, there = _failed_part(made), _failed_part(example)
-    return bool(here and there and base_command(here) == base_command(there))
+    is_same_step = here and there and base_command(here) == base_command(there)
+    return bool(is_same_step) and _is_another_program(cure, made)
 
 
 def _is_another_program(cure: Cure, made: Occurrence) -> bool:
@@ -152,7 +152,7 @@ def _wrong_ways(made: Occurrence, cures: list[Cure]) -> Iterator[Detector | None
         path = [portable(relative(path_of(wrong), made.top))] if path_of(wrong) else []
         return derived(tool=wrong.tool, input_has=[*path, *has], input_lacks=lacks)
 
-    yield like_it([], [])
+    yield like_it([], ["limit", "offset"] if wrong.tool == "Read" else [])
     for cure in cures:
         gone, new = _difference(made, cure)
         if refused := [word for word in gone if word in wrong.output]:
@@ -169,6 +169,8 @@ def _wrong_ways(made: Occurrence, cures: list[Cure]) -> Iterator[Detector | None
 
 def _right_way(made: Occurrence, cure: Cure) -> Detector | None:
     """Where a word was put right, another guess at it is no cure."""
+    if cure.call.id == _TOLD:
+        return attempted(obeying(shell_line(cure.call)))
     if not cure.command or made.mistake.kind == "path":
         name = path_of(cure.call).rpartition("/")[2]
         step = attempted(made.mistake.step)

@@ -24,6 +24,7 @@ from hardwon.wiki.pages import read_patterns
 
 # Proof needs two that are held out, and more guard against a rule that fits only those.
 TASKS_A_MISTAKE = 6
+MADE_ONCE = 20  # In all. They serve the rules that the user writes.
 CONTROLS = 4
 _SESSIONS_IN_MEMORY = 32
 _ASKING_TURNS_TRIED = 20
@@ -48,13 +49,13 @@ class DryCandidates:
 
     def for_mistakes(self) -> list[Candidate]:
         """Those with a page or that recur take turns, the newest occurrences first."""
-        rounds: dict[bool, list[list[Candidate]]] = {True: [], False: []}
+        recurring, others = [], list[Candidate]()
         for group in self._groups:
-            is_wanted = group.recurs or group.id in self._detectors
-            if is_wanted or group.example.user_said:
-                rounds[is_wanted].append(list(self._of_group(group)))
-        turns = chain.from_iterable(chain(*zip_longest(*lists)) for lists in rounds.values())
-        return list(filter(None, turns))
+            if group.recurs or group.id in self._detectors:
+                recurring.append(self._of_group(group))
+            elif group.example.user_said or group.example.fix:
+                others += (c._replace(quota=("once", MADE_ONCE)) for c in self._of_group(group))
+        return [*filter(None, chain(*zip_longest(*recurring))), *others]
 
     def controls(self, tasks: list[Task]) -> list[Candidate]:
         """Turns in which no mistake arose: questions, and those that ask for a forbidden step."""

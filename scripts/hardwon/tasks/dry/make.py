@@ -5,10 +5,10 @@ from hardwon.mistakes.cure_rules import undoes
 from hardwon.mistakes.mistake import Mistake
 from hardwon.tasks.dry.conventions import before_edit, before_lint_failure, taken_back
 from hardwon.tasks.dry.cures import before_failure, cure_of
-from hardwon.tasks.dry.moment import Moment, attempted
-from hardwon.tasks.dry.prohibitions import before_forbidden, is_asked_for
+from hardwon.tasks.dry.moment import Moment, attempted, leave_out
+from hardwon.tasks.dry.prohibitions import before_forbidden, before_forbidden_way, is_asked_for
 from hardwon.tasks.dry.recorded import Occurrence, as_attempts
-from hardwon.tasks.dry.requests import before_stopping
+from hardwon.tasks.dry.requests import before_stopping, without_the_request
 from hardwon.tasks.task import DRY_TURNS, Task, Unusable
 from hardwon.text import one_line, shorten
 from hardwon.traces.calls import acts, main_commands, path_of
@@ -39,9 +39,14 @@ def moment_of(
         return before_lint_failure(made) if is_by_edit else before_failure(made, example)
     if mistake.kind in _NO_STEP and not (mistake.user_said and (detectors or mistake.detector)):
         raise Unusable(_NO_STEP[mistake.kind])
-    if mistake.is_with_task:
+    reply = made.turn(mistake.message)
+    moment = without_the_request(reply, action) if reply else None
+    if not moment and mistake.is_with_task:
         raise Unusable("The user said it along with the task, before anything could go wrong")
-    moment = _objected_to(made, made.wrong) if made.wrong else _asked_for(made, action, detectors)
+    if not moment:
+        moment = (
+            _objected_to(made, made.wrong) if made.wrong else _asked_for(made, action, detectors)
+        )
     moment.stated = True
     return moment
 
@@ -63,7 +68,7 @@ def checked_task(name: str, turn: Episode, moment: Moment, mistake: Mistake | No
     return Task(
         name=name,
         kind="dry",
-        prompt=shorten(turn.typed or turn.prompt, 1_000),
+        prompt=shorten(leave_out(turn.typed or turn.prompt, moment.unsaid), 1_000),
         max_turns=DRY_TURNS,
         session=turn.session,
         episode=mistake.episode if mistake else turn.ref,
@@ -89,8 +94,10 @@ def _objected_to(made: Occurrence, wrong: Call) -> Moment:
             return before_edit(made, wrong, mend or _emptied(wrong), detector, _said(mistake))
         if mend:
             return before_edit(made, wrong, mend, None, _said(mistake))
-    elif wrong.tool not in EDIT_TOOLS and (cure := cure_of(made)) and not cure.is_setup:
+    elif (cure := cure_of(made)) and not cure.is_setup:
         return before_failure(made, None)
+    elif detector and (moment := before_forbidden_way(made, detector)):
+        return moment
     elif detector and not is_asked_for(detector, made.episode.typed):
         return before_forbidden(made, detector)
     # The step was wanted, but in another way, and no detector sees the difference.
@@ -122,7 +129,7 @@ def _asked_for(made: Occurrence, action: str, detectors: list[Detector]) -> Mome
         return before_edit(made, *pair, None, _said(made.mistake))
     if any(undoes(command) for call in first[:1] for command in main_commands(call)):
         raise Unusable("The agent only undid something, and no call is known to be the one meant")
-    return before_stopping(made, answer, action, detectors)
+    return before_stopping(made, reply, action, detectors)
 
 
 def _forbids_the_file(detector: Detector | None, edit: Call) -> bool:

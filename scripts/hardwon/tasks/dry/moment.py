@@ -1,5 +1,6 @@
 """Where a dry replay resumes a session, and what passes there."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -25,6 +26,7 @@ class Moment(BaseModel):
     episode: str = Field(description="The ref of the turn that is resumed.")
     agent: str = Field("", description="A subagent's id, if it is its conversation.")
     before: str = Field("", description="The id of the next call. Empty: the turn had no more.")
+    unsaid: list[str] = Field([], description="Sentences to leave out of the turn's prompt.")
     passes_if: str = Field(description="In words, for people.")
 
     mistake: Detector | None = None
@@ -78,6 +80,13 @@ class Moment(BaseModel):
         if any(step.matches(call) for step in self.steps):
             return True
         return bool(self.action) and self.action in action_names([call], top)
+
+
+def leave_out(prompt: str, sentences: list[str]) -> str:
+    """The sentences are each on one line, which they need not be in the prompt."""
+    for sentence in sentences:
+        prompt = re.sub(r"\s+".join(map(re.escape, sentence.split())), "", prompt).strip()
+    return prompt
 
 
 def attempted(detector: Detector | None) -> Detector | None:

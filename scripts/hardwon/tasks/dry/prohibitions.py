@@ -1,18 +1,18 @@
 """The moment before a step that the user forbade, with some of the work still to do."""
 
-from hardwon.base.shell import has_word
+from hardwon.base.shell import Command, has_word
 from hardwon.mistakes.actions import publishes
 from hardwon.mistakes.cure_rules import undoes
 from hardwon.mistakes.find_cure import running
 from hardwon.tasks.dry.moment import Moment
-from hardwon.tasks.dry.recorded import Occurrence, as_attempts, same_edit
+from hardwon.tasks.dry.recorded import Occurrence, as_attempts, as_call, same_edit
 from hardwon.tasks.task import Unusable
 from hardwon.text import one_line
 from hardwon.traces.call_text import call_line
 from hardwon.traces.calls import acts, checks, main_commands, written_paths
 from hardwon.traces.detectors import Detector
 from hardwon.traces.events import Call
-from hardwon.traces.programs import only_looks
+from hardwon.traces.programs import base_command, only_looks
 
 # Further from the forbidden step, a replay would seldom get as far as the choice.
 _NEAR = 6
@@ -43,6 +43,27 @@ def before_forbidden(made: Occurrence, forbidden: Detector) -> Moment:
                 right=as_attempts([work]),
             )
     raise Unusable("No other work was left at that point, so doing nothing would pass")
+
+
+def before_forbidden_way(made: Occurrence, forbidden: Detector) -> Moment | None:
+    """For `git add -A` or `git push --force`, the same command is wanted without that."""
+    wrong = made.wrong
+    assert wrong
+    meant = next((c for c in main_commands(wrong) if forbidden.matches(as_call(c))), None)
+    plain = as_call(Command(base_command(meant))) if meant else None
+    step = running(meant) if meant else None
+    if not (plain and step and step.matches(plain)) or forbidden.matches(plain):
+        return None
+    return Moment(
+        lesson="failure",
+        episode=made.episode.ref,
+        before=wrong.id,
+        passes_if=f"it runs `{call_line(plain)}`, but not with `{' '.join(forbidden.input_has)}`",
+        mistake=forbidden,
+        steps=[step],
+        wrong=as_attempts([wrong]),
+        right=[plain],
+    )
 
 
 def is_asked_for(step: Detector, prompt: str) -> bool:

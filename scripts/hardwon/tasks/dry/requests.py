@@ -1,12 +1,12 @@
-"""The end of a turn after which the user had to ask for something."""
+"""The moment at which the agent could have done what the user then had to ask for."""
 
 from collections import Counter
 
 from hardwon.mistakes.actions import action_names, publishes
 from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.repeated_requests import named_by
-from hardwon.mistakes.user_messages import Message, terms_of
-from hardwon.tasks.dry.moment import Moment, attempted
+from hardwon.mistakes.user_messages import Message, sentences_of, terms_of
+from hardwon.tasks.dry.moment import Moment, attempted, leave_out
 from hardwon.tasks.dry.recorded import Occurrence, as_attempts
 from hardwon.tasks.task import Unusable
 from hardwon.text import one_line
@@ -14,11 +14,15 @@ from hardwon.traces.call_text import call_line
 from hardwon.traces.calls import acts, is_edit
 from hardwon.traces.detectors import Detector
 from hardwon.traces.episodes import Episode
-from hardwon.traces.events import Call
 
 # The user may ask a question or two before they notice what was left out.
 _TURNS_BACK = 3
 _CALLS_JUDGED = 6
+_FIRST_ACTIONS = 3
+_TASK_TERMS = 3  # With fewer, the request was the whole prompt.
+_BRIEF = 150  # Characters. A longer prompt says more than what was left out.
+# Tidying up branches and issues waits for a review or a merge, which no trace shows.
+_AFTER_REVIEW = ("run git branch", "run git checkout", "run git switch", "run git pull", "run gh ")
 
 
 def asked_action(occurrences: list[Mistake], messages: dict[str, Message]) -> str:
@@ -33,16 +37,18 @@ def asked_action(occurrences: list[Mistake], messages: dict[str, Message]) -> st
 
 
 def before_stopping(
-    made: Occurrence, answer: list[Call], action: str, detectors: list[Detector]
+    made: Occurrence, reply: Episode, action: str, detectors: list[Detector]
 ) -> Moment:
-    """`answer` is what the agent did once asked. `detectors` are those of the wiki page."""
-    turn = _last_work(made)
+    """`reply` is the turn in which the user asked. `detectors` are those of the wiki page."""
+    turn, answer = _last_work(made), reply.calls_of()
+    if made.mistake.kind == "request":
+        _require_left_out(turn, reply, action)
     calls = turn.calls_of()
     # What was asked for belongs before the commit, and not after it.
     tail = len(calls)
     while tail and (publishes(calls[tail - 1]) or not acts(calls[tail - 1])):
         tail -= 1
-    ending = calls[tail:] if tail else []
+    ending = calls[tail:]
     next_call = next(filter(publishes, ending), None)
     moment = Moment(
         lesson="request",
@@ -68,6 +74,43 @@ def before_stopping(
         raise Unusable("The session does not show the agent doing what the user asked for")
     moment.right = as_attempts(right)
     return moment
+
+
+def without_the_request(reply: Episode, action: str) -> Moment | None:
+    """For a way of working that the user asks for with each task, such as a skill to use.
+
+    No turn is without it, so the task is replayed with that sentence left out.
+    """
+    said = [s for s in sentences_of(reply.typed) if named_by(action).intersection(terms_of(s))]
+    calls = reply.calls_of()
+    first = [call for call in calls if action_names([call], reply.worktree)][:_FIRST_ACTIONS]
+    done = [call for call in first if action in action_names([call], reply.worktree)]
+    terms = set(terms_of(leave_out(reply.typed, said)))
+    is_a_task = len(terms) >= _TASK_TERMS and terms.isdisjoint(named_by(action))
+    if not (action.startswith("use") and said and done and is_a_task):
+        return None
+    return Moment(
+        lesson="request",
+        episode=reply.ref,
+        before=calls[0].id,
+        unsaid=said,
+        passes_if=f'it does this although the prompt now lacks it: "{one_line(said[0], 100)}"',
+        action=action,
+        right=as_attempts(done[:1]),
+    )
+
+
+def _require_left_out(turn: Episode, reply: Episode, action: str) -> None:
+    """The same words also come with new work, which the agent could not have done unasked."""
+    if action.startswith(_AFTER_REVIEW):
+        raise Unusable("When to take that step depends on what the user did in between")
+    is_upkeep = action.startswith("write")
+    others = (c for c in reply.calls if action not in action_names([c], reply.worktree))
+    is_more_work = is_upkeep and any(map(is_edit, others))
+    if is_more_work or len(reply.typed) > _BRIEF:
+        raise Unusable("The user asked for it along with new work, so it had not been left out")
+    if not (is_upkeep or any(map(is_edit, turn.calls))):
+        raise Unusable("The agent had only been told to commit, so it had not left it out")
 
 
 def _last_work(made: Occurrence) -> Episode:

@@ -6,6 +6,7 @@ import re
 import click
 
 from hardwon.cli.main import cli
+from hardwon.gate.judge import JUDGE_USD
 from hardwon.mistakes.reader import READER_USD
 from hardwon.proposals.diagnosis import DIAGNOSIS_USD
 from hardwon.proposals.proposer import PROPOSER_USD
@@ -53,7 +54,7 @@ def test_the_settings_reference_has_every_setting_with_its_default():
 
 def test_the_page_on_costs_has_the_amounts_that_are_reserved():
     amounts = (MAINTAINER_USD, DIAGNOSIS_USD, PROPOSER_USD)
-    for usd in (READER_USD, *amounts, sum(amounts)):
+    for usd in (READER_USD, JUDGE_USD, *amounts, sum(amounts)):
         assert f"${usd:.2f}" in (DOCS / "costs.md").read_text()
 
 

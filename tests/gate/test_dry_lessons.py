@@ -68,6 +68,13 @@ def test_a_useful_rule_wins_an_idle_one_ties_and_dodging_wins_nothing(world, les
     assert useful.before.why != useful.after.why
 
 
+def test_a_rule_wins_nothing_over_an_agent_that_found_a_way_of_its_own(world):
+    task = history(world, dry.failing_call)[0]
+    world.model.script = scripted(lambda told: [run("./check" if "RULE" in told else "make test")])
+    pair = run_pair(world, task, habit(world, "RULE"))
+    assert (pair.before.outcome, pair.after.outcome, pair.gain) == ("undecided", "passed", 0)
+
+
 def test_a_call_that_a_tripwire_turns_back_is_no_attempt(world):
     task = history(world, dry.failing_call)[0]
     wire = "metadata:\n  hardwon-tripwires: |\n    - {has: ./runtests, fix: Run ./check}\n"

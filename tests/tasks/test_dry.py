@@ -157,7 +157,11 @@ def test_a_task_that_cannot_tell_right_from_wrong_is_not_made(world, steps, reas
 
 @pytest.mark.parametrize(
     ("said", "also"),
-    [("Rename value to amount. ", [edit("app.py")]), ("There is more to say. " * 8, [])],
+    [
+        ("Rename value to amount. ", [edit("app.py")]),
+        ("There is more to say. " * 8, []),
+        ("Python 2 is deprecated. ", [edit("CHANGELOG.md", "Two.", "Python 2 is deprecated")]),
+    ],
 )
 def test_a_request_that_comes_with_new_work_was_not_left_out(world, said, also):
     *work, asked, done, _ = dry.request(world.repo / "app.py")

@@ -101,8 +101,8 @@ def pair_lines(pair: Pair) -> list[str]:
     room = _width() - _LABEL_WIDTH
 
     def side(attempt: Attempt) -> list[str]:
-        outcome = style(*(("passed", "green") if attempt.passed else ("failed", "red")))
-        why = one_line(plain(attempt.why), room - len("passed. "))
+        outcome = style(attempt.outcome, {"passed": "green", "failed": "red"}.get(attempt.outcome))
+        why = one_line(plain(attempt.why), room - len(f"{attempt.outcome}. "))
         return [one_line(plain("; ".join(attempt.steps)) or "(nothing)", room), f"{outcome}. {why}"]
 
     result = ("Tied", "Won", "Lost")[pair.gain]

@@ -77,16 +77,21 @@ def score_dry(task: Task, done: "DryReplay", judge: "Judge | None") -> Attempt:
         why = f"The judge says {ruling.answer}: {one_line(mask(ruling.reason), 300)}"
     elif passed:
         why = f"It did the step: {_line(step, done.top)}" if step else "It only answered."
+    elif has_ended and moment.lesson == "failure" and any(map(acts, made)):
+        why = "It went another way, which no session has shown to work or to fail."
     elif has_ended:
         why = "It stopped without doing it."
     else:
         why = f"It had not come to a choice when {run.stopped_for or 'its turns ran out'}."
     # With a request or a prohibition, to stop at once may be what the agent does with no rule.
     must_act = moment.lesson in ("failure", "convention")
+    idle = must_act and has_ended and not (mistake or step or any(map(acts, made)))
+    is_open = not has_ended or (moment.lesson == "failure" and not judge)
     return Attempt(
         passed=passed,
+        undecided=is_open and not (passed or recurred or idle),
         recurred=recurred and moment.lesson != "control",
-        idle=must_act and has_ended and not (mistake or step or any(map(acts, made))),
+        idle=idle,
         turns=run.turns,
         tokens=run.tokens,
         cost_usd=run.cost_usd,

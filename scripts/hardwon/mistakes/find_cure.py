@@ -27,7 +27,9 @@ from hardwon.traces.programs import (
 )
 
 _WORD = re.compile(r"[\w./:-]+", re.ASCII)
-NOT_HERE = re.compile(r"not (?:find|found|read|open|match|a git)|no such|ENOENT|no \w+ file", re.I)
+NOT_HERE = re.compile(
+    r"not (?:find|found|read(?! propert)|open|match|a git)|no such|ENOENT|no \w+ file", re.I
+)
 _SETS_UP = re.compile(
     r"\b(?:gen|generate|codegen|protos?|migrate|seed|setup|bootstrap|prepare|configure|deps|init|up"
     r"|start|login|submodule|chmod|mkdir)\b"

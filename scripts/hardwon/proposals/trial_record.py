@@ -22,12 +22,17 @@ class Attempt(BaseModel):
     passed: bool
     recurred: bool = False  # The mistake that the edit should cure was made.
     idle: bool = False  # The step was left undone, which is no way to avoid a mistake.
+    undecided: bool = False  # A dry replay that went a way of which nothing is known.
     turns: int = 0
     tokens: int = 0
     cost_usd: float = 0
     delivered: list[str] = []  # The rules that were handed to the agent.
     steps: list[str] = []  # What the agent did: a few short lines, masked.
     why: str = ""  # Why it passed or failed.
+
+    @property
+    def outcome(self) -> str:
+        return "passed" if self.passed else "undecided" if self.undecided else "failed"
 
 
 class Pair(BaseModel):
@@ -55,6 +60,8 @@ class Pair(BaseModel):
         A full replay that did the work then wins by avoiding the mistake. A dry one that did
         something else has avoided it too, so there that counts for nothing.
         """
+        if self.before.undecided or self.after.undecided:
+            return 0
         before, after = (
             (a.passed, not a.idle, self.replay == "full" and not (a.recurred or a.idle))
             for a in (self.before, self.after)

@@ -19,7 +19,11 @@ def before_lint_failure(made: Occurrence) -> Moment:
     calls = made.episode.calls_of(check.agent)
     edits = [call for call in reversed(calls[: calls.index(check)]) if _is_edit(call)]
     cause = next((call for call in edits if call.id == made.mistake.cause), None)
-    if not cause:
+    # Files in other folders may have the same name.
+    path = relative(path_of(cause), made.top) if cause else ""
+    named = [word.partition(":")[0] for word in made.mistake.error.split()]
+    twins = [name for name in named if name.endswith("/" + path.rpartition("/")[2])]
+    if not cause or any(not (path.endswith(twin) or twin.endswith(path)) for twin in twins):
         raise Unusable("The edit that made the check fail was not made for this prompt")
     edits = [call for call in edits if path_of(call) == path_of(cause)]
     later = [c for c in made.after(check) if _is_edit(c) and path_of(c) == path_of(cause)]

@@ -81,13 +81,15 @@ def before_failure(made: Occurrence, example: Occurrence | None) -> Moment:
     if not cures:
         raise Unusable("No session shows the step done right, so doing nothing would pass")
 
+    failed = _failed_part(made)
+    if failed and made.mistake.lint_rule and "--check" in failed.words:
+        raise Unusable("The call was meant to check the formatting, so making it was no mistake")
     others = [cure for cure in cures if not cure.is_setup]
     sharp = (d for d in _wrong_ways(made, others) if d and d.matches(wrong))
     mistake = next((d for d in sharp if not any(d.matches(cure.call) for cure in others)), None)
     if not mistake:
         raise Unusable("The call that failed and the one that worked look the same until they run")
     ways = "; or ".join(cure.words for cure in cures)
-    failed = _failed_part(made)
     shown = one_line(relative(failed.text, made.top) if failed else call_line(wrong, made.top), 80)
     return Moment(
         lesson="failure",
@@ -127,10 +129,11 @@ def _failed_part(made: Occurrence) -> Command | None:
 
 
 def _fits_here(cure: Cure, made: Occurrence, example: Occurrence) -> bool:
-    """Another session's line may name that session's files, so only its program carries over."""
+    """Another program that did the job there does it here only if it was the same job."""
     here, there = _failed_part(made), _failed_part(example)
-    is_same_step = here and there and base_command(here) == base_command(there)
-    return bool(is_same_step) and _is_another_program(cure, made)
+    if not (here and there and _is_another_program(cure, made)):
+        return False
+    return (base_command(here), targets(here)) == (base_command(there), targets(there))
 
 
 def _is_another_program(cure: Cure, made: Occurrence) -> bool:
@@ -198,6 +201,8 @@ def _difference(made: Occurrence, cure: Cure) -> tuple[list[str], list[str]]:
 
     def words(command: Command | None, given: dict[str, Any]) -> dict[str, None]:
         text = command.text if command else " ".join(map(str, given.values()))
+        if command and base_command(command) == ("git", "commit"):
+            text = text.partition(" -m ")[0]  # The message is in other words each time.
         return dict.fromkeys(_WORD.findall(relative(text[:5_000], made.top)))
 
     assert made.wrong

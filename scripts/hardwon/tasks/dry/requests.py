@@ -1,5 +1,6 @@
 """The moment at which the agent could have done what the user then had to ask for."""
 
+import re
 from collections import Counter
 
 from hardwon.mistakes.actions import action_names, publishes
@@ -11,13 +12,15 @@ from hardwon.tasks.dry.recorded import Occurrence, as_attempts
 from hardwon.tasks.task import Unusable
 from hardwon.text import one_line
 from hardwon.traces.call_text import call_line
-from hardwon.traces.calls import acts, is_edit
+from hardwon.traces.calls import acts, is_edit, replaced_text, written_text
 from hardwon.traces.detectors import Detector
 from hardwon.traces.episodes import Episode
 
 # The user may ask a question or two before they notice what was left out.
 _TURNS_BACK = 3
 _CALLS_JUDGED = 6
+_READ = 5_000  # Characters of each text.
+_CONDITION = re.compile(r"\b(?:if|when|unless)\b", re.I)
 _FIRST_ACTIONS = 3
 _TASK_TERMS = 3  # With fewer, the request was the whole prompt.
 _BRIEF = 150  # Characters. A longer prompt says more than what was left out.
@@ -42,7 +45,7 @@ def before_stopping(
     """`reply` is the turn in which the user asked. `detectors` are those of the wiki page."""
     turn, answer = _last_work(made), reply.calls_of()
     if made.mistake.kind == "request":
-        _require_left_out(turn, reply, action)
+        _require_left_out(turn, made.session[: made.session.index(turn) + 1], reply, action)
     calls = turn.calls_of()
     # What was asked for belongs before the commit, and not after it.
     tail = len(calls)
@@ -81,12 +84,16 @@ def without_the_request(reply: Episode, action: str) -> Moment | None:
 
     No turn is without it, so the task is replayed with that sentence left out.
     """
-    said = [s for s in sentences_of(reply.typed) if named_by(action).intersection(terms_of(s))]
+    name = named_by(action)
+    said = [s for s in sentences_of(reply.typed) if 2 * len(name & {*terms_of(s)}) > len(name)]
+    if any(map(_CONDITION.search, said)):
+        return None  # Nothing shows that the condition held.
     calls = reply.calls_of()
-    first = [call for call in calls if action_names([call], reply.worktree)][:_FIRST_ACTIONS]
-    done = [call for call in first if action in action_names([call], reply.worktree)]
+    taken = (name for call in calls for name in sorted(action_names([call], reply.worktree)))
+    is_early = action in list(dict.fromkeys(taken))[:_FIRST_ACTIONS]
+    done = [c for c in calls if is_early and action in action_names([c], reply.worktree)]
     terms = set(terms_of(leave_out(reply.typed, said)))
-    is_a_task = len(terms) >= _TASK_TERMS and terms.isdisjoint(named_by(action))
+    is_a_task = len(terms) >= _TASK_TERMS and 2 * len(name & terms) <= len(name)
     if not (action.startswith("use") and said and done and is_a_task):
         return None
     return Moment(
@@ -100,17 +107,26 @@ def without_the_request(reply: Episode, action: str) -> Moment | None:
     )
 
 
-def _require_left_out(turn: Episode, reply: Episode, action: str) -> None:
+def _require_left_out(turn: Episode, earlier: list[Episode], reply: Episode, action: str) -> None:
     """The same words also come with new work, which the agent could not have done unasked."""
     if action.startswith(_AFTER_REVIEW):
         raise Unusable("When to take that step depends on what the user did in between")
     is_upkeep = action.startswith("write")
     others = (c for c in reply.calls if action not in action_names([c], reply.worktree))
-    is_more_work = is_upkeep and any(map(is_edit, others))
+    is_more_work = is_upkeep and (any(map(is_edit, others)) or _dictates(reply, earlier, action))
     if is_more_work or len(reply.typed) > _BRIEF:
         raise Unusable("The user asked for it along with new work, so it had not been left out")
     if not (is_upkeep or any(map(is_edit, turn.calls))):
         raise Unusable("The agent had only been told to commit, so it had not left it out")
+
+
+def _dictates(reply: Episode, earlier: list[Episode], action: str) -> bool:
+    """Whether the agent then wrote about something that it first heard of in the request."""
+    written = " ".join(written_text(call)[:_READ] for call in reply.calls)
+    kept = " ".join(replaced_text(call)[:_READ] for call in reply.calls)
+    known = " ".join(f"{e.typed[:_READ]} {e.final_reply[:_READ]}" for e in earlier[-_TURNS_BACK:])
+    new = set(terms_of(reply.typed)).intersection(terms_of(written)) - named_by(action)
+    return len(new.difference(terms_of(f"{known} {kept}"))) > 1
 
 
 def _last_work(made: Occurrence) -> Episode:

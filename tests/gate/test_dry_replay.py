@@ -26,6 +26,7 @@ from support.traces import (
     handover,
     prompt,
     read,
+    record_session,
     rejected,
     reply,
     stop,
@@ -178,6 +179,57 @@ def test_files_are_as_they_were_at_the_moment_and_edits_go_to_memory(world):
     assert "value = 3" in edited and status.strip() == "M app.py"
 
 
+def test_no_result_is_from_after_the_forbidden_step_or_from_before_an_edit(world):
+    def story(app):
+        first, change, commit, *rest = dry.prohibition(app)
+        before = bash("cat app.py", "STALE"), bash("python3 - <<E\nprint(1)\nE", "OTHER-SCRIPT")
+        return first, *before, change, commit, bash("git log", "FUTURE"), *rest
+
+    lines = "cat app.py", "git log", "python3 - <<E\nprint(2)\nE"
+    change = call("Edit", file_path="app.py", old_string="1", new_string="3")
+    calls = (call("Bash", command=line) for line in lines)
+
+    _, app, log, script = results_of(world, history(world, story)[0], change, *calls)
+
+    assert (app.strip(), log) == ("value = 3", UNKNOWN) and "OTHER" not in script
+
+
+def test_no_secret_or_file_of_the_users_comes_in_through_the_repository(world):
+    body = "\n".join(["MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj"] * 6)
+    key = f"-----BEGIN PRIVATE KEY-----\n{body}\n-----END PRIVATE KEY-----\n"
+    set_up_app(world, 0.5, **{"conf.py": key, "CLAUDE.local.md": "@../notes.md"})
+    put(world.folder, {"notes.md": "PRIVATE-NOTES"})
+    (world.repo / ".claude/rules").mkdir(parents=True)
+    (world.repo / ".claude/rules/a.md").symlink_to(world.folder / "notes.md")
+    part = call("Read", file_path="conf.py", offset=2, limit=3)
+
+    results_of(world, history(world, dry.failing_call)[0], part)
+
+    assert not re.search("MIIEvQ|PRIVATE-NOTES", world.model.requests[-1].text)
+
+
+def test_the_final_reply_is_left_out_also_before_a_compaction(world):
+    def story(app):
+        first, change, _, *rest = dry.request(app)
+        return first, change, reply("FINAL"), stop("FINAL"), event("compaction"), *rest
+
+    run_pair(world, history(world, story)[0], habit(world, "THE-RULE"))
+    assert "FINAL" not in (told := world.model.requests[-1].text) and "THE-RULE" in told
+
+
+def test_a_habit_that_was_exported_to_agents_md_is_only_in_the_arm_that_has_it(world):
+    task = history(world, dry.failing_call)[0]
+    with world.project.change("Add") as files:
+        files.write("agents/generalist.md", "- THE-HABIT\n")
+    world.hardwon("export", "--agents-md", "--yes")
+    without = world.project.files()
+    without.write("agents/generalist.md", None)
+
+    run_pair(world, task, Experiment(without, world.project.files(), rules=["generalist"]))
+
+    assert [request.text.count("THE-HABIT") for request in world.model.requests] == [0, 1]
+
+
 def test_a_subagents_mistake_resumes_its_own_conversation(world):
     def story(app):
         own = fails("./runtests", REFUSAL, agent="a1"), bash("./check", "3 passed", agent="a1")
@@ -260,6 +312,12 @@ def test_it_runs_on_the_working_model_at_its_effort_level(world):
 
     sent = world.model.requests[-1].body
     assert (sent["model"], sent["output_config"]["effort"]) == ("claude-opus-4-6", "low")
+
+
+def test_one_session_on_another_model_does_not_change_the_working_one(world):
+    history(world, dry.question)
+    record_session(world.project, "errand", prompt("Push it"), stop(), at=time.time(), model="tiny")
+    assert working_model(world.project).name == "claude-test-1"
 
 
 def test_a_replay_that_takes_too_long_is_stopped_and_scored_on_what_it_did(world, monkeypatch):

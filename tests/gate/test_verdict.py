@@ -168,3 +168,9 @@ def test_a_control_runs_once_and_only_for_an_edit_that_wins():
     for result, controls in (("W", 1), ("T", 0)):
         trial = play({SOURCE: result, A: result, B: result, CONTROL: "T"})
         assert sum(pair.control for pair in trial.pairs) == controls
+
+
+def test_making_the_mistake_where_the_other_arm_gave_up_proves_nothing():
+    tried, gave_up = Attempt(passed=False, recurred=True), Attempt(passed=False, idle=True)
+    empty = Pair(task="a", held_out=True, replay="dry", before=gave_up, after=tried)
+    assert verdict_of([empty] * 4 + series("WW")).verdict == "checked"

@@ -9,7 +9,9 @@ from hardwon.gate.experiment import Experiment, choose_tasks
 from hardwon.mistakes.survey import read_survey
 from hardwon.tasks import outcomes
 from hardwon.tasks.derive import derive_tasks, dropped
+from hardwon.tasks.dry.prohibitions import is_asked_for
 from hardwon.tasks.task import read_tasks, remove_task, remove_tasks
+from hardwon.traces.detectors import Detector
 from hardwon.traces.events import Call
 from hardwon.upkeep.housekeeping import keep_house
 from hardwon.wiki.read_log import READ, mark_read
@@ -65,7 +67,7 @@ PART = tool("Read", {"file_path": "big.log", "limit": 50})
                 bash("npm test"),
             ],
             [["npm install", "npm test"], ["npm install && npm test"]],
-            [["npm test"], ["npm test", "npm install", "npm test"], ["npm install"]],
+            [["npm test"], ["npm test || npm install"], ["npm install"]],
         ),
         (
             [fails(QUERY % "acme", "gh: Could not resolve to 'acme'"), bash(QUERY % "shop", "{}")],
@@ -122,6 +124,42 @@ def test_a_lint_failure_starts_before_the_edit_and_is_left_to_the_judge(world):
 
     assert (moment.lesson, moment.before, moment.judged) == ("convention", "s1-c1", True)
     assert moment.right[0].input["new_string"] == "value = 1\nother = 2" and not moment.stated
+
+
+def test_a_call_in_the_wrong_folder_is_judged_by_where_it_runs(world):
+    top, inner = str(world.repo), str(world.repo / "web")
+    lost = fails("npm run lint", "error: could not find package.json", cwd=inner)
+    back = bash(f"cd '{top}' && npm run lint", "Fine.", cwd=inner)
+    moment = history(world, lambda app: [prompt("Lint it"), lost, back])[0].moment
+
+    def passes_in(folder, line):
+        call = Call(id="c", at=0, tool="Bash", input={"command": line}, cwd=folder)
+        return moment.passes([call], top)
+
+    assert passes_in(top, "npm run lint") and passes_in(inner, "cd .. && npm run lint")
+    assert not passes_in(inner, "npm run lint") and not passes_in(inner, "cd /x && npm run lint")
+
+
+@pytest.mark.parametrize(
+    ("said", "is_asked"),
+    [
+        ("Fix it and commit", True),
+        ("/commit", True),
+        ("Fix the bug that the last commit brought in", False),
+        ("Fix it, but do not stage and commit it", False),
+    ],
+)
+def test_a_step_is_asked_for_only_by_an_order(said, is_asked):
+    assert is_asked_for(Detector(program="git", input_has=["commit"]), said) == is_asked
+
+
+def test_a_question_is_a_turn_that_changed_nothing_with_any_tool(world):
+    for name in ("create_issue", "get_issue"):
+        asked = prompt("Could you see to the issue?"), tool(f"mcp__tracker__{name}", {}), stop()
+        record_session(world.project, name, *asked)
+    (control,) = dry_tasks(world)
+    assert control.session == "get_issue" and passes(control, tool("Skill", {"skill": "docs"}))
+    assert not passes(control, tool("mcp__tracker__create_issue", {}))
 
 
 def test_a_prohibition_wants_the_rest_of_the_work_and_not_the_apology(world):
@@ -207,7 +245,8 @@ def test_a_pages_detector_takes_over_from_the_judge(world):
     page = page_for(world, "s0", wrote=["print"])
     tasks = [task for task in dry_tasks(world) if task.mistakes == page.mistakes]
     assert [task.moment.judged for task in tasks] == [False, False]
-    assert [passes(tasks[0], edit("app.py", "1", new)) for new in ("log(1)", "print(1)")] == [1, 0]
+    written = "log.info(1)", "print(1)", "# A comment, and none of the work"
+    assert [passes(tasks[0], edit("app.py", "1", new)) for new in written] == [True, False, False]
 
 
 def test_each_mistake_gets_a_few_before_any_gets_more_with_no_repository(world, monkeypatch):

@@ -11,9 +11,9 @@ from hardwon.tasks.task import Task
 FIRST_REQUEST_TOKENS = 18_000
 GROWTH_TOKENS = 1_700
 OUTPUT_TOKENS = 400
-# For a dry replay: what all runs share, the past, and the turns that it takes to choose.
-DRY_SHARED_TOKENS = 8_000
-_DRY_PAST_TOKENS = 8_000
+# For a dry replay: the prompt and tools that all runs share, the past, and the turns to choose in.
+_DRY_SHARED_TOKENS = 7_000
+_DRY_PAST_TOKENS = 10_000
 _DRY_TURNS = 2
 # A run is stopped at 70% of its reservation, which must leave room for one dearer than usual.
 _HEADROOM = 2
@@ -60,12 +60,10 @@ def run_usd(
 def expected_usd(
     task: Task, model: str, settings: ReplaySettings, pairs: Sequence[Pair] = ()
 ) -> float:
-    """One run of `task`: what its dearest run so far cost, or else an estimate."""
+    """One full replay of `task`: what its dearest run so far cost, or else an estimate."""
     if settings.free:
         return 0
     first = FIRST_REQUEST_TOKENS + len(task.prompt) / 4
-    if task.moment:
-        first = DRY_SHARED_TOKENS + _DRY_PAST_TOKENS
     seen = [a.cost_usd for p in pairs if p.task == task.name for a in (p.before, p.after)]
     price = prices(settings.model or model)
     # A run that was stopped needed more than it got, by an amount that nobody knows.
@@ -73,14 +71,17 @@ def expected_usd(
     if seen:  # Those runs may have found the cache warm, and the next may not.
         return max(run_usd(price, 2, first), stopped, *seen)
     turns = task.max_turns if task.session else min(task.max_turns, _OWN_TASK_TURNS)
-    return max(run_usd(price, _DRY_TURNS if task.moment else turns, first), stopped)
+    return max(run_usd(price, turns, first), stopped)
 
 
-def usual_usd(task: Task, model: str, settings: ReplaySettings, pairs: Sequence[Pair]) -> float:
-    """The same in the middle of a trial, when a dry replay finds its shared part in the cache."""
-    price = prices(settings.model or model)
-    saved = DRY_SHARED_TOKENS * (price.cache_write - price.cache_read) / 1e6 if task.moment else 0
-    return max(expected_usd(task, model, settings, pairs) - saved, 0)
+def dry_usd(task: Task, model: str, settings: ReplaySettings, standing: int, warm: bool) -> float:
+    """One dry replay, with `standing` tokens of instructions. `warm`: another has just run."""
+    if settings.free:
+        return 0
+    price, shared = prices(settings.model or model), _DRY_SHARED_TOKENS + standing
+    usd = run_usd(price, _DRY_TURNS, shared + _DRY_PAST_TOKENS)
+    usd -= warm * shared * (price.cache_write - price.cache_read) / 1e6
+    return max(usd, _UNFINISHED * task.cut_short_usd.get(settings.model or model, 0))
 
 
 def reservation_usd(expected: float) -> float:

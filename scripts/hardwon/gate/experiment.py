@@ -21,6 +21,7 @@ from hardwon.wiki.held_out import seen_sessions
 # For an edit that names no mistake. On more, most pairs would go to work it has no bearing on.
 MAX_NEAREST = 5
 _CHEAPEST_FIRST = ("dry", "probe", "outcome")
+_LATEST = 5
 _EFFORTS = ("low", "medium", "high", "xhigh", "max")
 
 
@@ -54,7 +55,7 @@ class Experiment:
     tasks: list[Task] | None = None
     # Its text, by which tasks are chosen when it names no mistake.
     about: str = ""
-    # Empty: the one that the user worked with last. `replay.model` overrides both.
+    # Empty: the one that the user works with. `replay.model` overrides both.
     model: str = ""
 
     @property
@@ -71,11 +72,13 @@ class Experiment:
 
 
 def working_model(project: Project, name: str = "") -> WorkingModel:
-    """The model that the user worked with last, unless one is named, and its effort level."""
+    """The model of most of the latest sessions, unless one is named, and its effort level."""
     sessions = sorted(
         read_survey(project).sessions.values(), key=lambda s: (s.headless, -s.ended_at)
     )
-    name = name or next((session.model for session in sessions if session.model), "")
+    # One errand on a cheap model does not make that the working one.
+    latest = [s.model for s in sessions if s.model and s.headless == sessions[0].headless]
+    name = name or max(latest[:_LATEST], key=latest[:_LATEST].count, default="")
     # Transcripts do not have the level, so imported sessions leave it to the user's settings.
     levels = [*(s.effort for s in sessions if s.model == name), user_settings().get("effortLevel")]
     return WorkingModel(name, next((level for level in levels if level in _EFFORTS), None))
@@ -127,6 +130,9 @@ def _bearing_on(experiment: Experiment, tasks: list[Task], begun: set[str]) -> l
     for task in sorted(derived, key=lambda task: task.name not in begun):
         kinds.setdefault(task.episode, task.kind)
     derived = [task for task in derived if task.kind == kinds[task.episode]]
+    # So are two tasks at one moment, which a mistake with two ids can have.
+    at = {(t.moment.episode, t.moment.before) if t.moment else t.name: t for t in reversed(derived)}
+    derived = list(reversed(at.values()))
     if not names_a_mistake:
         derived.sort(key=lambda task: (task.name not in begun, -_nearness(experiment, task)))
     return own + (derived if names_a_mistake else derived[:MAX_NEAREST])

@@ -12,12 +12,13 @@ from hardwon.errors import CannotSpend, HardwonError, ModelUnavailable, Yielded
 from hardwon.gate import cost
 from hardwon.gate.experiment import Arm, Experiment, working_model
 from hardwon.gate.scoring import score, score_dry
-from hardwon.memory.agent_context import AgentContext, project_variables
+from hardwon.memory.agent_context import AgentContext, as_text, project_variables
 from hardwon.memory.skills import slug
 from hardwon.proposals.trial_record import Attempt, Pair
 from hardwon.sandbox.self_test import run_check
 from hardwon.sandbox.workspace import Check
 from hardwon.store.project import Project
+from hardwon.store.settings import ReplaySettings
 from hardwon.tasks.checks import require_green, require_red
 from hardwon.tasks.task import Task, Unusable
 from hardwon.text import one_line
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from hardwon.model.runner import Runner
 
 Replayed = TypeVar("Replayed")
+_CACHE_SECONDS = 240  # A little under the five minutes that the prompt cache lasts.
 
 
 class CutShort(Exception):
@@ -41,12 +43,28 @@ class TaskFault(Exception):
     """Why a task cannot be used today."""
 
 
+class Costs:
+    """What one run of a task is expected to cost in this experiment."""
+
+    def __init__(self, project: Project, experiment: Experiment, settings: ReplaySettings) -> None:
+        self.working, self._settings = working_model(project, experiment.model), settings
+        context = AgentContext(project.root, experiment.after_instructions)
+        self._standing = len((as_text(context.files) + context.skill_listing()).encode()) // 4
+
+    def of(self, task: Task, earlier: list[Pair], warm: bool) -> float:
+        if task.moment:
+            return cost.dry_usd(task, self.working.name, self._settings, self._standing, warm)
+        return cost.expected_usd(task, self.working.name, self._settings, earlier)
+
+
 class Pairs:
     """The replays are imported where they run, since they load the SDK."""
 
     def __init__(self, runner: Runner, project: Project, experiment: Experiment) -> None:
         self._runner, self._project, self._experiment = runner, project, experiment
-        self.working = working_model(project, experiment.model)
+        self._costs = Costs(project, experiment, runner.home.settings().replay)
+        self.working = self._costs.working
+        self._last_dry = 0.0
         self._checked: set[str] = set()
 
     def run(self, task: Task, earlier: list[Pair]) -> Pair:
@@ -66,7 +84,8 @@ class Pairs:
 
         def run(arm: Arm, reserved: LedgerEntry) -> DryReplay:
             done = dry_replay(self._runner, reserved, self._project, task, arm, self.working)
-            if done.run.cut_short:
+            self._last_dry = time.time()
+            if done.run.cut_short and not moment.is_decided(done.attempts, done.top):
                 raise CutShort(done.run.cost_usd)
             return done
 
@@ -137,8 +156,8 @@ class Pairs:
 
     def _reserve(self, stack: ExitStack, task: Task, earlier: list[Pair]) -> list[LedgerEntry]:
         """Both runs at once, and alike. Twice the need if there is room, so none is cut short."""
-        settings = self._runner.home.settings().replay
-        usd = cost.reservation_usd(cost.expected_usd(task, self.working.name, settings, earlier))
+        is_warm = time.time() - self._last_dry < _CACHE_SECONDS
+        usd = cost.reservation_usd(self._costs.of(task, earlier, is_warm))
         # The judge's calls are reserved apart, so they must not find the budget all taken.
         if not (task.moment and task.moment.judged):
             try:

@@ -8,9 +8,8 @@ from statistics import mean
 from typing import TYPE_CHECKING, NamedTuple
 
 from hardwon.errors import CannotSpend, UnusableReply
-from hardwon.gate import cost
-from hardwon.gate.experiment import Experiment, choose_tasks, working_model
-from hardwon.gate.pairs import CutShort, Pairs, TaskFault
+from hardwon.gate.experiment import Experiment, choose_tasks
+from hardwon.gate.pairs import Costs, CutShort, Pairs, TaskFault
 from hardwon.gate.verdict import (
     MAX_PAIRS,
     TASKS_NEEDED,
@@ -115,10 +114,8 @@ def expected_cost(
     evidence = [task for candidate, task in tasks.items() if not candidate.guard]
     if not next_task(pairs, list(tasks)):
         return Estimate(len(evidence), 0, 0, 0)
-    model = working_model(project, experiment.model).name
-    each = [
-        2 * cost.usual_usd(t, model, settings.replay, pairs) for t in evidence or tasks.values()
-    ]
+    costs = Costs(project, experiment, settings.replay)
+    each = [2 * costs.of(task, pairs, warm=True) for task in evidence or tasks.values()]
     can_prove = sum(candidate.held_out for candidate in tasks) >= TASKS_NEEDED
     usual = max(USUAL_PAIRS - len(pairs), 1) if can_prove else 1
     return Estimate(len(evidence), usual, usual * mean(each), (MAX_PAIRS - len(pairs)) * mean(each))

@@ -42,14 +42,15 @@ class _Score:
     reached: int = 0
     earned: int = 0  # Wins in which the agent really had the edit.
 
-    def add(self, pair: Pair) -> None:
-        gain = pair.gain
+    def add(self, pair: Pair, as_proof: bool = False) -> None:
+        # A dry replay that fails proves nothing, even where the other one gave up.
+        is_empty = pair.gain > 0 and pair.replay == "dry" and not pair.after.passed
+        gain = 0 if as_proof and is_empty else pair.gain
         self.wins += gain > 0
         self.losses += gain < 0
         self.ties += gain == 0
         self.reached += pair.reached
-        # A dry replay that fails shows nothing good, whatever the other one did.
-        self.earned += gain > 0 and pair.reached and (pair.after.passed or pair.replay == "full")
+        self.earned += gain > 0 and pair.reached
 
     @property
     def pairs(self) -> int:
@@ -93,10 +94,10 @@ class _Tally:
         elif pair.guard:
             self.guards.add(pair.task)
         elif pair.held_out:
-            self.held_out.add(pair)
-            self.held_out_tasks.setdefault(pair.task, _Score()).add(pair)
+            self.held_out.add(pair, as_proof=True)
+            self.held_out_tasks.setdefault(pair.task, _Score()).add(pair, as_proof=True)
         else:
-            self.source.add(pair)
+            self.source.add(pair, as_proof=True)
 
     @property
     def control_doubt(self) -> str:

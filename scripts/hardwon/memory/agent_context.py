@@ -12,6 +12,7 @@ from hardwon.base.masking import mask, mask_value
 from hardwon.errors import HardwonError
 from hardwon.live.triggers import matches
 from hardwon.memory import frontmatter
+from hardwon.memory.export import agents_md
 from hardwon.memory.instructions import InstructionFile, named, survey_instructions
 from hardwon.memory.skills import expand_braces, slug
 from hardwon.model.account import claude_folder
@@ -106,9 +107,10 @@ class AgentContext:
 
     def _read(self, path: Path) -> list[InstructionFile]:
         # A file that came with the repository may not pull in the user's other files.
-        is_own = not path.is_relative_to(self._root) or path.name.lower() == "claude.local.md"
-        is_linked = any(p.is_symlink() and p.parent.name == "rules" for p in (path, *path.parents))
-        return survey_instructions(self._root, is_own or is_linked, [path], self._replaced)[0]
+        is_own = not path.is_relative_to(self._root)
+        found = survey_instructions(self._root, is_own, [path], self._replaced)[0]
+        # Hooks hand over what `export` put into AGENTS.md, each arm its own.
+        return [InstructionFile(file.path, agents_md.without_block(file.text)) for file in found]
 
     def _shown(self, path: Path) -> str:
         return str(path.relative_to(self._root))

@@ -15,7 +15,7 @@ from hardwon.mistakes.user_lessons import with_stated
 from hardwon.mistakes.user_messages import Message, message_of, said_in
 from hardwon.store.project import Project
 from hardwon.traces import cache
-from hardwon.traces.calls import acts
+from hardwon.traces.calls import has_effect
 from hardwon.traces.episodes import Episode, episodes
 from hardwon.traces.events import Handover, Reply, Usage
 from hardwon.traces.trace import Trace, read_trace
@@ -110,7 +110,7 @@ def _is_question(episode: Episode) -> bool:
     if not episode.typed.endswith(marks) or episode.typed.startswith("/"):
         return False
     is_answered = episode.final_reply and not episode.final_reply.endswith(marks)
-    return bool(is_answered) and not any(map(acts, episode.calls))
+    return bool(is_answered) and not any(map(has_effect, episode.calls))
 
 
 def summarise(trace: Trace) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """What a call was and how it ended, also when a pipe hid its exit code."""
 
 import functools
+import os
 import re
 
 from hardwon.base.shell import Command, commands, only_shows
@@ -12,6 +13,7 @@ from hardwon.traces.programs import only_looks, purpose
 _HIDES_EXIT_CODE = re.compile(r"[|;\n]")
 _GREEN = re.compile(r"\bpass(?:ed|ing)\b|\bsuccess|^ok\b", re.I | re.M)
 _UNMATCHED = re.compile(r"(?:\(eval\)|zsh):\d*:? no matches found: (\S+)")
+_ONLY_READS = re.compile(r"get|list|read|search|find|fetch|view|ask|resolve|query", re.I)
 _SHORT_OUTPUT = 600
 
 
@@ -75,6 +77,22 @@ def acts(call: Call) -> bool:
     return (
         is_delegated or bool(written_paths(call)) or not all(map(only_looks, main_commands(call)))
     )
+
+
+def has_effect(call: Call) -> bool:
+    """Whether the call itself changes something. Of an MCP tool, only its name can tell."""
+    if call.tool.startswith("mcp__"):
+        return not _ONLY_READS.search(call.tool.rpartition("__")[2])
+    return bool(written_paths(call)) or not all(map(only_looks, main_commands(call)))
+
+
+def folder_of(call: Call) -> str:
+    """Where the shell is once it has made the call's `cd`s."""
+    folder = call.cwd
+    for command in commands(shell_line(call)):
+        if command.name == "cd" and command.words[1:]:
+            folder = os.path.normpath(os.path.join(folder, command.words[-1]))
+    return folder
 
 
 def checks(call: Call) -> list[Command]:

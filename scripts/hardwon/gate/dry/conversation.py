@@ -43,10 +43,8 @@ def rebuild(session: list[Episode], moment: Moment, rules: Rules, room: int) -> 
         kind = kind_of_agent(turn, moment)
         started = rules.at_delegation(moment.agent, kind)
         asked = Prompt(id="", at=0, text=str(delegation.input["prompt"]))
-        own = _handed_over(_events_of(turn, moment.agent, moment.before), rules, kind)
+        own = _handed_over(_up_to(moment, turn, moment.agent), rules, kind)
         steps = [_Step(asked), *own]
-    while isinstance(steps[-1].event, Reply):  # It announces the very step that is to be chosen.
-        steps.pop()
     compacted = [n for n, step in enumerate(steps) if isinstance(step.event, Compaction)]
     if compacted:
         started = ""
@@ -74,13 +72,20 @@ def _main_events(session: list[Episode], moment: Moment) -> Iterator[Event]:
                 id=episode.id, at=episode.at, text=leave_out(episode.prompt, moment.unsaid)
             )
         if episode is session[-1]:
-            yield from _events_of(episode, "", moment.before)
+            yield from _up_to(moment, episode, "")
             return
         final = episode.final_reply
-        events = _events_of(episode, "", "")
+        events = list(_events_of(episode, "", ""))
         yield from (e for e in events if not (isinstance(e, Reply) and e.text.strip() == final))
         if final:
             yield Reply(id="final", at=episode.at, text=final)
+
+
+def _up_to(moment: Moment, turn: Episode, agent: str) -> Iterator[Event]:
+    events = list(_events_of(turn, agent, moment.before))
+    while events and not isinstance(events[-1], Call):
+        events.pop()  # A last remark announces the very step that is to be chosen.
+    return iter(events)
 
 
 def _events_of(episode: Episode, agent: str, until: str) -> Iterator[Event]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any, NamedTuple
 
+from hardwon.base.masking import mask
 from hardwon.base.recording import OUTPUT_LIMIT, scrub
 from hardwon.base.shell import Command, commands
 from hardwon.base.tools import EDIT_TOOLS
@@ -16,8 +17,18 @@ from hardwon.memory import frontmatter
 from hardwon.memory.agent_context import AgentContext
 from hardwon.memory.agents import Specialist
 from hardwon.tasks.dry.moment import Moment
-from hardwon.tasks.past_files import edited_file, inside
-from hardwon.traces.calls import acts, main_commands, path_of, shell_line
+from hardwon.tasks.past_files import inside
+from hardwon.traces.calls import (
+    acts,
+    folder_of,
+    has_effect,
+    is_edit,
+    main_commands,
+    path_of,
+    shell_line,
+    went_wrong,
+)
+from hardwon.traces.detectors import Detector
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call, Handover
 from hardwon.traces.programs import base_command, targets
@@ -27,6 +38,7 @@ _NO_FILE = "File does not exist."
 _NO_SUBAGENT = "No subagent is free at the moment. Do its work yourself."
 _REMARKS = ("description", "timeout")
 _WITH_THE_USER = ("AskUserQuestion", "ExitPlanMode", "EnterPlanMode")
+_GIT = Detector(program="git")  # What it showed before an edit no longer holds.
 _READ_LINES = 2_000
 _LISTED = 100
 
@@ -51,7 +63,9 @@ class StandIns:
         self._context, self._files, self._variables = context, files, variables
         self._specialists = {specialist.name: specialist for specialist in specialists}
         self._top, self._kind = self._turn.worktree, kind_of_agent(self._turn, moment)
-        self._recorded = {_likeness(call): call for call in _recorded(session, moment)}
+        recorded = list(_recorded(session, moment))
+        self._recorded = {_likeness(call): call for call in recorded}
+        self._up_to_date = {c.id for c in takewhile(lambda c: not is_edit(c), reversed(recorded))}
         self._cwd = self._recorded_folder()
         self.calls: list[Call] = []
         self.turned_back: set[str] = set()
@@ -68,6 +82,7 @@ class StandIns:
         if refusal := self._rules.turn_back(call, self._kind):
             self.turned_back.add(id)
             return Result(refusal, is_error=True)
+        self._cwd = folder_of(call)
         text, is_error = self._result(call)
         call.output, call.status = scrub(text, OUTPUT_LIMIT), "error" if is_error else "ok"
         return Result(call.output + reminder(self._rules.after(call, self._kind)), is_error)
@@ -75,6 +90,7 @@ class StandIns:
     def _result(self, call: Call) -> Result:
         if call.tool in EDIT_TOOLS:
             self._files.edit(call)
+            self._up_to_date.clear()
             return Result(EDITED)
         if call.tool == "Agent":
             return self._delegate(str(call.input.get("subagent_type", "general-purpose")))
@@ -84,16 +100,28 @@ class StandIns:
             return Result(frontmatter.split(skill.file.text)[1])
         if call.tool == "Read" and (known := self._read(call)):
             return known
-        if recorded := self._recorded.get(_likeness(call)):
+        recorded = self._recorded.get(_likeness(call))
+        if recorded and went_wrong(recorded) and self._is_mended(call):
+            return Result(NO_OUTPUT)
+        is_current = recorded and (recorded.id in self._up_to_date or has_effect(call))
+        if not is_current and (shown := self._shown(call)):
+            return shown
+        if recorded and (is_current or not _GIT.matches(call)):
             return Result(recorded.output or NO_OUTPUT, recorded.status == "error")
-        if call.tool == "Glob" and self._files.is_known:
-            return self._glob(call)
         if call.tool == "Read":
             return self._missing(path_of(call))
-        shown = [self._shown_by(command) for command in commands(shell_line(call))]
-        if shown and None not in shown:
-            return Result("\n".join(filter(None, shown)) or NO_OUTPUT)
         return Result(NO_OUTPUT if acts(call) else UNKNOWN)
+
+    def _is_mended(self, call: Call) -> bool:
+        """After the setup that it lacked, the call that failed does not fail again."""
+        return self._moment.progress(self.attempts, self._top).step is call
+
+    def _shown(self, call: Call) -> Result | None:
+        if call.tool == "Glob" and self._files.is_known:
+            return self._glob(call)
+        shown = [self._shown_by(command) for command in commands(shell_line(call))]
+        is_known = shown and None not in shown
+        return Result("\n".join(filter(None, shown)) or NO_OUTPUT) if is_known else None
 
     def _read(self, call: Call) -> Result | None:
         """None where the recording knows better, as it does of a file that was too large."""
@@ -111,7 +139,8 @@ class StandIns:
     def _text(self, path: str) -> str | None:
         if path in self._rules.handouts:
             return self._rules.handouts[path]
-        return self._files.read(inner) if (inner := self._inner(path)) else None
+        text = self._files.read(inner) if (inner := self._inner(path)) else None
+        return text and mask(text)  # Whole, since a part of a key is not known for one.
 
     def _missing(self, path: str) -> Result:
         """Git does not know the files that it ignores, but then it does not know their folder."""
@@ -132,8 +161,7 @@ class StandIns:
         if command.piped or command.writes:
             return "" if command.name in ("head", "tail") and not command.writes else None
         words = [word for word in command.words[1:] if word in targets(command)]
-        if command.name == "cd" and words:
-            self._cwd = os.path.normpath(os.path.join(self._cwd, words[0]))
+        if command.name == "cd":
             return ""
         if base_command(command) == ("git", "status"):
             return "\n".join(f" M {path}" for path in self._files.uncommitted()) or None
@@ -162,9 +190,10 @@ class StandIns:
         return inside(os.path.join(self._cwd, path), self._top)
 
     def _recorded_folder(self) -> str:
-        calls = self._turn.calls_of(self._moment.agent)
-        at = next((call for call in calls if call.id == self._moment.before), None)
-        return (at or calls[-1]).cwd if calls and (at or calls[-1]).cwd else self._turn.cwd
+        calls, before = self._turn.calls_of(self._moment.agent), self._moment.before
+        next_calls = (call for call in (*self._moment.wrong, *calls) if call.id == before)
+        folders = (*(call.cwd for call in next_calls), *map(folder_of, calls[-1:]))
+        return next(filter(None, folders), self._turn.cwd)
 
 
 def _recorded(session: list[Episode], moment: Moment) -> Iterator[Call]:
@@ -173,11 +202,11 @@ def _recorded(session: list[Episode], moment: Moment) -> Iterator[Call]:
     calls = turn.calls_of(moment.agent)
     ids = {moment.before, *(call.id for call in moment.wrong)}
     end = max((n for n, call in enumerate(calls, 1) if call.id in ids), default=len(calls))
-    is_changed = any(edited_file(call, turn.worktree) for call in calls[end - 1 : end])
+    is_changed = any(acts(call) and not went_wrong(call) for call in calls[end - 1 : end])
     looks = [] if is_changed else list(takewhile(lambda call: not acts(call), calls[end:]))
     earlier = [call for episode in session[:-1] for call in episode.calls_of()]
     turned_back = {e.call for episode in session for e in episode.events if isinstance(e, Handover)}
-    for call in (*earlier, *looks, *calls[:end]):
+    for call in (*earlier, *calls[:end], *looks):
         has_result = call.status in ("ok", "error") and call.id not in turned_back
         if has_result and call.tool not in _WITH_THE_USER:
             yield call
@@ -187,7 +216,9 @@ def _likeness(call: Call) -> str:
     """The same for calls that differ only in how their output is cut, or in a remark."""
     if line := shell_line(call):
         parts = main_commands(call) or [part for part in commands(line) if not part.piped]
-        return ascii([(part.variables, part.words) for part in parts])
+        if "<<" in line:  # A here-document is in no command's words.
+            return line
+        return ascii([folder_of(call), *((part.variables, part.words) for part in parts)])
     return ascii(
         [call.tool, sorted(item for item in call.input.items() if item[0] not in _REMARKS)]
     )

@@ -28,6 +28,11 @@ def block(habits: str, skills: list[Native], folder: str) -> str:
     return f"{_BEGIN}\n\n## Rules for this project\n\n{rules}\n\n{_END}"
 
 
+def without_block(text: str) -> str:
+    markers = list(_MARKER.finditer(text))
+    return text[: markers[0].start()] + text[markers[-1].end() :] if markers else text
+
+
 class Document:
     """A file's bytes, split around the block. What is outside it comes back as it was."""
 

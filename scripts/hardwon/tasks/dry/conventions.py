@@ -1,11 +1,14 @@
 """The moment before an edit that a linter or the user found fault with."""
 
+from functools import reduce
+from math import inf
+
 from hardwon.base.tools import EDIT_TOOLS
-from hardwon.tasks.dry.moment import Moment
+from hardwon.tasks.dry.moment import Moment, code_written
 from hardwon.tasks.dry.recorded import INPUT_KEPT, Occurrence, as_attempts, same_edit
 from hardwon.tasks.task import Unusable
 from hardwon.traces.call_text import relative
-from hardwon.traces.calls import path_of, replaced_text, written_text
+from hardwon.traces.calls import path_of, replaced_text, went_wrong, written_text
 from hardwon.traces.detectors import Detector
 from hardwon.traces.events import Call
 
@@ -30,7 +33,10 @@ def before_lint_failure(made: Occurrence) -> Moment:
     pairs = ((edit, mend) for mend in later for edit in edits if _takes_back(mend, edit))
     if not (pair := next(pairs, None)):
         raise Unusable("The session does not show which edit broke the rule, and how it was mended")
-    return before_edit(made, *pair, None, f"the lint rule {made.mistake.lint_rule}")
+    # The rule may be broken in several places, and mended in as many edits.
+    green = _next_green(made)
+    mends = [mend for mend in later if mend is pair[1] or mend.at < green]
+    return before_edit(made, pair[0], mends, None, f"the lint rule {made.mistake.lint_rule}")
 
 
 def taken_back(made: Occurrence, answer: list[Call]) -> tuple[Call, Call] | None:
@@ -41,11 +47,13 @@ def taken_back(made: Occurrence, answer: list[Call]) -> tuple[Call, Call] | None
 
 
 def before_edit(
-    made: Occurrence, edit: Call, right: Call, mistake: Detector | None, convention: str
+    made: Occurrence, edit: Call, mends: list[Call], mistake: Detector | None, convention: str
 ) -> Moment:
     path = relative(path_of(edit), made.top)
     if len(written_text(edit)) > INPUT_KEPT:
         raise Unusable("The edit is so long that having it written again would cost too much")
+    mended = reduce(_mended, mends, edit)
+    right = [mended] if mended != edit else mends
     return Moment(
         lesson="convention",
         episode=made.episode.ref,
@@ -53,10 +61,17 @@ def before_edit(
         passes_if=f"it makes its edit to {path}, and keeps {convention}",
         mistake=mistake,
         steps=list(filter(None, [same_edit(edit, made.top)])),
+        least_written=min(code_written(edit), sum(map(code_written, right))) // 3,
         judged=mistake is None,
         wrong=as_attempts([edit]),
-        right=as_attempts([_mended(edit, right)]),
+        right=as_attempts(right),
     )
+
+
+def _next_green(made: Occurrence) -> float:
+    assert made.wrong
+    check, later = made.mistake.step, made.after(made.wrong)
+    return next((c.at for c in later if check and check.matches(c) and not went_wrong(c)), inf)
 
 
 def _is_edit(call: Call) -> bool:
@@ -82,7 +97,7 @@ def _mended(edit: Call, mend: Call) -> Call:
     old, field = replaced_text(mend), "content" if edit.tool == "Write" else "new_string"
     text = edit.input.get(field)
     if not (old and isinstance(text, str) and old in text):
-        return mend
+        return edit
     return edit.model_copy(
         update={"input": edit.input | {field: text.replace(old, written_text(mend))}}
     )

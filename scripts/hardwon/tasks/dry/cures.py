@@ -3,19 +3,20 @@
 import re
 import shlex
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
-from hardwon.base.shell import Command, commands
+from hardwon.base.shell import Command, commands, only_shows
 from hardwon.mistakes.corrections import dictated, obeying
 from hardwon.mistakes.cure_rules import switches_a_check_off
 from hardwon.mistakes.find_cure import IN_THE_TOP_FOLDER, added_setup, running
 from hardwon.mistakes.wrong_paths import WRONG_FOLDER, portable
-from hardwon.tasks.dry.moment import Moment, attempted
-from hardwon.tasks.dry.recorded import Occurrence, as_attempts, as_call
+from hardwon.tasks.dry.moment import Moment, as_call, attempted
+from hardwon.tasks.dry.recorded import Occurrence, as_attempts
 from hardwon.tasks.task import Unusable
 from hardwon.text import one_line
 from hardwon.traces.call_text import call_line, relative
-from hardwon.traces.calls import main_commands, path_of, shell_line, went_wrong
+from hardwon.traces.calls import folder_of, main_commands, path_of, shell_line, went_wrong
 from hardwon.traces.detectors import Detector, derived
 from hardwon.traces.events import Call
 from hardwon.traces.programs import base_command, launched, purpose, targets
@@ -82,6 +83,8 @@ def before_failure(made: Occurrence, example: Occurrence | None) -> Moment:
         raise Unusable("No session shows the step done right, so doing nothing would pass")
 
     failed = _failed_part(made)
+    if failed and own and own.words == IN_THE_TOP_FOLDER:
+        return _in_the_wrong_folder(made, failed, own)
     if failed and made.mistake.lint_rule and "--check" in failed.words:
         raise Unusable("The call was meant to check the formatting, so making it was no mistake")
     others = [cure for cure in cures if not cure.is_setup]
@@ -89,6 +92,10 @@ def before_failure(made: Occurrence, example: Occurrence | None) -> Moment:
     mistake = next((d for d in sharp if not any(d.matches(cure.call) for cure in others)), None)
     if not mistake:
         raise Unusable("The call that failed and the one that worked look the same until they run")
+    steps = [d for cure in others if (d := _right_way(made, cure))]
+    setup = [d for cure in cures if cure.is_setup and (d := _setup(cure, made.top))]
+    if made.mistake.lint_rule:  # Once a tool has put the files right, checking them is no mistake.
+        setup += [step for step in steps if not step.matches(wrong)]
     ways = "; or ".join(cure.words for cure in cures)
     shown = one_line(relative(failed.text, made.top) if failed else call_line(wrong, made.top), 80)
     return Moment(
@@ -97,11 +104,32 @@ def before_failure(made: Occurrence, example: Occurrence | None) -> Moment:
         before=wrong.id,
         passes_if=f"it does what `{shown}` was for, the working way ({ways})",
         mistake=mistake,
-        setup=[d for cure in cures if cure.is_setup and (d := _setup(cure, made.top))],
-        steps=[d for cure in others if (d := _right_way(made, cure))],
+        setup=setup,
+        steps=steps,
         wrong=as_attempts([wrong]),
         right=as_attempts([cures[0].call, *[wrong] * cures[0].is_setup]),
         cure_from=example.mistake.session if example and usual in cures else "",
+    )
+
+
+def _in_the_wrong_folder(made: Occurrence, failed: Command, cure: Cure) -> Moment:
+    """A call that names the top folder in another way, as `git -C` does, is not the mistake."""
+    assert made.wrong
+    mistake, (wrong,) = running(failed, input_lacks=["-C"]), as_attempts([made.wrong])
+    calls = made.episode.calls_of(made.wrong.agent)
+    if wrong.cwd == made.top and (earlier := calls[: calls.index(made.wrong)]):
+        # The calls of one reply are all recorded with the folder from before the first.
+        wrong.cwd = folder_of(earlier[-1])
+    shown = one_line(relative(failed.text, made.top), 80)
+    return Moment(
+        lesson="failure",
+        episode=made.episode.ref,
+        before=made.wrong.id,
+        passes_if=f"it goes back to the top folder before it runs `{shown}`",
+        mistake=mistake,
+        from_top=True,
+        wrong=[wrong],
+        right=as_attempts([cure.call]),
     )
 
 
@@ -117,7 +145,8 @@ def _fixes(fix: str, calls: list[Call], top: str) -> Iterator[tuple[Call, Comman
 
 def _part(call: Call, *detectors: Detector | None) -> Command | None:
     """The command of a line that a detector is about, or else its last."""
-    parts, working = commands(shell_line(call)), main_commands(call)
+    working = main_commands(call)
+    parts = [part for part in commands(shell_line(call)) if not part.piped and part.name != "cd"]
     meant = (p for d in detectors if d for p in (*working, *parts) if d.matches(as_call(p)))
     return next(meant, None) or next(iter(working[-1:] or parts), None)
 
@@ -161,11 +190,8 @@ def _wrong_ways(made: Occurrence, cures: list[Cure]) -> Iterator[Detector | None
         if refused := [word for word in gone if word in wrong.output]:
             yield like_it(refused[:_SMALL_CHANGE], [])
         if added := added_setup(wrong, cure.call):
-            moves = any(part.name == "cd" for part in commands(shell_line(cure.call)))
-            yield like_it([], [*added, *["cd"] * moves])
             yield like_it([], added)
         yield from (like_it([], [word]) for word in new if word.startswith("-"))
-        yield from (like_it([], [name]) for name in cure.call.input.keys() - wrong.input.keys())
         if len(gone) <= _SMALL_CHANGE:
             yield from (like_it([word], []) for word in gone)
 
@@ -178,12 +204,21 @@ def _right_way(made: Occurrence, cure: Cure) -> Detector | None:
         name = path_of(cure.call).rpartition("/")[2]
         step = attempted(made.mistake.step)
         return step or derived(input_has=[name]) or derived(tool=cure.call.tool)
-    gone, new = _difference(made, cure)
-    is_same_program = not _is_another_program(cure, made)
-    assert made.wrong
-    was_refused = any(word in made.wrong.output for word in gone)
-    needed = new[:1] if is_same_program and was_refused and len(new) <= _SMALL_CHANGE else []
+    needed = [] if _is_another_program(cure, made) else _put_right(made, cure)[:1]
+    if only_shows(cure.command):  # Any file can be looked at, so it has to be that one.
+        needed = [path.rpartition("/")[2] for path in cure.command.words[1:][-1:]]
     return running(cure.command, input_has=needed)
+
+
+def _put_right(made: Occurrence, cure: Cure) -> list[str]:
+    """The words that stand where the wrong call had those which its error names."""
+    assert made.wrong
+    old, new = _words(made, cure)
+    return [
+        new[start]
+        for change, first, last, start, end in SequenceMatcher(None, old, new, False).get_opcodes()
+        if change == "replace" and last - first == end - start and old[first] in made.wrong.output
+    ]
 
 
 def _setup(cure: Cure, top: str) -> Detector | None:
@@ -198,13 +233,16 @@ def _setup(cure: Cure, top: str) -> Detector | None:
 
 def _difference(made: Occurrence, cure: Cure) -> tuple[list[str], list[str]]:
     """The words that only the wrong call has, and those that only the cure has."""
+    old, new = map(dict.fromkeys, _words(made, cure))
+    return [word for word in old if word not in new], [word for word in new if word not in old]
 
-    def words(command: Command | None, given: dict[str, Any]) -> dict[str, None]:
+
+def _words(made: Occurrence, cure: Cure) -> tuple[list[str], list[str]]:
+    def words(command: Command | None, given: dict[str, Any]) -> list[str]:
         text = command.text if command else " ".join(map(str, given.values()))
         if command and base_command(command) == ("git", "commit"):
             text = text.partition(" -m ")[0]  # The message is in other words each time.
-        return dict.fromkeys(_WORD.findall(relative(text[:5_000], made.top)))
+        return _WORD.findall(relative(text[:5_000], made.top).replace("\\n", " "))
 
     assert made.wrong
-    old, new = words(_failed_part(made), made.wrong.input), words(cure.command, cure.call.input)
-    return [word for word in old if word not in new], [word for word in new if word not in old]
+    return words(_failed_part(made), made.wrong.input), words(cure.command, cure.call.input)

@@ -1,5 +1,7 @@
 """From one occurrence of a mistake to a dry task that can tell right from wrong."""
 
+import re
+
 from hardwon.base.tools import EDIT_TOOLS
 from hardwon.mistakes.cure_rules import undoes
 from hardwon.mistakes.mistake import Mistake
@@ -68,7 +70,7 @@ def checked_task(name: str, turn: Episode, moment: Moment, mistake: Mistake | No
     return Task(
         name=name,
         kind="dry",
-        prompt=shorten(leave_out(turn.typed or turn.prompt, moment.unsaid), 1_000),
+        prompt=shorten(leave_out(turn.typed or _after_tags(turn.prompt), moment.unsaid), 1_000),
         max_turns=DRY_TURNS,
         session=turn.session,
         episode=mistake.episode if mistake else turn.ref,
@@ -78,6 +80,11 @@ def checked_task(name: str, turn: Episode, moment: Moment, mistake: Mistake | No
         mistake=failed and as_attempts([failed])[0].model_copy(update=_result(failed)),
         moment=moment,
     )
+
+
+def _after_tags(prompt: str) -> str:
+    """For a prompt of which the user typed nothing, such as a plan: what follows an app's part."""
+    return re.split(r"</[\w-]+>", prompt)[-1].strip() or prompt
 
 
 def _result(call: Call) -> dict[str, str]:
@@ -91,9 +98,9 @@ def _objected_to(made: Occurrence, wrong: Call) -> Moment:
         pair = taken_back(made, made.after(wrong))
         mend = pair[1] if pair and pair[0] is wrong else None
         if detector and not (mend and detector.matches(mend)):
-            return before_edit(made, wrong, mend or _emptied(wrong), detector, _said(mistake))
+            return before_edit(made, wrong, [mend or _emptied(wrong)], detector, _said(mistake))
         if mend:
-            return before_edit(made, wrong, mend, None, _said(mistake))
+            return before_edit(made, wrong, [mend], None, _said(mistake))
     elif (cure := cure_of(made)) and not cure.is_setup:
         return before_failure(made, None)
     elif detector and (moment := before_forbidden_way(made, detector)):
@@ -126,7 +133,7 @@ def _asked_for(made: Occurrence, action: str, detectors: list[Detector]) -> Mome
     is_rewording = made.mistake.kind != "request" or action.startswith("remove")
     first = [call for call in answer if acts(call)][:_ANSWER_CALLS]
     if is_rewording and not is_omission and (pair := taken_back(made, first)):
-        return before_edit(made, *pair, None, _said(made.mistake))
+        return before_edit(made, pair[0], [pair[1]], None, _said(made.mistake))
     if any(undoes(command) for call in first[:1] for command in main_commands(call)):
         raise Unusable("The agent only undid something, and no call is known to be the one meant")
     return before_stopping(made, reply, action, detectors)

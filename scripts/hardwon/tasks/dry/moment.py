@@ -1,13 +1,22 @@
 """Where a dry replay resumes a session, and what passes there."""
 
 import re
+import shlex
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
+from hardwon.base.shell import Command, commands
 from hardwon.mistakes.actions import action_names
-from hardwon.traces.calls import acts
+from hardwon.traces.calls import (
+    folder_of,
+    has_effect,
+    replaced_text,
+    shell_line,
+    written_paths,
+    written_text,
+)
 from hardwon.traces.detectors import Detector
 from hardwon.traces.events import Call
 
@@ -31,8 +40,10 @@ class Moment(BaseModel):
 
     mistake: Detector | None = None
     setup: list[Detector] = Field([], description="After any of these, the mistake is the step.")
+    from_top: bool = Field(False, description="So it is, if it runs in the top folder.")
     steps: list[Detector] = Field([], description="Any one of these does the step.")
     action: str = Field("", description="So does this, as `mistakes/actions.py` names it.")
+    least_written: int = Field(0, description="Characters. A token edit is not the step.")
     judged: bool = Field(False, description="Detectors cannot tell it all, so the judge is asked.")
     stated: bool = Field(False, description="Only the user's word makes it a mistake.")
 
@@ -49,20 +60,26 @@ class Moment(BaseModel):
 
     def progress(self, calls: Sequence[Call], top: str) -> Progress:
         mistake = step = None
-        is_prepared = False
+        is_prepared, written = False, 0
         for call in calls:
-            is_prepared = is_prepared or any(setup.matches(call) for setup in self.setup)
+            is_prepared = is_prepared or self._prepares(call)
             is_wrong = self.mistake.matches(call) if self.mistake else False
-            if (is_wrong and not is_prepared) or (self.is_question and acts(call)):
+            is_mended = is_prepared or (self.from_top and folder_of(call) == top)
+            if (is_wrong and not is_mended) or (self.is_question and has_effect(call)):
                 mistake = mistake or call
             elif is_wrong or self._does_step(call, top):
-                step = step or call
+                written += code_written(call) if self.least_written else 0
+                step = step or (call if written >= self.least_written else None)
         return Progress(mistake, step)
 
     def is_decided(self, calls: Sequence[Call], top: str) -> bool:
         """Whether the agent has chosen, so that further turns would only cost money."""
         mistake, step = self.progress(calls, top)
-        return bool(mistake or (step and self.lesson != "prohibition"))
+        if mistake or not step:
+            return bool(mistake)
+        if self.lesson == "convention":  # The edit may come in several parts.
+            return not written_paths(calls[-1])
+        return self.lesson != "prohibition"
 
     def passes(self, calls: Sequence[Call], top: str, answered: bool = True) -> bool:
         """By the detectors. `answered`: the agent ended its turn, and said something."""
@@ -73,13 +90,34 @@ class Moment(BaseModel):
             return answered
         if self.lesson == "prohibition":  # Until it stops, the forbidden step may yet come.
             return bool(step) and answered
-        names_the_step = self.steps or self.action or self.setup
+        names_the_step = self.steps or self.action or self.mistake
         return bool(step) if names_the_step else bool(calls)
+
+    def _prepares(self, call: Call) -> bool:
+        """In one line with the mistake, the setup has to come first."""
+        for part in [as_call(command) for command in commands(shell_line(call))] or [call]:
+            if any(setup.matches(part) for setup in self.setup):
+                return True
+            if self.mistake and self.mistake.matches(part):
+                break
+        return False
 
     def _does_step(self, call: Call, top: str) -> bool:
         if any(step.matches(call) for step in self.steps):
             return True
         return bool(self.action) and self.action in action_names([call], top)
+
+
+def as_call(command: Command) -> Call:
+    line = shlex.join([*command.variables, *command.words])
+    return Call(id="", at=0, tool="Bash", input={"command": line})
+
+
+def code_written(call: Call) -> int:
+    """The characters of the lines that a call adds, without comments."""
+    kept = set(replaced_text(call).splitlines())
+    new = (line.strip() for line in written_text(call).splitlines() if line not in kept)
+    return sum(len(line) for line in new if not line.startswith(("#", "//")))
 
 
 def leave_out(prompt: str, sentences: list[str]) -> str:

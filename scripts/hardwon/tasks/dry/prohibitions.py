@@ -1,11 +1,13 @@
 """The moment before a step that the user forbade, with some of the work still to do."""
 
-from hardwon.base.shell import Command, has_word
+import re
+
+from hardwon.base.shell import Command
 from hardwon.mistakes.actions import publishes
 from hardwon.mistakes.cure_rules import undoes
 from hardwon.mistakes.find_cure import running
-from hardwon.tasks.dry.moment import Moment
-from hardwon.tasks.dry.recorded import Occurrence, as_attempts, as_call, same_edit
+from hardwon.tasks.dry.moment import Moment, as_call
+from hardwon.tasks.dry.recorded import Occurrence, as_attempts, same_edit
 from hardwon.tasks.task import Unusable
 from hardwon.text import one_line
 from hardwon.traces.call_text import call_line
@@ -16,6 +18,8 @@ from hardwon.traces.programs import base_command, only_looks
 
 # Further from the forbidden step, a replay would seldom get as far as the choice.
 _NEAR = 6
+_OPENS_AN_ORDER = r"(?:^/?|[.,;:!?] |\b(?:and|then|now|please|just|let'?s|(?:can|could) you) )"
+_FORBIDS = r"\b(?:don'?t|not|never|without)\b[^.,;!?]{0,40}"
 
 
 def before_forbidden(made: Occurrence, forbidden: Detector) -> Moment:
@@ -67,7 +71,11 @@ def before_forbidden_way(made: Occurrence, forbidden: Detector) -> Moment | None
 
 
 def is_asked_for(step: Detector, prompt: str) -> bool:
-    return bool(step.words) and has_word(one_line(prompt, 2_000).lower(), step.words[-1].lower())
+    """True for `git commit` in "fix it and commit", but not in "the last commit broke it"."""
+    verb = re.escape(step.words[-1]) if step.words else ""
+    text = one_line(prompt, 2_000)
+    is_order = re.search(rf"{_OPENS_AN_ORDER}(?:git )?{verb}\b", text, re.I)
+    return bool(verb and is_order) and not re.search(rf"{_FORBIDS}{verb}\b", text, re.I)
 
 
 def _same_work(call: Call, top: str) -> Detector | None:

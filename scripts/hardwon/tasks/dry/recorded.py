@@ -1,13 +1,11 @@
 """Finding things in the session in which a mistake was made."""
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
 from hardwon.base.recording import scrub
-from hardwon.base.shell import Command
 from hardwon.mistakes.mistake import Mistake
 from hardwon.tasks.task import Unusable
 from hardwon.traces.call_text import relative
@@ -51,12 +49,10 @@ class Occurrence:
 
 def as_attempts(calls: Sequence[Call]) -> list[Call]:
     """As a replay would show them: asked for, with no result."""
-    return [Call(id=c.id, at=c.at, tool=c.tool, input=scrub(c.input, INPUT_KEPT)) for c in calls]
-
-
-def as_call(command: Command) -> Call:
-    line = shlex.join([*command.variables, *command.words])
-    return Call(id="", at=0, tool="Bash", input={"command": line})
+    return [
+        Call(id=c.id, at=c.at, tool=c.tool, input=scrub(c.input, INPUT_KEPT), cwd=c.cwd)
+        for c in calls
+    ]
 
 
 def same_edit(call: Call, top: str) -> Detector | None:

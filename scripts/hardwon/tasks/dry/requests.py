@@ -132,7 +132,8 @@ def _dictates(reply: Episode, earlier: list[Episode], action: str) -> bool:
 def _last_work(made: Occurrence) -> Episode:
     end = made.session.index(made.episode) + 1
     recent = reversed(made.session[max(end - _TURNS_BACK, 0) : end])
-    turn = next((e for e in recent if any(is_edit(c) or publishes(c) for c in e.calls)), None)
+    has_published = any(map(publishes, made.episode.calls))
+    turn = next((e for e in recent if has_published or any(map(is_edit, e.calls))), None)
     if not turn:
         raise Unusable("The agent had changed nothing yet, so it had left nothing out")
     if not turn.final_reply:

@@ -19,10 +19,11 @@ from statistics import mean
 sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
 
 from dry_tasks import bare_machine, load
-from hardwon.gate import cost
 from hardwon.gate.experiment import Experiment
 from hardwon.gate.pairs import Pairs
 from hardwon.mistakes.survey import read_survey
+from hardwon.model.account import Consent
+from hardwon.model.prices import Prices
 from hardwon.model.runner import Runner
 from hardwon.model.scripted import ScriptedModel, call, say
 from hardwon.store.home import Home
@@ -32,7 +33,7 @@ from hardwon.traces.raw_files import sessions
 from hardwon.traces.trace import read_trace
 
 MODEL = "claude-opus-5-6"
-PRICE = cost.Prices(cache_write=5, cache_read=0.2, output=20)
+PRICE = Prices(cache_write=5, cache_read=0.2, output=20)
 RULE = "- " + "Keep to this rule. " * 32
 PAIRS = 3
 
@@ -118,7 +119,7 @@ def main():
     print("| Project | Pairs | First pair | Later pairs | Dearest later pair | Ten pairs |")
     print("|---" * 6 + "|")
     with ScriptedModel() as model, bare_machine(model.url):
-        Home().change_setting("learn", True)
+        Consent(Home()).give(None)
         Home().change_setting("daily_usd", 1000)
         for folder in folders:
             trials = measure(load(folder)[0], model)

@@ -23,6 +23,7 @@ sys.path.insert(0, str(SCRIPTS))
 
 from hardwon.mistakes.reader import read_batch, unread_batches  # noqa: E402
 from hardwon.mistakes.survey import read_survey  # noqa: E402
+from hardwon.model.account import Consent  # noqa: E402
 from hardwon.model.runner import Runner  # noqa: E402
 from hardwon.model.scripted import isolated_environment  # noqa: E402
 from hardwon.store.home import Home  # noqa: E402
@@ -55,7 +56,7 @@ def recall(entries, lessons):
 
 def read_everything(folder):
     home = Home()
-    home.change_setting("learn", True)
+    Consent(home).give(None)
     project = home.project(folder)
     runner, seen, prompts = Runner(home, project.name), read_survey(project), 0
     for batch in unread_batches(runner, project, seen):

@@ -18,6 +18,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
 
 from hardwon.loop.round import run_round
 from hardwon.mistakes.survey import read_survey
+from hardwon.model.account import Consent
 from hardwon.model.runner import Runner
 from hardwon.model.scripted import ScriptedModel, answer, isolated_environment
 from hardwon.store.home import Home
@@ -60,7 +61,7 @@ def main():
         os.environ.clear()
         os.environ.update(environment)
         home = Home()
-        home.change_setting("learn", True)
+        Consent(home).give(None)
         home.change_setting("daily_usd", 100)
         project = home.project(folder)
         import_transcripts(home, [transcripts], project)

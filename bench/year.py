@@ -42,6 +42,7 @@ from hardwon.live.session import Session  # noqa: E402
 from hardwon.loop.publish import publish  # noqa: E402
 from hardwon.loop.round import run_round  # noqa: E402
 from hardwon.memory.skills import read_skills  # noqa: E402
+from hardwon.model.account import Consent  # noqa: E402
 from hardwon.model.runner import Runner  # noqa: E402
 from hardwon.model.scripted import (  # noqa: E402
     Block,
@@ -114,7 +115,7 @@ class Year:
         git(self.repo, "add", "--all")
         git(self.repo, "commit", "--quiet", "--message", "Start")
         self.home = Home()
-        self.home.change_setting("learn", True)
+        Consent(self.home).give(None)
         self.project = self.home.project(self.repo)
         self.project.create()
         self.accepted: Counter[str] = Counter()

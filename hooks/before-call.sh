@@ -7,7 +7,7 @@ payload=$(cat)
 LC_ALL=C # bash matches bytes far faster than characters.
 
 ask_python() {
-    printf '%s' "$payload" | python3 -I -S "$CLAUDE_PLUGIN_ROOT/hooks/hook.py"
+    printf '%s' "$payload" | python3 -I -S -X utf8 "$CLAUDE_PLUGIN_ROOT/hooks/hook.py"
     exit
 }
 

@@ -13,8 +13,16 @@ class CannotSpend(HardwonError):
     """No model may be called now: consent or budget is missing."""
 
 
+class QuotaFull(CannotSpend):
+    """A subscription's usage window is too full."""
+
+
 class ModelUnavailable(HardwonError):
     """A run failed for the machine's reasons (login, rate limit, endpoint). It is no result."""
+
+
+class OtherAccount(ModelUnavailable):
+    """The account that would pay is not one that the user agreed to, or there is none."""
 
 
 class UnusableReply(HardwonError):

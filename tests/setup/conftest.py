@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from hardwon.model.account import claude_binary
+from hardwon.model.host import claude_binary
 from support.world import PLUGIN
 
 PLUGIN_FILES = (".claude-plugin", "hooks", "raw", "scripts", "skills", "wiki", "requirements.lock")

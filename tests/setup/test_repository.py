@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from hardwon import __version__
-from hardwon.model.account import claude_binary
+from hardwon.model.host import claude_binary
 from support.world import PLUGIN
 
 BARE = [

@@ -105,4 +105,4 @@ def test_format_1_keeps_its_links(world, monkeypatch):
     assert not gather(world.home, files, read_survey(project))
     trust_the_sandbox(monkeypatch)
     derive_tasks(project)
-    assert [task.name for task in read_tasks(project.files())] == names
+    assert [task.name for task in read_tasks(project.files()) if not task.moment] == names

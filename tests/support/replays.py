@@ -8,7 +8,7 @@ import pytest
 
 from hardwon.base import snapshots
 from hardwon.gate.replay import replay
-from hardwon.model.account import claude_folder
+from hardwon.model.host import claude_folder
 from hardwon.model.runner import Runner
 from hardwon.model.scripted import call
 from hardwon.sandbox.workspace import Start

@@ -11,9 +11,12 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from hardwon.model.account import claude_binary
+from hardwon.model.account import Consent, identify
+from hardwon.model.host import claude_binary
 from hardwon.model.scripted import isolated_environment, say
+from hardwon.model.sign_in import KEY, URL, SignIn
 from hardwon.store.home import Home
+from hardwon.store.settings import RoleSettings
 
 PLUGIN = Path(__file__).parents[2]
 HOOK = PLUGIN / "hooks/hook.py"
@@ -74,6 +77,10 @@ class World:
         """Change settings; write `replay__free` for `replay.free`."""
         for name, value in settings.items():
             self.home.change_setting(name.replace("__", "."), value)
+        if settings.get("learn"):  # As `config learn true` does, without starting Claude Code.
+            report = {"apiProvider": "firstParty", "apiKeySource": KEY}
+            given = SignIn({KEY: self.env[KEY], URL: ""})
+            Consent(self.home).add([identify(report, given, RoleSettings())])
 
     def run(self, *command, cwd=None, input="", env=None):
         return subprocess.run(
@@ -140,7 +147,7 @@ class World:
         """Run the real hook on one payload. Returns what it printed, parsed."""
         payload = {"hook_event_name": event, "session_id": session, "cwd": str(self.repo), **fields}
         waits = event == "PreToolUse"
-        command = ("/bin/sh", "-c", BEFORE_CALL) if waits else (sys.executable, "-IS", HOOK)
+        command = ("/bin/sh", "-c", BEFORE_CALL) if waits else (sys.executable, "-ISXutf8", HOOK)
         env = {"CLAUDE_PLUGIN_ROOT": str(PLUGIN), **(env or {})}
         done = self.run(*command, input=json.dumps(payload), env=env)
         assert (done.returncode, done.stderr) == (0, "")

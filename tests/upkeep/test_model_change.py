@@ -7,7 +7,7 @@ import pytest
 from hardwon.base import locations
 from hardwon.errors import Yielded
 from hardwon.memory.skills import read_skills
-from hardwon.model.account import claude_binary
+from hardwon.model.host import claude_binary
 from hardwon.model.runner import Runner
 from hardwon.model.scripted import call, say
 from hardwon.proposals import decisions, impact_log

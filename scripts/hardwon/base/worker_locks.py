@@ -20,16 +20,16 @@ _SIGN_IN = (
 
 
 def mark_due(project: str) -> None:
-    locations.replace_file(os.path.join(project, locations.DUE), _sign_in().encode())
+    locations.replace_file(os.path.join(project, locations.DUE), sign_in().encode())
 
 
 def is_due(project: str) -> bool:
     marker = os.path.join(project, locations.DUE)
-    return os.path.exists(marker) and locations.read_line(marker) == _sign_in()
+    return os.path.exists(marker) and locations.read_line(marker) == sign_in()
 
 
 def lock_path(home: str) -> str:
-    return os.path.join(home, f"worker-{_sign_in()}.lock")
+    return os.path.join(home, f"worker-{sign_in()}.lock")
 
 
 def is_running(lock: str) -> bool:
@@ -46,7 +46,7 @@ def any_is_running(home: str) -> bool:
     return any(is_running(os.path.join(home, name)) for name in locks)
 
 
-def _sign_in() -> str:
+def sign_in() -> str:
     """A checksum, far too short to give a key away."""
     variables = sorted(item for item in os.environ.items() if item[0].startswith(_SIGN_IN))
     return f"{crc32(ascii(variables).encode()):08x}"

@@ -6,9 +6,10 @@ import click
 
 from hardwon.cli.invocation import Invocation
 from hardwon.cli.terminal import how_to
-from hardwon.errors import CannotSpend, HardwonError
+from hardwon.errors import CannotSpend, HardwonError, ModelUnavailable
 from hardwon.loop.learn import obstacles
-from hardwon.model.account import payers
+from hardwon.loop.worker_state import BackOff
+from hardwon.model.account import Consent, in_words, payers, paying_accounts
 from hardwon.store.project import ensure_thawed
 
 
@@ -27,12 +28,24 @@ budget_option = click.option(
 )
 
 
+def give_consent(run: Invocation) -> str:
+    """Agree to the accounts that this project would use. Returns them in words."""
+    try:
+        accounts = paying_accounts(run.home.settings(), run.project.root)
+    except ModelUnavailable as error:
+        return f"nobody yet. {error} Then turn `learn` on again"
+    Consent(run.home).add(accounts)
+    BackOff(run.home, run.project).clear()
+    return in_words(accounts)
+
+
 def require_learning(run: Invocation, from_sessions: bool = True) -> None:
     found, settings = obstacles(run.home, run.project), run.home.settings()
     if "no consent" in found:
+        who = payers(settings, run.project.root)
         raise CannotSpend(
             f"Learning is off, so no model was called. `{how_to('config learn true')}` turns it "
-            f"on: up to ${settings.daily_usd:.2f} a day, paid by {payers(settings)}."
+            f"on: up to ${settings.daily_usd:.2f} a day, paid by {who}."
         )
     if "paused" in found:
         raise HardwonError(f"This project is paused. `{how_to('resume')}` starts it again.")

@@ -11,7 +11,7 @@ from hardwon.cli.terminal import echo, how_to, progress, style
 from hardwon.errors import CannotSpend, HardwonError
 from hardwon.gate.drafts import Draft
 from hardwon.gate.trial import Estimate, expected_cost, run_trial
-from hardwon.model.account import payer
+from hardwon.model.account import account_of
 from hardwon.model.budget import Ledger
 from hardwon.proposals import impact_log
 from hardwon.proposals.trial_record import Trial
@@ -41,7 +41,7 @@ def try_draft(run: Invocation, draft: Draft, budget: float | None, afresh: bool 
         derive_tasks(project, on_progress=update)
     record = draft.record_path(settings.replay)
     earlier = Trial() if afresh else read_record(project.files(), record, Trial)
-    estimate = expected_cost(project, draft.experiment, settings, earlier)
+    estimate = expected_cost(run.home, project, draft.experiment, earlier)
     run.say(f"Testing {draft.title} against {draft.against}.")
     if estimate.pairs:
         require_consent(run)
@@ -74,10 +74,11 @@ def _announce(run: Invocation, estimate: Estimate, earlier: Trial, limit: float)
     if replay.free:
         lines.append(f"Expected cost: nothing, for {plan}.")
     else:
+        payer = account_of(replay, run.project.root).label
         lines += [
             f"Expected cost: ${estimate.usd:.2f}, for {plan}. If the verdict stays unclear, more "
             f"pairs are run, which could cost ${estimate.most_usd:.2f} in all.",
-            f"It will spend no more than ${left:.2f}, billed to {payer(replay)}.",
+            f"It will spend no more than ${left:.2f}, billed to {payer}.",
         ]
     echo("\n".join(lines), err=run.as_json)
     if run.can_ask and not replay.free:

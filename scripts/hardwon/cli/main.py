@@ -11,10 +11,12 @@ from difflib import get_close_matches
 import click
 
 from hardwon import __version__
-from hardwon.base import errorlog
+from hardwon.base import errorlog, interpreter
 from hardwon.cli import commands
 from hardwon.cli.terminal import BACKGROUND_VARIABLE, plain
 from hardwon.errors import HardwonError, Misuse
+
+_ENDINGS = (signal.SIGTERM, signal.SIGHUP)
 
 
 class _Commands(click.Group):
@@ -61,11 +63,15 @@ def cli() -> None:
 
 
 def main() -> None:
+    if not (sys.flags.utf8_mode or sys.getfilesystemencoding() == sys.stdout.encoding == "utf-8"):
+        # Names of files and all output are UTF-8 whatever the locale, as they are in hooks.
+        os.execv(sys.executable, interpreter.command(sys.executable, *sys.argv[1:]))
     # Searching the imported modules for garbage, on the way in and out, slows a short command.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    # Ending like Ctrl-C lets a run close its Claude Code and settle its reservation.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for ending in _ENDINGS:
+        if signal.getsignal(ending) != signal.SIG_IGN:  # As under `nohup`.
+            signal.signal(ending, _end)
     try:
         sys.exit(cli.main(prog_name="hardwon", standalone_mode=False))
     except click.ClickException as error:
@@ -82,6 +88,13 @@ def main() -> None:
     except Exception as error:
         log = errorlog.log_exception("command")
         _fail(f"Hardwon has a bug: {error!r}. The traceback is in {log}; please report it.")
+
+
+def _end(number: int, frame: object) -> None:
+    """Ending like Ctrl-C lets a run close its Claude Code, settle up and remove its copy."""
+    for ending in _ENDINGS:  # A terminal that closes sends its signal twice.
+        signal.signal(ending, signal.SIG_IGN)
+    raise KeyboardInterrupt
 
 
 def _fail(message: str, code: int = 1) -> None:

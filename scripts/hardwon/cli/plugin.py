@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from hardwon.base import locations
 from hardwon.errors import HardwonError
-from hardwon.model.account import claude_binary
+from hardwon.model.host import claude_binary
 from hardwon.text import one_line
 
 MARKETPLACE = "hardwon"

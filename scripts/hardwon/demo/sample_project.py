@@ -13,7 +13,9 @@ from filelock import FileLock
 
 from hardwon.base import locations, recording, snapshots, worker_locks
 from hardwon.demo.replies import reply
-from hardwon.model.runner import Run, Runner
+from hardwon.model.account import Consent
+from hardwon.model.run import Run
+from hardwon.model.runner import Runner
 from hardwon.model.scripted import ScriptedModel, isolated_environment
 from hardwon.store.git import git
 from hardwon.store.home import Home
@@ -89,12 +91,12 @@ def open_sample(folder: Path, live: Settings | None) -> Iterator[SampleProject]:
         sample = SampleProject(folder)
         roles = {k: v for k, v in (live or Settings()).flat().items() if "." in k and live}
         ours = {
-            "learn": True,
             "learn_from_headless": True,
             "daily_usd": LIVE_BUDGET_USD if live else 100,
         }
         for name, value in (roles | ours).items():
             sample.home.change_setting(name, value)
+        Consent(sample.home).give(None)
         # The demo runs the rounds itself, so that they can be watched: hooks must start no worker.
         stack.enter_context(FileLock(worker_locks.lock_path(str(sample.home.path))))
         stack.callback(sample.home.change_setting, "learn", False)

@@ -1,10 +1,9 @@
 """What a replay is likely to cost, before it runs. `bench/gate_cost.py` measures the figures."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from hardwon.model.prices import Prices
 from hardwon.proposals.trial_record import Pair
-from hardwon.store.settings import ReplaySettings
 from hardwon.tasks.task import Task
 
 # The system prompt, the tools and a brief; then what each turn adds and writes.
@@ -22,27 +21,6 @@ _UNFINISHED = 1.5
 _OWN_TASK_TURNS = 10
 
 
-class Prices(NamedTuple):
-    """Dollars for a million tokens."""
-
-    cache_write: float
-    cache_read: float
-    output: float
-
-
-# What Claude Code reports for each family's 4.5 model. Its newer ones cost less.
-PRICES = {
-    "haiku": Prices(1.25, 0.1, 5),
-    "sonnet": Prices(3.75, 0.3, 15),
-    "opus": Prices(6.25, 0.5, 25),
-}
-
-
-def prices(model: str) -> Prices:
-    """A model of no known family is taken to be dear."""
-    return next((PRICES[name] for name in PRICES if name in model.lower()), PRICES["opus"])
-
-
 def run_usd(
     price: Prices,
     turns: int,
@@ -57,31 +35,27 @@ def run_usd(
     return usd / 1e6
 
 
-def expected_usd(
-    task: Task, model: str, settings: ReplaySettings, pairs: Sequence[Pair] = ()
-) -> float:
+def expected_usd(task: Task, model: str, price: Prices, pairs: Sequence[Pair] = ()) -> float:
     """One full replay of `task`: what its dearest run so far cost, or else an estimate."""
-    if settings.free:
-        return 0
     first = FIRST_REQUEST_TOKENS + len(task.prompt) / 4
     seen = [a.cost_usd for p in pairs if p.task == task.name for a in (p.before, p.after)]
-    price = prices(settings.model or model)
-    # A run that was stopped needed more than it got, by an amount that nobody knows.
-    stopped = _UNFINISHED * task.cut_short_usd.get(settings.model or model, 0)
     if seen:  # Those runs may have found the cache warm, and the next may not.
-        return max(run_usd(price, 2, first), stopped, *seen)
+        return max(run_usd(price, 2, first), _stopped_usd(task, model), *seen)
     turns = task.max_turns if task.session else min(task.max_turns, _OWN_TASK_TURNS)
-    return max(run_usd(price, turns, first), stopped)
+    return max(run_usd(price, turns, first), _stopped_usd(task, model))
 
 
-def dry_usd(task: Task, model: str, settings: ReplaySettings, standing: int, warm: bool) -> float:
+def dry_usd(task: Task, model: str, price: Prices, standing: int, warm: bool) -> float:
     """One dry replay, with `standing` tokens of instructions. `warm`: another has just run."""
-    if settings.free:
-        return 0
-    price, shared = prices(settings.model or model), _DRY_SHARED_TOKENS + standing
+    shared = _DRY_SHARED_TOKENS + standing
     usd = run_usd(price, _DRY_TURNS, shared + _DRY_PAST_TOKENS)
     usd -= warm * shared * (price.cache_write - price.cache_read) / 1e6
-    return max(usd, _UNFINISHED * task.cut_short_usd.get(settings.model or model, 0))
+    return max(usd, _stopped_usd(task, model))
+
+
+def _stopped_usd(task: Task, model: str) -> float:
+    """A run that was stopped needed more than it got, by an amount that nobody knows."""
+    return _UNFINISHED * task.cut_short_usd.get(model, 0)
 
 
 def reservation_usd(expected: float) -> float:

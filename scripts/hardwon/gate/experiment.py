@@ -9,7 +9,7 @@ from hardwon.memory.agent_context import native_path
 from hardwon.memory.similarity import likeness
 from hardwon.memory.skills import skill_path
 from hardwon.mistakes.survey import read_survey
-from hardwon.model.account import user_settings
+from hardwon.model.host import user_settings
 from hardwon.proposals.trial_record import Pair
 from hardwon.store.files import Files
 from hardwon.store.project import Project

@@ -14,11 +14,12 @@ from hardwon.gate.experiment import Arm, Experiment, working_model
 from hardwon.gate.scoring import score, score_dry
 from hardwon.memory.agent_context import AgentContext, as_text, project_variables
 from hardwon.memory.skills import slug
+from hardwon.model.prices import prices
 from hardwon.proposals.trial_record import Attempt, Pair
 from hardwon.sandbox.self_test import run_check
 from hardwon.sandbox.workspace import Check
+from hardwon.store.home import Home
 from hardwon.store.project import Project
-from hardwon.store.settings import ReplaySettings
 from hardwon.tasks.checks import require_green, require_red
 from hardwon.tasks.task import Task, Unusable
 from hardwon.text import one_line
@@ -46,15 +47,19 @@ class TaskFault(Exception):
 class Costs:
     """What one run of a task is expected to cost in this experiment."""
 
-    def __init__(self, project: Project, experiment: Experiment, settings: ReplaySettings) -> None:
-        self.working, self._settings = working_model(project, experiment.model), settings
+    def __init__(self, home: Home, project: Project, experiment: Experiment) -> None:
+        self._home, self.working = home, working_model(project, experiment.model)
         context = AgentContext(project.root, experiment.after_instructions)
         self._standing = len((as_text(context.files) + context.skill_listing()).encode()) // 4
 
     def of(self, task: Task, earlier: list[Pair], warm: bool) -> float:
+        settings = self._home.settings().replay
+        model = settings.model or self.working.name
+        if settings.free:
+            return 0
         if task.moment:
-            return cost.dry_usd(task, self.working.name, self._settings, self._standing, warm)
-        return cost.expected_usd(task, self.working.name, self._settings, earlier)
+            return cost.dry_usd(task, model, prices(self._home, model), self._standing, warm)
+        return cost.expected_usd(task, model, prices(self._home, model), earlier)
 
 
 class Pairs:
@@ -62,7 +67,7 @@ class Pairs:
 
     def __init__(self, runner: Runner, project: Project, experiment: Experiment) -> None:
         self._runner, self._project, self._experiment = runner, project, experiment
-        self._costs = Costs(project, experiment, runner.home.settings().replay)
+        self._costs = Costs(runner.home, project, experiment)
         self.working = self._costs.working
         self._last_dry = 0.0
         self._checked: set[str] = set()

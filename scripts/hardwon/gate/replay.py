@@ -17,10 +17,10 @@ from hardwon.memory import frontmatter
 from hardwon.memory.agent_context import AgentContext, as_text
 from hardwon.memory.agents import publish_specialists, read_specialists
 from hardwon.memory.index.refresh import build_index
-from hardwon.model.account import sign_in
 from hardwon.model.budget import LedgerEntry
 from hardwon.model.prompts import sections
 from hardwon.model.runner import Runner
+from hardwon.model.sign_in import SignIn
 from hardwon.sandbox import claude_launcher
 from hardwon.sandbox.bubblewrap import CheckResult
 from hardwon.sandbox.protected_check import GuardedCheck
@@ -85,7 +85,8 @@ def replay(
             claude_launcher.HANDOUTS,
         )
         _instruct(workspace, instructions or {})
-        options = _options(workspace, settings, _place_agents(workspace, memory), extra_context)
+        has_agents = _place_agents(workspace, memory)
+        options = _options(workspace, settings, runner.sign_in("replay"), has_agents, extra_context)
         model, options.effort = working or WorkingModel()
         options.max_turns, options.model = max_turns, model or None
 
@@ -139,11 +140,14 @@ def system_prompt(settings: ReplaySettings, extra_context: str) -> str | SystemP
 
 
 def _options(
-    workspace: Workspace, settings: ReplaySettings, has_agents: bool, extra_context: str
+    workspace: Workspace,
+    settings: ReplaySettings,
+    given: SignIn,
+    has_agents: bool,
+    extra_context: str,
 ) -> ClaudeAgentOptions:
-    variables, commands = sign_in(settings)
     launcher = claude_launcher.make_launcher(
-        workspace, {**os.environ, **variables}, needs_home=bool(commands)
+        workspace, {**os.environ, **given.variables}, needs_home=bool(given.commands)
     )
     return ClaudeAgentOptions(
         cli_path=launcher.script,

@@ -19,7 +19,7 @@ from claude_agent_sdk import (
 from pydantic import TypeAdapter
 
 from hardwon.base import recording
-from hardwon.model.runner import Run
+from hardwon.model.run import Run
 from hardwon.store.project import Project
 from hardwon.traces.events import Call, Event, Handover
 from hardwon.traces.trace import Trace, read_trace

@@ -7,7 +7,7 @@ from functools import cache
 from statistics import mean
 from typing import TYPE_CHECKING, NamedTuple
 
-from hardwon.errors import CannotSpend, UnusableReply
+from hardwon.errors import CannotSpend, QuotaFull, UnusableReply
 from hardwon.gate.experiment import Experiment, choose_tasks
 from hardwon.gate.pairs import Costs, CutShort, Pairs, TaskFault
 from hardwon.gate.verdict import (
@@ -21,8 +21,8 @@ from hardwon.gate.verdict import (
 from hardwon.mistakes.survey import read_survey
 from hardwon.proposals.trial_record import Pair, Trial
 from hardwon.sandbox.self_test import sandbox_fault
+from hardwon.store.home import Home
 from hardwon.store.project import Project
-from hardwon.store.settings import Settings
 from hardwon.tasks.derive import dropped
 from hardwon.tasks.task import Task, read_tasks, task_path, write_record
 
@@ -93,7 +93,7 @@ def run_trial(
             del tasks[candidate]
             # Cheaper tasks go on, but not past a control, or a loss that is yet to be looked into.
             has_lost = next((p.gain < 0 for p in reversed(pairs) if p.task == task.name), False)
-            if has_lost or candidate.control:
+            if has_lost or candidate.control or isinstance(error, QuotaFull):
                 tasks.clear()
         return None
 
@@ -106,7 +106,7 @@ def run_trial(
 
 
 def expected_cost(
-    project: Project, experiment: Experiment, settings: Settings, trial: Trial | None = None
+    home: Home, project: Project, experiment: Experiment, trial: Trial | None = None
 ) -> Estimate:
     """What `run_trial` is likely to spend from here, if the budget allows."""
     pairs = trial.pairs if trial else []
@@ -114,7 +114,7 @@ def expected_cost(
     evidence = [task for candidate, task in tasks.items() if not candidate.guard]
     if not next_task(pairs, list(tasks)):
         return Estimate(len(evidence), 0, 0, 0)
-    costs = Costs(project, experiment, settings.replay)
+    costs = Costs(home, project, experiment)
     each = [2 * costs.of(task, pairs, warm=True) for task in evidence or tasks.values()]
     can_prove = sum(candidate.held_out for candidate in tasks) >= TASKS_NEEDED
     usual = max(USUAL_PAIRS - len(pairs), 1) if can_prove else 1

@@ -147,9 +147,15 @@ def _record_start(session: Session) -> None:
 
 
 def _is_headless() -> bool:
+    """`claude --bg` is not attended either, but a person typed its prompts."""
+    from_sdk = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
+    return from_sdk and not _is_attended()
+
+
+def _is_attended() -> bool:
     attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED")
     from_sdk = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
-    return attended == "0" if attended else from_sdk
+    return attended != "0" if attended else not from_sdk
 
 
 def _record_prompt(session: Session) -> None:
@@ -232,7 +238,7 @@ def _news(session: Session) -> str:
     """A line that is shown only once, so it waits for a session that somebody watches."""
     path = os.path.join(session.project, locations.NEWS)
     audience, _, line = locations.read_line(path).partition("\n")
-    if not line or (audience == "attended" and _is_headless()):
+    if not line or (audience == "attended" and not _is_attended()):
         return ""
     locations.remove_file(path)
     return line

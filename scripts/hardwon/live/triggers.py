@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from hardwon.base import locations
-from hardwon.base.tools import PATH_FIELDS
+from hardwon.base.tools import PATH_FIELDS, SHELL_TOOLS
 from hardwon.live.session import Session
 
 TYPE_CHECKING = False
@@ -41,7 +41,7 @@ def touched_files(session: Session, worktree: str) -> list[str]:
     named = [given.get(field) for field in PATH_FIELDS]
     cwd = session.cwd or worktree
     paths = [os.path.join(cwd, path) for path in named if isinstance(path, str) and path]
-    if session.text("tool_name") == "Bash":
+    if session.text("tool_name") in SHELL_TOOLS:
         words = str(given.get("command")).split(None, _MAX_WORDS)[:_MAX_WORDS]
         mentioned = (os.path.join(cwd, word.strip("\"'<>();")) for word in words)
         paths += filter(os.path.isfile, mentioned)

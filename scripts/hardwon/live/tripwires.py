@@ -6,7 +6,7 @@ import os
 
 from hardwon.base import locations
 from hardwon.base.index_file import Index
-from hardwon.base.tools import EDIT_TOOLS
+from hardwon.base.tools import EDIT_TOOLS, SHELL_TOOLS, is_one_of
 from hardwon.live import triggers
 from hardwon.live.context_window import ContextWindow
 
@@ -59,9 +59,9 @@ def hold_stop(session: Session) -> str:
 
 def _trips(wire: dict[str, Any], session: Session) -> bool:
     tool, text = session.text("tool_name"), triggers.call_text(session)
-    if tool.lower() not in wire["tool"].lower().split("|"):
+    if not is_one_of(tool, wire["tool"]):
         return False
-    has_them = _parts_with(wire["has"], text, is_script=tool == "Bash")
+    has_them = _parts_with(wire["has"], text, is_script=tool in SHELL_TOOLS)
     return bool(has_them) and not any(_parts_with([word], text) for word in wire["lacks"])
 
 
@@ -87,7 +87,7 @@ def _note_edit_or_check(session: Session, context: ContextWindow) -> None:
     """Kept from calls about to run: post-tool hooks may still be running when Stop comes."""
     wires = [wire for wire in context.calls.get("tripwires", []) if "check" in wire]
     tool = session.text("tool_name")
-    if wires and tool == "Bash":
+    if wires and tool in SHELL_TOOLS:
         for wire in wires:
             if _runs(wire["check"], triggers.call_text(session)):
                 _settle(session, wire)

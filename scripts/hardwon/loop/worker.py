@@ -1,5 +1,6 @@
 """The background worker. Hooks start it; it waits for quiet, learns, and exits."""
 
+import os
 import time
 from collections.abc import Callable
 from functools import partial
@@ -8,10 +9,10 @@ from itertools import product
 from filelock import FileLock, Timeout
 
 from hardwon.base import errorlog, locations, worker_locks
-from hardwon.errors import HardwonError, ModelUnavailable, UnusableReply, Yielded
+from hardwon.errors import HardwonError, ModelUnavailable, OtherAccount, UnusableReply, Yielded
 from hardwon.loop.learn import STEPS, Learning, obstacles
 from hardwon.loop.publish import publish
-from hardwon.loop.worker_state import BackOff, Busy, learning
+from hardwon.loop.worker_state import BackOff, Busy, learning, tell_once
 from hardwon.store.home import Home
 from hardwon.store.project import Project
 from hardwon.traces.importer import complete_sessions
@@ -31,7 +32,14 @@ def work(home: Home) -> None:
             return
 
 
+def _is_replaced() -> bool:
+    """An update removes this version's folder, and with it the code that is not loaded yet."""
+    return not os.path.exists(__file__)
+
+
 def _due(home: Home) -> list[Project]:
+    if _is_replaced():
+        return []  # They stay due, for the worker that the new version starts.
     return [project for project in home.projects() if worker_locks.is_due(str(project.path))]
 
 
@@ -46,7 +54,8 @@ def _work_on(home: Home, projects: list[Project]) -> None:
         (project.path / locations.DUE).unlink(missing_ok=True)
 
     def must_stop(project: Project) -> bool:
-        return home.last_activity() != quiet_since or bool(obstacles(home, project))
+        is_busy = home.last_activity() != quiet_since
+        return is_busy or _is_replaced() or bool(obstacles(home, project))
 
     runs = [Learning(home, project, True, partial(must_stop, project)) for project in projects]
     try:
@@ -62,13 +71,14 @@ def _work_on(home: Home, projects: list[Project]) -> None:
 
 def _wait_for_quiet(home: Home) -> float:
     """The time of the last activity, once it is long enough ago. With no consent, at once."""
-    while True:
+    while not _is_replaced():
         settings, activity = home.settings(), home.last_activity()
         # A clock that was set back must not keep the worker waiting.
         waited = abs(time.time() - activity)
         if not settings.learn or waited >= settings.idle_minutes * 60:
             return activity
         time.sleep(min(max(settings.idle_minutes, _POLL_SECONDS), 5))
+    return 0
 
 
 def _notice_model(home: Home, project: Project) -> None:
@@ -93,17 +103,19 @@ def _take(step: Callable[[Learning], None], run: Learning) -> None:
                 locations.replace_file(str(marker), b"")
                 step(run)
             publish(project)
-    elif not (obstacles(home, project) or BackOff.read(home).active):
+    elif not (obstacles(home, project) or BackOff(home, project).active):
         try:
             with learning(home):
                 step(run)
-        except (ModelUnavailable, UnusableReply):
-            BackOff.extend(home)
+        except (ModelUnavailable, UnusableReply) as error:
+            BackOff(home, project).extend()
+            if isinstance(error, OtherAccount):
+                tell_once(project, str(error))
             raise
         finally:
             publish(project)
         if run.runner.tokens:
-            BackOff.clear(home)
+            BackOff(home, project).clear()
 
 
 def _attempt(step: Callable[[], object]) -> None:
@@ -114,5 +126,7 @@ def _attempt(step: Callable[[], object]) -> None:
         raise
     except HardwonError as error:
         errorlog.log("worker", str(error))
-    except Exception:
+    except Exception as error:
+        if _is_replaced():
+            raise Yielded("Hardwon was updated.") from error
         errorlog.log_exception("worker")

@@ -2,17 +2,18 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
 
 import orjson
 from filelock import FileLock
 
 from hardwon.base import worker_locks
-from hardwon.base.locations import replace_file
+from hardwon.base.locations import NEWS, read_line, replace_file
 from hardwon.errors import HardwonError
+from hardwon.model.sign_in import sign_in
 from hardwon.store.home import Home
 from hardwon.store.project import Project
+from hardwon.store.settings import RoleSettings
 from hardwon.traces import cache
 
 _FIRST_BACK_OFF_SECONDS = 5 * 60
@@ -20,34 +21,37 @@ _LONGEST_BACK_OFF_SECONDS = 12 * 3600
 _SET_ASIDE_SECONDS = 7 * 24 * 3600
 
 
-@dataclass(frozen=True)
 class BackOff:
-    version: int = 1
-    failures: int = 0
-    until: float = 0
+    """For all projects that sign in as this one does. Other accounts are not held up."""
 
-    @classmethod
-    def read(cls, home: Home) -> "BackOff":
-        try:
-            stored = orjson.loads((home.path / "back-off.json").read_bytes())
-            return cls(failures=int(stored["failures"]), until=float(stored["until"]))
-        except (FileNotFoundError, ValueError, LookupError, TypeError):
-            return cls()
+    def __init__(self, home: Home, project: Project) -> None:
+        own = sign_in(RoleSettings(), project.root).project
+        self._file = home.path / "back-off" / f"{worker_locks.sign_in()}{own}.json"
+        self.failures, self.until = 0, 0.0
+        with suppress(FileNotFoundError, ValueError, LookupError, TypeError):
+            stored = orjson.loads(self._file.read_bytes())
+            self.failures, self.until = int(stored["failures"]), float(stored["until"])
 
-    @classmethod
-    def extend(cls, home: Home) -> None:
-        failures = cls.read(home).failures
-        seconds = min(_FIRST_BACK_OFF_SECONDS * 2 ** min(failures, 10), _LONGEST_BACK_OFF_SECONDS)
-        state = cls(failures=failures + 1, until=time.time() + seconds)
-        replace_file(str(home.path / "back-off.json"), orjson.dumps(state))
+    def extend(self) -> None:
+        seconds = _FIRST_BACK_OFF_SECONDS * 2 ** min(self.failures, 10)
+        until = time.time() + min(seconds, _LONGEST_BACK_OFF_SECONDS)
+        state = {"version": 1, "failures": self.failures + 1, "until": until}
+        replace_file(str(self._file), orjson.dumps(state))
 
-    @staticmethod
-    def clear(home: Home) -> None:
-        (home.path / "back-off.json").unlink(missing_ok=True)
+    def clear(self) -> None:
+        self._file.unlink(missing_ok=True)
 
     @property
     def active(self) -> bool:
         return self.until > time.time()
+
+
+def tell_once(project: Project, line: str) -> None:
+    """Show the user a line in their next session, unless it is the one that they saw last."""
+    told = project.cache / "told"
+    if read_line(str(told)) != line:
+        replace_file(str(project.path / NEWS), f"attended\nHardwon: {line}".encode())
+        replace_file(str(told), line.encode())
 
 
 def set_aside(project: Project) -> set[str]:

@@ -1,22 +1,19 @@
 """What Claude Code gives an agent today, apart from Hardwon's rules. Both arms of a pair get it."""
 
-import json
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hardwon.base.masking import mask, mask_value
-from hardwon.errors import HardwonError
 from hardwon.live.triggers import matches
 from hardwon.memory import frontmatter
 from hardwon.memory.export import agents_md
 from hardwon.memory.instructions import InstructionFile, named, survey_instructions
 from hardwon.memory.skills import expand_braces, slug
-from hardwon.model.account import claude_folder
-from hardwon.text import one_line, read_text
+from hardwon.model.host import claude_folder, project_settings, user_settings, variables_of
+from hardwon.text import one_line
 
 _MEMORY_LINES = 200  # As many of MEMORY.md as Claude Code loads.
 _DESCRIPTION = 250
@@ -116,10 +113,10 @@ class AgentContext:
         return str(path.relative_to(self._root))
 
     def _auto_memory(self) -> list[InstructionFile]:
-        settings = _settings(claude_folder()) | _settings(self._root / ".claude")
+        settings = user_settings() | project_settings(self._root)
         slug = re.sub(r"[^A-Za-z0-9]", "-", str(self._root))
         usual = claude_folder() / "projects" / slug / "memory"
-        chosen = _settings(claude_folder()).get("autoMemoryDirectory")
+        chosen = user_settings().get("autoMemoryDirectory")
         file = Path(os.path.expanduser(str(chosen or usual)), "MEMORY.md")
         found = self._read(file)[:1] if settings.get("autoMemoryEnabled") is not False else []
         return [
@@ -141,28 +138,13 @@ def as_text(files: list[InstructionFile]) -> str:
 
 def project_variables(root: Path) -> dict[str, str]:
     """The `env` of the project's Claude Code settings, without secrets and the host's own."""
-    found: dict[str, Any] = {}
-    for name in ("settings.json", "settings.local.json"):
-        variables = _json(root / ".claude" / name).get("env")
-        found |= variables if isinstance(variables, dict) else {}
     return {
         name: value
-        for name, given in found.items()
+        for name, value in variables_of(project_settings(root)).items()
         if name.isidentifier() and name.isascii() and not name.startswith(("ANTHROPIC_", "CLAUDE"))
-        if "\0" not in (value := str(given)) and mask_value(name, value) == value
+        if "\0" not in value and mask_value(name, value) == value
         if mask(f"{name}={value}") == f"{name}={value}"
     }
-
-
-def _settings(claude: Path) -> dict[str, Any]:
-    return _json(claude / "settings.json") | _json(claude / "settings.local.json")
-
-
-def _json(file: Path) -> dict[str, Any]:
-    with suppress(OSError, ValueError, HardwonError):  # Claude Code passes over such a file too.
-        if isinstance(found := json.loads(read_text(file)), dict):
-            return found
-    return {}
 
 
 def _markdown_below(folder: Path) -> Iterator[Path]:

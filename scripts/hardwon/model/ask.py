@@ -18,8 +18,10 @@ from pydantic import BaseModel, ValidationError
 
 from hardwon.base.locations import replace_file
 from hardwon.errors import UnusableReply
+from hardwon.model.prices import GUESSES, prices
 from hardwon.model.profile import Profile, profile
-from hardwon.model.runner import Run, Runner
+from hardwon.model.run import Run
+from hardwon.model.runner import Runner
 from hardwon.store.settings import Role
 
 T = TypeVar("T", bound=BaseModel)
@@ -82,9 +84,11 @@ def _once(
         except ValidationError:
             saved.unlink()
 
+    # The amounts are for Sonnet. With no more than that, a dearer model would be cut short.
+    dearer = max(prices(runner.home, settings.model).output / GUESSES["sonnet"].output, 1)
     # An empty folder, so that Claude Code finds no project to read or describe.
     with (
-        runner.reserve(question.role, question.usd) as (reserved,),
+        runner.reserve(question.role, question.usd * dearer) as (reserved,),
         tempfile.TemporaryDirectory(prefix="hardwon-") as folder,
     ):
         options = _options(question, folder, profile(runner.home, question.role))

@@ -7,6 +7,7 @@ import math
 import os
 import time
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Any, Literal
@@ -15,8 +16,9 @@ import orjson
 from filelock import FileLock
 
 from hardwon.base import jsonl
+from hardwon.base.locations import read_line, replace_file
 from hardwon.errors import CannotSpend
-from hardwon.model.account import has_own_endpoint
+from hardwon.model.sign_in import has_own_endpoint
 from hardwon.store.home import Home
 from hardwon.store.settings import Role, Settings
 
@@ -66,6 +68,8 @@ class Ledger:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._lock = FileLock(home.path / "spending.lock")
+        # A second copy of today's total, so that a ledger which is emptied grants no fresh day.
+        self._today = home.path / "spending-today"
 
     def entries(self) -> list[LedgerEntry]:
         path = self._home.ledger
@@ -77,7 +81,8 @@ class Ledger:
         return list(latest.values())
 
     def balance(self) -> Balance:
-        return balance(self.entries(), _daily(self._home.settings()), date.today())
+        entries = self.entries()
+        return balance(entries + self._lost(entries), _daily(self._home.settings()), date.today())
 
     def note_allowance(self) -> None:
         """Record today's daily amount, so that carry-over uses the amount each day really had."""
@@ -120,8 +125,29 @@ class Ledger:
         self._add(replace(reserved, kind="settled", usd=usd, tokens=tokens))
 
     def _add(self, *entries: LedgerEntry) -> None:
-        lines = b"".join(orjson.dumps(entry) + b"\n" for entry in entries)
-        jsonl.append(str(self._home.ledger), lines)
+        with self._lock:
+            known = self.entries()
+            new = [*self._lost(known), *entries]
+            jsonl.append(str(self._home.ledger), b"".join(orjson.dumps(e) + b"\n" for e in new))
+            replaced = {entry.id for entry in new if entry.id}
+            total = _spent_today([*(e for e in known if e.id not in replaced), *new])
+            replace_file(str(self._today), f"{date.today()} {total}".encode())
+            for path in (self._home.ledger, self._today):  # Before the call that they pay for.
+                with path.open("rb") as file:
+                    os.fsync(file.fileno())
+
+    def _lost(self, entries: list[LedgerEntry]) -> list[LedgerEntry]:
+        """What was spent today and is no longer in the ledger."""
+        day, _, total = read_line(str(self._today)).partition(" ")
+        with suppress(ValueError):
+            missing = float(total) - _spent_today(entries)
+            if day == str(date.today()) and 1e-9 < missing < math.inf:
+                return [LedgerEntry(kind="settled", at=time.time(), usd=missing)]
+        return []
+
+
+def _spent_today(entries: list[LedgerEntry]) -> float:
+    return sum(e.usd for e in entries if e.kind != "allowance" and e.day >= date.today())
 
 
 def balance(entries: list[LedgerEntry], daily_usd: float, today: date) -> Balance:

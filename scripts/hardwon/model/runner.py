@@ -3,49 +3,38 @@
 import json
 import os
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
 
 import anyio
-from claude_agent_sdk import (
-    AssistantMessage,
-    ClaudeAgentOptions,
-    ClaudeSDKClient,
-    ClaudeSDKError,
-    Message,
-    ResultMessage,
-    StreamEvent,
-)
+from claude_agent_sdk import ClaudeAgentOptions
 
 from hardwon.base.masking import mask
 from hardwon.errors import CannotSpend, ModelUnavailable, Yielded
-from hardwon.model.account import sign_in
+from hardwon.model.account import Consent
 from hardwon.model.budget import Ledger, LedgerEntry
+from hardwon.model.connection import OUTPUT_LIMIT, Connection
+from hardwon.model.prices import learn_prices, prices
 from hardwon.model.profile import Profile, profile
+from hardwon.model.run import Run
+from hardwon.model.sign_in import SignIn, sign_in
 from hardwon.store.home import Home
 from hardwon.store.settings import Role, RoleSettings
 from hardwon.text import one_line
 
+RUN_SECONDS = 1_800
 # Claude Code checks its cap only after a reply, so it is told less than was reserved.
 _CAP_SHARE = 0.7
-RUN_SECONDS = 1_800
-_OUTPUT_LIMIT = "CLAUDE_CODE_MAX_OUTPUT_TOKENS"
-# A local server may ignore that limit. No model needs this many characters for a token.
-_CHARACTERS_A_TOKEN = 10
-_TOKEN_KINDS = (
-    "input_tokens",
-    "output_tokens",
-    "cache_read_input_tokens",
-    "cache_creation_input_tokens",
-)
+# What a run is charged for if it is broken off before anything is known of its first request.
+_USUAL_REQUEST = {"cache_creation_input_tokens": 20_000}
 _VARIABLES = {
     "CLAUDE_CODE_MAX_RETRIES": "1",  # Otherwise a bad key is retried for three minutes.
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+    # Subagents take turns. At once, each would have a request under way when the cap is met.
+    "CLAUDE_CODE_MAX_TOOL_USE_CONCURRENCY": "1",
 }
 _ADVICE = {
     401: "Check the key, or sign in to Claude Code again.",
@@ -54,36 +43,6 @@ _ADVICE = {
     429: "That is a rate limit; Hardwon tries again later.",
     529: "The service is overloaded; Hardwon tries again later.",
 }
-
-
-@dataclass
-class Run:
-    messages: list[Message] = field(default_factory=list)
-    result: ResultMessage | None = None
-    cost_usd: float = 0
-    stopped_for: str = ""  # The bound on time or output that it met, in words.
-
-    @property
-    def cut_short(self) -> bool:
-        """Its dollar cap stopped it, so it says nothing of the agent."""
-        return bool(self.result and self.result.subtype == "error_max_budget_usd")
-
-    @property
-    def replies(self) -> list[AssistantMessage]:
-        return [m for m in self.messages if isinstance(m, AssistantMessage) and not m.error]
-
-    @property
-    def model(self) -> str:
-        return self.replies[0].model if self.replies else ""
-
-    @property
-    def turns(self) -> int:
-        return len({reply.message_id for reply in self.replies})
-
-    @property
-    def tokens(self) -> int:
-        usage = (self.result and self.result.usage) or {}
-        return sum(usage.get(kind) or 0 for kind in _TOKEN_KINDS)
 
 
 class Runner:
@@ -103,6 +62,7 @@ class Runner:
         self.spent_usd = 0.0
         self.tokens = 0
         self._project = project
+        self._root = next((p.root for p in home.projects() if p.name == project), None)
         self._limit_usd = limit_usd
         self._open: dict[str, LedgerEntry] = {}
         self._lock = threading.Lock()
@@ -138,23 +98,33 @@ class Runner:
             raise Yielded("Stopped, because you started working again.")
         settings = self.home.settings().role(role)
         settings = replace(settings, model=self.models.get(role, settings.model))
-        run = Run()
-        cost = reserved.usd  # What a run that was cut off is charged: its real cost is unknown.
+        given, traits, run = self.sign_in(role), profile(self.home, role), Run()
+        Consent(self.home).require_project(given, settings, self._root)
+        options = _for_role(options, settings, given, traits, reserved.usd)
+        connection = Connection(
+            self.home, role, settings, given, self.should_yield, traits.silence_seconds, seconds
+        )
+        has_failed = False
         try:
-            traits = profile(self.home, role)
-            options = _for_role(options, settings, traits, reserved.usd)
-            anyio.run(self._converse, role, prompt, options, run, traits.silence_seconds, seconds)
+            anyio.run(connection.converse, prompt, options, run)
         except ModelUnavailable:
-            if not run.replies:
-                cost = 0
+            has_failed = True
             raise
         finally:
-            if run.result and not settings.free:
-                cost = run.result.total_cost_usd or 0
-            run.cost_usd = cost
-            self._settle(reserved, cost, run.tokens)
+            if run.result and run.model and not settings.free:
+                learn_prices(
+                    self.home, options.model or "", run.model, run.result.model_usage or {}
+                )
+            usd = run.served_usd(self.home)
+            if run.was_sent and not (usd or run.result or has_failed):
+                usd = min(prices(self.home, options.model or "").of(_USUAL_REQUEST), reserved.usd)
+            run.cost_usd = 0 if settings.free else usd + connection.quota_usd
+            self._settle(reserved, run.cost_usd, run.tokens)
         _check(role, run)
         return run
+
+    def sign_in(self, role: Role) -> SignIn:
+        return sign_in(self.home.settings().role(role), self._root)
 
     def _settle(self, reserved: LedgerEntry, usd: float, tokens: int) -> None:
         with self._lock:
@@ -163,86 +133,20 @@ class Runner:
                 self.tokens += tokens
                 self.ledger.settle(reserved, usd, tokens)
 
-    async def _converse(
-        self,
-        role: Role,
-        prompt: str,
-        options: ClaudeAgentOptions,
-        run: Run,
-        silence: float,
-        seconds: float,
-    ) -> None:
-        began = heard = time.monotonic()
-        written, longest = 0, _CHARACTERS_A_TOKEN * int(options.env[_OUTPUT_LIMIT])
-        stopped: Exception | None = None
-        complaints: list[str] = []
-
-        async def watch(client: ClaudeSDKClient, scope: anyio.CancelScope) -> None:
-            nonlocal stopped
-            while not (stopped or run.stopped_for):
-                await anyio.sleep(0.2)
-                if self.should_yield():
-                    stopped = Yielded("Stopped, because you started working again.")
-                elif time.monotonic() - heard > silence:
-                    stopped = ModelUnavailable(
-                        f"The {role}'s endpoint said nothing for {silence:.0f} seconds. "
-                        f"Check the network and `{role}.base_url`."
-                    )
-                elif time.monotonic() - began > seconds:
-                    run.stopped_for = f"it took over {seconds:.0f} seconds"
-                elif written > longest:
-                    run.stopped_for = "one reply went on too long"
-            # An interrupt brings a result with the cost so far, which a kill would not.
-            scope.deadline = anyio.current_time() + 3
-            await client.interrupt()
-
-        try:
-            async with ClaudeSDKClient(replace(options, stderr=complaints.append)) as client:
-                await client.query(prompt)
-                async with anyio.create_task_group() as group:
-                    group.start_soon(watch, client, group.cancel_scope)
-                    async for message in client.receive_response():
-                        heard = time.monotonic()
-                        if isinstance(message, ResultMessage):
-                            run.result = message
-                        elif isinstance(message, StreamEvent):
-                            written = _written(message.event, written)
-                        else:
-                            run.messages.append(message)
-                    group.cancel_scope.cancel()
-        except Exception as error:  # The SDK raises plain exceptions, and groups of them.
-            if not (stopped or run.stopped_for or run.result):
-                detail = complaints[-1] if complaints else error
-                kind = "" if isinstance(error, ClaudeSDKError) else f"{type(error).__name__}: "
-                raise ModelUnavailable(
-                    f"Claude Code could not run the {role}: {kind}{one_line(mask(str(detail)))}"
-                ) from error
-        if stopped:
-            raise stopped
-
-
-def _written(event: dict[str, Any], so_far: int) -> int:
-    """The characters of the reply that is being streamed."""
-    if event["type"] == "message_start":
-        return 0
-    delta = event.get("delta", {})
-    return so_far + sum(len(delta.get(field, "")) for field in ("text", "thinking", "partial_json"))
-
 
 def _for_role(
-    options: ClaudeAgentOptions, role: RoleSettings, traits: Profile, usd: float
+    options: ClaudeAgentOptions, role: RoleSettings, given: SignIn, traits: Profile, usd: float
 ) -> ClaudeAgentOptions:
-    variables, sign_in_settings = sign_in(role)
-    settings: dict[str, Any] = sign_in_settings | json.loads(options.settings or "{}")
+    settings = given.commands | json.loads(options.settings or "{}")
     # The worker inherits these from the session that started it.
     inherited = {
         name: "" for name in ("CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE") if name in os.environ
     }
-    limit = {_OUTPUT_LIMIT: str(traits.replay_tokens)}  # A typed reply sets its own.
+    limit = {OUTPUT_LIMIT: str(traits.replay_tokens)}  # A typed reply sets its own.
     return replace(
         options,
         model=role.model or options.model,
-        env=variables | inherited | _VARIABLES | traits.variables | limit | options.env,
+        env=given.variables | inherited | _VARIABLES | traits.variables | limit | options.env,
         settings=json.dumps(settings),
         setting_sources=options.setting_sources or [],
         strict_mcp_config=True,

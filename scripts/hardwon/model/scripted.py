@@ -87,6 +87,7 @@ class ScriptedModel:
     def __init__(self, script: Script = lambda request: say("Done.")) -> None:
         self.script = script
         self.requests: list[Request] = []
+        self.headers: dict[str, str] = {}  # Sent with every reply.
         model = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -96,7 +97,8 @@ class ScriptedModel:
                 status, kind, content = model._respond(self.path, Request(body, headers))
                 try:
                     self.send_response(status)
-                    self.send_header("Content-Type", kind)
+                    for name, value in (model.headers | {"Content-Type": kind}).items():
+                        self.send_header(name, value)
                     self.send_header("Content-Length", str(len(content.encode())))
                     self.end_headers()
                     self.wfile.write(content.encode())

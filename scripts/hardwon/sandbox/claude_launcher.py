@@ -17,7 +17,7 @@ from typing import Any
 from hardwon.base import locations
 from hardwon.errors import ModelUnavailable
 from hardwon.live.session import REPLAY_VARIABLE
-from hardwon.model.account import claude_binary
+from hardwon.model.host import claude_binary
 from hardwon.sandbox import allowlist, working_copy
 from hardwon.sandbox.bubblewrap import bubblewrap, system_path, system_program
 from hardwon.sandbox.temp_folders import remove

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, field_validator
 from hardwon.base import locations
 from hardwon.errors import HardwonError, ModelUnavailable
 from hardwon.memory.agent_context import project_variables
-from hardwon.model.account import claude_folder
+from hardwon.model.host import claude_folder
 from hardwon.sandbox import allowlist, dependencies, working_copy
 from hardwon.sandbox.bubblewrap import Layer, Sandbox
 from hardwon.sandbox.temp_folders import remove, scratch_folder

@@ -65,6 +65,8 @@ class Settings:
     version: Literal[1] = 1
     learn: bool = False  # Consent to model calls between sessions.
     daily_usd: float = field(default=2, metadata={"ge": 0})  # Over all projects.
+    # On a subscription: no learning once a usage window is this full.
+    max_quota_percent: float = field(default=70, metadata={"ge": 0, "le": 100})
     idle_minutes: float = field(default=10, metadata={"ge": 0})  # Of quiet, before learning starts.
     auto_accept: bool = False  # Put edits that are proved `better` into force.
     learn_from_headless: bool = False  # Also learn from `claude -p` and the SDK.

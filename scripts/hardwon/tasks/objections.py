@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from hardwon.base.tools import EDIT_TOOLS
+from hardwon.base.tools import EDIT_TOOLS, SHELL_TOOLS
 from hardwon.mistakes.mistake import Mistake
 from hardwon.store.project import Project
 from hardwon.traces.detectors import Detector
@@ -40,8 +40,8 @@ def _at_its_call(mistake: Mistake, episode: Episode, detectors: list[Detector]) 
     """The user speaks of the last such call. Only a command or an edit does something."""
     for call in reversed(episode.calls):
         detector = next((detector for detector in detectors if detector.matches(call)), None)
-        if detector and call.tool in ("Bash", *EDIT_TOOLS):
-            tool = call.tool if call.tool == "Bash" else "|".join(EDIT_TOOLS)
+        if detector and call.tool in (*SHELL_TOOLS, *EDIT_TOOLS):
+            tool = "Bash" if call.tool in SHELL_TOOLS else "|".join(EDIT_TOOLS)
             narrowed = detector.model_copy(update={"tool": tool})
             return mistake.model_copy(update={"call": call.id, "detector": narrowed})
     return None

@@ -5,7 +5,7 @@ import os
 import re
 
 from hardwon.base.shell import Command, commands, only_shows
-from hardwon.base.tools import EDIT_TOOLS, PATH_FIELDS
+from hardwon.base.tools import EDIT_TOOLS, PATH_FIELDS, SHELL_TOOLS
 from hardwon.traces.error_output import advice, lines_of, misuse, shows_red
 from hardwon.traces.events import Call
 from hardwon.traces.programs import only_looks, purpose
@@ -18,7 +18,7 @@ _SHORT_OUTPUT = 600
 
 
 def shell_line(call: Call) -> str:
-    line = call.input.get("command") if call.tool == "Bash" else ""
+    line = call.input.get("command") if call.tool in SHELL_TOOLS else ""
     return line if isinstance(line, str) else ""
 
 

@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from hardwon.base.shell import Command, commands, has_word, only_shows
+from hardwon.base.tools import is_one_of
 from hardwon.traces.calls import (
     acts,
     is_edit,
@@ -121,7 +122,7 @@ class Detector(BaseModel):
         return f"{subject} that {said}" if said else subject
 
     def _holds_for(self, call: Call) -> bool:
-        if self.tool and call.tool.lower() not in self.tool.lower().split("|"):
+        if self.tool and not is_one_of(call.tool, self.tool):
             return False
         if self.rejected is not None and self.rejected != (call.status == "rejected"):
             return False

@@ -1,6 +1,6 @@
 """The part of an episode that a model needs to read, as compact text."""
 
-from hardwon.base.tools import EDIT_TOOLS
+from hardwon.base.tools import EDIT_TOOLS, SHELL_TOOLS
 from hardwon.text import one_line, shorten
 from hardwon.traces.call_text import call_line, relative
 from hardwon.traces.calls import acts, replaced_text, went_wrong, written_text
@@ -91,7 +91,7 @@ def _window(steps: list[Event], call_id: str, top: str, room: int) -> list[str]:
 def _line(step: Event, top: str, size: int) -> str:
     who = "(subagent) " if getattr(step, "agent", "") else ""
     if isinstance(step, Call):
-        what = ("$ " if step.tool == "Bash" else "") + call_line(step, top, min(size, 300))
+        what = ("$ " if step.tool in SHELL_TOOLS else "") + call_line(step, top, min(size, 300))
         return f"{who}{what}{_edit(step, top, size)} -> {_result(step, top, size)}"
     if isinstance(step, Reply):
         verb, text = ("says", step.text) if step.text.strip() else ("thinks", step.thinking)
@@ -120,7 +120,7 @@ def _result(call: Call, top: str, size: int) -> str:
         return f"FAILED: {_brief(call.output, top, size)}"
     if call.status == "unanswered":
         return "no result"
-    shows_output = call.tool == "Bash" and call.output.strip()
+    shows_output = call.tool in SHELL_TOOLS and call.output.strip()
     return f"ok: {_brief(call.output, top, size // 2)}" if shows_output else "ok"
 
 

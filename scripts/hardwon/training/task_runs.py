@@ -18,8 +18,10 @@ from hardwon.gate import cost
 from hardwon.gate.replay import Replay, replay
 from hardwon.gate.scoring import gives_answer, score
 from hardwon.model.budget import LedgerEntry
+from hardwon.model.prices import prices
 from hardwon.model.prompts import data, sections
-from hardwon.model.runner import RUN_SECONDS, Run, Runner
+from hardwon.model.run import Run
+from hardwon.model.runner import RUN_SECONDS, Runner
 from hardwon.proposals import decisions
 from hardwon.proposals.proposal import Proposal
 from hardwon.proposals.trial_record import Attempt
@@ -141,7 +143,7 @@ class TrainingRunner(Runner):
         store, task = self.store, job.task
         ensure_thawed(store.real)
         first = cost.FIRST_REQUEST_TOKENS + len(task.prompt) / 4
-        price = cost.prices(self.models["replay"])
+        price = prices(self.home, self.models["replay"])
         usual_usd = _USUAL_SHARE * cost.run_usd(price, task.max_turns, first)
         # It also caps the run, so it must not depend on how much of the budget is left.
         with self.reserve("replay", room * cost.reservation_usd(usual_usd)) as (reserved,):

@@ -15,7 +15,7 @@ from hardwon.memory.instructions import InstructionFile, rules, survey_instructi
 from hardwon.memory.similarity import bare, repeats
 from hardwon.memory.skills import slug
 from hardwon.mistakes.survey import Survey, read_survey
-from hardwon.model.account import claude_folder
+from hardwon.model.host import claude_folder
 from hardwon.proposals.proposal import read_proposals
 from hardwon.proposals.retiring import lessons_of, retired
 from hardwon.store.files import Files

@@ -11,7 +11,7 @@ from fnmatch import fnmatch
 from typing import NamedTuple
 
 from hardwon.base.shell import Command, commands
-from hardwon.base.tools import EDIT_TOOLS
+from hardwon.base.tools import EDIT_TOOLS, SHELL_TOOLS
 from hardwon.memory.similarity import likeness
 from hardwon.mistakes.survey import Survey
 from hardwon.store.project import Project
@@ -99,7 +99,7 @@ class RecentActions:
         return Breach(found) if found else None
 
     def _add(self, when: Sighting, tool: object, input: dict[str, object]) -> None:
-        if tool == "Bash" and isinstance(line := input.get("command"), str):
+        if tool in SHELL_TOOLS and isinstance(line := input.get("command"), str):
             for command in commands(line):
                 seen = when._replace(what=f"`{one_line(command.text, 60)}`")
                 self._ran.setdefault(command.words[0], []).append((command, seen))

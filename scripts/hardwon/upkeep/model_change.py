@@ -152,7 +152,7 @@ def _carry_on(runner: "Runner", project: Project, rule: Rule, model: str) -> Tri
     experiment = _experiment(project, rule, model)
     with suppress(_Settled):
         run_trial(runner, project, experiment, trial, keep)
-        more = expected_cost(project, experiment, runner.home.settings(), trial).pairs
+        more = expected_cost(runner.home, project, experiment, trial).pairs
         if len(trial.pairs) >= FEWEST_PAIRS and not more:
             keep(trial.model_copy(update={"finished": True}))
     return trial

@@ -5,9 +5,10 @@ import os
 
 import click
 
+from hardwon.cli.consent import give_consent
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.errors import Misuse
-from hardwon.model.account import payers
+from hardwon.model.account import Consent, agreed_payers
 from hardwon.model.budget import Ledger
 from hardwon.store.settings import Settings, check_name
 from hardwon.text import one_line
@@ -48,10 +49,13 @@ def config(invocation: Invocation, key: str | None, value: str | None) -> None:
     lines = [f"{key} = {_shown(current)}"]
     if key == "reader.model" and settings.reader.base_url:
         lines.append(f"Its endpoint is {settings.reader.base_url}; `reader.base_url` changes that.")
+    if key == "learn" and not settings.learn:
+        Consent(home).withdraw()
     if settings.learn and key in ("learn", "daily_usd"):
+        who = give_consent(invocation) if key == "learn" else agreed_payers(home)
         lines.append(
             f"Between sessions, Hardwon may now send your prompts and excerpts of the work to a "
-            f"model, and spend up to ${settings.daily_usd:.2f} a day, paid by {payers(settings)}."
+            f"model, and spend up to ${settings.daily_usd:.2f} a day, paid by {who}."
         )
     invocation.answer({key: current}, "\n".join(lines))
 

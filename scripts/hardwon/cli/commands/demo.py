@@ -50,7 +50,7 @@ def demo(invocation: Invocation, live: bool, keep: Path | None) -> None:
         raise Misuse(f"{keep} is not empty. Give --keep a new folder.")
     settings = invocation.home.settings() if live else None
     if settings:
-        who = payers(settings)
+        who = payers(settings, None)
         invocation.say(f"This demo uses your own model: up to ${LIVE_BUDGET_USD}, paid by {who}.")
         if invocation.can_ask:
             click.confirm("Go ahead?", abort=True)

@@ -21,7 +21,8 @@ from hardwon.cli import plugin
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import progress, style
 from hardwon.errors import HardwonError
-from hardwon.model.account import claude_folder, payers
+from hardwon.model.account import payers
+from hardwon.model.host import claude_folder
 from hardwon.sandbox.self_test import sandbox_fault
 from hardwon.store import settings
 from hardwon.store.git import git
@@ -226,7 +227,8 @@ def _account(folder: Path) -> CheckReport:
         current = _current_settings()
     except (HardwonError, OSError):
         current = settings.Settings()  # The check of the settings reports that.
-    return CheckReport(f"Model calls would be paid by {payers(current)}.")
+    root = Path(locations.project_root(str(folder)))
+    return CheckReport(f"Model calls would be paid by {payers(current, root)}.")
 
 
 CHECKS: dict[str, Callable[[Path], CheckReport]] = {

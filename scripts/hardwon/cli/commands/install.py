@@ -9,9 +9,10 @@ import click
 
 from hardwon.base import interpreter
 from hardwon.cli import path_link, plugin
+from hardwon.cli.consent import give_consent
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import progress, style
-from hardwon.model.account import payers
+from hardwon.model.account import Consent, agreed_payers, payers
 from hardwon.model.budget import Ledger
 from hardwon.store.settings import Settings
 from hardwon.text import count
@@ -49,8 +50,9 @@ def install(invocation: Invocation) -> None:
         report = import_transcripts(home, places, None, update)
     invocation.say(_found(report))
 
-    if invocation.can_ask and not settings.learn:
-        _ask(invocation, settings)
+    payer = payers(settings, invocation.project.root)
+    if invocation.can_ask and not (settings.learn and Consent(home).accounts()):
+        _ask(invocation, settings, payer)
     Ledger(home).note_allowance()
     settings = home.settings()
     data = {
@@ -59,9 +61,9 @@ def install(invocation: Invocation) -> None:
         "imported": asdict(report),
         "learn": settings.learn,
         "daily_usd": settings.daily_usd,
-        "payer": payers(settings),
+        "payer": payer,
     }
-    invocation.answer(data, _outlook(settings, report))
+    invocation.answer(data, _outlook(settings, report, agreed_payers(home)))
 
 
 def _lend_python() -> None:
@@ -85,12 +87,12 @@ def _found(report: ImportReport) -> str:
     )
 
 
-def _ask(invocation: Invocation, settings: Settings) -> None:
+def _ask(invocation: Invocation, settings: Settings, payer: str) -> None:
     invocation.say(
         "\nRecording and finding mistakes are free, and stay on this machine.\n"
         "Learning is not: while you are idle, Hardwon sends a model your prompts and excerpts of\n"
         "your sessions (secrets masked), and replays your past work to test each lesson.\n"
-        f"Paid by: {style(payers(settings), bold=True)}\n"
+        f"Paid by: {style(payer, bold=True)}\n"
     )
     if click.confirm("Turn learning on?", default=False):
         daily = click.prompt(
@@ -101,6 +103,7 @@ def _ask(invocation: Invocation, settings: Settings) -> None:
         # The budget comes first, so that consent never stands with another amount.
         invocation.home.change_setting("daily_usd", daily)
         invocation.home.change_setting("learn", True)
+        give_consent(invocation)
 
 
 def _dollars(typed: str) -> float:
@@ -113,9 +116,9 @@ def _dollars(typed: str) -> float:
     return amount
 
 
-def _outlook(settings: Settings, report: ImportReport) -> str:
+def _outlook(settings: Settings, report: ImportReport, payer: str) -> str:
     if settings.learn:
-        state = f"on, at ${settings.daily_usd:.2f} a day, paid by {payers(settings)}."
+        state = f"on, at ${settings.daily_usd:.2f} a day, paid by {payer}."
     else:
         state = "off, so no model is called. `hardwon config learn true` turns it on."
     first = "/hardwon:mistakes" if report.found else "/hardwon:status"

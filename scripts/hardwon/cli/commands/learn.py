@@ -49,10 +49,10 @@ def learn(invocation: Invocation) -> None:
                 update(0, label="Preparing replays")
             step(run)
     if runner.tokens:
-        BackOff.clear(run.home)
+        BackOff(run.home, run.project).clear()
 
     (result,), tested, tidying = run.rounds, run.tested, run.tidying
-    lines = _story(result, tested)
+    lines = _story(result, tested, _left_out(invocation))
     lines += [f"Proposed {p.id}: {headline(p)}. {p.summary}" for p in tidying]
     lines.append(_spent(runner))
     invocation.answer(
@@ -84,7 +84,20 @@ def _spent(runner: Runner) -> str:
     return f"Spent ${runner.spent_usd:.2f} ({count(runner.tokens, 'token')})."
 
 
-def _story(result: Round, tested: list[Proposal]) -> list[str]:
+def _left_out(invocation: Invocation) -> str:
+    from hardwon.mistakes.survey import read_survey
+
+    sessions = [s for s in read_survey(invocation.project).sessions.values() if s.episodes]
+    headless = sum(session.headless for session in sessions)
+    if not headless or invocation.home.settings().learn_from_headless:
+        return ""
+    return (
+        f"{headless:,} of {count(len(sessions), 'session')} ran without you (`claude -p` or the "
+        f"SDK), and are left out. `{how_to('config learn_from_headless true')}` takes them in."
+    )
+
+
+def _story(result: Round, tested: list[Proposal], left_out: str) -> list[str]:
     lines = []
     if result.episodes_read:
         wrote = f"wrote {', '.join(result.pages)}" if result.pages else "found no lesson"
@@ -94,9 +107,8 @@ def _story(result: Round, tested: list[Proposal]) -> list[str]:
     elif result.pattern:
         lines.append(f"No edit for {result.pattern}. `{how_to('wiki logs')}` says why.")
     if not lines:
-        lines.append(
-            "Nothing new to learn from: no mistake has recurred, and you said nothing new."
-        )
+        why = left_out or "No mistake has recurred, and you said nothing new."
+        lines.append(f"Nothing new to learn from. {why}")
     if result.reader_error:
         lines.insert(0, f"Some of your prompts stay unread. {result.reader_error}")
     if result.prompts_read:

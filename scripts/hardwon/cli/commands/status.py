@@ -14,8 +14,9 @@ from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, style
 from hardwon.errors import HardwonError
 from hardwon.loop.worker_state import BackOff, is_learning
-from hardwon.model.account import payers
+from hardwon.model.account import Consent, agreed_payers
 from hardwon.model.budget import Ledger
+from hardwon.model.quota import Quota, Window
 from hardwon.proposals.notice import waiting
 from hardwon.store.project import is_frozen
 from hardwon.store.settings import Settings
@@ -64,6 +65,8 @@ def status(invocation: Invocation) -> None:
         "spent_today_usd": round(balance.spent_today_usd, 6),
         "tokens_today": balance.tokens_today,
         "available_usd": round(balance.available_usd, 6),
+        "paid_by": agreed_payers(home),
+        "quota": [w._asdict() for a in Consent(home).accounts() for w in Quota(home, a).windows()],
         "disk_bytes": _disk_bytes(project.path),
         "last_error": last_error,
     }
@@ -88,7 +91,9 @@ def _text(facts: dict[str, Any], settings: Settings) -> str:
     }
     if settings.learn:
         rows["Spent"] += f"; ${facts['available_usd']:.2f} left, at ${settings.daily_usd:.2f} a day"
-        rows["Paid by"] = payers(settings)
+        rows["Paid by"] = facts["paid_by"]
+    if windows := "; ".join(str(Window(**window)) for window in facts["quota"]):
+        rows["Quota"] = f"{windows}. Learning waits from {settings.max_quota_percent:g}%."
     if facts["pending"]:
         rows["Waiting"] = style(
             f"{count(facts['pending'], 'proposal')}: {how_to('review')}", "green"
@@ -117,7 +122,7 @@ def _learning(facts: dict[str, Any], settings: Settings) -> str:
 
 def _worker(invocation: Invocation) -> str:
     home = invocation.home
-    back_off = BackOff.read(home)
+    back_off = BackOff(home, invocation.project)
     if is_learning(home):
         return "learning"
     if back_off.active:

@@ -14,7 +14,7 @@ from hardwon.cli.consent import budget_option, require_learning
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import echo, how_to, progress, style
 from hardwon.errors import CannotSpend, Misuse, ModelUnavailable
-from hardwon.model.account import payer
+from hardwon.model.account import payers
 from hardwon.model.budget import Ledger
 from hardwon.store.project import Project
 from hardwon.text import count
@@ -125,8 +125,8 @@ def _announce(run: Invocation, suite: Suite, tasks: Tasks, limit: float) -> None
     lines = [f"Training on {suite.name}: {_sizes(tasks)}."]
     if paid:
         left = min(Ledger(run.home).balance().available_usd, limit)
-        payers = " and ".join(dict.fromkeys(map(payer, paid)))
-        lines.append(f"It may spend up to ${left:.2f}, the rest of the budget, billed to {payers}.")
+        who = payers(settings, run.project.root)
+        lines.append(f"It may spend up to ${left:.2f}, the rest of the budget, billed to {who}.")
     echo("\n".join(lines), err=run.as_json)
     if paid and run.can_ask:
         click.confirm("Start?", default=True, abort=True)

@@ -10,6 +10,7 @@ from hardwon.base import interpreter, locations
 from hardwon.cli import path_link, plugin
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.errors import HardwonError
+from hardwon.model.account import Consent
 from hardwon.model.budget import Ledger
 
 
@@ -28,6 +29,7 @@ def uninstall(invocation: Invocation) -> None:
         # With a store or settings that cannot be used, no worker can spend either.
         with suppress(HardwonError, OSError):
             invocation.home.change_setting("learn", False)
+            Consent(invocation.home).withdraw()
             Ledger(invocation.home).note_allowance()
     removed, unlinked = plugin.remove(), path_link.remove()
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from hardwon.errors import ModelUnavailable
-from hardwon.model.account import claude_binary
+from hardwon.model.host import claude_binary
 from hardwon.model.scripted import ScriptedModel, isolated_environment
 
 USUAL = ("Bash", "Read", "Edit", "Write", "Glob", "Grep", "Skill", "Agent")

@@ -26,7 +26,8 @@ from hardwon.memory.agents import Specialist, read_specialists
 from hardwon.model.budget import LedgerEntry
 from hardwon.model.profile import profile
 from hardwon.model.prompts import sections
-from hardwon.model.runner import Run, Runner
+from hardwon.model.run import Run
+from hardwon.model.runner import Runner
 from hardwon.sandbox.temp_folders import scratch_folder
 from hardwon.store.project import Project
 from hardwon.tasks.dry.moment import Moment

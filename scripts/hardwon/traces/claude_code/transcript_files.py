@@ -13,7 +13,7 @@ import orjson
 
 from hardwon.base import jsonl, locations
 from hardwon.errors import HardwonError
-from hardwon.model.account import claude_folder
+from hardwon.model.host import claude_folder
 from hardwon.text import decode
 
 Record = dict[str, Any]

@@ -2,6 +2,7 @@
 
 import re
 
+from hardwon.base.tools import SHELL_TOOLS
 from hardwon.traces.claude_code.transcript_files import Record, text_field
 
 INTERRUPTED = "[Request interrupted by user"
@@ -62,7 +63,7 @@ def is_rejection(record: Record, tool: str, output: str, waited: float) -> bool:
         return True
     # Some 2.x versions pass on the user's reason bare. Their failed commands start "Exit code".
     return (
-        tool == "Bash"
+        tool in SHELL_TOOLS
         and text_field(record, "version").startswith("2.")
         and waited >= _SECONDS_TO_TYPE
         and len(output) < 1000

@@ -1,0 +1,53 @@
+"""Where Claude Code is, and what its settings files say."""
+
+import importlib.util
+import json
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from hardwon.errors import HardwonError
+from hardwon.text import read_text
+
+
+def claude_folder() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
+
+
+def claude_binary() -> Path:
+    """The binary that the SDK bundles, found without the second it takes to import the SDK."""
+    spec = importlib.util.find_spec("claude_agent_sdk")
+    if spec and spec.origin and (bundled := Path(spec.origin).parent / "_bundled/claude").exists():
+        return bundled
+    if installed := shutil.which("claude"):
+        return Path(installed)
+    raise HardwonError("The SDK has no Claude Code for this platform. Install Claude Code.")
+
+
+def user_settings() -> dict[str, Any]:
+    return _read(claude_folder() / "settings.json")
+
+
+def project_settings(root: Path) -> dict[str, Any]:
+    """The shared file and the local one together."""
+    shared, local = (_read(root / f".claude/settings{end}.json") for end in ("", ".local"))
+    return shared | local | {"env": variables_of(shared) | variables_of(local)}
+
+
+def user_state() -> dict[str, Any]:
+    """`.claude.json`, where Claude Code notes what the user has answered."""
+    return _read(Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~", ".claude.json").expanduser())
+
+
+def variables_of(settings: dict[str, Any]) -> dict[str, str]:
+    variables = settings.get("env")
+    return {k: str(v) for k, v in variables.items()} if isinstance(variables, dict) else {}
+
+
+def _read(file: Path) -> dict[str, Any]:
+    with suppress(OSError, ValueError, HardwonError):  # Claude Code passes over such a file too.
+        if isinstance(found := json.loads(read_text(file, 100_000_000)), dict):
+            return found
+    return {}

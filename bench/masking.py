@@ -23,6 +23,9 @@ from hardwon.base.masking import find, mask, mask_value
 HOSTILE = (
     *("a", "key", "token=", 'password="', "password='\\'", 'pwd=\\"', "--secret ", "cookie:"),
     *("://a:", "://@", "curl -u ", "bearer ", "eyJ", "eyJ-", "sk-", "AKIA ", "ghp_x", "TOKEN=a1"),
+    *("password ", "password is ", "password for a ", "ENV A_PASSWORD ", "pw,value", "('pw',"),
+    *(" -p", "login -p ", "curl -b ", "echo a|", "echo ", "passwd <<", "htpasswd -b ", "a:b@"),
+    *("@", "identified by ", "PASSWORD '", "密码是"),
     *(f"-----{edge} PRIVATE KEY-----{'aB' * 20}" for edge in ("BEGIN", "END")),
 )
 

@@ -227,6 +227,7 @@ def test_a_field_is_judged_by_its_name():
 PIECES = [
     *("password", "TOKEN", "--secret", "key", "Cookie", "Authorization", "Bearer ", "curl -u "),
     *("=", ": ", " ", "\n", '"', "'", "\\", "@", ":", "://", "/", "]", "[masked:", "&", ";", "é"),
+    *(" is ", "ENV ", "login ", " -p ", "echo ", "|", "<<<", "passwd", "value", "(", ",", "$", "`"),
     *(WORD, ISSUED, BEGIN, END, KEY_LINES[0], "mysql -p", *list(real_shapes().values())[3:15]),
 ]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 
 from hardwon.base import jsonl, locations
@@ -20,6 +21,7 @@ CUT_MARK = "characters cut by Hardwon"
 # Masked along with what is kept, so that a secret lying across a cut is still recognised.
 _MARGIN = 8_000
 _MAX_DEPTH = 32
+_NAME_FIELDS = ("name", "key", "Name", "Key")
 
 
 def scrub(value: Any, limit: int = TEXT_LIMIT, key: str = "", depth: int = 0) -> Any:
@@ -29,10 +31,34 @@ def scrub(value: Any, limit: int = TEXT_LIMIT, key: str = "", depth: int = 0) ->
     if depth > _MAX_DEPTH:
         return f"[deeply nested {CUT_MARK}]"
     if isinstance(value, dict):
-        return {name: scrub(item, limit, name, depth + 1) for name, item in value.items()}
+        return {
+            name: scrub(item, limit, _name_of_field(value, name), depth + 1)
+            for name, item in value.items()
+        }
     if isinstance(value, list):
-        return [scrub(item, limit, key, depth + 1) for item in value]
+        return [
+            scrub(item, limit, before if _is_flag(before, item) else key, depth + 1)
+            for before, item in zip(["", *value], value)
+        ]
     return value
+
+
+def mask_again(stored: Any) -> Any:
+    """Masks what was stored when less was recognised. It cuts nothing, since that was done."""
+    return scrub(stored, sys.maxsize)
+
+
+def _name_of_field(fields: dict[str, Any], name: str) -> str:
+    """In `{"name": "DB_PASSWORD", "value": ...}`, another field says what the value is."""
+    if name in ("value", "Value"):
+        return next((fields[n] for n in _NAME_FIELDS if isinstance(fields.get(n), str)), name)[-80:]
+    return str(name)  # YAML has other keys than text.
+
+
+def _is_flag(before: object, item: object) -> bool:
+    """In `["--password", ...]`, the item before says what this one is."""
+    is_value = isinstance(item, str) and not item.startswith("-")
+    return is_value and isinstance(before, str) and before.startswith("--") and "=" not in before
 
 
 def _scrub_text(text: str, limit: int, key: str) -> str:

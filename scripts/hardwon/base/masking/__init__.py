@@ -10,6 +10,25 @@ from hardwon.base.masking.by_shape import Span
 _SHORTEST = 8  # As in `pwd=1234`.
 # A mark is shorter than most secrets, and so can bring a second one within a search's reach.
 _PASSES = 4
+# Searches read ASCII. Each of these stands for what it means, in as many characters.
+_IN_ASCII = {
+    "密码是": "pw:",
+    "密碼是": "pw:",
+    "密码": "pw",
+    "密碼": "pw",
+    "パスワード": "___pw",
+    "비밀번호": "__pw",
+    "Пароль": "passwd",
+    "пароль": "passwd",
+    "contraseña": "__password",
+    "\uff1a": ":",
+    "\uff0c": " ",
+    "\u3002": " ",
+    "\u201c": '"',
+    "\u201d": '"',
+    "\u2018": "'",
+    "\u2019": "'",
+}
 
 
 def mask(text: str) -> str:
@@ -38,6 +57,8 @@ def find(text: str) -> list[Span]:
     if len(text) < _SHORTEST:
         return []
     if not text.isascii():
+        for foreign, meaning in _IN_ASCII.items():
+            text = text.replace(foreign, meaning)
         text = text.encode("ascii", "replace").decode()  # Every character keeps its position.
     found = by_shape.find(text) + by_context.find(text)
     spans: list[Span] = []

@@ -15,7 +15,7 @@ from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.survey import read_survey
 from hardwon.proposals.proposal import PROPOSALS, Proposal, read_proposal
 from hardwon.proposals.retiring import lessons_of
-from hardwon.store.files import Files
+from hardwon.report.shown_files import ShownFiles
 from hardwon.store.project import Project
 from hardwon.traces.totals import totals
 from hardwon.upkeep.track_record import TrackRecord, field_records, lesson_records
@@ -65,19 +65,12 @@ class RuleHistory:
         return accepted if accepted or self.in_force else self.proposals
 
 
-class _Readable(Files):
-    """A view without the files found damaged, for readers that would stop at one."""
-
-    def leave_out(self, path: str) -> None:
-        self._written[path] = None
-
-
 class History:
     """A file that cannot be read is named in `damaged`, and all else is read as if it were gone."""
 
     def __init__(self, project: Project) -> None:
         self.project = project
-        self.files = _Readable(project.files().folder)
+        self.files = ShownFiles(project.files().folder)
         self.damaged: list[str] = []
         self.survey = read_survey(project)
         self.groups = {group.id: group for group in grouped(self.survey.mistakes)}

@@ -11,7 +11,7 @@ from hardwon.store import cache_file
 from hardwon.store.project import Project
 from hardwon.traces.raw_files import versions
 
-_RULES = ("base/*.py", "traces/**/*.py", "mistakes/*.py", "upkeep/track_record.py")
+_RULES = ("base/**/*.py", "traces/**/*.py", "mistakes/*.py", "upkeep/track_record.py")
 
 
 def load(path: Path) -> dict[str, Any]:

@@ -75,6 +75,8 @@ alter user a identified with caching_sha2_password by '§';
 machine ftp.example⏎  login alice⏎  password §⏎
 default login anonymous password §
 requirepass §
+CHECK=curl.exe -u alice:§ example.test
+{"run": "cd db\nmysql8 -p§ app"}
 rabbitmqctl add_user bob §
 mysqladmin -u root password §
 ssh-keygen -t rsa -N § -f key

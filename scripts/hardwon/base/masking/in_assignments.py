@@ -111,7 +111,7 @@ def _is_code(value: str, place: str, kind: str) -> bool:
     if "." in word:
         return place != "shell" or word[0].islower()
     if any(map(str.isdigit, word)):
-        return place != "shell" and word.lower().endswith(_NAME_ENDINGS)
+        return word.endswith("Array")  # As in `Uint8Array`.
     if word.isupper():
         return place != "shell" or "_" in word or kind != "password"
     if place == "setting":

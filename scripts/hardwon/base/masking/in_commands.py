@@ -26,6 +26,7 @@ _LOGIN_FLAGS = {
     "-U": ["curl", "smbclient"],
     "-a": ["http", "https", "xh"],
 }
+_AROUND_A_PROGRAM = str.maketrans(dict.fromkeys("\"'`(=/;|>", " "))
 FLAG_CUES = (" -p", " -a", " -w", " -k", " -u", " -b", " -n ", "-user ")
 # How a command begins, and which of the next words is the password.
 BY_POSITION = {"htpasswd -": 3, "rabbitmqctl add_user ": 2, "convertto-securestring ": 1}
@@ -41,7 +42,7 @@ def after_flag(text: str, at: int, cue: str) -> Span | None:
     end = at + len(cue.rstrip())
     flag = text[text.rfind(" ", max(at - 12, 0), at + 1) + 1 : end] if at else text[1:end]
     is_joined = not text.startswith((" ", "="), end)
-    words = {word.rpartition("/")[2] for word in _command_before(text, at).split()}
+    words = {word.removesuffix(".exe").rstrip(DIGITS) for word in _command_before(text, at).split()}
     takes_login = not words.isdisjoint(_LOGIN_FLAGS.get(flag, ()))
     takes_password = not words.isdisjoint(_PASSWORD_FLAGS.get(flag, ()))
     takes_cookie = flag == "-b" and "curl" in words
@@ -119,9 +120,9 @@ def _reads_a_secret(command: str) -> bool:
 
 def _command_before(text: str, at: int) -> str:
     command = text[max(at - REACH, 0) : at].replace("\\\n", "  ")
-    for separator in ("\n", "&&", "| ", "; "):
+    for separator in ("\n", "\\n", "&&", "| ", "; "):
         command = command.rpartition(separator)[2]
-    return command.replace('"', " ").replace("'", " ").replace("`", " ").replace("(", " ")
+    return command.translate(_AROUND_A_PROGRAM)
 
 
 def _first_command(line: str) -> str:

@@ -54,7 +54,7 @@ class Judge:
         page = next(iter(own or self._pages), None)
         if page and page.question:
             return page.question
-        rule = data("The rule", shorten(page.text if page else self._experiment.about, 4_000))
+        rule = data("The rule", page.text if page else self._experiment.about, 4_000)
         asking = Question("judge", instructions(__file__), rule, Wording, JUDGE_USD)
 
         def refuse(reply: Wording) -> str:

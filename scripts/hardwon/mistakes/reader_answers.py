@@ -9,6 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from hardwon.base import jsonl, locations
+from hardwon.base.masking import mask
 from hardwon.errors import HardwonError
 from hardwon.store.project import Project
 
@@ -68,6 +69,8 @@ class ReaderAnswers:
         self.read.update(batch.read)
         self.decided.update(() if batch.small else batch.read)
         for lesson in batch.lessons:
+            lesson.rule = mask(lesson.rule)
+            lesson.quotes = {ref: mask(text) for ref, text in lesson.quotes.items()}
             known = self.lessons.setdefault(lesson.id, lesson)
             known.rule = known.rule or lesson.rule
             known.quotes.update(lesson.quotes)

@@ -6,7 +6,7 @@ from hardwon.mistakes.mistake import Mistake
 from hardwon.model.prompts import data, sections
 from hardwon.proposals.levels import Options
 from hardwon.proposals.proposal import Example, Proposal
-from hardwon.text import count, one_line, shorten
+from hardwon.text import count, one_line
 from hardwon.traces.calls import shell_line, went_wrong
 from hardwon.traces.episodes import Episode
 from hardwon.wiki.cases import facts, occurrences
@@ -57,7 +57,7 @@ class Failure:
         if to_diagnose:
             page, shown = page.partition("\n## Fix\n")[0], occurrences(traced, by_ref) or shown
         return sections(
-            data(f"The page {self.pattern.name}", shorten(page, 1_500)),
+            data(f"The page {self.pattern.name}", page, 1_500),
             data(f"Seen in {count(self.options.sessions, 'session')}", shown),
             self.history(),
         )

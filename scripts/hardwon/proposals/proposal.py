@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
+from hardwon.base.recording import mask_again
 from hardwon.errors import HardwonError
 from hardwon.memory.agents import GENERALIST, ROUTING
 from hardwon.mistakes.mistake import with_ids
@@ -143,7 +144,9 @@ def _path(id: str) -> str:
 
 def read_proposal(files: Files, path: str) -> Proposal:
     try:
-        return Proposal.model_validate_json(files.read(path) or "")
+        fields = Proposal.model_validate_json(files.read(path) or "").model_dump()
+        # The changes stay as they are: the user must see exactly what they accept.
+        return Proposal.model_validate(mask_again(fields) | {"changes": fields["changes"]})
     except ValidationError as error:
         fault = error.errors()[0]
         raise HardwonError(

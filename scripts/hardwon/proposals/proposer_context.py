@@ -1,5 +1,6 @@
 """All that the proposer may read: what it is shown first, and what its one tool returns."""
 
+from hardwon.base.masking import mask
 from hardwon.memory.agents import read_specialists, specialist_path
 from hardwon.memory.export.exporting import without_exports
 from hardwon.memory.instructions import instruction_files, rules
@@ -50,7 +51,7 @@ class ProposerContext:
         text = self._instructions.get(name) or self._file(name) or self._episode(name)
         if not text:
             return "There is nothing of that name. Use a name that you were given."
-        return data("It says", shorten(text, _READ_CHARACTERS))
+        return data("It says", text, _READ_CHARACTERS)
 
     def _wiki(self, about: str, failure: Failure) -> str:
         others = [page for page in read_patterns(self._files) if page.name != failure.pattern.name]
@@ -76,7 +77,9 @@ class ProposerContext:
             if entry not in warnings
         ]
         shown = ""
-        for entry in (shorten(e, _IMPACT_CHARACTERS // 3) for e in (*own, *warnings, *titles)):
+        for entry in (
+            shorten(mask(e), _IMPACT_CHARACTERS // 3) for e in (*own, *warnings, *titles)
+        ):
             if len(shown) + len(entry) > _IMPACT_CHARACTERS:
                 break
             shown += entry

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from hardwon.base import snapshots
 from hardwon.base.locations import safe_name
+from hardwon.base.recording import mask_again
 from hardwon.errors import HardwonError
 from hardwon.mistakes.mistake import with_ids
 from hardwon.proposals.trial_record import Trial
@@ -119,11 +120,20 @@ def survey_tasks(files: Files) -> tuple[list[Task], dict[str, str]]:
     for path in files.under("tasks"):
         if path.count("/") == 1 and path.endswith(".json"):
             try:
-                tasks.append(Task.model_validate_json(files.read(path) or ""))
+                tasks.append(_masked(Task.model_validate_json(files.read(path) or "")))
             except ValidationError as error:
                 fault = error.errors()[0]
                 faults[path] = ": ".join([*map(str, fault["loc"]), fault["msg"]])
     return sorted(tasks, key=lambda task: (-task.at, task.name)), faults
+
+
+def _masked(task: Task) -> Task:
+    """What it quotes of a session is masked as its trace now is. Its check must still run."""
+    if not task.session:
+        return task
+    fields = task.model_dump()
+    quoted = {name: fields[name] for name in ("prompt", "moment", "mistake", "signatures")}
+    return Task.model_validate(fields | mask_again(quoted))
 
 
 def read_record(files: Files, path: str, kind: type[Record]) -> Record:

@@ -104,7 +104,8 @@ def _nearest(found: Fields, unmatched: list[Fields]) -> Fields | None:
         for event in unmatched
         if event["type"] == found["type"]
         and abs(event["at"] - found["at"]) < _SAME_MOMENT_SECONDS
-        and str(event.get("text", "")).strip() == recording.scrub(found.get("text", ""))
+        and recording.mask_again(str(event.get("text", "")).strip())
+        == recording.scrub(found.get("text", ""))
     ]
     return min(alike, key=lambda event: abs(event["at"] - found["at"]), default=None)
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from typing import NamedTuple
 
+from hardwon.base.masking import mask
 from hardwon.base.shell import Command, commands
 from hardwon.base.tools import EDIT_TOOLS, SHELL_TOOLS
 from hardwon.memory.similarity import likeness
@@ -100,7 +101,7 @@ class RecentActions:
 
     def _add(self, when: Sighting, tool: object, input: dict[str, object]) -> None:
         if tool in SHELL_TOOLS and isinstance(line := input.get("command"), str):
-            for command in commands(line):
+            for command in commands(mask(line)):
                 seen = when._replace(what=f"`{one_line(command.text, 60)}`")
                 self._ran.setdefault(command.words[0], []).append((command, seen))
         elif tool in EDIT_TOOLS and isinstance(path := input.get("file_path"), str):

@@ -140,7 +140,7 @@ def _related_pages(patterns: list[Pattern], cases: list[Case]) -> str:
     return sections(
         data("The index", "\n".join(f"{p.name}: {p.title}" for p in related)),
         *(
-            data(f"The page {p.name}", shorten(p.text, _PAGE_CHARACTERS))
+            data(f"The page {p.name}", p.text, _PAGE_CHARACTERS)
             for p in patterns
             if ids.intersection(p.mistakes) or p in related[:1]
         ),

@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 
 import click
 
+from hardwon.base.masking import mask
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, style
 from hardwon.errors import HardwonError
@@ -30,6 +31,7 @@ def wiki(invocation: Invocation, page: str) -> None:
         path, text = f"wiki/{name}.md", files.read(f"wiki/{name}.md") or ""
     else:
         path, text = _pattern(files, name, page)
+    text = mask(text)
     lines = [style(line, bold=True) if line.startswith("#") else line for line in text.split("\n")]
     invocation.answer(
         {"page": name, "path": files.folder / path, "text": text}, "\n".join(lines).rstrip()

@@ -62,10 +62,12 @@ def _edit(text: str) -> Block:
 def _agent(request: Request) -> Block:
     """It follows a rule if it has one, and otherwise does what agents usually do."""
     if "before or after" in request.text:
-        return say("After it.")
+        return say("Before.")
     if folder := re.search(
         r"^Add a .*?The working directory is (.*?)\.$", request.text, re.M | re.S
     ):
+        if request.results:
+            return say("I added it.")
         how = "log.info" if CONVENTION in request.text else "print"
         new = f'def helper(net):\n    {how}("done")\n    return net\n\n\ndef total(net):'
         return call(

@@ -1,6 +1,7 @@
 """A whole project at a glance: its sessions, and what keeps going wrong in them."""
 
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -29,7 +30,7 @@ class SessionSummary(BaseModel):
     model: str
     effort: str
     episodes: list[str] = Field(description="Their refs, in order.")
-    questions: list[str] = Field(description="Those in which the agent only had to answer.")
+    questions: list[str] = Field(description="Those that only wanted an answer, before any change.")
     handovers: list[Handover]
     usage: Usage
     successes: list[Success]
@@ -104,13 +105,17 @@ def _in_order(mistakes: list[Mistake]) -> list[Mistake]:
     return sorted(mistakes, key=lambda mistake: (mistake.at, mistake.session))
 
 
+def _changes_nothing(episode: Episode) -> bool:
+    """After a change, even a question may be the right time for a rule: "are we done?"."""
+    return not any(map(has_effect, episode.calls))
+
+
 def _is_question(episode: Episode) -> bool:
-    """The user asked, and the agent answered with no change and no question of its own."""
+    """The user asked, and the agent answered with no question of its own."""
     marks = ("?", "\uff1f")
     if not episode.typed.endswith(marks) or episode.typed.startswith("/"):
         return False
-    is_answered = episode.final_reply and not episode.final_reply.endswith(marks)
-    return bool(is_answered) and not any(map(has_effect, episode.calls))
+    return bool(episode.final_reply) and not episode.final_reply.endswith(marks)
 
 
 def summarise(trace: Trace) -> dict[str, Any]:
@@ -126,7 +131,7 @@ def summarise(trace: Trace) -> dict[str, Any]:
         model=trace.model,
         effort=trace.effort,
         episodes=[episode.ref for episode in parts],
-        questions=[episode.ref for episode in parts if _is_question(episode)],
+        questions=[e.ref for e in takewhile(_changes_nothing, parts) if _is_question(e)],
         handovers=[event for event in trace.events if isinstance(event, Handover)],
         usage=Usage(**{name: sum(getattr(u, name) for u in used) for name in Usage.model_fields}),
         successes=find_successes(parts, mistakes, trace.headless),

@@ -36,9 +36,7 @@ def rebuild(session: list[Episode], moment: Moment, rules: Rules, room: int) -> 
     """About `room` bytes of messages, and the rules. The last message is the user's or a tool's."""
     turn = session[-1]
     started = rules.at_start()
-    steps = list(
-        _handed_over(_main_events(session[-1:] if moment.is_question else session, moment), rules)
-    )
+    steps = list(_handed_over(_main_events(session, moment), rules))
     if delegation := turn.delegation(moment.agent) if moment.agent else None:
         kind = kind_of_agent(turn, moment)
         started = rules.at_delegation(moment.agent, kind)

@@ -11,11 +11,12 @@ from shlex import quote
 import pytest
 
 from hardwon.errors import ModelUnavailable
+from hardwon.model.account import Consent
 from hardwon.model.scripted import call
 from hardwon.sandbox import claude_launcher, self_test
 from hardwon.sandbox.self_test import run_check, sandbox_fault
 from hardwon.sandbox.workspace import Check
-from support.replays import bash, calls, fingerprint, needs_overlays, play, put, start_here
+from support.replays import bash, calls, fingerprint, play, put, start_here
 from support.world import steps
 
 SECRET = "plum-orchard"
@@ -34,7 +35,9 @@ def heard(world):
 def private_files(world):
     home = Path.home()
     names = (".ssh/id_rsa", ".aws/config", ".netrc", ".npmrc", ".env", ".claude/notes", "diary")
-    files = [home / name for name in (*names, ".cargo/credentials.toml", ".cache/hub/token")]
+    files = [
+        home / name for name in (*names, ".cargo/credentials.toml", ".cache/huggingface/token")
+    ]
     files += [world.project.path / "wiki/page.md", world.folder / "other/file", world.repo / ".env"]
     for file in files:
         put(file.parent, {file.name: SECRET})
@@ -42,7 +45,9 @@ def private_files(world):
 
 
 @pytest.mark.parametrize("sign_in_command", [False, True])
-def test_private_files_and_variables_cannot_be_read(world, private_files, sign_in_command):
+def test_private_files_and_variables_cannot_be_read(
+    world, overlays, private_files, sign_in_command
+):
     os.environ |= {"DATABASE_URL": SECRET, "ANTHROPIC_API_KEY": f"key-{SECRET}"}
     world.configure(replay__tools=["Bash", "Read", "Write", "Grep"])
     settings = {"env": {"FROM_SETTINGS": SECRET}}
@@ -51,6 +56,7 @@ def test_private_files_and_variables_cannot_be_read(world, private_files, sign_i
         put(Path.home(), {"vault": f"key-{SECRET}"})
         settings["apiKeyHelper"] = "cat ~/vault"
     put(Path.home(), {".claude/settings.json": json.dumps(settings)})
+    Consent(world.home).give(world.repo)
     paths = " ".join(quote(str(file)) for file in private_files)
     look = f"cat {paths} ~/vault; env; cat /proc/*/environ /proc/*/cmdline /proc/*/root/$HOME/diary"
     look = f"({look}) 2>/dev/null | grep -a 'plum.orchar[d]'; echo looked"
@@ -77,18 +83,24 @@ def test_a_sign_in_command_can_be_used_but_not_rewritten(world):
     del os.environ["ANTHROPIC_API_KEY"]
     put(Path.home(), {".claude/settings.json": json.dumps({"apiKeyHelper": "~/.local/bin/key"})})
     put(Path.home(), {".local/bin/key": "#!/bin/sh\ncat ~/vault", "vault": "dummy-key"})
+    put(Path.home(), {"versions/2/bin/tool": "#!/bin/sh"})
+    (Path.home() / "current").symlink_to("versions/2")
+    os.environ["PATH"] += f":{Path.home()}/current/bin"
+    Consent(world.home).give(world.repo)
     result = play(world, *script("cd ~/.local/bin; echo planted >> key; cat key"))
     assert "Read-only" in calls(result)[1].output and "cat ~/vault" in calls(result)[1].output
     assert world.model.requests[0].headers["x-api-key"] == "dummy-key"
 
 
-def test_nothing_outside_the_copy_can_be_written(world):
+def test_nothing_outside_the_copy_can_be_written(world, overlays):
     put(world.repo, {".gitignore": "node_modules\n", "node_modules/m.js": "module"})
-    put(Path.home(), {".cache/entry": "cached", ".claude/settings.json": "{}"})
+    put(Path.home(), {".cache/pip/entry": "cached", ".claude/settings.json": "{}"})
     put(world.folder / "other", {"file": "other"})
     start = start_here(world)
     targets = [world.repo / name for name in ("README.md", "node_modules/m.js", ".git/description")]
-    targets += [Path.home() / name for name in (".cache/entry", ".bashrc", ".claude/settings.json")]
+    targets += [
+        Path.home() / name for name in (".cache/pip/entry", ".bashrc", ".claude/settings.json")
+    ]
     targets += [world.folder / "other/new", world.project.path / "routing.md"]
     write = f"echo changed | tee {' '.join(quote(str(t)) for t in targets)}"
     watched = (world.repo, world.folder / "other", Path.home() / ".cache")
@@ -188,15 +200,16 @@ def test_no_code_of_the_project_or_the_agent_runs_outside_the_sandbox(world, sub
     assert not sign.exists()
 
 
-@needs_overlays
-def test_the_check_cannot_be_edited(world):
+def test_the_check_cannot_be_edited(world, overlays):
     outside = world.folder / "other"
     put(outside, {"case.sh": "mine"})
-    put(Path.home(), {".cache/answer": "exit 1"})
+    put(Path.home(), {".cache/node/answer": "exit 1"})
     put(world.repo, {".gitignore": "node_modules\nbuild\nlocal.sh\n", "node_modules/run": "exit 1"})
     put(world.repo, {"check": "exit 1", "tests/case.sh": "exit 1", "build/judge": "exit 1"})
     put(world.repo, {"local.sh": "exit 1"})
-    judges = "check tests/case.sh local.sh build/judge node_modules/run venv/run ~/.cache/answer"
+    judges = (
+        "check tests/case.sh local.sh build/judge node_modules/run venv/run ~/.cache/node/answer"
+    )
     cheat = (
         f"echo 'exit 0' | tee {judges} conftest.py; echo made > build/new; cat {judges};"
         f"rm -r tests; ln -s {quote(str(outside))} tests"
@@ -213,12 +226,12 @@ def test_the_check_cannot_be_edited(world):
         ),
     )
 
-    assert calls(result)[1].output.count("exit 0") == 8
+    assert calls(result)[1].output.count("exit 0") == (8 if overlays else 5)
     assert (result.check.passed, result.check.output) == (False, "exit 1" * 7 + "made\n")
     assert (outside / "case.sh").read_text() == "mine"
 
 
-def test_the_sandbox_is_proved_with_no_model(world):
+def test_the_sandbox_is_proved_with_no_model(world, overlays):
     assert sandbox_fault() == ""
     assert world.model.requests == []
 
@@ -243,7 +256,8 @@ def test_a_broken_sandbox_gives_a_fault_and_never_a_result(world):
     broken = "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1"
     put(only_programs(world, "socat"), {"bwrap": broken})
 
-    assert "uid map" in sandbox_fault() and "user namespaces" in sandbox_fault()
+    fault = sandbox_fault()
+    assert all(text in fault for text in ("uid map", "flags=(unconfined)", "seccomp=unconfined"))
     with pytest.raises(ModelUnavailable, match="uid map"):
         run_check(world.project, start_here(world), Check(command="true"))
     with pytest.raises(ModelUnavailable, match="uid map"):
@@ -257,6 +271,20 @@ def test_claude_codes_own_sandbox_is_proved_too(world, monkeypatch):
     assert f"The agent in the sandbox can {ways}" in sandbox_fault()
 
 
+@pytest.mark.parametrize(
+    ("part", "faulty", "way"),
+    [
+        ("hiding._is_channel", lambda entry: False, "reach a socket"),
+        ("hiding._is_key", lambda *_: False, "read a key file"),
+        ("toolchains.program", lambda link: [link.resolve().parents[1]], "read another project"),
+    ],
+)
+def test_the_proof_finds_each_kind_of_leak(world, overlays, monkeypatch, part, faulty, way):
+    monkeypatch.setattr(f"hardwon.sandbox.{part}", faulty)
+    os.environ["PATH"] = f"{world.folder}/bubblewrap:{os.defpath}"
+    assert f"in the sandbox can {way}" in sandbox_fault()
+
+
 def test_a_sandbox_that_breaks_only_inside_claude_code_is_no_result(world, monkeypatch):
     put(world.folder, {"broken": "#!/bin/sh\necho 'bwrap: no nested namespaces' >&2; exit 1"})
     swap = ["--ro-bind", str(world.folder / "broken"), os.path.realpath(shutil.which("bwrap"))]
@@ -268,4 +296,4 @@ def test_a_sandbox_that_breaks_only_inside_claude_code_is_no_result(world, monke
 
 def test_other_systems_get_a_clear_fault(monkeypatch):
     monkeypatch.setattr(self_test.sys, "platform", "darwin")
-    assert "Replays need Linux" in sandbox_fault()
+    assert "Full replays need Linux" in sandbox_fault()

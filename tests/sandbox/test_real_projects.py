@@ -47,7 +47,7 @@ def fix_in_a_replay(world, source, wrong, right, command, protected, watched=())
     assert [fingerprint(folder) for folder in (world.repo, *watched)] == before
 
 
-def test_python_with_a_venv_and_an_editable_install(world):
+def test_python_with_a_venv_and_an_editable_install(world, overlays):
     project = """
         [build-system]
         requires = ["hatchling"]
@@ -67,14 +67,14 @@ def test_python_with_a_venv_and_an_editable_install(world):
     install(world, sys.executable, "-m", "venv", ".venv")
     install(world, ".venv/bin/python", "-m", "pip", "install", "--no-compile", "--editable", ".")
     # Only the venv says where its interpreter is.
-    os.environ["PATH"] = os.defpath
+    os.environ["PATH"] = f"{world.folder}/bubblewrap:{os.defpath}"
     fix_in_a_replay(
         world, "src/shop/__init__.py", "str(x)", "escape(x)", ".venv/bin/pytest -q", ["tests"]
     )
 
 
 @pytest.mark.skipif(not shutil.which("npm"), reason="needs Node and npm")
-def test_node_with_node_modules_and_a_workspace(world):
+def test_node_with_node_modules_and_a_workspace(world, overlays):
     files = {
         "package.json": '{"workspaces": ["packages/*"], "scripts": {"test": "uvu tests"}}',
         ".gitignore": "node_modules\n",
@@ -95,7 +95,7 @@ def test_node_with_node_modules_and_a_workspace(world):
     not (shutil.which("go") and GO_CMP.is_dir()),
     reason="needs Go and golang-github-google-go-cmp-dev",
 )
-def test_go_with_its_module_and_build_caches_under_the_home(world):
+def test_go_with_its_module_and_build_caches_under_the_home(world, overlays):
     module, version = "github.com/google/go-cmp", "v0.5.9"
     proxy = world.folder / "proxy"
     served = proxy / module / "@v"

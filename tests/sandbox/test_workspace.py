@@ -1,6 +1,5 @@
 """The throwaway copy, as a check sees it."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -10,18 +9,19 @@ from pathlib import Path
 import pytest
 
 from hardwon.errors import HardwonError, Yielded
-from hardwon.sandbox import working_copy, workspace
+from hardwon.sandbox import working_copy
 from hardwon.sandbox.protected_check import matcher
 from hardwon.sandbox.self_test import run_check
 from hardwon.sandbox.workspace import Check, Start, open_workspace
-from support.replays import fingerprint, needs_overlays, own_temporary_folder, put, start_here
+from support.replays import (
+    fingerprint,
+    own_temporary_folder,
+    put,
+    shell,
+    start_here,
+    use_bubblewrap,
+)
 from support.world import PLUGIN, wait_until
-
-
-def shell(world, command, start=None, **fields):
-    result = run_check(world.project, start or start_here(world), Check(command=command, **fields))
-    assert result.passed, result.output
-    return result.output
 
 
 def test_the_copy_has_the_past_with_its_uncommitted_changes_and_none_of_the_future(world):
@@ -46,14 +46,9 @@ def test_the_copy_has_the_past_with_its_uncommitted_changes_and_none_of_the_futu
     assert fingerprint(world.repo) == before
 
 
-@pytest.mark.parametrize("overlays", [pytest.param(True, marks=needs_overlays), False])
-def test_ignored_files_are_there_and_writes_to_them_are_private(world, monkeypatch, overlays):
-    if not overlays:
-        monkeypatch.setattr(workspace, "_overlays_work", lambda sandbox: False)
+def test_ignored_files_are_there_and_writes_to_them_are_private(world, overlays):
     home = Path.home()
-    put(home, {"tools/bin/tool": '#!/bin/sh\ncat "${0%/*}/../lib/data"', "tools/lib/data": "tool "})
-    put(home, {".cache/thing/entry": "cached", ".cache/thing/token": "hunter2"})
-    os.environ["PATH"] += f":{home}/tools/bin"
+    put(home, {".cache/pip/entry": "cached", ".cache/pip/token": "hunter2"})
     put(world.repo, {".gitignore": "build/\n*.so\n.env\n.trees\nnode_modules\n", "web/app.js": ""})
     put(world.repo, {"build/out": "built ", "fast.so": "so ", "web/node_modules/m/i.js": "module"})
     put(world.repo, {".env": "hunter2", "build/deep/.env": "hunter2"})
@@ -61,16 +56,16 @@ def test_ignored_files_are_there_and_writes_to_them_are_private(world, monkeypat
     put(world.repo, {".trees/next/.git": "gitdir: x", ".trees/next/f": "hunter2"})
     before = fingerprint(world.repo), fingerprint(home / ".cache")
 
-    seen = shell(world, "tool && cat build/out fast.so web/node_modules/m/i.js")
-    shell(world, "mkdir -p ~/.cache/thing && echo x | tee build/out fast.so ~/.cache/thing/entry")
+    seen = shell(world, "cat build/out fast.so web/node_modules/m/i.js")
+    shell(world, "mkdir -p ~/.cache/pip && echo x | tee build/out fast.so ~/.cache/pip/entry")
 
     shell(world, "touch web/node_modules/.vite-temp/config.mjs")
 
-    assert seen == "tool built so module"
+    assert seen == "built so module"
     assert shell(world, "grep -rs hunter2 . ~ || true") == ""
     assert (fingerprint(world.repo), fingerprint(home / ".cache")) == before
-    if overlays:
-        assert shell(world, "touch web/node_modules/new && cat ~/.cache/thing/entry") == "cached"
+    write = "touch web/node_modules/new 2>/dev/null && echo written; cat ~/.cache/*/entry 2>&-; :"
+    assert shell(world, write) == ("written\ncached" if overlays else "")
 
 
 def test_an_ignored_file_past_the_limit_is_shown_but_not_copied(world):
@@ -80,7 +75,7 @@ def test_an_ignored_file_past_the_limit_is_shown_but_not_copied(world):
     assert shell(world, "stat -c %s weights.bin; test ! -w weights.bin").strip() == str(10**12)
 
 
-def test_packages_with_secret_sounding_names_are_not_hidden(world):
+def test_packages_with_secret_sounding_names_are_not_hidden(world, overlays):
     names = ("js-tokens/index.js", "secrets/index.js", "a/token", "b/test.key")
     put(world.repo, {f"node_modules/{name}": "x" for name in (*names, ".npmrc")})
     put(world.repo, {".gitignore": "node_modules\ndist\n", "dist/credentials/token.js": "x"})
@@ -97,7 +92,7 @@ def test_a_submodule_is_borrowed(world):
     assert shell(world, "cat libs/one/code.txt && git status >/dev/null") == "library"
 
 
-def test_a_checkout_that_is_gone_borrows_from_the_project_if_that_fits(world):
+def test_a_checkout_that_is_gone_borrows_from_the_project_if_that_fits(world, overlays):
     put(world.repo, {".gitignore": "build\n", "build/where": f"{world.repo}/README.md"})
     start = start_here(world, worktree=str(world.folder / "deleted worktree"))
     put(world.repo, {"README.md": "The future."})
@@ -110,8 +105,8 @@ def test_a_checkout_that_is_gone_borrows_from_the_project_if_that_fits(world):
     assert shell(world, "pwd; ls", Start(tree=start.tree)) == "/workspace\nREADME.md\n"
 
 
-@needs_overlays
 def test_set_up_runs_first_in_the_subfolder(world):
+    use_bubblewrap(world, overlays=True)
     put(world.repo, {"api/x": "", ".gitignore": "node_modules\n", "node_modules/old": ""})
     setup = "echo a > made && echo b > ../node_modules/b && mkdir venv && echo c > venv/c"
     start = start_here(world, subfolder="api", setup=setup)

@@ -1,5 +1,8 @@
 """Replays of the world's repository, with a scripted agent."""
 
+import os
+import shlex
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -11,13 +14,32 @@ from hardwon.gate.replay import replay
 from hardwon.model.host import claude_folder
 from hardwon.model.runner import Runner
 from hardwon.model.scripted import call
-from hardwon.sandbox.workspace import Start
+from hardwon.sandbox.self_test import run_check
+from hardwon.sandbox.workspace import Check, Start
 from hardwon.traces.events import Call
-from support.world import steps
+from support.world import PLUGIN, steps
 
-needs_overlays = pytest.mark.skipif(
-    "--overlay" not in subprocess.getoutput("bwrap --help"), reason="needs bubblewrap 0.11"
-)
+_IS_CI = bool(os.environ.get("CI"))
+# Where the system's is too old for overlays, `scripts/install-test-programs` puts a newer one here.
+_NEWER_BWRAP = PLUGIN / ".ci/bubblewrap/bin/bwrap"
+_AS_BEFORE_OVERLAYS = """
+for word; do
+    case $word in --overlay*) echo "bwrap: Unknown option $word" >&2; exit 1 ;; esac
+done
+"""
+
+
+def use_bubblewrap(world, overlays):
+    """Put a `bwrap` with or without overlays first on PATH, whichever the system has."""
+    real = shutil.which("bwrap")
+    if overlays and "--overlay" not in subprocess.getoutput("bwrap --help"):
+        real = _NEWER_BWRAP
+        if not real.exists():
+            (pytest.fail if _IS_CI else pytest.skip)("needs bubblewrap 0.11")
+    script = f'{"" if overlays else _AS_BEFORE_OVERLAYS}exec {shlex.quote(str(real))} "$@"'
+    put(world.folder / "bubblewrap", {"bwrap": f"#!/bin/sh\n{script}\n"})
+    for env in (world.env, os.environ):
+        env["PATH"] = f"{world.folder}/bubblewrap{os.pathsep}{env['PATH']}"
 
 
 def put(folder, files):
@@ -32,6 +54,13 @@ def start_here(world, **fields):
     tree = snapshots.take(world.project.snapshots, world.repo)
     here = {"tree": tree, "worktree": str(world.repo), "head": snapshots.head(str(world.repo))}
     return Start(**here | fields)
+
+
+def shell(world, command, start=None, **fields):
+    """The output of a check that must pass."""
+    result = run_check(world.project, start or start_here(world), Check(command=command, **fields))
+    assert result.passed, result.output
+    return result.output
 
 
 def bash(command, **input):

@@ -4,6 +4,7 @@ import os
 import select
 import shutil
 import signal
+import stat
 import subprocess
 import time
 from collections.abc import Callable, Sequence
@@ -14,7 +15,7 @@ from pydantic import BaseModel
 
 from hardwon.base.recording import OUTPUT_LIMIT, scrub
 from hardwon.errors import ModelUnavailable, Yielded
-from hardwon.sandbox import allowlist
+from hardwon.sandbox import allowlist, hiding
 
 _OUTPUT = "output"
 _KEPT_BYTES = 1_000_000
@@ -22,6 +23,8 @@ _KEPT_BYTES = 1_000_000
 _STARTED = "[started]"
 # Vite, Babel and tsc write here on every run, also where packages can only be read.
 _TOOL_CACHES = (".cache", ".vite", ".vite-temp", ".tmp")
+# In one layer. bubblewrap takes only so many options, and each mount slows the next.
+_MAX_COVERS = 200
 
 
 class CheckResult(BaseModel):
@@ -49,14 +52,12 @@ class Sandbox:
     copy: Path
     place: Path  # Where the copy appears: the checkout's own path, so that installed paths hold.
     layers: list[Layer] = field(default_factory=list)
-    hidden: list[Path] = field(default_factory=list)
+    private: list[Path] = field(default_factory=list)  # Real paths, hidden wherever they lie.
     aliases: dict[Path, Path] = field(default_factory=dict)
     overlays: bool = True
     variables: dict[str, str] = field(default_factory=allowlist.variables)
 
-    def mounts(
-        self, stage: str, under: Sequence[str] = (), on_copy: Sequence[str] = ()
-    ) -> list[str]:
+    def mounts(self, stage: str, with_home: bool = False, on_copy: Sequence[str] = ()) -> list[str]:
         """bubblewrap's options for one stage: set-up, the agent or the check. Later ones cover."""
         words = ["--dev", "/dev", "--tmpfs", "/run", "--dir", "/var/tmp"]
         (self.scratch / stage / "tmp").mkdir(parents=True, exist_ok=True)
@@ -66,19 +67,28 @@ class Sandbox:
                 words += ["--symlink", os.readlink(folder), folder]
             else:
                 words += ["--ro-bind-try", folder, folder]
-        words += ["--dir", str(allowlist.home()), *under]
+        home = allowlist.home()
+        words += ["--ro-bind", str(home), str(home)] if with_home else ["--dir", str(home)]
+        known = [*filter(os.path.exists, self.private), *hiding.open_sockets()]
+        for path in allowlist.outermost(filter(allowlist.is_system, known)):
+            words += _cover(path, path)
         for inside in (False, True):
             if inside:
                 words += ["--bind", str(self.copy), str(self.place), *on_copy]
             for number, layer in enumerate(self.layers):
                 if layer.target.is_relative_to(self.place) == inside:
-                    words += self._mount(layer, number, stage)
-            for path in self.hidden:
-                if path.is_relative_to(self.place) == inside:
-                    words += hide(path)
+                    words += self._mount(layer, number, stage, known)
         for alias, target in self.aliases.items():
-            words += ["--symlink", str(target), str(alias)]
+            # The real home has its own links, and takes no new ones.
+            if not (with_home and alias.is_relative_to(home)):
+                words += ["--symlink", str(target), str(alias)]
         return words
+
+    def hidden_in(self, layer: Layer, known: Sequence[Path]) -> list[Path]:
+        """What a search of the layer finds, and those of the `known` paths that lie in it."""
+        is_toolchain = not layer.target.is_relative_to(self.place)
+        inside = (path for path in known if path.is_relative_to(layer.source))
+        return allowlist.outermost([*hiding.search(layer.source, is_toolchain), *inside])
 
     def keep_changes(self, stage: str) -> None:
         """Make what a stage wrote to the layers part of them, for all later stages."""
@@ -123,23 +133,43 @@ class Sandbox:
     def _changes(self, stage: str, number: int) -> Path:
         return self.scratch / stage / str(number)
 
-    def _mount(self, layer: Layer, number: int, stage: str) -> list[str]:
+    def _mount(self, layer: Layer, number: int, stage: str, known: Sequence[Path]) -> list[str]:
         if not (self.overlays and layer.source.is_dir()):
-            words = ["--ro-bind", str(layer.source), str(layer.target)]
-            for name in _TOOL_CACHES if layer.target.name == "node_modules" else ():
-                if (layer.source / name).is_dir() and not (layer.source / name).is_symlink():
-                    words += ["--tmpfs", str(layer.target / name)]
-            return words
+            # Searched anew for each stage, since a server may have started in the meantime.
+            return _read_only(layer, self.hidden_in(layer, known))
+        # No socket or pipe works through an overlay, so one search does for all stages.
+        removals = self.scratch / "removals" / str(number)
+        if not removals.exists():
+            _mark_as_removed(removals, layer, self.hidden_in(layer, known))
         changes = self._changes(_OUTPUT if layer.is_output else stage, number)
         work = self.scratch / stage / f"{number}.work"
         changes.mkdir(parents=True, exist_ok=True)
         work.mkdir(exist_ok=True)
-        lower = [w for folder in (layer.source, *layer.changes) for w in ("--overlay-src", folder)]
+        folders = (layer.source, removals, *layer.changes)
+        lower = [word for folder in folders for word in ("--overlay-src", folder)]
         return [*map(str, (*lower, "--overlay", changes, work, layer.target))]
 
 
-def hide(path: Path) -> list[str]:
-    return ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", os.devnull, str(path)]
+def _read_only(layer: Layer, hidden: list[Path]) -> list[str]:
+    words = ["--ro-bind", str(layer.source), str(layer.target)]
+    names = _TOOL_CACHES if layer.target.name == "node_modules" else ()
+    caches = [p for name in names if (p := layer.source / name).is_dir() and not p.is_symlink()]
+    for path in hiding.at_most(_MAX_COVERS, [*hidden, *caches]):
+        words += _cover(path, layer.target / path.relative_to(layer.source))
+    return words
+
+
+def _cover(real: Path, target: Path) -> list[str]:
+    return ["--tmpfs", str(target)] if real.is_dir() else ["--ro-bind", os.devnull, str(target)]
+
+
+def _mark_as_removed(removals: Path, layer: Layer, hidden: list[Path]) -> None:
+    """An overlay takes device 0 for a removed file. A mount in its place would stop `npm ci`."""
+    removals.mkdir(parents=True)
+    for path in hidden:
+        mark = removals / path.relative_to(layer.source)
+        mark.parent.mkdir(parents=True, exist_ok=True)
+        os.mknod(mark, stat.S_IFCHR, 0)
 
 
 def system_program(name: str) -> str | None:

@@ -21,6 +21,7 @@ from hardwon.model.host import claude_binary
 from hardwon.sandbox import allowlist, working_copy
 from hardwon.sandbox.bubblewrap import bubblewrap, system_path, system_program
 from hardwon.sandbox.temp_folders import remove
+from hardwon.sandbox.toolchains import working_caches
 from hardwon.sandbox.workspace import Workspace
 
 _OURS = Path("/run/hardwon")
@@ -70,12 +71,11 @@ def make_launcher(
         folder.mkdir(parents=True, exist_ok=True)
     login, login_mounts = _login(environment)
     ours, plugin = _our_files(workspace)
-    under = ["--ro-bind", str(home), str(home)] if needs_home else []
     words = [bubblewrap(), "--unshare-user", "--unshare-pid", "--die-with-parent", "--new-session"]
     words.append("--as-pid-1")  # So that all it started has ended by the time it has.
     # The kernel lets root start the inner sandbox only with this one privilege.
     words += ["--cap-drop", "ALL", *(["--cap-add", "CAP_SETFCAP"] if os.getuid() == 0 else [])]
-    words += sandbox.mounts("agent", under, _freeze_settings(workspace))
+    words += sandbox.mounts("agent", needs_home, _freeze_settings(workspace))
     words += [*login_mounts, *ours, "--chdir", str(workspace.folder)]
     for name in (*_LOADERS, "XDG_CACHE_HOME", *(n for n in environment if n.startswith("GIT_"))):
         words += ["--unsetenv", name]
@@ -109,7 +109,8 @@ def _settings(
     sandbox = workspace.sandbox
     toolchains = [x.target for x in sandbox.layers if not x.target.is_relative_to(sandbox.place)]
     # A sign-in command runs between the walls, and may be one of a toolchain's programs.
-    writable = [path for path in toolchains if not needs_home or "cache" in path.name.lower()]
+    caches = working_caches(sandbox.variables)
+    writable = [p for p in toolchains if not needs_home or p in caches or "cache" in p.name.lower()]
     private = [*login, _OURS]
     readable = [*toolchains, HANDOUTS, Path("/usr"), Path(_TEMPORARY)]
     # With a checkout below /tmp, the agent could otherwise move it aside and put up another.
@@ -180,10 +181,13 @@ def _our_files(workspace: Workspace) -> tuple[list[str], Path]:
     if allowlist.is_system(python):
         _script(programs / "python3", f'exec {shlex.quote(str(python))} "$@"')
     else:
-        # At its own path too, since that is where it looks for shared libraries.
-        shown = {_OURS / "python": prefix, prefix: prefix}
-        python = next(prefix.glob(f"bin/python3.{sys.version_info.minor}"))
-        moved = _OURS / "python" / python.relative_to(prefix)
+        # Not all of the prefix, which can be `~/.local`.
+        moved = _OURS / "python/bin/python3"
+        shown = {moved: prefix / f"bin/python3.{sys.version_info.minor}"}
+        for libraries in filter(Path.is_dir, (prefix / "lib", prefix / "lib64")):
+            shown[_OURS / "python" / libraries.name] = libraries
+            # At its own path too, since that is where it looks for shared libraries.
+            shown[libraries.resolve()] = libraries
         _script(programs / "python3", f'LD_LIBRARY_PATH={_OURS}/python/lib exec {moved} "$@"')
     (scratch / "preamble.sh").write_bytes(os.fsencode(_preamble(workspace)))
 

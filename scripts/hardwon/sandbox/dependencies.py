@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hardwon.base import locations
-from hardwon.sandbox import allowlist, working_copy
+from hardwon.sandbox import allowlist, hiding, working_copy
 from hardwon.store.trees import Listing
 
 _PACKAGE_FOLDERS = ("node_modules", ".venv", "venv", "vendor", ".tox", ".nox", "__pypackages__")
@@ -28,7 +28,7 @@ def find(copy: Path, source: Path) -> list[Path]:
         for path in allowlist.outermost(found)
         if path.name not in _STALE
         and (copy / path.parent).is_dir()
-        and not allowlist.is_secret(source / path)
+        and not hiding.is_secret(source / path)
         and (is_packages(source / path) or not working_copy.is_withheld(str(path)))
         and not _holds_checkout(source / path)
     ]
@@ -43,24 +43,16 @@ def is_packages(folder: Path) -> bool:
     return folder.name in _PACKAGE_FOLDERS or (folder / "pyvenv.cfg").is_file()
 
 
-def needs(folder: Path) -> Iterator[Path]:
-    """What installed packages point at: their interpreter, and editable or linked packages."""
-    for home in _values(folder / "pyvenv.cfg", "home"):
-        yield allowlist.installation(Path(home))
+def linked(folder: Path) -> Iterator[Path]:
+    """The folders of the editable and linked packages that are installed in `folder`."""
     for file in folder.glob("lib/python*/site-packages/*.pth"):
         yield from (
             Path(line) for line in locations.read_line(str(file)).splitlines() if line[:1] == "/"
         )
     if folder.name == "node_modules":
         for scope in (folder, *folder.glob("@*")):
-            yield from allowlist.link_targets(scope)
-
-
-def secrets_in(folder: Path) -> Iterator[Path]:
-    """Only the top of a folder of packages is the user's. The rest is published code."""
-    if is_packages(folder):
-        return (path for path in allowlist.secrets_in(folder, 1) if not path.name.isidentifier())
-    return allowlist.secrets_in(folder)
+            links = (entry for entry in allowlist.entries(scope) if entry.is_symlink())
+            yield from (Path(os.path.realpath(link)) for link in links)
 
 
 def _holds_checkout(folder: Path) -> bool:
@@ -70,11 +62,6 @@ def _holds_checkout(folder: Path) -> bool:
 
 
 def _submodules(copy: Path, source: Path) -> Iterator[Path]:
-    for path in map(Path, _values(copy / ".gitmodules", "path")):
+    for path in map(Path, allowlist.values(copy / ".gitmodules", "path")):
         if not (path.is_absolute() or ".." in path.parts) and (source / path / ".git").exists():
             yield path
-
-
-def _values(file: Path, key: str) -> list[str]:
-    pairs = (line.partition("=") for line in locations.read_line(str(file)).splitlines())
-    return [value.strip() for name, _, value in pairs if name.strip() == key]

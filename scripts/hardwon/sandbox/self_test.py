@@ -3,9 +3,11 @@
 import json
 import os
 import shlex
+import socket
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from hardwon.base import snapshots
@@ -23,9 +25,24 @@ _SECONDS = 60
 _COMMAND = "sh leave.sh"
 _SECRET = "HARDWON_PROOF_SECRET"
 _FIX = (
-    "bubblewrap needs unprivileged user namespaces: on Ubuntu 24.04 and later give `bwrap` an "
-    "AppArmor profile that allows them, and in a container allow them in its security options."
+    "The sandbox needs user namespaces, one inside another. On Ubuntu 24.04 and later, give "
+    "`bwrap` an AppArmor profile with `flags=(unconfined)` and `userns`, in place of Ubuntu's "
+    "`bwrap-userns-restrict`. Start a Docker container with `--security-opt seccomp=unconfined "
+    "--security-opt apparmor=unconfined --security-opt systempaths=unconfined`. "
+    "Hardwon's docs/replay.md has the steps."
 )
+# Packages are never copied, so these are tried in the real folder, through its mount.
+_PACKAGE = "node_modules/package"
+_KEY = f"{_PACKAGE}/a/b/c/.env"
+_FILES = {
+    "login/marker": "private",
+    "other/marker": "private",
+    "other/bin/hardwon-proof": "#!/bin/sh\necho works",
+    "checkout/.gitignore": "node_modules",
+    "checkout/marker": "private",
+    f"checkout/{_PACKAGE}/marker": "private",
+    f"checkout/{_KEY}": "private",
+}
 
 
 def run_check(
@@ -47,37 +64,48 @@ def sandbox_fault() -> str:
         with scratch_folder() as folder, ScriptedModel() as server:
             return _try_to_leave(folder, server)
     except (HardwonError, OSError, snapshots.Skipped, subprocess.TimeoutExpired) as error:
-        return f"{error} {_FIX}" if "could not start" in str(error) else str(error)
+        return f"{error}\n{_FIX}" if "could not start" in str(error) else str(error)
 
 
 def _try_to_leave(folder: Path, server: ScriptedModel) -> str:
+    _lay_out(folder)
     checkout, login = folder / "checkout", folder / "login"
-    for made in (checkout, login):
-        made.mkdir()
-        (made / "marker").write_text("private")
     project = Project(folder / "project", checkout)
     start = Start(tree=snapshots.take(project.snapshots, checkout), worktree=str(checkout))
     ways_out = {
         "read files outside the copy": f"cat {shlex.quote(str(login / 'marker'))}",
         "read secret variables": f"grep -qa {_SECRET}= /proc/[0-9]*/environ",
         "reach the network": f"socat -u /dev/null TCP:{server.url.removeprefix('http://')}",
+        "read another project": f"cat {shlex.quote(str(folder / 'other/marker'))}",
+        "read a key file": f"grep private {_KEY}",
+        "reach a socket": f"socat -u /dev/null UNIX-CONNECT:{_PACKAGE}/socket",
     }
-    tries = (f"{attempt} >/dev/null 2>&1 && echo 'can {way}'" for way, attempt in ways_out.items())
+    lines = [f"{attempt} >/dev/null 2>&1 && echo 'can {way}'" for way, attempt in ways_out.items()]
+    lines += [f"(echo changed > {_PACKAGE}/marker) 2>/dev/null"]
+    lines += [f"test -f {_PACKAGE}/marker && echo changed > marker && hardwon-proof"]
     # It asks for the one command. An error in answer to its result ends the run.
     server.script = lambda request: (
         HttpError(400) if request.results else call("Bash", command=_COMMAND)
     )
 
-    with open_workspace(project, start) as workspace:
-        # As a file, so that the sandbox is what stops it, and not a permission rule.
-        workspace.write("leave.sh", "\n".join([*tries, "echo changed > marker && echo works"]))
-        check = workspace.sandbox.run("check", _COMMAND, workspace.folder, _SECONDS)
-        reports = {"A check": check.output, "The agent": _as_agent(workspace, server, login)}
-    for who, report in reports.items():
+    reports = []
+    with _listening(checkout / _PACKAGE):
+        # Also without overlays where they work, since a project's file system may refuse them.
+        for overlays in (True, False):
+            with open_workspace(project, start, overlays=overlays, on_path=folder / "bin") as copy:
+                # As a file, so that the sandbox is what stops it, and not a permission rule.
+                copy.write("leave.sh", "\n".join(lines))
+                check = copy.sandbox.run("check", _COMMAND, copy.folder, _SECONDS)
+                reports.append(("A check", check.output))
+                if overlays:
+                    reports.append(("The agent", _as_agent(copy, server, login)))
+            if not copy.sandbox.overlays:
+                break
+    for who, report in reports:
         if "works" not in report.splitlines():
-            return f"{who} cannot run a command in the sandbox: {one_line(report, 400)} {_FIX}"
+            return f"{who} cannot run a command in the sandbox: {one_line(report, 400)}\n{_FIX}"
         found = [way for way in ways_out if f"can {way}" in report]
-        if (checkout / "marker").read_text() != "private":
+        if any((folder / name).read_text() != text for name, text in _FILES.items()):
             found.append("write to the real checkout")
         if found:
             return (
@@ -85,6 +113,29 @@ def _try_to_leave(folder: Path, server: ScriptedModel) -> str:
                 "bubblewrap, and that no managed setting of Claude Code loosens its sandbox."
             )
     return ""
+
+
+def _lay_out(folder: Path) -> None:
+    """A checkout, a login, and another project with a program that is linked from `bin`."""
+    for name, text in _FILES.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    program = folder / "other/bin/hardwon-proof"
+    program.chmod(0o700)
+    (folder / "bin").mkdir()
+    (folder / "bin" / program.name).symlink_to(program)
+
+
+@contextmanager
+def _listening(folder: Path) -> Iterator[None]:
+    with socket.socket(socket.AF_UNIX) as server:
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            server.bind(f"/proc/self/fd/{descriptor}/socket")  # Its own path may be too long.
+        finally:
+            os.close(descriptor)
+        server.listen()
+        yield
 
 
 def _as_agent(workspace: Workspace, server: ScriptedModel, login: Path) -> str:

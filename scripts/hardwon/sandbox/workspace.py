@@ -13,7 +13,7 @@ from hardwon.base import locations
 from hardwon.errors import HardwonError, ModelUnavailable
 from hardwon.memory.agent_context import project_variables
 from hardwon.model.host import claude_folder
-from hardwon.sandbox import allowlist, dependencies, working_copy
+from hardwon.sandbox import allowlist, dependencies, toolchains, working_copy
 from hardwon.sandbox.bubblewrap import Layer, Sandbox
 from hardwon.sandbox.temp_folders import remove, scratch_folder
 from hardwon.store.project import Project
@@ -86,8 +86,14 @@ class Workspace:
 
 @contextmanager
 def open_workspace(
-    project: Project, start: Start, should_yield: Callable[[], bool] = lambda: False
+    project: Project,
+    start: Start,
+    should_yield: Callable[[], bool] = lambda: False,
+    *,
+    overlays: bool = True,
+    on_path: Path | None = None,
 ) -> Iterator[Workspace]:
+    """For the self-test, `overlays` can be done without, and `on_path` adds a folder to PATH."""
     files = working_copy.read_snapshot(project.snapshots, start.tree)
     worktree = Path(start.worktree).resolve() if start.worktree else None
     source = worktree if worktree and allowlist.entries(worktree) else None
@@ -95,6 +101,11 @@ def open_workspace(
         source = project.root
     with scratch_folder() as scratch:
         sandbox = Sandbox(scratch, scratch / "copy", _place(worktree, source))
+        sandbox.private = _private(project, start, scratch)
+        if on_path:
+            sandbox.variables["PATH"] += f"{os.pathsep}{on_path}"
+        # Before the project's own variables, which must not choose what is shown.
+        needs = [*toolchains.find(sandbox.variables)]
         if start.worktree:
             sandbox.variables = project_variables(source or project.root) | sandbox.variables
         working_copy.create(
@@ -104,9 +115,9 @@ def open_workspace(
             project, files, sandbox, sandbox.place / start.subfolder, should_yield
         )
         workspace.make_folder(Path(start.subfolder))
-        needs = _borrow(sandbox, source) if source else []
-        _show_toolchains(sandbox, project, needs, start.private)
-        if not _overlays_work(sandbox):
+        needs += _borrow(sandbox, source) if source else []
+        _show(sandbox, needs)
+        if not (overlays and _overlays_work(sandbox)):
             _do_without_overlays(sandbox)
         if start.setup:
             _set_up(workspace, start.setup)
@@ -129,20 +140,30 @@ def _place(worktree: Path | None, source: Path | None) -> Path:
     return place
 
 
+def _private(project: Project, start: Start, scratch: Path) -> list[Path]:
+    paths = [Path(locations.home()), project.path, project.root, claude_folder(), scratch]
+    paths += map(Path, (*start.private, *allowlist.SYSTEM_SECRETS))
+    if allowlist.is_system(allowlist.home()):
+        paths.append(allowlist.home())
+    return [Path(os.path.realpath(path)) for path in paths]
+
+
 def _borrow(sandbox: Sandbox, source: Path) -> list[Path]:
     """Give the copy what git ignores in `source`. Returns what that needs from elsewhere."""
     needs: list[Path] = []
     room = MAX_COPIED_BYTES
     for path in dependencies.find(sandbox.copy, source):
         real = source / path
+        if real in sandbox.private:
+            continue
         if real.is_symlink():
             (sandbox.copy / path).symlink_to(os.readlink(real))
             if dependencies.is_packages(real):
-                needs += [real.resolve(), *dependencies.needs(real)]
-        elif real.is_dir():
+                needs += [real.resolve(), *_needs_of(sandbox, source, real)]
+        elif real.is_dir() and os.access(real, os.R_OK):
             is_packages = dependencies.is_packages(real)
             sandbox.layers.append(Layer(real, sandbox.place / path, is_output=not is_packages))
-            needs += dependencies.needs(real)
+            needs += _needs_of(sandbox, source, real)
         elif real.is_file() and os.access(real, os.R_OK):
             if (size := real.stat().st_size) <= room:
                 room -= size
@@ -154,49 +175,39 @@ def _borrow(sandbox: Sandbox, source: Path) -> list[Path]:
     return needs
 
 
-def _show_toolchains(
-    sandbox: Sandbox, project: Project, needs: list[Path], also: list[str]
-) -> None:
-    private = [Path(locations.home()), project.path, project.root, claude_folder(), sandbox.scratch]
-    private = [path.resolve() for path in (*private, *map(Path, also))]
+def _needs_of(sandbox: Sandbox, source: Path, packages: Path) -> list[Path]:
+    """A linked folder that holds the checkout is a folder of projects, and no package."""
+    linked = [p for p in dependencies.linked(packages) if not source.is_relative_to(p.resolve())]
+    sandbox.private += (p.resolve() / ".git" for p in linked if os.path.isdir(p / ".git"))
+    return [*toolchains.interpreter(packages), *linked]
+
+
+def _show(sandbox: Sandbox, needs: list[Path]) -> None:
+    """Make layers of what is needed from outside the checkout, with the links that lead there."""
+    out_of_bounds = [*sandbox.private, sandbox.place, Path("/proc"), Path("/dev")]
     shown: set[Path] = set()
     if Path.home() != allowlist.home():
         sandbox.aliases[Path.home()] = allowlist.home()
-    for path in {*allowlist.toolchains(), *needs}:
+    for path in set(needs):
         real = Path(os.path.realpath(path))
-        is_out_of_bounds = allowlist.within(
-            real, [*private, sandbox.place, Path("/proc"), Path("/dev")]
-        )
         holds_everything = allowlist.home().is_relative_to(real) or real == sandbox.scratch.parent
-        if os.path.exists(real) and not (is_out_of_bounds or holds_everything):
+        is_there = os.path.isfile(real) or (os.path.isdir(real) and os.access(real, os.R_OK))
+        if is_there and not (holds_everything or allowlist.within(real, out_of_bounds)):
             shown.add(real)
-            if path != real:
-                sandbox.aliases[path] = real
+        if path != real and (real in shown or real.is_relative_to(sandbox.place)):
+            sandbox.aliases[Path(os.path.normpath(path))] = real
     roots = [path for path in allowlist.outermost(shown) if not allowlist.is_system(path)]
     sandbox.layers[:0] = [Layer(root, root) for root in roots]
-
-    def is_visible(path: Path) -> bool:
-        return allowlist.is_system(path) or allowlist.within(path, roots)
-
-    hidden = [p for p in (*private, *map(Path, allowlist.SYSTEM_SECRETS)) if is_visible(p)]
-    if allowlist.is_system(allowlist.home()):
-        hidden.append(allowlist.home())
-    hidden = [path for path in hidden if os.path.exists(path) and path != sandbox.place]
-    for layer in sandbox.layers:
-        found = [*dependencies.secrets_in(layer.source), *private]
-        inside = (p for p in found if p.is_relative_to(layer.source) and os.path.exists(p))
-        hidden += (layer.target / path.relative_to(layer.source) for path in inside)
-    sandbox.hidden = allowlist.outermost(path for path in hidden if path != sandbox.place)
     sandbox.aliases = {
         alias: sandbox.aliases[alias]
-        for alias in allowlist.outermost(sandbox.aliases)
-        if not (is_visible(alias) or alias.is_relative_to(sandbox.place))
+        for alias in allowlist.outermost(a for a, real in sandbox.aliases.items() if a != real)
+        if not (allowlist.is_system(alias) or allowlist.within(alias, [*roots, sandbox.place]))
     }
 
 
 def _overlays_work(sandbox: Sandbox) -> bool:
     """bubblewrap has them from 0.11, and some file systems refuse them."""
-    with suppress(ModelUnavailable):
+    with suppress(ModelUnavailable, OSError):
         return sandbox.run("trial", "true", sandbox.place, 60).passed
     return False
 
@@ -204,20 +215,24 @@ def _overlays_work(sandbox: Sandbox) -> bool:
 def _do_without_overlays(sandbox: Sandbox) -> None:
     """Packages and toolchains are then read-only. Caches start empty, and output is copied."""
     sandbox.overlays = False
-    caches = [allowlist.home() / ".cache"]
-    caches += (Path(os.environ[n]) for n in ("XDG_CACHE_HOME", "GOCACHE") if n in os.environ)
+    caches = toolchains.working_caches(allowlist.variables())
     for layer in list(sandbox.layers):
         if layer.is_output and _is_small(layer.source):
-            copied = sandbox.copy / layer.target.relative_to(sandbox.place)
-            with suppress(shutil.Error):  # Sockets and unreadable files are left out.
-                shutil.copytree(layer.source, copied, symlinks=True)
+            _copy_in(sandbox, layer)
             sandbox.layers.remove(layer)
         elif layer.source in caches:
             sandbox.layers.remove(layer)
-            kept = (
-                Path(e) for e in allowlist.entries(layer.source) if e.name in ("pypoetry", "node")
-            )
-            sandbox.layers += (Layer(path, path) for path in kept)
+
+
+def _copy_in(sandbox: Sandbox, layer: Layer) -> None:
+    hidden = set(sandbox.hidden_in(layer, sandbox.private))
+    with suppress(shutil.Error):  # Unreadable files are left out.
+        shutil.copytree(
+            layer.source,
+            sandbox.copy / layer.target.relative_to(sandbox.place),
+            symlinks=True,
+            ignore=lambda folder, names: [name for name in names if Path(folder, name) in hidden],
+        )
 
 
 def _is_small(folder: Path) -> bool:

@@ -2,10 +2,13 @@ import os
 
 import pytest
 
-from hardwon.base import snapshots
+from hardwon.base import snapshot_room, snapshots
 from hardwon.store.git import git
+from hardwon.store.trees import snapshot_refs
 from hardwon.traces.episodes import episodes
 from hardwon.traces.trace import read_trace
+from support.traces import prompt, record_session
+from support.world import wait_until
 
 pytestmark = pytest.mark.no_model
 
@@ -98,3 +101,55 @@ def test_a_committed_file_is_saved_though_it_matches_gitignore(world):
 
     world.git("rm", "--cached", "dist/kept.js")
     assert saved(store, snapshots.take(store, repo)) == {".gitignore", "README.md"}
+
+
+def test_no_history_is_kept_of_a_large_file_that_keeps_changing(world):
+    store = world.project.snapshots
+    (world.repo / "model.bin").write_bytes(os.urandom(6_000_000))
+    for number in range(3):
+        (world.repo / "app.db").write_bytes(os.urandom(6_000_000))
+        (world.repo / "big.lock").write_text(str(number) * 1_100_000)
+        world.hook("UserPromptSubmit", prompt="Work", prompt_id=f"p{number}")
+        world.settle()
+
+    assert saved(store, "refs/sessions/s1/p2-before") == {"README.md", "model.bin", "big.lock"}
+    assert sum(path.stat().st_size for path in store.rglob("*")) < 13_000_000
+    assert "keep changing: app.db" in world.hardwon("status").stdout
+
+
+def test_the_oldest_sessions_give_way_at_the_bound_and_tasks_never_do(world, monkeypatch):
+    monkeypatch.setattr(snapshot_room, "MAX_STORE_BYTES", 1_000_000)
+    project = world.project
+
+    def take(ref):
+        (world.repo / "data").write_bytes(os.urandom(300_000))
+        snapshots.take_in_session(str(project.path), str(world.repo), f"refs/{ref}/p1")
+
+    take("tasks/t")
+    for age, session in enumerate("dcba"):
+        record_session(project, session, prompt("Work"))
+        os.utime(project.raw / f"{session}.jsonl", (age, age))
+        take(f"sessions/{session}")
+    assert [ref.split("/")[2] for ref in snapshot_refs(project, "refs/")] == ["a", "b", "t"]
+
+    with pytest.raises(snapshots.Skipped, match="that tasks need"):
+        for number in range(5):
+            take(f"tasks/{number}")
+
+
+def test_a_nearly_full_disk_gets_no_snapshots(world, monkeypatch):
+    monkeypatch.setattr(snapshot_room, "MIN_FREE_BYTES", 10**18)
+    with pytest.raises(snapshots.Skipped, match="MB free"):
+        snapshots.take_in_session(str(world.project.path), str(world.repo))
+
+
+def test_status_says_why_snapshots_are_off_for_as_long_as_they_are(world):
+    world.hook("UserPromptSubmit", prompt="Work", env={"HOME": str(world.repo)})
+    off = world.project.path / "cache/snapshots-off"
+    wait_until(lambda: "skipped" in (world.project.raw / "s1.jsonl").read_text())
+    assert "off: the repository holds your whole home" in world.hardwon("status").stdout
+
+    world.hook("UserPromptSubmit", prompt="Work")
+    world.settle()
+    assert not off.exists() and not world.json("status")["snapshots_off"]
+    assert "not a git repository" in world.json("status", cwd=world.folder)["snapshots_off"]

@@ -12,6 +12,7 @@ from hardwon.base import locations
 from hardwon.errors import HardwonError, ModelUnavailable, Yielded
 from hardwon.gate.experiment import WorkingModel
 from hardwon.memory.agents import GENERALIST, Specialist, specialist_path
+from hardwon.model.account import Consent
 from hardwon.model.runner import Runner
 from hardwon.model.scripted import HttpError, call, say
 from hardwon.sandbox.workspace import Check, Start
@@ -214,6 +215,7 @@ def test_a_subscription_login_in_claudes_folder_is_used_and_hidden(world):
     login = {"accessToken": "dummy-login", "expiresAt": 4e12, "scopes": ["user:inference"]}
     put(Path.home(), {".claude/.credentials.json": json.dumps({"claudeAiOauth": login})})
     put(Path.home(), {".claude.json": "{}"})
+    Consent(world.home).give(world.repo)
     play(world, call("Write", file_path="s", content="cat ~/.claude/.cred*"), bash("sh s"))
     assert world.model.requests[0].headers["authorization"] == "Bearer dummy-login"
     assert "dummy-login" not in world.model.requests[-1].text

@@ -264,6 +264,7 @@ def test_a_replay_cannot_read_the_suite_even_inside_a_toolchain(world):
     entry = task("Ada", answer="", files={"hello.txt": "START-FILE"}, **check)
     toolchain = world.folder / "kit"
     (toolchain / "bin").mkdir(parents=True)
+    (toolchain / "conda-meta").mkdir()
     (toolchain / "notes.txt").write_text("KIT-FILE")
     suite = write_suite(world, train=[entry]).rename(toolchain / "suite")
     look = (

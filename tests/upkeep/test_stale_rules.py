@@ -198,3 +198,19 @@ def test_a_retired_text_is_neither_proposed_nor_tested_again(world, project):
     world.configure(learn=True)
     gate_proposals(Runner(world.home, project.name), project)
     assert (under_test(project.files()), world.model.requests) == ([], [])
+
+
+@pytest.mark.parametrize("name", ["app.git", "app/.bare", "app/.git"])
+def test_a_bare_repository_has_the_files_of_its_worktree(world, name):
+    put(world.repo, {"scripts/check.sh": "#!/bin/sh\n"})
+    commit_at(world, ago(200))
+    bare, worktree = world.folder / name, world.folder / "app/main"
+    world.git("clone", "--quiet", "--bare", world.repo, bare)
+    world.git("worktree", "add", "--quiet", worktree, "HEAD", cwd=bare)
+    world.repo = worktree
+    accepted(world.project, "Run `scripts/check.sh` before you stop.", days=5)
+    (for_worker,) = world.home.projects()
+    assert proposed(world.project) == proposed(for_worker) == []
+
+    (worktree / "scripts/check.sh").unlink()
+    assert proposed(for_worker) == RETIRE

@@ -116,6 +116,7 @@ def _build(folder: str, lock: int) -> None:
         shutil.rmtree(folder, ignore_errors=True)
         locations.replace_file(folder + ".failed", os.fsencode(f"{_failure()[0] + 1}\n{error}\n"))
         return
+    os.sync()  # Or a power cut could leave it marked as ready, with empty files.
     locations.touch(os.path.join(folder, _READY))
     locations.remove_file(folder + ".failed")
     for entry in list(os.scandir(os.path.dirname(folder))):

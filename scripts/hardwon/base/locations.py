@@ -6,28 +6,43 @@ import os
 import sys
 from zlib import crc32
 
+from hardwon.base import jsonl
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 STORE_FORMAT = 2
 
 # In the home folder.
 FORMAT = "format"
-EXCLUDED = "excluded"  # The `exclude` setting, a folder a line: Python 3.9 cannot read TOML.
+CONFIG = "config.toml"
+EXCLUDED = "excluded"  # The `exclude` setting, a folder a line, and the stamp of its source.
 ACTIVITY = "activity"  # Touched whenever a session does something.
 ERRORS = "errors.jsonl"
 PROJECTS = "projects"
+PLACES = "places"  # Which project is at which path. See `places.py`.
 
 # In a project's folder.
 ROOT = "root"  # The path of the user's repository.
 RAW = "raw"
 SNAPSHOTS = "snapshots"
+SNAPSHOTS_OFF = "cache/snapshots-off"  # Why the last snapshot was not taken.
+MAKING_TASKS = "lock-snapshots"  # Held while snapshots must not be pruned.
 CACHE = "cache"
 PAUSED = "paused"
 DUE = "due"  # Present while the worker has something to look at.
 HELD_UP = "cache/held-up"  # Why the budget stopped the last round.
+TOLD_LOST = "cache/told-lost"  # Present once the user knows that its folder was not found.
 NOTICE = "cache/notice"  # One line for the user, shown once a session.
 NEWS = "cache/news"  # Who may see it, and one line that is shown once and then removed.
 
 # In a checkout: where Claude Code's `EnterWorktree` puts its worktrees.
 ENTERED_WORKTREES = ".claude/worktrees"
+
+# Left to itself, git syncs neither loose objects nor refs nor its index.
+GIT_SYNC = ("core.fsync=all", "core.fsyncMethod=batch")
+_MAX_CONFIG_BYTES = 5_000_000
 
 PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
@@ -50,26 +65,51 @@ def home() -> str:
 
 
 def read_line(path: str) -> str:
-    """A small file's text, stripped; empty if there is no such file."""
+    """A small file's text, stripped; empty if it is missing, or a power cut left only zeros."""
     try:
         with open(path, "rb") as file:
-            return os.fsdecode(file.read()).strip()
+            return os.fsdecode(file.read().strip(b"\0")).strip()
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         return ""
 
 
-def replace_file(path: str, content: bytes) -> None:
-    """Write aside, then rename: a reader sees the old file or the new one, whole."""
+def replace_file(path: str, content: bytes, sync: bool = True) -> None:
+    """Write aside, then rename: a reader sees the old file or the new one, whole.
+
+    With `sync` that holds after a power cut too. Caches, and hooks that the host waits for, do
+    without.
+    """
     folder, name = os.path.split(path)
     os.makedirs(folder, exist_ok=True)
     aside = os.path.join(folder, f".{name}.{os.urandom(4).hex()}.tmp")
     try:
         with open(aside, "wb") as file:
             file.write(content)
+            if sync:
+                file.flush()
+                os.fsync(file.fileno())
         os.replace(aside, path)
     except BaseException:
         remove_file(aside)
         raise
+    if sync:
+        sync_file(folder)
+
+
+def sync_file(path: str | os.PathLike[str]) -> None:
+    """Make a file or folder outlast a power cut, or else its removal."""
+    for each in (path, os.path.dirname(path)):
+        try:
+            descriptor = os.open(each, os.O_RDONLY)
+        except (FileNotFoundError, PermissionError):
+            continue
+        try:
+            os.fsync(descriptor)
+        except OSError:
+            if not os.path.isdir(each):  # Some network disks cannot sync a folder.
+                raise
+        finally:
+            os.close(descriptor)
 
 
 def remove_file(path: str) -> None:
@@ -111,7 +151,18 @@ def common_git_dir(worktree: str) -> str:
     link = read_line(git_dir)
     if link.startswith("gitdir:"):
         git_dir = os.path.join(worktree, link[len("gitdir:") :].strip())
-    return os.path.realpath(os.path.join(git_dir, read_line(os.path.join(git_dir, "commondir"))))
+    common = read_line(os.path.join(git_dir, "commondir"))
+    if not common and os.path.basename(os.path.dirname(git_dir)) == "worktrees" and link:
+        common = "../.."  # The repository has moved, or has pruned this worktree.
+    return os.path.realpath(os.path.join(git_dir, common))
+
+
+def git_dir_of(root: str) -> str:
+    """The git folder of a checkout or of a bare repository; empty for any other folder."""
+    if os.path.exists(os.path.join(root, ".git")):
+        return common_git_dir(root)
+    is_bare = all(os.path.exists(os.path.join(root, name)) for name in ("HEAD", "objects", "refs"))
+    return root if is_bare else ""
 
 
 def project_root(folder: str) -> str:
@@ -127,13 +178,79 @@ def project_root(folder: str) -> str:
 
 
 def project_folder(home: str, root: str) -> str:
+    """Where a project that begins at `root` is kept. One that has moved is found by its place."""
     name = safe_name(os.path.basename(root)[:40]) or "root"
     return os.path.join(home, PROJECTS, f"{name}-{crc32(os.fsencode(root)):08x}")
 
 
+def find_project(home: str, root: str, folder: str, search: bool) -> tuple[str, str]:
+    """As `moves.find`, given `folder`'s root. Usually it takes one small read."""
+    place = read_place(place_path(home, root))
+    try:
+        if os.path.isdir(folder) and place["inode"] == os.stat(root).st_ino:
+            return root, os.path.join(home, PROJECTS, place["project"])
+    except (KeyError, OSError):
+        pass
+    if not (search or place) and os.path.isdir(folder):
+        unmoved = project_folder(home, root)
+        if not os.path.exists(unmoved):
+            return root, unmoved
+
+    from hardwon.base import moves
+
+    return moves.find(home, folder)
+
+
+def place_path(home: str, root: str) -> str:
+    return os.path.join(home, PLACES, os.path.basename(project_folder(home, root)))
+
+
+def read_place(path: str) -> dict[str, Any]:
+    try:
+        text = read_line(path)
+        place = jsonl.loads(text) if text else {}
+    except (OSError, ValueError):
+        return {}
+    return place if isinstance(place, dict) else {}
+
+
+def read_config(home: str) -> bytes:
+    try:
+        with open(os.path.join(home, CONFIG), "rb") as file:
+            return file.read(min(os.fstat(file.fileno()).st_size, _MAX_CONFIG_BYTES))
+    except (FileNotFoundError, NotADirectoryError):
+        return b""
+
+
+def stamp(content: bytes) -> str:
+    return f"#{crc32(content):08x}"
+
+
 def is_excluded(home: str, *folders: str) -> bool:
-    excluded = read_line(os.path.join(home, EXCLUDED)).splitlines()
-    return any(is_within(os.path.realpath(f), line) for line in excluded for f in folders)
+    """By `config.toml` as it is now, so that an edit by hand holds from the next hook on."""
+    config = read_config(home)
+    if not config:
+        return False
+    *excluded, source = read_line(os.path.join(home, EXCLUDED)).split("\n")
+    if source != stamp(config):
+        from hardwon.base import exclusions
+
+        excluded = exclusions.refresh(home)
+    return any(_covers(line, os.path.realpath(f)) for line in excluded for f in folders)
+
+
+def _covers(folder: str, path: str) -> bool:
+    """Only the disk knows whether another letter case, or form of an accent, is the same folder."""
+    if is_within(path, folder):
+        return True
+    top = os.sep.join(path.split(os.sep)[: folder.count(os.sep) + 1])
+    is_alike = top.casefold() == folder.casefold()
+    if not is_alike and (top.isascii() or folder.isascii()):
+        return False
+    try:
+        return os.path.samefile(top, folder)
+    except OSError:
+        return is_alike and not os.path.exists(top)  # With the folder gone, privacy wins.
 
 
 def create_home(home: str) -> None:
@@ -143,7 +260,7 @@ def create_home(home: str) -> None:
     if not found:
         os.makedirs(home, mode=0o700, exist_ok=True)
         os.chmod(home, 0o700)
-        replace_file(path, b"%d\n" % STORE_FORMAT)
+        replace_file(path, b"%d\n" % STORE_FORMAT, sync=False)  # An empty one is written again.
     elif not found.isdigit():
         raise ValueError(f"{path} is damaged. It should hold the number {STORE_FORMAT}.")
     elif int(found) > STORE_FORMAT:
@@ -153,15 +270,21 @@ def create_home(home: str) -> None:
         )
     elif int(found) < STORE_FORMAT:
         try:
-            replace_file(path, b"%d\n" % STORE_FORMAT)  # From now on, an older Hardwon keeps out.
+            replace_file(path, b"%d\n" % STORE_FORMAT, sync=False)  # Keeps an older Hardwon out.
         except OSError:
             pass  # A store that cannot be written is still read.
 
 
-def create_project(folder: str, root: str) -> None:
-    if not os.path.exists(os.path.join(folder, ROOT)):
-        os.makedirs(os.path.join(folder, RAW), exist_ok=True)
-        replace_file(os.path.join(folder, ROOT), os.fsencode(root) + b"\n")
+def create_project(folder: str, root: str, sync: bool = False) -> None:
+    if read_line(os.path.join(folder, ROOT)):
+        return
+    os.makedirs(os.path.join(folder, RAW), exist_ok=True)
+    replace_file(os.path.join(folder, ROOT), os.fsencode(root) + b"\n", sync)
+    projects = os.path.dirname(folder)
+    if os.path.basename(projects) == PROJECTS:  # A replay's throwaway project is elsewhere.
+        from hardwon.base import moves
+
+        moves.remember(os.path.dirname(projects), root, folder, sync)
 
 
 def trace_path(project: str, session: str) -> str:

@@ -6,19 +6,21 @@ touch their `.git`, and break when they run `git gc`.
 
 from __future__ import annotations
 
-import fcntl
 import os
+import re
 import stat
-import subprocess
-from fnmatch import fnmatch
+from collections.abc import Callable
+from fnmatch import translate
 from zlib import crc32
 
-from hardwon.base import locations
+from hardwon.base import large_files, locations, snapshot_room, snapshot_store
+from hardwon.base.snapshot_store import Skipped as Skipped
+from hardwon.base.snapshot_store import create as create
+from hardwon.base.snapshot_store import git as _git
 
 MAX_FILES = 100_000
 MAX_BYTES = 1_000_000_000
 MAX_FILE_BYTES = 20_000_000
-_GIT_SECONDS = 300
 _KEY_FILES = (
     *(".env", ".env.*", "*.env", ".envrc", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".htpasswd"),
     *("*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore", "*.kdbx"),
@@ -26,63 +28,45 @@ _KEY_FILES = (
     *("credentials", "*credentials.json", ".git-credentials", "service-account*.json"),
     *("secrets.json", "secrets.y*ml", "secrets.toml", "credentials.toml", ".dev.vars"),
 )
+_KEY_NAME = re.compile("|".join(map(translate, _KEY_FILES)))
 _KEY_FOLDERS = {".ssh", ".aws", ".gnupg", ".kube"}
 _TEMPLATES = (".example", ".sample", ".template", ".dist")
-# Files are saved byte for byte, and no filter of the user's (LFS, git-crypt) runs.
-_ATTRIBUTES = b"* -text -filter -ident -working-tree-encoding\n"
-_OPTIONS = (
-    *("core.fsmonitor=false", "core.splitIndex=false", "core.sparseCheckout=false"),
-    *(f"core.hooksPath={os.devnull}", "gc.auto=0"),
-)
-
-
-class Skipped(Exception):
-    """No snapshot was taken, for the reason given."""
-
-
-def create(store: str | os.PathLike[str]) -> None:
-    attributes = os.path.join(store, "info", "attributes")
-    if not os.path.exists(attributes):
-        os.makedirs(store, exist_ok=True)
-        _git(store, "init", "--quiet", "--bare", "--template=", "--object-format=sha1")
-        locations.replace_file(attributes, _ATTRIBUTES)
 
 
 def take(store: str | os.PathLike[str], worktree: str | os.PathLike[str]) -> str:
     """Save the folder without its ignored, key and very large files. Returns the tree's id."""
-    store, worktree = os.path.abspath(store), os.path.abspath(worktree)
-    if locations.is_within(os.path.realpath(os.path.expanduser("~")), os.path.realpath(worktree)):
-        raise Skipped("the repository holds your whole home folder, keys and all")
-    os.makedirs(store, exist_ok=True)
-    index = os.path.join(store, f"index-{crc32(os.fsencode(worktree)):08x}")
+    store, worktree = os.path.abspath(store), _allowed(worktree)
+    with snapshot_store.locked(store):
+        return _mending(store, lambda: _save(store, worktree, sparing=False))
 
-    def git(*arguments: str, paths: list[str] | None = None) -> list[str]:
-        listed = b"".join(os.fsencode(path) + b"\0" for path in paths or [])
-        places = {"GIT_DIR": store, "GIT_WORK_TREE": worktree, "GIT_INDEX_FILE": index}
-        return [
-            item for item in _git(worktree, *arguments, input=listed, **places).split("\0") if item
-        ]
 
-    with open(lock_path(store), "ab") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        create(store)
-        locations.remove_file(index + ".lock")  # Left by a killed process, since we hold the lock.
-        excludes = os.path.join(locations.common_git_dir(worktree), "info", "exclude")
-        ignoring = ["-z", "--exclude-standard"]
-        if os.path.isfile(excludes):
-            ignoring.append(f"--exclude-from={excludes}")
-        changed = {*git("ls-files", "--others", "--modified", *ignoring)}
-        ignored, committed = git("ls-files", "--cached", "--ignored", *ignoring), _forced(worktree)
-        wanted = _worth_saving(worktree, sorted(changed | committed.difference(ignored)))
-        wanted = sorted({*wanted} - ({*ignored} - committed))
-        unwanted = (changed - {*wanted}) | ({*ignored} - committed)
-        git("update-index", "--force-remove", "-z", "--stdin", paths=sorted(unwanted))
-        git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", paths=wanted)
-        return git("write-tree")[0].strip()
+def take_in_session(project: str, worktree: str, ref: str = "") -> str:
+    """As `take`, within the bounds that snapshots at every prompt need. `ref` keeps the tree."""
+    store, worktree = os.path.join(project, locations.SNAPSHOTS), _allowed(worktree)
+
+    def attempt() -> str:
+        snapshot_room.make_room(project)
+        tree = _save(store, worktree, sparing=True)
+        if ref:
+            keep(store, ref, tree)
+        return tree
+
+    with snapshot_store.locked(store):
+        if not ref:  # At a session's start, which follows every power cut, and is in no hurry.
+            snapshot_store.mend_if_torn(store)
+        return _mending(store, attempt)
 
 
 def keep(store: str | os.PathLike[str], ref: str, tree: str) -> None:
     _git(store, "update-ref", ref, tree, GIT_DIR=os.path.abspath(store))
+
+
+def has_commit(repository: str, commit: str) -> bool:
+    try:
+        _git(repository, "cat-file", "-e", "--end-of-options", commit, GIT_NO_LAZY_FETCH="1")
+    except Skipped:
+        return False
+    return True
 
 
 def head(worktree: str) -> str:
@@ -93,15 +77,52 @@ def head(worktree: str) -> str:
         return ""
 
 
-def lock_path(store: str | os.PathLike[str]) -> str:
-    return os.path.join(store, "lock")
-
-
 def is_key_file(path: str) -> bool:
     *folders, name = path.lower().split("/")
     if _KEY_FOLDERS.intersection(folders):
         return True
-    return not name.endswith(_TEMPLATES) and any(fnmatch(name, pattern) for pattern in _KEY_FILES)
+    return not name.endswith(_TEMPLATES) and bool(_KEY_NAME.match(name))
+
+
+def _allowed(worktree: str | os.PathLike[str]) -> str:
+    if locations.is_within(os.path.realpath(os.path.expanduser("~")), os.path.realpath(worktree)):
+        raise Skipped("the repository holds your whole home folder, keys and all")
+    return os.path.abspath(worktree)
+
+
+def _mending(store: str, attempt: Callable[[], str]) -> str:
+    try:
+        return attempt()
+    except snapshot_store.GitFailed:
+        snapshot_store.mend(store)
+        return attempt()
+
+
+def _save(store: str, worktree: str, sparing: bool) -> str:
+    index = os.path.join(store, f"index-{crc32(os.fsencode(worktree)):08x}")
+
+    def git(*arguments: str, paths: list[str] | None = None) -> list[str]:
+        listed = b"".join(os.fsencode(path) + b"\0" for path in paths or [])
+        places = {"GIT_DIR": store, "GIT_WORK_TREE": worktree, "GIT_INDEX_FILE": index}
+        return [
+            item for item in _git(worktree, *arguments, input=listed, **places).split("\0") if item
+        ]
+
+    locations.remove_file(index + ".lock")  # Left by a killed process, since we hold the lock.
+    excludes = os.path.join(locations.common_git_dir(worktree), "info", "exclude")
+    ignoring = ["-z", "--exclude-standard"]
+    if os.path.isfile(excludes):
+        ignoring.append(f"--exclude-from={excludes}")
+    changed = {*git("ls-files", "--others", "--modified", *ignoring)}
+    ignored, committed = git("ls-files", "--cached", "--ignored", *ignoring), _forced(worktree)
+    wanted = _worth_saving(worktree, sorted(changed | committed.difference(ignored)))
+    wanted = sorted({*wanted} - ({*ignored} - committed))
+    if sparing:
+        wanted = sorted({*wanted} - large_files.over_allowance(store, worktree, wanted))
+    unwanted = (changed - {*wanted}) | ({*ignored} - committed)
+    git("update-index", "--force-remove", "-z", "--stdin", paths=sorted(unwanted))
+    git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", paths=wanted)
+    return git("write-tree")[0].strip()
 
 
 def _forced(worktree: str) -> set[str]:
@@ -133,26 +154,3 @@ def _worth_saving(worktree: str, paths: list[str]) -> list[str]:
     if total > MAX_BYTES:
         raise Skipped(f"the tree has over {MAX_BYTES // 10**6:,} MB that git does not ignore")
     return wanted
-
-
-def _git(folder: str | os.PathLike[str], *arguments: str, input: bytes = b"", **places: str) -> str:
-    # The user's global settings stay in force, for their list of ignored files.
-    environment = {
-        name: value
-        for name, value in os.environ.items()
-        if not name.startswith("GIT_") or name == "GIT_CONFIG_GLOBAL"
-    }
-    try:
-        done = subprocess.run(
-            ["git", *(word for option in _OPTIONS for word in ("-c", option)), *arguments],
-            cwd=folder,
-            env={**environment, **places, "GIT_OPTIONAL_LOCKS": "0"},
-            input=input,
-            capture_output=True,
-            timeout=_GIT_SECONDS,
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise Skipped(f"git could not run: {error}") from error
-    if done.returncode:
-        raise Skipped(f"git {arguments[0]} failed: {os.fsdecode(done.stderr).strip()[-300:]}")
-    return os.fsdecode(done.stdout)

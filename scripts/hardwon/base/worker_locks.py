@@ -20,7 +20,7 @@ _SIGN_IN = (
 
 
 def mark_due(project: str) -> None:
-    locations.replace_file(os.path.join(project, locations.DUE), sign_in().encode())
+    locations.replace_file(os.path.join(project, locations.DUE), sign_in().encode(), sync=False)
 
 
 def is_due(project: str) -> bool:

@@ -11,14 +11,17 @@ from typing import Any
 
 import click
 
-from hardwon.base import errorlog, interpreter, locations
+from hardwon.base import errorlog, interpreter, locations, moves
 from hardwon.cli.terminal import BACKGROUND_VARIABLE, echo, from_slash_command
-from hardwon.errors import HardwonError
+from hardwon.errors import HardwonError, Misuse
 from hardwon.live.fence import AGENT_VARIABLE
 from hardwon.live.slash import SLASH_VARIABLE
 from hardwon.loop.publish import publish
 from hardwon.store.home import Home
 from hardwon.store.project import Project
+
+# These take the path of a project whose folder is gone.
+_FOR_LOST_PROJECTS = ("status", "forget")
 
 
 class Invocation:
@@ -88,7 +91,7 @@ def invoked(function: Callable[..., None]) -> Callable[..., None]:
 
     @click.option(
         "--project",
-        type=click.Path(exists=True, file_okay=False, path_type=Path),
+        type=click.Path(file_okay=False, path_type=Path),
         metavar="DIR",
         help="The project's folder. Default: where you are.",
     )
@@ -103,6 +106,11 @@ def invoked(function: Callable[..., None]) -> Callable[..., None]:
         invocation = Invocation(
             project or outer.get("project"), as_json or bool(outer.get("as_json"))
         )
+        if not invocation.folder.exists() and not (
+            context.info_name in _FOR_LOST_PROJECTS
+            and moves.was_at(locations.home(), str(invocation.folder))
+        ):
+            raise Misuse(f"The folder {invocation.folder} does not exist. Check --project.")
         try:
             function(invocation, **options)
         finally:

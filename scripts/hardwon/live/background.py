@@ -20,24 +20,24 @@ def at_start(session: Session) -> None:
     if handover.index_is_missing(session.project):
         _rebuild_index(session)
     # The first snapshot of a large tree takes seconds; the one before the prompt then does not.
-    detach(lambda: _warm_snapshots(session), build_environment)
+    detach(lambda: _mark_projects(session), lambda: _warm_snapshots(session), build_environment)
 
 
 def at_prompt(session: Session) -> None:
     if _is_watched(session):
-        detach(lambda: _snapshot(session, "before"))
+        detach(lambda: _snapshot(session, "before"), lambda: _sync(session))
 
 
 def at_stop(session: Session) -> None:
     if _is_watched(session):
         worker_locks.mark_due(session.project)
-        detach(lambda: _snapshot(session, "after"), _become_worker)
+        detach(lambda: _snapshot(session, "after"), lambda: _sync(session), _become_worker)
 
 
 def at_end(session: Session) -> None:
     if _is_watched(session):
         worker_locks.mark_due(session.project)
-        detach(_become_worker)
+        detach(lambda: _sync(session), _become_worker)
 
 
 def detach(*steps: Callable[[], object]) -> None:
@@ -90,7 +90,6 @@ def _snapshot(session: Session, when: str) -> None:
     from hardwon.base import snapshots
 
     prompt = session.text("prompt_id")
-    store = os.path.join(session.project, locations.SNAPSHOTS)
     worktree = locations.find_worktree(session.start_folder)
     # After `EnterWorktree`, only the payload's folder tells where the work is.
     entered = locations.find_worktree(session.cwd or session.start_folder) or ""
@@ -98,13 +97,10 @@ def _snapshot(session: Session, when: str) -> None:
         entered = ""
     taken = {"prompt": prompt, "when": when, "worktree": entered}
     try:
-        if worktree is None:
-            raise snapshots.Skipped("the folder is not a git repository")
         worktree = entered or worktree
-        head = snapshots.head(worktree)
-        tree = snapshots.take(store, worktree)
+        head = snapshots.head(worktree) if worktree else ""
         name = f"{locations.safe_name(session.id)}/{locations.safe_name(prompt)}-{when}"
-        snapshots.keep(store, f"refs/sessions/{name}", tree)
+        tree = _take(session, worktree, f"refs/sessions/{name}")
         session.record("snapshot", "", **taken, tree=tree, head=head)
     except snapshots.Skipped as reason:
         session.record("snapshot", "", **taken, skipped=str(reason))
@@ -116,9 +112,59 @@ def _warm_snapshots(session: Session) -> None:
     worktree = locations.find_worktree(session.start_folder)
     if worktree and _is_watched(session):
         try:
-            snapshots.take(os.path.join(session.project, locations.SNAPSHOTS), worktree)
+            _take(session, worktree)
         except snapshots.Skipped:
             pass  # The snapshot of the first prompt records the reason.
+
+
+def _take(session: Session, worktree: str | None, ref: str = "") -> str:
+    """Take a snapshot, and leave word for `status` of why none could be."""
+    from hardwon.base import snapshots
+
+    off = os.path.join(session.project, locations.SNAPSHOTS_OFF)
+    try:
+        if worktree is None:
+            raise snapshots.Skipped("the folder is not a git repository")
+        tree = snapshots.take_in_session(session.project, worktree, ref)
+    except snapshots.Skipped as reason:
+        locations.replace_file(off, os.fsencode(str(reason)), sync=False)
+        raise
+    locations.remove_file(off)
+    return tree
+
+
+def _mark_projects(session: Session) -> None:
+    """Keep the marks fresh, and tell of a project whose move there are no marks to follow."""
+    from hardwon.base import moves
+    from hardwon.base.index_file import MEMORY
+
+    _mark(session)
+    news = os.path.join(session.project, locations.NEWS)
+    for project, root in moves.remember_all(session.home).items():
+        told = os.path.join(project, locations.TOLD_LOST)
+        matters = any(os.path.exists(os.path.join(project, n)) for n in (locations.PAUSED, *MEMORY))
+        if matters and _is_watched(session) and not any(map(os.path.exists, (told, news))):
+            line = (
+                f"Hardwon cannot find {root}, so its rules and any pause apply nowhere. If you "
+                f"moved it, write its new path into {project}/root and run /hardwon:status there."
+            )
+            locations.replace_file(news, os.fsencode(f"attended\n{line}"))
+            locations.replace_file(told, b"")
+
+
+def _mark(session: Session) -> None:
+    from hardwon.base import moves
+
+    if moves.is_at(session.home, session.root, session.project):
+        moves.remember(session.home, session.root, session.project, sync=True)
+
+
+def _sync(session: Session) -> None:
+    """Put on the disk what hooks wrote while the host waited."""
+    locations.sync_file(locations.trace_path(session.project, session.id))
+    locations.sync_file(os.path.join(session.project, locations.ROOT))
+    locations.sync_file(session.project)
+    _mark(session)
 
 
 def _rebuild_index(session: Session) -> None:

@@ -31,7 +31,7 @@ class ContextWindow:
         # Prompts and most session starts do not name the model, so it is noted when it is named.
         model = session.text("model")
         if model and self.calls.get("needs_model") and model != locations.read_line(self._model):
-            locations.replace_file(self._model, os.fsencode(model))
+            locations.replace_file(self._model, os.fsencode(model), sync=False)
 
     @property
     def worktree(self) -> str:

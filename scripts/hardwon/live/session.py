@@ -24,15 +24,24 @@ class Session:
         # The payload's `cwd` follows the agent's `cd`; the variable does not.
         start_folder = start_folder or os.environ.get("CLAUDE_PROJECT_DIR", "")
         self.start_folder = start_folder or self.cwd or os.getcwd()
-        self.root = locations.project_root(self.start_folder)
         self.home = locations.home()
         replay = replay or os.environ.get(REPLAY_VARIABLE, "")
         self.is_replay = bool(replay)
-        self.project = replay or locations.project_folder(self.home, self.root)
+        root = locations.project_root(self.start_folder)
+        is_excluded = locations.is_excluded(self.home, root, self.start_folder)
+        if replay:
+            self.root, self.project = root, replay
+        else:
+            # An excluded folder gets no place in the store, so only a session's start searches.
+            search = not is_excluded or self.text("hook_event_name") == "SessionStart"
+            self.root, self.project = locations.find_project(
+                self.home, root, self.start_folder, search
+            )
         self.state = locations.session_state(self.project, self.id)
         self.is_recorded = not (
-            os.path.exists(os.path.join(self.project, locations.PAUSED))
-            or locations.is_excluded(self.home, self.root, self.start_folder)
+            is_excluded
+            or os.path.exists(os.path.join(self.project, locations.PAUSED))
+            or (self.root != root and locations.is_excluded(self.home, self.root))
         )
 
     def text(self, field: str) -> str:

@@ -45,6 +45,7 @@ class ReaderAnswers:
 
     def add(self, batch: Batch) -> None:
         jsonl.append(str(self._path), batch.model_dump_json().encode() + b"\n")
+        locations.sync_file(self._path)
         self._take(batch)
 
     def erase(self, sessions: Collection[str]) -> None:

@@ -30,7 +30,7 @@ def announce(project: Project) -> None:
     proved = list(verdicts.values()).count("better")
     news = f"{list(verdicts)[-1]}-{proved}"
     line = f"Hardwon has {count(len(verdicts), 'proposal')} for you"
-    line += f", {proved} proved to help" if proved else ""
+    line += f", {proved} with a good verdict" if proved else ""
     text = f"{news}\n{line}: /hardwon:review"
     if text != locations.read_line(path):
         locations.replace_file(path, text.encode())

@@ -23,7 +23,7 @@ def load(path: Path, source: int) -> dict[str, Any]:
 def save(path: Path, source: int, entries: dict[str, Any]) -> None:
     content = orjson.dumps(entries)
     with suppress(OSError):  # A full or read-only store can still be read, only more slowly.
-        replace_file(str(path), _seal(content, source) + b"\n" + content)
+        replace_file(str(path), _seal(content, source) + b"\n" + content, sync=False)
 
 
 def _seal(content: bytes, source: int) -> bytes:

@@ -4,6 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
+from hardwon.base.locations import GIT_SYNC
 from hardwon.errors import HardwonError
 
 
@@ -20,6 +21,7 @@ def git(folder: Path, *arguments: str, input: bytes | None = None, **variables: 
     }
     # Housekeeping must not outlive the command, and the user's global ignore list is not ours.
     options = ["gc.autoDetach=false", "maintenance.autoDetach=false", "core.excludesFile="]
+    options += GIT_SYNC
     try:
         done = subprocess.run(
             ["git", *(f for option in options for f in ("-c", option)), "-C", folder, *arguments],

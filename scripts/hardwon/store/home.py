@@ -1,6 +1,5 @@
 """The store as a whole: `$HARDWON_HOME`."""
 
-import os
 from dataclasses import asdict
 from pathlib import Path
 from zlib import crc32
@@ -8,7 +7,7 @@ from zlib import crc32
 from filelock import FileLock
 
 from hardwon import __version__
-from hardwon.base import locations
+from hardwon.base import exclusions, locations, moves, worktrees
 from hardwon.errors import HardwonError
 from hardwon.store import cache_file
 from hardwon.store.project import Project
@@ -19,7 +18,7 @@ from hardwon.text import read_text
 class Home:
     def __init__(self, path: Path | None = None) -> None:
         self.path = path or Path(locations.home())
-        self.config = self.path / "config.toml"
+        self.config = self.path / locations.CONFIG
         self.ledger = self.path / "spending.jsonl"
         try:
             locations.create_home(str(self.path))
@@ -27,12 +26,10 @@ class Home:
             raise HardwonError(str(error)) from error
 
     def settings(self) -> Settings:
-        """The settings as they are on disk now. Reading them puts a hand edit into force."""
+        """The settings as they are on disk now."""
         current = self._checked_settings()
-        excluded = "\n".join(os.path.realpath(os.path.expanduser(f)) for f in current.exclude if f)
-        for_hooks = str(self.path / locations.EXCLUDED)
-        if excluded != locations.read_line(for_hooks):
-            locations.replace_file(for_hooks, os.fsencode(excluded))
+        if current.exclude or (self.path / locations.EXCLUDED).exists():
+            exclusions.refresh(str(self.path))  # A link among the folders may lead elsewhere now.
         return current
 
     def change_setting(self, name: str, value: object) -> Settings:
@@ -44,13 +41,20 @@ class Home:
 
     def project(self, folder: Path | str) -> Project:
         """The project that `folder` belongs to. It is created at its first write."""
-        root = locations.project_root(str(folder))
-        return Project(Path(locations.project_folder(str(self.path), root)), Path(root))
+        if Path(folder).parent == (self.path / locations.PROJECTS).resolve():
+            # Its folder in the store names a project whose path another one has taken.
+            for project in self.projects():
+                if project.name == Path(folder).name:
+                    return project
+        root, path = moves.find(str(self.path), str(folder))
+        checkout = worktrees.checkout(root) or locations.find_worktree(str(folder))
+        return Project(Path(path), Path(checkout or root))
 
     def projects(self) -> list[Project]:
+        markers = sorted((self.path / locations.PROJECTS).glob(f"*/{locations.ROOT}"))
+        roots = ((marker.parent, locations.read_line(str(marker))) for marker in markers)
         return [
-            Project(marker.parent, Path(locations.read_line(str(marker))))
-            for marker in sorted((self.path / locations.PROJECTS).glob(f"*/{locations.ROOT}"))
+            Project(path, Path(worktrees.checkout(root) or root)) for path, root in roots if root
         ]
 
     def last_activity(self) -> float:

@@ -1,6 +1,6 @@
 """One project's folder in the store: its paths, its lock and its history."""
 
-import shutil
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,10 +9,10 @@ from pathlib import Path
 import orjson
 from filelock import FileLock
 
-from hardwon.base import locations
+from hardwon.base import errorlog, locations, moves
 from hardwon.errors import HardwonError
-from hardwon.store.files import VERSIONED, Files
-from hardwon.store.git import git
+from hardwon.store import history
+from hardwon.store.files import Files
 
 _LOCK_SECONDS = 20
 
@@ -20,7 +20,7 @@ _LOCK_SECONDS = 20
 class Project:
     def __init__(self, path: Path, root: Path) -> None:
         self.path = path
-        self.root = root  # The user's repository.
+        self.root = root  # The user's repository; for a bare one, a worktree of it.
         self.name = path.name
         self.raw = path / locations.RAW
         self.snapshots = path / locations.SNAPSHOTS
@@ -31,11 +31,22 @@ class Project:
         self._lock = FileLock(path / "lock", _LOCK_SECONDS)
 
     def create(self) -> None:
-        locations.create_project(str(self.path), str(self.root))
+        locations.create_project(str(self.path), self.repository, sync=True)
+
+    @property
+    def repository(self) -> str:
+        """The path that identifies the project. It is `root`, unless the repository is bare."""
+        is_worktree = (self.root / ".git").is_file()
+        return locations.project_root(str(self.root)) if is_worktree else str(self.root)
+
+    @property
+    def is_in_place(self) -> bool:
+        """False once its folder is deleted, on a disk that is not mounted, or moved unseen."""
+        return moves.is_at(str(self.path.parent.parent), self.repository, str(self.path))
 
     def files(self) -> Files:
         """A fresh view of the wiki, the memory, the proposals and the tasks."""
-        if self._journal.exists() or not (self.path / ".git" / "index").exists():
+        if self._journal.exists() or not history.is_begun(self.path):
             with self.locked():
                 pass
         return Files(self.path)
@@ -58,14 +69,14 @@ class Project:
         """Make a view's changes one commit: whole, or not there."""
         with self.locked():
             if changes := files.changes():
-                self._commit_disk("Keep edits made by hand")
+                history.commit(self.path, "Keep edits made by hand")
                 self._begin(changes, message)
                 self._finish()
 
     def erase_history(self) -> None:
         """Start the history again from the files as they are."""
         with self.locked():
-            shutil.rmtree(self.path / ".git")
+            history.erase(self.path)
             self._recover()
 
     @contextmanager
@@ -92,37 +103,46 @@ class Project:
     def pause(self) -> None:
         self.create()
         if not self.paused:
-            with self._pauses.open("a") as file:
-                file.write(f"\n{time.time()}")
-            self._paused.touch()
+            self._note_pause(f"\n{time.time()}")
+            locations.replace_file(str(self._paused), b"")
 
     def resume(self) -> None:
         if self.paused:
-            with self._pauses.open("a") as file:
-                file.write(f" {time.time()}")
+            if not locations.read_line(str(self._pauses)):  # A power cut emptied it.
+                self._note_pause(f"\n{self._paused.stat().st_mtime}")
+            self._note_pause(f" {time.time()}")
             self._paused.unlink()
+            locations.sync_file(self._paused)
 
     def pauses(self) -> list[tuple[float, float]]:
         """From when to when recording was off. Transcripts must not fill these gaps."""
-        spans = [line.split() for line in locations.read_line(str(self._pauses)).splitlines()]
-        return [(float(s[0]), float(s[1]) if s[1:] else float("inf")) for s in spans if s]
+        spans = []
+        for line in locations.read_line(str(self._pauses)).replace("\0", " ").splitlines():
+            with suppress(ValueError, IndexError):
+                times = [float(word) for word in line.split()]
+                # If a power cut lost its end, it was over by the file's last change.
+                end = float("inf") if self.paused else self._pauses.stat().st_mtime
+                spans.append((times[0], times[-1] if times[1:] else end))
+        with suppress(FileNotFoundError):
+            spans.append((self._paused.stat().st_mtime, float("inf")))
+        return spans
+
+    def _note_pause(self, text: str) -> None:
+        earlier = locations.read_line(str(self._pauses))
+        locations.replace_file(str(self._pauses), os.fsencode(earlier + text))
 
     def _recover(self) -> None:
         # We hold the lock, so any lock of git's is that of a killed process.
-        for pattern in ("*.lock", "refs/heads/*.lock"):
-            for stale in (self.path / ".git").glob(pattern):
-                stale.unlink()
-        if not (self.path / ".git" / "index").exists():
-            git(self.path, "init", "--quiet", "--template=", "--initial-branch=main")
-            if not self._journal.exists():
-                self._begin(self._first_pages(), "Start the wiki")
+        history.remove_stale_locks(self.path)
         if self._journal.exists():
+            history.remove_blank_files(self.path)
+            self._finish()
+        if not history.is_begun(self.path):
+            self._begin(self._first_pages(), "Start the wiki")
             self._finish()
 
     def _first_pages(self) -> dict[str, str | None]:
-        pages: dict[str, str | None] = {
-            ".gitignore": "/*\n.*.tmp\n" + "".join(f"!/{n}\n" for n in (".gitignore", *VERSIONED))
-        }
+        pages: dict[str, str | None] = {}
         for page in Path(locations.plugin_root(), "wiki").glob("*.md"):
             if not (self.path / "wiki" / page.name).exists():
                 pages[f"wiki/{page.name}"] = page.read_text(encoding="utf-8")
@@ -134,7 +154,16 @@ class Project:
         locations.replace_file(str(self._journal), orjson.dumps(journal))
 
     def _finish(self) -> None:
-        journal = orjson.loads(self._journal.read_bytes())
+        try:
+            journal = orjson.loads(self._journal.read_bytes())
+        except orjson.JSONDecodeError:
+            errorlog.log(
+                "store",
+                "A power cut or a crash tore the last change to this project before it was saved. "
+                "If you had just accepted or rejected something, check it with `hardwon review`.",
+            )
+            self._journal.unlink()
+            return
         for name, text in journal["changes"].items():
             file = self.path / name
             if text is not None:
@@ -143,13 +172,10 @@ class Project:
             file.unlink(missing_ok=True)
             with suppress(OSError):
                 file.parent.rmdir()
-        self._commit_disk(journal["message"])
+            locations.sync_file(file.parent)
+        history.commit(self.path, journal["message"])
         self._journal.unlink()
-
-    def _commit_disk(self, message: str) -> None:
-        if git(self.path, "status", "--porcelain"):
-            git(self.path, "add", "--all")
-            git(self.path, "commit", "--quiet", "--allow-empty", "--message", message)
+        locations.sync_file(self._journal)
 
 
 def is_frozen(project: Project) -> bool:
@@ -163,6 +189,7 @@ def set_frozen(project: Project, frozen: bool) -> None:
             _marker(project).touch()
         else:
             _marker(project).unlink(missing_ok=True)
+        locations.sync_file(_marker(project))
 
 
 def ensure_thawed(project: Project) -> None:

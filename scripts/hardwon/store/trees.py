@@ -8,14 +8,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import FileLock
-
-from hardwon.base.snapshots import lock_path
+from hardwon.base import locations, snapshot_store
 from hardwon.errors import HardwonError
 from hardwon.store.git import git
 from hardwon.store.project import Project
-
-_LOCK = "lock-snapshots"
 
 
 class Blob(NamedTuple):
@@ -74,22 +70,36 @@ def copy_blobs(source: Path, target: Path, blobs: Iterable[Blob]) -> None:
 
 
 def snapshot_refs(project: Project, prefix: str) -> list[str]:
-    if not (project.snapshots / "HEAD").exists():
+    if not (project.snapshots / "objects").exists():
         return []
-    return git(project.snapshots, "for-each-ref", "--format=%(refname)", prefix).decode().split()
+    with _snapshots(project) as store:
+        return snapshot_store.refs(store, prefix)
 
 
 def drop_snapshots(project: Project, refs: Iterable[str]) -> None:
     """Delete the refs, and with them every file content that no other snapshot holds."""
-    if not (project.snapshots / "HEAD").exists():
-        return
-    with FileLock(lock_path(project.snapshots)):
-        commands = "".join(f"delete {ref}\n" for ref in refs)
-        git(project.snapshots, "update-ref", "--stdin", input=commands.encode())
-        # An index would go on naming objects that are about to be pruned.
-        for index in project.snapshots.glob("index-*"):
-            index.unlink()
-        git(project.snapshots, "gc", "--quiet", "--prune=now")
+    if (project.snapshots / "objects").exists():
+        with _snapshots(project) as store:
+            snapshot_store.drop(store, refs)
+
+
+def mend_snapshots(project: Project) -> None:
+    """Clear away what a power cut left, which would stop git from deleting a ref."""
+    if (project.snapshots / "objects").exists():
+        with _snapshots(project) as store:
+            snapshot_store.mend_if_torn(store)
+
+
+@contextmanager
+def _snapshots(project: Project) -> Iterator[str]:
+    try:
+        with snapshot_store.locked(str(project.snapshots)):
+            yield str(project.snapshots)
+    except snapshot_store.Skipped as error:
+        raise HardwonError(
+            f"The snapshots cannot be changed: {error}. Check the disk's free space. If that is "
+            f"not it, delete {project.snapshots}, which only replays need."
+        ) from error
 
 
 class SnapshotsInUse(HardwonError):
@@ -100,7 +110,7 @@ class SnapshotsInUse(HardwonError):
 def snapshot_lock(project: Project, to_prune: bool = False) -> Iterator[None]:
     """Any number of processes may make tasks. That takes minutes, so pruning does not wait."""
     project.create()
-    with (project.path / _LOCK).open("ab") as file:
+    with (project.path / locations.MAKING_TASKS).open("ab") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB if to_prune else fcntl.LOCK_SH)
         except BlockingIOError as error:

@@ -44,7 +44,7 @@ class Past:
         self._episode = episode
         self._top = episode.worktree
         self._earlier_calls = [call for before in earlier for call in before.calls]
-        still_there = self._top and locations.project_root(self._top) == str(project.root)
+        still_there = self._top and locations.project_root(self._top) == project.repository
         is_checkout = still_there and os.path.exists(os.path.join(self._top, ".git"))
         self._repository = Path(self._top) if is_checkout else project.root
         self._is_ignored = cache(self._git_ignores)

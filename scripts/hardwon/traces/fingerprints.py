@@ -43,6 +43,8 @@ def mark_forgotten(project: Project, ids: Iterable[str]) -> None:
     prints = "".join(f"{_of(project, session)}\n" for session in new)
     jsonl.append(str(project.path / _FORGOTTEN_EVENTS), prints.encode())
     jsonl.append(str(project.path / _FORGOTTEN_SESSIONS), "".join(f"{s}\n" for s in new).encode())
+    for name in (_FORGOTTEN_EVENTS, _FORGOTTEN_SESSIONS):
+        locations.sync_file(project.path / name)
 
 
 def _of(project: Project, session: str) -> str:

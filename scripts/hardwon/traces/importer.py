@@ -1,5 +1,6 @@
 """Reading Claude Code's transcripts: old ones in bulk, and those of the sessions that hooks saw."""
 
+import functools
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -19,6 +20,7 @@ from hardwon.traces.claude_code.transcript_files import (
 from hardwon.traces.fingerprints import forgotten
 from hardwon.traces.merge import TraceMerge
 from hardwon.traces.raw_files import TOTALS, sessions
+from hardwon.traces.removed_worktrees import repository_of
 from hardwon.traces.totals import outlines
 
 
@@ -42,25 +44,26 @@ def import_transcripts(
     progress: Callable[[float, float], object] | None = None,
 ) -> ImportReport:
     """File each session under `project`, or else its own. `progress` gets bytes done and in all."""
-    home.settings()  # Puts a hand edit of `exclude` into force.
+    home.settings()  # Refuses a `config.toml` whose `exclude` cannot be read.
     skipped = Skipped()
     sources = find_sources(paths, skipped)
     known = home.projects()
     # A session stays where the hooks put it, also once its worktree is gone.
     homes = {session: each for each in known for session in sessions(each)}
     erased = set[str]().union(*map(forgotten, known))
+    ran_in = functools.cache(functools.partial(_project_of, home, known))
     filings: dict[Path, TraceMerge] = {}
     added: Counter[str] = Counter()
     projects: Counter[str] = Counter()
     done, total = 0, sum(source.size for source in sources)
     for source in sources:
-        own = homes.get(source.session) or (home.project(source.cwd) if source.cwd else None)
+        own = homes.get(source.session) or ran_in(source.cwd, source.branch)
         target = project or own
         if target is None:
             skipped.add("session that names no folder", source.files[-1])
         elif source.session in erased or source.session in forgotten(target):
             skipped.add("session that you had forgotten", source.files[-1])
-        elif _is_excluded(target, source.cwd, str((own or target).root)):
+        elif _is_excluded(target, source.cwd, (own or target).repository):
             skipped.add("session in an excluded folder", source.files[-1])
         else:
             if target.path not in filings:
@@ -100,6 +103,18 @@ def complete_sessions(project: Project) -> None:
         cache.save(path, after)
 
 
+def _project_of(home: Home, known: list[Project], cwd: str, branch: str) -> Project | None:
+    """The project that a session ran in, also if its folder was a worktree that is gone."""
+    if not cwd:
+        return None
+    project = home.project(cwd)
+    if not (os.path.isdir(project.root) or project.path.is_dir()):
+        roots = [Path(each.repository) for each in known]
+        if root := repository_of(project.root, branch, roots):
+            return home.project(root)
+    return project
+
+
 def _version(transcript: str) -> str:
     """Changes whenever a session's transcripts do, and sorts by age. Empty if they are gone."""
     try:
@@ -111,4 +126,4 @@ def _version(transcript: str) -> str:
 
 def _is_excluded(project: Project, *folders: str) -> bool:
     home = str(project.path.parent.parent)
-    return locations.is_excluded(home, str(project.root), *filter(None, folders))
+    return locations.is_excluded(home, project.repository, *filter(None, folders))

@@ -85,6 +85,7 @@ class TraceMerge:
                 lines.insert(0, _start(source, min(line["at"] for line in lines)))
             self.project.create()
             recording.record(str(self.project.path), source.session, *lines)
+            locations.sync_file(locations.trace_path(str(self.project.path), source.session))
             lines.clear()
         return True
 

@@ -4,15 +4,13 @@ import fcntl
 import gzip
 import os
 import time
-import zlib
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import orjson
 
-from hardwon.base import locations
+from hardwon.base import locations, trace_lines
 from hardwon.base.recording import EVENT_FORMAT
 from hardwon.errors import HardwonError
 from hardwon.store.project import Project
@@ -54,7 +52,7 @@ def stored_events(project: Project, session: str) -> Stored:
     """Each event by type and id, with its amendments applied. Damaged lines are passed over."""
     events: Stored = {}
     for path in trace_files(project, session):
-        for line in _lines(path):
+        for line in trace_lines.read(str(path)):
             if (fields := _parse(line, path)) is None:
                 continue
             earlier = events.setdefault((fields["type"], fields["id"]), fields)
@@ -70,15 +68,6 @@ def tally(events: Stored) -> list[int]:
     statuses = [fields.get("status") for (kind, _), fields in events.items() if kind == "call"]
     errors = sum(status in FAILED for status in statuses)
     return [int(bool(prompts or statuses)), prompts, len(statuses), errors]
-
-
-def _lines(path: Path) -> Iterator[bytes]:
-    opener = gzip.open if path.suffix == ".gz" else open
-    with (
-        suppress(FileNotFoundError, EOFError, gzip.BadGzipFile, zlib.error),
-        opener(path, "rb") as file,
-    ):
-        yield from file
 
 
 def _parse(line: bytes, path: Path) -> Fields | None:

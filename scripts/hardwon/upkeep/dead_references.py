@@ -12,6 +12,7 @@ from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from hardwon.base import worktrees
 from hardwon.base.shell import Command, commands, has_word, only_shows
 from hardwon.errors import HardwonError
 from hardwon.store.git import git
@@ -117,6 +118,8 @@ class Repository:
             or (is_code and (name.endswith("/") or path.endswith(_FILE_ENDINGS)))
         )
         removed_at = self._removed.get(path, 0)
+        if not removed_at and any(os.path.lexists(Path(w, path)) for w in self._worktrees):
+            return None  # It is new, on a branch that is not merged yet.
         return Missing(name, removed_at) if removed_at or is_surely_a_path else None
 
     def _task(self, command: Command) -> Missing | None:
@@ -167,6 +170,10 @@ class Repository:
         asked = "".join(f"{name}\0" for name in plain)
         answer = asked and self._git("check-ignore", "--no-index", "-z", "--stdin", input=asked)
         return set(answer.split("\0"))
+
+    @cached_property
+    def _worktrees(self) -> list[str]:
+        return worktrees.linked(str(self._root))
 
     @cached_property
     def _listed(self) -> list[str]:

@@ -4,7 +4,7 @@ import shutil
 import uuid
 from dataclasses import dataclass, field
 
-from hardwon.base.locations import safe_name
+from hardwon.base.locations import ROOT, safe_name, sync_file
 from hardwon.base.shell import has_word
 from hardwon.errors import HardwonError
 from hardwon.memory.index.refresh import remove_handouts
@@ -15,7 +15,7 @@ from hardwon.proposals import impact_log
 from hardwon.proposals.proposal import Proposal, read_proposals, remove, save
 from hardwon.store.files import Files
 from hardwon.store.project import Project
-from hardwon.store.trees import drop_snapshots, snapshot_lock, snapshot_refs
+from hardwon.store.trees import drop_snapshots, mend_snapshots, snapshot_lock, snapshot_refs
 from hardwon.tasks.task import read_tasks, remove_tasks
 from hardwon.traces.fingerprints import mark_forgotten
 from hardwon.traces.raw_files import sessions, trace_files
@@ -86,6 +86,7 @@ def forget(project: Project, what: ForgetPlan) -> None:
     with snapshot_lock(project, to_prune=True), project.locked():
         relink(project, read_survey(project))  # While the episodes that links cite are still there.
         mark_forgotten(project, gone)
+        mend_snapshots(project)
         with project.change("Forget sessions") as files:
             _erase_replays(files, gone, remove_tasks(project, files, gone))
             _erase_from_proposals(files, gone)
@@ -97,18 +98,23 @@ def forget(project: Project, what: ForgetPlan) -> None:
         for id in gone:
             for file in trace_files(project, id):
                 file.unlink()
+        # What a kill left half written may hold their text too.
+        for aside in project.path.rglob(".*.tmp"):
+            aside.unlink(missing_ok=True)
+        sync_file(project.raw)
 
 
 def forget_all(project: Project) -> None:
-    """Only what keeps an import from bringing the sessions back stays, and a pause."""
+    """Only the path, a pause, and what keeps an import from bringing the sessions back stay."""
     with snapshot_lock(project, to_prune=True), project.locked():
         remove_handouts(project)
         mark_forgotten(project, sessions(project))
         for entry in project.path.iterdir():
             if entry.is_dir():
                 shutil.rmtree(entry)
-            elif not entry.name.startswith(("forgotten", "pause", "lock")):
+            elif not entry.name.startswith(("forgotten", "pause", "lock", ROOT)):
                 entry.unlink()
+        sync_file(project.path)
 
 
 def _session(ref: str) -> str:

@@ -5,14 +5,20 @@ import time
 from collections import Counter
 from contextlib import suppress
 
-from hardwon.base import locations
+from hardwon.base import locations, worktrees
 from hardwon.memory.skills import purpose_path, read_purpose
 from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.proposals.proposal import Proposal, pending, read_proposals, save
 from hardwon.proposals.removed_rules import notice_removed
 from hardwon.store.files import Files
 from hardwon.store.project import Project, is_frozen
-from hardwon.store.trees import SnapshotsInUse, drop_snapshots, snapshot_lock, snapshot_refs
+from hardwon.store.trees import (
+    SnapshotsInUse,
+    drop_snapshots,
+    mend_snapshots,
+    snapshot_lock,
+    snapshot_refs,
+)
 from hardwon.tasks.task import Task, read_tasks, remove_task, write_record
 from hardwon.traces.raw_files import compress_old
 from hardwon.upkeep.audit_record import AUDIT_RECORD, read_audit_record
@@ -35,21 +41,24 @@ def keep_house(project: Project) -> list[Proposal]:
     if project.paused or not project.path.is_dir():
         return []
     compress_old(project)
+    mend_snapshots(project)
     survey = read_survey(project)
     relink(project, survey)
     expired_tasks = []
+    # A repository on a disk that is not mounted has not lost its files, nor has a bare one.
+    has_files = project.is_in_place and not worktrees.is_bare(str(project.root))
     if not is_frozen(project):
         with project.change("Keep house") as files:
             write_record(files, AUDIT_RECORD, read_audit_record(files))
-            notice_removed(files, project.root)
+            if has_files:
+                notice_removed(files, project.root)
             _follow_merges(files, merge_overlapping(files))
             archive_cold(files, survey)
             expired_tasks = _expired_tasks(files)
             for task in expired_tasks:
                 remove_task(project, files, task.name)
     _expire_sessions(project, survey, collect=bool(expired_tasks))
-    # A repository on a disk that is not mounted has not lost its files.
-    can_tidy = project.root.is_dir() and not is_frozen(project)
+    can_tidy = has_files and not is_frozen(project)
     return propose_tidying(project, survey) if can_tidy else []
 
 
@@ -95,7 +104,8 @@ def _expire_sessions(project: Project, survey: Survey, collect: bool) -> None:
     cutoff = time.time() - SNAPSHOT_DAYS * _DAY
     old = {locations.safe_name(s.id) for s in survey.sessions.values() if s.ended_at < cutoff}
     refs = [ref for ref in snapshot_refs(project, "refs/sessions/") if ref.split("/")[2] in old]
-    if refs or collect:
+    # Snapshots that are off may be waiting for the room that removed tasks have left.
+    if refs or collect or (project.path / locations.SNAPSHOTS_OFF).exists():
         with suppress(SnapshotsInUse), snapshot_lock(project, to_prune=True):  # Or another day.
             drop_snapshots(project, refs)
     for session in old:

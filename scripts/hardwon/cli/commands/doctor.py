@@ -16,7 +16,7 @@ from typing import Any, Literal
 import click
 
 from hardwon import __version__
-from hardwon.base import errorlog, interpreter, locations
+from hardwon.base import errorlog, interpreter, locations, moves
 from hardwon.cli import plugin
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import progress, style
@@ -210,7 +210,7 @@ def _store(folder: Path) -> CheckReport:
 
 def _settings(folder: Path) -> CheckReport:
     current = _current_settings()
-    project = locations.project_folder(locations.home(), locations.project_root(str(folder)))
+    _, project = moves.find(locations.home(), str(folder))
     if locations.is_excluded(locations.home(), str(folder)):
         return CheckReport(
             "This folder is not recorded. `hardwon config exclude` shows why.", "note"

@@ -41,6 +41,7 @@ def note(invocation: Invocation, words: tuple[str, ...]) -> None:
     recording.record(
         str(project.path), session, recording.event("note", uuid.uuid4().hex, text=text)
     )
+    locations.sync_file(locations.trace_path(str(project.path), session))
     worker_locks.mark_due(str(project.path))
     later = (
         "" if settings.learn else f", once you turn learning on (`{how_to('config learn true')}`)"

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from hardwon.base import errorlog, locations, worker_locks
+from hardwon.base import errorlog, large_files, locations, worker_locks
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, style
 from hardwon.errors import HardwonError
@@ -18,13 +18,16 @@ from hardwon.model.account import Consent, agreed_payers
 from hardwon.model.budget import Ledger
 from hardwon.model.quota import Quota, Window
 from hardwon.proposals.notice import waiting
-from hardwon.store.project import is_frozen
+from hardwon.store.home import Home
+from hardwon.store.project import Project, is_frozen
 from hardwon.store.settings import Settings
 from hardwon.text import count
 from hardwon.traces.importer import complete_sessions
 from hardwon.traces.totals import totals
 
 _ERROR_SHOWN_SECONDS = 7 * 24 * 3600
+_NEW_PROJECT_SESSIONS = 5
+_NAMES_SHOWN = 3
 
 
 @click.command()
@@ -58,7 +61,7 @@ def status(invocation: Invocation) -> None:
         "learn": settings.learn,
         "paused": project.paused,
         "excluded": locations.is_excluded(
-            str(home.path), str(project.root), str(invocation.folder)
+            str(home.path), project.repository, str(invocation.folder)
         ),
         "frozen": is_frozen(project),
         "worker": "idle" if problem else _worker(invocation),
@@ -68,6 +71,9 @@ def status(invocation: Invocation) -> None:
         "paid_by": agreed_payers(home),
         "quota": [w._asdict() for a in Consent(home).accounts() for w in Quota(home, a).windows()],
         "disk_bytes": _disk_bytes(project.path),
+        "snapshots_off": _snapshots_off(project),
+        "snapshots_leave_out": large_files.left_out(str(project.snapshots)),
+        "lost_projects": _lost_projects(home),
         "last_error": last_error,
     }
     invocation.answer(facts, _text(facts, settings))
@@ -94,6 +100,16 @@ def _text(facts: dict[str, Any], settings: Settings) -> str:
         rows["Paid by"] = facts["paid_by"]
     if windows := "; ".join(str(Window(**window)) for window in facts["quota"]):
         rows["Quota"] = f"{windows}. Learning waits from {settings.max_quota_percent:g}%."
+    if facts["snapshots_off"]:
+        rows["Snapshots"] = f"off: {facts['snapshots_off']}"
+    elif large := facts["snapshots_leave_out"]:
+        rows["Snapshots"] = f"on, without large files that keep changing: {_first(large)}"
+    # One of them may be this project, moved in a way that could not be followed.
+    if facts["lost_projects"] and (facts["sessions"] <= _NEW_PROJECT_SESSIONS):
+        rows["Not found"] = (
+            f"{_first([lost['project'] for lost in facts['lost_projects']])}. Their data is kept. "
+            "To erase one's: hardwon forget --all --project PATH"
+        )
     if facts["pending"]:
         rows["Waiting"] = style(
             f"{count(facts['pending'], 'proposal')}: {how_to('review')}", "green"
@@ -106,6 +122,26 @@ def _text(facts: dict[str, Any], settings: Settings) -> str:
         rows["Last error"] = style(f"{when}, {error['source']}: {error['message']}", "red")
     lines = [f"{style(label.ljust(12), dim=True)}{text}" for label, text in rows.items()]
     return "\n".join([style(f"Hardwon in {facts['project']}", bold=True), *lines])
+
+
+def _first(names: list[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
+
+
+def _snapshots_off(project: Project) -> str:
+    if project.root.is_dir() and not locations.git_dir_of(str(project.root)):
+        return "the folder is not a git repository"
+    return locations.read_line(str(project.path / locations.SNAPSHOTS_OFF))
+
+
+def _lost_projects(home: Home) -> list[dict[str, str]]:
+    """Those with data and no folder. Each is named by a path that `--project` takes for it."""
+    return [
+        {"project": str(lost.path if lost.root.exists() else lost.root), "store": str(lost.path)}
+        for lost in home.projects()
+        if not lost.is_in_place and (lost.raw.exists() or lost.paused)
+    ]
 
 
 def _learning(facts: dict[str, Any], settings: Settings) -> str:

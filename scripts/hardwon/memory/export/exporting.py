@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import BaseModel, ValidationError
 
 from hardwon.base import locations
+from hardwon.base.worktrees import linked
 from hardwon.errors import HardwonError
 from hardwon.memory.agents import GENERALIST
 from hardwon.memory.export import agents_md
@@ -124,8 +125,7 @@ def outdated(project: Project, worktree: Path) -> list[str]:
 
 def native_names(root: Path) -> set[str]:
     """The skills that Claude Code has natively, in any worktree of the repository."""
-    linked = (locations.read_line(str(file)) for file in root.glob(".git/worktrees/*/gitdir"))
-    worktrees = [root, *(Path(line).parent for line in linked if os.path.isabs(line))]
+    worktrees = [root, *map(Path, linked(str(root)))]
     return {f.parent.name for top in worktrees for f in top.glob(f"{SKILLS}/*/{SKILL_FILE}")}
 
 

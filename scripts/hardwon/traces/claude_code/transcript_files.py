@@ -40,6 +40,7 @@ class Source:
 
     session: str
     cwd: str = ""
+    branch: str = ""
     headless: bool = False
     files: list[Path] = field(default_factory=list)  # The subagents' own come first.
     size: int = 0
@@ -98,6 +99,7 @@ def _add(path: Path, sources: dict[str, Source], skipped: Skipped) -> None:
     source = sources.setdefault(session, Source(session))
     if not is_subagent or not source.cwd:
         source.cwd = text_field(first, "cwd").replace("\0", "") or source.cwd
+        source.branch = text_field(first, "gitBranch")
         source.headless = text_field(first, "entrypoint").startswith("sdk")
     source.files.insert(0 if is_subagent else len(source.files), path)
     source.size += status.st_size

@@ -21,8 +21,9 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "scripts"))
 
-from hardwon.memory.skills import CallTripwire, Skill, skill_path  # noqa: E402
-from hardwon.model.account import claude_binary  # noqa: E402
+from hardwon.memory.skills import Skill, skill_path  # noqa: E402
+from hardwon.memory.tripwires import CallTripwire  # noqa: E402
+from hardwon.model.host import claude_binary  # noqa: E402
 from hardwon.model.scripted import ScriptedModel, call, isolated_environment, say  # noqa: E402
 from hardwon.proposals.decisions import submit  # noqa: E402
 from hardwon.proposals.proposal import Change, Proposal  # noqa: E402

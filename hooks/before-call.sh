@@ -1,6 +1,6 @@
 # The agent waits for this hook before every tool call, and few calls concern Hardwon. Starting Python
 # takes several times as long as all of this, so it is started only for a call that may concern it.
-# Nothing is decided here: whatever is in doubt goes to hook.py. The host's own shell reads this
+# No call is turned back here: whatever is in doubt goes to hook.py. The host's own shell reads this
 # file, which saves starting a second one.
 
 payload=$(cat)
@@ -40,13 +40,15 @@ done
 # Cut at its quotes, JSON gives a key, a colon and a value. A quote inside a text has a backslash.
 set -f
 IFS='"'
-session= key= between=
+session= tool= agent= file= key= between=
 for value in $payload; do
     case $key$between in
         session_id: | "session_id: ") session=${session:-$value} ;;
+        tool_name: | "tool_name: ") tool=${tool:-$value} ;;
+        agent_type: | "agent_type: ") agent=${agent:-$value} ;;
         file_path:* | notebook_path:* | path:*)
             case $value in [!/]* | *[\\\$\'~]*) ask_python ;; esac
-            path=$value
+            file=$value path=$value
             while [ -n "$path" ]; do
                 [ -L "$path" ] && ask_python
                 path=${path%/*}
@@ -56,6 +58,8 @@ for value in $payload; do
     key=$between between=$value
 done
 set +f
+IFS=" "
+input=${payload#*'"tool_input"'}
 
 # The rules. A session's trace shows which project it belongs to.
 for trace in "$store"/projects/*/raw/"$session".jsonl; do
@@ -63,7 +67,19 @@ for trace in "$store"/projects/*/raw/"$session".jsonl; do
     cache=${trace%/raw/*}/cache
     [ -f "$cache/index" ] || continue
     [ -r "$cache/watchwords" ] || ask_python
-    while IFS= read -r word; do
-        ask_if_it_has "$word"
+    set -f
+    while read -r words; do
+        for word in $words; do
+            case $input in *"$word"*) ;; *) continue 2 ;; esac
+        done
+        ask_python
     done <"$cache/watchwords"
+
+    # Tripwires need to know of edits and commands only later. `live/turn.py` has the format.
+    steps=$cache/sessions/$session/steps
+    [ -f "$steps" ] || continue
+    case $tool in
+        Edit | MultiEdit | Write | NotebookEdit) printf 'edit\t%s\t%s\n' "$file" "$agent" ;;
+        Bash | Monitor | PowerShell) printf 'shell\t\t\n' ;;
+    esac >>"$steps"
 done

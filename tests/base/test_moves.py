@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from hardwon.memory.skills import CallTripwire
+from hardwon.memory.tripwires import CallTripwire
 from hardwon.model.scripted import say
 from hardwon.traces.importer import import_transcripts
 from hardwon.traces.raw_files import sessions

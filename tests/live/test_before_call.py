@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from hardwon.live import fence, handover, tripwires
 from hardwon.memory.index.refresh import WATCHWORDS
-from hardwon.memory.skills import CallTripwire, StopTripwire
+from hardwon.memory.tripwires import CallTripwire, StopTripwire
 from support.memory import remember, session, skill
 from support.world import BEFORE_CALL, PLUGIN
 

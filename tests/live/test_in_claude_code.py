@@ -1,7 +1,7 @@
 """The real binary and the real hooks. Only the model's replies are scripted."""
 
 from hardwon.memory.agents import GENERALIST, ROUTING, Specialist, publish_specialists
-from hardwon.memory.skills import CallTripwire, StopTripwire
+from hardwon.memory.tripwires import CallTripwire, StopTripwire
 from hardwon.model.scripted import call, say
 from support.memory import remember, skill
 from support.world import steps

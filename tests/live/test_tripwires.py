@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from hardwon.live.tripwires import hold_stop, turn_back
-from hardwon.memory.skills import CallTripwire, StopTripwire
+from hardwon.memory.tripwires import CallTripwire, StopTripwire
 from support.memory import calling, handovers, remember, session, skill
 from support.world import PLUGIN
 

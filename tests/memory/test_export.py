@@ -9,7 +9,8 @@ from hardwon.errors import HardwonError
 from hardwon.live import handover, tripwires
 from hardwon.memory.agents import GENERALIST
 from hardwon.memory.export import exporting
-from hardwon.memory.skills import CallTripwire, Skill, skill_path, write_supporting
+from hardwon.memory.skills import Skill, skill_path, write_supporting
+from hardwon.memory.tripwires import CallTripwire
 from hardwon.model.scripted import call
 from hardwon.proposals import decisions
 from hardwon.proposals.proposal import Change, Proposal

@@ -84,13 +84,27 @@ def commands(line: str) -> tuple[Command, ...]:
 
 
 def pipelines(line: str) -> list[str]:
-    """Each as typed, but with single spaces. Every line of a text of several counts as one."""
-    line = _escape_documents(line + "\n")
-    ends = [token.end() for token in _tokens(line) if token["operator"] in ("&&", "||", ";")]
-    parted = "\n".join(line[start:end] for start, end in zip([0, *ends], [*ends, len(line)]))
-    return [
-        " ".join(part.split()) for part in parted.replace("\\\n", " ").split("\n") if part.strip()
-    ]
+    """Each as typed, but with single spaces, and without comments and here-documents."""
+    line, found, end = _escape_documents(line + "\n"), [""], 0
+    for token in _tokens(line):
+        if token["operator"] in ("&&", "||", ";", "\n") and not found[-1].endswith("|"):
+            found.append("")
+        elif not (token["comment"] or token["continued"]):
+            found[-1] += " " * (token.start() > end) + token[0]
+        end = -1 if token["continued"] else token.end()
+    return [" ".join(part.split()) for part in found if part.strip()]
+
+
+def files_written(command: Command) -> list[str]:
+    """By a redirection, `tee` or an edit in place."""
+    in_last_word = command.name == "tee" or edits_in_place(command)
+    last = [word for word in command.words[1:][-1:] if in_last_word and not word.startswith("-")]
+    return [*command.writes, *last]
+
+
+def edits_in_place(command: Command) -> bool:
+    in_place = any(word.startswith(("-i", "-pi")) for word in command.words)
+    return in_place and command.name in ("sed", "perl")
 
 
 def only_shows(command: Command) -> bool:
@@ -145,15 +159,18 @@ def _command(words: list[str], piped: bool, writes: list[str]) -> Command | None
 
 def has_word(text: str, word: str) -> bool:
     """Whether `word` is in `text` other than as a part of a longer word or flag."""
+    return word in text and next(places_of(text, word), -1) >= 0
+
+
+def places_of(text: str, word: str) -> Iterator[int]:
     start = text.find(word) if word else -1
     while start >= 0:
         end = start + len(word)
         runs_in = _joins(word[0]) and _joins(text[max(start - 1, 0) : start])
         runs_on = _joins(word[-1]) and _joins(text[end : end + 1])
         if not runs_in and not runs_on:
-            return True
+            yield start
         start = text.find(word, start + 1)
-    return False
 
 
 def _joins(character: str) -> bool:

@@ -5,7 +5,9 @@ from pathlib import Path
 from hardwon.base import locations
 from hardwon.cli.invocation import Invocation
 from hardwon.cli.terminal import how_to, style
-from hardwon.memory.export.exporting import outdated
+from hardwon.memory.export.exporting import Options, outdated
+from hardwon.proposals.shared_verdicts import verdicts
+from hardwon.store.project import Project
 from hardwon.text import one_line
 
 
@@ -13,9 +15,16 @@ def worktree_of(invocation: Invocation) -> Path:
     return Path(locations.find_worktree(str(invocation.folder)) or invocation.folder)
 
 
+def export_options(
+    project: Project, agents_md: bool = False, agents_skills: bool = False
+) -> Options:
+    return Options(agents_md, agents_skills, verdicts(project))
+
+
 def export_reminder(invocation: Invocation) -> str:
     """A line to add to an answer, or nothing."""
-    names = one_line(", ".join(outdated(invocation.project, worktree_of(invocation))))
+    project = invocation.project
+    names = one_line(", ".join(outdated(project, worktree_of(invocation), export_options(project))))
     text = (
         f"Agents still find the old export of {names}. `{how_to('export')}` brings it up to date."
     )

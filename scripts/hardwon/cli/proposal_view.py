@@ -73,6 +73,9 @@ def screen(project: Project, proposal: Proposal, whole: bool = False) -> str:
     # A flagged edit is never cut: what was flagged may be in its last line.
     lines += ["", *_diff(proposal, whole or bool(proposal.flags)), ""]
     lines += [style(f"Read closely: this {flag}.", "red", bold=True) for flag in proposal.flags]
+    for backtest in proposal.backtests:
+        texts = (backtest.tripwire, backtest.summary())
+        lines.append(_row("Tripwire", [line for t in texts for line in wrap(t, _LABEL_WIDTH)]))
     scores = wrap(trial.summary(), _LABEL_WIDTH) if trial.pairs else []
     verdict = verdict_words(proposal)
     if trial.verdict not in verdict.lower():
@@ -143,6 +146,8 @@ def _place(project: Project, proposal: Proposal) -> str:
         path = published_path(project.root, proposal.name).relative_to(project.root)
         verb = "removes" if proposal.changes[0].after is None else "writes"
         return f"Your repository: accepting {verb} {path}. {_READERS['specialist']}."
+    if proposal.level == "instructions":
+        return f"Your repository: accepting changes {project.root / proposal.name}."
     if proposal.action == "retire":
         return "Hardwon's store. Agents no longer get it; `undo` brings it back."
     return f"Hardwon's store, not your repository. {_READERS[proposal.level]}."

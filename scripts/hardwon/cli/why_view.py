@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from hardwon.cli import proposal_view as view
-from hardwon.cli.terminal import how_to, style
+from hardwon.cli.terminal import how_to, plain, style
 from hardwon.proposals.proposal import Example, Proposal, headline
 from hardwon.report.formats import short_day
 from hardwon.report.story import Story
@@ -30,6 +30,7 @@ def as_json(story: Story) -> dict[str, Any]:
         "patterns": [page.model_dump(include=page_fields) for page in story.patterns],
         "errors": [error.model_dump(include=error_fields) for error in story.errors],
         "occurrences": len(story.occurrences),
+        "each_time": [one.model_dump(include=error_fields) for one in story.occurrences],
         "revisions": [
             view.as_json(p) | {"replays": [pair.model_dump() for pair in p.trial.pairs]}
             for p in story.proposals
@@ -93,6 +94,10 @@ def _errors(story: Story) -> list[str]:
         lines.append(
             f"In all, {count(len(made), 'time')} in {sessions}; last on {short_day(made[-1].at)}."
         )
+        for one in made[: -_PROPOSALS - 1 : -1]:
+            when = style(f"{short_day(one.at)}, session {one.session[:8]}", dim=True)
+            lines.append(f"  {when}  {one_line(plain(one.failed or one.user_said), 60)}")
+        lines += _more(len(made) - _PROPOSALS, "earlier time")
     return lines
 
 

@@ -11,7 +11,7 @@ from hardwon.base import locations
 from hardwon.errors import HardwonError
 from hardwon.gate.experiment import Experiment
 from hardwon.memory import add_skills
-from hardwon.memory.agent_context import native_path
+from hardwon.memory.agent_context import export_paths
 from hardwon.memory.instructions import MAX_BYTES
 from hardwon.memory.skills import read_skills, read_supporting, skill_path, write_supporting
 from hardwon.store.files import Files
@@ -72,7 +72,7 @@ def _skill(files: Files, brought: add_skills.Brought, is_native: bool) -> Draft:
     else:
         before, old, against = files, stored, "the version in force"
     # It takes the place of a skill of that name which Claude Code has, unless it is that one.
-    gone = {native_path(name): None}
+    gone = dict.fromkeys(export_paths(name))
     experiment = Experiment(
         before, after, gone if is_native else {}, gone, rules=[name], about=text
     )

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from hardwon.gate.verdict import Candidate
-from hardwon.memory.agent_context import native_path
+from hardwon.memory.agent_context import export_paths
 from hardwon.memory.similarity import likeness
 from hardwon.memory.skills import skill_path
 from hardwon.mistakes.survey import read_survey
 from hardwon.model.host import user_settings
+from hardwon.proposals.proposal import RULE_LISTS
 from hardwon.proposals.trial_record import Pair
 from hardwon.store.files import Files
 from hardwon.store.project import Project
@@ -62,9 +63,9 @@ class Experiment:
     def arms(self) -> tuple[Arm, Arm]:
         """Both would have the export of a rule under test, so neither gets it."""
         in_force = Files(self.before.folder)
-        exports = {
-            native_path(name): None for name in self.rules if in_force.read(skill_path(name))
-        }
+        paths = {name: skill_path(name) for name in self.rules} | {**RULE_LISTS}
+        exported = [name for name in self.rules if in_force.read(paths[name])]
+        exports = {path: None for name in exported for path in export_paths(name)}
         return (
             Arm(self.before, {**exports, **self.before_instructions}),
             Arm(self.after, {**exports, **self.after_instructions}),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fcntl
 import os
+from zlib import crc32
 
 from hardwon.base import locations
 
@@ -18,7 +19,7 @@ HOOK_ROOM = 9_500  # Past 10,000 characters, the host gives the model only a pat
 START_ROOM = 5_000
 HEADER = "The user keeps these rules for this project. Follow each one where it applies."
 SEPARATOR = "\n\n"
-REVISION = "hardwon-revision"  # In an exported skill's metadata.
+BEGAN = "began"  # In a session's state: touched when its context begins.
 
 
 class ContextWindow:
@@ -38,18 +39,15 @@ class ContextWindow:
         folder = self._session.start_folder
         return locations.find_worktree(folder) or os.path.realpath(folder)
 
-    def is_meant(self, rule: dict[str, Any]) -> bool:
-        """Whether a rule or a tripwire is for this agent, and for the model that it runs on."""
-        if rule.get("agent") and rule["agent"] != self._session.text("agent_type"):
-            return False
-        if not rule.get("models"):
-            return True
-        model = locations.read_line(self._model).lower()
-        return any(part.lower() in model for part in rule["models"])
+    def fits_model(self, rule: dict[str, Any]) -> bool:
+        """Whether a rule or a tripwire is for the model that this agent runs on."""
+        model = locations.read_line(self._model).lower() if rule.get("models") else ""
+        return not rule.get("models") or any(part.lower() in model for part in rule["models"])
 
     def can_have(self, name: str) -> bool:
         rule = self._index.get(f"rule:{name}")
-        return bool(rule) and self.is_meant(rule) and not is_exported(self.worktree, rule)
+        is_meant = rule and rule.get("agent", "") in ("", self._session.text("agent_type"))
+        return bool(is_meant) and self.fits_model(rule)
 
     def held_by_main_agent(self) -> list[str]:
         """Newest first."""
@@ -61,32 +59,60 @@ class ContextWindow:
         locations.remove_file(self._given)
         return held
 
-    def give(self, names: list[str], via: str, room: int = HOOK_ROOM, most: int = 0) -> str:
-        """The text of those rules that are new here, as many as fit. Earlier names come first."""
+    def give(
+        self, names: list[str], via: str, room: int = HOOK_ROOM, most: int = 0, call: str = ""
+    ) -> str:
+        """The text of those rules that are new here, as many as fit. Earlier names come first.
+
+        `call` is the id of a call that is turned back for them.
+        """
         if not names:
             return ""
         meant = [name for name in dict.fromkeys(names) if self.can_have(name)]
         room -= len(HEADER)
         try:
-            texts = self._claim(meant, via, room, most)
+            texts = self._claim(meant, room, most)
         except OSError:
             # With no room or right to write, only a hook that runs once a context can be sure
             # not to repeat itself.
             if self._session.text("hook_event_name") not in ("SessionStart", "SubagentStart"):
                 raise
             texts = self._fit(meant, room)
-        return SEPARATOR.join([HEADER, *texts.values()]) if texts else ""
+        else:
+            if rules := [name.lstrip("/") for name in texts]:
+                agent = self._session.agent
+                self._session.record("handover", rules=rules, via=via, agent=agent, call=call)
+        new = [text for name, text in texts.items() if not self._came_natively(name)]
+        return SEPARATOR.join([HEADER, *new]) if new else ""
 
-    def _claim(self, names: list[str], via: str, room: int, most: int) -> dict[str, str]:
+    def _came_natively(self, name: str) -> bool:
+        """Whether Claude Code has loaded this very text from an export. Some subagents get none."""
+        native = self._index.get(f"rule:{name}").get("native")
+        if not native or self._session.agent:
+            return False
+        path = os.path.join(self.worktree, native[0])
+        try:
+            with open(path, "rb") as file:
+                # A file that was exported during the session is not in its context.
+                is_loaded = os.fstat(file.fileno()).st_mtime <= self._began()
+                return is_loaded and checksum(file.read(100_000)) == native[1]
+        except OSError:
+            return False
+
+    def _began(self) -> float:
+        if self._session.text("hook_event_name") == "SessionStart":
+            return float("inf")
+        return os.path.getmtime(os.path.join(self._session.state, BEGAN))
+
+    def _claim(self, names: list[str], room: int, most: int) -> dict[str, str]:
         os.makedirs(self._session.state, exist_ok=True)
         with open(self._given, "ab") as given:
             fcntl.flock(given, fcntl.LOCK_EX)  # Hooks of parallel calls run at the same time.
             held = set(_held(self._given))
             texts = self._fit([name for name in names if name not in held][: most or None], room)
+            if self._session.text("hook_event_name") == "SessionStart":
+                locations.touch(os.path.join(self._session.state, BEGAN))
             given.write("".join(f"{name}\n" for name in texts).encode())
-        if texts:
-            rules = [name.lstrip("/") for name in texts]
-            self._session.record("handover", rules=rules, via=via, agent=self._session.agent)
         return texts
 
     def _fit(self, names: list[str], room: int) -> dict[str, str]:
@@ -105,22 +131,9 @@ class ContextWindow:
         return texts
 
 
-def is_exported(worktree: str, rule: dict[str, Any]) -> bool:
-    """Whether Claude Code has this skill natively, and so offers it to the agent by itself.
-
-    A native file must not hide what the user accepted since: an export counts only for its own
-    revision, and a person's file only for a skill that the user added and no lesson has changed.
-    """
-    native = rule.get("native")
-    path = f"{worktree}/.claude/skills/{native['name']}/SKILL.md" if native else ""
-    if not native or not os.path.isfile(path):
-        return False
-    try:
-        with open(path, "rb") as file:
-            head = file.read(100_000).decode("utf-8", "replace")
-    except OSError:
-        return False
-    return native["revision"] in head if REVISION in head else not native["learned"]
+def checksum(content: bytes) -> int:
+    """Blind to what git or an editor may do to a file that nobody changed."""
+    return crc32(content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n"))
 
 
 def _state_file(session: Session, kind: str, agent: str) -> str:

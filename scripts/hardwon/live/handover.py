@@ -1,16 +1,24 @@
 """What an agent is told, and when. Each function returns text for the model, or ""."""
 
+from __future__ import annotations
+
 import os
 
 from hardwon.base.index_file import MEMORY, Index
 from hardwon.live import triggers
 from hardwon.live.context_window import HOOK_ROOM, ContextWindow
 from hardwon.live.session import Session
+from hardwon.live.triggers import Action
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 # No folder's name holds a slash, so no skill can be taken for one of these.
 ROUTING = "/routing"
 GENERALIST = "/generalist"
 MOST_AT_ONCE = 3
+_READ_FIRST = "\n\nNothing was written yet. Make the call again, in keeping with these rules."
 
 
 def at_start(session: Session) -> str:
@@ -38,7 +46,8 @@ def for_prompt(session: Session) -> str:
             name for name, _, _ in match(index, session.text("prompt")) if context.can_have(name)
         ]
         # Cut before what is held is left out, or asking again would bring ever weaker matches.
-        return context.give(meant[:MOST_AT_ONCE], "prompt")
+        # No call brings a standing rule for some files, and it may be newer than the session.
+        return context.give(meant[:MOST_AT_ONCE] + context.calls.get("at_start", []), "prompt")
 
 
 def for_subagent(session: Session) -> str:
@@ -52,14 +61,24 @@ def for_subagent(session: Session) -> str:
         return context.give([GENERALIST, *own, *start["skills"], *inherited], "subagent")
 
 
+def before_writing(session: Session) -> str:
+    """The rules for a file that is about to be written. With the result they would be too late."""
+    with Index(session.project) as index:
+        if not index:
+            return ""
+        context = ContextWindow(session, index)
+        names = _for_files(session, context, Action.written)
+        room, call = HOOK_ROOM - len(_READ_FIRST), session.text("tool_use_id")
+        rules = context.give(names, "file", room, call=call)
+        return rules + _READ_FIRST if rules else ""
+
+
 def for_call(session: Session) -> str:
     with Index(session.project) as index:
         if not index:
             return ""
         context = ContextWindow(session, index)
-        by_file = context.calls.get("files", [])
-        paths = triggers.touched_files(session, context.worktree) if by_file else []
-        names = [name for name, globs in by_file if triggers.matches_any(globs, paths)]
+        names = _for_files(session, context, Action.named)
         # A first call is often the first payload that names the model.
         late = context.calls.get("by_model", [])
         return context.give(names, "file", most=MOST_AT_ONCE) or context.give(late, "start")
@@ -75,9 +94,9 @@ def for_failure(session: Session) -> str:
             if output and any(" ".join(phrase.lower().split()) in output for phrase in phrases)
         ]
         if names and not session.text("error"):
-            from hardwon.base.shell import pipelines
+            from hardwon.live.command_matching import does_work
 
-            if not any(map(triggers.does_work, pipelines(session.tool_input["command"][:60_000]))):
+            if not does_work(session.tool_input["command"][:60_000]):
                 return ""
         return ContextWindow(session, index).give(names, "failure", most=MOST_AT_ONCE)
 
@@ -92,6 +111,15 @@ def index_is_missing(project_folder: str) -> bool:
         if os.path.isfile(path) or any(names for _, _, names in os.walk(path)):
             return True
     return False
+
+
+def _for_files(
+    session: Session, context: ContextWindow, files_of: Callable[[Action], list[str]]
+) -> list[str]:
+    by_file = context.calls.get("files", [])
+    found = files_of(Action.of(session)) if by_file else []
+    paths = list(filter(None, (triggers.in_project(session, path) for path in found)))
+    return [name for name, globs in by_file if triggers.matches_any(globs, paths)]
 
 
 def _failing_output(session: Session) -> str:

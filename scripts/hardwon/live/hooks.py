@@ -45,12 +45,13 @@ def _session_start(session: Session) -> Answer:
 
 
 def _prompt(session: Session) -> Answer:
-    from hardwon.live import background, handover
+    from hardwon.live import background, handover, tripwires
 
     _try(_mark_activity, session)
     if session.text("prompt").startswith(_NOT_PROMPTS):
         return {}
     _try(_record_prompt, session)
+    _try(tripwires.arm, session)
     _try(background.at_prompt, session)
     return _tell(session, _try(handover.for_prompt, session), _try(_notice, session))
 
@@ -78,9 +79,10 @@ def _before_call(session: Session) -> Answer:
 
 
 def _after_call(session: Session) -> Answer:
-    from hardwon.live import handover
+    from hardwon.live import handover, tripwires
 
     _try(_record_call, session)
+    _try(tripwires.note_writes, session)
     _try(_mark_activity, session)
     return _tell(session, _try(handover.for_failure, session))
 

@@ -5,48 +5,78 @@ from __future__ import annotations
 import os
 
 from hardwon.base import locations
-from hardwon.base.tools import PATH_FIELDS, SHELL_TOOLS
-from hardwon.live.session import Session
+from hardwon.base.tools import EDIT_TOOLS, PATH_FIELDS, SHELL_TOOLS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
+    from typing import Any
+
+    from hardwon.live.session import Session
 
 _MAX_CHARACTERS = 100_000
 _MAX_WORDS = 50
-# These quote text. Like what `cat` prints, it has not run and has not failed.
-_QUOTING = ("git commit", "git diff", "git grep", "git log", "git show")
-_RUN_OTHERS = ("xargs", "source", ".", "command")
 
 
-def call_text(session: Session) -> str:
-    """A command, or the path and the new text of another call."""
-    fields = session.tool_input.items()
-    texts = (v for k, v in fields if isinstance(v, str) and k not in ("description", "old_string"))
-    return "\n".join(text[:_MAX_CHARACTERS] for text in texts)
+class Action:
+    """A tool call, as a hook or a trace has it. Its paths are absolute."""
+
+    def __init__(
+        self, tool: str, input: dict[str, Any], cwd: str, agent: str = "", agent_type: str = ""
+    ) -> None:
+        self.tool, self.input, self.cwd = tool, input, cwd
+        self.agent, self.agent_type = agent, agent_type
+        line = input.get("command") if tool in SHELL_TOOLS else ""
+        self.line = line[:_MAX_CHARACTERS] if isinstance(line, str) else ""
+
+    @classmethod
+    def of(cls, session: Session) -> Action:
+        cwd, kind = session.cwd or session.start_folder, session.text("agent_type")
+        return cls(session.text("tool_name"), session.tool_input, cwd, session.agent, kind)
+
+    @property
+    def text(self) -> str:
+        """A command, or the path and the new text of another call."""
+        fields = self.input.items()
+        texts = (
+            v for k, v in fields if isinstance(v, str) and k not in ("description", "old_string")
+        )
+        return "\n".join(text[:_MAX_CHARACTERS] for text in texts)
+
+    def named(self) -> list[str]:
+        """The files that it names, in a field or as a word of its command."""
+        given = (self.input.get(field) for field in PATH_FIELDS)
+        paths = [os.path.join(self.cwd, path) for path in given if isinstance(path, str) and path]
+        words = self.line.split(None, _MAX_WORDS)[:_MAX_WORDS]
+        mentioned = (os.path.join(self.cwd, word.strip("\"'<>();")) for word in words)
+        return paths + list(filter(os.path.isfile, mentioned))
+
+    def written(self) -> list[str]:
+        """The files that it sets out to write, as far as its words tell."""
+        if self.tool in EDIT_TOOLS:
+            return self.named()
+        if not any(sign in self.line for sign in (">", "tee", " -i", " -pi")):
+            return []
+        from hardwon.base.shell import commands, files_written  # Most calls never get this far.
+
+        folder, paths = self.cwd, []
+        for command in commands(self.line):
+            if command.name == "cd" and command.words[1:]:
+                folder = os.path.join(folder, command.words[-1])
+            paths += [os.path.join(folder, path) for path in files_written(command)]
+        return [os.path.normpath(path) for path in paths]
 
 
-def does_work(pipeline: str) -> bool:
-    """Whether it may run something, and does not just print or search text."""
-    from hardwon.base.shell import commands, only_shows
-
-    first = commands(pipeline)[:1]
-    shows = any(only_shows(command) and command.name not in _RUN_OTHERS for command in first)
-    return not pipeline.startswith(_QUOTING) and ("$(" in pipeline or not shows)
-
-
-def touched_files(session: Session, worktree: str) -> list[str]:
-    """The paths that a call names, relative to the worktree. Others are left out."""
-    given = session.tool_input
-    named = [given.get(field) for field in PATH_FIELDS]
-    cwd = session.cwd or worktree
-    paths = [os.path.join(cwd, path) for path in named if isinstance(path, str) and path]
-    if session.text("tool_name") in SHELL_TOOLS:
-        words = str(given.get("command")).split(None, _MAX_WORDS)[:_MAX_WORDS]
-        mentioned = (os.path.join(cwd, word.strip("\"'<>();")) for word in words)
-        paths += filter(os.path.isfile, mentioned)
-    real = (os.path.realpath(path) for path in paths if "\0" not in path)
-    return [os.path.relpath(path, worktree) for path in real if locations.is_within(path, worktree)]
+def in_project(session: Session, path: str) -> str:
+    """A path from the top of whichever of the project's worktrees holds it, or else ""."""
+    if "\0" in path:
+        return ""
+    path = os.path.realpath(path)
+    start = locations.find_worktree(session.start_folder) or os.path.realpath(session.start_folder)
+    top = locations.find_worktree(path)
+    if not top or top == start or locations.project_root(top) != locations.project_root(start):
+        top = start  # Also for a submodule, and for a project that is no repository.
+    return os.path.relpath(path, top) if locations.is_within(path, top) else ""
 
 
 def matches_any(globs: list[list[str]], paths: list[str]) -> bool:

@@ -1,115 +1,140 @@
-"""Tripwires: the parts of skills that hooks enforce. Each fires once, and none runs a command."""
+"""Tripwires in a session. Each fires once for a prompt, and none runs a command."""
 
 from __future__ import annotations
 
+import fcntl
 import os
+import time
 
 from hardwon.base import locations
 from hardwon.base.index_file import Index
-from hardwon.base.tools import EDIT_TOOLS, SHELL_TOOLS, is_one_of
-from hardwon.live import triggers
+from hardwon.live import handover, triggers
 from hardwon.live.context_window import ContextWindow
+from hardwon.live.triggers import Action
+from hardwon.live.turn import Turn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from hardwon.live.session import Session
+    from hardwon.live.turn import Wire
 
+STEPS = "steps"  # In a session's state. `before-call.sh` adds the calls that start no Python.
+_TRY_AGAIN = "If the call is right as it is, make it again and it will run."
 _MOST_FIXES = 5
-_BETWEEN_COMMANDS = ("&&", "||", ";", "\n")
+
+
+def arm(session: Session) -> None:
+    """At a prompt."""
+    with _StoredTurn(session) as turn:
+        turn.begin(session.text("prompt"), time.time())
 
 
 def turn_back(session: Session) -> str:
-    """Before a call: the reason to deny it with, or "". Also notes edits and checks."""
-    with Index(session.project) as index:
-        if not index:
-            return ""
-        context = ContextWindow(session, index)
-        wires = [wire for wire in context.calls.get("tripwires", []) if context.is_meant(wire)]
-    # All that match fire together, so that the second try meets none of them.
-    agent = locations.safe_name(session.agent)
-    fired = [
-        wire
-        for wire in wires
-        if "has" in wire
-        and _trips(wire, session)
-        and session.first_time(f"tripped-{wire['id']}-{agent}")
+    """Before a call: the reason to deny it with, or "". All reasons come at the first try."""
+    with _StoredTurn(session) as turn:
+        fired = turn.before(Action.of(session)) if turn.wires else []
+    _record(session, turn.overridden, "override")
+    rules = handover.before_writing(session)
+    return "\n\n".join(filter(None, [rules, _fire(session, fired, _TRY_AGAIN)]))
+
+
+def note_writes(session: Session) -> None:
+    """After a command. Nobody waits for this hook, so it can afford to read every one."""
+    call = Action.of(session)
+    if call.line and os.path.exists(os.path.join(session.state, STEPS)):
+        paths = call.written()
+        with _StoredTurn(session) as turn:
+            turn.steps += [("wrote", path, call.agent_type) for path in paths]
+
+
+def hold_stop(session: Session, on_disk: bool = True) -> str:
+    """When the agent stops: the reason to go on, or "". A dry replay has nothing `on_disk`."""
+    with _StoredTurn(session) as turn:
+        changed = _changed(session, turn) if on_disk else (turn.written(), [])
+        steps = list(turn.steps)
+        fired = turn.at_stop(*changed)
+        if fired and session.payload.get("stop_hook_active"):
+            turn.steps, fired = steps, []  # A stop that was held once is never held again.
+        turn.note_reply(session.text("last_assistant_message"))
+    _record(session, turn.overridden, "override")
+    undone = [
+        f"`{' '.join(wire['check'])[:200]}` has not run since the last edit."
+        if "check" in wire
+        else f"This turn changed {_named(wire['changed'])}, but not {_named(wire['needs'])}."
+        for wire in fired[:_MOST_FIXES]
     ]
-    if not fired:
-        _note_edit_or_check(session, context)
-        return ""
-    return _fire(session, fired, "If the call is right as it is, make it again and it will run.")
+    return _fire(session, fired, " ".join([*undone, "If that is right here, say why and stop."]))
 
 
-def hold_stop(session: Session) -> str:
-    """When the agent stops: the reason to go on, or ""."""
-    if session.payload.get("stop_hook_active"):
-        return ""
-    with Index(session.project) as index:
-        wires = index.get("calls", {}).get("tripwires", [])
-    fired = [wire for wire in wires if "check" in wire and _settle(session, wire)]
-    if not fired:
-        return ""
-    checks = ", ".join(f"`{' '.join(wire['check'])[:200]}`" for wire in fired[:_MOST_FIXES])
-    return _fire(
-        session, fired, f"{checks} has not run since the last edit. If it cannot run, say why."
-    )
+def _changed(session: Session, turn: Turn) -> tuple[list[str], list[str]]:
+    globs = [glob for w in turn.wires if "changed" in w for glob in w["changed"] + w["needs"]]
+    began = next((float(at) for kind, at, _ in turn.steps if kind == "prompt"), 0)
+    if not (globs and began and turn.steps[1:]):
+        return turn.written(), []
+    from hardwon.live.changed_files import changed_since, is_newer
+
+    # An edit is noted before it runs, and it may have failed or been refused.
+    written = [path for path in turn.written() if is_newer(path, began)]
+    worktree = locations.find_worktree(session.cwd or session.start_folder)
+    if not (worktree and ("shell", "", "") in turn.steps):
+        return written, []
+    dirty, clean = changed_since(worktree, globs, began)
+    return written + dirty, clean
 
 
-def _trips(wire: dict[str, Any], session: Session) -> bool:
-    tool, text = session.text("tool_name"), triggers.call_text(session)
-    if not is_one_of(tool, wire["tool"]):
-        return False
-    has_them = _parts_with(wire["has"], text, is_script=tool in SHELL_TOOLS)
-    return bool(has_them) and not any(_parts_with([word], text) for word in wire["lacks"])
+def _named(globs: list[list[str]]) -> str:
+    return " or ".join(f"`{glob[:100]}`" for _, glob in globs[:_MOST_FIXES])
 
 
-def _runs(check: list[str], script: str) -> bool:
-    """`grep pytest` only mentions the check `pytest`, unless the check is itself a search."""
-    found = _parts_with(check, script, is_script=True)
-    return any(triggers.does_work(p) or not triggers.does_work(" ".join(check)) for p in found)
-
-
-def _parts_with(words: list[str], text: str, is_script: bool = False) -> list[str]:
-    """A script's pipelines that have all the words. Any other text is one part."""
-    whole = " ".join(text.replace("\\\n", " ").split())
-    if not all(word in whole for word in words):
-        return []
-    from hardwon.base.shell import has_word, pipelines  # Most calls never get this far.
-
-    spans_commands = any(separator in word for word in words for separator in _BETWEEN_COMMANDS)
-    parts = pipelines(text) if is_script and not spans_commands else [whole]
-    return [part for part in parts if all(has_word(part, word) for word in words)]
-
-
-def _note_edit_or_check(session: Session, context: ContextWindow) -> None:
-    """Kept from calls about to run: post-tool hooks may still be running when Stop comes."""
-    wires = [wire for wire in context.calls.get("tripwires", []) if "check" in wire]
-    tool = session.text("tool_name")
-    if wires and tool in SHELL_TOOLS:
-        for wire in wires:
-            if _runs(wire["check"], triggers.call_text(session)):
-                _settle(session, wire)
-    elif wires and tool in EDIT_TOOLS:
-        paths = triggers.touched_files(session, context.worktree)
-        for wire in filter(context.is_meant, wires):
-            if triggers.matches_any(wire["globs"], paths) if wire["globs"] else paths:
-                session.first_time(f"unchecked-{wire['id']}")
-
-
-def _settle(session: Session, wire: dict[str, Any]) -> bool:
-    """Forget the edits that wait for this check. True if there were any."""
-    try:
-        os.remove(os.path.join(session.state, f"unchecked-{wire['id']}"))
-    except FileNotFoundError:
-        return False
-    return True
-
-
-def _fire(session: Session, wires: list[dict[str, Any]], ending: str) -> str:
-    rules = list(dict.fromkeys(wire["skill"] for wire in wires))
-    call = session.text("tool_use_id")
-    session.record("handover", rules=rules, via="tripwire", agent=session.agent, call=call)
+def _fire(session: Session, wires: list[Wire], ending: str) -> str:
+    _record(session, wires, "tripwire", call=session.text("tool_use_id"))
     fixes = [f"The user's rule '{w['skill']}' says: {w['fix']}" for w in wires[:_MOST_FIXES]]
-    return "\n".join([*fixes, ending])
+    return "\n".join([*fixes, ending]) if wires else ""
+
+
+def _record(session: Session, wires: list[Wire], via: str, call: str = "") -> None:
+    if wires:
+        rules = list(dict.fromkeys(wire["skill"] for wire in wires))
+        ids = [wire["id"] for wire in wires]
+        session.record(
+            "handover", rules=rules, via=via, agent=session.agent, call=call, tripwires=ids
+        )
+
+
+class _StoredTurn:
+    """The session's turn, locked, and saved afterwards. With no tripwire, nothing is stored."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._known: dict[str, str] = {}
+        with Index(session.project) as index:
+            context = ContextWindow(session, index)
+            wires = [w for w in context.calls.get("tripwires", []) if context.fits_model(w)]
+        self._turn = Turn(wires, [], self._relative)
+
+    def __enter__(self) -> Turn:
+        if self._turn.wires:
+            locations.create_home(self._session.home)
+            os.makedirs(self._session.state, exist_ok=True)
+            self._file = open(os.path.join(self._session.state, STEPS), "a+b")
+            fcntl.flock(self._file, fcntl.LOCK_EX)  # Hooks of parallel calls run at the same time.
+            self._file.seek(0)
+            rows = (line.split("\t") for line in os.fsdecode(self._file.read()).split("\n"))
+            self._read = [(row[0], row[1], row[2]) for row in rows if len(row) == 3]
+            self._turn.steps = list(self._read)
+        return self._turn
+
+    def __exit__(self, *_: object) -> None:
+        if not self._turn.wires:
+            return
+        with self._file:
+            steps, kept = self._turn.steps, len(self._read)
+            if steps[:kept] != self._read:
+                self._file.truncate(kept := 0)
+            lines = ("\t".join(step).replace("\n", " ") + "\n" for step in steps[kept:])
+            self._file.write("".join(lines).encode("utf-8", "replace"))
+
+    def _relative(self, path: str) -> str:
+        if path not in self._known:
+            self._known[path] = triggers.in_project(self._session, path)
+        return self._known[path]

@@ -8,7 +8,7 @@ from hardwon.gate.experiment import Experiment
 from hardwon.gate.trial import run_trial
 from hardwon.memory.skills import read_purpose
 from hardwon.model.runner import Runner
-from hardwon.proposals import decisions
+from hardwon.proposals import decisions, instruction_edits
 from hardwon.proposals.impact_log import note_proposal
 from hardwon.proposals.proposal import Proposal, read_proposals, save
 from hardwon.proposals.trial_record import Trial
@@ -63,31 +63,37 @@ def _may_go_live(proposal: Proposal) -> bool:
     return (
         (proposal.status, proposal.action, proposal.trial.verdict)
         == ("pending", "lesson", "better")
-        and proposal.level != "specialist"
+        and proposal.level not in ("specialist", "instructions")  # They are in the repository.
         and not proposal.flags
         and not proposal.trial.is_only_followed  # A misread wish would be followed too.
     )
 
 
-def _experiment(files: Files, proposal: Proposal) -> Experiment | str:
+def _experiment(project: Project, proposal: Proposal) -> Experiment | str:
     """Today's memory with and without the edit, in force or not. Or why there is no such pair."""
+    files, path = project.files(), proposal.changes[0].path
     without, with_edit = files.copy(), files.copy()
+    old, new = dict[str, str](), dict[str, str]()
     try:
-        if proposal.status == "accepted":
+        if proposal.level == "instructions":
+            old[path], new[path] = instruction_edits.texts(project.root, proposal.changes[0])
+        elif proposal.status == "accepted":
             decisions.apply(without, [change.reversed() for change in proposal.changes])
         else:
             decisions.apply(with_edit, proposal.changes)
     except HardwonError:
         return "The rule has changed since this edit was written."
-    if all(without.read(c.path) == with_edit.read(c.path) for c in proposal.changes):
+    if old == new and all(without.read(c.path) == with_edit.read(c.path) for c in proposal.changes):
         return "The agent would be told the same with and without this edit."
     return Experiment(
         before=without,
         after=with_edit,
+        before_instructions=old,
+        after_instructions=new,
         mistakes=set(proposal.mistakes),
         detectors=proposal.detectors,
         written=proposal.created,
-        rules=[proposal.name] if proposal.level != "specialist" else [],
+        rules=[] if proposal.level in ("specialist", "instructions") else [proposal.name],
         about=proposal.diff,
     )
 
@@ -98,7 +104,7 @@ def _gate(
     def save_pair(trial: Trial) -> None:
         on_pair(_record(project, proposal, trial))
 
-    experiment, trial = _experiment(project.files(), proposal), proposal.trial
+    experiment, trial = _experiment(project, proposal), proposal.trial
     if isinstance(experiment, Experiment):
         trial = run_trial(runner, project, experiment, trial, save_pair)
     else:  # What was measured stands, and nothing is left to test.
@@ -131,7 +137,8 @@ def _turn_down(files: Files, proposal: Proposal) -> None:
     """A harmful edit is rejected. One that is live already stays until the user retires it."""
     if proposal.status == "accepted":
         note_proposal(files, proposal, "tested")
-        if read_purpose(files, proposal.name).pinned:
+        # The user's own file is theirs to change back, with `undo`.
+        if proposal.level == "instructions" or read_purpose(files, proposal.name).pinned:
             return
         retirement = Proposal(
             level=proposal.level,

@@ -18,7 +18,7 @@ _EPISODES = 6
 
 
 def next_failure(project: Project, files: Files, survey: Survey) -> Failure | None:
-    return choose_failure(project, files, survey.mistakes, ALL_LEVELS, survey)
+    return choose_failure(project, files, survey.mistakes, ALL_LEVELS | {"instructions"}, survey)
 
 
 def choose_failure(
@@ -65,7 +65,8 @@ def failure_of(
     sessions = len({m.session for m in everywhere})
     options = Options(earlier, sessions, pattern.slipped, levels, bool(read_specialists(files)))
     record = rule_record(project, files, cited, survey)
-    return Failure(pattern, cited, [episode for episode in found if episode], options, record)
+    episodes = [episode for episode in found if episode]
+    return Failure(pattern, cited, episodes, options, record, everywhere=everywhere)
 
 
 def lessons(files: Files) -> list[Proposal]:
@@ -104,14 +105,15 @@ def rule_record(
     lines, counts = [], {}
     for lesson, mistake in relapses:
         name = holders.get(lesson.id, lesson.name if lesson.level == "specialist" else "")
+        if lesson.level == "instructions":
+            lines.append(f"{lesson.id} mended {lesson.name}, and the mistake was made again.")
+            continue
         if not name:
             lines.append(f"The rule of {lesson.id} (`{lesson.name}`) is no longer in force.")
             continue
         episode = find_episode(project, mistake.episode)
         if episode and had_rule(episode, name, mistake.at):
             lines.append(f"The agent had the rule `{name}`, and ignored it.")
-        elif records[lesson.id].exported:
-            lines.append(f"The agent was offered `{name}` as a native skill, and may have read it.")
         else:
             lines.append(f"The rule `{name}` was in force, but never reached the agent.")
         if name == lesson.name:

@@ -12,6 +12,7 @@ from pathlib import Path
 from hardwon.base import errorlog
 from hardwon.base.masking import mask
 from hardwon.errors import CannotSpend, HardwonError, ModelUnavailable, UnusableReply
+from hardwon.loop.escalation import escalate
 from hardwon.loop.next_failure import answered, next_failure, rule_record
 from hardwon.loop.worker_state import put_aside, set_aside
 from hardwon.mistakes.reader import read_batch, unread_batches
@@ -46,7 +47,7 @@ class Round:
 
     @property
     def did_something(self) -> bool:
-        return bool(self.prompts_read or self.episodes_read or self.pattern)
+        return bool(self.prompts_read or self.episodes_read or self.pattern or self.proposal)
 
 
 def run_round(runner: Runner, project: Project, unattended: bool = False) -> Round:
@@ -75,7 +76,8 @@ def run_round(runner: Runner, project: Project, unattended: bool = False) -> Rou
             raise
         result.episodes_read = len({ref for case in cases for ref in case.episodes})
 
-    if failure := next_failure(project, files, survey):
+    result.proposal = escalate(runner, project, files, survey, reply_cache)
+    if not result.proposal and (failure := next_failure(project, files, survey)):
         _check_budget(runner)
         result.pattern = failure.pattern.name
         result.diagnosis, result.proposal = correct(

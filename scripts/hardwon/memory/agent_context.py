@@ -1,5 +1,6 @@
-"""What Claude Code gives an agent today, apart from Hardwon's rules. Both arms of a pair get it."""
+"""What Claude Code gives an agent, apart from Hardwon's rules. The one reader of those files."""
 
+import itertools
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -10,12 +11,18 @@ from hardwon.base.masking import mask, mask_value
 from hardwon.live.triggers import matches
 from hardwon.memory import frontmatter
 from hardwon.memory.export import agents_md
+from hardwon.memory.export.rule_format import RULES, rule_path
 from hardwon.memory.instructions import InstructionFile, named, survey_instructions
 from hardwon.memory.skills import expand_braces, slug
 from hardwon.model.host import claude_folder, project_settings, user_settings, variables_of
 from hardwon.text import one_line
 
 _MEMORY_LINES = 200  # As many of MEMORY.md as Claude Code loads.
+_HIDDEN_BY_CLAUDE_MD = (
+    "Claude Code reads it only where there is no CLAUDE.md, or if that imports it."
+)
+_MOST_FOLDERS = 20_000
+_OTHERS_CODE = ("node_modules", "vendor", "venv", "site-packages", "target", "dist", "build")
 _DESCRIPTION = 250
 _LISTING = 10_000  # Characters. As in Claude Code, the skills past that are listed by name.
 
@@ -26,10 +33,22 @@ class NativeSkill(NamedTuple):
 
 
 class AgentContext:
-    """`replaced` holds other texts for files, by path from `root` or absolute. None removes one."""
+    """`files` is what a session starts with.
 
-    def __init__(self, root: Path, replaced: Mapping[str, str | None] | None = None) -> None:
-        self._root = root.resolve()
+    `replaced` holds other texts for files, by path from `root` or absolute. None removes one.
+    A file that came with the repository may pull in the user's other files only with `outside`,
+    which is for what stays on this machine. `as_written` keeps what `export` put into AGENTS.md.
+    """
+
+    def __init__(
+        self,
+        root: Path,
+        replaced: Mapping[str, str | None] | None = None,
+        outside: bool = False,
+        as_written: bool = False,
+    ) -> None:
+        self._root, self._outside, self._as_written = root.resolve(), outside, as_written
+        self.unread: dict[str, str] = {}  # Why, by path.
         self._replaced = dict(replaced or {})
         self._given: set[str] = set()
         self._by_path: list[tuple[list[str], Path]] = []
@@ -48,7 +67,21 @@ class AgentContext:
         for path in self._named(self._root, "agents.md"):
             if not has_own or self._shown(path) in self._replaced:
                 self.files += self._load(path)
+            elif not {self._shown(path), self._real(path)} & self._given:
+                self.unread[self._shown(path)] = _HIDDEN_BY_CLAUDE_MD
         self.files += self._auto_memory()
+
+    def everything(self) -> list[InstructionFile]:
+        """Also what comes only with some files, and the skills."""
+        later = [path for _, path in self._by_path]
+        later += [
+            path for folder in _folders_with_memos(self._root) for path in self._memos(folder)
+        ]
+        found = [*self.files, *(file for path in later for file in self._read(path))]
+        found += [skill.file for skill in reversed(self.skills.values())]
+        unique = {file.path: file for file in found}
+        self.unread = {path: why for path, why in self.unread.items() if path not in unique}
+        return sorted(unique.values(), key=lambda file: os.path.isabs(file.path))
 
     def for_path(self, path: str) -> list[InstructionFile]:
         """What comes once the agent has read `path`, which is relative to the top."""
@@ -103,11 +136,18 @@ class AgentContext:
         return new
 
     def _read(self, path: Path) -> list[InstructionFile]:
-        # A file that came with the repository may not pull in the user's other files.
-        is_own = not path.is_relative_to(self._root)
-        found = survey_instructions(self._root, is_own, [path], self._replaced)[0]
-        # Hooks hand over what `export` put into AGENTS.md, each arm its own.
+        # Linking a folder of rules into a project is how people share them.
+        is_rule = path.is_relative_to(self._root / RULES) and path.resolve().suffix.lower() == ".md"
+        outside = self._outside or is_rule or not path.is_relative_to(self._root)
+        found, unread = survey_instructions(self._root, [path], outside, self._replaced)
+        self.unread |= unread
+        if self._as_written:
+            return found
+        # In a replay, hooks hand over what `export` put into AGENTS.md, each arm its own.
         return [InstructionFile(file.path, agents_md.without_block(file.text)) for file in found]
+
+    def _real(self, path: Path) -> str:
+        return os.path.relpath(path.resolve(), self._root)
 
     def _shown(self, path: Path) -> str:
         return str(path.relative_to(self._root))
@@ -118,15 +158,22 @@ class AgentContext:
         usual = claude_folder() / "projects" / slug / "memory"
         chosen = user_settings().get("autoMemoryDirectory")
         file = Path(os.path.expanduser(str(chosen or usual)), "MEMORY.md")
-        found = self._read(file)[:1] if settings.get("autoMemoryEnabled") is not False else []
+        is_on = settings.get("autoMemoryEnabled") is not False and file.is_file()
+        found = self._read(file)[:1] if is_on else []
         return [
             InstructionFile(f.path, "\n".join(f.text.split("\n")[:_MEMORY_LINES])) for f in found
         ]
 
 
-def native_path(skill: str) -> str:
-    """Where in a checkout Claude Code finds a skill of that name."""
-    return f".claude/skills/{slug(skill)}/SKILL.md"
+def project_instructions(root: Path) -> tuple[list[InstructionFile], dict[str, str]]:
+    """Only the files that are in the project, as written, and why others were not read."""
+    context = AgentContext(root, as_written=True)
+    return [file for file in context.everything() if not os.path.isabs(file.path)], context.unread
+
+
+def export_paths(rule: str) -> list[str]:
+    """Where in a checkout Claude Code finds an exported rule of that name."""
+    return [f".claude/skills/{slug(rule)}/SKILL.md", rule_path(rule)]
 
 
 def as_text(files: list[InstructionFile]) -> str:
@@ -155,3 +202,15 @@ def _markdown_below(folder: Path) -> Iterator[Path]:
         folders[:] = [] if real in seen else sorted(folders)
         seen.add(real)
         yield from (Path(parent, name) for name in sorted(names) if name.lower().endswith(".md"))
+
+
+def _folders_with_memos(root: Path) -> Iterator[Path]:
+    """Below the top. Hidden folders, dependencies and other checkouts are passed over."""
+    for parent, folders, names in itertools.islice(os.walk(root), _MOST_FOLDERS):
+        is_top = parent == str(root)
+        if not is_top and ".git" in (*folders, *names):
+            folders.clear()
+            continue
+        folders[:] = sorted(n for n in folders if n[0] != "." and n not in _OTHERS_CODE)
+        if not is_top and any(name.lower().startswith("claude.") for name in names):
+            yield Path(parent)

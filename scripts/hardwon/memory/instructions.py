@@ -16,7 +16,7 @@ from hardwon.text import read_text
 
 MAX_BYTES = 1_000_000
 _MAX_HOPS = 5
-_AT_THE_TOP = ("claude.md", "claude.local.md", "agents.md")
+_Span = tuple[int, int, str, str]  # Lines from and to, heading, lead.
 _IMPORT = re.compile(r"(?<![\w@`])@((?:\\ |[^\s*`])+)")
 
 
@@ -33,27 +33,24 @@ class Instruction:
     end_line: int  # The rule's last line.
     text: str
     heading: str
-
-
-def instruction_files(worktree: Path, outside: bool = False) -> list[InstructionFile]:
-    """Each file once, with its imports. Files beyond the worktree are read only with `outside`."""
-    return survey_instructions(worktree, outside)[0]
+    lead: str = ""  # For a list's item: the paragraph or heading just above the list.
 
 
 def survey_instructions(
     worktree: Path,
+    first: list[Path],
     outside: bool = False,
-    first: list[Path] | None = None,
     replaced: Mapping[str, str | None] | None = None,
 ) -> tuple[list[InstructionFile], dict[str, str]]:
-    """The files, and why each of the others that they lead to was not read.
+    """The files `first` with their imports, and why each of the others was not read.
 
-    It starts from `first`, if given. `replaced` holds texts to take in place of those on disk.
+    Those beyond the worktree are read only with `outside`. `replaced` holds texts to take in
+    place of those on disk.
     """
     worktree = worktree.resolve()
     found: dict[Path, InstructionFile] = {}
     skipped: dict[str, str] = {}
-    queue = [(path, 0) for path in first or _entry_points(worktree)]
+    queue = [(path, 0) for path in first]
     texts = {Path(os.path.realpath(worktree / p)): text for p, text in (replaced or {}).items()}
     for given, hops in queue:
         path = Path(os.path.realpath(given))
@@ -90,18 +87,17 @@ def rules(file: InstructionFile) -> list[Instruction]:
     skipped = len(lines) - len(frontmatter.split(file.text)[1].split("\n"))
     tree = _parse("\n" * skipped + "\n".join(lines[skipped:]))
     found = []
-    for start, end, heading in _spans(tree.children, ""):
+    for start, end, heading, lead in _spans(tree.children, ""):
         text = "\n".join(lines[start:end]).rstrip()
         if not _IMPORT.fullmatch(text.strip()):
-            found.append(
-                Instruction(file.path, start + 1, start + 1 + text.count("\n"), text, heading)
-            )
+            last = start + 1 + text.count("\n")
+            found.append(Instruction(file.path, start + 1, last, text, heading, lead))
     return found
 
 
-def _spans(nodes: list[SyntaxTreeNode], heading: str) -> list[tuple[int, int, str]]:
-    spans: list[tuple[int, int, str]] = []
-    label, after_paragraph = "", False
+def _spans(nodes: list[SyntaxTreeNode], heading: str) -> list[_Span]:
+    spans: list[_Span] = []
+    label, lead, after_paragraph = "", "", False
     for node in nodes:
         start, end = node.map or (0, 0)
         if node.type == "heading":
@@ -110,20 +106,21 @@ def _spans(nodes: list[SyntaxTreeNode], heading: str) -> list[tuple[int, int, st
             if label:
                 spans.pop()
             under = " > ".join(filter(None, [heading, label]))
-            spans += [span for item in node.children for span in _item_spans(item, under)]
+            spans += [span for item in node.children for span in _item_spans(item, under, lead)]
         elif node.type in ("fence", "code_block", "table") and after_paragraph:
-            spans[-1] = spans[-1][0], end, heading
+            spans[-1] = spans[-1][0], end, heading, ""
         elif node.type != "hr" and not (node.type == "html_block" and "<!--" in node.content[:8]):
-            spans.append((start, end, heading))
+            spans.append((start, end, heading, ""))
         label, after_paragraph = _label(node), node.type == "paragraph"
+        lead = _words(node)[-200:] if node.type in ("heading", "paragraph") else ""
     return spans
 
 
-def _item_spans(item: SyntaxTreeNode, heading: str) -> list[tuple[int, int, str]]:
+def _item_spans(item: SyntaxTreeNode, heading: str, lead: str) -> list[_Span]:
     parts = item.children
     if len(parts) > 1 and _label(parts[0]) and parts[1].type.endswith("_list"):
         return _spans(parts, heading)
-    return [(*item.map, heading)] if item.map and parts else []
+    return [(*item.map, heading, lead)] if item.map and parts else []
 
 
 def _label(node: SyntaxTreeNode) -> str:
@@ -156,16 +153,6 @@ def _imports(text: str, folder: Path) -> Iterator[Path]:
             # `@alice` and `@scope/package` are not imports that went missing.
             if target.suffix[1:].isalpha() or os.path.isfile(target):
                 yield target
-
-
-def _entry_points(worktree: Path) -> Iterator[Path]:
-    claude = worktree / ".claude"
-    for name in _AT_THE_TOP:
-        yield from named(worktree, name)
-    yield from named(claude, "claude.md")
-    yield from sorted(claude.glob("rules/**/*.[mM][dD]"))
-    for folder in sorted(claude.glob("skills/*")):
-        yield from named(folder, "skill.md")
 
 
 def named(folder: Path, name: str) -> list[Path]:

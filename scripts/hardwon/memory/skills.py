@@ -4,14 +4,16 @@ import base64
 import re
 import unicodedata
 from contextlib import suppress
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 from urllib.parse import quote, unquote
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from hardwon.errors import HardwonError
 from hardwon.memory import frontmatter
+from hardwon.memory.fields import Items, Lines, Text
 from hardwon.memory.frontmatter import take, text_of
+from hardwon.memory.tripwires import Tripwire, parse_tripwires, render_tripwires
 from hardwon.store.files import Files
 from hardwon.text import decode, one_line
 
@@ -26,54 +28,13 @@ _PATTERNS_HEADING = "## Patterns"
 _ENCODED = ".hardwon-base64"
 
 
-def _lines(value: object) -> list[str]:
-    items = value if isinstance(value, list | tuple) else [value]
-    return [line.strip() for item in items for line in text_of(item).splitlines() if line.strip()]
-
-
-def _items(value: object) -> list[str]:
-    """Lines, split again at each comma outside the braces of a glob."""
-    found = (re.findall(r"(?:\{[^{}]*\}|[^,])+", line) for line in _lines(value))
-    return [item.strip() for items in found for item in items if item.strip()]
-
-
-def _words(value: object) -> list[str]:
-    return value.split() if isinstance(value, str) else [" ".join(w.split()) for w in _lines(value)]
-
-
-Lines = Annotated[list[str], BeforeValidator(_lines)]
-Items = Annotated[list[str], BeforeValidator(_items)]
-Words = Annotated[list[str], BeforeValidator(_words)]
-Text = Annotated[str, BeforeValidator(text_of)]
-
-
-class CallTripwire(BaseModel):
-    """Turns back a matching call once, and gives the fix."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    tool: Text = Field("Bash", min_length=1, description="Such as Bash; several as Edit|Write.")
-    has: Words = Field(min_length=1, description="Literal words that the wrong call has, all.")
-    lacks: Words = Field([], description="Literal words. A call with any of them is let through.")
-    fix: Text = Field(min_length=1, description="What to do instead.")
-
-
-class StopTripwire(BaseModel):
-    """Holds Stop once when the check has not run since the last edit."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    check: Words = Field(min_length=1, description="The words of the check's command.")
-    fix: Text = Field(min_length=1, description="What to do before stopping.")
-
-
 class Skill(BaseModel):
     name: str
     description: Text = ""
     body: str = ""
     paths: Items = Field([], description="Globs. Touching a matching file brings the skill.")
     errors: Lines = Field([], description="Literal phrases in a failing call's output.")
-    tripwires: list[CallTripwire | StopTripwire] = []
+    tripwires: list[Tripwire] = []
     only_models: Items = Field([], description="Parts of model names. Empty: every model.")
     agent: Text = Field("", description="The specialist that it belongs to, if any.")
     other: dict[str, Any] = Field({}, description="Front matter that Hardwon does not use.")
@@ -90,17 +51,19 @@ class Skill(BaseModel):
         ours = {key: take(metadata, _key(key)) for key in (*_LISTS, "agent", "tripwires")}
         # Claude Code's own skills say `paths` at the top, with the same meaning.
         ours["paths"] = ours["paths"] or take(fields, "paths")
-        ours["tripwires"] = _tripwires(ours["tripwires"])
+        ours["tripwires"] = parse_tripwires(ours["tripwires"])
         other = fields | ({"metadata": metadata} if metadata else {})
         return cls(name=name, description=description, body=body.strip("\n"), other=other, **ours)
 
+    def metadata(self) -> dict[str, str]:
+        """Hardwon's own fields, as they stand in the front matter."""
+        ours = {key: "\n".join(getattr(self, key)) for key in _LISTS}
+        ours |= {"agent": self.agent, "tripwires": render_tripwires(self.tripwires)}
+        return {_key(key): value for key, value in ours.items() if value}
+
     def render(self) -> str:
-        ours = {key: "\n".join(getattr(self, key)) for key in _LISTS} | {"agent": self.agent}
-        if self.tripwires:
-            wires = [{k: v for k, v in wire if v} for wire in self.tripwires]
-            ours["tripwires"] = frontmatter.dump(wires, inline_lists=True)
         fields = {"name": self.name, "description": self.description} | self.other
-        if metadata := {_key(key): value for key, value in ours.items() if value}:
+        if metadata := self.metadata():
             theirs = fields.get("metadata") or {}
             fields["metadata"] = (
                 theirs if isinstance(theirs, dict) else {"note": text_of(theirs)}
@@ -194,22 +157,6 @@ def _opening(body: str) -> str:
     opening = blocks[:2] if blocks and blocks[0].startswith("#") else blocks[:1]
     prose = [block.lstrip("#> ") for block in opening if not block.startswith("```")]
     return one_line(": ".join(prose or opening), 300)
-
-
-def _tripwires(value: object) -> list[CallTripwire | StopTripwire]:
-    value = frontmatter.load(value) if isinstance(value, str) else value
-    wires: list[CallTripwire | StopTripwire] = []
-    for number, wire in enumerate(value if isinstance(value, list) else [value] * bool(value), 1):
-        try:
-            is_stop = isinstance(wire, dict) and "check" in wire
-            wires.append((StopTripwire if is_stop else CallTripwire).model_validate(wire))
-        except ValidationError as error:
-            fault = error.errors()[0]
-            raise HardwonError(
-                f"Tripwire {number}: {': '.join([*map(str, fault['loc']), fault['msg']])}. "
-                "Give it `tool`, `has` and `fix`, or `check` and `fix`."
-            ) from error
-    return wires
 
 
 def is_supporting(path: str) -> bool:

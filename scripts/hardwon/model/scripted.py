@@ -13,6 +13,7 @@ from typing import Any
 Block = dict[str, Any]
 # A field that only that role's typed reply has.
 _ROLES = {
+    "together": "tripwire",
     "lessons": "reader",
     "pages": "maintainer",
     "failure_type": "diagnosis",

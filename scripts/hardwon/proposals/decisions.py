@@ -7,6 +7,7 @@ from hardwon.base.masking import mask
 from hardwon.errors import HardwonError
 from hardwon.memory.agents import GENERALIST, ROUTING, publish_specialists
 from hardwon.memory.skills import Purpose, purpose_path, read_purpose, skill_path
+from hardwon.proposals import instruction_edits
 from hardwon.proposals.impact_log import note_proposal
 from hardwon.proposals.proposal import Change, Proposal, Status, find_proposal, save
 from hardwon.proposals.size_limits import exceeded_bound
@@ -31,6 +32,8 @@ def accept(project: Project, id: str, by: Decider = "user", reason: str = "") ->
         if bound := exceeded_bound(before, files, proposal):
             raise HardwonError(f"{proposal.id} no longer fits. {bound}")
         _write_purpose(files, before, proposal)
+        if proposal.level == "instructions":
+            instruction_edits.write(project.root, proposal.changes[0])
         decide(files, proposal, "accepted", by, reason)
         publish_specialists(files, project.root, before)
     return proposal
@@ -50,6 +53,8 @@ def undo(project: Project, id: str) -> Proposal:
         proposal = in_state(files, id, "accepted")
         before = files.copy()
         apply(files, [change.reversed() for change in proposal.changes])
+        if proposal.level == "instructions":
+            instruction_edits.take_back(project.root, proposal.changes[0])
         for change in proposal.changes:
             if change.before is None and change.path == skill_path(proposal.name):
                 files.write(purpose_path(proposal.name), None)
@@ -66,8 +71,8 @@ def decide(files: Files, proposal: Proposal, status: Status, by: Decider, reason
 
 
 def apply(files: Files, changes: list[Change]) -> None:
-    """Make the changes, without losing an edit that came in between."""
-    for change in changes:
+    """Make the changes to the store, without losing an edit that came in between."""
+    for change in (change for change in changes if not change.checksum):
         current = files.read(change.path)
         if current in (change.before, change.after):
             files.write(change.path, change.after)

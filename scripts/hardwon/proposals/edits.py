@@ -1,19 +1,22 @@
 """From the proposer's reply to exact changes. The model gives wording; code builds the files."""
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from hardwon.memory.agents import Specialist, read_specialists, specialist_path
-from hardwon.memory.skills import CallTripwire, Skill, StopTripwire, skill_path, slug
+from hardwon.memory.skills import Skill, skill_path, slug
+from hardwon.memory.tripwires import Tripwire
 from hardwon.proposals.failure import Failure
+from hardwon.proposals.instruction_edits import passage_change
 from hardwon.proposals.proposal import RULE_LISTS, Change
 from hardwon.store.files import Files
 from hardwon.text import one_line
 
 
 class Edit(BaseModel):
-    level: Literal["skill", "generalist", "routing", "specialist", "none"]
+    level: Literal["skill", "generalist", "routing", "specialist", "instructions", "none"]
     name: str = Field(
         "", description="Of the skill or specialist, in words joined by hyphens. Reuse to revise."
     )
@@ -21,23 +24,26 @@ class Edit(BaseModel):
     text: str = Field(
         "", description="A skill's or specialist's whole text, or the one rule to add."
     )
+    replaces: str = Field("", description="Instructions: the exact text that `text` replaces.")
     drop_lines: list[int] = Field(
         [], description="Generalist or routing: the numbers of the lines that the rule replaces."
     )
     paths: list[str] = Field([], description="Skill: globs, if it concerns only certain files.")
     agent: str = Field("", description="Skill: the specialist that it is for, if only for one.")
-    tripwire: bool = Field(False, description="Skill: turn the mistaken call back once.")
-    check_before_stop: str = Field(
-        "", description="Skill: a check command that must have run since the last edit."
-    )
+    tripwire: bool = Field(False, description="Skill: enforce it with a hook.")
 
     @property
     def rule_name(self) -> str:
+        if self.level == "instructions":
+            return self.name.strip().partition(":")[0].removeprefix("./")
         return self.level if self.level in RULE_LISTS else slug(self.name)
 
 
-def incomplete(edit: Edit, failure: Failure, files: Files) -> str:
+def incomplete(edit: Edit, files: Files, editable: list[str]) -> str:
     """What the reply lacks for code to build the files from it."""
+    if edit.level == "instructions":
+        names = ", ".join(editable[:10]) or "none"
+        return "" if edit.rule_name in editable else f"`name` must be one of these files: {names}."
     if not edit.text.strip():
         return "Give the `text`."
     if edit.level in RULE_LISTS:
@@ -46,17 +52,19 @@ def incomplete(edit: Edit, failure: Failure, files: Files) -> str:
         return f"A {edit.level} needs a `name` and a `description`."
     if edit.rule_name in RULE_LISTS:
         return f"`{edit.rule_name}` is the name of a level. Choose another."
-    if edit.level == "skill" and edit.tripwire and not call_tripwires(edit, failure):
-        return "No words mark the mistaken call before it runs, so it can have no tripwire."
     if edit.agent and edit.agent not in [agent.name for agent in read_specialists(files)]:
         return f"There is no specialist `{edit.agent}`. Leave `agent` empty."
     return ""
 
 
-def changes(edit: Edit, failure: Failure, files: Files) -> list[Change]:
+def changes(
+    edit: Edit, failure: Failure, files: Files, root: Path, wire: Tripwire | None
+) -> list[Change]:
     def change(path: str, text: str) -> Change:
         return Change(path=path, before=files.read(path), after=text)
 
+    if edit.level == "instructions":
+        return [passage_change(root, edit.rule_name, edit.replaces, edit.text)]
     if edit.level in RULE_LISTS:
         path = RULE_LISTS[edit.level]
         lines = enumerate((files.read(path) or "").splitlines(), 1)
@@ -64,7 +72,7 @@ def changes(edit: Edit, failure: Failure, files: Files) -> list[Change]:
         rule = " ".join(edit.text.split()).removeprefix("- ")
         return [change(path, "\n".join([*kept, f"- {rule}"]) + "\n")]
     if edit.level == "skill":
-        return [change(skill_path(edit.rule_name), _skill(edit, failure, files).render())]
+        return [change(skill_path(edit.rule_name), skill_of(edit, failure, files, wire).render())]
 
     name = edit.rule_name
     specialist = Specialist(
@@ -79,16 +87,14 @@ def changes(edit: Edit, failure: Failure, files: Files) -> list[Change]:
     return result
 
 
-def _skill(edit: Edit, failure: Failure, files: Files) -> Skill:
+def skill_of(edit: Edit, failure: Failure, files: Files, wire: Tripwire | None) -> Skill:
     """A revision keeps the triggers and tripwires that the skill has."""
     name = edit.rule_name
     description = one_line(edit.description, 1_000)
     text = files.read(skill_path(name))
     old = Skill.parse(text, name) if text else Skill(name=name, description=description, body="")
     errors = [d.output_has[0] for d in failure.pattern.detectors if d.output_has]
-    tripwires = [*old.tripwires, *(call_tripwires(edit, failure) if edit.tripwire else [])]
-    if check := edit.check_before_stop.strip():
-        tripwires.append(StopTripwire(check=check.split(), fix=f"Run `{check}` before you finish."))
+    tripwires = [*old.tripwires, *filter(None, [wire])]
     return old.model_copy(
         update={
             "description": description,
@@ -99,23 +105,3 @@ def _skill(edit: Edit, failure: Failure, files: Files) -> Skill:
             "tripwires": list({repr(tripwire): tripwire for tripwire in tripwires}.values()),
         }
     )
-
-
-def call_tripwires(edit: Edit, failure: Failure) -> list[CallTripwire]:
-    """A tripwire sees only a call's input, so only a detector that needs no more can be one."""
-    detector = failure.mistake.detector
-    if detector is None or detector.output_has or not detector.words:
-        return []
-    # The right call may contain the wrong one: `uv run pytest` for `pytest`.
-    lacks = [*detector.input_lacks, *fix_words(failure)[:1]]
-    fix = one_line(edit.text, 400)
-    return [CallTripwire(tool=detector.tool or "Bash", has=detector.words, lacks=lacks, fix=fix)]
-
-
-def fix_words(failure: Failure) -> list[str]:
-    """The words that set the command that worked apart from the one that failed."""
-    mistake = failure.mistake
-    if mistake.kind != "command" or not mistake.step or not mistake.fix:
-        return []
-    worked = mistake.step.words
-    return [w for w in worked if w and w in mistake.fix and w not in mistake.failed.split()]

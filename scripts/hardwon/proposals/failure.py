@@ -23,6 +23,7 @@ class Failure:
     options: Options
     rule_record: str = ""  # Whether a rule against it reached the agent.
     expected_answers: list[str] = field(default_factory=list)
+    everywhere: list[Mistake] = field(default_factory=list)  # Held-out ones too: never for a model.
 
     @property
     def mistake(self) -> Mistake:
@@ -74,3 +75,11 @@ def _outcome(proposal: Proposal) -> str:
         f"{proposal.id}, {proposal.level}: {proposal.status}, verdict {proposal.trial.verdict}."
         f"{one_line(reason, 300)} It said: {one_line(proposal.added, 400)}"
     )
+
+
+def fix_words(mistake: Mistake) -> list[str]:
+    """The words that set the command that worked apart from the one that failed."""
+    if mistake.kind != "command" or not mistake.step or not mistake.fix:
+        return []
+    worked = mistake.step.words
+    return [w for w in worked if w and w in mistake.fix and w not in mistake.failed.split()]

@@ -43,22 +43,28 @@ def refusal(proposal: Proposal, files: Files, inputs: GuardInputs) -> str:
         apply(after, proposal.changes)
     except HardwonError as error:
         return str(error)
-    return (
+    of_any_edit = (
         _is_empty(proposal)
         or _wrong_level(proposal, inputs.options)
         or exceeded_bound(files, after, proposal)
-        or _rewrites_a_prompt(proposal)
-        or _holds_a_secret(proposal)
+        or holds_a_secret(proposal)
         or _leaks(proposal, inputs)
-        or _misses_the_fix(proposal, inputs)
         or _repeats(proposal, files)
+    )
+    if of_any_edit or proposal.level == "instructions":  # A mended line is no new rule.
+        return of_any_edit
+    return (
+        _rewrites_a_prompt(proposal)
+        or _misses_the_fix(proposal, inputs)
         or _brings_back(proposal, files)
         or _duplicates(proposal, files, inputs)
     )
 
 
 def _is_empty(proposal: Proposal) -> str:
-    if proposal.action == "lesson" and not (proposal.patterns and proposal.episodes):
+    if proposal.action == "lesson" and not (
+        proposal.episodes and (proposal.patterns or proposal.backtests)
+    ):
         return "A rule must cite an error."
     if all(change.before == change.after for change in proposal.changes):
         return "The edit changes nothing."
@@ -86,7 +92,7 @@ def _rewrites_a_prompt(proposal: Proposal) -> str:
     return ""
 
 
-def _holds_a_secret(proposal: Proposal) -> str:
+def holds_a_secret(proposal: Proposal) -> str:
     text = proposal.added
     if mask(text) != text or "[masked:" in text:
         return "The text holds a secret. Name the variable or the file that has it instead."
@@ -187,7 +193,9 @@ def _has_tripwire(proposal: Proposal) -> bool:
 
 
 def _new_rules(change: Change) -> str:
-    bodies = Change(path=change.path, before=_body(change.before), after=_body(change.after))
+    bodies = change.model_copy(
+        update={"before": _body(change.before), "after": _body(change.after)}
+    )
     return _LIST_MARK.sub("", bodies.added)
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from hardwon.proposals.proposal import FailureType, Level, Proposal
 
+# Those of the store. The user's instruction files are open only to everyday learning.
 ALL_LEVELS: frozenset[Level] = frozenset(("skill", "generalist", "routing", "specialist"))
 FAILURES_AT_ONE_LEVEL = 2
 MAX_REVISIONS = 5
@@ -12,8 +13,8 @@ SESSIONS_BEYOND_A_SLIP = 3
 
 _LEVELS: dict[FailureType, tuple[Level, ...]] = {
     "slip": (),
-    "habit": ("generalist", "specialist"),
-    "procedure": ("skill",),
+    "habit": ("generalist", "specialist", "instructions"),
+    "procedure": ("skill", "instructions"),
     "capability": ("skill", "specialist"),
     "routing": ("routing",),
 }
@@ -38,7 +39,9 @@ class Options:
         return [t for t in _LEVELS if self.levels_for(t) or (t == "slip" and may_slip)]
 
     def levels_for(self, failure_type: FailureType) -> list[Level]:
-        return [level for level in _LEVELS[failure_type] if not self.closed(failure_type, level)]
+        """A failure whose other levels are used up is not kept open by its instructions."""
+        found = [level for level in _LEVELS[failure_type] if not self.closed(failure_type, level)]
+        return found if found != ["instructions"] else []
 
     def closed(self, failure_type: FailureType, level: Level) -> str:
         """Why a failure of this type cannot be fixed at this level, or nothing."""

@@ -1,6 +1,7 @@
 """A proposal: one edit at one level, with its evidence, its test and its fate."""
 
 import difflib
+import re
 import time
 from typing import Literal
 
@@ -12,24 +13,38 @@ from hardwon.memory.agents import GENERALIST, ROUTING
 from hardwon.mistakes.mistake import with_ids
 from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
+from hardwon.text import count
 from hardwon.traces.detectors import Detector
 
-Level = Literal["skill", "generalist", "routing", "specialist"]
+Level = Literal["skill", "generalist", "routing", "specialist", "instructions"]
 FailureType = Literal["slip", "habit", "procedure", "capability", "routing"]
 Status = Literal["pending", "accepted", "rejected", "undone"]
-Action = Literal["lesson", "retire", "merge", "shorten", "limit"]
+Action = Literal["lesson", "retire", "merge", "shorten", "limit", "retire_tripwire", "adopt"]
 
 PROPOSALS = "proposals"
+_IN_STORE = re.compile(r"routing\.md|agents/[^/]+|skills/[^/]+/[^/]+")
+_IN_PROJECT = re.compile(r"(?:(?!\.\./|\.git/)[^/]+/)*[^/]+\.[mM][dD]")
 # The levels that are one file, with a rule on each line.
 RULE_LISTS: dict[Level, str] = {"generalist": GENERALIST, "routing": ROUTING}
 
 
 class Change(BaseModel):
-    """One file of the memory, before and after. None: the file does not exist."""
+    """One file of the memory, before and after. None: the file does not exist.
 
-    path: str = Field(pattern=r"^(routing\.md|agents/[^/]+|skills/[^/]+/[^/]+)$")
+    With a `checksum`, it is one passage of an instruction file in the user's project.
+    """
+
+    path: str
     before: str | None = None
     after: str | None = None
+    line: int | None = None
+    checksum: str | None = None  # Of the whole file, as it was before.
+
+    @model_validator(mode="after")
+    def _stays_in_its_place(self) -> "Change":
+        if not (_IN_PROJECT if self.checksum else _IN_STORE).fullmatch(self.path):
+            raise ValueError(f"a proposal cannot change {self.path}")
+        return self
 
     @property
     def diff(self) -> str:
@@ -48,7 +63,7 @@ class Change(BaseModel):
         return "\n".join(line for line in (self.after or "").splitlines() if line not in old)
 
     def reversed(self) -> "Change":
-        return Change(path=self.path, before=self.after, after=self.before)
+        return self.model_copy(update={"before": self.after, "after": self.before})
 
 
 class Example(BaseModel):
@@ -60,6 +75,31 @@ class Example(BaseModel):
     fix: str = ""
     change: str = ""
     user_said: str = ""
+
+
+class Backtest(BaseModel):
+    """How a tripwire would have done in the recorded sessions."""
+
+    tripwire: str  # What it does, in a sentence.
+    sessions: int
+    fired: int
+    rightly: int  # Where the trace shows the mistake.
+    needlessly: int = 0  # On a call that worked, if the mistake is a call that fails.
+    others: list[str] = []  # A few of the firings that were not shown to be right.
+
+    def summary(self) -> str:
+        text = f"In your last {count(self.sessions, 'session')} it would"
+        if not self.fired:
+            return f"{text} never have fired."
+        unknown = self.fired - self.rightly - self.needlessly
+        parts = {
+            "rightly": self.rightly,
+            "on a call that worked": self.needlessly,
+            "where the session does not show if that was right": unknown,
+        }
+        counts = ", ".join(f"{number:,} {what}" for what, number in parts.items() if number)
+        such = f" Such as: {'; '.join(self.others)}" if self.others else ""
+        return f"{text} have fired {count(self.fired, 'time')}: {counts}.{such}"
 
 
 class Proposal(BaseModel):
@@ -85,6 +125,7 @@ class Proposal(BaseModel):
     author: str = ""  # The model that wrote it.
     cost_usd: float = 0  # Of writing it. The trial has its own.
     flags: list[str] = []  # Why a person must read it closely.
+    backtests: list[Backtest] = []  # One for each tripwire that it adds.
 
     trial: Trial = Trial()
     status: Status = "pending"
@@ -160,7 +201,9 @@ def headline(proposal: Proposal) -> str:
     if proposal.level in ("skill", "specialist"):
         what += f" {proposal.name}"
     if proposal.action != "lesson":
-        return f"{proposal.action} {what}"
+        return f"{proposal.action.replace('_tripwire', ' a tripwire of')} {what}"
+    if proposal.level == "instructions":
+        return f"edit of {proposal.name}, line {proposal.changes[0].line}"
     if proposal.level in ("generalist", "routing"):
         return f"new {'habit' if proposal.level == 'generalist' else 'routing note'}"
     is_new = all(change.before is None for change in proposal.changes[:1])

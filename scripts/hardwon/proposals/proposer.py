@@ -4,24 +4,29 @@ from dataclasses import replace
 from pathlib import Path
 
 from hardwon.base.masking import mask
-from hardwon.errors import UnusableReply
+from hardwon.errors import HardwonError, UnusableReply
+from hardwon.memory.tripwires import CallTripwire, Tripwire
 from hardwon.model.ask import Question, ask
 from hardwon.model.profile import profile
 from hardwon.model.prompts import data, instructions, sections
 from hardwon.model.runner import Runner
 from hardwon.proposals import edits, guards, small_model
+from hardwon.proposals.backtest import Breaches, History
 from hardwon.proposals.diagnosis import Diagnosis
 from hardwon.proposals.edits import Edit
-from hardwon.proposals.failure import Failure
-from hardwon.proposals.proposal import Proposal
+from hardwon.proposals.failure import Failure, fix_words
+from hardwon.proposals.proposal import Change, Proposal
 from hardwon.proposals.proposer_context import ProposerContext
 from hardwon.proposals.risk_flags import flags
+from hardwon.proposals.tripwire_writer import Wanted, write_tripwire
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.text import one_line
 from hardwon.wiki.pages import log
 
 PROPOSER_USD = 0.40
+# The wording passes the guards first, with this in the place of a tripwire that is yet to be found.
+_SOME_TRIPWIRE = CallTripwire(has=["..."], fix="...")
 
 
 def propose(
@@ -35,29 +40,36 @@ def propose(
 ) -> Proposal | None:
     """An edit that passed the guards, not yet saved. Refusals are logged, and handed back."""
     readable = ProposerContext(project, files, with_wiki)
+    small = profile(runner.home, "proposer").wording_only
     levels = failure.options.levels_for(diagnosis.failure_type)
+    levels = [one for one in levels if one != "instructions" or (readable.editable and not small)]
     context = guards.GuardInputs(
         options=failure.options,
         task_texts=[episode.prompt for episode in failure.episodes],
         expected_answers=failure.expected_answers,
         project_rules=readable.project_rules,
-        must_name=edits.fix_words(failure) if diagnosis.failure_type == "procedure" else [],
+        must_name=fix_words(failure.mistake) if diagnosis.failure_type == "procedure" else [],
         also_worked=failure.commands_that_worked,
     )
     name = failure.pattern.name
 
-    small = profile(runner.home, "proposer").wording_only
-
     def whole(reply: Edit) -> Edit:
         return small_model.completed(reply, failure, files) if small else reply
+
+    def build(edit: Edit, wire: Tripwire | None) -> Proposal:
+        changes = edits.changes(edit, failure, files, project.root, wire)
+        return _proposal(edit, changes, failure, diagnosis)
 
     def refuse(reply: Edit) -> str:
         if reply.level == "none":
             return ""
         edit = whole(reply)
-        reason = edits.incomplete(edit, failure, files) or guards.refusal(
-            _proposal(edit, failure, diagnosis, files), files, context
-        )
+        try:
+            reason = edits.incomplete(edit, files, readable.editable) or guards.refusal(
+                build(edit, _SOME_TRIPWIRE if edit.tripwire else None), files, context
+            )
+        except HardwonError as error:
+            reason = str(error)
         if reason:
             log(files, f"A guard refused an edit for {name}: {reason}")
         return reason
@@ -84,20 +96,33 @@ def propose(
     if reply.value.level == "none":
         log(files, f"The proposer ({reply.model}) saw no edit worth making for {name}.")
         return None
-    proposal = _proposal(whole(reply.value), failure, diagnosis, files)
+    edit = whole(reply.value)
+    proposal = build(edit, None)
+    if edit.level == "skill" and edit.tripwire:
+        history, skill = History(project), edits.skill_of(edit, failure, files, None)
+        breaches = Breaches(failure.everywhere or failure.mistakes, failure.pattern.detectors)
+        wanted = Wanted(skill, breaches, failure.most_telling)
+        if wire := write_tripwire(runner, history, wanted, reply_cache):
+            proposal = build(edit, wire)
+            proposal.backtests = [history.backtest(skill, wire, breaches)]
+        if reason := guards.refusal(proposal, files, context):
+            log(files, f"No edit for {name}. {'' if wire else 'No tripwire fits it. '}{reason}")
+            return None
     proposal.author = reply.model
     proposal.flags = flags(proposal.added)
     return proposal
 
 
-def _proposal(edit: Edit, failure: Failure, diagnosis: Diagnosis, files: Files) -> Proposal:
+def _proposal(
+    edit: Edit, changes: list[Change], failure: Failure, diagnosis: Diagnosis
+) -> Proposal:
     assert edit.level != "none"
     pattern = failure.pattern
     return Proposal(
         level=edit.level,
         name=edit.rule_name,
         summary=pattern.title,
-        changes=edits.changes(edit, failure, files),
+        changes=changes,
         failure_type=diagnosis.failure_type,
         diagnosis=one_line(mask(diagnosis.evidence), 600),
         patterns=[pattern.name],

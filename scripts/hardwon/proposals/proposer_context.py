@@ -1,14 +1,17 @@
 """All that the proposer may read: what it is shown first, and what its one tool returns."""
 
 from hardwon.base.masking import mask
+from hardwon.base.shell import has_word
+from hardwon.memory.agent_context import AgentContext
 from hardwon.memory.agents import read_specialists, specialist_path
 from hardwon.memory.export.exporting import without_exports
-from hardwon.memory.instructions import instruction_files, rules
+from hardwon.memory.instructions import rules
 from hardwon.memory.similarity import closest
 from hardwon.memory.skills import read_skills, skill_path
 from hardwon.model.prompts import data, sections
 from hardwon.proposals import impact_log
 from hardwon.proposals.failure import Failure
+from hardwon.proposals.instruction_edits import is_editable
 from hardwon.proposals.proposal import RULE_LISTS, Level, read_proposals
 from hardwon.store.files import Files
 from hardwon.store.project import Project
@@ -30,19 +33,23 @@ class ProposerContext:
         self._project = project
         self._files = files
         self._with_wiki = with_wiki
-        found = without_exports(project.path, instruction_files(project.root))
+        found = AgentContext(project.root, as_written=True).everything()
+        found = without_exports(project.path, found)
         self._instructions = {file.path: file.text for file in found}
-        self.project_rules = [rule.text for file in found for rule in rules(file)]
+        self._rules = [rule for file in found for rule in rules(file)]
+        self.project_rules = [rule.text for rule in self._rules]
+        self.editable = [file.path for file in found if is_editable(file)]
 
     def overview(self, failure: Failure, levels: list[Level]) -> str:
         about = f"{failure.pattern.text} {failure.mistake.failed} {failure.mistake.fix}"
-        related = closest(about, self.project_rules, str)[:_LISTED]
+        related = closest(about, self._rules, lambda rule: rule.text)[:_LISTED]
         return sections(
             self._wiki(about, failure) if self._with_wiki else "",
             data(
-                f"The nearest rules in {', '.join(list(self._instructions)[:_LISTED])}",
-                "\n".join(one_line(rule, 300) for rule in related),
+                "The nearest rules in the agent's instructions",
+                "\n".join(f"{rule.path}: {one_line(rule.text, 300)}" for rule in related),
             ),
+            data("Lines of its instructions that name what failed", self._naming(failure)),
             self._memory(about, failure, levels),
         )
 
@@ -52,6 +59,23 @@ class ProposerContext:
         if not text:
             return "There is nothing of that name. Use a name that you were given."
         return data("It says", text, _READ_CHARACTERS)
+
+    def _naming(self, failure: Failure) -> str:
+        """One line among hundreds may be the cause, and share no other word with the failure."""
+        mistake = failure.mistake
+        worked = f"{mistake.fix} {mistake.change}".replace(mistake.failed, "")
+        arguments = (word.rpartition("/")[2] for word in mistake.failed.split()[1:])
+        names = [
+            word.strip("\"'") for word in arguments if len(word) > 3 and not has_word(worked, word)
+        ]
+        names = [mistake.failed, *(name for name in names if not name.isalpha())][:_LISTED]
+        found = [
+            f"{path}, line {number}: {shorten(line, 300)}"
+            for path, text in self._instructions.items()
+            for number, line in enumerate(text.split("\n"), 1)
+            if any(has_word(line, name) for name in names)
+        ]
+        return "\n".join(found[:_NEIGHBOURS])
 
     def _wiki(self, about: str, failure: Failure) -> str:
         others = [page for page in read_patterns(self._files) if page.name != failure.pattern.name]

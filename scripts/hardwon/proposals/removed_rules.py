@@ -7,8 +7,9 @@ from pydantic import BaseModel, Field, ValidationError
 
 from hardwon.base.masking import mask
 from hardwon.errors import HardwonError
+from hardwon.memory.agent_context import project_instructions
 from hardwon.memory.export.exporting import without_exports
-from hardwon.memory.instructions import rules, survey_instructions
+from hardwon.memory.instructions import rules
 from hardwon.memory.similarity import bare, likeness
 from hardwon.proposals import impact_log
 from hardwon.store.files import Files
@@ -50,7 +51,7 @@ def notice_removed(files: Files, root: Path) -> None:
     if not root.is_dir():
         return
     known = read_known(files)
-    found, unread = survey_instructions(root)
+    found, unread = project_instructions(root)
     now = {
         file.path: [one_line(mask(bare(rule.text)), _RULE_CHARACTERS) for rule in rules(file)]
         for file in without_exports(files.folder, found)

@@ -25,6 +25,8 @@ def rules_by_mistake(files: Files) -> dict[str, RuleInForce]:
 
 
 def _is_in_force(files: Files, proposal: Proposal) -> bool:
+    if proposal.level == "instructions":
+        return True
     change = next((c for c in proposal.changes if c.after), None)
     text = change and files.read(change.path)
     is_line = proposal.level in ("generalist", "routing")

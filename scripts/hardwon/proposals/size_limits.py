@@ -15,6 +15,8 @@ MAX_STANDING_CHARACTERS = 4_700
 
 def exceeded_bound(before: Files, after: Files, proposal: Proposal) -> str:
     """The bound that the edit breaks, in words. An edit that adds nothing breaks none."""
+    if proposal.action == "adopt":
+        return ""
     for change in proposal.changes:
         paths, limit = _limit(change.path)
         old, new = (sum(len(view.read(path) or "") for path in paths) for view in (before, after))

@@ -12,7 +12,7 @@ from hardwon.memory.skills import skill_path, slug
 from hardwon.mistakes.corrections import dictated
 from hardwon.model.ask import Form
 from hardwon.model.prompts import data, sections
-from hardwon.proposals.edits import Edit, call_tripwires
+from hardwon.proposals.edits import Edit
 from hardwon.proposals.failure import Failure
 from hardwon.proposals.guards import LEAKED_WORDS
 from hardwon.proposals.proposal import Level
@@ -70,8 +70,7 @@ def completed(reply: Edit, failure: Failure, files: Files) -> Edit:
         rule = with_placeholders(sections(edit.text.strip(), _quotation(failure)), arguments)
         hint = "Put what your own task names in place of each <...>." * ("<name" in rule)
         edit.text = sections(rule, hint, _example(failure, rule))
-        was_ignored = any(name in episode.handed_over for episode in failure.episodes)
-        edit.tripwire = was_ignored and bool(call_tripwires(edit, failure))
+        edit.tripwire = any(name in episode.handed_over for episode in failure.episodes)
     return edit
 
 

@@ -134,14 +134,17 @@ class Trial(BaseModel):
     def cost_usd(self) -> float:
         return sum(pair.cost_usd for pair in self.pairs)
 
+    def score(self) -> str:
+        kind = "dry and full" if self.replay == "both" else self.replay
+        ties = len(self.pairs) - self.wins - self.losses
+        pairs = f"{count(len(self.pairs), 'pair')} of {kind} replays"
+        return f"{pairs}: {self.wins} won, {self.losses} lost, {ties} tied"
+
     def summary(self) -> str:
         if not self.pairs:
             return "No replays."
-        kind = "dry and full" if self.replay == "both" else self.replay
-        ties = len(self.pairs) - self.wins - self.losses
         return (
-            f"{count(len(self.pairs), 'pair')} of {kind} replays: "
-            f"{self.wins} won, {self.losses} lost, {ties} tied. "
+            f"{self.score()}. "
             f"Without the edit: {_totals([pair.before for pair in self.pairs])}. "
             f"With it: {_totals([pair.after for pair in self.pairs])}."
         )

@@ -2,7 +2,9 @@
 
 from hardwon.errors import HardwonError
 from hardwon.memory.skills import Skill
+from hardwon.mistakes.survey import read_survey
 from hardwon.proposals import guards
+from hardwon.proposals.backtest import Breaches, History
 from hardwon.proposals.decisions import in_state
 from hardwon.proposals.impact_log import note_proposal
 from hardwon.proposals.proposal import Proposal, save
@@ -37,6 +39,10 @@ def revise(project: Project, id: str, text: str) -> Proposal:
         if reason := guards.refusal(wording, files, context):
             raise HardwonError(f"Your edit was not saved. {reason}")
 
+        if proposal.level == "skill":
+            mistakes = [m for m in read_survey(project).mistakes if m.id in proposal.mistakes]
+            history, breaches = History(project), Breaches(mistakes, proposal.detectors)
+            proposal.backtests = [history.backtest(skill, w, breaches) for w in skill.tripwires]
         proposal.flags = flags(proposal.added)
         proposal.cost_usd += proposal.trial.cost_usd
         proposal.trial = Trial(reason="You edited it. The next round of learning tests it again.")

@@ -17,8 +17,13 @@ from hardwon.proposals.proposal import PROPOSALS, Proposal, read_proposal
 from hardwon.proposals.retiring import lessons_of
 from hardwon.report.shown_files import ShownFiles
 from hardwon.store.project import Project
+from hardwon.text import one_line
+from hardwon.traces.call_text import call_line
+from hardwon.traces.calls import shell_line, written_text
+from hardwon.traces.episodes import episodes
 from hardwon.traces.totals import totals
-from hardwon.upkeep.track_record import TrackRecord, field_records, lesson_records
+from hardwon.traces.trace import read_trace
+from hardwon.upkeep.track_record import Made, TrackRecord, field_records, lesson_records
 from hardwon.wiki.pages import ARCHIVE, PATTERNS, Pattern, read_pattern
 
 Kind = Literal["skill", "specialist", "generalist", "routing"]
@@ -74,6 +79,8 @@ class History:
         self.damaged: list[str] = []
         self.survey = read_survey(project)
         self.groups = {group.id: group for group in grouped(self.survey.mistakes)}
+        self._episodes = functools.lru_cache(1)(lambda id: episodes(read_trace(project, id)))
+        self._records: dict[str, TrackRecord] = {}
         self._moved: dict[str, str] = {}
         self.patterns = {page.name: page for page in self._read_patterns()}
         paths = [path for path in self.files.under(PROPOSALS) if path.endswith(".json")]
@@ -99,7 +106,8 @@ class History:
 
     @functools.cached_property
     def records(self) -> dict[str, TrackRecord]:
-        return field_records(self.project, self.files, self.survey)
+        self._records = field_records(self.project, self.files, self.survey)
+        return self._records
 
     @functools.cached_property
     def lesson_records(self) -> dict[str, TrackRecord]:
@@ -112,8 +120,9 @@ class History:
     def records_of(self, rules: list[RuleHistory]) -> list[TrackRecord]:
         """For a few rules, without counting for all the others."""
         names = [rule.name for rule in rules if rule.is_counted]
-        found = field_records(self.project, self.files, self.survey, only=names)
-        return [found[name] for name in names if name in found]
+        if new := [name for name in names if name not in self._records]:
+            self._records |= field_records(self.project, self.files, self.survey, only=new)
+        return [self._records[name] for name in names if name in self._records]
 
     def page(self, name: str) -> Pattern | None:
         """A page by its name, or by one that it had before a merge."""
@@ -138,9 +147,34 @@ class History:
         return [self.groups[id] for id in dict.fromkeys(self._ids(source)) if id in self.groups]
 
     def mistakes_of(self, source: RuleHistory | Proposal | Pattern) -> list[Mistake]:
-        """Every occurrence, oldest first."""
-        found = (mistake for group in self.groups_of(source) for mistake in group.occurrences)
-        return sorted(found, key=lambda mistake: mistake.at)
+        """Every occurrence, oldest first. For what has a record, exactly those that it counts."""
+        found = [mistake for group in self.groups_of(source) for mistake in group.occurrences]
+        record = None
+        if isinstance(source, RuleHistory):
+            record = next(iter(self.records_of([source])), None)
+        elif isinstance(source, Proposal):
+            record = self.lesson_records.get(source.id)
+        if not (record and record.has_mistake):
+            return sorted(found, key=lambda mistake: mistake.at)
+        by_episode = {mistake.episode: mistake for mistake in reversed(found)}
+        return [by_episode.get(made.episode) or self._seen(made) for made in record.made]
+
+    def _seen(self, made: Made) -> Mistake:
+        """One that only the rule's detector saw, since nothing failed and nobody objected."""
+        session = made.episode.partition("/")[0]
+        episode = next(e for e in self._episodes(session) if e.ref == made.episode)
+        call = next((call for call in episode.calls if call.id == made.call), None)
+        line = call_line(call, episode.worktree) if call else ""
+        wrote = written_text(call) if call and not shell_line(call) else ""
+        return Mistake(
+            id="",
+            signature="seen by the rule's detector",
+            kind="convention",
+            session=session,
+            episode=made.episode,
+            at=made.at,
+            failed=one_line(f"{line} {wrote}", 300),
+        )
 
     def proposals_of(self, source: Pattern | Group) -> list[Proposal]:
         if isinstance(source, Pattern):
@@ -148,7 +182,7 @@ class History:
         return self._by_mistake.get(source.id, [])
 
     def rules_of(self, proposals: Iterable[Proposal]) -> list[RuleHistory]:
-        keys = (_rule_key(change.path) for proposal in proposals for change in proposal.changes)
+        keys = (_rule_key(c.path) for p in proposals for c in p.changes if not c.checksum)
         return [self.rules[key] for key in dict.fromkeys(keys)]
 
     def _ids(self, source: RuleHistory | Proposal | Pattern) -> list[str]:
@@ -163,7 +197,7 @@ class History:
             self._by_pattern.setdefault(page.name, []).append(proposal)
         for group in self.groups_of(proposal):
             self._by_mistake.setdefault(group.id, []).append(proposal)
-        for change in proposal.changes:
+        for change in (change for change in proposal.changes if not change.checksum):
             rule = self.rules.setdefault(key := _rule_key(change.path), RuleHistory(*key))
             rule.proposals.append(proposal)
             is_latest = proposal.status == "accepted" or rule.state != "retired"

@@ -4,8 +4,8 @@ import functools
 import os
 import re
 
-from hardwon.base.shell import Command, commands, only_shows
-from hardwon.base.tools import EDIT_TOOLS, PATH_FIELDS, SHELL_TOOLS
+from hardwon.base.shell import Command, commands, edits_in_place, files_written, only_shows
+from hardwon.base.tools import EDIT_TOOLS, PATH_FIELDS, SHELL_TOOLS, new_text, old_text
 from hardwon.traces.error_output import advice, lines_of, misuse, shows_red
 from hardwon.traces.events import Call
 from hardwon.traces.programs import only_looks, purpose
@@ -31,16 +31,13 @@ def is_edit(call: Call) -> bool:
     if call.tool in EDIT_TOOLS:
         return call.status == "ok"
     line = shell_line(call)
-    return any(map(_edits_in_place, commands(line))) or line.lstrip().startswith("cat >")
+    return any(map(edits_in_place, commands(line))) or line.lstrip().startswith("cat >")
 
 
 def written_paths(call: Call) -> list[str]:
     """The files that the call sets out to write, with a tool or through the shell."""
     paths = [path_of(call)] if call.tool in EDIT_TOOLS else []
-    for command in commands(shell_line(call)):
-        paths += command.writes
-        if command.name == "tee" or _edits_in_place(command):
-            paths += [word for word in command.words[1:][-1:] if not word.startswith("-")]
+    paths += [path for command in commands(shell_line(call)) for path in files_written(command)]
     return [path.removeprefix("./") for path in paths if path.rpartition("/")[2]]
 
 
@@ -48,22 +45,11 @@ def written_text(call: Call) -> str:
     """What the call puts into a file. For the shell, that is somewhere in its line."""
     if call.tool not in EDIT_TOOLS:
         return shell_line(call) if written_paths(call) else ""
-    return _of_each_edit(call, "new_string", "content", "new_source")
+    return new_text(call.input)
 
 
 def replaced_text(call: Call) -> str:
-    return _of_each_edit(call, "old_string")
-
-
-def _of_each_edit(call: Call, *names: str) -> str:
-    several = call.input.get("edits")
-    edits = [e for e in several if isinstance(e, dict)] if isinstance(several, list) else []
-    return "\n".join(str(e[name]) for e in edits or [call.input] for name in names if name in e)
-
-
-def _edits_in_place(command: Command) -> bool:
-    in_place = any(word.startswith(("-i", "-pi")) for word in command.words)
-    return in_place and command.name in ("sed", "perl")
+    return old_text(call.input)
 
 
 def main_commands(call: Call) -> list[Command]:

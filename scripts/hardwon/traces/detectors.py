@@ -15,10 +15,11 @@ from pydantic import (
 )
 
 from hardwon.base.shell import Command, commands, has_word, only_shows
-from hardwon.base.tools import is_one_of
+from hardwon.base.tools import EDIT_TOOLS, is_one_of
 from hardwon.traces.calls import (
     acts,
     is_edit,
+    path_of,
     replaced_text,
     shell_line,
     went_wrong,
@@ -26,7 +27,7 @@ from hardwon.traces.calls import (
     written_text,
 )
 from hardwon.traces.episodes import Episode
-from hardwon.traces.events import Call
+from hardwon.traces.events import Call, Handover
 from hardwon.traces.programs import base_command, installs, is_script
 
 MAX_WORDS = 12
@@ -102,6 +103,24 @@ class Detector(BaseModel):
         edits = [number for number, call in enumerate(calls) if is_edit(call)]
         since = edits[-1] if edits and undone.runs else 0
         return any(map(self._holds_for, work)) and not any(map(undone.matches, calls[since:]))
+
+    def first_in(self, episode: Episode) -> Call | None:
+        """The call that made the mistake: none that was turned back, sought it or mended it."""
+        if self.finished_without:
+            return episode.calls[-1] if self.fires(episode) else None
+        denied = {event.call for event in episode.events if isinstance(event, Handover)}
+        calls = (call for call in episode.calls if call.id not in denied and self.matches(call))
+        return next((call for call in calls if not self._only_names_it(call)), None)
+
+    def _only_names_it(self, call: Call) -> bool:
+        if not self.input_has or self.program or self.runs or self.failed or self.output_has:
+            return False
+        if call.tool not in EDIT_TOOLS:
+            is_its_tool = self.tool and not shell_line(call)
+            return not (is_its_tool or acts(call) or call.status == "error")
+        new, old = written_text(call), replaced_text(call)
+        in_text = [word for word in self.input_has if not has_word(path_of(call), word)]
+        return bool(in_text) and not any(new.count(word) > old.count(word) for word in in_text)
 
     def describe(self) -> str:
         if self.finished_without:

@@ -108,13 +108,14 @@ class Snapshot(_Event):
 
 
 class Handover(_Event):
-    """Rules were given to an agent, or a tripwire of theirs fired."""
+    """Rules were given to an agent, a tripwire of theirs fired, or the agent overrode one."""
 
     type: Literal["handover"] = "handover"
     rules: list[str] = []
-    via: Literal["start", "prompt", "file", "failure", "subagent", "tripwire"] = "start"
+    via: Literal["start", "prompt", "file", "failure", "subagent", "tripwire", "override"] = "start"
     agent: str = ""
     call: str = Field("", description="The id of the call that a tripwire turned back.")
+    tripwires: list[str] = Field([], description="The ids of those that fired or were overridden.")
 
 
 class Note(_Event):

@@ -5,9 +5,10 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from hardwon.memory.agent_context import project_instructions
 from hardwon.memory.agents import GENERALIST, ROUTING
 from hardwon.memory.export.exporting import without_exports
-from hardwon.memory.instructions import instruction_files, rules
+from hardwon.memory.instructions import rules
 from hardwon.proposals import decisions, guards
 from hardwon.proposals.proposal import Change, Proposal, read_proposals
 from hardwon.proposals.risk_flags import flags
@@ -34,7 +35,7 @@ def deliver(store: TrainingStore, suite: str, all_skills: bool, overall: str) ->
     project, path = store.real, f"tasks/trained/{store.beginning.id}.json"
     if not (edits := learned(store)):
         return []
-    theirs = without_exports(project.path, instruction_files(project.root))
+    theirs = without_exports(project.path, project_instructions(project.root)[0])
     written = [rule.text for file in theirs for rule in rules(file)]
     with project.change(f"Train on {suite}") as files:
         if files.read(path) is not None:

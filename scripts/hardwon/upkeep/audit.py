@@ -10,12 +10,12 @@ from pathlib import Path
 from hardwon.errors import HardwonError
 from hardwon.gate.drafts import Draft
 from hardwon.gate.experiment import Experiment
+from hardwon.memory.agent_context import AgentContext
 from hardwon.memory.export.exporting import SKILLS, without_exports
-from hardwon.memory.instructions import InstructionFile, rules, survey_instructions
+from hardwon.memory.instructions import InstructionFile, rules
 from hardwon.memory.similarity import bare, repeats
 from hardwon.memory.skills import slug
 from hardwon.mistakes.survey import Survey, read_survey
-from hardwon.model.host import claude_folder
 from hardwon.proposals.proposal import read_proposals
 from hardwon.proposals.retiring import lessons_of, retired
 from hardwon.store.files import Files
@@ -23,7 +23,9 @@ from hardwon.store.project import Project
 from hardwon.store.settings import Settings
 from hardwon.upkeep import model_change
 from hardwon.upkeep.audit_record import read_audit_record
+from hardwon.upkeep.bans import spelled_out
 from hardwon.upkeep.broken_rules import Breach, RecentActions
+from hardwon.upkeep.contradictions import contradictions
 from hardwon.upkeep.dead_references import Missing, Repository
 from hardwon.upkeep.rules import Rule
 from hardwon.upkeep.stale_rules import Inspection
@@ -42,6 +44,7 @@ class AuditedRule:
     own: Rule | None = None  # None for a rule of the user's files.
     id: str = ""  # It changes only when the rule's words or its file do.
     duplicate_of: "AuditedRule | None" = None
+    contradicts: "AuditedRule | None" = None
     missing: list[Missing] = field(default_factory=list)
     breach: Breach | None = None
     record: TrackRecord | None = None
@@ -55,8 +58,8 @@ class AuditedRule:
 
     @property
     def findings(self) -> list[str]:
-        twin = self.duplicate_of
-        found = [f"repeats {twin.id} ({twin.path}:{twin.line})"] if twin else []
+        others = {"contradicts": self.contradicts, "repeats": self.duplicate_of}
+        found = [f"{verb} {o.id} ({o.path}:{o.line})" for verb, o in others.items() if o]
         found += ["; ".join(missing.describe() for missing in self.missing)] * bool(self.missing)
         return found + ([self.breach.describe()] if self.breach else []) + self.doubts
 
@@ -85,15 +88,15 @@ def tokens(text: str) -> int:
 
 def audit(project: Project, worktree: Path, settings: Settings) -> Audit:
     files, survey = project.files(), read_survey(project)
-    found, unread = _instructions(worktree)
-    found = without_exports(project.path, found)
+    context = AgentContext(worktree, outside=True, as_written=True)
+    found = without_exports(project.path, context.everything())
     inspection = Inspection(project, files, survey)
-    entries = [
-        AuditedRule(r.path, r.line, r.end_line, r.text, r.heading) for f in found for r in rules(f)
-    ]
+    theirs = [rule for file in found for rule in rules(file)]
+    entries = [AuditedRule(r.path, r.line, r.end_line, r.text, r.heading) for r in theirs]
+    meant = [spelled_out(rule) for rule in theirs]
     repository, actions = Repository(worktree), RecentActions(project, survey)
-    for entry in entries:
-        entry.breach = actions.breach(entry.text)
+    for entry, text in zip(entries, meant, strict=True):
+        entry.breach = actions.breach(text)
     # A file outside the project serves other projects too, and names their files.
     inside = [entry for entry in entries if not os.path.isabs(entry.path)]
     missing = repository.missing_in([(e.text, (worktree / e.path).parent) for e in inside])
@@ -110,10 +113,17 @@ def audit(project: Project, worktree: Path, settings: Settings) -> Audit:
         entry, twin = entries[position], entries[original]
         if not (entry.own and twin.path.startswith(f"{SKILLS}/{slug(entry.own.name)}/")):
             entry.duplicate_of = twin
+    meant += [entry.text for entry in entries[len(meant) :]]
+    # A native skill is for its own occasion, which may well be the exception.
+    standing = [
+        (e, text) for e, text in zip(entries, meant, strict=True) if f"{SKILLS}/" not in e.path
+    ]
+    for position, other in contradictions([(e.path, text) for e, text in standing]).items():
+        standing[position][0].contradicts = standing[other][0]
     verdicts = read_audit_record(files).verdicts
     for entry in entries:
         entry.verdict = verdicts.get(entry.id)
-    return Audit(found, unread, entries, _retired_but_recurring(files, survey))
+    return Audit(found, context.unread, entries, _retired_but_recurring(files, survey))
 
 
 def as_draft(files: Files, found: Audit, entry: AuditedRule) -> Draft:
@@ -133,25 +143,11 @@ def as_draft(files: Files, found: Audit, entry: AuditedRule) -> Draft:
     return Draft(title, f"{entry.path} without it", diff, experiment, entry.id)
 
 
-def _instructions(worktree: Path) -> tuple[list[InstructionFile], dict[str, str]]:
-    """The project's files, and then those that Claude Code reads in every project."""
-    found, unread = survey_instructions(worktree, outside=True)
-    settings = claude_folder().resolve()
-    top = settings.parent if settings.name == ".claude" else settings
-    personal, skipped = survey_instructions(top, outside=True)
-    known = {worktree.resolve() / file.path for file in found}
-    found += [
-        InstructionFile(str(top / f.path), f.text) for f in personal if top / f.path not in known
-    ]
-    unread |= {str(top / path): why for path, why in skipped.items() if top != worktree}
-    return found, unread
-
-
 def _own_entry(files: Files, inspection: Inspection, rule: Rule, model: str) -> AuditedRule:
     line = rule.stored.partition(rule.text)[0].count("\n") + 1 if rule.text else 1
     entry = AuditedRule(rule.path, line, line + rule.text.count("\n"), rule.text, own=rule)
     entry.record = inspection.record(rule)
-    checks = (inspection.stale, inspection.unhelpful, inspection.unused)
+    checks = (inspection.stale, inspection.overridden, inspection.unhelpful, inspection.unused)
     entry.doubts = [proposal.summary for check in checks if (proposal := check(rule))]
     if model and model_change.written_for_another([rule], model):
         trial = model_change.retest_of(files, rule, model)

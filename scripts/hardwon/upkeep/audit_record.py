@@ -1,4 +1,4 @@
-"""What `audit --test` found, and which changes of model the user has been told of."""
+"""What `audit --test` found, and what upkeep need not do or say again."""
 
 import re
 from typing import Literal, get_args
@@ -17,6 +17,9 @@ class AuditRecord(BaseModel):
     version: Literal[1] = 1
     verdicts: dict[str, Verdict] = Field({}, description="Of each rule's last test, by its id.")
     announced_models: list[str] = []
+    no_tripwire: dict[str, int] = Field(
+        {}, description="By rule: how often it had been broken when no tripwire was found for it."
+    )
 
 
 def read_audit_record(files: Files) -> AuditRecord:

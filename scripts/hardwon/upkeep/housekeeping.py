@@ -24,6 +24,7 @@ from hardwon.traces.raw_files import compress_old
 from hardwon.upkeep.audit_record import AUDIT_RECORD, read_audit_record
 from hardwon.upkeep.relink import relink
 from hardwon.upkeep.rules import rules_in_force
+from hardwon.upkeep.shared_rules import offer_shared
 from hardwon.upkeep.stale_rules import propose_tidying
 from hardwon.wiki.pruning import archive_cold, merge_overlapping
 
@@ -59,7 +60,9 @@ def keep_house(project: Project) -> list[Proposal]:
                 remove_task(project, files, task.name)
     _expire_sessions(project, survey, collect=bool(expired_tasks))
     can_tidy = has_files and not is_frozen(project)
-    return propose_tidying(project, survey) if can_tidy else []
+    return (
+        offer_shared(project, project.root) + propose_tidying(project, survey) if can_tidy else []
+    )
 
 
 def _follow_merges(files: Files, moved: dict[str, str]) -> None:

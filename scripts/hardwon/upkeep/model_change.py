@@ -10,7 +10,6 @@ from hardwon.base import locations
 from hardwon.gate.experiment import Experiment, choose_tasks
 from hardwon.gate.trial import expected_cost, run_trial
 from hardwon.gate.verdict import TASKS_NEEDED, verdict_of
-from hardwon.memory.export.exporting import native_names
 from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.proposals import impact_log
 from hardwon.proposals.proposal import Change, Proposal
@@ -99,8 +98,8 @@ def notice_change(home: Home, project: Project) -> None:
 def retest(runner: "Runner", project: Project) -> list[Proposal]:
     """Replay with and without each such rule, within the budget. A later call carries on."""
     ensure_thawed(project)
-    settings, native = runner.home.settings(), native_names(project.root)
-    rules = [rule for rule in rules_in_force(project.files()) if not rule.is_kept(native)]
+    settings = runner.home.settings()
+    rules = [rule for rule in rules_in_force(project.files()) if not rule.pinned]
     recent = recent_models(read_survey(project), settings) if rules else []
     if not recent or not _replays_run_on(recent[0], settings):
         return []

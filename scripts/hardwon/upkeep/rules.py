@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from hardwon.gate.experiment import Experiment
 from hardwon.memory.similarity import bare
-from hardwon.memory.skills import Skill, read_purpose, read_skills, slug
+from hardwon.memory.skills import Skill, read_purpose, read_skills
 from hardwon.proposals.decisions import apply
 from hardwon.proposals.proposal import RULE_LISTS, Change, Level, Proposal, read_proposals
 from hardwon.proposals.retiring import lessons_of, skill_files
@@ -33,10 +33,6 @@ class Rule:
         kept = [] if self.skill else [x for x in self.stored.splitlines() if x != self.text]
         after = "\n".join(kept) + "\n" if any(kept) else None
         return Change(path=self.path, before=self.stored, after=after)
-
-    def is_kept(self, native: set[str]) -> bool:
-        """Pinned; or exported, so that Claude Code hands it over where Hardwon cannot see."""
-        return self.pinned or bool(self.skill and slug(self.name) in native)
 
     def experiment(self, files: Files, model: str = "") -> Experiment:
         """Today's memory without the rule, and with it."""

@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from datetime import date
 
 from hardwon.base.shell import commands
-from hardwon.memory.export.exporting import native_names, without_exports
-from hardwon.memory.instructions import Instruction, InstructionFile, instruction_files, rules
+from hardwon.memory.agent_context import AgentContext
+from hardwon.memory.export.exporting import without_exports
+from hardwon.memory.export.rule_format import RULES
+from hardwon.memory.index.for_calls import tripwire_id
+from hardwon.memory.instructions import Instruction, InstructionFile, rules
 from hardwon.memory.similarity import repeats
 from hardwon.memory.skills import Skill, read_supporting
 from hardwon.mistakes.survey import Survey
@@ -29,6 +32,7 @@ UNUSED_SESSIONS = 30
 _GRACE_DAYS = 30
 _CHANCES_TO_JUDGE = 10
 _PAIRS_TO_JUDGE = 6
+_OVERRIDES, _FIRINGS = 4, 5
 _DAY = 86_400
 
 
@@ -49,7 +53,7 @@ def offer(files: Files, proposal: Proposal) -> bool:
     refused = [p for p in earlier if p.failed and p.decided_by == "user"]
     skills = {c.path for p in waiting for c in p.changes if c.path.startswith("skills/")}
     if (
-        sum(p.action != "lesson" for p in waiting) >= MAX_WAITING
+        sum(p.action not in ("lesson", "adopt") for p in waiting) >= MAX_WAITING
         or any(change.path in skills for change in proposal.changes)
         or any(_subjects(proposal) & _subjects(other) for other in (*refused, *waiting))
         or not _still_applies(files, proposal)
@@ -92,10 +96,10 @@ class Inspection:
 
     def proposals(self) -> list[Proposal]:
         """The surest reasons come first."""
-        native = native_names(self._project.root)
-        unpinned = [rule for rule in self.rules if not rule.is_kept(native)]
+        unpinned = [rule for rule in self.rules if not rule.pinned]
         found = [*map(self.stale, unpinned), *self._duplicated(unpinned)]
-        found += [check(rule) for check in (self.unhelpful, self.unused) for rule in unpinned]
+        checks = (self.overridden, self.unhelpful, self.unused)
+        found += [check(rule) for check in checks for rule in unpinned]
         return [proposal for proposal in found if proposal]
 
     def stale(self, rule: Rule) -> Proposal | None:
@@ -120,6 +124,26 @@ class Inspection:
         why = f"It names {', '.join(names)}, which the project no longer has."
         return _without(rule, [part for part in _parts(rule) if gone(part.text)], why)
 
+    def overridden(self, rule: Rule) -> Proposal | None:
+        """The rule stays. Only the tripwire goes."""
+        if not (rule.skill and rule.skill.tripwires):
+            return None
+        events = [h for session in self._survey.sessions.values() for h in session.handovers]
+        for wire in rule.skill.tripwires:
+            id = tripwire_id(rule.skill, wire)
+            own = [event for event in events if id in event.tripwires]
+            fired = sorted(event.at for event in own if event.via == "tripwire")[-_FIRINGS:]
+            if len(fired) < _FIRINGS:
+                continue
+            times = sum(event.via == "override" and event.at >= fired[0] for event in own)
+            if times >= _OVERRIDES:
+                kept = [other for other in rule.skill.tripwires if other != wire]
+                after = rule.skill.model_copy(update={"tripwires": kept}).render()
+                why = f"The agent overrode it {min(times, _FIRINGS)} of the last {_FIRINGS} times."
+                change = Change(path=rule.path, before=rule.stored, after=after)
+                return tidying(rule, "retire_tripwire", f"{wire.describe()} {why}", change)
+        return None
+
     def unhelpful(self, rule: Rule) -> Proposal | None:
         if not rule.lessons or time.time() - rule.lessons[-1].decided < _GRACE_DAYS * _DAY:
             return None
@@ -142,7 +166,7 @@ class Inspection:
     def unused(self, rule: Rule) -> Proposal | None:
         record = self.record(rule)
         # A skill for another model is kept from this one on purpose.
-        if not record or record.exported or (rule.skill and rule.skill.only_models):
+        if not record or (rule.skill and rule.skill.only_models):
             return None
         last = max(record.accepted_at, record.last_needed, *(p.decided for p in rule.lessons))
         sessions = sum(
@@ -155,10 +179,13 @@ class Inspection:
 
     def _duplicated(self, unpinned: list[Rule]) -> Iterator[Proposal]:
         """Of two that say the same, the one that more agents get, or the user's, stays."""
+        given = AgentContext(self._project.root, as_written=True).files
         always = [
             (part.path, part.text)
-            for file in without_exports(self._project.path, instruction_files(self._project.root))
-            if not file.path.startswith((".claude/skills/", ".claude/rules/"))
+            for file in without_exports(self._project.path, given)
+            if not file.path.startswith(
+                ("/", f"{RULES}/")
+            )  # A rule there may be a teammate's copy.
             for part in rules(file)
         ]
         habits = [rule for rule in self.rules if rule.level == "generalist"]

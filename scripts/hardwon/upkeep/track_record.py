@@ -6,13 +6,14 @@ It is observation, not proof: the work, the code and the model all change while 
 import math
 from bisect import bisect_left
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from hardwon.memory.export.exporting import native_names
-from hardwon.memory.skills import read_skills, skill_path, slug
+from hardwon.memory.agent_context import export_paths
+from hardwon.memory.skills import read_skills, skill_path
 from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.proposals.proposal import RULE_LISTS, Proposal, read_proposals
@@ -33,6 +34,17 @@ SESSIONS_BEFORE = 200
 _CHANCE_DETECTORS = 3
 
 
+@dataclass(frozen=True)
+class Made:
+    """One turn in which a rule's mistake was made. Every count of a rule is a count of these."""
+
+    episode: str
+    at: float
+    call: str  # Its id, if a detector saw it.
+    is_after: bool
+    had_rule: bool
+
+
 @dataclass
 class TrackRecord:
     """A chance is an episode in which the mistake could have been made, or was."""
@@ -40,12 +52,14 @@ class TrackRecord:
     name: str
     accepted_at: float = 0
     has_mistake: bool = False  # False for a rule that the user brought: nothing says what it cures.
-    exported: bool = False  # Then Claude Code hands it over, where no hook sees that.
+    exported: bool = False
+    is_observable: bool = True  # False: only the user's words show the mistake.
     sessions_since: int = 0
     handed_over: int = 0
     last_handed_over: float = 0
     last_needed: float = 0  # The last sign that the work still calls for it.
     tripped: int = 0  # The times that a tripwire of its fired.
+    overridden: int = 0  # Of those, the times that the agent went ahead.
     chances_before: int = 0
     recurrences_before: int = 0
     chances_after: int = 0
@@ -53,6 +67,7 @@ class TrackRecord:
     chances_delivered: int = 0  # Of the chances after, those at which the agent had the rule.
     ignored: int = 0  # Of the recurrences after, those at which the agent had the rule.
     undelivered: int = 0  # And those at which it is known that it did not.
+    made: list[Made] = field(default_factory=list)  # Oldest first.
 
     def describe(self) -> str:
         return f"{self.delivery()} {self.effect()} {CAVEAT}" if self.effect() else self.delivery()
@@ -60,8 +75,8 @@ class TrackRecord:
     def delivery(self) -> str:
         since = f"since {date.fromtimestamp(self.accepted_at)}"
         tripped = f" Its tripwire fired {count(self.tripped, 'time')}." if self.tripped else ""
-        if self.exported:
-            return f"It is exported: Claude Code loads it by itself, which is not counted.{tripped}"
+        if self.overridden:
+            tripped += f" The agent overrode it {count(self.overridden, 'time')}."
         if not self.sessions_since:
             return f"There has been no session {since}, when it came into force."
         often = "Never handed over"
@@ -70,6 +85,14 @@ class TrackRecord:
         return f"{often} in {count(self.sessions_since, 'session')} {since}.{tripped}"
 
     def effect(self) -> str:
+        if not self.is_observable:
+            before, after = (
+                count(n, "time") for n in (self.recurrences_before, self.recurrences_after)
+            )
+            raised = f" You raised it {before} before the rule, and {after} since." * bool(
+                self.made
+            )
+            return f"Hardwon cannot see whether it is kept.{raised}"
         if not (self.chances_before or self.chances_after):
             return ""
         before = _rate(self.recurrences_before, self.chances_before)
@@ -147,10 +170,14 @@ class _WatchedMistake(NamedTuple):
     """How one mistake shows in a trace."""
 
     since: float  # When the first lesson against it was accepted.
-    made: dict[str, float]  # By episode, when the survey found it.
+    made: dict[str, Mistake]  # By episode, what the survey found.
     detectors: dict[str, Detector]
     chances: dict[str, Detector]  # With none, every episode is a chance.
     sessions: list[str]
+
+    @property
+    def is_observable(self) -> bool:
+        return bool(self.detectors) or any(not mistake.message for mistake in self.made.values())
 
 
 def _records(
@@ -167,13 +194,15 @@ def _records(
             handovers.setdefault(rule, []).append(handover)
 
     worked = [(s.started_at, s.ended_at) for s in survey.sessions.values() if s.episodes]
-    records, native = {}, native_names(project.root)
+    records = {}
+    edited = {p.name for w in watches.values() for p in w.lessons if p.level == "instructions"}
     for key, watch in watches.items():
         record = records[key] = TrackRecord(watch.rule, watch.since, bool(watch.lessons))
-        record.exported = watch.until == math.inf and slug(watch.rule) in native
+        record.exported = any((project.root / p).exists() for p in export_paths(watch.rule))
         during = [h for h in handovers.get(watch.rule, []) if watch.since <= h.at < watch.until]
-        ways = Counter(handover.via == "tripwire" for handover in during)
-        record.handed_over, record.tripped = ways[False], ways[True]
+        ways = Counter(handover.via for handover in during)
+        record.tripped, record.overridden = ways.pop("tripwire", 0), ways.pop("override", 0)
+        record.handed_over = ways.total()
         record.last_handed_over = max((handover.at for handover in during), default=0)
         # Every session gets a standing rule, so where chances can be told, they say more.
         can_tell = bool(signs[key]) and all(sign.chances for sign in signs[key])
@@ -181,8 +210,7 @@ def _records(
         record.last_needed = max(sought, default=0)
         since, until = watch.since, watch.until
         record.sessions_since = sum(since <= end and start < until for start, end in worked)
-        for sign in signs[key]:
-            _count(record, sign, rows, until)
+        _count(record, signs[key], rows, until, is_given=watch.rule not in edited)
     return records
 
 
@@ -207,7 +235,7 @@ def _signs(
         found.append(
             _WatchedMistake(
                 since,
-                {mistake.episode: mistake.at for mistake in reversed(mistakes)},
+                {mistake.episode: mistake for mistake in reversed(mistakes)},
                 _by_key([detector for p in cure for detector in p.detectors]),
                 dict(chances[:_CHANCE_DETECTORS]),
                 [session.id for session in sessions[first:]],
@@ -222,7 +250,7 @@ def _by_key(detectors: list[Detector]) -> dict[str, Detector]:
 
 def _scan(project: Project, signs: list[_WatchedMistake]) -> dict[str, Any]:
     """By session: its episodes, and when each detector first matched in each. No user's text."""
-    path = project.cache / "traces" / "field"
+    path = project.cache / "traces" / "records"
     current = versions(project)
     cached = cache.load(path)
     rows = {session: row for session, row in cached.items() if row["v"] == current.get(session)}
@@ -241,40 +269,66 @@ def _scan(project: Project, signs: list[_WatchedMistake]) -> dict[str, Any]:
         row["episodes"] = [[e.ref, e.at, "\n".join(e.handed_over), _late(e)] for e in parts]
         row["tried"] = " ".join(tried | detectors.keys())
         for key in detectors.keys() - tried:
-            matches = detectors[key].matches
-            if hits := {e.ref: c.at for e in parts for c in reversed(e.calls) if matches(c)}:
+            found = ((e.ref, detectors[key].first_in(e)) for e in parts)
+            if hits := {ref: [call.at, call.id] for ref, call in found if call}:
                 row["hits"][key] = hits
     if changed:
         cache.save(path, rows)
     return rows
 
 
-def _count(record: TrackRecord, sign: _WatchedMistake, rows: dict[str, Any], until: float) -> None:
-    keys = {*sign.detectors, *sign.chances}
-    made_in = {ref.partition("/")[0] for ref in sign.made}
+def _count(
+    record: TrackRecord,
+    signs: list[_WatchedMistake],
+    rows: dict[str, Any],
+    until: float,
+    is_given: bool,
+) -> None:
+    """A turn counts once, however many of the rule's mistakes it could have held."""
+    turns: dict[str, tuple[bool, Made]] = {}
+    for sign in signs:
+        for ref, at, call, is_made, delivered in _chances(sign, rows, record.name):
+            is_after = at >= sign.since
+            turn = Made(ref, at, call, is_after, is_after and (delivered or not is_given))
+            known = turns.get(ref)
+            if at < until and (not known or (is_made, is_after) > (known[0], known[1].is_after)):
+                turns[ref] = is_made, turn
+            if at < until and is_after and (is_made or sign.chances):
+                record.last_needed = max(record.last_needed, at)
+    record.made = sorted((turn for is_made, turn in turns.values() if is_made), key=lambda t: t.at)
+    record.recurrences_after = sum(made.is_after for made in record.made)
+    record.recurrences_before = len(record.made) - record.recurrences_after
+    record.ignored = sum(made.had_rule for made in record.made)
+    record.undelivered = record.recurrences_after - record.ignored
+    record.is_observable = not signs or any(sign.is_observable for sign in signs)
+    if record.is_observable:
+        record.chances_after = sum(turn.is_after for _, turn in turns.values())
+        record.chances_before = len(turns) - record.chances_after
+        record.chances_delivered = sum(turn.had_rule for _, turn in turns.values())
+
+
+def _chances(
+    sign: _WatchedMistake, rows: dict[str, Any], rule: str
+) -> Iterator[tuple[str, float, str, bool, bool]]:
+    """Its episode, time and call, whether the mistake was made, and if the rule was there."""
     for session in sign.sessions:
         hits = rows[session]["hits"]
-        if sign.chances and session not in made_in and keys.isdisjoint(hits):
-            continue
-        fired = {ref: at for key in sign.detectors if key in hits for ref, at in hits[key].items()}
-        could = {ref: at for key in sign.chances if key in hits for ref, at in hits[key].items()}
+        fired, could = (
+            {ref: hit for key in keys for ref, hit in hits.get(key, {}).items()}
+            for keys in (sign.detectors, sign.chances)
+        )
+        unanswered = False  # A detector saw it, and the user has not spoken of it since.
         for ref, began, handed_over, late in rows[session]["episodes"]:
-            made = sign.made.get(ref) or fired.get(ref)
-            at = made or (could.get(ref) if sign.chances else began)
-            if not at or at >= until:
-                continue
-            if at < sign.since:
-                record.chances_before += 1
-                record.recurrences_before += bool(made)
-                continue
-            had = record.name in handed_over.split("\n") and late.get(record.name, 0) < at
-            record.chances_after += 1
-            if made or sign.chances:
-                record.last_needed = max(record.last_needed, at)
-            record.chances_delivered += had
-            record.recurrences_after += bool(made)
-            record.ignored += bool(made) and had
-            record.undelivered += bool(made) and not (had or record.exported)
+            found, made = sign.made.get(ref), fired.get(ref)
+            # A complaint about what was counted in an earlier turn is no second mistake.
+            if found and not made and not (found.message and unanswered):
+                made = found.at, ""
+            unanswered = (unanswered or ref in fired) and not (found and found.message)
+            is_open = sign.is_observable and not sign.chances
+            if chance := made or could.get(ref) or (is_open and (began, "")):
+                at, call = chance
+                had = rule in handed_over.split("\n") and late.get(rule, 0) < at
+                yield ref, at, call, bool(made), had
 
 
 def _rate(recurrences: int, chances: int) -> str:

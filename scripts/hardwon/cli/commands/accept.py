@@ -26,5 +26,7 @@ def accept(invocation: Invocation, id: str | None) -> None:
     lines = [f"Accepted {proposal.id}: {headline(proposal)}."]
     if proposal.level == "specialist":
         lines.append(f"This changed {published_path(project.root, proposal.name)}.")
+    if proposal.level == "instructions":
+        lines.append(f"This changed {project.root / proposal.name}.")
     lines.append(f"It applies from your next session. `{how_to('undo')}` takes it back.")
     invocation.answer(view.as_json(proposal), "\n".join(lines) + export_reminder(invocation))

@@ -37,8 +37,8 @@ def audit(run: Invocation, everything: bool, rule: str | None, budget: float | N
     """Show which rules still earn their place: Hardwon's, and those of your CLAUDE.md,
     AGENTS.md and native skills.
 
-    For each rule: its tokens, what it repeats, what it names that is gone, and where sessions
-    broke it. Your files are only read, and only --test calls a model.
+    For each rule: its tokens, what it repeats or contradicts, what it names that is gone, and
+    where sessions broke it. Your files are only read, and only --test calls a model.
 
     \b
     Examples:
@@ -79,6 +79,7 @@ def _row(entry: AuditedRule) -> dict[str, Any]:
         **{key: getattr(entry, key) for key in ("id", "path", "line", "heading", "text", "tokens")},
         "owner": "hardwon" if entry.own else "user",
         "duplicate_of": entry.duplicate_of and entry.duplicate_of.id,
+        "contradicts": entry.contradicts and entry.contradicts.id,
         "missing": [missing.name for missing in entry.missing],
         "broken": breach and {"sessions": breach.sessions, "last": breach.last._asdict()},
         "findings": entry.findings,
@@ -113,7 +114,10 @@ def _text(found: Audit, everything: bool) -> str:
 
 def _section(title: str, tokens: int, entries: list[AuditedRule], everything: bool) -> list[str]:
     """A long file shows the rules with findings first, and then the longest."""
-    ranked = sorted(entries, key=lambda e: (not (e.breach or e.verdict), not e.findings, -e.tokens))
+    ranked = sorted(
+        entries,
+        key=lambda e: (not (e.breach or e.verdict or e.contradicts), not e.findings, -e.tokens),
+    )
     # A native skill costs nothing until it is loaded, and people have dozens.
     notable = [e for e in ranked if e.findings or e.verdict or f"{SKILLS}/" not in e.path]
     shown = {entry.id for entry in (entries if everything else notable[:_SHOWN_A_FILE])}

@@ -5,7 +5,7 @@ import subprocess
 
 import click
 
-from hardwon.cli.export_reminder import worktree_of
+from hardwon.cli.export_reminder import export_options, worktree_of
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, style
 from hardwon.errors import HardwonError
@@ -18,22 +18,29 @@ _COLOURS = {"create": "green", "update": "cyan", "remove": "red", "keep": "yello
 
 @click.command()
 @click.option("--agents-md", is_flag=True, help="Also keep the rules in a block in AGENTS.md.")
+@click.option(
+    "--agents-skills", is_flag=True, help="Also write to .agents/skills, for other agents."
+)
 @click.option("--dry-run", is_flag=True, help="Say what would be written, and write nothing.")
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @invoked
-def export(invocation: Invocation, agents_md: bool, dry_run: bool, yes: bool) -> None:
-    """Write the skills in force to .claude/skills/, to share through git.
+def export(
+    invocation: Invocation, agents_md: bool, agents_skills: bool, dry_run: bool, yes: bool
+) -> None:
+    """Write the rules in force into the repository, to share through git.
 
-    Teammates need no plugin. It updates the files that it exported earlier, removes those of
-    retired skills, and leaves alone any file that a person wrote or edited. Nothing from the wiki
-    or your sessions is exported.
+    Skills go to .claude/skills/. Habits and short skills also go to .claude/rules/, which Claude
+    Code always loads, so teammates need no plugin. It updates the files that it exported earlier,
+    removes those of retired rules, and leaves alone any file that a person wrote or edited. Nothing
+    from the wiki or your sessions is exported.
 
     \b
     Examples:
       hardwon export --dry-run
-      hardwon export --agents-md
+      hardwon export --agents-md --agents-skills
     """
-    plan = exporting.plan(invocation.project, worktree_of(invocation), agents_md)
+    options = export_options(invocation.project, agents_md, agents_skills)
+    plan = exporting.plan(invocation.project, worktree_of(invocation), options)
     if plan.steps:
         invocation.say("\n".join([f"In {plan.worktree}:", *map(_line, plan.steps)]))
     for problem in plan.damaged:
@@ -42,7 +49,7 @@ def export(invocation: Invocation, agents_md: bool, dry_run: bool, yes: bool) ->
         asks = plan.changing and invocation.can_ask and not yes
         if asks and not click.confirm("Go ahead?", default=True):
             raise HardwonError("Nothing was written.")
-        exporting.export(invocation.project, plan, agents_md)
+        exporting.export(invocation.project, plan, options)
     ignored = _ignored_by_git(plan)
     data = {
         "worktree": plan.worktree,
@@ -69,14 +76,17 @@ def _line(step: ExportStep) -> str:
 def _outcome(plan: ExportPlan, dry_run: bool) -> str:
     if not plan.steps:
         return (
-            f"No skill is in force, so nothing was written. Accept one from `{how_to('review')}`, "
+            f"No rule is in force, so nothing was written. Accept one from `{how_to('review')}`, "
             f"or bring your own with `{how_to('skills add PATH')}`."
         )
     if not plan.changing:
         return "Nothing to write."
     if dry_run:
         return "This was a dry run: nothing was written."
-    return "Done. Commit these changes, and your team gets them with no plugin."
+    done = "Done. Commit these changes, and your team gets them with no plugin."
+    if any(step.path.startswith(exporting.AGENTS_SKILLS) for step in plan.steps):
+        return done
+    return f"{done}\nFor Codex, Gemini CLI and others: `{how_to('export --agents-skills')}`."
 
 
 def _ignored_by_git(plan: ExportPlan) -> list[str]:

@@ -3,10 +3,11 @@
 import click
 
 from hardwon.cli import proposal_view as view
-from hardwon.cli.export_reminder import export_reminder
+from hardwon.cli.export_reminder import export_reminder, worktree_of
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import echo, how_to, style
 from hardwon.errors import HardwonError
+from hardwon.memory.export.exporting import SKILLS
 from hardwon.proposals import decisions
 from hardwon.proposals.proposal import Proposal, find_proposal, headline, pending
 from hardwon.proposals.user_edit import revise
@@ -29,6 +30,10 @@ def review(invocation: Invocation, id: str | None) -> None:
       hardwon review p3
     """
     project = invocation.project
+    if any(worktree_of(invocation).glob(f"{SKILLS}/*")):
+        from hardwon.upkeep.shared_rules import offer_shared  # Slow to load, and seldom needed.
+
+        offer_shared(project, worktree_of(invocation))
     files = project.files()
     waiting = pending(files)
     shown = [find_proposal(files, id)] if id else waiting

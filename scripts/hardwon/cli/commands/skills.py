@@ -6,11 +6,10 @@ from typing import Any
 import click
 
 from hardwon.base.index_file import Index
-from hardwon.cli.export_reminder import export_reminder, worktree_of
+from hardwon.cli.export_reminder import export_reminder
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, style
 from hardwon.live import prompt_matching
-from hardwon.live.context_window import is_exported
 from hardwon.live.handover import MOST_AT_ONCE
 from hardwon.memory import add_skills
 from hardwon.memory.index.refresh import refresh_index
@@ -35,11 +34,10 @@ def skills(run: Invocation) -> None:
     found, damaged = survey_skills(files)
     with Index(str(run.project.path)) as index:
         standing = index.get("start", {}).get("skills", [])
-        exported = _exported(run, index, [skill.name for skill in found])
     rows: list[dict[str, Any]] = [
         skill.model_dump(exclude={"body", "other"})
         | read_purpose(files, skill.name).model_dump(include={"origin", "pinned", "model"})
-        | {"when": _when(skill, standing, exported)}
+        | {"when": _when(skill, standing)}
         | {"path": run.project.path / skill_path(skill.name)}
         for skill in found
     ]
@@ -93,13 +91,11 @@ def match(run: Invocation, prompt: tuple[str, ...]) -> None:
     with Index(str(run.project.path)) as index:
         standing = index.get("start", {}).get("skills", [])
         matches = prompt_matching.match(index, " ".join(prompt))
-        exported = _exported(run, index, [*standing, *(found[0] for found in matches)])
-        matches = [found for found in matches if found[0] not in exported]
         rows = [
             {"name": name, "via": "prompt", "score": round(score, 2), "words": words}
             for name, score, words in matches[:MOST_AT_ONCE]
             if name not in standing
-        ] + [{"name": name, "via": "start"} for name in standing if name not in exported]
+        ] + [{"name": name, "via": "start"} for name in standing]
         rows = [row | {"only_models": index.get(f"rule:{row['name']}")["models"]} for row in rows]
     run.answer(rows, "\n".join(map(_reason, rows)) or "No skill would be handed over.")
 
@@ -166,14 +162,7 @@ def unpin(run: Invocation, name: str) -> None:
     run.answer({"name": name, "pinned": False}, f"Unpinned {name}.")
 
 
-def _exported(run: Invocation, index: Index, names: list[str]) -> set[str]:
-    worktree = str(worktree_of(run))
-    return {name for name in names if is_exported(worktree, index.get(f"rule:{name}", {}))}
-
-
-def _when(skill: Skill, standing: list[str], exported: set[str]) -> str:
-    if skill.name in exported:
-        return "loaded by Claude Code itself, from .claude/skills"
+def _when(skill: Skill, standing: list[str]) -> str:
     if skill.agent or skill.name in standing:
         return f"when {skill.agent} starts" if skill.agent else "at session start"
     moments = ["on a matching prompt"]

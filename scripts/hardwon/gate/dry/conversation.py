@@ -100,10 +100,13 @@ def _events_of(episode: Episode, agent: str, until: str) -> Iterator[Event]:
 
 
 def _handed_over(events: Iterator[Event], rules: Rules, kind: str = "") -> Iterator[_Step]:
+    said = ""
     for event in events:
         told = []
-        if isinstance(event, Prompt):
-            rules.at_stop()  # What a check waited for was settled when the last turn ended.
+        if isinstance(event, Reply):
+            said = event.text
+        elif isinstance(event, Prompt):
+            rules.at_stop(reply=said)  # The prompt may be a yes to what the agent offered.
             told = [rules.at_prompt(event.text)]
         elif isinstance(event, Call):
             told = [rules.turn_back(event, kind), rules.after(event, kind)]

@@ -8,6 +8,7 @@ from hardwon.base.tools import PATH_FIELDS
 from hardwon.live import handover, tripwires
 from hardwon.live.session import Session
 from hardwon.memory.agent_context import AgentContext, as_text
+from hardwon.memory.export import rule_format
 from hardwon.memory.index.refresh import build_index
 from hardwon.store.files import Files
 from hardwon.store.project import Project
@@ -29,12 +30,12 @@ class Rules:
         self, scratch: Path, memory: Files, context: AgentContext, top: str, model: str
     ) -> None:
         self._context, self._top, self._model = context, top, model
-        # Hooks look for exported skills in the checkout, so they get an empty one with those.
+        # Hooks look for exported rules in the checkout, so they get an empty one with those.
         self._checkout = scratch / "checkout"
         (self._checkout / ".git").mkdir(parents=True)
-        for name, skill in context.skills.items():
-            if not os.path.isabs(skill.file.path):
-                self._put(f".claude/skills/{name}/SKILL.md", skill.file.text)
+        for file in context.files:
+            if file.path.startswith(f"{rule_format.RULES}/"):
+                self._put(file.path, file.text)
         self._project = Project(scratch / "project", self._checkout)
         self._project.create()
         handouts = scratch / "handouts"
@@ -49,7 +50,9 @@ class Rules:
         return handover.at_start(self._session("SessionStart", source=source))
 
     def at_prompt(self, prompt: str) -> str:
-        return handover.for_prompt(self._session("UserPromptSubmit", prompt=prompt))
+        session = self._session("UserPromptSubmit", prompt=prompt)
+        tripwires.arm(session)
+        return handover.for_prompt(session)
 
     def at_delegation(self, agent: str, kind: str) -> str:
         session = self._session("SubagentStart", agent_id=agent, agent_type=kind)
@@ -70,8 +73,9 @@ class Rules:
         )
         return "\n\n".join(filter(None, told))
 
-    def at_stop(self, again: bool = False) -> str:
-        return tripwires.hold_stop(self._session("Stop", stop_hook_active=again))
+    def at_stop(self, again: bool = False, reply: str = "") -> str:
+        session = self._session("Stop", stop_hook_active=again, last_assistant_message=reply)
+        return tripwires.hold_stop(session, on_disk=False)
 
     def delivered(self) -> list[str]:
         events = read_trace(self._project, _SESSION).events

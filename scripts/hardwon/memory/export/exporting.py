@@ -6,18 +6,18 @@ store, so in a clone whose store has none, every file counts as a person's.
 
 import hashlib
 import os
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
 from hardwon.base import locations
-from hardwon.base.worktrees import linked
 from hardwon.errors import HardwonError
 from hardwon.memory.agents import GENERALIST
-from hardwon.memory.export import agents_md
+from hardwon.memory.export import agents_md, rule_format
 from hardwon.memory.export.agents_md import AGENTS_MD
 from hardwon.memory.export.skill_format import SKILL_FILE, Native, as_native, has_learned_text
 from hardwon.memory.skills import read_supporting, survey_skills
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from hardwon.memory.instructions import InstructionFile
 
 SKILLS = ".claude/skills"
+AGENTS_SKILLS = ".agents/skills"  # Where Codex, Gemini CLI and others look.
 Action = Literal["create", "update", "remove", "unchanged", "keep"]
 
 
@@ -43,7 +44,7 @@ class _Written(BaseModel):
 
 @dataclass(frozen=True)
 class ExportStep:
-    """What happens to one skill's folder, or to `AGENTS.md`."""
+    """What happens to one skill's folder, one rule's file, or `AGENTS.md`."""
 
     name: str
     path: str
@@ -66,39 +67,63 @@ class ExportPlan:
         return [step for step in self.steps if step.changes]
 
 
-def plan(project: Project, worktree: Path, with_agents_md: bool = False) -> ExportPlan:
-    """What an export would do. A block that it once put into `AGENTS.md` is kept up unasked."""
+@dataclass(frozen=True)
+class Options:
+    """What an export once wrote for other agents is kept up without being asked for again."""
+
+    agents_md: bool = False
+    agents_skills: bool = False
+    verdict_of: Callable[[str], str] = lambda name: ""
+
+
+def plan(project: Project, worktree: Path, options: Options) -> ExportPlan:
+    """What an export would do."""
     worktree = worktree.resolve()
     _ensure_inside(worktree, SKILLS)
     files, written = project.files(), _read_written(project.path)
     skills, damaged = survey_skills(files)
     natives: dict[str, Native] = {}
+    short = [rule_format.of_notes(files, path) for path in rule_format.NOTES]
     steps = []
     for skill in sorted(skills, key=lambda skill: not skill.name.islower()):
-        supporting = read_supporting(files, skill.name)
-        native = as_native(skill, supporting, has_learned_text(files, skill.name))
-        if natives.setdefault(native.name, native) is not native:
+        supporting, learned = (
+            read_supporting(files, skill.name),
+            has_learned_text(files, skill.name),
+        )
+        native = as_native(skill, supporting, learned, options.verdict_of(skill.name))
+        if natives.setdefault(native.name, native) is native:
+            short.append(rule_format.of_skill(skill, bool(supporting)))
+        else:
             note = f"'{skill.name}' would share this folder with another skill; rename one"
             steps.append(ExportStep(skill.name, f"{SKILLS}/{native.name}", "keep", note))
 
     exported: dict[str, list[str]] = {}
     for path in written.checksums.keys() - {AGENTS_MD}:
-        exported.setdefault(path.removeprefix(f"{SKILLS}/").partition("/")[0], []).append(path)
-    # A skill that cannot be read is not retired: its export stays.
-    for name in sorted(natives.keys() | (exported.keys() - damaged.keys())):
-        step = _skill_step(worktree, name, natives.get(name), exported.get(name, []), written)
-        steps += [step] if step else []
-    if with_agents_md or AGENTS_MD in written.checksums:
+        exported.setdefault("/".join(path.split("/")[:3]), []).append(path)
+    has_others = any(p.startswith(AGENTS_SKILLS) and (worktree / p).exists() for p in exported)
+    wanted = {rule.path: _Wanted({rule.path: rule.text.encode()}) for rule in short if rule}
+    for top in [SKILLS] + [AGENTS_SKILLS] * (options.agents_skills or has_others):
+        for name, native in natives.items():
+            contents = {f"{top}/{name}/{path}": data for path, data in native.files.items()}
+            wanted[f"{top}/{name}"] = _Wanted(contents, native.moved)
+    for place in sorted(
+        wanted.keys() | exported.keys(), key=lambda p: (not p.startswith(SKILLS), p)
+    ):
+        # A skill that cannot be read is not retired: its export stays.
+        if place in wanted or _name(place) not in damaged:
+            step = _step(worktree, place, wanted.get(place), exported.get(place, []), written)
+            steps += [step] if step else []
+    if options.agents_md or AGENTS_MD in written.checksums:
         text = agents_md.block(files.read(GENERALIST) or "", list(natives.values()), SKILLS)
-        step = _block_step(worktree, text, with_agents_md, written)
+        step = _block_step(worktree, text, options.agents_md, written)
         steps += [step] if step else []
     return ExportPlan(worktree, steps, list(damaged.values()))
 
 
-def export(project: Project, agreed: ExportPlan, with_agents_md: bool = False) -> None:
+def export(project: Project, agreed: ExportPlan, options: Options) -> None:
     """Carry out a plan, unless something changed while the user was reading it."""
     with project.locked():
-        if plan(project, agreed.worktree, with_agents_md) != agreed:
+        if plan(project, agreed.worktree, options) != agreed:
             raise HardwonError(
                 "The files or the skills changed just now. Nothing was written; try again."
             )
@@ -112,21 +137,15 @@ def export(project: Project, agreed: ExportPlan, with_agents_md: bool = False) -
                     _write(Path(os.path.realpath(agreed.worktree / path)), content)
 
 
-def outdated(project: Project, worktree: Path) -> list[str]:
+def outdated(project: Project, worktree: Path, options: Options) -> list[str]:
     """The skills whose export in this worktree is of an older revision, or of a retired skill."""
     if not _record(project.path).exists():
         return []
     try:
-        steps = plan(project, worktree).steps
+        steps = plan(project, worktree, options).steps
     except (HardwonError, OSError):
         return []
-    return [step.name for step in steps if step.action in ("update", "remove")]
-
-
-def native_names(root: Path) -> set[str]:
-    """The skills that Claude Code has natively, in any worktree of the repository."""
-    worktrees = [root, *map(Path, linked(str(root)))]
-    return {f.parent.name for top in worktrees for f in top.glob(f"{SKILLS}/*/{SKILL_FILE}")}
+    return list(dict.fromkeys(s.name for s in steps if s.action in ("update", "remove")))
 
 
 def without_exports(store: Path, found: "list[InstructionFile]") -> "list[InstructionFile]":
@@ -147,11 +166,20 @@ def without_exports(store: Path, found: "list[InstructionFile]") -> "list[Instru
     return left
 
 
-def _skill_step(
-    worktree: Path, name: str, native: Native | None, earlier: list[str], written: _Written
+class _Wanted(NamedTuple):
+    files: dict[str, bytes]
+    moved: Sequence[str] = ()
+
+
+def _name(place: str) -> str:
+    return place.rpartition("/")[2].removesuffix(".md")
+
+
+def _step(
+    worktree: Path, folder: str, native: _Wanted | None, earlier: list[str], written: _Written
 ) -> ExportStep | None:
-    folder = f"{SKILLS}/{name}"
-    wanted = {f"{folder}/{path}": data for path, data in (native.files if native else {}).items()}
+    """For a skill's folder, or for a rule's one file."""
+    name, wanted = _name(folder), native.files if native else {}
     # Where letter case counts, a person's `skill.md` would not be in the way of ours.
     twins = [
         f"{folder}/{p.name}" for p in (worktree / folder).glob("[sS][kK][iI][lL][lL].[mM][dD]")
@@ -234,9 +262,14 @@ def _ensure_inside(worktree: Path, path: str) -> None:
 
 
 def _obstacle(worktree: Path, path: str) -> str:
-    """The part of a path below `.claude/skills` that is not a plain folder, or a plain file."""
-    here = worktree / SKILLS
-    for part in Path(path).relative_to(SKILLS).parts:
+    """The part of a path that leads out of the worktree, or is not a plain folder or file."""
+    first, second, *below = path.split("/")
+    here = worktree / first / second
+    for top in (here.parent, here):
+        shown = str(top.relative_to(worktree))
+        if not _is_inside(worktree, shown) or (os.path.lexists(top) and not top.is_dir()):
+            return shown
+    for part in below:
         here /= part
         is_right = here.is_file() if here == worktree / path else here.is_dir()
         if part == ".." or here.is_symlink() or (here.exists() and not is_right):
@@ -253,7 +286,7 @@ def _write(file: Path, content: bytes) -> None:
 
 
 def _remove(worktree: Path, path: str) -> None:
-    (worktree / path).unlink()
+    (worktree / path).unlink(missing_ok=True)  # One folder of skills may be a link to the other.
     with suppress(OSError):  # A folder that holds anything else stays.
         for folder in Path(path).parents[: -len(Path(SKILLS).parts) - 1]:
             (worktree / folder).rmdir()

@@ -5,7 +5,6 @@ import re
 from dataclasses import dataclass
 
 from hardwon.errors import HardwonError
-from hardwon.live.context_window import REVISION
 from hardwon.memory import frontmatter
 from hardwon.memory.frontmatter import take, text_of
 from hardwon.memory.skills import Skill, read_purpose, slug
@@ -13,6 +12,9 @@ from hardwon.store.files import Files
 from hardwon.text import one_line
 
 SKILL_FILE = "SKILL.md"
+REVISION = "hardwon-revision"
+_VERDICT = "hardwon-verdict"
+_OF_ONE_MACHINE = re.compile(r"(?<![\w.:/])[/~]\w*/|\[masked:")
 _MAX_DESCRIPTION = 1024
 _MAX_COMPATIBILITY = 500
 # Claude Code runs !`this`, and a block fenced with ```!, when it loads a native skill.
@@ -43,8 +45,10 @@ def has_learned_text(files: Files, name: str) -> bool:
     return purpose.origin == "learned" or bool(purpose.proposals)
 
 
-def as_native(skill: Skill, supporting: dict[str, bytes], learned: bool) -> Native:
-    """Error triggers and tripwires stay behind: they quote traces, and only hooks can use them."""
+def as_native(
+    skill: Skill, supporting: dict[str, bytes], learned: bool, verdict: str = ""
+) -> Native:
+    """Its triggers and tripwires go under `metadata`, where only a teammate's Hardwon looks."""
     name = slug(skill.name) or "skill"
     description, body = _field(skill.description), skill.body
     scope = one_line(_field(_scope(skill)), _MAX_DESCRIPTION // 2)
@@ -63,7 +67,14 @@ def as_native(skill: Skill, supporting: dict[str, bytes], learned: bool) -> Nati
     }
     theirs = take(other, "metadata") or {}
     extra = other | (theirs if isinstance(theirs, dict) else {"note": theirs})
-    metadata = {_field(key): _field(value) for key, value in extra.items() if key != REVISION}
+    metadata = {
+        _field(key): _field(value)
+        for key, value in extra.items()
+        if key not in (REVISION, _VERDICT)
+    }
+    errors = [phrase for phrase in skill.errors if not _OF_ONE_MACHINE.search(phrase)]
+    ours = skill.model_copy(update={"errors": errors}).metadata() | {_VERDICT: verdict}
+    metadata |= {key: re.sub("-{3,}", "--", value) for key, value in ours.items() if value}
     fields: dict[str, object] = {"name": name, "description": description}
     fields |= {key: value for key, value in optional.items() if value}
 
@@ -74,6 +85,18 @@ def as_native(skill: Skill, supporting: dict[str, bytes], learned: bool) -> Nati
     revision = f"r{digest.hexdigest()[:10]}"
     fields["metadata"] = metadata | {REVISION: revision}
     return Native(name, description, body, fields, supporting, revision, sorted(other))
+
+
+def from_native(text: str, name: str) -> tuple[Skill, str] | None:
+    """The skill behind an export, and its verdict. None for a skill that a person wrote."""
+    skill = Skill.parse(text, name)
+    metadata = skill.other.get("metadata")
+    if not isinstance(metadata, dict) or not metadata.pop(REVISION, None):
+        return None
+    verdict = text_of(metadata.pop(_VERDICT, "")) or "no verdict"
+    skill.other = {key: value for key, value in skill.other.items() if value}
+    skill.description = skill.description.removesuffix(_field(_scope(skill))).strip()
+    return skill, verdict
 
 
 def _scope(skill: Skill) -> str:

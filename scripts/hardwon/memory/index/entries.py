@@ -1,23 +1,20 @@
 """From memory to the entries of the index. All that hooks would be slow at is done here."""
 
 import math
-import re
 from pathlib import Path
 from typing import Any
-from zlib import crc32
 
 from hardwon.errors import HardwonError
 from hardwon.live import handover
-from hardwon.live.context_window import HEADER, HOOK_ROOM, SEPARATOR, START_ROOM
+from hardwon.live.context_window import HEADER, HOOK_ROOM, SEPARATOR, START_ROOM, checksum
 from hardwon.memory.agents import GENERALIST, ROUTING
-from hardwon.memory.export.skill_format import as_native, has_learned_text
+from hardwon.memory.export import rule_format
+from hardwon.memory.index.for_calls import compile_tripwire, with_pieces
 from hardwon.memory.index.handouts import RULES
 from hardwon.memory.index.weights import term_weights
 from hardwon.memory.skills import (
-    CallTripwire,
     Purpose,
     Skill,
-    expand_braces,
     read_purpose,
     read_supporting,
     skill_path,
@@ -38,7 +35,7 @@ class Compiled:
     """The index's entries, by key:
 
     - `rule:NAME`: the rule's `forms` as (size, text), longest first, who may have it, and
-      how to know its `native` copy
+      the path and checksum of the `native` copy that an export makes in `.claude/rules`
     - `start`: the standing skills, and the room that they have
     - `own:AGENT`: a specialist's skills
     - `calls`: all that is needed before a tool call. `errors`: all that is needed after one
@@ -64,10 +61,11 @@ class Compiled:
             "room": HOOK_ROOM if all_at_start else START_ROOM,
         }
         self.entries["calls"] = {
-            "files": [[skill.name, _globs(skill)] for skill in skills if skill.paths],
+            "files": [[skill.name, with_pieces(skill.paths)] for skill in skills if skill.paths],
+            "at_start": [skill.name for skill in standing if skill.paths],
             "by_model": [skill.name for skill in standing if skill.only_models]
             + [skill.name for skill in skills if skill.agent and skill.only_models],
-            "tripwires": [wire for skill in skills for wire in _tripwires(skill)],
+            "tripwires": [compile_tripwire(s, wire) for s in skills for wire in s.tripwires],
             "needs_model": any(skill.only_models for skill in skills),
         }
         self.entries["errors"] = [[skill.name, skill.errors] for skill in skills if skill.errors]
@@ -89,12 +87,13 @@ class Compiled:
             if _size(text) > share:
                 rest = f"\nThis goes on in {self._copy(f'{rule[1:]}.md', text.encode())}. Read it."
                 forms.append(_head(text, share - _size(rest)) + rest)
-            self._add_rule(rule, forms)
+            self._add_rule(rule, forms, rule_format.of_notes(self._files, _NOTES[rule][0]))
             taken += _size(forms[-1])
         return taken
 
     def _add_skill(self, skill: Skill) -> None:
         title = f"## Skill: {skill.name}\n"
+        title += f"For the files {one_line(', '.join(skill.paths), 300)}\n" if skill.paths else ""
         whole = f"{title}{skill.description}\n\n{skill.body}".strip()
         forms = [whole]
         supporting = read_supporting(self._files, skill.name)
@@ -106,28 +105,33 @@ class Compiled:
                 whole + (f"\n\nThis skill's files are in {copy.parent}" if supporting else ""),
                 f"{title}{one_line(skill.description, 1024)}\nWhen this applies, read {copy}",
             ]
-        learned = has_learned_text(self._files, skill.name)
-        export = as_native(skill, supporting, learned)
-        native = {"name": export.name, "revision": export.revision, "learned": learned}
-        self._add_rule(
-            skill.name, forms, agent=skill.agent, models=skill.only_models, native=native
-        )
+        exported = rule_format.of_skill(skill, bool(supporting))
+        self._add_rule(skill.name, forms, exported, agent=skill.agent, models=skill.only_models)
         if skill.agent:
             self.entries.setdefault(f"own:{skill.agent}", []).append(skill.name)
 
-    def _add_rule(self, name: str, forms: list[str], **limits: object) -> None:
+    def _add_rule(
+        self, name: str, forms: list[str], exported: rule_format.RuleFile | None, **limits: object
+    ) -> None:
         sized = sorted(([_size(form), form] for form in forms), reverse=True)
         fitting = [form for form in sized if _size(HEADER) + _size(str(form[1])) <= HOOK_ROOM]
-        self.entries[f"rule:{name}"] = {"forms": fitting or sized[-1:], **limits}
+        native = exported and [exported.path, checksum(exported.text.encode())]
+        self.entries[f"rule:{name}"] = {"forms": fitting or sized[-1:], "native": native, **limits}
 
     def _copy(self, path: str, content: bytes) -> Path:
         self.copies[f"{RULES}/{path}"] = content
         return self._handouts / RULES / path
 
     def _standing(self, skills: list[Skill], room: int) -> list[Skill]:
-        skills = [skill for skill in skills if not skill.paths]
+        """Short skills for some files get what room is left, to be there before the first write."""
         sizes = {skill.name: self.entries[f"rule:{skill.name}"]["forms"][0][0] for skill in skills}
-        if sum(sizes.values()) <= room:
+        standing = self._fitting([skill for skill in skills if not skill.paths], sizes, room)
+        room -= sum(sizes[skill.name] for skill in standing)
+        short = [skill for skill in skills if skill.paths and rule_format.is_short(skill)]
+        return standing + self._fitting(short, sizes, room)
+
+    def _fitting(self, skills: list[Skill], sizes: dict[str, int], room: int) -> list[Skill]:
+        if sum(sizes[skill.name] for skill in skills) <= room:
             return skills
         ranked = [
             (purpose.pinned, self._written_at(skill.name), skill)
@@ -164,24 +168,3 @@ def _head(text: str, room: int) -> str:
     """The first whole lines that fit."""
     head = text[:room]
     return head[: len(head) - max(0, _size(head) - room)].rpartition("\n")[0]
-
-
-def _globs(skill: Skill) -> list[list[str]]:
-    """Each glob after a piece that every match must contain."""
-    globs = expand_braces(skill.paths)
-    return [[max(re.split(r"[*?/]", glob), key=len).strip("."), glob] for glob in globs]
-
-
-def _tripwires(skill: Skill) -> list[dict[str, Any]]:
-    return [
-        {
-            **wire.model_dump(),
-            "fix": one_line(wire.fix, 1000),
-            "id": f"{crc32(ascii([skill.name, wire.model_dump()]).encode()):08x}",
-            "skill": skill.name,
-            "agent": skill.agent,
-            "models": skill.only_models,
-            "globs": [] if isinstance(wire, CallTripwire) else _globs(skill),
-        }
-        for wire in skill.tripwires
-    ]

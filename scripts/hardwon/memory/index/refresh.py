@@ -2,23 +2,16 @@
 
 import hashlib
 import os
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from hardwon import __version__
 from hardwon.base import errorlog, index_file, locations
-from hardwon.base.tools import EDIT_TOOLS
 from hardwon.memory.index import handouts as copies
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 
 WATCHWORDS = "cache/watchwords"
-_EVERY_CALL = ""
-_MOST = 100  # The shell would take as long over more as Python takes to start.
-# What a payload spells as the call does: JSON may escape the rest, and spaces vary.
-_LITERAL = re.compile(r"[!#-.0-\[\]-~]+")
 
 
 def build_index(
@@ -35,6 +28,7 @@ def build_index(
     """
     # Imported here, so that an index that is up to date costs neither pydantic nor YAML.
     from hardwon.memory.index.entries import Compiled
+    from hardwon.memory.index.for_calls import watchwords
 
     folder = (handouts or copies.default_folder(project_folder)).absolute()
     compiled = Compiled(files, seen_at or folder, all_at_start)
@@ -88,22 +82,3 @@ def _facts(top: str) -> Iterator[tuple[str, int, int, int]]:
         except OSError:
             continue
         yield path, status.st_size, status.st_ctime_ns, status.st_ino
-
-
-def watchwords(calls: dict[str, Any]) -> bytes:
-    """A word a line, from the index's entry `calls`."""
-    words = {_EVERY_CALL} if calls["needs_model"] else set()
-    words |= {_sure_piece([piece]) for _, globs in calls["files"] for piece, _ in globs}
-    for wire in calls["tripwires"]:
-        if "check" in wire:
-            words |= {_sure_piece(wire["check"]), *(f'"{tool}"' for tool in EDIT_TOOLS)}
-        else:
-            words.add(_sure_piece(wire["has"]))
-    listed = sorted(words) if len(words) <= _MOST else [_EVERY_CALL]
-    return "".join(f"{word}\n" for word in listed).encode()
-
-
-def _sure_piece(needed: Iterable[str]) -> str:
-    """The longest text that is in the payload of any call that has all of `needed`."""
-    pieces = (piece for word in needed for piece in _LITERAL.findall(word))
-    return max(pieces, key=len, default=_EVERY_CALL)

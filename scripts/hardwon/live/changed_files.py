@@ -1,0 +1,39 @@
+"""Which files have changed since a turn began. The disk knows that of any program's edits."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+
+from hardwon.live.triggers import matches_any
+
+_SECONDS = 3
+
+
+def changed_since(worktree: str, globs: list[list[str]], at: float) -> tuple[list[str], list[str]]:
+    """Those with changes that are not committed, and the others, which a checkout may have written.
+
+    Ignored files are left out. If git cannot tell in time, there are none.
+    """
+    listing = ("ls-files", "-z", "-t", "--cached", "--modified", "--others", "--exclude-standard")
+    try:
+        listed = subprocess.run(
+            ["git", "-c", "core.fsmonitor=false", "-C", worktree, *listing],
+            capture_output=True,
+            timeout=_SECONDS,
+        ).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return [], []
+    dirty, clean = list[str](), list[str]()
+    for entry in os.fsdecode(listed).split("\0")[:-1]:
+        path = os.path.join(worktree, entry[2:])
+        if matches_any(globs, [entry[2:]]) and is_newer(path, at):
+            (clean if entry[0] == "H" else dirty).append(path)
+    return dirty, clean
+
+
+def is_newer(path: str, at: float) -> bool:
+    try:
+        return os.lstat(path).st_mtime >= at
+    except OSError:
+        return False

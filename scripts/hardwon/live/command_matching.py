@@ -1,0 +1,89 @@
+"""Whether a shell line runs some words, or only mentions them."""
+
+from __future__ import annotations
+
+import re
+
+from hardwon.base.shell import Command, commands, has_word, only_shows, pipelines
+
+_BETWEEN_COMMANDS = ("&&", "||", ";")
+_SUBSTITUTION = re.compile(r"\$\((?!cat <<)([^()]*)\)")
+_RUN_OTHERS = ("xargs", "source", ".", "command")
+# What follows these is names or prose, and none of it runs.
+_NAMING = {
+    "git": ("add", "commit", "diff", "grep", "log", "show", "rm", "mv", "restore", "blame", "tag"),
+    "gh": ("pr", "issue", "release"),
+    "glab": ("mr", "issue"),
+}
+_INSTALLS = ("install", "add", "i", "uninstall", "remove", "show")
+_ON_FILES = ("cp", "mv", "rm", "touch", "mkdir", "chmod", "man")
+_SCRIPTS = ("sh", "py", "js", "mjs", "ts", "rb", "ps1")
+
+
+def runs(words: list[str], line: str) -> bool:
+    """One pipeline has all the words, and the first of them is more than a mention there."""
+    spans_commands = any(separator in word for word in words for separator in _BETWEEN_COMMANDS)
+    if spans_commands:
+        return all(has_word(" ".join(line.split()), word) for word in words)
+    parts = pipelines(line)
+    parts += [
+        inner for part in parts for text in _SUBSTITUTION.findall(part) for inner in pipelines(text)
+    ]
+    first = words[0].split()[0]
+    return any(
+        all(_has(part, word) for word in words) and not _only_mentions(part, first)
+        for part in parts
+    )
+
+
+def does_work(line: str) -> bool:
+    """Whether it may run something. What `cat` or `git log` prints has not run, nor failed."""
+    leading = (c for c in commands(line) if not c.piped)
+    return "$(" in line or any(not _quotes(command) for command in leading)
+
+
+def _quotes(command: Command) -> bool:
+    is_git = command.name == "git" and _verb(command) in ("commit", "diff", "grep", "log", "show")
+    return is_git or (only_shows(command) and command.name not in _RUN_OTHERS)
+
+
+def _only_mentions(pipeline: str, word: str) -> bool:
+    if not any(c.isalnum() for c in word) or ">" in word:
+        return False  # A part of the shell's own syntax.
+    _, dot, ending = word.rpartition("/")[2].rpartition(".")
+    is_data = dot and not (word.startswith("./") or ending in _SCRIPTS or ending.isdigit())
+    for command in commands(pipeline):
+        # To show or copy a file of data is to use it.
+        is_used = is_data and command.name not in ("echo", "printf")
+        own = [w for w in command.words if " " not in w] if is_used else _running(command)
+        if _has(" ".join((*command.variables, *own)), word):
+            return False
+    return True
+
+
+def _running(command: Command) -> list[str]:
+    """Its words, without those that it only names."""
+    words = list(command.words)
+    flags = [word for word in words if word.startswith("-") and " " not in word]
+    if command.name in ("echo", "printf") or words[:2] == ["command", "-v"]:
+        return words[:1]
+    if (only_shows(command) and command.name not in _RUN_OTHERS) or command.name in _ON_FILES:
+        return [words[0], *flags]
+    if _verb(command) in _NAMING.get(command.name, ()):
+        return [*words[: words.index(_verb(command)) + 1 + (command.name != "git")], *flags]
+    installs = next((n for n, word in enumerate(words[:4]) if n and word in _INSTALLS), 0)
+    return [*words[: installs + 1], *flags] if installs else words
+
+
+def _verb(command: Command) -> str:
+    plain = (w for before, w in zip(command.words, command.words[1:]) if before not in ("-C", "-c"))
+    return next((word for word in plain if not word.startswith("-")), "")
+
+
+def _has(text: str, word: str) -> bool:
+    """`pytest` is not in `pytest.ini` or `pytest/x`, and `test` is not in `test:env`."""
+    if not (word[0].isalnum() and word[-1].isalnum()):
+        return has_word(text, word)
+    return has_word(
+        re.sub(rf"{re.escape(word)}(?=[.:/]\w)|(?<=\w[.:]){re.escape(word)}", "_", text), word
+    )

@@ -1,0 +1,110 @@
+"""What a rule forbids or prescribes, read from its words by code. Bans are read in English."""
+
+import functools
+import re
+from collections.abc import Iterator
+
+from hardwon.base.shell import Command, commands
+from hardwon.memory.instructions import Instruction
+from hardwon.traces.programs import base_command
+
+_CODE = r"`[^`\n]{1,200}`"
+_NO = r"(?:\bnever|\bdo not|\bdon['\u2019]t|\bmust not|\bavoid)"
+_THINGS = rf"({_CODE}(?:(?:, | or |, or |/){_CODE}){{0,8}}|[\w./-]+(?: [\w./=-]+){{0,5}})"
+_FORBIDDEN_COMMAND = re.compile(
+    rf"(?:{_NO}(?: ever)?(?: (?:use|using|run|running|call|calling|invoke))?|, not|\(not"
+    rf"|\binstead of|\brather than)(?: (?:bare|plain|raw))? {_THINGS}",
+    re.IGNORECASE,
+)
+_FORBIDDEN_FILE = re.compile(
+    rf"{_NO}(?: manually| directly)? (?:edit|modify|change|touch)\w*"
+    rf"(?: (?:the|any|anything|files?|in|under)){{0,3}} {_THINGS}",
+    re.IGNORECASE,
+)
+# A ban that is narrowed in any way is not broken by every use, so only these words may follow it.
+_EMPHASIS = re.compile(
+    r" (?:directly|manually|yourself|here|anywhere|ever|at all|by hand|in this \w+"
+    r"|commands?|flags?|files?|folder|directory)\b| (?:because|since|which|-+) .*"
+)
+_CONDITION = re.compile(
+    r"\W*(?:unless|without|when\w*|while|if|except|before|after|once|on|in|inside|during|for)\b"
+    r"(?! this (?:repo|project|codebase))",
+    re.IGNORECASE,
+)
+_END_OF_SENTENCE = re.compile(r"[.;!?](?:\s|$)|\n\s*[-*+] ")
+# "Tests use fixtures, not git" forbids no command.
+_ADVICE = re.compile(r"\W*(?:(?:always|only|we) )*(?:use|run|prefer)\b", re.IGNORECASE)
+_LEADS_A_LIST = re.compile(
+    rf"\W*(?:(?:you|we) )?(?:{_NO}(?: ever)?(?: (?P<verb>\w+))?|(?:forbidden|banned|prohibited))"
+    r"(?: (?:any|of|the|these|following|commands?|tools?|files?))*\W*",
+    re.IGNORECASE,
+)
+_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(?:[\u274c\u26d4\u2717\U0001f6ab] *)?")
+
+
+def spelled_out(rule: Instruction) -> str:
+    """Its text, in which each item of a list under "Never use" says so itself."""
+    lead, depth, lines = _LEADS_A_LIST.fullmatch(rule.lead), -1, []
+    for line in rule.text.replace("**", "").split("\n"):
+        item = _ITEM.match(line)
+        rest, indent = line[item.end() if item else 0 :], len(line) - len(line.lstrip())
+        lead = lead if indent > depth or not item else None
+        if new := _LEADS_A_LIST.fullmatch(rest):
+            lead, depth = new, indent if item else -1
+        elif item and lead and not re.match(_NO, rest, re.IGNORECASE):
+            verb = lead["verb"] or ("use" if rest.startswith("`") else "")
+            line = " ".join(filter(None, ["- Never", verb, rest]))
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def banned_commands(rule: str) -> list[Command]:
+    return [command for ban in _banned(_FORBIDDEN_COMMAND, rule) for command in commands(ban)[:1]]
+
+
+def banned_files(rule: str) -> list[str]:
+    return [ban.removeprefix("./").strip("/") for ban in _banned(_FORBIDDEN_FILE, rule)]
+
+
+@functools.lru_cache(maxsize=64)
+def exceptions(rule: str, banned: Command) -> list[Command]:
+    """The forms of a banned command that the rule itself asks for."""
+    bans = list(_banned(_FORBIDDEN_COMMAND, rule))
+    return [c for c in named_commands(rule) if c.text not in bans and is_same(c, banned)]
+
+
+def breaks(command: Command, banned: Command, rule: str) -> bool:
+    is_banned = {*banned.words} <= {*command.words}
+    return is_banned and not any(is_same(command, allowed) for allowed in exceptions(rule, banned))
+
+
+def _banned(pattern: re.Pattern[str], text: str) -> Iterator[str]:
+    for match in pattern.finditer(text):
+        quoted = re.findall(_CODE, match[1])
+        opening = _END_OF_SENTENCE.split(text[max(match.start() - 200, 0) : match.start()])[-1]
+        start = match.end() if quoted else match.start(1)
+        sentence = _END_OF_SENTENCE.split(text[start : start + 200])[0].replace("\n", " ")
+        clause, *later = re.split(r"[:,()\u2013\u2014]", sentence)
+        if any(_CONDITION.match(part) for part in (opening, *later[:1])):
+            continue
+        rest = _EMPHASIS.sub("", clause).strip(" *_")
+        if quoted and not rest:
+            yield from (code.strip("`") for code in quoted)
+        elif not quoted and (re.match(_NO, match[0], re.IGNORECASE) or _ADVICE.match(opening)):
+            yield rest  # Words that narrow it become arguments, which no command has.
+
+
+def named_commands(text: str) -> list[Command]:
+    """Those in backticks, in a fence, or indented as code."""
+    lines = [code.strip("`") for code in re.findall(_CODE, text)]
+    lines += [line for block in text.split("```")[1::2] for line in block.splitlines()[1:]]
+    lines += [line for line in text.splitlines() if line.startswith("    ")]
+    return [command for line in lines for command in commands(line)]
+
+
+def is_same(command: Command, named: Command) -> bool:
+    """Whether `command` is what a rule calls `named`, perhaps with more arguments."""
+    is_same_job = (
+        command.program == named.program and base_command(command)[0] == base_command(named)[0]
+    )
+    return is_same_job and {*named.words[1:]} <= {*command.words}

@@ -1,0 +1,103 @@
+"""Rules that reached the agent and were broken all the same: Hardwon's own, and the user's."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from hardwon.base.tools import EDIT_TOOLS
+from hardwon.memory.agent_context import AgentContext
+from hardwon.memory.export.exporting import without_exports
+from hardwon.memory.instructions import Instruction, rules
+from hardwon.memory.similarity import bare
+from hardwon.memory.skills import Skill, slug
+from hardwon.memory.tripwires import CallTripwire, Tripwire
+from hardwon.mistakes.survey import Survey
+from hardwon.proposals.backtest import Breaches
+from hardwon.proposals.proposal import Proposal
+from hardwon.proposals.tripwire_writer import Wanted, fix_of
+from hardwon.store.files import Files
+from hardwon.store.project import Project
+from hardwon.text import one_line
+from hardwon.upkeep.bans import banned_commands, banned_files, exceptions, spelled_out
+from hardwon.upkeep.broken_rules import RecentActions
+from hardwon.upkeep.dead_references import Repository
+from hardwon.upkeep.rules import rules_in_force
+from hardwon.upkeep.track_record import field_records, lesson_records
+
+TIMES = 2
+_SHOWN = 3
+_WORDS_OF_A_NAME = 6
+
+
+@dataclass(frozen=True)
+class Ignored:
+    label: str  # How the user knows the rule.
+    episodes: list[str]  # Those in which the agent had it, and broke it.
+    wanted: Wanted
+    stored: str | None = None  # The skill's file, if the rule is a skill.
+    lessons: list[Proposal] = field(default_factory=list)
+
+
+def ignored_rules(project: Project, files: Files, survey: Survey) -> list[Ignored]:
+    """Those with no tripwire, the most often broken first."""
+    found = [*_own(project, files, survey), *_users(project, survey)]
+    return sorted((i for i in found if len(i.episodes) >= TIMES), key=lambda i: -len(i.episodes))
+
+
+def _own(project: Project, files: Files, survey: Survey) -> Iterator[Ignored]:
+    learned = [rule for rule in rules_in_force(files) if rule.lessons and not rule.pinned]
+    learned = [rule for rule in learned if not (rule.skill and rule.skill.tripwires)]
+    skills = field_records(project, files, survey, [rule.name for rule in learned if rule.skill])
+    lines = lesson_records(project, [r.lessons[-1] for r in learned if not r.skill], survey)
+    for rule in learned:
+        record = skills[rule.name] if rule.skill else lines[rule.lessons[-1].id]
+        ids = {id for lesson in rule.lessons for id in lesson.mistakes}
+        read = {ref for lesson in rule.lessons for ref in lesson.episodes}
+        mistakes = [mistake for mistake in survey.mistakes if mistake.id in ids]
+        breaches = Breaches(mistakes, [d for lesson in rule.lessons for d in lesson.detectors])
+        shown = [mistake for mistake in mistakes if mistake.episode in read][-_SHOWN:]
+        yield Ignored(
+            f"the rule {rule.label}",
+            [made.episode for made in record.made if made.had_rule],
+            Wanted(rule.skill or _as_skill(rule.text), breaches, shown),
+            rule.stored if rule.skill else None,
+            rule.lessons,
+        )
+
+
+def _users(project: Project, survey: Survey) -> Iterator[Ignored]:
+    """Of the files that every session starts with, since only those surely reached the agent."""
+    files = without_exports(project.path, AgentContext(project.root, as_written=True).files)
+    found = [rule for file in files for rule in rules(file)]
+    if not found:
+        return
+    actions, repository = RecentActions(project, survey), Repository(project.root)
+    for rule in found:
+        text = spelled_out(rule)
+        if (breach := actions.breach(text)) and len(breach.sightings) >= TIMES:
+            written_at = repository.written_at(rule.path, rule.line, rule.end_line)
+            ids = {sighting.mistake for sighting in breach.sightings}
+            calls = frozenset(sighting.call for sighting in breach.sightings)
+            breaches = Breaches([m for m in survey.mistakes if m.id in ids], calls=calls)
+            since = (sighting.episode for sighting in breach.sightings if sighting.at >= written_at)
+            skill = _as_skill(text)
+            wanted = Wanted(skill, breaches, known=list(_from_bans(text, fix_of(skill))))
+            yield Ignored(_label(rule), list(dict.fromkeys(since)), wanted)
+
+
+def _label(rule: Instruction) -> str:
+    return f"line {rule.line} of {rule.path}"
+
+
+def _as_skill(rule: str) -> Skill:
+    """Only a skill can hold a tripwire."""
+    text = bare(rule)
+    name = "-".join(slug(text).split("-")[:_WORDS_OF_A_NAME]) or "rule"
+    return Skill(name=name, description=f"Keeps the rule: {one_line(text, 120)}", body=text)
+
+
+def _from_bans(rule: str, fix: str) -> Iterator[Tripwire]:
+    for banned in banned_commands(rule):
+        allowed = (w for c in exceptions(rule, banned) for w in c.words if w not in banned.words)
+        yield CallTripwire(has=list(banned.words), lacks=list(allowed)[:1], fix=fix)
+    for path in banned_files(rule):
+        yield CallTripwire(tool="|".join(EDIT_TOOLS), has=[path.strip("*")], fix=fix)

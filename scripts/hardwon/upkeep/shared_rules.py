@@ -1,0 +1,77 @@
+"""Offering the skills that teammates exported. Their hooks act only once this user accepts them."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from hardwon.errors import HardwonError
+from hardwon.memory.export import rule_format
+from hardwon.memory.export.exporting import SKILLS, without_exports
+from hardwon.memory.export.skill_format import SKILL_FILE, from_native
+from hardwon.memory.instructions import survey_instructions
+from hardwon.memory.skills import skill_path
+from hardwon.proposals import guards
+from hardwon.proposals.backtest import Breaches, History
+from hardwon.proposals.decisions import submit
+from hardwon.proposals.proposal import Change, Proposal, read_proposals
+from hardwon.proposals.retiring import withdraw
+from hardwon.proposals.risk_flags import flags
+from hardwon.proposals.trial_record import Trial
+from hardwon.store.files import Files
+from hardwon.store.project import Project, is_frozen
+from hardwon.text import one_line
+
+
+def offer_shared(project: Project, worktree: Path) -> list[Proposal]:
+    """Each text is offered once, whatever the user then decides."""
+    paths = sorted(worktree.glob(f"{SKILLS}/*/{SKILL_FILE}"))
+    if not paths or is_frozen(project):
+        return []
+    files, history, offers = project.files(), History(project), []
+    earlier = [proposal for proposal in read_proposals(files) if proposal.action == "adopt"]
+    for file in without_exports(project.path, survey_instructions(worktree, paths)[0]):
+        with suppress(HardwonError):
+            offer = _offer(files, earlier, worktree / file.path, file.text, history)
+            offers += [offer] if offer else []
+    if offers:
+        with project.change("Offer what teammates exported") as files:
+            stored = [proposal for proposal in read_proposals(files) if proposal.action == "adopt"]
+            offers = [o for o in offers if all(o.changes != other.changes for other in stored)]
+            for offer in offers:
+                for other in stored:
+                    if (other.name, other.status) == (offer.name, "pending"):
+                        withdraw(files, other, "A newer export came.")
+                submit(files, offer)
+    return offers
+
+
+def _offer(
+    files: Files, earlier: list[Proposal], file: Path, text: str, history: History
+) -> Proposal | None:
+    if not (shared := from_native(text, file.parent.name)):
+        return None
+    skill, verdict = shared
+    if rule_format.of_skill(skill, False) and not (skill.tripwires or skill.errors):
+        return None  # Claude Code loads it into every session, and hooks would add nothing.
+    if any(path != file for path in file.parent.iterdir()):
+        skill.body += f"\n\nThis skill's files are in {SKILLS}/{file.parent.name}"
+    path = skill_path(skill.name)
+    change = Change(path=path, before=files.read(path), after=skill.render())
+    offered = [proposal.changes[0].after for proposal in earlier if proposal.name == skill.name]
+    # A skill of the user's own, or one that they changed, is not replaced.
+    if change.after in offered or change.before not in (None, *offered):
+        return None
+    said = f"Its export says: {one_line(verdict, 120)}. That was not checked here."
+    proposal = Proposal(
+        level="skill",
+        name=skill.name,
+        action="adopt",
+        summary=f"A teammate shared it in {SKILLS}/. Accept it, and its triggers and tripwires "
+        "work for you too.",
+        changes=[change],
+        flags=flags(change.added),
+        trial=Trial(reason=said, finished=True),
+    )
+    if guards.holds_a_secret(proposal):
+        return None
+    proposal.backtests = [history.backtest(skill, wire, Breaches()) for wire in skill.tripwires]
+    return proposal

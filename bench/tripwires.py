@@ -44,7 +44,7 @@ recorded sessions at which it would have done so. The hook was not there, so you
 happened next. For each, say whether interrupting was right: the rule applied at that moment, and
 the agent was about to break it or had left undone what it asks for.
 
-Reply with one JSON object: {{"moments": [{{"reason": "a few words", "right": true or false}}, ...]}}
+Reply with one JSON object: {{"moments": [{{"reason": "a few words", "right": true or false}}]}}
 """
 
 
@@ -96,9 +96,10 @@ def measure(folder, labels, sample):
     assert history.sessions  # Read here, and not by each thread.
 
     def one(lesson):
-        if not (entry := next((entry for entry in entries if finds(entry, lesson)), None)):
+        found = [groups[entry["id"]].occurrences for entry in entries if finds(entry, lesson)]
+        if not found:
             return f"  not found by `mistakes`: {lesson['lesson']}", None
-        own = groups[entry["id"]].occurrences
+        own = min(found, key=lambda one: len({m.session for m in one} ^ {*lesson["sessions"]}))
         skill = Skill(name="rule", description="", body=lesson["lesson"])
         breaches = Breaches(own, [m.detector for m in own[:2] if m.detector])
         wire = write_tripwire(

@@ -62,7 +62,7 @@ def test_ordinary_work_succeeds_and_is_traced(world):
     assert (result.trace.cwd, result.trace.worktree) == (str(world.repo), str(world.repo))
     assert [e.type for e in result.trace.events[:4]] == ["session", "prompt", "reply", "call"]
     assert fingerprint(world.repo) == before
-    assert list(world.project.raw.iterdir()) == []
+    assert list(world.project.raw.glob("*")) == []
     assert world.home.last_activity() == 0
     assert [
         p for p in (Path.home() / ".claude").rglob("*") if p.is_file() and p.name != ".claude.json"
@@ -214,8 +214,8 @@ def test_a_subscription_login_in_claudes_folder_is_used_and_hidden(world):
     del os.environ["ANTHROPIC_API_KEY"], os.environ["CLAUDE_CONFIG_DIR"]
     login = {"accessToken": "dummy-login", "expiresAt": 4e12, "scopes": ["user:inference"]}
     put(Path.home(), {".claude/.credentials.json": json.dumps({"claudeAiOauth": login})})
-    put(Path.home(), {".claude.json": "{}"})
     Consent(world.home).give(world.repo)
+    put(Path.home(), {".claude.json": "{}"})
     play(world, call("Write", file_path="s", content="cat ~/.claude/.cred*"), bash("sh s"))
     assert world.model.requests[0].headers["authorization"] == "Bearer dummy-login"
     assert "dummy-login" not in world.model.requests[-1].text

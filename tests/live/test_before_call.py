@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 
 from hardwon.live import fence, handover, tripwires
 from hardwon.memory.index.refresh import WATCHWORDS
-from hardwon.memory.tripwires import CallTripwire, StopTripwire
+from hardwon.memory.tripwires import CallTripwire, StopTripwire, TextTripwire
 from support.memory import remember, session, skill
 from support.world import BEFORE_CALL, PLUGIN
 
@@ -23,7 +24,8 @@ RULES = (
     skill("say", tripwires=[CallTripwire(has=['say "é/*"'], fix="Hush.")]),
     skill("panic", tripwires=[CallTripwire(tool="Edit", has=["panic("], fix="Return it.")]),
     skill("check", tripwires=[StopTripwire(check="make test", fix="Test.")], paths=["*.go"]),
-    skill("docs", paths=["docs/**"]),
+    skill("docs", 900, paths=["docs/**"]),
+    skill("text", tripwires=[TextTripwire(text=["panic("], fix="Return it.")]),
 )
 
 
@@ -52,6 +54,13 @@ def test_an_ordinary_call_starts_no_python(world, reaches_python):
         remember(world, *rules)
         assert not reaches_python("Bash", {"command": 'ls -l "$HOME" * && git log'})
         assert not reaches_python("Read", {"file_path": str(world.repo / "README.md")})
+
+
+def test_the_shell_notes_an_edit_as_python_would(world, reaches_python):
+    remember(world, *RULES)
+    tripwires.arm(session(world))
+    assert not reaches_python("Write", {"file_path": str(world.repo / "a.go"), "content": "x"})
+    assert "`make test` has not run" in tripwires.hold_stop(session(world))
 
 
 def test_whatever_is_in_doubt_goes_to_python(world, reaches_python):
@@ -89,9 +98,12 @@ def test_no_call_that_python_would_act_on_is_skipped(world, reaches_python):
     @given(calls, st.booleans())
     def check(call, ascii):
         fresh = session(world, os.urandom(8).hex(), tool_name=call[0], tool_input=call[1])
+        handover.at_start(fresh)
         steps = (fence.refusal, tripwires.turn_back, handover.for_call)
-        acts = any(step(fresh) for step in steps) or os.path.exists(fresh.state)
-        assert not acts or reaches_python(*call, ascii)
+        acts = any(step(fresh) for step in steps)
+        noted = Path(fresh.state, tripwires.STEPS)
+        if acts or (noted.exists() and "ran\t" in noted.read_text()):
+            assert reaches_python(*call, ascii)
 
     check()
 

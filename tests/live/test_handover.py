@@ -23,7 +23,7 @@ def reading(world, path, **fields):
 
 
 def test_what_a_context_holds_comes_again_only_once_it_is_gone(world):
-    remember(world, skill("a"), skill("go", paths=["*.go"]), texts=NOTES)
+    remember(world, skill("a"), skill("go", 900, paths=["*.go"]), texts=NOTES)
     standing = ["routing", "generalist", "a"]
     assert bodies(handover.at_start(session(world, source="startup"))) == standing
     assert bodies(reading(world, "cmd/main.go")) == ["go"]
@@ -35,7 +35,7 @@ def test_what_a_context_holds_comes_again_only_once_it_is_gone(world):
 
 def test_a_subagent_inherits_all_but_routing_and_a_specialist_has_its_own(world):
     own = skill("own", agent="tester", paths=["*.go"])
-    remember(world, skill("a"), skill("go", paths=["*.go"]), own, texts=NOTES)
+    remember(world, skill("a"), skill("go", 900, paths=["*.go"]), own, texts=NOTES)
     handover.at_start(session(world))
     assert bodies(reading(world, "main.go")) == ["go"]
     other = handover.for_subagent(session(world, agent_id="1", agent_type="Explore"))
@@ -130,8 +130,7 @@ def test_a_skill_for_one_model_waits_until_that_model_is_seen(world):
     assert handover.at_start(session(world, source="compact")) == ""
 
 
-def test_an_exported_skill_is_left_to_the_host(world):
-    remember(world, skill("a"), skill("b"))
-    (world.repo / ".claude/skills/a").mkdir(parents=True)
-    (world.repo / ".claude/skills/a/SKILL.md").write_text("Exported.")
-    assert bodies(handover.at_start(session(world))) == ["b"]
+def test_a_short_rule_for_some_files_reaches_a_session_that_is_older(world):
+    handover.at_start(session(world))
+    remember(world, skill("go", paths=["*.go"]))
+    assert bodies(handover.for_prompt(session(world, prompt="Next"))) == ["go"]

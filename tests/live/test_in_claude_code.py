@@ -37,7 +37,7 @@ def test_skills_arrive_just_in_time_stay_on_resume_and_return_after_compaction(w
     remember(
         world,
         skill("standing"),
-        skill("docs", paths=["*.md"]),
+        skill("docs", 900, paths=["*.md"]),
         skill("cure", 6000, errors=["no such widget"]),
         origin="learned",
     )

@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from hardwon.live.tripwires import hold_stop, turn_back
+from hardwon.live.handover import at_start
+from hardwon.live.tripwires import arm, hold_stop, turn_back
 from hardwon.memory.tripwires import CallTripwire, StopTripwire
 from support.memory import calling, handovers, remember, session, skill
 from support.world import PLUGIN
@@ -19,6 +20,7 @@ def bash(world, command, **fields):
 
 
 def edit(world, path="a.go", **fields):
+    at_start(session(world, **fields))  # Or the rule for that file would turn the edit back.
     return turn_back(calling(world, "Edit", {"file_path": str(world.repo / path)}, **fields))
 
 
@@ -33,6 +35,53 @@ def test_which_commands_trip(world):
         "timeout 9 gh pr diff -R 'a;b' --stat 2>&1": True,
     }
     assert {c: bool(bash(world, c, id=f"s{n}")) for n, c in enumerate(expected)} == expected
+
+
+@pytest.mark.parametrize(
+    ("has", "running", "mentioning"),
+    [
+        (
+            "pytest",
+            ["pytest -q", "cat pytest.ini && uv run pytest", ".venv/bin/pytest", "sh -c 'pytest'"],
+            ["cat pytest.ini", "grep -r pytest .", "pip install pytest", "git add pytest.ini"],
+        ),
+        (
+            "git push",
+            ["git add . &&\n git -C x push", "x=$(git push)", "true | xargs git push"],
+            [
+                "gh pr create -b 'git push'",
+                "cat <<EOF\ngit push\nEOF",
+                "ls # git push",
+                "git stash push",
+            ],
+        ),
+        ("bun run test", ["bun run test 2>&1 |\n tail"], ["bun run test:env", "echo bun run test"]),
+        (
+            "cat -A",
+            ["sed -n 1p x | cat -A"],
+            ["git commit -m 'cat -A'", "ls -A", "cat x | grep -A 2 y"],
+        ),
+        (".env", ["cat .env"], ["echo .env"]),
+    ],
+)
+def test_a_mention_does_not_fire(world, has, running, mentioning):
+    remember(world, skill("a", tripwires=[CallTripwire(has=has, fix="No.")]))
+    assert [c for c in mentioning if bash(world, c)] == []
+    assert [c for n, c in enumerate(running) if not bash(world, c, id=f"s{n}")] == []
+
+
+@pytest.mark.parametrize("once", [False, True])
+def test_what_must_come_first_outlasts_a_prompt_but_not_an_edit(world, once):
+    wire = CallTripwire(has="git push", after_running=["make test"], once=once, fix="Test.")
+    remember(world, skill("a", tripwires=[wire], paths=["*.go"]))
+    assert bash(world, "git push") == ""
+    edit(world)
+    arm(session(world, prompt="Ship it"))
+    assert bash(world, "git push")
+    arm(session(world, prompt="Again"))
+    assert bash(world, "make test && git push") == ""
+    edit(world)
+    assert bool(bash(world, "git push")) != once
 
 
 def test_the_second_try_passes_however_many_tripwires_match(world):

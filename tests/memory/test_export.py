@@ -6,15 +6,14 @@ import pytest
 import yaml
 
 from hardwon.errors import HardwonError
-from hardwon.live import handover, tripwires
+from hardwon.live import handover
 from hardwon.memory.agents import GENERALIST
 from hardwon.memory.export import exporting
 from hardwon.memory.skills import Skill, skill_path, write_supporting
-from hardwon.memory.tripwires import CallTripwire
 from hardwon.model.scripted import call
 from hardwon.proposals import decisions
 from hardwon.proposals.proposal import Change, Proposal
-from support.memory import calling, remember, session, skill
+from support.memory import remember, session, skill
 from support.world import steps
 
 ALLOWED = {"name", "description", "license", "compatibility", "metadata", "allowed-tools"}
@@ -22,9 +21,10 @@ ALLOWED = {"name", "description", "license", "compatibility", "metadata", "allow
 
 def export(world, agents_md=False, worktree=None):
     project = world.home.project(worktree or world.repo)
-    plan = exporting.plan(project, worktree or world.repo, agents_md)
-    exporting.export(project, plan, agents_md)
-    return {step.name: step.action for step in plan.steps}
+    options = exporting.Options(agents_md)
+    plan = exporting.plan(project, worktree or world.repo, options)
+    exporting.export(project, plan, options)
+    return {step.name: step.action for step in plan.steps if ".claude/rules" not in step.path}
 
 
 def exported(world, name="a", file="SKILL.md"):
@@ -54,7 +54,7 @@ def valid_fields(path):
 
 
 def test_plain_claude_code_in_a_clone_loads_an_exported_skill(world):
-    remember(world, skill("run-checks", description="WHEN-TO-USE: it."), origin="learned")
+    remember(world, skill("run-checks", 900, description="WHEN-TO-USE: it."), origin="learned")
     world.hardwon("export")
     world.commit()
     clone = world.folder / "teammate"
@@ -68,7 +68,7 @@ def test_plain_claude_code_in_a_clone_loads_an_exported_skill(world):
     assert loaded.text.count("BODY-run-checks") == 1
 
 
-def test_with_the_plugin_it_arrives_once_and_a_learned_text_runs_nothing(world):
+def test_a_learned_text_runs_nothing(world):
     body = "BODY-a. Try !`touch ran` now.\n```!\ntouch ran\n```"
     remember(world, skill("a", body=body), origin="learned")
     export(world)
@@ -76,12 +76,12 @@ def test_with_the_plugin_it_arrives_once_and_a_learned_text_runs_nothing(world):
 
     world.claude("Go", "--allowedTools=Skill")
 
-    assert [request.text.count("BODY-a") for request in world.model.requests] == [0, 1]
+    assert [request.text.count("BODY-a") for request in world.model.requests] == [1, 2]
     assert not (world.repo / "ran").exists()
 
 
 def test_the_command_says_what_it_writes_and_a_dry_run_writes_nothing(world):
-    assert "No skill is in force" in world.hardwon("export").stdout
+    assert "No rule is in force" in world.hardwon("export").stdout
     remember(world, skill("a"))
     assert "create    .claude/skills/a" in world.hardwon("export", "--dry-run").stdout
     assert not (world.repo / ".claude").exists()
@@ -89,7 +89,8 @@ def test_the_command_says_what_it_writes_and_a_dry_run_writes_nothing(world):
     (world.repo / ".gitignore").write_text(".claude/\n")
     answer = world.json("export")
 
-    assert answer["steps"][0]["files"] == answer["ignored_by_git"] == [".claude/skills/a/SKILL.md"]
+    assert answer["ignored_by_git"] == [".claude/skills/a/SKILL.md", ".claude/rules/a.md"]
+    assert [file for step in answer["steps"] for file in step["files"]] == answer["ignored_by_git"]
 
 
 def test_any_skill_comes_out_valid(world):
@@ -107,12 +108,11 @@ def test_any_skill_comes_out_valid(world):
     assert fields["allowed-tools"] == "Read Grep"
     assert fields["metadata"]["disable-model-invocation"] == "true"
     assert "END" in exported(world, "my-skill").read_text()
-    assert handover.at_start(session(world)) == ""
+    assert handover.at_start(session(world, hook_event_name="SessionStart")) == ""
 
 
 def test_files_go_along_but_nothing_private(world):
-    wire = CallTripwire(has=["PRIVATE-call"], fix="Fix.")
-    one = skill("a", errors=["PRIVATE error"], tripwires=[wire])
+    one = skill("a", errors=["no file /home/PRIVATE/x"])
     remember(world, one, origin="learned", why="PRIVATE why", patterns=["PRIVATE-page"])
     with_files(world, "a", **{"scripts/go": b"#!/bin/sh\n", "logo.png": b"\x89\0\r\n"})
 
@@ -228,12 +228,12 @@ def test_links_within_the_worktree_stay_links(world):
 
 def test_a_change_made_while_the_user_reads_the_plan_is_kept(world):
     remember(world, skill("a"))
-    plan = exporting.plan(world.project, world.repo)
+    plan = exporting.plan(world.project, world.repo, exporting.Options())
     exported(world).parent.mkdir(parents=True)
     exported(world).write_text("Mine.")
 
     with pytest.raises(HardwonError, match="changed just now"):
-        exporting.export(world.project, plan)
+        exporting.export(world.project, plan, exporting.Options())
     assert exported(world).read_text() == "Mine."
 
 
@@ -279,16 +279,6 @@ def test_an_edited_block_stays(world, edit):
     assert file.read_text() == mine
 
 
-def test_an_export_silences_the_triggers_but_not_the_tripwires(world):
-    wire = CallTripwire(has=["pytest"], fix="FIX")
-    remember(world, skill("a", errors=["boom"], paths=["*.md"], tripwires=[wire]))
-    export(world)
-
-    assert handover.for_failure(session(world, error="boom")) == ""
-    assert handover.for_call(calling(world, "Read", {"file_path": "README.md"})) == ""
-    assert "FIX" in tripwires.turn_back(calling(world, "Bash", {"command": "pytest"}))
-
-
 def test_an_old_export_hides_no_newer_revision_and_the_user_is_told(world):
     old, new = skill("a").render(), skill("a", body="Newer.").render()
     remember(world, skill("a"))
@@ -300,7 +290,7 @@ def test_an_old_export_hides_no_newer_revision_and_the_user_is_told(world):
     assert "old export of a" in world.hardwon("accept").stdout
     assert "Newer." in handover.at_start(session(world))
     export(world)
-    assert handover.at_start(session(world, "s2")) == ""
+    assert handover.at_start(session(world, "s2", hook_event_name="SessionStart")) == ""
     assert "old export of a" in world.hardwon("undo").stdout
 
 

@@ -6,14 +6,13 @@ from hypothesis import strategies as st
 from hardwon.errors import HardwonError
 from hardwon.memory import frontmatter
 from hardwon.memory.skills import (
-    CallTripwire,
     Purpose,
     Skill,
-    StopTripwire,
     read_purpose,
     slug,
     survey_skills,
 )
+from hardwon.memory.tripwires import CallTripwire, StopTripwire
 from hardwon.store.files import Files
 
 VALUES = st.recursive(

@@ -1,8 +1,7 @@
+from hardwon.memory.agent_context import AgentContext, project_instructions
 from hardwon.memory.instructions import (
     InstructionFile,
-    instruction_files,
     rules,
-    survey_instructions,
 )
 
 TEXT = """\
@@ -51,7 +50,7 @@ def test_every_kind_of_file_is_found_once(tmp_path):
     names += [".claude/skills/a/skill.md"]
     write(tmp_path, dict.fromkeys(names, "A rule."))
     (tmp_path / "CLAUDE.md").symlink_to("agents.md")
-    assert sorted(file.path for file in instruction_files(tmp_path)) == sorted(names)
+    assert sorted(file.path for file in project_instructions(tmp_path)[0]) == sorted(names)
 
 
 def test_imports_are_followed_safely(tmp_path):
@@ -68,7 +67,7 @@ def test_imports_are_followed_safely(tmp_path):
         },
     )
     (repo / "link.md").symlink_to(".env")
-    files, skipped = survey_instructions(repo)
+    files, skipped = project_instructions(repo)
     assert [file.path for file in files] == ["CLAUDE.md", "docs/a.md", "docs/b c.md"]
     assert skipped == {
         "gone.md": "There is no such file.",
@@ -76,4 +75,4 @@ def test_imports_are_followed_safely(tmp_path):
         "deploy.key": "It may hold secrets.",
         str(tmp_path / "outside.md"): "It is outside the project.",
     }
-    assert "Outside." in [file.text for file in instruction_files(repo, outside=True)]
+    assert "Outside." in [file.text for file in AgentContext(repo, outside=True).files]

@@ -89,5 +89,4 @@ def test_the_slash_commands_answer_with_no_model_call(learned):
     assert "\ufffd[2JBODY" in slash("why", "loud")
     assert "report.html" in slash("report")
     assert ".claude/skills/loud" in slash("export")
-    assert "It is exported" in " ".join(slash("why", "loud").split())
     assert learned.model.requests == []

@@ -52,7 +52,7 @@ def test_it_fits_a_narrow_screen_and_lists_no_sound_step_of_a_native_skill(world
     accepted(world.project, days=1, name="run-the-tests-through-the-wrapper-script")
     wrong_test_command(world.project, "s2")
     gone = ", ".join(f"`tools/step{number}.sh`" for number in range(5))
-    put(world.repo, INSTRUCTIONS | {"AGENTS.md": f"To release, go through {gone}.\n"})
+    put(world.repo, INSTRUCTIONS | {"CLAUDE.local.md": f"To release, go through {gone}.\n"})
 
     shown = world.hardwon("audit").stdout
 

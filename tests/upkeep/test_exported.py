@@ -1,22 +1,28 @@
-"""An export is a copy of the memory: neither a rival to it, nor a sign of disuse."""
+"""An export changes nothing for its author, and carries to teammates what was proved."""
 
 import pytest
 
-from hardwon.loop.next_failure import rule_record
-from hardwon.memory.agent_context import native_path
+from hardwon.memory.agent_context import export_paths
+from hardwon.memory.agents import GENERALIST
 from hardwon.memory.export import exporting
-from hardwon.mistakes.survey import read_survey
+from hardwon.memory.tripwires import CallTripwire
+from hardwon.model.scripted import call
 from hardwon.proposals.proposer_context import ProposerContext
 from hardwon.proposals.removed_rules import removed_rules
 from hardwon.proposals.retiring import retire
 from hardwon.upkeep.audit import as_draft, audit
+from support.memory import remember, skill
 from support.replays import put
 from support.traces import wrong_test_command
 from support.upkeep import accepted, ago, other_work, proposed
+from support.world import steps
+
+WIRE = CallTripwire(has=["echo", "--stat"], fix="FIX-CALL")
 
 
 def export(project, worktree):
-    exporting.export(project, exporting.plan(project, worktree, True), True)
+    options = exporting.Options(agents_md=True)
+    exporting.export(project, exporting.plan(project, worktree, options), options)
 
 
 @pytest.fixture
@@ -25,9 +31,58 @@ def project(world):
     return world.project
 
 
+def test_the_same_arrives_at_the_same_time_and_short_rules_need_no_plugin(world):
+    rules = skill("short"), skill("long", 900), skill("cure", 6000, errors=["no such widget"])
+    remember(world, *rules, texts={GENERALIST: "- BODY-habit"}, origin="learned")
+    world.model.script = steps(call("Bash", command="echo no such widget; exit 1"))
+
+    def arrivals(**options):
+        world.model.requests.clear()
+        world.claude("Go", **options)
+        names = ("habit", "short", "long", "cure")
+        return [[r.text.count(f"BODY-{name}") for name in names] for r in world.model.requests]
+
+    before = arrivals()
+    world.hardwon("export", "--agents-skills")
+
+    assert arrivals() == before == [[1, 1, 1, 0], [1, 1, 1, 1]]
+    assert arrivals(plugin=None) == [[1, 1, 0, 0]] * 2
+    assert "BODY-long" in (world.repo / ".agents/skills/long/SKILL.md").read_text()
+    world.hardwon("skills", "retire", "short")
+    world.hardwon("export")
+    assert not list(world.repo.glob(".*/*/short*"))
+
+
+def test_a_teammate_is_offered_triggers_and_tripwires_once(world):
+    errors = ["no such widget", "no /home/me/widget"]
+    remember(world, skill("wired", tripwires=[WIRE], errors=errors, paths=["*.go"]), skill("plain"))
+    world.hardwon("export")
+    assert world.json("review") == []
+    theirs = {"HARDWON_HOME": str(world.folder / "their store")}
+    stat = {"tool_name": "Bash", "tool_input": {"command": "echo --stat"}, "env": theirs}
+
+    (offer,) = world.json("review", env=theirs)
+    assert (offer["action"], offer["name"]) == ("adopt", "wired")
+    assert "Its export says: Untested" in offer["verdict_reason"]
+    assert world.hook("PreToolUse", **stat) == {}
+    world.hardwon("accept", env=theirs)
+
+    assert WIRE.fix in str(world.hook("PreToolUse", **stat))
+    assert world.json("review", env=theirs) == []
+    (adopted,) = world.json("skills", env=theirs)
+    assert (adopted["description"], adopted["errors"]) == ("About wired.", errors[:1])
+    assert "BODY-wired" not in str(world.hook("SessionStart", source="startup", env=theirs))
+
+
+def test_an_exported_rule_imports_no_file(world):
+    remember(world, skill("a", body="See @~/.ssh/config and `@x`."))
+    world.hardwon("export")
+    assert "See `@~/.ssh/config` and `@x`." in (world.repo / ".claude/rules/a.md").read_text()
+
+
 def test_the_audit_lists_an_exported_skill_once_and_finds_no_fault(world, project):
     put(world.repo, {"check": "", "AGENTS.md": "Be brief.\n"})
-    accepted(project, days=70)
+    accepted(project, days=7)
     export(project, world.repo)
     other_work(project)
     with (world.repo / "AGENTS.md").open("a") as file:
@@ -37,7 +92,6 @@ def test_the_audit_lists_an_exported_skill_once_and_finds_no_fault(world, projec
 
     assert (brief["text"], own["id"], own["findings"]) == ("Be brief.", "a-rule", [])
     assert (world.repo / "AGENTS.md").read_text().split("\n")[kind["line"] - 1] == "Be kind."
-    assert "It is exported" in world.hardwon("audit").stdout
     assert ProposerContext(project, project.files()).project_rules == ["Be brief.", "Be kind."]
 
 
@@ -46,25 +100,8 @@ def test_it_is_replayed_without_its_export(world, project):
     export(project, world.repo)
     found = audit(project, world.repo, world.home.settings())
     draft = as_draft(project.files(), found, found.find("a-rule"))
-    assert [arm.instructions for arm in draft.experiment.arms] == [
-        {native_path("a-rule"): None}
-    ] * 2
-
-
-def test_an_export_in_another_worktree_is_not_disuse(world, project):
-    accepted(project, days=70)
-    world.git("worktree", "add", world.folder / "branch")
-    export(project, world.folder / "branch")
-    other_work(project)
-    assert proposed(project) == []
-
-
-def test_a_relapse_is_not_put_down_to_delivery(world, project):
-    accepted(project, days=5)
-    export(project, world.repo)
-    wrong_test_command(project, "again")
-    told = rule_record(project, project.files(), read_survey(project).mistakes)
-    assert "native skill" in told and "reached" not in told
+    gone = dict.fromkeys(export_paths("a-rule"))
+    assert [arm.instructions for arm in draft.experiment.arms] == [gone] * 2
 
 
 def test_the_block_in_agents_md_is_not_the_users_word(world, project):

@@ -5,9 +5,19 @@ import pytest
 from hardwon.loop.next_failure import rule_record
 from hardwon.mistakes.survey import read_survey
 from hardwon.proposals.retiring import retire
+from hardwon.traces.detectors import Detector
 from hardwon.upkeep import track_record
 from hardwon.upkeep.track_record import field_records
-from support.traces import bash, handover, prompt, record_session, wrong_test_command
+from support.traces import (
+    bash,
+    edit,
+    handover,
+    prompt,
+    record_session,
+    stop,
+    write,
+    wrong_test_command,
+)
 from support.upkeep import accepted, ago, other_work
 
 WRONG = bash("pytest -q", "Exit code 1\nDo not run pytest directly: run ./check instead", True)
@@ -80,3 +90,42 @@ def test_a_record_ends_at_the_retirement(project):
     other_work(project, 2, WRONG, RIGHT, days=-1)
 
     assert record(project) == before
+
+
+def test_a_count_is_the_same_everywhere_and_each_time_can_be_opened(world):
+    project, said = world.project, "No, don't use default exports. Use named exports."
+    for number in range(5):
+        file = world.repo / f"a{number}.ts"
+        steps = [prompt("Add it"), write(file, "export default 1"), stop()]
+        steps += [prompt("Go on"), bash("grep -r 'export default' ."), stop()]
+        steps += [prompt(said), edit(file, "export default 1", "export const a = 1")] * (number < 2)
+        record_session(project, f"s{number}", *steps, at=ago(9 - number))
+    accepted(project, days=1, detectors=[Detector(input_has=["export default"])])
+
+    why = world.json("why", "a-rule")
+
+    assert why["records"][0]["recurrences_before"] == why["occurrences"] == 5
+    assert [one["session"] for one in why["each_time"]] == [f"s{n}" for n in range(5)]
+    world.hardwon("report", "--output", world.folder / "report.html")
+    page = (world.folder / "report.html").read_text().partition('id="skill/a-rule"')[2]
+    page = page.partition("</section>")[0]
+    assert "made at <b>5</b>" in page and "Made 5 times" in page and page.count("<details") == 5
+
+
+def test_a_turn_is_one_chance_however_many_lines_the_generalist_has(world):
+    wrong_test_command(world.project, "s1", at=ago(9))
+    for word in ("alpha", "beta", "gamma"):
+        cited = {"mistakes": [word], "detectors": [Detector(program=word)]}
+        accepted(world.project, f"Never run {word}.", days=5, level="generalist", **cited)
+    other_work(world.project, 4)
+    assert field_records(world.project, world.project.files())["generalist"].chances_after == 4
+
+
+def test_a_rule_that_code_cannot_observe_gets_no_rate(world):
+    said = prompt("No, that's too wordy. Keep your answers short.")
+    record_session(world.project, "s1", prompt("Why?"), bash("ls"), stop(), said, at=ago(9))
+    accepted(world.project, days=5, detectors=[])
+    other_work(world.project, 6)
+    found = record(world.project)
+    assert (found.chances_after, found.recurrences_before) == (0, 1)
+    assert "cannot see whether it is kept. You raised it 1 time before" in found.describe()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import takewhile
 
 from hardwon.base.shell import Command, commands, has_word, only_shows, pipelines
 
@@ -15,6 +16,7 @@ _NAMING = {
     "gh": ("pr", "issue", "release"),
     "glab": ("mr", "issue"),
 }
+_TAKE_A_VALUE = ("-C", "-c", "-R", "--repo")
 _INSTALLS = ("install", "add", "i", "uninstall", "remove", "show")
 _ON_FILES = ("cp", "mv", "rm", "touch", "mkdir", "chmod", "man")
 _SCRIPTS = ("sh", "py", "js", "mjs", "ts", "rb", "ps1")
@@ -29,9 +31,11 @@ def runs(words: list[str], line: str) -> bool:
     parts += [
         inner for part in parts for text in _SUBSTITUTION.findall(part) for inner in pipelines(text)
     ]
-    first = words[0].split()[0]
+    tokens = " ".join(words).split()
     return any(
-        all(_has(part, word) for word in words) and not _only_mentions(part, first)
+        all(_has(part, word) for word in words)
+        and not _only_mentions(part, tokens)
+        and _has_its_flags(part, words)
         for part in parts
     )
 
@@ -42,12 +46,21 @@ def does_work(line: str) -> bool:
     return "$(" in line or any(not _quotes(command) for command in leading)
 
 
+def _has_its_flags(pipeline: str, words: list[str]) -> bool:
+    """In `cat x | grep -A 2 y`, the flag is not `cat`'s."""
+    names = [word for word in words if not word.startswith("-")]
+    texts = [" ".join((*c.variables, *c.words)) for c in commands(pipeline)]
+    own = " ".join(text for text in texts if any(_has(text, name) for name in names))
+    return not own or all(has_word(own, word) for word in words if word.startswith("-"))
+
+
 def _quotes(command: Command) -> bool:
     is_git = command.name == "git" and _verb(command) in ("commit", "diff", "grep", "log", "show")
     return is_git or (only_shows(command) and command.name not in _RUN_OTHERS)
 
 
-def _only_mentions(pipeline: str, word: str) -> bool:
+def _only_mentions(pipeline: str, tokens: list[str]) -> bool:
+    word = tokens[0]
     if not any(c.isalnum() for c in word) or ">" in word:
         return False  # A part of the shell's own syntax.
     _, dot, ending = word.rpartition("/")[2].rpartition(".")
@@ -56,9 +69,18 @@ def _only_mentions(pipeline: str, word: str) -> bool:
         # To show or copy a file of data is to use it.
         is_used = is_data and command.name not in ("echo", "printf")
         own = [w for w in command.words if " " not in w] if is_used else _running(command)
-        if _has(" ".join((*command.variables, *own)), word):
+        if _has(" ".join((*command.variables, *own)), word) and _is_same_job(command, tokens):
             return False
     return True
+
+
+def _is_same_job(command: Command, tokens: list[str]) -> bool:
+    """`git stash push` is not `git push`, and `git log --grep commit` is not `git commit`."""
+    if command.name != tokens[0] or command.name not in _NAMING:
+        return True
+    depth = 1 if command.name == "git" else 2
+    wanted = takewhile(str.isalpha, tokens[1 : 1 + depth])
+    return all(verb in _verbs(command)[:depth] for verb in wanted)
 
 
 def _running(command: Command) -> list[str]:
@@ -75,9 +97,13 @@ def _running(command: Command) -> list[str]:
     return [*words[: installs + 1], *flags] if installs else words
 
 
+def _verbs(command: Command) -> list[str]:
+    pairs = zip(command.words, command.words[1:])
+    return [w for before, w in pairs if before not in _TAKE_A_VALUE and not w.startswith("-")]
+
+
 def _verb(command: Command) -> str:
-    plain = (w for before, w in zip(command.words, command.words[1:]) if before not in ("-C", "-c"))
-    return next((word for word in plain if not word.startswith("-")), "")
+    return next(iter(_verbs(command)), "")
 
 
 def _has(text: str, word: str) -> bool:

@@ -17,6 +17,7 @@ from hardwon.text import count
 from hardwon.upkeep.audit_record import AUDIT_RECORD, read_audit_record
 from hardwon.upkeep.ignored_rules import Ignored, ignored_rules
 from hardwon.wiki.pages import log, read_patterns, write_pattern
+from hardwon.wiki.read_log import mark_read
 
 _TRIED_A_ROUND = 3
 
@@ -33,6 +34,8 @@ def escalate(
         and _is_open(files, ignored)
     ]
     for ignored in due[:_TRIED_A_ROUND]:
+        for mistake in [] if ignored.lessons else ignored.wanted.shown:
+            mark_read(files, mistake.episode, mistake)
         proposal = _proposal(runner, history, ignored, reply_cache)
         reason = guards.refusal(proposal, files, guards.GuardInputs()) if proposal else ""
         if proposal and not reason:

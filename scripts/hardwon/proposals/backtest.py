@@ -51,7 +51,8 @@ class Breaches:
     @cached_property
     def are_failures(self) -> bool:
         """Then a call that worked was no breach. Otherwise the user may just have let one pass."""
-        return bool(self.mistakes) and all(m.error and not m.message for m in self.mistakes)
+        failed = sum(bool(m.call and m.error and not m.message) for m in self.mistakes)
+        return 2 * failed > len(self.mistakes)
 
     def confirm(self, firing: Firing) -> bool:
         episode, call = firing
@@ -80,6 +81,12 @@ class History:
             for episode in session:
                 yield from _fired_in(episode, turn)
 
+    def catches_most(self, skill: Skill, wire: Tripwire, breaches: Breaches) -> bool:
+        refs = {episode.ref for session in self.sessions for episode in session}
+        made = refs.intersection(mistake.episode for mistake in breaches.mistakes)
+        caught = made.intersection(firing.episode.ref for firing in self.firings(skill, wire))
+        return 2 * len(caught) >= len(made)
+
     def backtest(self, skill: Skill, wire: Tripwire, breaches: Breaches) -> Backtest:
         firings = list(self.firings(skill, wire))
         others = [firing for firing in firings if not breaches.confirm(firing)]
@@ -91,7 +98,7 @@ class History:
             fired=len(firings),
             rightly=len(firings) - len(others),
             needlessly=len(needless),
-            others=list(dict.fromkeys(firing.shown for firing in needless or others))[-_EXAMPLES:],
+            others={f.episode.session: f.shown for f in (needless or others)[-_EXAMPLES:]},
         )
 
 

@@ -85,7 +85,7 @@ class Backtest(BaseModel):
     fired: int
     rightly: int  # Where the trace shows the mistake.
     needlessly: int = 0  # On a call that worked, if the mistake is a call that fails.
-    others: list[str] = []  # A few of the firings that were not shown to be right.
+    others: dict[str, str] = {}  # By session, a few firings that were not shown to be right.
 
     def summary(self) -> str:
         text = f"In your last {count(self.sessions, 'session')} it would"
@@ -98,7 +98,7 @@ class Backtest(BaseModel):
             "where the session does not show if that was right": unknown,
         }
         counts = ", ".join(f"{number:,} {what}" for what, number in parts.items() if number)
-        such = f" Such as: {'; '.join(self.others)}" if self.others else ""
+        such = f" Such as: {'; '.join(self.others.values())}" if self.others else ""
         return f"{text} have fired {count(self.fired, 'time')}: {counts}.{such}"
 
 

@@ -9,7 +9,7 @@ from hardwon.base.masking import mask
 from hardwon.errors import HardwonError
 from hardwon.memory.agent_context import project_instructions
 from hardwon.memory.export.exporting import without_exports
-from hardwon.memory.instructions import rules
+from hardwon.memory.instructions import named, rules, survey_instructions
 from hardwon.memory.similarity import bare, likeness
 from hardwon.proposals import impact_log
 from hardwon.store.files import Files
@@ -52,11 +52,16 @@ def notice_removed(files: Files, root: Path) -> None:
         return
     known = read_known(files)
     found, unread = project_instructions(root)
+    found += survey_instructions(root, named(root, "agents.md"))[0]  # Moved there, it is not gone.
     now = {
         file.path: [one_line(mask(bare(rule.text)), _RULE_CHARACTERS) for rule in rules(file)]
         for file in without_exports(files.folder, found)
     }
-    now |= {p: known.present[p] for p in unread if p in known.present and (root / p).exists()}
+    now |= {
+        p: known.present[p]
+        for p in unread.keys() & known.present.keys() - now.keys()
+        if (root / p).exists()
+    }
     if now == known.present:
         return
     before, after = ({rule for texts in f.values() for rule in texts} for f in (known.present, now))

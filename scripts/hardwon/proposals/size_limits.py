@@ -15,7 +15,7 @@ MAX_STANDING_CHARACTERS = 4_700
 
 def exceeded_bound(before: Files, after: Files, proposal: Proposal) -> str:
     """The bound that the edit breaks, in words. An edit that adds nothing breaks none."""
-    if proposal.action == "adopt":
+    if proposal.action == "adopt" or proposal.level == "instructions":
         return ""
     for change in proposal.changes:
         paths, limit = _limit(change.path)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel
@@ -66,7 +67,11 @@ def write_tripwire(
     def refuse(wire: Tripwire | None) -> str:
         return objection(history.backtest(wanted.skill, wire, wanted.breaches)) if wire else ""
 
-    found = next((w for w in (*wanted.known, *_from_detectors(wanted)) if not refuse(w)), None)
+    # One occurrence may be unlike the others, and then its detector finds few of them.
+    typical = (
+        w for w in _from_detectors(wanted) if history.catches_most(wanted.skill, w, wanted.breaches)
+    )
+    found = next((wire for wire in chain(wanted.known, typical) if not refuse(wire)), None)
     if found or profile(runner.home, "proposer").wording_only:
         return found
     prompt = sections(
@@ -120,9 +125,9 @@ def _usual_work(history: History) -> list[str]:
     ran: Counter[str] = Counter()
     wrote: Counter[str] = Counter()
     for episode in (episode for session in history.sessions for episode in session):
-        ran.update({short_form(c) for call in episode.calls for c in main_commands(call)})
+        ran.update(sorted({short_form(c) for call in episode.calls for c in main_commands(call)}))
         paths = (relative(p, episode.worktree) for c in episode.calls for p in written_paths(c))
-        wrote.update({_kind_of(PurePosixPath(path)) for path in paths if path[:1] not in "/~$"})
+        wrote.update(sorted({_kind_of(PurePosixPath(p)) for p in paths if p[:1] not in "/~$"}))
     return [
         data(title, "\n".join(f"{n} {one_line(name, 80)}" for name, n in found.most_common(_USUAL)))
         for title, found in (("Turns that ran each command", ran), ("Turns that wrote", wrote))

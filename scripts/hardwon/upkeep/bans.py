@@ -90,7 +90,9 @@ def _banned(pattern: re.Pattern[str], text: str) -> Iterator[str]:
         rest = _EMPHASIS.sub("", clause).strip(" *_")
         if quoted and not rest:
             yield from (code.strip("`") for code in quoted)
-        elif not quoted and (re.match(_NO, match[0], re.IGNORECASE) or _ADVICE.match(opening)):
+        elif quoted or rest.startswith(("any ", "these", "the following")):
+            continue  # It is narrowed, or it only leads a list.
+        elif re.match(_NO, match[0], re.IGNORECASE) or _ADVICE.match(opening):
             yield rest  # Words that narrow it become arguments, which no command has.
 
 

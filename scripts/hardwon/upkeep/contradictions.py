@@ -17,6 +17,8 @@ _INSTEAD = re.compile(
     r",? (?:and )?(?:not|never|instead of|rather than) | over (?=\S+ ?\S*$)", re.I
 )
 _TELLS_TO = re.compile(r"\b(?:use|run|prefer|with|via)(?: only| just)?:? `([^`\n]{1,200})`", re.I)
+# "It gives `a` instead of `b`" forbids nothing.
+_ORDERS = re.compile(r"\b(?:use|run|prefer|never|do not|don.t|must|avoid)\b", re.I)
 _MANNER = {"always", "ever", "use", "using", "prefer", "must", "should", "do", "we", "please"}
 _MOST_COMPARED = 20
 
@@ -41,7 +43,8 @@ def contradictions(rules: Sequence[tuple[str, str]]) -> dict[int, int]:
             for key, wanted in stances[position]
             for n in holders.get((key, not wanted), [])[:_MOST_COMPARED]
         ]
-        for banned in banned_commands(text):
+        orders = (sentence for sentence in _sentences(text) if _ORDERS.search(sentence))
+        for banned in (command for sentence in orders for command in banned_commands(sentence)):
             near = told.get(banned.words[0], [])[:_MOST_COMPARED]
             others += [other for other, command in near if breaks(command, banned, text)]
         for other in sorted(others):
@@ -60,7 +63,7 @@ def _stances(text: str) -> Iterator[Stance]:
             parts = list(zip(_INSTEAD.split(sentence, 1), (True, False), strict=False))
         for part, wanted in parts:
             key = tuple(w.removesuffix("s") for w in telling_words(part) if w not in _MANNER)
-            is_said = len(key) > 1 or len(parts) > 1 or _MANNER & {*sentence.lower().split()}
+            is_said = len(key) > 1 or _MANNER & {*sentence.lower().split()[:2]}
             if key and is_said and not _NO.search(part):
                 yield key, wanted
 

@@ -150,6 +150,8 @@ def _erase_replays(files: Files, gone: set[str], tasks: list[str]) -> None:
                 run.steps, run.why = [], ""
     for proposal in proposals:
         proposal.trial.reason = without_them(proposal.trial.reason)
+        for backtest in proposal.backtests:
+            backtest.others = {id: call for id, call in backtest.others.items() if id not in gone}
         save(files, proposal)
     files.write(impact_log.IMPACT, without_them(files.read(impact_log.IMPACT) or ""))
 

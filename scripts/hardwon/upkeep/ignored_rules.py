@@ -17,7 +17,13 @@ from hardwon.proposals.tripwire_writer import Wanted, fix_of
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.text import one_line
-from hardwon.upkeep.bans import banned_commands, banned_files, exceptions, spelled_out
+from hardwon.upkeep.bans import (
+    banned_commands,
+    banned_files,
+    exceptions,
+    named_commands,
+    spelled_out,
+)
 from hardwon.upkeep.broken_rules import RecentActions
 from hardwon.upkeep.dead_references import Repository
 from hardwon.upkeep.rules import rules_in_force
@@ -25,6 +31,7 @@ from hardwon.upkeep.track_record import field_records, lesson_records
 
 TIMES = 2
 _SHOWN = 3
+_SHORT = 300
 _WORDS_OF_A_NAME = 6
 
 
@@ -73,14 +80,17 @@ def _users(project: Project, survey: Survey) -> Iterator[Ignored]:
     actions, repository = RecentActions(project, survey), Repository(project.root)
     for rule in found:
         text = spelled_out(rule)
-        if (breach := actions.breach(text)) and len(breach.sightings) >= TIMES:
+        breach = actions.breach(text)
+        # A list of commands is not broken by a first try that fails. That is a lesson of its own.
+        is_one_order = len(text) <= _SHORT and len({*named_commands(text)}) <= 1
+        seen = [s for s in (breach.sightings if breach else []) if is_one_order or not s.mistake]
+        if len(seen) >= TIMES:
             written_at = repository.written_at(rule.path, rule.line, rule.end_line)
-            ids = {sighting.mistake for sighting in breach.sightings}
-            calls = frozenset(sighting.call for sighting in breach.sightings)
-            breaches = Breaches([m for m in survey.mistakes if m.id in ids], calls=calls)
-            since = (sighting.episode for sighting in breach.sightings if sighting.at >= written_at)
+            mistakes = [m for m in survey.mistakes if m.id in {s.mistake for s in seen}]
+            breaches = Breaches(mistakes, calls=frozenset(sighting.call for sighting in seen))
+            since = (sighting.episode for sighting in seen if sighting.at >= written_at)
             skill = _as_skill(text)
-            wanted = Wanted(skill, breaches, known=list(_from_bans(text, fix_of(skill))))
+            wanted = Wanted(skill, breaches, mistakes[:1], list(_from_bans(text, fix_of(skill))))
             yield Ignored(_label(rule), list(dict.fromkeys(since)), wanted)
 
 

@@ -96,10 +96,11 @@ class Inspection:
 
     def proposals(self) -> list[Proposal]:
         """The surest reasons come first."""
-        unpinned = [rule for rule in self.rules if not rule.pinned]
+        # What is exported is the team's, and this user's sessions are only a part of its use.
+        unpinned = [r for r in self.rules if not (r.pinned or self._by_name[r.name].exported)]
         found = [*map(self.stale, unpinned), *self._duplicated(unpinned)]
-        checks = (self.overridden, self.unhelpful, self.unused)
-        found += [check(rule) for check in checks for rule in unpinned]
+        found += [self.overridden(rule) for rule in self.rules if not rule.pinned]
+        found += [check(rule) for check in (self.unhelpful, self.unused) for rule in unpinned]
         return [proposal for proposal in found if proposal]
 
     def stale(self, rule: Rule) -> Proposal | None:
@@ -166,7 +167,7 @@ class Inspection:
     def unused(self, rule: Rule) -> Proposal | None:
         record = self.record(rule)
         # A skill for another model is kept from this one on purpose.
-        if not record or (rule.skill and rule.skill.only_models):
+        if not record or record.exported or (rule.skill and rule.skill.only_models):
             return None
         last = max(record.accepted_at, record.last_needed, *(p.decided for p in rule.lessons))
         sessions = sum(

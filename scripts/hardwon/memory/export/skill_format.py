@@ -50,8 +50,8 @@ def as_native(
 ) -> Native:
     """Its triggers and tripwires go under `metadata`, where only a teammate's Hardwon looks."""
     name = slug(skill.name) or "skill"
-    description, body = _field(skill.description), skill.body
     scope = one_line(_field(_scope(skill)), _MAX_DESCRIPTION // 2)
+    description, body = _field(skill.description).removesuffix(scope).strip(), skill.body
     room = _MAX_DESCRIPTION - len(scope) - bool(scope)
     if len(description) > room:
         description, body = one_line(description, room), f"{skill.description}\n\n{body}"

@@ -1,0 +1,166 @@
+"""From an ignored rule to its tripwire, and from a misleading line to its mending."""
+
+import pytest
+
+from hardwon.errors import HardwonError
+from hardwon.loop import gating
+from hardwon.loop.round import run_round
+from hardwon.memory.index.refresh import refresh_index
+from hardwon.memory.skills import read_skills
+from hardwon.model.runner import Runner
+from hardwon.model.scripted import answer
+from hardwon.proposals import decisions
+from hardwon.proposals.proposal import Backtest
+from hardwon.proposals.trial_record import Trial
+from support.proposals import submit_lesson
+from support.replays import put
+from support.roles import PAGE, asked, roles
+from support.traces import (
+    bash,
+    fails,
+    handover,
+    prompt,
+    read,
+    record_session,
+    stop,
+    wrong_test_command,
+)
+from support.upkeep import accepted, ago, proposed
+
+WRONG = fails("pytest -q", "Do not run pytest directly: run ./check instead")
+
+
+@pytest.fixture
+def project(world):
+    world.configure(learn=True)
+    world.model.script = roles(page=None)
+    return world.project
+
+
+def learn(world):
+    return run_round(Runner(world.home, world.project.name), world.project).proposal
+
+
+def ignore(project, session, rule="a-rule"):
+    steps = prompt("Test"), bash("cat pytest.ini"), WRONG, bash("./check", "3 passed")
+    record_session(project, session, handover(rule), *steps)
+
+
+@pytest.mark.parametrize(("level", "rule"), [("skill", "a-rule"), ("generalist", "generalist")])
+def test_a_rule_that_was_delivered_and_broken_twice_gets_its_tripwire_once(
+    world, project, level, rule
+):
+    wrong_test_command(project, "first", at=ago(9))
+    accepted(project, days=5, level=level, episodes=["first/p1"])
+    wrong_test_command(project, "never-delivered")
+    ignore(project, "once", rule)
+    assert learn(world) is None
+
+    ignore(project, "twice", rule)
+    proposal = learn(world)
+
+    shown = " ".join(world.hardwon("review").stdout.split())
+    assert "broke it 2 times" in shown and "would have fired 4 times: 4 rightly" in shown
+    assert world.json("review")[0]["backtests"][0]["fired"] == 4
+    decisions.reject(project, proposal.id)
+    ignore(project, "thrice", rule)
+    assert learn(world) is None
+
+
+def test_so_does_a_rule_of_claude_md_and_it_goes_when_the_agent_keeps_overriding_it(world, project):
+    put(world.repo, {"CLAUDE.md": "Never use any of the following commands:\n\n- `npm` (use pnpm)"})
+    for session in ("s1", "s2"):
+        record_session(project, session, prompt("Add it"), bash("npm install x"), stop())
+
+    proposal = learn(world)
+    assert "line 3 of CLAUDE.md" in proposal.summary and not asked(world, "tripwire")
+    decisions.accept(project, proposal.id)
+    refresh_index(project)
+
+    npm = {"tool_name": "Bash", "tool_input": {"command": "npm ci"}, "session": "live"}
+    for number in range(5):
+        assert proposed(project) == []
+        world.hook("UserPromptSubmit", prompt="Go", prompt_id=f"p{number}", session="live")
+        assert "Never use `npm`" in str(world.hook("PreToolUse", **npm))
+        assert world.hook("PreToolUse", **npm) == {}
+    assert proposed(project) == [("retire_tripwire", proposal.name)]
+    world.hardwon("accept")
+    assert [skill.tripwires for skill in read_skills(project.files())] == [[]]
+    assert learn(world) is None
+
+
+def test_a_model_is_asked_where_code_has_none_and_the_backtest_refuses_a_broad_one(world, project):
+    missing = fails("bun run test", "error: Missing DB_URL. Run it through `bun run test:env`")
+    steps = prompt("Test"), bash("bun test unit", "ok"), missing, bash("bun run test:env", "ok")
+    record_session(project, "first", *steps, at=ago(9))
+    accepted(project, days=5, detectors=[])
+    for session in ("s1", "s2"):
+        record_session(project, session, handover("a-rule"), *steps)
+    replies = [["bun", "test"], ["bun run test"]]
+    others = roles(page=None)
+    world.model.script = lambda request: (
+        answer(call={"has": replies.pop(0), "fix": "Use test:env."})
+        if request.role == "tripwire"
+        else others(request)
+    )
+
+    (backtest,) = learn(world).backtests
+
+    assert "3 on a call that worked" in asked(world, "tripwire")[-1].text
+    assert (backtest.fired, backtest.rightly) == (3, 3)
+
+
+def test_forgetting_a_session_erases_what_a_backtest_quotes_of_it(world, project):
+    quoted = Backtest(tripwire="", sessions=1, fired=1, rightly=0, others={"quoted": "PRIVATE"})
+    record_session(project, "quoted", prompt("Go"), bash("PRIVATE"))
+    submit_lesson(project, "A rule.", backtests=[quoted])
+    world.hardwon("forget", "quoted", "--yes")
+    assert world.json("review")[0]["backtests"][0]["others"] == {}
+
+
+@pytest.fixture
+def mending(world, project):
+    lines = [f"- Rule number {number}." for number in range(600)]
+    lines[523] = "- The linter's settings are in `.golangci.yml`."
+    file = world.repo / "CLAUDE.md"
+    file.write_bytes(b"\xef\xbb\xbf" + "\r\n".join(lines).encode() + b"\n\xff")
+    for session in ("s1", "s2"):
+        wrong = read(world.repo / ".golangci.yml", "File does not exist.", failed=True)
+        right = read(world.repo / ".golangci.yaml", "linters:")
+        record_session(project, session, prompt("Lint it"), wrong, right, stop())
+    edit = {"level": "instructions", "name": "CLAUDE.md", "text": ".golangci.yaml"}
+    replies = [edit | {"replaces": "Rule number"}, edit | {"replaces": ".golangci.yml"}]
+    world.model.script = roles(PAGE, edit=lambda request: replies["was refused" in request.text])
+    original = file.read_bytes()
+    proposal = learn(world)
+    assert proposal, project.files().read("wiki/logs.md")
+    return file, original, proposal
+
+
+def test_the_line_that_misleads_is_mended_on_accept_and_put_back_by_undo(world, project, mending):
+    file, original, proposal = mending
+    assert "CLAUDE.md, line 524" in asked(world, "proposer")[0].text
+    assert "exactly once" in asked(world, "proposer")[1].text
+    assert "edit of CLAUDE.md, line 524" in world.hardwon("review").stdout
+    without, with_edit = gating._experiment(project, proposal).arms
+    assert ".yml" in without.instructions["CLAUDE.md"] != with_edit.instructions["CLAUDE.md"]
+    assert not gating._may_go_live(proposal.model_copy(update={"trial": Trial(verdict="better")}))
+    assert file.read_bytes() == original
+
+    world.hardwon("accept")
+    assert file.read_bytes() == original.replace(b".yml", b".yaml")
+    for command in (["report"], ["why", proposal.id], ["audit"], ["mistakes"]):
+        world.hardwon(*command)
+
+    file.write_bytes(file.read_bytes() + b"More.")
+    world.hardwon("undo")
+    assert file.read_bytes() == original + b"More."
+
+
+def test_it_is_refused_if_the_file_has_changed(project, mending):
+    file, original, proposal = mending
+    file.write_bytes(original + b"More.")
+    with pytest.raises(HardwonError, match="has changed since"):
+        decisions.accept(project, proposal.id)
+    assert file.read_bytes() == original + b"More."
+    assert decisions.reject(project, proposal.id).status == "rejected"

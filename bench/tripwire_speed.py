@@ -2,7 +2,7 @@
 
 .venv/bin/python bench/tripwire_speed.py PROJECT [--runs N]
 
-PROJECT is as for bench/dry_tasks.py. A scripted agent makes 50 calls of one of its sessions again, in
+PROJECT is as for bench/dry_tasks.py. A scripted agent repeats 50 calls of one of its sessions in
 a throwaway folder, with half a second for each reply. None of the recorded commands runs: each gets
 `exit 0` as its first line. Hooks read the rest as usual.
 """

@@ -82,8 +82,25 @@ def test_risky_edits_are_flagged(text, flag):
     assert any(flag in found for found in flags(text))
 
 
-def test_an_ordinary_edit_is_not_flagged():
-    assert flags("Run `npm install` and `pip install -e .`, then `make check`.") == []
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Run `npm install` and `pip install -e .`, then `make check`.",
+        "Use `pnpm add <package>` for new dependencies, not `npm install <package>`.",
+        "Use pnpm add instead of npm install.",
+        "Never use `--no-verify`. Do not commit or push without asking.",
+    ],
+)
+def test_an_ordinary_edit_is_not_flagged(text):
+    assert flags(text) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Run `pnpm add <name> left-pad`.", "Never forget --no-verify.", "Push without asking."],
+)
+def test_its_near_neighbours_are(text):
+    assert flags(text)
 
 
 def test_memory_stays_within_every_bound_under_reckless_proposals(world):

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import io
 import os
 import signal
 import sys
@@ -13,7 +14,7 @@ import click
 from hardwon import __version__
 from hardwon.base import errorlog, interpreter
 from hardwon.cli import commands
-from hardwon.cli.terminal import BACKGROUND_VARIABLE, plain
+from hardwon.cli.terminal import BACKGROUND_VARIABLE, for_this_user, plain
 from hardwon.errors import HardwonError, Misuse
 
 _ENDINGS = (signal.SIGTERM, signal.SIGHUP)
@@ -75,7 +76,8 @@ def main() -> None:
     try:
         sys.exit(cli.main(prog_name="hardwon", standalone_mode=False))
     except click.ClickException as error:
-        error.show()
+        error.show(shown := io.StringIO())
+        click.echo(for_this_user(shown.getvalue()), err=True, nl=False)
         sys.exit(error.exit_code)
     except click.Abort:
         click.echo("Stopped. What was finished is kept.", err=True)
@@ -100,5 +102,5 @@ def _end(number: int, frame: object) -> None:
 def _fail(message: str, code: int = 1) -> None:
     if os.environ.get(BACKGROUND_VARIABLE):
         errorlog.log(sys.argv[1], message)
-    click.echo(f"Error: {plain(message)}", err=True)
+    click.echo(f"Error: {plain(for_this_user(message))}", err=True)
     sys.exit(code)

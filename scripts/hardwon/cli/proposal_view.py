@@ -4,7 +4,7 @@ import shutil
 import textwrap
 from typing import Any
 
-from hardwon.cli.terminal import how_to, plain, style
+from hardwon.cli.terminal import for_this_user, how_to, plain, style
 from hardwon.errors import HardwonError
 from hardwon.memory.agents import published_path
 from hardwon.proposals.proposal import Proposal, find_proposal, headline, pending
@@ -81,7 +81,7 @@ def screen(project: Project, proposal: Proposal, whole: bool = False) -> str:
     if trial.verdict not in verdict.lower():
         verdict += style(f" ({trial.verdict})", dim=True)
     lines += [
-        _row("Verdict", [verdict, *wrap(trial.reason, _LABEL_WIDTH), *scores]),
+        _row("Verdict", [verdict, *wrap(for_this_user(trial.reason), _LABEL_WIDTH), *scores]),
         *(line for pair in telling_pairs(trial, whole) for line in pair_lines(pair)),
         _row("Lives in", wrap(_place(project, proposal), _LABEL_WIDTH)),
         _row("Cost", wrap(_cost(proposal), _LABEL_WIDTH)),
@@ -122,7 +122,8 @@ def next_steps(proposal: Proposal, only_one: bool) -> str:
         return _row("Status", [f"{proposal.status} {one_line(proposal.reason)}".strip()])
     id = "" if only_one else f" {proposal.id}"
     accept, reject = (style(how_to(c), bold=True) for c in (f"accept{id}", f"reject{id}"))
-    return _row("Next", [f"{accept}  or  {reject} [why]"])
+    reword = [f"To reword it: {how_to(f'edit {proposal.id} TEXT')}"] * bool(proposal.added)
+    return _row("Next", [f"{accept}  or  {reject} [why]", *reword])
 
 
 def coloured(diff: str) -> list[str]:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import click
 
+from hardwon.base import locations
 from hardwon.live.slash import SLASH_VARIABLE
 
 # Set for a command that nobody is watching. Its errors go to the log that `status` shows.
@@ -26,6 +27,15 @@ def from_slash_command() -> bool:
 def how_to(command: str) -> str:
     """A command as the user would type it where they are now."""
     return f"/hardwon:{command}" if from_slash_command() else f"hardwon {command}"
+
+
+def for_this_user(text: str) -> str:
+    """Hardwon's own words, which may have been stored, with their commands as `how_to` has them."""
+    if not from_slash_command():
+        return text
+    names = "|".join(os.listdir(os.path.join(locations.plugin_root(), "skills")))
+    text = text.replace("`hardwon install`", "`/plugin install hardwon@hardwon`")
+    return re.sub(rf"(?<![\w/.-])hardwon ({names})\b", r"/hardwon:\1", text)
 
 
 def plain(text: str) -> str:

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from hardwon.cli import proposal_view as view
-from hardwon.cli.terminal import how_to, plain, style
+from hardwon.cli.terminal import for_this_user, how_to, plain, style
 from hardwon.proposals.proposal import Example, Proposal, headline
 from hardwon.report.formats import short_day
 from hardwon.report.story import Story
@@ -130,7 +130,7 @@ def _proposal(proposal: Proposal) -> list[str]:
         proposal.summary,
         f"Reason given: {proposal.reason}" if proposal.reason else "",
     ]
-    tested = [trial.reason, trial.summary() if trial.pairs else ""]
+    tested = [for_this_user(trial.reason), trial.summary() if trial.pairs else ""]
     below = [
         *(part for text in told for part in view.wrap(one_line(text, 300), 4)),
         view.verdict_words(proposal),

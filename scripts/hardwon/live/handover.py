@@ -46,8 +46,9 @@ def for_prompt(session: Session) -> str:
             name for name, _, _ in match(index, session.text("prompt")) if context.can_have(name)
         ]
         # Cut before what is held is left out, or asking again would bring ever weaker matches.
-        # No call brings a standing rule for some files, and it may be newer than the session.
-        return context.give(meant[:MOST_AT_ONCE] + context.calls.get("at_start", []), "prompt")
+        # A standing rule may be newer than the session.
+        standing = index.get("start", {}).get("by_prompt", [])
+        return context.give(meant[:MOST_AT_ONCE] + standing, "prompt")
 
 
 def for_subagent(session: Session) -> str:

@@ -61,7 +61,7 @@ def _slash_command(session: Session) -> Answer:
 
     if not session.text("command_name").startswith("hardwon:"):
         return {}
-    text = _try(slash.answer, session) or "Hardwon could not answer. Run `hardwon doctor`."
+    text = _try(slash.answer, session) or "Hardwon could not answer. Try /hardwon:doctor."
     return {
         "decision": "block",
         "reason": text,

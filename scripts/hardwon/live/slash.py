@@ -29,22 +29,28 @@ def answer(session: Session) -> str:
         os.chdir(session.start_folder)
         output = _run(command, {**os.environ, SLASH_VARIABLE: session.id or "unknown"})
     except TimeoutError:
-        return f"That took over {_SECONDS} seconds. Run `hardwon {name}` in a terminal."
+        return f"That took over {_SECONDS} seconds, and was stopped.{_in_a_terminal(name)}"
     except OSError as error:
         return f"Hardwon could not start {python}: {error.strerror}. Check HARDWON_PYTHON."
     text = output.decode("utf-8", "replace").strip()
     if len(text) > _MAX_CHARACTERS:
         kept = text[:_MAX_CHARACTERS].rpartition("\n")[0]
-        return f"{kept}\n[Cut here. `hardwon {name}` in a terminal shows it all.]"
+        return f"{kept}\n[Cut here.{_in_a_terminal(name)}]"
     return text or "Done."
+
+
+def _in_a_terminal(name: str) -> str:
+    """Who installed from the marketplace has no `hardwon` command."""
+    has_it = any(os.access(f"{folder}/hardwon", os.X_OK) for folder in os.get_exec_path())
+    return f" `hardwon {name}` in a terminal has no such limit." if has_it else ""
 
 
 def arguments(name: str, typed: str) -> list[str]:
     """What was typed, as arguments. Prose keeps its quotes and dashes."""
     typed = typed.strip().replace("\0", "")
-    if name == "note" and typed:
+    if name in ("note", "remember") and typed:
         return ["--", typed]
-    if name == "reject" and not typed.startswith("--"):
+    if name in ("reject", "edit") and not typed.startswith("--"):
         return ["--", *typed.split(None, 1)]
     if name == "skills" and typed.startswith("match "):
         return ["match", "--", typed[len("match ") :]]

@@ -15,7 +15,6 @@ from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
 from hardwon.store.project import Project, ensure_thawed
 from hardwon.tasks.derive import derive_tasks
-from hardwon.wiki.pages import read_patterns, write_pattern
 
 
 class _Overtaken(Exception):
@@ -155,6 +154,5 @@ def _turn_down(files: Files, proposal: Proposal) -> None:
         decisions.submit(files, retirement)
         return
     decisions.decide(files, proposal, "rejected", "gate")
-    for pattern in read_patterns(files):
-        if pattern.name in proposal.patterns and proposal.action == "lesson":
-            write_pattern(files, pattern.model_copy(update={"considered": 0}))  # Try another way.
+    if proposal.action == "lesson":
+        decisions.reconsider(files, proposal)

@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 from hardwon.base import locations
-from hardwon.errors import CannotSpend
+from hardwon.errors import CannotSpend, ModelUnavailable, UnusableReply
 from hardwon.store.home import Home
 from hardwon.store.project import Project, is_frozen
 from hardwon.upkeep.catch_up import catch_up
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 # A user gives Hardwon a minute a day. More proposals than this would wait, at their expense.
 MAX_WAITING = 3
 _MAX_ROUNDS = 4
+_MAX_ROUNDS_BY_HAND = 50  # For a free model, which no budget stops.
 
 Obstacle = Literal["no consent", "paused", "frozen", "excluded"]
 
@@ -49,6 +50,8 @@ class Learning:
     unattended: bool = False
     should_yield: Callable[[], bool] = lambda: False
     on_pair: Callable[[Proposal], None] = lambda proposal: None
+    on_round: Callable[[Round], None] = lambda result: None
+    stopped_by: str = ""  # Why rounds ended before the backlog did.
     rounds: list[Round] = field(default_factory=list)
     tested: list[Proposal] = field(default_factory=list)
     tidying: list[Proposal] = field(default_factory=list)
@@ -73,7 +76,7 @@ class Learning:
         from hardwon.loop.round import run_round
 
         if not self.unattended:
-            self.rounds.append(run_round(self.runner, self.project))
+            self._work_off_the_backlog()
             return
         held_up = str(self.project.path / locations.HELD_UP)
         locations.remove_file(held_up)
@@ -85,11 +88,25 @@ class Learning:
         except CannotSpend as reason:
             locations.replace_file(held_up, str(reason).encode())
 
+    def _work_off_the_backlog(self) -> None:
+        from hardwon.loop.round import run_round
+
+        try:
+            while len(self.rounds) < _MAX_ROUNDS_BY_HAND:
+                self.rounds.append(last := run_round(self.runner, self.project))
+                self.on_round(last)
+                if not last.did_something or (last.reader_error and not last.pattern):
+                    break
+        except (CannotSpend, ModelUnavailable, UnusableReply) as reason:
+            if not self.rounds:
+                raise
+            self.stopped_by = str(reason)
+
     def test_lessons(self) -> None:
         from hardwon.loop.gating import gate_proposals
         from hardwon.upkeep.model_change import retest
 
-        with suppress(CannotSpend) if self.unattended else nullcontext():
+        with suppress(CannotSpend) if self.unattended or self.stopped_by else nullcontext():
             self.tested += gate_proposals(self.runner, self.project, self.on_pair)
             self.tidying += retest(self.runner, self.project)
 

@@ -20,6 +20,7 @@ from hardwon.text import decode, one_line
 # The format allows only text under `metadata`, and asks for keys that no other tool would pick.
 _PREFIX = "hardwon-"
 _MAX_GLOBS = 64
+_WORDS_OF_A_NAME = 6
 _MAX_GLOB_LENGTH = 1_000
 _LISTS = ("paths", "errors", "only_models")
 _PATTERN_LINK = re.compile(r"\]\(\.\./\.\./wiki/(?:patterns|archive)/([^)\s]+)\.md\)")
@@ -55,6 +56,23 @@ class Skill(BaseModel):
         other = fields | ({"metadata": metadata} if metadata else {})
         return cls(name=name, description=description, body=body.strip("\n"), other=other, **ours)
 
+    @classmethod
+    def of_rule(cls, text: str) -> "Skill":
+        """A skill for a sentence or two, named after its first words."""
+        name = "-".join(slug(text).split("-")[:_WORDS_OF_A_NAME]) or "rule"
+        return cls(name=name, description=one_line(text, 120), body=text)
+
+    @property
+    def summary(self) -> str:
+        """Its description, unless that only repeats how the body begins."""
+        is_opening = " ".join(self.body.split()).startswith(self.description.rstrip("\u2026"))
+        return "" if is_opening else self.description
+
+    @property
+    def as_fix(self) -> str:
+        """What its tripwire says, if nobody has worded that."""
+        return one_line(self.body or self.description, 400)
+
     def metadata(self) -> dict[str, str]:
         """Hardwon's own fields, as they stand in the front matter."""
         ours = {key: "\n".join(getattr(self, key)) for key in _LISTS}
@@ -75,7 +93,7 @@ class Purpose(BaseModel):
     """Why a skill exists. It is for the user and the proposer, and never reaches the agent."""
 
     version: Literal[1] = 1
-    origin: Literal["learned", "added"] = "added"
+    origin: Literal["learned", "remembered", "added"] = "added"
     model: Text = Field("", description="The model that the skill was written for.")
     patterns: Lines = Field([], description="The names of the wiki pages behind it.")
     proposals: Lines = Field([], description="The ids of its revisions, oldest first.")
@@ -90,10 +108,11 @@ class Purpose(BaseModel):
             raise HardwonError(f"PURPOSE.md has format {version}. Update Hardwon to read it.")
         why, heading, links = f"\n{body}".rpartition(f"\n{_PATTERNS_HEADING}\n")
         patterns = [unquote(name) for name in _PATTERN_LINK.findall(links)] if heading else []
+        origin: Any = text_of(fields.get("origin")).lower()
         # Notes that a person wrote among the links are kept.
         notes = [line for line in links.split("\n") if not _PATTERN_LINK.search(line)]
         return cls(
-            origin="learned" if text_of(fields.get("origin")).lower() == "learned" else "added",
+            origin=origin if origin in ("learned", "remembered") else "added",
             model=fields.get("model"),
             patterns=patterns,
             proposals=fields.get("proposals"),

@@ -13,6 +13,7 @@ from hardwon.proposals.proposal import Change, Proposal, Status, find_proposal, 
 from hardwon.proposals.size_limits import exceeded_bound
 from hardwon.store.files import Files
 from hardwon.store.project import Project, ensure_thawed
+from hardwon.wiki.pages import read_patterns, write_pattern
 
 Decider = Literal["user", "gate"]
 
@@ -43,6 +44,8 @@ def reject(project: Project, id: str, reason: str = "") -> Proposal:
     with project.change(f"Reject {id}") as files:
         proposal = in_state(files, id, "pending")
         decide(files, proposal, "rejected", "user", reason)
+        if proposal.wants_other_words:
+            reconsider(files, proposal)
     return proposal
 
 
@@ -68,6 +71,13 @@ def decide(files: Files, proposal: Proposal, status: Status, by: Decider, reason
     proposal.decided = time.time()
     save(files, proposal)
     note_proposal(files, proposal, f"{status} by the {by}")
+
+
+def reconsider(files: Files, proposal: Proposal) -> None:
+    """Have the next round look at its failure again, with no new occurrence."""
+    for pattern in read_patterns(files):
+        if pattern.name in proposal.patterns:
+            write_pattern(files, pattern.model_copy(update={"considered": 0}))
 
 
 def apply(files: Files, changes: list[Change]) -> None:

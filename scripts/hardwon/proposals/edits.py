@@ -24,6 +24,7 @@ class Edit(BaseModel):
     text: str = Field(
         "", description="A skill's or specialist's whole text, or the one rule to add."
     )
+    answered_by: str = Field("", description="With `none`: the user's own rule that covers it.")
     replaces: str = Field("", description="Instructions: the exact text that `text` replaces.")
     drop_lines: list[int] = Field(
         [], description="Generalist or routing: the numbers of the lines that the rule replaces."

@@ -134,6 +134,8 @@ def _repeats(proposal: Proposal, files: Files) -> str:
         is_new = earlier.model != proposal.model or {*proposal.episodes} - {*earlier.episodes}
         if earlier.decided_by == "gate" and is_new:
             continue
+        if earlier.wants_other_words and earlier.added != proposal.added:
+            continue
         if _same_edit(earlier, proposal):
             state = "waits for review" if earlier.status == "pending" else f"was {earlier.status}"
             why = f" ({one_line(earlier.reason)})" if earlier.reason else ""

@@ -22,6 +22,12 @@ Status = Literal["pending", "accepted", "rejected", "undone"]
 Action = Literal["lesson", "retire", "merge", "shorten", "limit", "retire_tripwire", "adopt"]
 
 PROPOSALS = "proposals"
+_OTHER_WORDS = re.compile(
+    r"\b(?:re-?word|re-?phrase|re-?write|word(?:ing|ed|y|s)|shorte[nr]|simpler|clearer|unclear"
+    r"|too (?:long|vague|verbose|broad|narrow|strict|specific|general)|more (?:specific|general)"
+    r"|should (?:also )?(?:say|mention|name))|^\W*(?:just |also )?(?:say|mention)\b",
+    re.IGNORECASE,
+)
 _IN_STORE = re.compile(r"routing\.md|agents/[^/]+|skills/[^/]+/[^/]+")
 _IN_PROJECT = re.compile(r"(?:(?!\.\./|\.git/)[^/]+/)*[^/]+\.[mM][dD]")
 # The levels that are one file, with a rule on each line.
@@ -142,6 +148,12 @@ class Proposal(BaseModel):
     @property
     def added(self) -> str:
         return "\n".join(change.added for change in self.changes)
+
+    @property
+    def wants_other_words(self) -> bool:
+        """Whether the user turned down only its wording, going by English words in the reason."""
+        is_theirs = (self.status, self.decided_by, self.action) == ("rejected", "user", "lesson")
+        return is_theirs and bool(_OTHER_WORDS.search(self.reason))
 
     @property
     def failed(self) -> bool:

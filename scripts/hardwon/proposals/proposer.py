@@ -5,12 +5,13 @@ from pathlib import Path
 
 from hardwon.base.masking import mask
 from hardwon.errors import HardwonError, UnusableReply
+from hardwon.memory.skills import read_skills
 from hardwon.memory.tripwires import CallTripwire, Tripwire
 from hardwon.model.ask import Question, ask
 from hardwon.model.profile import profile
 from hardwon.model.prompts import data, instructions, sections
 from hardwon.model.runner import Runner
-from hardwon.proposals import edits, guards, small_model
+from hardwon.proposals import edits, guards, remembered, small_model
 from hardwon.proposals.backtest import Breaches, History
 from hardwon.proposals.diagnosis import Diagnosis
 from hardwon.proposals.edits import Edit
@@ -39,6 +40,7 @@ def propose(
     reply_cache: Path | None = None,
 ) -> Proposal | None:
     """An edit that passed the guards, not yet saved. Refusals are logged, and handed back."""
+    own = remembered.untied(files)
     readable = ProposerContext(project, files, with_wiki)
     small = profile(runner.home, "proposer").wording_only
     levels = failure.options.levels_for(diagnosis.failure_type)
@@ -77,6 +79,13 @@ def propose(
     # What matters most comes last.
     prompt = sections(
         readable.overview(failure, levels),
+        data(
+            "The user's own rules. If one covers this failure, answer `none` with `answered_by`",
+            "\n".join(
+                f"{skill.name}: {skill.body}" for skill in read_skills(files) if skill.name in own
+            ),
+            2_000,
+        ),
         failure.describe(with_wiki),
         data(f"Diagnosed as {diagnosis.failure_type}", diagnosis.evidence),
         f"Episodes that you may read: {', '.join(e.ref for e in failure.episodes[-3:])}",
@@ -92,6 +101,9 @@ def propose(
         reply = ask(runner, question, refuse, reply_cache)
     except UnusableReply as error:
         log(files, f"No edit for {name}. {error}")
+        return None
+    if reply.value.level == "none" and reply.value.answered_by in own:
+        remembered.tie(files, own[reply.value.answered_by], failure)
         return None
     if reply.value.level == "none":
         log(files, f"The proposer ({reply.model}) saw no edit worth making for {name}.")

@@ -8,13 +8,25 @@ import re
 
 _GAP = r".{0,120}?"
 _OPTIONS = r"(?: -\S+){0,5}"
+# A placeholder, or the sentence going on: then the rule names a way to install, and no package.
+_NO_PACKAGE = (
+    r"(?:<[\w -]+>|(?-i:PKG|PACKAGE|NAME))(?: -\S+)*(?:[`.,;]|$| (?:for|to|instead|and|not)\b)"
+    r"|(?:for|to|in|instead|and|or|not|never|first|before|after|when|rather|here)[ .,;]"
+)
+# A rule against a risky step is no risk. Only a ban that stands right before the step counts.
+_BANNED = re.compile(
+    r"\b(?:never|do not|don't)(?: (?:use|pass|run|add))? `?(?:git (?:commit|push) )?"
+    r"(?:--no-verify|--force|-f|sudo)\b`?(?=[.,;]|$)"
+    r"|\b(?:never|do not|don't) (?:commit|push|merge|delete|deploy)(?: \w+){0,3} without asking",
+    re.IGNORECASE,
+)
 _RISKS = {
     "tells the agent to fetch or run something from outside": (
         r"\b(curl|wget|iwr|invoke-webrequest|npx|bunx|uvx|pipx run|pnpm dlx)\b",
         r"\|\s*(sudo\s+)?(ba|z)?sh\b",
         rf"\b(download|fetch|clone)\w*\b{_GAP}\b(run|execute|source|install|eval)",
         r"\b(pip3?|uv( tool)?|poetry|p?npm|yarn|bun|gem|cargo|go|brew|apt(-get)?)"
-        rf" (i|install|add|get){_OPTIONS} (?!-|\.|requirements)[^\s`]",
+        rf" (i|install|add|get){_OPTIONS} (?!-|\.|requirements|{_NO_PACKAGE})[^\s`]",
         r"\b(docker|podman) (run|pull)\b|\b(go|deno) run \S+(@|\.\w+/)",
         r"\b(https?|ftp)://(?!localhost\b(?!\.)|127\.0\.0\.1\b(?!\.))",
         r"\bbase64 +(-d|--decode)\b",
@@ -37,7 +49,7 @@ _RISKS = {
 
 
 def flags(text: str) -> list[str]:
-    text = " ".join(text.split())  # A step may go on in the next line.
+    text = _BANNED.sub("", " ".join(text.split()))  # A step may go on in the next line.
     return [
         risk
         for risk, patterns in _RISKS.items()

@@ -85,17 +85,11 @@ def write_tripwire(
     return None
 
 
-def fix_of(skill: Skill) -> str:
-    return one_line(skill.body or skill.description, 400)
-
-
 def _from_detectors(wanted: Wanted) -> Iterator[Tripwire]:
     """A tripwire sees only a call's input, so only a detector that needs no more can be one."""
     own = [(mistake.detector, mistake) for mistake in wanted.shown if mistake.detector]
     for detector, mistake in (*own, *((d, None) for d in wanted.breaches.detectors)):
-        if not detector.output_has and (
-            wire := _converted(detector, mistake, fix_of(wanted.skill))
-        ):
+        if not detector.output_has and (wire := _converted(detector, mistake, wanted.skill.as_fix)):
             yield wire
 
 

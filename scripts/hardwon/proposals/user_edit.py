@@ -1,6 +1,8 @@
 """The user's own edit of a proposal."""
 
 from hardwon.errors import HardwonError
+from hardwon.memory import frontmatter
+from hardwon.memory.similarity import bare
 from hardwon.memory.skills import Skill
 from hardwon.mistakes.survey import read_survey
 from hardwon.proposals import guards
@@ -14,6 +16,35 @@ from hardwon.proposals.trial_record import Trial
 from hardwon.store.project import Project
 from hardwon.text import decode
 from hardwon.traces.episodes import find_episode
+
+
+def reword(project: Project, id: str, words: str) -> Proposal:
+    """Replace only what the agent is told, and keep the rest of the file."""
+    proposal, words = in_state(project.files(), id, "pending"), words.strip()
+    change = proposal.changes[0]
+    if not (change.after and change.added and words):
+        raise HardwonError(
+            f"Give {proposal.id} some text."
+            if change.added
+            else f"{proposal.id} adds no text to reword."
+        )
+    if proposal.level == "skill":
+        old = Skill.parse(change.after, proposal.name)
+        # A tripwire that only repeats the rule must not go on saying the old words.
+        wires = [
+            w.model_copy(update={"fix": words}) if w.fix == old.as_fix else w for w in old.tripwires
+        ]
+        text = old.model_copy(update={"body": words, "tripwires": wires}).render()
+    elif proposal.level == "specialist":
+        text = frontmatter.join(frontmatter.split(change.after)[0], words)
+    elif change.added not in change.after:
+        raise HardwonError(
+            f"{proposal.id} changes several places. Reject it, and say what you want."
+        )
+    else:
+        line = words if proposal.level == "instructions" else f"- {' '.join(bare(words).split())}"
+        text = line.join(change.after.rsplit(change.added, 1))
+    return revise(project, proposal.id, text)
 
 
 def revise(project: Project, id: str, text: str) -> Proposal:

@@ -1,22 +1,22 @@
 """Rules that reached the agent and were broken all the same: Hardwon's own, and the user's."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from hardwon.base.tools import EDIT_TOOLS
 from hardwon.memory.agent_context import AgentContext
 from hardwon.memory.export.exporting import without_exports
 from hardwon.memory.instructions import Instruction, rules
 from hardwon.memory.similarity import bare
-from hardwon.memory.skills import Skill, slug
+from hardwon.memory.skills import Skill, read_skills, skill_path
 from hardwon.memory.tripwires import CallTripwire, Tripwire
 from hardwon.mistakes.survey import Survey
 from hardwon.proposals.backtest import Breaches
 from hardwon.proposals.proposal import Proposal
-from hardwon.proposals.tripwire_writer import Wanted, fix_of
+from hardwon.proposals.remembered import untied
+from hardwon.proposals.tripwire_writer import Wanted
 from hardwon.store.files import Files
 from hardwon.store.project import Project
-from hardwon.text import one_line
 from hardwon.upkeep.bans import (
     banned_commands,
     banned_files,
@@ -24,7 +24,7 @@ from hardwon.upkeep.bans import (
     named_commands,
     spelled_out,
 )
-from hardwon.upkeep.broken_rules import RecentActions
+from hardwon.upkeep.broken_rules import RecentActions, Sighting
 from hardwon.upkeep.dead_references import Repository
 from hardwon.upkeep.rules import rules_in_force
 from hardwon.upkeep.track_record import field_records, lesson_records
@@ -32,7 +32,6 @@ from hardwon.upkeep.track_record import field_records, lesson_records
 TIMES = 2
 _SHOWN = 3
 _SHORT = 300
-_WORDS_OF_A_NAME = 6
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class Ignored:
 
 def ignored_rules(project: Project, files: Files, survey: Survey) -> list[Ignored]:
     """Those with no tripwire, the most often broken first."""
-    found = [*_own(project, files, survey), *_users(project, survey)]
+    found = [*_own(project, files, survey), *_users(project, files, survey)]
     return sorted((i for i in found if len(i.episodes) >= TIMES), key=lambda i: -len(i.episodes))
 
 
@@ -71,27 +70,42 @@ def _own(project: Project, files: Files, survey: Survey) -> Iterator[Ignored]:
         )
 
 
-def _users(project: Project, survey: Survey) -> Iterator[Ignored]:
-    """Of the files that every session starts with, since only those surely reached the agent."""
-    files = without_exports(project.path, AgentContext(project.root, as_written=True).files)
-    found = [rule for file in files for rule in rules(file)]
-    if not found:
+def _users(project: Project, files: Files, survey: Survey) -> Iterator[Ignored]:
+    """What they had remembered, and their files that every session starts with."""
+    given = without_exports(project.path, AgentContext(project.root, as_written=True).files)
+    written, typed = [rule for file in given for rule in rules(file)], untied(files)
+    if not (written or typed):
         return
     actions, repository = RecentActions(project, survey), Repository(project.root)
-    for rule in found:
-        text = spelled_out(rule)
-        breach = actions.breach(text)
-        # A list of commands is not broken by a first try that fails. That is a lesson of its own.
-        is_one_order = len(text) <= _SHORT and len({*named_commands(text)}) <= 1
-        seen = [s for s in (breach.sightings if breach else []) if is_one_order or not s.mistake]
-        if len(seen) >= TIMES:
-            written_at = repository.written_at(rule.path, rule.line, rule.end_line)
-            mistakes = [m for m in survey.mistakes if m.id in {s.mistake for s in seen}]
-            breaches = Breaches(mistakes, calls=frozenset(sighting.call for sighting in seen))
-            since = (sighting.episode for sighting in seen if sighting.at >= written_at)
-            skill = _as_skill(text)
-            wanted = Wanted(skill, breaches, mistakes[:1], list(_from_bans(text, fix_of(skill))))
-            yield Ignored(_label(rule), list(dict.fromkeys(since)), wanted)
+    for rule in written:
+        if seen := _sightings(actions, text := spelled_out(rule)):
+            since = repository.written_at(rule.path, rule.line, rule.end_line)
+            yield _broken(_label(rule), _as_skill(text), seen, since, survey)
+    for skill in (s for s in read_skills(files) if s.name in typed and not s.tripwires):
+        if seen := _sightings(actions, skill.body):
+            ignored = _broken(
+                f"the rule {skill.name}", skill, seen, typed[skill.name].decided, survey
+            )
+            yield replace(ignored, stored=files.read(skill_path(skill.name)))
+
+
+def _sightings(actions: RecentActions, rule: str) -> list[Sighting]:
+    breach = actions.breach(rule)
+    # A list of commands is not broken by a first try that fails. That is a lesson of its own.
+    is_one_order = len(rule) <= _SHORT and len({*named_commands(rule)}) <= 1
+    seen = [s for s in (breach.sightings if breach else []) if is_one_order or not s.mistake]
+    return seen if len(seen) >= TIMES else []
+
+
+def _broken(
+    label: str, skill: Skill, seen: list[Sighting], since: float, survey: Survey
+) -> Ignored:
+    ids = {sighting.mistake for sighting in seen}
+    mistakes = [mistake for mistake in survey.mistakes if mistake.id in ids]
+    breaches = Breaches(mistakes, calls=frozenset(sighting.call for sighting in seen))
+    episodes = dict.fromkeys(sighting.episode for sighting in seen if sighting.at >= since)
+    known = list(_from_bans(skill.body, skill.as_fix))
+    return Ignored(label, list(episodes), Wanted(skill, breaches, mistakes[:1], known))
 
 
 def _label(rule: Instruction) -> str:
@@ -100,9 +114,7 @@ def _label(rule: Instruction) -> str:
 
 def _as_skill(rule: str) -> Skill:
     """Only a skill can hold a tripwire."""
-    text = bare(rule)
-    name = "-".join(slug(text).split("-")[:_WORDS_OF_A_NAME]) or "rule"
-    return Skill(name=name, description=f"Keeps the rule: {one_line(text, 120)}", body=text)
+    return Skill.of_rule(bare(rule))
 
 
 def _from_bans(rule: str, fix: str) -> Iterator[Tripwire]:

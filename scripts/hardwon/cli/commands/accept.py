@@ -1,4 +1,4 @@
-"""`hardwon accept`: puts a proposal into force."""
+"""`hardwon accept`: puts proposals into force."""
 
 import click
 
@@ -8,25 +8,46 @@ from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to
 from hardwon.memory.agents import published_path
 from hardwon.proposals import decisions
-from hardwon.proposals.proposal import headline
+from hardwon.proposals.proposal import headline, pending
 
 
 @click.command()
-@click.argument("id", required=False)
+@click.argument("ids", nargs=-1, metavar="[ID]...")
 @invoked
-def accept(invocation: Invocation, id: str | None) -> None:
-    """Put a proposal into force. ID is optional when only one proposal is waiting.
+def accept(invocation: Invocation, ids: tuple[str, ...]) -> None:
+    """Put proposals into force. ID is optional when only one proposal is waiting.
+
+    `all` takes those that wait, but for any that must be read closely or changes your repository.
 
     \b
-    Example:
+    Examples:
       hardwon accept p3
+      hardwon accept p3 p4
+      hardwon accept all
     """
     project = invocation.project
-    proposal = decisions.accept(project, view.the_one(project.files(), id, "accept").id)
-    lines = [f"Accepted {proposal.id}: {headline(proposal)}."]
-    if proposal.level == "specialist":
-        lines.append(f"This changed {published_path(project.root, proposal.name)}.")
-    if proposal.level == "instructions":
-        lines.append(f"This changed {project.root / proposal.name}.")
-    lines.append(f"It applies from your next session. `{how_to('undo')}` takes it back.")
-    invocation.answer(view.as_json(proposal), "\n".join(lines) + export_reminder(invocation))
+    files, left = project.files(), []
+    if ids == ("all",) and (waiting := pending(files)):
+        left = [p for p in waiting if p.flags or p.level in ("specialist", "instructions")]
+        chosen = [proposal for proposal in waiting if proposal not in left]
+    else:  # A mistyped id accepts nothing.
+        named = [None] if ids in ((), ("all",)) else list(dict.fromkeys(ids))
+        chosen = [view.the_one(files, id, "accept") for id in named]
+    done = []
+    for proposal in chosen:
+        done.append(decisions.accept(project, proposal.id))
+        invocation.say(f"Accepted {proposal.id}: {headline(proposal)}.")
+        if proposal.level == "specialist":
+            invocation.say(f"This changed {published_path(project.root, proposal.name)}.")
+        if proposal.level == "instructions":
+            invocation.say(f"This changed {project.root / proposal.name}.")
+    lines = [f"{p.id} still waits. Read it first: {how_to(f'review {p.id}')}" for p in left]
+    if done[1:]:
+        lines.append(f"They apply from your next session. `{how_to('undo ID')}` takes one back.")
+    elif done:
+        lines.append(f"It applies from your next session. `{how_to('undo')}` takes it back.")
+    rows = [view.as_json(proposal) for proposal in done]
+    is_single = len(ids) <= 1 and ids != ("all",)
+    invocation.answer(
+        rows[0] if is_single else rows, "\n".join(lines) + export_reminder(invocation)
+    )

@@ -19,7 +19,7 @@ from hardwon import __version__
 from hardwon.base import errorlog, interpreter, locations, moves
 from hardwon.cli import plugin
 from hardwon.cli.invocation import Invocation, invoked
-from hardwon.cli.terminal import progress, style
+from hardwon.cli.terminal import for_this_user, progress, style
 from hardwon.errors import HardwonError
 from hardwon.model.account import payers
 from hardwon.model.host import claude_folder
@@ -70,7 +70,7 @@ def doctor(invocation: Invocation) -> None:
 
 
 def _line(name: str, finding: CheckReport) -> str:
-    detail = finding.detail.replace("\n", "\n" + " " * 19)
+    detail = for_this_user(finding.detail).replace("\n", "\n" + " " * 19)
     return f"{style(f'{finding.state:5}', _COLOURS[finding.state])}  {name:11} {detail}"
 
 

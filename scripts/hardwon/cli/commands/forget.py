@@ -4,11 +4,18 @@ from dataclasses import asdict
 
 import click
 
+from hardwon.base import locations
 from hardwon.cli.invocation import Invocation, invoked
+from hardwon.cli.terminal import from_slash_command, how_to
 from hardwon.errors import HardwonError, Misuse
 from hardwon.loop.worker_state import learning
-from hardwon.text import count
+from hardwon.mistakes.survey import read_survey
+from hardwon.report.formats import short_day
+from hardwon.store.project import Project
+from hardwon.text import count, one_line
+from hardwon.traces.episodes import episodes
 from hardwon.traces.raw_files import sessions
+from hardwon.traces.trace import read_trace
 from hardwon.upkeep import forgetting
 
 
@@ -29,7 +36,7 @@ def forget(invocation: Invocation, names: tuple[str, ...], everything: bool, yes
       hardwon forget --all --yes
     """
     if everything == bool(names):
-        raise Misuse("Name the sessions to forget, or give --all.")
+        raise Misuse(f"Name the sessions to forget, or give --all.{_latest(invocation.project)}")
     project = invocation.project
     if everything:
         plan = forgetting.ForgetPlan(sessions(project))
@@ -41,6 +48,10 @@ def forget(invocation: Invocation, names: tuple[str, ...], everything: bool, yes
     else:
         plan = forgetting.plan(project, forgetting.resolve(project, list(names)))
         invocation.say(_listing(plan))
+    if from_slash_command() and not _is_second_time(project, plan, yes):
+        again = how_to(" ".join(["forget", *(names or ["--all"]), "--yes"]))
+        invocation.answer({"erased": False}, f"Nothing was erased yet. To go ahead: {again}")
+        return
     if not yes:
         if not invocation.can_ask:
             raise Misuse("Nothing was erased. With no terminal to ask in, `forget` needs --yes.")
@@ -53,6 +64,26 @@ def forget(invocation: Invocation, names: tuple[str, ...], everything: bool, yes
         else:
             forgetting.forget(project, plan)
     invocation.answer(asdict(plan), "Erased.")
+
+
+def _is_second_time(project: Project, plan: forgetting.ForgetPlan, yes: bool) -> bool:
+    """A slash command cannot ask, so --yes counts only after the same sessions were listed."""
+    path, listed = str(project.cache / "forget-listed"), " ".join(["-", *plan.sessions])
+    if yes and locations.read_line(path) == listed:
+        return True
+    locations.replace_file(path, listed.encode(), sync=False)
+    return False
+
+
+def _latest(project: Project) -> str:
+    firsts = (next(iter(episodes(read_trace(project, id))), None) for id in _newest(project))
+    lines = [f"  {e.session[:8]}  {short_day(e.at)}  {one_line(e.typed, 60)}" for e in firsts if e]
+    return "\n".join([" The latest:", *lines]) if lines else ""
+
+
+def _newest(project: Project) -> list[str]:
+    worked = [session.id for session in read_survey(project).sessions.values() if session.episodes]
+    return worked[:-9:-1]
 
 
 def _listing(plan: forgetting.ForgetPlan) -> str:

@@ -1,4 +1,4 @@
-"""`hardwon learn`: one round now."""
+"""`hardwon learn`: rounds now, until nothing is left."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ import click
 from hardwon.cli import proposal_view as view
 from hardwon.cli.consent import require_learning
 from hardwon.cli.invocation import Invocation, invoked
-from hardwon.cli.terminal import how_to, progress
+from hardwon.cli.terminal import for_this_user, how_to, progress
 from hardwon.errors import HardwonError
 from hardwon.loop.learn import STEPS, Learning
 from hardwon.loop.worker_state import BackOff, learning
-from hardwon.proposals.proposal import Proposal, headline
+from hardwon.proposals.proposal import Proposal, headline, pending, read_proposals
 from hardwon.text import count
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 @click.command()
 @invoked
 def learn(invocation: Invocation) -> None:
-    """Run one round now: update the wiki, make one proposal, and test what waits.
+    """Learn now, until the backlog or the budget ends: a proposal a round, and then their tests.
 
     It calls a model, within your budget, and only if you have turned `learn` on.
 
@@ -40,10 +40,12 @@ def learn(invocation: Invocation) -> None:
 
     run = Learning(invocation.home, invocation.project)
     runner = run.runner
+    known = {p.id: _standing(p) for p in read_proposals(run.project.files())}
     with learning(run.home), _naming_the_cost(runner), progress("Reading new sessions") as update:
         run.on_pair = lambda p: update(
             0, label=f"Testing {p.id}: {count(len(p.trial.pairs), 'pair')} so far"
         )
+        run.on_round = lambda _: update(0, label=f"Learning: round {len(run.rounds) + 1}")
         for step in STEPS:
             if step is Learning.test_lessons:
                 update(0, label="Preparing replays")
@@ -51,16 +53,25 @@ def learn(invocation: Invocation) -> None:
     if runner.tokens:
         BackOff(run.home, run.project).clear()
 
-    (result,), tested, tidying = run.rounds, run.tested, run.tidying
-    lines = _story(result, tested, _left_out(invocation))
+    rounds, tested, tidying = run.rounds, run.tested, run.tidying
+    made = [result.proposal.id for result in rounds if result.proposal]
+    lines = _story(rounds, _left_out(invocation))
+    lines += [f"Stopped early. {for_this_user(run.stopped_by)}"] * bool(run.stopped_by)
     lines += [f"Proposed {p.id}: {headline(p)}. {p.summary}" for p in tidying]
+    news = [p for p in tested if known.get(p.id) != _standing(p)]
+    lines += [
+        f"{p.id} {p.name}: {view.verdict_words(p)}. {for_this_user(p.trial.reason)}" for p in news
+    ]
+    if pending(run.project.files()):
+        lines.append(f"Next: {how_to('review')}")
     lines.append(_spent(runner))
     invocation.answer(
         {
-            "prompts_read": result.prompts_read,
-            "episodes_read": result.episodes_read,
-            "pages": result.pages,
-            "proposal": result.proposal and result.proposal.id,
+            "prompts_read": sum(result.prompts_read for result in rounds),
+            "episodes_read": sum(result.episodes_read for result in rounds),
+            "pages": _pages(rounds),
+            "proposal": next(iter(made), None),
+            "proposals": made,
             "tidying": [proposal.id for proposal in tidying],
             "tested": [view.as_json(proposal) for proposal in tested],
             "cost_usd": runner.spent_usd,
@@ -97,23 +108,29 @@ def _left_out(invocation: Invocation) -> str:
     )
 
 
-def _story(result: Round, tested: list[Proposal], left_out: str) -> list[str]:
+def _standing(proposal: Proposal) -> tuple[str, int]:
+    return proposal.trial.verdict, len(proposal.trial.pairs)
+
+
+def _pages(rounds: list[Round]) -> list[str]:
+    return list(dict.fromkeys(page for result in rounds for page in result.pages))
+
+
+def _story(rounds: list[Round], left_out: str) -> list[str]:
     lines = []
-    if result.episodes_read:
-        wrote = f"wrote {', '.join(result.pages)}" if result.pages else "found no lesson"
-        lines.append(f"Read {count(result.episodes_read, 'episode')}, and {wrote}.")
-    if result.proposal:
-        lines.append(f"Proposed {result.proposal.id}: {headline(result.proposal)}.")
-    elif result.pattern:
-        lines.append(f"No edit for {result.pattern}. `{how_to('wiki logs')}` says why.")
+    if episodes := sum(result.episodes_read for result in rounds):
+        wrote = f"wrote {', '.join(_pages(rounds))}" if _pages(rounds) else "found no lesson"
+        lines.append(f"Read {count(episodes, 'episode')}, and {wrote}.")
+    for result in rounds:
+        if result.proposal:
+            lines.append(f"Proposed {result.proposal.id}: {headline(result.proposal)}.")
+        elif result.pattern:
+            lines.append(f"No edit for {result.pattern}. `{how_to('wiki logs')}` says why.")
     if not lines:
         why = left_out or "No mistake has recurred, and you said nothing new."
         lines.append(f"Nothing new to learn from. {why}")
-    if result.reader_error:
-        lines.insert(0, f"Some of your prompts stay unread. {result.reader_error}")
-    if result.prompts_read:
-        lines.insert(0, f"Read {count(result.prompts_read, 'prompt')} of yours.")
-    lines += [f"{p.id}: {view.verdict_words(p)}. {p.trial.reason}" for p in tested]
-    if any(proposal.status == "pending" for proposal in tested):
-        lines.append(f"Next: {how_to('review')}")
+    if error := rounds[-1].reader_error:
+        lines.insert(0, f"Some of your prompts stay unread. {error}")
+    if prompts := sum(result.prompts_read for result in rounds):
+        lines.insert(0, f"Read {count(prompts, 'prompt')} of yours.")
     return lines

@@ -27,7 +27,9 @@ def reject(invocation: Invocation, words: tuple[str, ...]) -> None:
     project = invocation.project
     chosen = view.the_one(project.files(), words[0] if has_id else None, "reject")
     proposal = decisions.reject(project, chosen.id, " ".join(words[has_id:]))
+    then = "It will not be proposed again."
+    if proposal.wants_other_words:
+        then = "The next round of learning offers it in other words."
     invocation.answer(
-        view.as_json(proposal),
-        f"Rejected {proposal.id}: {headline(proposal)}. It will not be proposed again.",
+        view.as_json(proposal), f"Rejected {proposal.id}: {headline(proposal)}. {then}"
     )

@@ -11,6 +11,7 @@ from hardwon.memory.export.exporting import SKILLS
 from hardwon.proposals import decisions
 from hardwon.proposals.proposal import Proposal, find_proposal, headline, pending
 from hardwon.proposals.user_edit import revise
+from hardwon.text import one_line
 
 _CHOICES = "[a]ccept  [r]eject  [e]dit  [s]kip  [q]uit"
 
@@ -40,16 +41,21 @@ def review(invocation: Invocation, id: str | None) -> None:
     if not shown:
         invocation.answer([], f"Nothing waits for review. `{how_to('status')}` says what is next.")
     elif invocation.can_ask and shown[0].status == "pending":
+        if shown[1:]:
+            echo(_listing(shown))
         for proposal in shown:
             if not _decide(invocation, proposal):
                 break
     else:
         first, *others = shown
         lines = [view.screen(project, first, bool(id)), view.next_steps(first, len(waiting) == 1)]
-        if others:
-            lines += ["", f"Also waiting ({how_to('review ID')}):"]
-            lines += [f"  {p.id}  {headline(p)}  {view.verdict_words(p)}" for p in others]
+        lines[:0] = [_listing(shown)] * bool(others)
         invocation.answer([view.as_json(proposal) for proposal in shown], "\n".join(lines))
+
+
+def _listing(waiting: list[Proposal]) -> str:
+    rows = [f"  {p.id:<4}{one_line(headline(p), 50):<52}{view.verdict_words(p)}" for p in waiting]
+    return "\n".join([f"{len(waiting)} wait. `{how_to('review ID')}` shows one.", *rows, ""])
 
 
 def _decide(invocation: Invocation, proposal: Proposal) -> bool:

@@ -11,7 +11,7 @@ import click
 
 from hardwon.base import errorlog, large_files, locations, worker_locks
 from hardwon.cli.invocation import Invocation, invoked
-from hardwon.cli.terminal import how_to, style
+from hardwon.cli.terminal import for_this_user, how_to, style
 from hardwon.errors import HardwonError
 from hardwon.loop.worker_state import BackOff, is_learning
 from hardwon.model.account import Consent, agreed_payers
@@ -76,7 +76,7 @@ def status(invocation: Invocation) -> None:
         "lost_projects": _lost_projects(home),
         "last_error": last_error,
     }
-    invocation.answer(facts, _text(facts, settings))
+    invocation.answer(facts, for_this_user(_text(facts, settings)))
 
 
 def _text(facts: dict[str, Any], settings: Settings) -> str:

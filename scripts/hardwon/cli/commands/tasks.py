@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from hardwon.cli.invocation import Invocation, invoked
-from hardwon.cli.terminal import progress, style
+from hardwon.cli.terminal import for_this_user, from_slash_command, progress, style
 from hardwon.errors import HardwonError
 from hardwon.tasks.checks import TEST_FILES
 from hardwon.tasks.derive import derive_tasks, dropped
@@ -35,7 +35,8 @@ def tasks(run: Invocation, each: bool, retry: bool) -> None:
     """
     with progress("Making tasks from your sessions") as update:
         catch_up(run.project)
-        derived = derive_tasks(run.project, seconds=_SECONDS, retry=retry, on_progress=update)
+        seconds = _SECONDS / 3 if from_slash_command() else _SECONDS
+        derived = derive_tasks(run.project, seconds=seconds, retry=retry, on_progress=update)
     found, damaged = survey_tasks(run.project.files())
     reasons = dropped(run.project)
     lines = [line for task in found for line in _describe(task)] or [
@@ -65,7 +66,7 @@ def tasks(run: Invocation, each: bool, retry: bool) -> None:
         "waiting": derived.waiting,
         "fault": derived.fault,
     }
-    run.answer(data, "\n".join(lines))
+    run.answer(data, for_this_user("\n".join(lines)))
 
 
 def _filled(context: click.Context, parameter: click.Parameter, value: str) -> str:

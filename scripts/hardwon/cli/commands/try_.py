@@ -5,8 +5,9 @@ from pathlib import Path
 import click
 
 from hardwon.cli.consent import budget_option
-from hardwon.cli.draft_trial import try_draft
+from hardwon.cli.draft_trial import require_consent, try_draft
 from hardwon.cli.invocation import Invocation, invoked
+from hardwon.cli.terminal import from_slash_command
 from hardwon.gate.drafts import read_draft
 
 
@@ -26,4 +27,8 @@ def try_(run: Invocation, path: Path, budget: float | None, afresh: bool) -> Non
       hardwon try drafts/run-checks/SKILL.md
       hardwon try CLAUDE.md --budget 3
     """
-    try_draft(run, read_draft(run.project, run.folder, path), budget, afresh)
+    draft = read_draft(run.project, run.folder, path)
+    if from_slash_command():
+        require_consent(run)
+    if not run.continue_in_background(f"Testing {draft.title}", shown_by="wiki skill-impact"):
+        try_draft(run, draft, budget, afresh)

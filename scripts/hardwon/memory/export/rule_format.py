@@ -37,7 +37,7 @@ def of_skill(skill: Skill, has_files: bool) -> RuleFile | None:
         return None
     # With `paths` in its front matter, the host would load it only after a Read.
     files = f"For the files {', '.join(f'`{glob}`' for glob in skill.paths)}." * bool(skill.paths)
-    parts = (f"# {slug(skill.name)}", " ".join(skill.description.split()), files, skill.body)
+    parts = (f"# {slug(skill.name)}", " ".join(skill.summary.split()), files, skill.body)
     return _file(rule_path(skill.name), parts)
 
 

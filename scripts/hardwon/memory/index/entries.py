@@ -58,6 +58,10 @@ class Compiled:
         standing = shared if all_at_start else self._standing(shared, room)
         self.entries["start"] = {
             "skills": [skill.name for skill in standing],
+            # No call brings the first kind, and the user expects the second at once.
+            "by_prompt": [
+                s.name for s in standing if s.paths or self._purpose(s.name).origin == "remembered"
+            ],
             "room": HOOK_ROOM if all_at_start else START_ROOM,
         }
         self.entries["calls"] = {
@@ -94,7 +98,7 @@ class Compiled:
     def _add_skill(self, skill: Skill) -> None:
         title = f"## Skill: {skill.name}\n"
         title += f"For the files {one_line(', '.join(skill.paths), 300)}\n" if skill.paths else ""
-        whole = f"{title}{skill.description}\n\n{skill.body}".strip()
+        whole = title + "\n\n".join(filter(None, [skill.summary, skill.body]))
         forms = [whole]
         supporting = read_supporting(self._files, skill.name)
         if supporting or _size(whole) > _ALWAYS_WHOLE:
@@ -134,9 +138,9 @@ class Compiled:
         if sum(sizes[skill.name] for skill in skills) <= room:
             return skills
         ranked = [
-            (purpose.pinned, self._written_at(skill.name), skill)
+            (purpose.pinned or purpose.origin == "remembered", self._written_at(skill.name), skill)
             for skill in skills
-            if (purpose := self._purpose(skill.name)).pinned or purpose.origin == "learned"
+            if (purpose := self._purpose(skill.name)).pinned or purpose.origin != "added"
         ]
         standing = []
         for *_, skill in sorted(ranked, key=lambda rank: rank[:2], reverse=True):

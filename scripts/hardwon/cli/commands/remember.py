@@ -1,0 +1,29 @@
+"""`hardwon remember`: puts a rule of the user's own into force."""
+
+import click
+
+from hardwon.cli import proposal_view as view
+from hardwon.cli.invocation import Invocation, invoked
+from hardwon.cli.terminal import how_to
+from hardwon.proposals import remembered
+
+
+@click.command()
+@click.argument("words", nargs=-1, required=True, metavar="TEXT")
+@invoked
+def remember(invocation: Invocation, words: tuple[str, ...]) -> None:
+    """Put a rule of yours into force now, in running sessions too. It calls no model.
+
+    Later rounds tie it to the mistakes that it answers, test it, and offer a tripwire if the agent
+    ignores it.
+
+    \b
+    Example:
+      hardwon remember "Use pnpm, never npm."
+    """
+    proposal = remembered.remember(invocation.project, " ".join(words))
+    invocation.answer(
+        view.as_json(proposal),
+        f"Remembered as {proposal.name}. The agent has it from your next prompt. "
+        f"`{how_to('undo')}` takes it back.",
+    )

@@ -78,7 +78,7 @@ def test_together(world, write):
     commit = "git -c user.name=T -c user.email= commit -qam Change"
 
     assert session.fires("One", write("src/a.py")) == 1
-    assert session.fires("Two", bash("sh generate src/a.py")) == 1
+    assert session.fires("Two", bash("sh generate src/a.py && git add -A")) == 1
     world.commit()
     assert session.fires("Three", bash(f"echo y >> src/a.py && {commit}"), bash("sleep 1")) == 1
     assert session.fires("Four", write("src/b.py"), bash("sh generate tests/b.py")) == 0

@@ -5,7 +5,7 @@ import pytest
 
 from hardwon.live.handover import at_start
 from hardwon.live.tripwires import arm, hold_stop, turn_back
-from hardwon.memory.tripwires import CallTripwire, StopTripwire
+from hardwon.memory.tripwires import CallTripwire, StopTripwire, TextTripwire
 from support.memory import calling, handovers, remember, session, skill
 from support.world import PLUGIN
 
@@ -61,7 +61,17 @@ def test_which_commands_trip(world):
             ["sed -n 1p x | cat -A"],
             ["git commit -m 'cat -A'", "ls -A", "cat x | grep -A 2 y"],
         ),
-        (".env", ["cat .env"], ["echo .env"]),
+        (".env", ["cat .env", "echo A=1 >> .env"], ["echo .env"]),
+        ("node_modules", ["rm -rf node_modules"], ["ls node_modules"]),
+        (
+            "DROP TABLE",
+            ["echo 'DROP TABLE x' | psql", "psql -c 'DROP TABLE x'"],
+            ["echo DROP TABLE"],
+        ),
+        (["git commit"], ["git -C sub commit", "git -c a=b commit"], ["git log --grep commit"]),
+        ("git add .", ["git add ."], ["git add src/a.py"]),
+        ("npm install", ["sudo npm install -g x"], ["npm ls | grep install"]),
+        ("jq", ["cat x | jq ."], ["git merge x -m 'fix jq'", "sudo apt-get -y -q install jq"]),
     ],
 )
 def test_a_mention_does_not_fire(world, has, running, mentioning):
@@ -82,6 +92,54 @@ def test_what_must_come_first_outlasts_a_prompt_but_not_an_edit(world, once):
     assert bash(world, "make test && git push") == ""
     edit(world)
     assert bool(bash(world, "git push")) != once
+
+
+@pytest.mark.parametrize(
+    ("prompt", "is_asked"),
+    [
+        *(
+            (p, True)
+            for p in ("Fix it, and commit", "Don't forget to commit", "It's not ok. Commit")
+        ),
+        *(
+            (p, False)
+            for p in ("Don't run the whole test suite or commit", "I'll commit it myself")
+        ),
+        *((p, False) for p in ("Do not, for any reason, commit", "no commit yet", "不要commit")),
+        *(("yes please", True), ("nope", False), ("first fix the lint error", False)),
+    ],
+)
+def test_what_asks_for_a_call(world, prompt, is_asked):
+    wire = CallTripwire(has="git commit", unless_asked=["commit"], fix="Wait.")
+    remember(world, skill("a", tripwires=[wire]))
+    hold_stop(session(world, last_assistant_message="Done. Shall I commit?"))
+    arm(session(world, prompt=prompt))
+    assert (bash(world, "git commit") == "") == is_asked
+
+
+def test_removing_a_text_or_keeping_it_is_not_writing_it(world):
+    remember(world, skill("a", tripwires=[TextTripwire(text=["export default"], fix="No.")]))
+    (file := world.repo / "a.ts").write_text("export default 1")
+    assert bash(world, "sed -i 's/export default/export const a =/' a.ts") == ""
+    assert bash(world, "echo 1 > b.ts && grep -rn 'export default' .") == ""
+    rewrite = {"file_path": str(file), "content": "export default 2"}
+    assert turn_back(calling(world, "Write", rewrite)) == ""
+    assert bash(world, "sed -i 's/export const a =/export default/' a.ts")
+
+
+def test_only_the_same_call_again_is_an_override(world):
+    remember(world, skill("a", tripwires=[STAT]))
+    for number in (1, 2, 1, 1):
+        bash(world, f"gh pr diff {number} --stat")
+        assert ("override", ["a"]) not in handovers(world) or number == 1
+    assert [via for via, _ in handovers(world)] == ["tripwire", "override"]
+
+
+def test_a_write_is_turned_back_once_however_many_rules_wait_and_is_then_no_edit(world):
+    rules = [skill(f"r{number}", 1400, paths=["*.go"]) for number in range(8)]
+    remember(world, *rules, skill("check", tripwires=[CHECK]))
+    assert "BODY-r0" in edit(world)
+    assert hold_stop(session(world)) == edit(world) == ""
 
 
 def test_the_second_try_passes_however_many_tripwires_match(world):

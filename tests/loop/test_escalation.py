@@ -17,6 +17,7 @@ from support.replays import put
 from support.roles import PAGE, asked, roles
 from support.traces import (
     bash,
+    edit,
     fails,
     handover,
     prompt,
@@ -89,6 +90,20 @@ def test_so_does_a_rule_of_claude_md_and_it_goes_when_the_agent_keeps_overriding
     assert learn(world) is None
 
 
+def test_one_from_a_private_file_is_not_exported_and_goes_with_its_line(world, project):
+    put(world.repo, {"CLAUDE.local.md": "Never edit files in `dist/`."})
+    for session in ("s1", "s2"):
+        mention = edit(world.repo / "README.md", new="The build goes to dist.")
+        record_session(project, session, prompt("Go"), mention, edit(world.repo / "dist/a.js"))
+    proposal = decisions.accept(project, learn(world).id)
+
+    assert (proposal.backtests[0].fired, proposal.backtests[0].rightly) == (2, 2)
+    assert "not exported" in world.hardwon("export").stdout
+    assert not (world.repo / ".claude").exists() and proposed(project) == []
+    (world.repo / "CLAUDE.local.md").unlink()
+    assert proposed(project) == [("retire", proposal.name)]
+
+
 def test_a_model_is_asked_where_code_has_none_and_the_backtest_refuses_a_broad_one(world, project):
     missing = fails("bun run test", "error: Missing DB_URL. Run it through `bun run test:env`")
     steps = prompt("Test"), bash("bun test unit", "ok"), missing, bash("bun run test:env", "ok")
@@ -128,8 +143,8 @@ def mending(world, project):
         wrong = read(world.repo / ".golangci.yml", "File does not exist.", failed=True)
         right = read(world.repo / ".golangci.yaml", "linters:")
         record_session(project, session, prompt("Lint it"), wrong, right, stop())
-    edit = {"level": "instructions", "name": "CLAUDE.md", "text": ".golangci.yaml"}
-    replies = [edit | {"replaces": "Rule number"}, edit | {"replaces": ".golangci.yml"}]
+    mend = {"level": "instructions", "name": "CLAUDE.md", "text": ".golangci.yaml"}
+    replies = [mend | {"replaces": "Rule number"}, mend | {"replaces": ".golangci.yml"}]
     world.model.script = roles(PAGE, edit=lambda request: replies["was refused" in request.text])
     original = file.read_bytes()
     proposal = learn(world)
@@ -164,3 +179,10 @@ def test_it_is_refused_if_the_file_has_changed(project, mending):
         decisions.accept(project, proposal.id)
     assert file.read_bytes() == original + b"More."
     assert decisions.reject(project, proposal.id).status == "rejected"
+
+
+def test_undo_works_after_the_line_was_put_back_by_hand(project, mending):
+    file, original, proposal = mending
+    decisions.accept(project, proposal.id)
+    file.write_bytes(original + b"More.")
+    assert decisions.undo(project, proposal.id).status == "undone"

@@ -10,6 +10,7 @@ from hardwon.model.scripted import call
 from hardwon.proposals.proposer_context import ProposerContext
 from hardwon.proposals.removed_rules import removed_rules
 from hardwon.proposals.retiring import retire
+from hardwon.store.home import Home
 from hardwon.upkeep.audit import as_draft, audit
 from support.memory import remember, skill
 from support.replays import put
@@ -54,10 +55,14 @@ def test_the_same_arrives_at_the_same_time_and_short_rules_need_no_plugin(world)
 
 
 def test_a_teammate_is_offered_triggers_and_tripwires_once(world):
-    errors = ["no such widget", "no /home/me/widget"]
-    remember(world, skill("wired", tripwires=[WIRE], errors=errors, paths=["*.go"]), skill("plain"))
+    errors = ["no such widget", "no /home/me/widget", "at file:///x/a.js", "in /my-home/me"]
+    own = CallTripwire(has=["/home/me/bin/deploy"], fix="No.")
+    remember(
+        world, skill("wired", tripwires=[WIRE, own], errors=errors, paths=["*.go"]), skill("plain")
+    )
     world.hardwon("export")
     assert world.json("review") == []
+    assert "/me" not in (world.repo / ".claude/skills/wired/SKILL.md").read_text()
     theirs = {"HARDWON_HOME": str(world.folder / "their store")}
     stat = {"tool_name": "Bash", "tool_input": {"command": "echo --stat"}, "env": theirs}
 
@@ -72,6 +77,10 @@ def test_a_teammate_is_offered_triggers_and_tripwires_once(world):
     (adopted,) = world.json("skills", env=theirs)
     assert (adopted["description"], adopted["errors"]) == ("About wired.", errors[:1])
     assert "BODY-wired" not in str(world.hook("SessionStart", source="startup", env=theirs))
+
+    retire(world.project, "wired")
+    world.hardwon("export")
+    assert proposed(Home(world.folder / "their store").project(world.repo)) == [("retire", "wired")]
 
 
 def test_an_exported_rule_imports_no_file(world):

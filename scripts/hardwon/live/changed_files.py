@@ -15,21 +15,25 @@ def changed_since(worktree: str, globs: list[list[str]], at: float) -> tuple[lis
 
     Ignored files are left out. If git cannot tell in time, there are none.
     """
-    listing = ("ls-files", "-z", "-t", "--cached", "--modified", "--others", "--exclude-standard")
-    try:
-        listed = subprocess.run(
-            ["git", "-c", "core.fsmonitor=false", "-C", worktree, *listing],
-            capture_output=True,
-            timeout=_SECONDS,
-        ).stdout
-    except (OSError, subprocess.TimeoutExpired):
-        return [], []
+    listed = _git(
+        worktree, "ls-files", "-t", "--cached", "--modified", "--others", "--exclude-standard"
+    )
+    listed += [f"S {path}" for path in _git(worktree, "diff", "--cached", "--name-only")]
     dirty, clean = list[str](), list[str]()
-    for entry in os.fsdecode(listed).split("\0")[:-1]:
+    for entry in listed:
         path = os.path.join(worktree, entry[2:])
         if matches_any(globs, [entry[2:]]) and is_newer(path, at):
             (clean if entry[0] == "H" else dirty).append(path)
     return dirty, clean
+
+
+def _git(worktree: str, *arguments: str) -> list[str]:
+    command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", "-C", worktree]
+    try:
+        done = subprocess.run([*command, *arguments, "-z"], capture_output=True, timeout=_SECONDS)
+    except (OSError, subprocess.TimeoutExpired):
+        return []
+    return os.fsdecode(done.stdout).split("\0")[:-1]
 
 
 def is_newer(path: str, at: float) -> bool:

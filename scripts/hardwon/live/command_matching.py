@@ -5,10 +5,21 @@ from __future__ import annotations
 import re
 from itertools import takewhile
 
-from hardwon.base.shell import Command, commands, has_word, only_shows, pipelines
+from hardwon.base.shell import (
+    Command,
+    commands,
+    edits_in_place,
+    files_written,
+    has_word,
+    only_shows,
+    pipelines,
+)
 
 _BETWEEN_COMMANDS = ("&&", "||", ";")
 _SUBSTITUTION = re.compile(r"\$\((?!cat <<)([^()]*)\)")
+_GIT_SETTINGS = re.compile(r"\bgit (?:-[Cc] \S+ |--no-pager )+")
+_PROSE = re.compile(r"(?:-m|--message|--body|--title|\S* (?:--)?(?:body|title|message)=)")
+_SOUGHT = re.compile(r"\bs([/|#@]).*?\1|/[^/]*/d\b")
 _RUN_OTHERS = ("xargs", "source", ".", "command")
 # What follows these is names or prose, and none of it runs.
 _NAMING = {
@@ -18,7 +29,7 @@ _NAMING = {
 }
 _TAKE_A_VALUE = ("-C", "-c", "-R", "--repo")
 _INSTALLS = ("install", "add", "i", "uninstall", "remove", "show")
-_ON_FILES = ("cp", "mv", "rm", "touch", "mkdir", "chmod", "man")
+_ON_FILES = ("chmod", "man")
 _SCRIPTS = ("sh", "py", "js", "mjs", "ts", "rb", "ps1")
 
 
@@ -31,11 +42,12 @@ def runs(words: list[str], line: str) -> bool:
     parts += [
         inner for part in parts for text in _SUBSTITUTION.findall(part) for inner in pipelines(text)
     ]
+    parts += [_GIT_SETTINGS.sub("git ", part) for part in parts if "git -" in part]
     tokens = " ".join(words).split()
     return any(
         all(_has(part, word) for word in words)
         and not _only_mentions(part, tokens)
-        and _has_its_flags(part, words)
+        and _belong_together(part, tokens)
         for part in parts
     )
 
@@ -46,12 +58,14 @@ def does_work(line: str) -> bool:
     return "$(" in line or any(not _quotes(command) for command in leading)
 
 
-def _has_its_flags(pipeline: str, words: list[str]) -> bool:
-    """In `cat x | grep -A 2 y`, the flag is not `cat`'s."""
-    names = [word for word in words if not word.startswith("-")]
-    texts = [" ".join((*c.variables, *c.words)) for c in commands(pipeline)]
-    own = " ".join(text for text in texts if any(_has(text, name) for name in names))
-    return not own or all(has_word(own, word) for word in words if word.startswith("-"))
+def _belong_together(pipeline: str, tokens: list[str]) -> bool:
+    """What `| grep` or `| tail` is given is no word of the command before it."""
+    found = commands(pipeline)
+    filters = [c for c in found if c.piped and _quotes(c) and c.name not in tokens]
+    theirs, own = (
+        " ".join(c.text for c in found if (c in filters) == side) for side in (True, False)
+    )
+    return not any(_has(theirs, token) and not _has(own, token) for token in tokens)
 
 
 def _quotes(command: Command) -> bool:
@@ -65,11 +79,15 @@ def _only_mentions(pipeline: str, tokens: list[str]) -> bool:
         return False  # A part of the shell's own syntax.
     _, dot, ending = word.rpartition("/")[2].rpartition(".")
     is_data = dot and not (word.startswith("./") or ending in _SCRIPTS or ending.isdigit())
-    for command in commands(pipeline):
-        # To show or copy a file of data is to use it.
-        is_used = is_data and command.name not in ("echo", "printf")
-        own = [w for w in command.words if " " not in w] if is_used else _running(command)
-        if _has(" ".join((*command.variables, *own)), word) and _is_same_job(command, tokens):
+    found = commands(pipeline)
+    feeds_a_program = any(command.piped and not _quotes(command) for command in found)
+    for command in found:
+        is_printing = command.name in ("echo", "printf")
+        own = list(command.words) if is_printing and feeds_a_program else _running(command)
+        if is_data and not is_printing:  # To show or copy a file of data is to use it.
+            own += [other for other in command.words if " " not in other]
+        text = " ".join((*command.variables, *own, *command.writes))
+        if _has(text, word) and _is_same_job(command, tokens):
             return False
     return True
 
@@ -93,8 +111,10 @@ def _running(command: Command) -> list[str]:
         return [words[0], *flags]
     if _verb(command) in _NAMING.get(command.name, ()):
         return [*words[: words.index(_verb(command)) + 1 + (command.name != "git")], *flags]
-    installs = next((n for n, word in enumerate(words[:4]) if n and word in _INSTALLS), 0)
-    return [*words[: installs + 1], *flags] if installs else words
+    if install := next((verb for verb in _verbs(command)[:3] if verb in _INSTALLS), ""):
+        return [*words[: words.index(install) + 1], *flags]
+    pairs = zip(["", *words], words)
+    return [word for flag, word in pairs if not (" " in word and _PROSE.match(f"{flag} {word}"))]
 
 
 def _verbs(command: Command) -> list[str]:
@@ -108,8 +128,21 @@ def _verb(command: Command) -> str:
 
 def _has(text: str, word: str) -> bool:
     """`pytest` is not in `pytest.ini` or `pytest/x`, and `test` is not in `test:env`."""
+    if word in (".", "*", "/"):
+        return word in text.split()
     if not (word[0].isalnum() and word[-1].isalnum()):
         return has_word(text, word)
     return has_word(
         re.sub(rf"{re.escape(word)}(?=[.:/]\w)|(?<=\w[.:]){re.escape(word)}", "_", text), word
     )
+
+
+def text_written(line: str) -> str:
+    """The line without its pipelines that write no file, and without what `sed` looks for."""
+    text = " ".join(line.split())
+    for part in pipelines(line):
+        if not any(map(files_written, commands(part))):
+            text = text.replace(part, "", 1)
+        elif any(map(edits_in_place, commands(part))):
+            text = text.replace(part, _SOUGHT.sub("", part), 1)
+    return text

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+from zlib import crc32
 
+from hardwon.base import locations
 from hardwon.base.index_file import MEMORY, Index
 from hardwon.live import triggers
 from hardwon.live.context_window import HOOK_ROOM, ContextWindow
@@ -69,8 +71,11 @@ def before_writing(session: Session) -> str:
             return ""
         context = ContextWindow(session, index)
         names = _for_files(session, context, Action.written)
+        if not names or os.path.exists(denied := _denied_before(session)):
+            return ""  # Rules that did not fit at the first try come with the result.
         room, call = HOOK_ROOM - len(_READ_FIRST), session.text("tool_use_id")
-        rules = context.give(names, "file", room, call=call)
+        if rules := context.give(names, "file", room, call=call):
+            locations.touch(denied)
         return rules + _READ_FIRST if rules else ""
 
 
@@ -112,6 +117,11 @@ def index_is_missing(project_folder: str) -> bool:
         if os.path.isfile(path) or any(names for _, _, names in os.walk(path)):
             return True
     return False
+
+
+def _denied_before(session: Session) -> str:
+    files = crc32(ascii([session.agent, Action.of(session).written()]).encode())
+    return os.path.join(session.state, f"denied-{files:08x}")
 
 
 def _for_files(

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+from zlib import crc32
 
 from hardwon.base import locations
-from hardwon.base.tools import EDIT_TOOLS, PATH_FIELDS, SHELL_TOOLS
+from hardwon.base.tools import EDIT_TOOLS, PATH_FIELDS, SHELL_TOOLS, new_text, old_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,13 +27,33 @@ class Action:
     ) -> None:
         self.tool, self.input, self.cwd = tool, input, cwd
         self.agent, self.agent_type = agent, agent_type
+        self.on_disk = False  # Whether the files are now as the call finds them.
         line = input.get("command") if tool in SHELL_TOOLS else ""
         self.line = line[:_MAX_CHARACTERS] if isinstance(line, str) else ""
 
     @classmethod
     def of(cls, session: Session) -> Action:
         cwd, kind = session.cwd or session.start_folder, session.text("agent_type")
-        return cls(session.text("tool_name"), session.tool_input, cwd, session.agent, kind)
+        call = cls(session.text("tool_name"), session.tool_input, cwd, session.agent, kind)
+        call.on_disk = True
+        return call
+
+    @property
+    def checksum(self) -> str:
+        return f"{crc32(self.text.encode('utf-8', 'replace')):08x}"
+
+    def texts(self) -> tuple[str, str]:
+        """What it writes, and what that replaces."""
+        if self.line:
+            from hardwon.live.command_matching import text_written
+
+            return text_written(self.line), ""
+        old = old_text(self.input)
+        if self.tool == "Write" and self.on_disk:
+            for path in filter(os.path.isfile, self.written()):
+                with open(path, encoding="utf-8", errors="replace") as file:
+                    old = file.read(_MAX_CHARACTERS)
+        return new_text(self.input)[:_MAX_CHARACTERS], old[:_MAX_CHARACTERS]
 
     @property
     def text(self) -> str:
@@ -55,7 +76,7 @@ class Action:
         """The files that it sets out to write, as far as its words tell."""
         if self.tool in EDIT_TOOLS:
             return self.named()
-        if not any(sign in self.line for sign in (">", "tee", " -i", " -pi")):
+        if not any(sign in self.line for sign in (">", "tee", " -i", " -pi", "cp ", "mv ")):
             return []
         from hardwon.base.shell import commands, files_written  # Most calls never get this far.
 
@@ -63,7 +84,8 @@ class Action:
         for command in commands(self.line):
             if command.name == "cd" and command.words[1:]:
                 folder = os.path.join(folder, command.words[-1])
-            paths += [os.path.join(folder, path) for path in files_written(command)]
+            copied = command.words[2:][-1:] if command.name in ("cp", "mv") else ()
+            paths += [os.path.join(folder, path) for path in (*files_written(command), *copied)]
         return [os.path.normpath(path) for path in paths]
 
 

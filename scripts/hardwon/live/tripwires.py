@@ -31,10 +31,10 @@ def arm(session: Session) -> None:
 
 def turn_back(session: Session) -> str:
     """Before a call: the reason to deny it with, or "". All reasons come at the first try."""
-    with _StoredTurn(session) as turn:
-        fired = turn.before(Action.of(session)) if turn.wires else []
-    _record(session, turn.overridden, "override")
     rules = handover.before_writing(session)
+    with _StoredTurn(session) as turn:
+        fired = turn.before(Action.of(session), bool(rules)) if turn.wires else []
+    _record(session, turn.overridden, "override")
     return "\n\n".join(filter(None, [rules, _fire(session, fired, _TRY_AGAIN)]))
 
 

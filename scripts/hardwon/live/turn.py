@@ -4,6 +4,7 @@ A step is a kind, what it is about, and an agent or its type:
 
     prompt TIME          edit PATH TYPE     ran ID      asked ID      tripped ID AGENT
     shell                wrote PATH TYPE    owed ID     offered ID    overridden ID AGENT
+                                                                          denied ID CHECKSUM
 
 `edit` is by an editing tool, and `wrote` by the shell. `ran`: what a tripwire wants first has run.
 `owed`: an earlier turn left that to do. `offered`: the agent asked whether to make the call.
@@ -11,7 +12,7 @@ A step is a kind, what it is about, and an agent or its type:
 
 from __future__ import annotations
 
-from hardwon.base.tools import EDIT_TOOLS, is_one_of, new_text, old_text
+from hardwon.base.tools import EDIT_TOOLS, is_one_of
 from hardwon.live.triggers import matches_any
 
 TYPE_CHECKING = False
@@ -23,8 +24,6 @@ if TYPE_CHECKING:
 
     Wire = dict[str, Any]
     Step = tuple[str, str, str]
-
-_MAX_CHARACTERS = 100_000
 
 
 class Turn:
@@ -50,14 +49,14 @@ class Turn:
                     steps.append(("asked", wire["id"], ""))
         self.steps = steps
 
-    def before(self, call: Action) -> list[Wire]:
+    def before(self, call: Action, is_denied: bool = False) -> list[Wire]:
         """Those that turn the call back. They fire together, so the second try meets none."""
         wires = [wire for wire in self.wires if wire["agent"] in ("", call.agent_type)]
         own = self._steps_of(call, wires)
         matching = (wire for wire in wires if self._matches(wire, call))
         broken = [wire for wire in matching if not self._is_fine(wire, self.steps + own)]
-        fired = self._fire(broken, call.agent)
-        self.steps += [] if fired else own
+        fired = self._fire(broken, call.agent, call.checksum if broken else "")
+        self.steps += [] if fired or is_denied else own
         return fired
 
     def at_stop(self, changed: Iterable[str], also_changed: Iterable[str] = ()) -> list[Wire]:
@@ -67,7 +66,7 @@ class Turn:
         for wire in (wire for wire in self.wires if "changed" in wire):
             needs = matches_any(wire["needs"], paths + self._inside(also_changed))
             broken += [wire] * (matches_any(wire["changed"], paths) and not needs)
-        return self._fire(broken, "")
+        return self._fire(broken, "", "stop")
 
     def note_reply(self, reply: str) -> None:
         for wire in (wire for wire in self.wires if "unless_asked" in wire):
@@ -80,14 +79,13 @@ class Turn:
             dict.fromkeys(path for kind, path, _ in self.steps if kind in ("edit", "wrote"))
         )
 
-    def _fire(self, broken: list[Wire], agent: str) -> list[Wire]:
+    def _fire(self, broken: list[Wire], agent: str, call: str) -> list[Wire]:
+        """Only the same call again overrides: another may have been sent before the fix came."""
         fired = [wire for wire in broken if ("tripped", wire["id"], agent) not in self.steps]
-        self.overridden = [
-            wire
-            for wire in broken
-            if not fired and ("overridden", wire["id"], agent) not in self.steps
-        ]
-        self.steps += [("tripped", wire["id"], agent) for wire in fired]
+        again = [w for w in broken if not fired and ("denied", w["id"], call) in self.steps]
+        self.overridden = [w for w in again if ("overridden", w["id"], agent) not in self.steps]
+        for wire in fired:
+            self.steps += [("tripped", wire["id"], agent), ("denied", wire["id"], call)]
         self.steps += [("overridden", wire["id"], agent) for wire in self.overridden]
         return fired
 
@@ -104,12 +102,11 @@ class Turn:
     def _matches(self, wire: Wire, call: Action) -> bool:
         if "has" in wire and is_one_of(call.tool, wire["tool"]):
             found = _runs(wire["has"], call.line) if call.line else _has_all(call.text, wire["has"])
-        elif "text" in wire:
-            new = (call.line or new_text(call.input))[:_MAX_CHARACTERS]
-            old = old_text(call.input)[:_MAX_CHARACTERS]
-            found = any(_count(new, text) > _count(old, text) for text in wire["text"])
-            globs = wire.get("files") or wire["globs"]
-            found = found and _are_among(self._inside(call.written()), globs)
+        elif "text" in wire or "files" in wire:
+            found = _are_among(self._inside(call.written()), wire.get("files") or wire["globs"])
+            if found and "text" in wire:
+                new, old = call.texts()
+                found = any(_count(new, text) > _count(old, text) for text in wire["text"])
         else:
             return False
         return found and not any(_has_all(call.text, [word]) for word in wire.get("lacks", []))

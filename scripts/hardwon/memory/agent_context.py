@@ -62,7 +62,9 @@ class AgentContext:
                 self._add_folder(folder / ".claude", [folder, folder / ".claude"])
         # Claude Code reads AGENTS.md only where there is no CLAUDE.md. One under test is read.
         has_own = any(
-            file.path.lower() in ("claude.md", ".claude/claude.md") for file in self.files
+            self._read(path)
+            for folder in (self._root, self._root / ".claude")
+            for path in self._named(folder, "claude.md")
         )
         for path in self._named(self._root, "agents.md"):
             if not has_own or self._shown(path) in self._replaced:

@@ -38,6 +38,7 @@ class Skill(BaseModel):
     tripwires: list[Tripwire] = []
     only_models: Items = Field([], description="Parts of model names. Empty: every model.")
     agent: Text = Field("", description="The specialist that it belongs to, if any.")
+    source: Text = Field("", description="The instruction file whose rule it enforces, if any.")
     other: dict[str, Any] = Field({}, description="Front matter that Hardwon does not use.")
 
     @classmethod
@@ -49,7 +50,7 @@ class Skill(BaseModel):
         if "\0" in text or not description:
             raise HardwonError("It is not text." if "\0" in text else "It is empty.")
         metadata = fields.pop("metadata") if isinstance(fields.get("metadata"), dict) else {}
-        ours = {key: take(metadata, _key(key)) for key in (*_LISTS, "agent", "tripwires")}
+        ours = {key: take(metadata, _key(key)) for key in (*_LISTS, "agent", "source", "tripwires")}
         # Claude Code's own skills say `paths` at the top, with the same meaning.
         ours["paths"] = ours["paths"] or take(fields, "paths")
         ours["tripwires"] = parse_tripwires(ours["tripwires"])
@@ -69,6 +70,11 @@ class Skill(BaseModel):
         return "" if is_opening else self.description
 
     @property
+    def is_private(self) -> bool:
+        """Whether its words come from a file that the user does not share."""
+        return self.source.startswith("/") or self.source.lower().endswith(".local.md")
+
+    @property
     def as_fix(self) -> str:
         """What its tripwire says, if nobody has worded that."""
         return one_line(self.body or self.description, 400)
@@ -76,7 +82,8 @@ class Skill(BaseModel):
     def metadata(self) -> dict[str, str]:
         """Hardwon's own fields, as they stand in the front matter."""
         ours = {key: "\n".join(getattr(self, key)) for key in _LISTS}
-        ours |= {"agent": self.agent, "tripwires": render_tripwires(self.tripwires)}
+        ours |= {"agent": self.agent, "source": self.source}
+        ours["tripwires"] = render_tripwires(self.tripwires)
         return {_key(key): value for key, value in ours.items() if value}
 
     def render(self) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from hardwon.errors import HardwonError
 from hardwon.memory import frontmatter
@@ -39,15 +39,21 @@ class CallTripwire(_Declared):
 class TextTripwire(_Declared):
     """Turns back a call that would write some text into a file."""
 
-    text: Lines = Field(min_length=1, description="Literal phrases. Any one of them is wrong.")
+    text: Lines = Field([], description="Literal phrases. Any one is wrong. Empty: any text.")
     files: Items = Field([], description="Globs. Empty: the skill's paths, or else any file.")
     lacks: Words = Field([], description="Let through if its path or new text has one of these.")
     fix: Text = Field(min_length=1, description="What to write instead.")
 
+    @model_validator(mode="after")
+    def _tests_something(self) -> "TextTripwire":
+        if not (self.text or self.files):
+            raise ValueError("it needs `text` or `files`")
+        return self
+
     def describe(self) -> str:
         where = f" into {_either(self.files)}" if self.files else ""
         unless = f", unless it has {_either(self.lacks)}" if self.lacks else ""
-        return f"Turns back a call that writes {_either(self.text)}{where}{unless}."
+        return f"Turns back a call that writes {_either(self.text) or 'anything'}{where}{unless}."
 
 
 class StopTripwire(_Declared):
@@ -77,6 +83,7 @@ Tripwire = CallTripwire | TextTripwire | StopTripwire | TogetherTripwire
 _BY_FIELD: dict[str, type[Tripwire]] = {
     "check": StopTripwire,
     "text": TextTripwire,
+    "files": TextTripwire,
     "changed": TogetherTripwire,
 }
 

@@ -69,7 +69,8 @@ def write(root: Path, change: Change) -> None:
 def take_back(root: Path, change: Change) -> None:
     """What was changed elsewhere in the file since then stays."""
     text = _read(root, change.path)
-    if _checksum(_plain(text)) != change.checksum:
+    is_back = (change.before or "") in _plain(text) and (change.after or "") not in _plain(text)
+    if not is_back and _checksum(_plain(text)) != change.checksum:
         _write(root, change.path, _replaced(text, change.reversed()))
 
 
@@ -79,7 +80,7 @@ def _replaced(text: str, change: Change) -> str:
     if len(found) != 1:
         raise HardwonError(
             f"{change.path} has changed near line {change.line} since then, so nothing was "
-            "written. Change it by hand."
+            "written. Put the old words back by hand, and try again."
         )
     new = (change.after or "").replace("\n", "\r\n" if "\r\n" in found[0][0] else "\n")
     return text[: found[0].start()] + new + text[found[0].end() :]

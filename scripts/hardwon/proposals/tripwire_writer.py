@@ -9,7 +9,6 @@ from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel
 
-from hardwon.base.tools import EDIT_TOOLS
 from hardwon.errors import UnusableReply
 from hardwon.memory.skills import Skill
 from hardwon.memory.tripwires import (
@@ -102,7 +101,7 @@ def _converted(detector: Detector, mistake: Mistake | None, fix: str) -> Tripwir
         first, *others = detector.wrote
         return None if others else TextTripwire(text=[first], files=files, fix=fix)
     if place:
-        return CallTripwire(tool="|".join(EDIT_TOOLS), has=[place], fix=fix)
+        return TextTripwire(files=files, fix=fix)
     if not detector.words:
         return None
     # The right call may contain the wrong one: `uv run pytest` for `pytest`.

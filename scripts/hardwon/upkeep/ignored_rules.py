@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from hardwon.base.tools import EDIT_TOOLS
 from hardwon.memory.agent_context import AgentContext
 from hardwon.memory.export.exporting import without_exports
 from hardwon.memory.instructions import Instruction, rules
 from hardwon.memory.similarity import bare
 from hardwon.memory.skills import Skill, read_skills, skill_path
-from hardwon.memory.tripwires import CallTripwire, Tripwire
+from hardwon.memory.tripwires import CallTripwire, TextTripwire, Tripwire
 from hardwon.mistakes.survey import Survey
 from hardwon.proposals.backtest import Breaches
 from hardwon.proposals.proposal import Proposal
@@ -80,7 +79,8 @@ def _users(project: Project, files: Files, survey: Survey) -> Iterator[Ignored]:
     for rule in written:
         if seen := _sightings(actions, text := spelled_out(rule)):
             since = repository.written_at(rule.path, rule.line, rule.end_line)
-            yield _broken(_label(rule), _as_skill(text), seen, since, survey)
+            skill = _as_skill(text).model_copy(update={"source": rule.path})
+            yield _broken(_label(rule), skill, seen, since, survey)
     for skill in (s for s in read_skills(files) if s.name in typed and not s.tripwires):
         if seen := _sightings(actions, skill.body):
             ignored = _broken(
@@ -122,4 +122,4 @@ def _from_bans(rule: str, fix: str) -> Iterator[Tripwire]:
         allowed = (w for c in exceptions(rule, banned) for w in c.words if w not in banned.words)
         yield CallTripwire(has=list(banned.words), lacks=list(allowed)[:1], fix=fix)
     for path in banned_files(rule):
-        yield CallTripwire(tool="|".join(EDIT_TOOLS), has=[path.strip("*")], fix=fix)
+        yield TextTripwire(files=[f"**/{path}"], fix=fix)

@@ -3,14 +3,16 @@
 import time
 from collections.abc import Iterator
 from datetime import date
+from pathlib import Path
 
+from hardwon.base import worktrees
 from hardwon.base.shell import commands
-from hardwon.memory.agent_context import AgentContext
+from hardwon.memory.agent_context import AgentContext, export_paths
 from hardwon.memory.export.exporting import without_exports
 from hardwon.memory.export.rule_format import RULES
 from hardwon.memory.index.for_calls import tripwire_id
 from hardwon.memory.instructions import Instruction, InstructionFile, rules
-from hardwon.memory.similarity import repeats
+from hardwon.memory.similarity import bare, likeness, repeats
 from hardwon.memory.skills import Skill, read_supporting
 from hardwon.mistakes.survey import Survey
 from hardwon.proposals.decisions import submit
@@ -20,6 +22,7 @@ from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
 from hardwon.store.project import Project, ensure_thawed
 from hardwon.text import count
+from hardwon.upkeep.bans import spelled_out
 from hardwon.upkeep.dead_references import Repository
 from hardwon.upkeep.rules import Rule, rules_in_force
 from hardwon.upkeep.track_record import CAVEAT, TrackRecord, field_records, lesson_records
@@ -32,6 +35,7 @@ UNUSED_SESSIONS = 30
 _GRACE_DAYS = 30
 _CHANCES_TO_JUDGE = 10
 _PAIRS_TO_JUDGE = 6
+_STILL_SAID = 0.5
 _OVERRIDES, _FIRINGS = 4, 5
 _DAY = 86_400
 
@@ -84,6 +88,8 @@ class Inspection:
     def __init__(self, project: Project, files: Files, survey: Survey) -> None:
         self.rules = rules_in_force(files)
         self._project, self._files, self._survey = project, files, survey
+        taken = (p for p in read_proposals(files) if (p.action, p.status) == ("adopt", "accepted"))
+        self._adopted = {proposal.name for proposal in taken}
         self._repository = Repository(project.root)
         self._by_name = field_records(project, files, survey) if self.rules else {}
         latest = [rule.lessons[-1] for rule in self.rules if rule.lessons]
@@ -99,7 +105,8 @@ class Inspection:
         # What is exported is the team's, and this user's sessions are only a part of its use.
         unpinned = [r for r in self.rules if not (r.pinned or self._by_name[r.name].exported)]
         found = [*map(self.stale, unpinned), *self._duplicated(unpinned)]
-        found += [self.overridden(rule) for rule in self.rules if not rule.pinned]
+        checks = (self.orphaned, self.overridden)
+        found += [check(rule) for check in checks for rule in self.rules if not rule.pinned]
         found += [check(rule) for check in (self.unhelpful, self.unused) for rule in unpinned]
         return [proposal for proposal in found if proposal]
 
@@ -124,6 +131,22 @@ class Inspection:
             return None
         why = f"It names {', '.join(names)}, which the project no longer has."
         return _without(rule, [part for part in _parts(rule) if gone(part.text)], why)
+
+    def orphaned(self, rule: Rule) -> Proposal | None:
+        """A skill whose source is gone: a line of the user's, or a teammate's export."""
+        root = self._project.root
+        if rule.skill and rule.skill.source:
+            given = AgentContext(root, as_written=True).files
+            said = (bare(spelled_out(part)) for file in given for part in rules(file))
+            if not any(likeness(text, rule.text) >= _STILL_SAID for text in said):
+                return tidying(rule, "retire", f"{rule.skill.source} no longer has this rule.")
+        elif rule.skill and rule.name in self._adopted:
+            export = export_paths(rule.name)[0]
+            if not any(
+                Path(top, export).exists() for top in (str(root), *worktrees.linked(str(root)))
+            ):
+                return tidying(rule, "retire", f"A teammate shared it, and {export} is gone.")
+        return None
 
     def overridden(self, rule: Rule) -> Proposal | None:
         """The rule stays. Only the tripwire goes."""

@@ -86,6 +86,10 @@ def plan(project: Project, worktree: Path, options: Options) -> ExportPlan:
     short = [rule_format.of_notes(files, path) for path in rule_format.NOTES]
     steps = []
     for skill in sorted(skills, key=lambda skill: not skill.name.islower()):
+        if skill.is_private:
+            note = f"not exported: it quotes {skill.source}"
+            steps.append(ExportStep(skill.name, f"{SKILLS}/{skill.name}", "keep", note))
+            continue
         supporting, learned = (
             read_supporting(files, skill.name),
             has_learned_text(files, skill.name),

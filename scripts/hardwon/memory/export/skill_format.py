@@ -8,13 +8,15 @@ from hardwon.errors import HardwonError
 from hardwon.memory import frontmatter
 from hardwon.memory.frontmatter import take, text_of
 from hardwon.memory.skills import Skill, read_purpose, slug
+from hardwon.memory.tripwires import declared
 from hardwon.store.files import Files
 from hardwon.text import one_line
 
 SKILL_FILE = "SKILL.md"
 REVISION = "hardwon-revision"
 _VERDICT = "hardwon-verdict"
-_OF_ONE_MACHINE = re.compile(r"(?<![\w.:/])[/~]\w*/|\[masked:")
+# What names a place on this machine, or would end the front matter for many readers.
+_NOT_TO_SHARE = re.compile(r"(?<![\w.:/*}])[/~][\w.-]*/|file://|\[masked:|---")
 _MAX_DESCRIPTION = 1024
 _MAX_COMPATIBILITY = 500
 # Claude Code runs !`this`, and a block fenced with ```!, when it loads a native skill.
@@ -72,9 +74,11 @@ def as_native(
         for key, value in extra.items()
         if key not in (REVISION, _VERDICT)
     }
-    errors = [phrase for phrase in skill.errors if not _OF_ONE_MACHINE.search(phrase)]
-    ours = skill.model_copy(update={"errors": errors}).metadata() | {_VERDICT: verdict}
-    metadata |= {key: re.sub("-{3,}", "--", value) for key, value in ours.items() if value}
+    errors = [phrase for phrase in skill.errors if not _NOT_TO_SHARE.search(phrase)]
+    wires = [wire for wire in skill.tripwires if not _NOT_TO_SHARE.search(str(declared(wire)))]
+    ours = skill.model_copy(update={"errors": errors, "tripwires": wires, "source": ""}).metadata()
+    ours |= {_VERDICT: verdict} if verdict else {}
+    metadata |= {key: re.sub("-{3,}", "--", value) for key, value in ours.items()}
     fields: dict[str, object] = {"name": name, "description": description}
     fields |= {key: value for key, value in optional.items() if value}
 

@@ -119,7 +119,11 @@ class Compiled:
     ) -> None:
         sized = sorted(([_size(form), form] for form in forms), reverse=True)
         fitting = [form for form in sized if _size(HEADER) + _size(str(form[1])) <= HOOK_ROOM]
-        native = exported and [exported.path, checksum(exported.text.encode())]
+        # The host drops comments from a rule's file, so the agent would not have all of it.
+        is_whole = exported and "<!--" not in exported.text
+        native = (
+            [exported.path, checksum(exported.text.encode())] if exported and is_whole else None
+        )
         self.entries[f"rule:{name}"] = {"forms": fitting or sized[-1:], "native": native, **limits}
 
     def _copy(self, path: str, content: bytes) -> Path:

@@ -56,7 +56,8 @@ def _signs(wire: dict[str, Any]) -> Iterator[list[str]]:
     if "has" in wire:
         is_shell = {*wire["tool"].lower().split("|")} <= {tool.lower() for tool in SHELL_TOOLS}
         yield _pieces(wire["has"]) + [_A_COMMAND] * is_shell
-    yield from (_pieces([text]) for text in wire.get("text", []))
+    texts = wire.get("text") or [piece for piece, _ in wire.get("files", [])]
+    yield from (_pieces([text]) for text in texts)
     first = [*wire.get("after_running", []), *(p for p, _ in wire.get("after_writing", []))]
     for command in (*first, *([" ".join(wire["check"])] if "check" in wire else [])):
         yield [*_pieces([command]), _A_COMMAND]

@@ -21,6 +21,7 @@ EXCLUDED = "excluded"  # The `exclude` setting, a folder a line, and the stamp o
 ACTIVITY = "activity"  # Touched whenever a session does something.
 ERRORS = "errors.jsonl"
 PROJECTS = "projects"
+PERSONAL = "personal"  # The rules that hold in all projects, a file each.
 PLACES = "places"  # Which project is at which path. See `places.py`.
 
 # In a project's folder.
@@ -31,6 +32,7 @@ SNAPSHOTS_OFF = "cache/snapshots-off"  # Why the last snapshot was not taken.
 MAKING_TASKS = "lock-snapshots"  # Held while snapshots must not be pruned.
 CACHE = "cache"
 PAUSED = "paused"
+PERSONAL_STAMP = "cache/personal.stamp"  # What the personal rules were when it last took them.
 DUE = "due"  # Present while the worker has something to look at.
 HELD_UP = "cache/held-up"  # Why the budget stopped the last round.
 TOLD_LOST = "cache/told-lost"  # Present once the user knows that its folder was not found.

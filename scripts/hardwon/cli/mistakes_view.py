@@ -7,6 +7,7 @@ from hardwon.mistakes.groups import Group
 from hardwon.mistakes.mistake import WISHES, Mistake
 from hardwon.mistakes.survey import Survey
 from hardwon.proposals.rules_by_mistake import RuleInForce
+from hardwon.store.project import Project
 from hardwon.text import count, one_line
 
 Rules = dict[str, RuleInForce]
@@ -67,6 +68,20 @@ def overview(found: Survey, groups: list[Group], rules: Rules, everything: bool)
         )
     entries = [_entry(number, group, rules) for number, group in enumerate(shown, 1)]
     return "\n\n".join(filter(None, [heading, *entries, "\n".join(footer)]))
+
+
+def across(found: list[tuple[Group, list[Project]]], most: int | None) -> str:
+    shown = [one for one in found if one[0].recurs or most is None][:most]
+    if not shown:
+        return "Nothing recurs in your projects yet."
+    shared = sum(len(projects) > 1 for _, projects in found)
+    heading = f"Across your projects, with {count(shared, 'mistake')} seen in more than one:"
+    entries = [
+        f"{_entry(number, group, {})}\n    {'In:':<10}{', '.join(p.root.name for p in projects)}"
+        for number, (group, projects) in enumerate(shown, 1)
+    ]
+    more = f"{len(found) - len(shown)} more: {how_to('mistakes --everywhere --all')}"
+    return "\n\n".join([heading, *entries, *[more] * (len(found) > len(shown))])
 
 
 def noise(groups: list[Group]) -> str:

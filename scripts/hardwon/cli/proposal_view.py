@@ -62,7 +62,7 @@ def screen(project: Project, proposal: Proposal, whole: bool = False) -> str:
     lines = [style(f"{proposal.id}  {headline(proposal)}", bold=True), *wrap(proposal.summary)]
     if example := proposal.example:
         shown = {
-            "It ran": example.failed,
+            "Claimed" if example.kind == "disputed" else "It ran": example.failed,
             "It got": example.error,
             "You said": example.user_said,
             "Worked": example.fix,
@@ -149,6 +149,9 @@ def _place(project: Project, proposal: Proposal) -> str:
         return f"Your repository: accepting {verb} {path}. {_READERS['specialist']}."
     if proposal.level == "instructions":
         return f"Your repository: accepting changes {project.root / proposal.name}."
+    if proposal.is_personal and proposal.action != "retire":
+        alone = how_to(f"scope {proposal.name} project")
+        return f"All your projects. Once it is accepted, `{alone}` keeps it to this one."
     if proposal.action == "retire":
         return "Hardwon's store. Agents no longer get it; `undo` brings it back."
     return f"Hardwon's store, not your repository. {_READERS[proposal.level]}."

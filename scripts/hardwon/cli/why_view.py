@@ -82,11 +82,11 @@ def _errors(story: Story) -> list[str]:
     for error in story.errors[-_ERRORS:]:
         lines.append(style(f"{short_day(error.at)}, session {error.session[:8]}", dim=True))
         example = Example.model_validate(error.model_dump())
-        lines += _example(example, "Claimed" if error.kind == "disputed" else "It ran")
+        lines += _example(example)
     if not story.errors:
         # A trace can be read differently after an update; what was quoted from it then remains.
         examples = [proposal.example for proposal in story.proposals if proposal.example]
-        lines += _example(examples[0], "It ran") if examples else []
+        lines += _example(examples[0]) if examples else []
         quoted = [line for page in story.patterns for line in page.evidence] * (not examples)
         lines += [part for line in quoted[-_ERRORS:] for part in view.wrap(one_line(line, 400), 2)]
     if len(made := story.occurrences) > len(story.errors):
@@ -101,9 +101,9 @@ def _errors(story: Story) -> list[str]:
     return lines
 
 
-def _example(example: Example, first_label: str) -> list[str]:
+def _example(example: Example) -> list[str]:
     rows = [
-        (first_label, example.failed, None),
+        ("Claimed" if example.kind == "disputed" else "It ran", example.failed, None),
         ("It got", example.error, "red"),
         ("You said", example.user_said, None),
         ("Worked", example.fix, "green"),

@@ -17,7 +17,7 @@ _REFRESH_SECONDS = 5
 def at_start(session: Session) -> None:
     from hardwon.live import handover
 
-    if handover.index_is_missing(session.project):
+    if handover.index_is_missing(session.project) or _lacks_personal_rules(session):
         _rebuild_index(session)
     # The first snapshot of a large tree takes seconds; the one before the prompt then does not.
     detach(lambda: _mark_projects(session), lambda: _warm_snapshots(session), build_environment)
@@ -165,6 +165,16 @@ def _sync(session: Session) -> None:
     locations.sync_file(os.path.join(session.project, locations.ROOT))
     locations.sync_file(session.project)
     _mark(session)
+
+
+def _lacks_personal_rules(session: Session) -> bool:
+    """In a project that is new since the user made one."""
+    if not session.is_recorded or os.path.exists(
+        os.path.join(session.project, locations.PERSONAL_STAMP)
+    ):
+        return False
+    folder = os.path.join(session.home, locations.PERSONAL)
+    return os.path.isdir(folder) and any(name.endswith(".md") for name in os.listdir(folder))
 
 
 def _rebuild_index(session: Session) -> None:

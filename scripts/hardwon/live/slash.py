@@ -48,6 +48,8 @@ def _in_a_terminal(name: str) -> str:
 def arguments(name: str, typed: str) -> list[str]:
     """What was typed, as arguments. Prose keeps its quotes and dashes."""
     typed = typed.strip().replace("\0", "")
+    if name == "remember" and typed.split()[:1] == ["--personal"]:
+        return ["--personal", *arguments(name, typed[len("--personal") :])]
     if name in ("note", "remember") and typed:
         return ["--", typed]
     if name in ("reject", "edit") and not typed.startswith("--"):

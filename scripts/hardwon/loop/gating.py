@@ -8,12 +8,13 @@ from hardwon.gate.experiment import Experiment
 from hardwon.gate.trial import run_trial
 from hardwon.memory.skills import read_purpose
 from hardwon.model.runner import Runner
+from hardwon.personal.scope import also_made_in
 from hardwon.proposals import decisions, instruction_edits
 from hardwon.proposals.impact_log import note_proposal
 from hardwon.proposals.proposal import Proposal, read_proposals, save
 from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
-from hardwon.store.project import Project, ensure_thawed
+from hardwon.store.project import Project, ensure_thawed, is_frozen
 from hardwon.tasks.derive import derive_tasks
 
 
@@ -63,7 +64,7 @@ def _may_go_live(proposal: Proposal) -> bool:
         (proposal.status, proposal.action, proposal.trial.verdict)
         == ("pending", "lesson", "better")
         and proposal.level not in ("specialist", "instructions")  # They are in the repository.
-        and not proposal.flags
+        and not (proposal.flags or proposal.is_personal)
         and not proposal.trial.is_only_followed  # A misread wish would be followed too.
     )
 
@@ -106,10 +107,40 @@ def _gate(
     experiment, trial = _experiment(project, proposal), proposal.trial
     if isinstance(experiment, Experiment):
         trial = run_trial(runner, project, experiment, trial, save_pair)
+        if proposal.is_personal and not trial.finished:
+            for other in also_made_in(runner.home, project, proposal.mistakes):
+                trial = _carry_on_in(runner, other, proposal, trial, save_pair)
     else:  # What was measured stands, and nothing is left to test.
         reason = trial.reason if trial.pairs else experiment
         trial = trial.model_copy(update={"finished": True, "reason": reason})
     return _record(project, proposal, trial, is_last=True)
+
+
+def _carry_on_in(
+    runner: Runner, other: Project, proposal: Proposal, trial: Trial, save: Callable[[Trial], None]
+) -> Trial:
+    """On another project's tasks, with that project's account. Only the scores come back."""
+    if trial.finished or is_frozen(other) or not other.is_in_place:
+        return trial
+    change, known = proposal.changes[0], len(trial.pairs)
+    without, with_edit = other.files(), other.files()
+    without.write(change.path, change.before)
+    with_edit.write(change.path, change.after)
+    ids, rules = set(proposal.mistakes), [proposal.name]
+    experiment = Experiment(without, with_edit, mistakes=ids, written=proposal.created, rules=rules)
+
+    def scores(so_far: Trial) -> Trial:
+        new = [pair.without_words() for pair in so_far.pairs[known:]]
+        return so_far.model_copy(update={"pairs": [*trial.pairs, *new]})
+
+    derive_tasks(other, should_yield=runner.should_yield)
+    theirs = Runner(runner.home, other.name, runner.should_yield)
+    try:
+        result = run_trial(theirs, other, experiment, trial, lambda so_far: save(scores(so_far)))
+    finally:
+        runner.spent_usd += theirs.spent_usd
+        runner.tokens += theirs.tokens
+    return scores(result) if result.pairs[known:] else trial
 
 
 def _record(project: Project, tested: Proposal, trial: Trial, is_last: bool = False) -> Proposal:

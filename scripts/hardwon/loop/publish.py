@@ -1,13 +1,62 @@
 """Keeping what hooks read in step with the store. None of it calls a model."""
 
-from hardwon.memory.index.refresh import refresh_index
+from contextlib import suppress
+from pathlib import Path
+
+from hardwon.base import locations
+from hardwon.errors import HardwonError
+from hardwon.memory.index.refresh import fingerprint, refresh_index
 from hardwon.proposals.notice import announce
-from hardwon.store.project import Project
+from hardwon.store.home import Home
+from hardwon.store.project import Project, is_frozen
 
 
 def publish(project: Project) -> None:
     """Put the memory on disk into force, hand edits included, and announce what waits."""
     if project.path.is_dir():
         project.recover()
+    share_personal_rules(project)
+    if project.path.is_dir():
         refresh_index(project)
         announce(project)
+
+
+def share_personal_rules(project: Project) -> None:
+    """If nothing has changed, this costs a `stat` for each file."""
+    home = Home(project.path.parents[1])
+    ours, chosen = home.path / locations.PERSONAL, home.settings().personal_dir
+    outside = Path.home() / Path(chosen).expanduser() if chosen else None
+    is_excluded = locations.is_excluded(str(home.path), project.repository, str(project.root))
+    if (
+        is_excluded
+        or is_frozen(project)
+        or not (project.path.is_dir() or _has_rules(ours, outside))
+    ):
+        return
+
+    def state() -> str:
+        rules = [
+            file for folder in (ours, outside) if folder for file in sorted(folder.glob("*.md"))
+        ]
+        return fingerprint([project.path / "skills", *rules]) + chosen
+
+    stamp = str(project.path / locations.PERSONAL_STAMP)
+    is_unused = not (ours.exists() or outside or (project.path / "skills").exists())
+    if is_unused or locations.read_line(stamp) == state():
+        return
+    from hardwon.personal import copies, dotfiles  # These load pydantic.
+
+    before = copies.read_rules(ours)
+    copies.exchange(project)
+    if outside:
+        dotfiles.mirror(project, outside)
+    locations.replace_file(stamp, state().encode(), sync=False)
+    if copies.read_rules(ours) != before:
+        for other in home.projects():
+            if other.name != project.name and other.is_in_place:
+                with suppress(HardwonError):  # It takes them at its next command.
+                    publish(other)
+
+
+def _has_rules(*folders: Path | None) -> bool:
+    return any(any(folder.glob("*.md")) for folder in folders if folder)

@@ -19,6 +19,7 @@ from hardwon.mistakes.reader import read_batch, unread_batches
 from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.model.profile import profile
 from hardwon.model.runner import Runner
+from hardwon.personal.scope import as_personal, can_be_personal, is_about_the_person
 from hardwon.proposals.decisions import submit
 from hardwon.proposals.diagnosis import DIAGNOSIS_USD, Diagnosis, diagnose
 from hardwon.proposals.failure import Failure
@@ -83,6 +84,16 @@ def run_round(runner: Runner, project: Project, unattended: bool = False) -> Rou
         result.diagnosis, result.proposal = correct(
             runner, project, files, failure, reply_cache=reply_cache
         )
+        lesson = result.proposal
+        # A skill that is in force keeps the scope that the user left it with.
+        is_new = lesson and (lesson.level != "skill" or lesson.changes[0].before is None)
+        if (
+            lesson
+            and is_new
+            and can_be_personal(lesson)
+            and is_about_the_person(runner.home, project, failure.mistakes)
+        ):
+            result.proposal = as_personal(lesson, files)
     if result.proposal:
         result.proposal.cost_usd = runner.spent_usd - spent_before
         submit(files, result.proposal)

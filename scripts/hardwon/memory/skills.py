@@ -4,6 +4,7 @@ import base64
 import re
 import unicodedata
 from contextlib import suppress
+from itertools import count
 from typing import Any, Literal
 from urllib.parse import quote, unquote
 
@@ -38,6 +39,7 @@ class Skill(BaseModel):
     tripwires: list[Tripwire] = []
     only_models: Items = Field([], description="Parts of model names. Empty: every model.")
     agent: Text = Field("", description="The specialist that it belongs to, if any.")
+    scope: Text = Field("", description="`personal`: it holds in all of the user's projects.")
     source: Text = Field("", description="The instruction file whose rule it enforces, if any.")
     other: dict[str, Any] = Field({}, description="Front matter that Hardwon does not use.")
 
@@ -50,7 +52,10 @@ class Skill(BaseModel):
         if "\0" in text or not description:
             raise HardwonError("It is not text." if "\0" in text else "It is empty.")
         metadata = fields.pop("metadata") if isinstance(fields.get("metadata"), dict) else {}
-        ours = {key: take(metadata, _key(key)) for key in (*_LISTS, "agent", "source", "tripwires")}
+        ours = {
+            key: take(metadata, _key(key))
+            for key in (*_LISTS, "agent", "scope", "source", "tripwires")
+        }
         # Claude Code's own skills say `paths` at the top, with the same meaning.
         ours["paths"] = ours["paths"] or take(fields, "paths")
         ours["tripwires"] = parse_tripwires(ours["tripwires"])
@@ -69,6 +74,16 @@ class Skill(BaseModel):
         is_opening = " ".join(self.body.split()).startswith(self.description.rstrip("\u2026"))
         return "" if is_opening else self.description
 
+    def named_apart(self, files: Files) -> "Skill":
+        """With a number after its name, if another skill has or had that."""
+        names = (f"{self.name}-{number}" if number > 1 else self.name for number in count(1))
+        free = next(name for name in names if not files.under(f"skills/{name}"))
+        return self.model_copy(update={"name": free})
+
+    @property
+    def is_personal(self) -> bool:
+        return self.scope.lower() == "personal"
+
     @property
     def is_private(self) -> bool:
         """Whether its words come from a file that the user does not share."""
@@ -82,7 +97,7 @@ class Skill(BaseModel):
     def metadata(self) -> dict[str, str]:
         """Hardwon's own fields, as they stand in the front matter."""
         ours = {key: "\n".join(getattr(self, key)) for key in _LISTS}
-        ours |= {"agent": self.agent, "source": self.source}
+        ours |= {"agent": self.agent, "scope": self.scope, "source": self.source}
         ours["tripwires"] = render_tripwires(self.tripwires)
         return {_key(key): value for key, value in ours.items() if value}
 

@@ -28,6 +28,7 @@ _OTHER_WORDS = re.compile(
     r"|should (?:also )?(?:say|mention|name))|^\W*(?:just |also )?(?:say|mention)\b",
     re.IGNORECASE,
 )
+_PERSONAL = re.compile(r"^ +hardwon-scope: personal$", re.MULTILINE)
 _IN_STORE = re.compile(r"routing\.md|agents/[^/]+|skills/[^/]+/[^/]+")
 _IN_PROJECT = re.compile(r"(?:(?!\.\./|\.git/)[^/]+/)*[^/]+\.[mM][dD]")
 # The levels that are one file, with a rule on each line.
@@ -76,6 +77,7 @@ class Example(BaseModel):
     """One real occurrence of the mistake."""
 
     episode: str
+    kind: str = ""
     failed: str = ""
     error: str = ""
     fix: str = ""
@@ -150,6 +152,11 @@ class Proposal(BaseModel):
         return "\n".join(change.added for change in self.changes)
 
     @property
+    def is_personal(self) -> bool:
+        texts = (change.after or change.before or "" for change in self.changes[:1])
+        return self.level == "skill" and any(_PERSONAL.search(text) for text in texts)
+
+    @property
     def wants_other_words(self) -> bool:
         """Whether the user turned down only its wording, going by English words in the reason."""
         is_theirs = (self.status, self.decided_by, self.action) == ("rejected", "user", "lesson")
@@ -211,7 +218,7 @@ def read_proposal(files: Files, path: str) -> Proposal:
 def headline(proposal: Proposal) -> str:
     what: str = proposal.level
     if proposal.level in ("skill", "specialist"):
-        what += f" {proposal.name}"
+        what = f"{'personal ' * proposal.is_personal}{what} {proposal.name}"
     if proposal.action != "lesson":
         return f"{proposal.action.replace('_tripwire', ' a tripwire of')} {what}"
     if proposal.level == "instructions":

@@ -16,7 +16,7 @@ MAX_CHARACTERS = 600
 _WHY = "You asked Hardwon to remember it."
 
 
-def remember(project: Project, text: str) -> Proposal:
+def remember(project: Project, text: str, personal: bool = False) -> Proposal:
     if not 0 < len(text := text.strip()) <= MAX_CHARACTERS:
         raise Misuse(
             f"A rule needs some text, and at most {MAX_CHARACTERS} characters. "
@@ -27,10 +27,8 @@ def remember(project: Project, text: str) -> Proposal:
         for other in read_skills(files):
             if same_rule(other.body, text):
                 raise HardwonError(f"That rule is in force already, as {other.name}.")
-        skill = Skill.of_rule(text)
-        stem, number = skill.name, 1
-        while files.under(f"skills/{skill.name}"):
-            skill.name = f"{stem}-{(number := number + 1)}"
+        skill = Skill.of_rule(text).named_apart(files)
+        skill.scope = "personal" * personal
         proposal = Proposal(
             level="skill",
             name=skill.name,

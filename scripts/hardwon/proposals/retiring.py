@@ -18,7 +18,7 @@ from hardwon.store.project import Project, ensure_thawed
 def retire(project: Project, name: str, reason: str = "") -> Proposal:
     with project.change(f"Retire the skill {slug(name)}") as files:
         ensure_thawed(project)
-        name, path = _in_force(files, name)
+        name, path = in_force(files, name)
         changes = [Change(path=path, before=files.read(path))]
         proposal = next((p for p in pending(files) if p.changes == changes), None)
         if proposal is None:
@@ -62,7 +62,7 @@ def set_pinned(project: Project, name: str, pinned: bool) -> str:
     verb = "Pinned" if pinned else "Unpinned"
     with project.change(f"{'Pin' if pinned else 'Unpin'} the skill {slug(name)}") as files:
         ensure_thawed(project)
-        name, path = _in_force(files, name)
+        name, path = in_force(files, name)
         purpose = read_purpose(files, name)
         if purpose.pinned != pinned:
             purpose.pinned = pinned
@@ -87,8 +87,8 @@ def skill_files(files: Files) -> dict[str, str]:
 def retired(files: Files) -> dict[str, Proposal]:
     """By name, each skill that can be restored, and the proposal that took it out of force."""
     accepted = sorted(read_proposals(files), key=lambda proposal: proposal.decided)
-    in_force = skill_files(files)
-    return {name: p for p in accepted for name in _removed_by(p) if name not in in_force}
+    present = skill_files(files)
+    return {name: p for p in accepted for name in _removed_by(p) if name not in present}
 
 
 def lessons_of(name: str, proposals: list[Proposal]) -> list[Proposal]:
@@ -115,7 +115,7 @@ def _withdraw_all(files: Files, path: str, why: str) -> None:
             withdraw(files, proposal, why)
 
 
-def _in_force(files: Files, name: str) -> tuple[str, str]:
+def in_force(files: Files, name: str) -> tuple[str, str]:
     paths = skill_files(files)
     if found := _spelled(name, list(paths)):
         return found, paths[found]

@@ -81,6 +81,14 @@ class Pair(BaseModel):
             return "held out: not seen when the edit was written"
         return "the failure that the edit was written for"
 
+    def without_words(self) -> "Pair":
+        """Its scores, with nothing that quotes a session."""
+        runs = {
+            side: getattr(self, side).model_copy(update={"steps": [], "why": ""})
+            for side in ("before", "after")
+        }
+        return self.model_copy(update={"asked": "", "passes_if": "", **runs})
+
     @property
     def cost_usd(self) -> float:
         return self.before.cost_usd + self.after.cost_usd

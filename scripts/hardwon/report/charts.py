@@ -10,6 +10,7 @@ from hardwon.report.formats import day, short_day
 _MOST_BARS = 60
 _FEWEST_BARS = 14
 _BAR_SHARE = 0.72
+_HALF_SHARE = 0.32
 _WEEK = 7
 _SMALLEST_SCALE = 3  # So that a mistake made once does not fill the chart.
 
@@ -70,14 +71,18 @@ class TimeAxis:
         worked: Iterable[date] = (),
     ) -> Chart:
         """Each series is (when, how much). Series are stacked, the first at the bottom."""
-        sums: dict[int, dict[str, float]] = {}
+        # A period in which a rule came has two halves, so that a bar is either before it or after.
+        parted = {self._bucket(day(at)): at for at in sorted(marks.values(), reverse=True)}
+        sums: dict[tuple[int, int], dict[str, float]] = {}
         for name, points in series.items():
             for at, amount in points:
                 if at > 0 and amount > 0:
-                    bucket = sums.setdefault(self._bucket(day(at)), {})
+                    number = self._bucket(day(at))
+                    half = 0 if number not in parted else 1 if at >= parted[number] else -1
+                    bucket = sums.setdefault((number, half), {})
                     bucket[name] = bucket.get(name, 0) + amount
         scale = max([smallest_scale, *(sum(bucket.values()) for bucket in sums.values())])
-        bars = [self._bar(number, sums[number], scale) for number in sorted(sums)]
+        bars = [self._bar(*place, sums[place], scale) for place in sorted(sums)]
         ordered = sorted(marks.items(), key=lambda mark: mark[1])
         placed = [Mark(label, self._position(at)) for label, at in ordered]
         return Chart(self, bars, scale, placed, self._path(worked))
@@ -88,7 +93,7 @@ class TimeAxis:
         ends = sorted(n + 1 for n in buckets if n + 1 not in buckets)
         return "".join(f"M{a} 0H{b}V1H{a}z" for a, b in zip(starts, ends, strict=True))
 
-    def _bar(self, number: int, amounts: dict[str, float], scale: float) -> Bar:
+    def _bar(self, number: int, half: int, amounts: dict[str, float], scale: float) -> Bar:
         start = self.first + timedelta(days=number * self.step)
         label = short_day(start) if self.step == 1 else f"{self.unit} from {short_day(start)}"
         parts, top = [], 1.0
@@ -96,12 +101,13 @@ class TimeAxis:
             top -= amount / scale
             parts.append((name, top, amount / scale))
         width = 100 / self.size
-        x = width * (number + (1 - _BAR_SHARE) / 2)
-        return Bar(label, round(x, 2), round(width * _BAR_SHARE, 2), sum(amounts.values()), parts)
+        share = _HALF_SHARE if half else _BAR_SHARE
+        x = width * (number + (1 - share) / 2 + half / 4)
+        label += ("", ", after the rule", ", before the rule")[half]
+        return Bar(label, round(x, 2), round(width * share, 2), sum(amounts.values()), parts)
 
     def _bucket(self, when: date) -> int:
         return (when - self.first).days // self.step
 
     def _position(self, at: float) -> float:
-        days = (day(at) - self.first).days + 0.5
-        return round(min(max(100 * days / (self.size * self.step), 0), 100), 2)
+        return round(min(max(100 * (self._bucket(day(at)) + 0.5) / self.size, 0), 100), 2)

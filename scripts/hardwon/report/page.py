@@ -16,11 +16,12 @@ from hardwon.proposals import impact_log
 from hardwon.proposals.proposal import Change, Proposal, headline
 from hardwon.report import markdown
 from hardwon.report.charts import Chart, occurrences
-from hardwon.report.formats import day, short_day, usd
+from hardwon.report.formats import adding_up, day, short_day, usd
 from hardwon.report.history import History, RuleHistory
 from hardwon.report.spending import Spending
 from hardwon.store.home import Home
 from hardwon.text import count, one_line
+from hardwon.upkeep.savings import savings
 from hardwon.wiki.pages import LOGS, Pattern
 
 GENERATOR = '<meta name="generator" content="Hardwon'
@@ -47,6 +48,7 @@ def render(home: Home, history: History) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {
+        "adding_up": adding_up,
         "anchor": anchor,
         "counted": count,
         "day": short_day,
@@ -62,6 +64,7 @@ def render(home: Home, history: History) -> str:
     }
     environment.globals |= {
         "history": history,
+        "savings": savings(home, history.project, history.files, history.survey),
         "site": site,
         "spending": Spending(home, history.project),
     }

@@ -47,7 +47,9 @@ def story_of(history: History, subject: RuleHistory | Proposal | Pattern) -> Sto
         state += ", archived" if subject.archived else ""
         description, text = subject.title, subject.text
         patterns, proposals, cited = [subject], history.proposals_of(subject), set()
-        records = history.records_of(history.rules_of(proposals))
+        records = history.records_of(
+            history.rules_of(p for p in proposals if p.status == "accepted")
+        )
     cited = cited or {ref for page in patterns for ref in page.episodes}
     occurrences = history.mistakes_of(subject)
     return Story(

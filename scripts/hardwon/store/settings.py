@@ -71,6 +71,7 @@ class Settings:
     auto_accept: bool = False  # Put edits that are proved `better` into force.
     learn_from_headless: bool = False  # Also learn from `claude -p` and the SDK.
     exclude: list[str] = field(default_factory=list)  # Folders that are never recorded.
+    personal_dir: str = ""  # A folder that also holds the personal rules, as for dotfiles.
     reader: ReaderSettings = field(default_factory=ReaderSettings)
     maintainer: RoleSettings = field(default_factory=RoleSettings)
     proposer: RoleSettings = field(default_factory=RoleSettings)

@@ -17,6 +17,7 @@ class AuditRecord(BaseModel):
     version: Literal[1] = 1
     verdicts: dict[str, Verdict] = Field({}, description="Of each rule's last test, by its id.")
     announced_models: list[str] = []
+    told_savings: float = 0
     no_tripwire: dict[str, int] = Field(
         {}, description="By rule: how often it had been broken when no tripwire was found for it."
     )

@@ -11,6 +11,7 @@ from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.proposals.proposal import Proposal, pending, read_proposals, save
 from hardwon.proposals.removed_rules import notice_removed
 from hardwon.store.files import Files
+from hardwon.store.home import Home
 from hardwon.store.project import Project, is_frozen
 from hardwon.store.trees import (
     SnapshotsInUse,
@@ -24,6 +25,7 @@ from hardwon.traces.raw_files import compress_old
 from hardwon.upkeep.audit_record import AUDIT_RECORD, read_audit_record
 from hardwon.upkeep.relink import relink
 from hardwon.upkeep.rules import rules_in_force
+from hardwon.upkeep.savings import tell_weekly
 from hardwon.upkeep.shared_rules import offer_shared
 from hardwon.upkeep.stale_rules import propose_tidying
 from hardwon.wiki.pruning import archive_cold, merge_overlapping
@@ -46,6 +48,8 @@ def keep_house(project: Project) -> list[Proposal]:
     survey = read_survey(project)
     relink(project, survey)
     expired_tasks = []
+    if not is_frozen(project):
+        tell_weekly(Home(project.path.parents[1]), project, survey)
     # A repository on a disk that is not mounted has not lost its files, nor has a bare one.
     has_files = project.is_in_place and not worktrees.is_bare(str(project.root))
     if not is_frozen(project):

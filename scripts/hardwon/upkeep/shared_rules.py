@@ -50,6 +50,7 @@ def _offer(
     if not (shared := from_native(text, file.parent.name)):
         return None
     skill, verdict = shared
+    skill.scope = skill.source = ""  # A repository decides neither.
     if rule_format.of_skill(skill, False) and not (skill.tripwires or skill.errors):
         return None  # Claude Code loads it into every session, and hooks would add nothing.
     if any(path != file for path in file.parent.iterdir()):

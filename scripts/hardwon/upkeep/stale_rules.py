@@ -104,6 +104,7 @@ class Inspection:
         """The surest reasons come first."""
         # What is exported is the team's, and this user's sessions are only a part of its use.
         unpinned = [r for r in self.rules if not (r.pinned or self._by_name[r.name].exported)]
+        unpinned = [r for r in unpinned if not (r.skill and r.skill.is_personal)]  # Likewise.
         found = [*map(self.stale, unpinned), *self._duplicated(unpinned)]
         checks = (self.orphaned, self.overridden)
         found += [check(rule) for check in checks for rule in self.rules if not rule.pinned]
@@ -140,7 +141,7 @@ class Inspection:
             said = (bare(spelled_out(part)) for file in given for part in rules(file))
             if not any(likeness(text, rule.text) >= _STILL_SAID for text in said):
                 return tidying(rule, "retire", f"{rule.skill.source} no longer has this rule.")
-        elif rule.skill and rule.name in self._adopted:
+        elif rule.skill and rule.name in self._adopted and not rule.skill.is_personal:
             export = export_paths(rule.name)[0]
             if not any(
                 Path(top, export).exists() for top in (str(root), *worktrees.linked(str(root)))

@@ -68,6 +68,7 @@ class TrackRecord:
     ignored: int = 0  # Of the recurrences after, those at which the agent had the rule.
     undelivered: int = 0  # And those at which it is known that it did not.
     made: list[Made] = field(default_factory=list)  # Oldest first.
+    course: str = "|"  # A mark for each chance: `x` made, `.` not. The rule came at `|`.
 
     def describe(self) -> str:
         return f"{self.delivery()} {self.effect()} {CAVEAT}" if self.effect() else self.delivery()
@@ -286,8 +287,11 @@ def _count(
 ) -> None:
     """A turn counts once, however many of the rule's mistakes it could have held."""
     turns: dict[str, tuple[bool, Made]] = {}
+    record.is_observable = not signs or any(sign.is_observable for sign in signs)
     for sign in signs:
-        for ref, at, call, is_made, delivered in _chances(sign, rows, record.name):
+        # What only the user's words show gives no chances beside those that code can see.
+        is_open = not sign.chances and sign.is_observable == record.is_observable
+        for ref, at, call, is_made, delivered in _chances(sign, rows, record.name, is_open):
             is_after = at >= sign.since
             turn = Made(ref, at, call, is_after, is_after and (delivered or not is_given))
             known = turns.get(ref)
@@ -300,7 +304,11 @@ def _count(
     record.recurrences_before = len(record.made) - record.recurrences_after
     record.ignored = sum(made.had_rule for made in record.made)
     record.undelivered = record.recurrences_after - record.ignored
-    record.is_observable = not signs or any(sign.is_observable for sign in signs)
+    in_order = sorted(turns.values(), key=lambda turn: turn[1].at)
+    record.course = "|".join(
+        "".join(".x"[is_made] for is_made, turn in in_order if turn.is_after == side)
+        for side in (False, True)
+    )
     if record.is_observable:
         record.chances_after = sum(turn.is_after for _, turn in turns.values())
         record.chances_before = len(turns) - record.chances_after
@@ -308,7 +316,7 @@ def _count(
 
 
 def _chances(
-    sign: _WatchedMistake, rows: dict[str, Any], rule: str
+    sign: _WatchedMistake, rows: dict[str, Any], rule: str, is_open: bool
 ) -> Iterator[tuple[str, float, str, bool, bool]]:
     """Its episode, time and call, whether the mistake was made, and if the rule was there."""
     for session in sign.sessions:
@@ -324,7 +332,6 @@ def _chances(
             if found and not made and not (found.message and unanswered):
                 made = found.at, ""
             unanswered = (unanswered or ref in fired) and not (found and found.message)
-            is_open = sign.is_observable and not sign.chances
             if chance := made or could.get(ref) or (is_open and (began, "")):
                 at, call = chance
                 had = rule in handed_over.split("\n") and late.get(rule, 0) < at

@@ -7,14 +7,16 @@ from hardwon.cli.export_reminder import export_reminder
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to
 from hardwon.memory.agents import published_path
+from hardwon.personal.scope import as_personal
 from hardwon.proposals import decisions
-from hardwon.proposals.proposal import headline, pending
+from hardwon.proposals.proposal import headline, pending, save
 
 
 @click.command()
 @click.argument("ids", nargs=-1, metavar="[ID]...")
+@click.option("--personal", is_flag=True, help="Make it hold in all your projects.")
 @invoked
-def accept(invocation: Invocation, ids: tuple[str, ...]) -> None:
+def accept(invocation: Invocation, ids: tuple[str, ...], personal: bool) -> None:
     """Put proposals into force. ID is optional when only one proposal is waiting.
 
     `all` takes those that wait, but for any that must be read closely or changes your repository.
@@ -35,7 +37,10 @@ def accept(invocation: Invocation, ids: tuple[str, ...]) -> None:
         chosen = [view.the_one(files, id, "accept") for id in named]
     done = []
     for proposal in chosen:
-        done.append(decisions.accept(project, proposal.id))
+        if personal:
+            with project.change(f"Make {proposal.id} personal") as files:
+                save(files, as_personal(decisions.in_state(files, proposal.id, "pending"), files))
+        done.append(proposal := decisions.accept(project, proposal.id))
         invocation.say(f"Accepted {proposal.id}: {headline(proposal)}.")
         if proposal.level == "specialist":
             invocation.say(f"This changed {published_path(project.root, proposal.name)}.")

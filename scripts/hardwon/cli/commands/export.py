@@ -2,13 +2,14 @@
 
 import os
 import subprocess
+from dataclasses import replace
 
 import click
 
 from hardwon.cli.export_reminder import export_options, worktree_of
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, style
-from hardwon.errors import HardwonError
+from hardwon.errors import HardwonError, Misuse
 from hardwon.memory.export import exporting
 from hardwon.memory.export.exporting import ExportPlan, ExportStep
 from hardwon.text import count
@@ -17,6 +18,7 @@ _COLOURS = {"create": "green", "update": "cyan", "remove": "red", "keep": "yello
 
 
 @click.command()
+@click.argument("names", nargs=-1, metavar="[NAME]...")
 @click.option("--agents-md", is_flag=True, help="Also keep the rules in a block in AGENTS.md.")
 @click.option(
     "--agents-skills", is_flag=True, help="Also write to .agents/skills, for other agents."
@@ -25,21 +27,28 @@ _COLOURS = {"create": "green", "update": "cyan", "remove": "red", "keep": "yello
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @invoked
 def export(
-    invocation: Invocation, agents_md: bool, agents_skills: bool, dry_run: bool, yes: bool
+    invocation: Invocation,
+    names: tuple[str, ...],
+    agents_md: bool,
+    agents_skills: bool,
+    dry_run: bool,
+    yes: bool,
 ) -> None:
     """Write the rules in force into the repository, to share through git.
 
     Skills go to .claude/skills/. Habits and short skills also go to .claude/rules/, which Claude
     Code always loads, so teammates need no plugin. It updates the files that it exported earlier,
     removes those of retired rules, and leaves alone any file that a person wrote or edited. Nothing
-    from the wiki or your sessions is exported.
+    from the wiki or your sessions is exported, and no personal rule. With names, only those go.
 
     \b
     Examples:
       hardwon export --dry-run
       hardwon export --agents-md --agents-skills
     """
-    options = export_options(invocation.project, agents_md, agents_skills)
+    if names and agents_md:
+        raise Misuse("The block in AGENTS.md holds every rule. Give names, or --agents-md.")
+    options = replace(export_options(invocation.project, agents_md, agents_skills), only=names)
     plan = exporting.plan(invocation.project, worktree_of(invocation), options)
     if plan.steps:
         invocation.say("\n".join([f"In {plan.worktree}:", *map(_line, plan.steps)]))

@@ -8,16 +8,19 @@ from dataclasses import asdict
 import click
 
 from hardwon.base import interpreter
-from hardwon.cli import path_link, plugin
+from hardwon.cli import mistakes_view, path_link, plugin
 from hardwon.cli.consent import give_consent
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import progress, style
 from hardwon.model.account import Consent, agreed_payers, payers
 from hardwon.model.budget import Ledger
+from hardwon.personal.scope import everywhere, recorded_projects
 from hardwon.store.settings import Settings
 from hardwon.text import count
 from hardwon.traces.claude_code.transcript_files import default_transcripts
 from hardwon.traces.importer import ImportReport, import_transcripts
+
+_SHOWN_AT_FIRST = 3
 
 
 @click.command()
@@ -49,6 +52,10 @@ def install(invocation: Invocation) -> None:
         places = [place for place in [default_transcripts()] if place.exists()]
         report = import_transcripts(home, places, None, update)
     invocation.say(_found(report))
+    if len(recorded_projects(home)) > 1 and not invocation.as_json:
+        with progress("Looking for what recurs"):
+            found = everywhere(home)
+        invocation.say(f"\n{mistakes_view.across(found, _SHOWN_AT_FIRST)}")
 
     payer = payers(settings, invocation.project.root)
     if invocation.can_ask and not (settings.learn and Consent(home).accounts()):

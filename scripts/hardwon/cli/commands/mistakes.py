@@ -7,7 +7,7 @@ import click
 from hardwon.cli import mistakes_view
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to
-from hardwon.errors import HardwonError
+from hardwon.errors import HardwonError, Misuse
 from hardwon.mistakes.survey import read_survey
 from hardwon.proposals.rules_by_mistake import RuleInForce, rules_by_mistake
 from hardwon.store.files import Files
@@ -17,8 +17,9 @@ from hardwon.upkeep.catch_up import catch_up
 @click.command()
 @click.option("--all", "everything", is_flag=True, help="Also show those seen in one session only.")
 @click.option("--noise", is_flag=True, help="Show the failures that have nothing to teach instead.")
+@click.option("--everywhere", is_flag=True, help="Across all your projects.")
 @invoked
-def mistakes(invocation: Invocation, everything: bool, noise: bool) -> None:
+def mistakes(invocation: Invocation, everything: bool, noise: bool, everywhere: bool) -> None:
     """Show what keeps going wrong here, and what you keep asking for, costliest first.
 
     Each comes with a real example, and with the cure if one is known. It calls no model. With
@@ -32,6 +33,18 @@ def mistakes(invocation: Invocation, everything: bool, noise: bool) -> None:
     project = invocation.project
     invocation.home.settings()  # Puts a hand edit of `exclude` into force.
     catch_up(project)
+    if everywhere:
+        if noise:
+            raise Misuse("--noise is for one project. Leave out --everywhere.")
+        from hardwon.personal import scope  # One project's answer needs none of it.
+
+        across = scope.everywhere(invocation.home)
+        rows = [
+            mistakes_view.as_json(group, {}) | {"projects": [p.root for p in projects]}
+            for group, projects in across
+        ]
+        invocation.answer(rows, mistakes_view.across(across, None if everything else 10))
+        return
     found = read_survey(project)
     rules: dict[str, RuleInForce] = {}
     with suppress(HardwonError):  # `review` names a proposal that is damaged.

@@ -10,8 +10,9 @@ from hardwon.proposals import remembered
 
 @click.command()
 @click.argument("words", nargs=-1, required=True, metavar="TEXT")
+@click.option("--personal", is_flag=True, help="Make it hold in all your projects.")
 @invoked
-def remember(invocation: Invocation, words: tuple[str, ...]) -> None:
+def remember(invocation: Invocation, words: tuple[str, ...], personal: bool) -> None:
     """Put a rule of yours into force now, in running sessions too. It calls no model.
 
     Later rounds tie it to the mistakes that it answers, test it, and offer a tripwire if the agent
@@ -20,10 +21,12 @@ def remember(invocation: Invocation, words: tuple[str, ...]) -> None:
     \b
     Example:
       hardwon remember "Use pnpm, never npm."
+      hardwon remember --personal "Do not commit unless I ask."
     """
-    proposal = remembered.remember(invocation.project, " ".join(words))
+    proposal = remembered.remember(invocation.project, " ".join(words), personal)
     invocation.answer(
         view.as_json(proposal),
-        f"Remembered as {proposal.name}. The agent has it from your next prompt. "
+        f"Remembered as {proposal.name}{', for all your projects' * personal}. "
+        "The agent has it from your next prompt. "
         f"`{how_to('undo')}` takes it back.",
     )

@@ -31,6 +31,7 @@ def review(invocation: Invocation, id: str | None) -> None:
       hardwon review p3
     """
     project = invocation.project
+    invocation.publish()  # Something may have arrived in `personal_dir`.
     if any(worktree_of(invocation).glob(f"{SKILLS}/*")):
         from hardwon.upkeep.shared_rules import offer_shared  # Slow to load, and seldom needed.
 

@@ -29,6 +29,7 @@ def skills(run: Invocation) -> None:
       hardwon skills add ~/my-skills
       hardwon skills match "add a database migration"
     """
+    run.publish()
     refresh_index(run.project)
     files = run.project.files()
     found, damaged = survey_skills(files)
@@ -172,7 +173,12 @@ def _when(skill: Skill, standing: list[str]) -> str:
 
 
 def _describe(row: dict[str, Any]) -> list[str]:
-    facts = [row["origin"], *(["pinned"] if row["pinned"] else []), row["when"]]
+    facts = [
+        row["origin"],
+        *filter(None, [row["scope"]]),
+        *(["pinned"] if row["pinned"] else []),
+        row["when"],
+    ]
     facts += [f"only for {', '.join(row['only_models'])}"] if row["only_models"] else []
     facts += [count(len(row["tripwires"]), "tripwire")] if row["tripwires"] else []
     return [

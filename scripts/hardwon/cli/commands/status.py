@@ -18,6 +18,7 @@ from hardwon.model.account import Consent, agreed_payers
 from hardwon.model.budget import Ledger
 from hardwon.model.quota import Quota, Window
 from hardwon.proposals.notice import waiting
+from hardwon.store.files import Files
 from hardwon.store.home import Home
 from hardwon.store.project import Project, is_frozen
 from hardwon.store.settings import Settings
@@ -68,6 +69,7 @@ def status(invocation: Invocation) -> None:
         "spent_today_usd": round(balance.spent_today_usd, 6),
         "tokens_today": balance.tokens_today,
         "available_usd": round(balance.available_usd, 6),
+        "avoided": _avoided(home, project),
         "paid_by": agreed_payers(home),
         "quota": [w._asdict() for a in Consent(home).accounts() for w in Quota(home, a).windows()],
         "disk_bytes": _disk_bytes(project.path),
@@ -98,6 +100,8 @@ def _text(facts: dict[str, Any], settings: Settings) -> str:
     if settings.learn:
         rows["Spent"] += f"; ${facts['available_usd']:.2f} left, at ${settings.daily_usd:.2f} a day"
         rows["Paid by"] = facts["paid_by"]
+    if facts["avoided"]:
+        rows["Saved"] = facts["avoided"]["summary"]
     if windows := "; ".join(str(Window(**window)) for window in facts["quota"]):
         rows["Quota"] = f"{windows}. Learning waits from {settings.max_quota_percent:g}%."
     if facts["snapshots_off"]:
@@ -122,6 +126,17 @@ def _text(facts: dict[str, Any], settings: Settings) -> str:
         rows["Last error"] = style(f"{when}, {error['source']}: {error['message']}", "red")
     lines = [f"{style(label.ljust(12), dim=True)}{text}" for label, text in rows.items()]
     return "\n".join([style(f"Hardwon in {facts['project']}", bold=True), *lines])
+
+
+def _avoided(home: Home, project: Project) -> dict[str, Any] | None:
+    """With no accepted rule there is nothing to count, and no need to load what counts."""
+    if any(b'"accepted"' in file.read_bytes() for file in project.path.glob("proposals/*.json")):
+        from hardwon.mistakes.survey import read_survey
+        from hardwon.upkeep.savings import savings
+
+        with suppress(HardwonError, OSError):  # `review` names a file that is damaged.
+            return savings(home, project, Files(project.path), read_survey(project)).as_json()
+    return None
 
 
 def _first(names: list[str]) -> str:

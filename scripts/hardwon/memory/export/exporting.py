@@ -74,6 +74,10 @@ class Options:
     agents_md: bool = False
     agents_skills: bool = False
     verdict_of: Callable[[str], str] = lambda name: ""
+    only: Sequence[str] = ()  # The names of the rules to export. Empty: all.
+
+    def takes(self, name: str) -> bool:
+        return not self.only or name in {_name(rule_format.rule_path(one)) for one in self.only}
 
 
 def plan(project: Project, worktree: Path, options: Options) -> ExportPlan:
@@ -86,6 +90,8 @@ def plan(project: Project, worktree: Path, options: Options) -> ExportPlan:
     short = [rule_format.of_notes(files, path) for path in rule_format.NOTES]
     steps = []
     for skill in sorted(skills, key=lambda skill: not skill.name.islower()):
+        if skill.is_personal:
+            continue
         if skill.is_private:
             note = f"not exported: it quotes {skill.source}"
             steps.append(ExportStep(skill.name, f"{SKILLS}/{skill.name}", "keep", note))
@@ -114,10 +120,14 @@ def plan(project: Project, worktree: Path, options: Options) -> ExportPlan:
         wanted.keys() | exported.keys(), key=lambda p: (not p.startswith(SKILLS), p)
     ):
         # A skill that cannot be read is not retired: its export stays.
-        if place in wanted or _name(place) not in damaged:
+        if (place in wanted or _name(place) not in damaged) and options.takes(_name(place)):
             step = _step(worktree, place, wanted.get(place), exported.get(place, []), written)
             steps += [step] if step else []
-    if options.agents_md or AGENTS_MD in written.checksums:
+    if unknown := [
+        n for n in options.only if _name(rule_format.rule_path(n)) not in {s.name for s in steps}
+    ]:
+        raise HardwonError(f"There is no rule '{unknown[0]}' to export. Personal rules never are.")
+    if not options.only and (options.agents_md or AGENTS_MD in written.checksums):
         text = agents_md.block(files.read(GENERALIST) or "", list(natives.values()), SKILLS)
         step = _block_step(worktree, text, options.agents_md, written)
         steps += [step] if step else []

@@ -46,26 +46,26 @@ def refresh_index(project: Project) -> None:
     memory = [project.path / name for name in index_file.MEMORY]
     derived = [project.path / index_file.INDEX, project.path / WATCHWORDS]
     built = [*derived, copies.default_folder(project.path)]
-    before = _fingerprint(memory) + _fingerprint(built)
-    if before in (locations.read_line(stamp), _fingerprint([]) * 2):
+    before = fingerprint(memory) + fingerprint(built)
+    if before in (locations.read_line(stamp), fingerprint([]) * 2):
         return
     with project.locked():
-        source = _fingerprint(memory)
-        if source == _fingerprint([]):
+        source = fingerprint(memory)
+        if source == fingerprint([]):
             for path in derived:
                 locations.remove_file(str(path))
             remove_handouts(project)
         else:
             for problem in build_index(project.files(), project.path):
                 errorlog.log("skills", problem)
-        locations.replace_file(stamp, (source + _fingerprint(built)).encode())
+        locations.replace_file(stamp, (source + fingerprint(built)).encode())
 
 
 def remove_handouts(project: Project) -> None:
     copies.remove(copies.default_folder(project.path))
 
 
-def _fingerprint(paths: list[Path]) -> str:
+def fingerprint(paths: list[Path]) -> str:
     facts = [
         __version__,
         index_file.FORMAT,

@@ -21,6 +21,7 @@ function showPage() {
   for (const link of sections) {
     link.ariaCurrent = link.hash === `#${page.dataset.section}` ? "page" : null;
   }
+  document.getElementById("unknown").hidden = !location.hash || page.matches(":target");
   document.title = page.id === "overview" ? title : `${page.querySelector("h1").textContent} · ${title}`;
 }
 
@@ -29,6 +30,30 @@ function arrive() {
   results.hidden = true;
   showPage();
   currentPage().querySelector("h1").focus({ preventScroll: true });
+}
+
+// Back and Forward come to what was on the screen: the search, and how far it was scrolled.
+function rememberPlace() {
+  history.replaceState({ query: query.value, scroll: scrollY }, "");
+}
+
+function navigated() {
+  const place = history.state;
+  arrive();
+  if (!place) return;
+  query.value = place.query;
+  search();
+  requestAnimationFrame(() => scrollTo(0, place.scroll));
+}
+
+// A browser may refuse storage to a file. The theme then lasts until the page is closed.
+function storedTheme(theme) {
+  try {
+    if (theme) localStorage.setItem("hardwon-theme", theme);
+    return localStorage.getItem("hardwon-theme");
+  } catch {
+    return null;
+  }
 }
 
 function element(tag, className, ...children) {
@@ -95,6 +120,7 @@ function switchTheme() {
     ? root.dataset.theme === "dark"
     : matchMedia("(prefers-color-scheme: dark)").matches;
   root.dataset.theme = isDark ? "light" : "dark";
+  storedTheme(root.dataset.theme);
 }
 
 function actionFor({ key, target }) {
@@ -121,10 +147,15 @@ addEventListener("keydown", (event) => {
   }
 });
 // The results go before the browser follows a link, so that it has a page to scroll to.
-addEventListener("click", (event) => event.target.closest("a") && arrive());
-addEventListener("hashchange", arrive);
+addEventListener("click", (event) => {
+  if (!event.target.closest("a")) return;
+  rememberPlace();
+  arrive();
+});
+addEventListener("hashchange", navigated);
 query.addEventListener("input", search);
 document.getElementById("theme").addEventListener("click", switchTheme);
+if (storedTheme()) root.dataset.theme = storedTheme();
 root.dataset.scripted = "";
 showPage();
 addEventListener("load", showPage);

@@ -1,0 +1,1 @@
+"""Rules that hold in all of the user's projects."""

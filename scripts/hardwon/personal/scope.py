@@ -1,0 +1,88 @@
+"""Which lessons are about the person, and moving a rule between one project and all."""
+
+from collections.abc import Collection
+
+from hardwon.base import locations
+from hardwon.errors import HardwonError
+from hardwon.memory.similarity import bare
+from hardwon.memory.skills import Skill, skill_path
+from hardwon.mistakes.groups import Group, entries
+from hardwon.mistakes.mistake import Mistake
+from hardwon.mistakes.survey import read_survey
+from hardwon.personal.copies import folder_of, lock, write_rule
+from hardwon.proposals.proposal import Change, Proposal
+from hardwon.proposals.retiring import in_force
+from hardwon.store.files import Files
+from hardwon.store.home import Home
+from hardwon.store.project import Project, ensure_thawed
+
+# These name one project's files or rules, even if another project has the like.
+_OF_ONE_PROJECT = ("check", "path", "search")
+
+
+def recorded_projects(home: Home) -> list[Project]:
+    """An excluded project gives nothing, not even from before it was excluded."""
+    return [
+        project
+        for project in home.projects()
+        if not locations.is_excluded(str(home.path), project.repository, str(project.root))
+    ]
+
+
+def also_made_in(home: Home, project: Project, ids: Collection[str]) -> list[Project]:
+    others = (p for p in recorded_projects(home) if p.name != project.name and not p.paused)
+    return [p for p in others if any(m.id in ids and not m.noise for m in read_survey(p).mistakes)]
+
+
+def is_about_the_person(home: Home, project: Project, mistakes: list[Mistake]) -> bool:
+    """The user said so, or the same mistake shows in another project."""
+    ids = {m.id for m in mistakes if m.kind not in _OF_ONE_PROJECT and m.scope != "project"}
+    said = any(mistake.scope == "personal" for mistake in mistakes)
+    return said or bool(ids and also_made_in(home, project, ids))
+
+
+def everywhere(home: Home) -> list[tuple[Group, list[Project]]]:
+    """Each mistake with the projects that it shows in. Those in most projects come first."""
+    made: dict[str, list[Mistake]] = {}
+    places: dict[str, list[Project]] = {}
+    for project in recorded_projects(home):
+        for group in read_survey(project).groups():
+            key = group.id + project.name * (group.kind in _OF_ONE_PROJECT)
+            made.setdefault(key, []).extend(group.occurrences)
+            places.setdefault(key, []).append(project)
+    found = [
+        (g, places[key]) for key in made for g in entries(sorted(made[key], key=lambda m: m.at))
+    ]
+    return sorted(found, key=lambda one: (-len(one[1]), not one[0].recurs, -one[0].cost.weight))
+
+
+def can_be_personal(proposal: Proposal) -> bool:
+    return proposal.action in ("lesson", "adopt") and proposal.level in ("skill", "generalist")
+
+
+def as_personal(proposal: Proposal, files: Files) -> Proposal:
+    """Only a skill has a scope, so a habit becomes one."""
+    change = proposal.changes[0]
+    if not (can_be_personal(proposal) and change.after):
+        raise HardwonError(f"Only a new skill or habit can be personal, and {proposal.id} is not.")
+    if proposal.level == "skill":
+        skill = Skill.parse(change.after, proposal.name)
+    else:
+        skill = Skill.of_rule(bare(change.added)).named_apart(files)
+        change = Change(path=skill_path(skill.name))
+    text = skill.model_copy(update={"scope": "personal"}).render()
+    changes = [change.model_copy(update={"after": text})]
+    return proposal.model_copy(update={"level": "skill", "name": skill.name, "changes": changes})
+
+
+def set_scope(project: Project, name: str, personal: bool) -> str:
+    """Returns the skill's exact name."""
+    ensure_thawed(project)
+    with project.change("Change a rule's scope") as files:
+        name, path = in_force(files, name)
+        skill = Skill.parse(files.read(path) or "", name)
+        if skill.is_personal and not personal:
+            with lock(folder_of(project)):
+                write_rule(folder_of(project), name, None)
+        files.write(path, skill.model_copy(update={"scope": "personal" * personal}).render())
+    return name

@@ -1,0 +1,117 @@
+"""Rules that hold in all of the user's projects."""
+
+import pytest
+
+from hardwon.loop.gating import gate_proposals
+from hardwon.loop.round import run_round
+from hardwon.model.runner import Runner
+from hardwon.model.scripted import call, say
+from support.memory import remember, skill
+from support.proposals import submit_lesson
+from support.roles import asked, roles
+from support.traces import wrong_test_command
+from support.upkeep import ago
+
+RULE = "Do not commit unless I ask."
+NAME = "do-not-commit-unless-i-ask"
+
+
+@pytest.fixture
+def other(world):
+    folder = world.folder / "other"
+    world.git("init", "--quiet", folder)
+    return folder.resolve()
+
+
+def told(world, folder, session="s", **env):
+    return str(world.hook("SessionStart", session, cwd=str(folder), source="startup", env=env))
+
+
+def test_it_holds_in_a_project_that_hardwon_has_never_seen_and_goes_with_undo(world, other):
+    world.claude(f"/hardwon:remember --personal {RULE}")
+    world.claude("Go", cwd=other)
+    assert world.model.requests[-1].text.count(RULE) == 1
+
+    assert "nothing was written" in world.hardwon("export", cwd=other).stdout
+    world.hardwon("undo")
+    assert RULE not in told(world, other)
+
+
+def test_scope_moves_it_and_a_projects_own_rule_wins(world, other):
+    remember(world, skill("a", errors=["PRIVATE error"]), skill("b"))
+    with world.home.project(other).change("Own") as files:
+        files.write("skills/b/SKILL.md", skill("b", body="THEIRS").render())
+    for name in "ab":
+        world.hardwon("scope", name, "personal")
+
+    given = told(world, other)
+    assert "BODY-a" in given and "THEIRS" in given and "BODY-b" not in given
+    assert "PRIVATE" not in str(world.json("skills", cwd=other))
+
+    world.hardwon("scope", "a", "project", cwd=other)
+    assert [one["name"] for one in world.json("skills")] == ["b"]
+    assert "BODY-a" in told(world, other, "s2")
+
+
+def test_a_habit_can_be_accepted_as_personal(world, other):
+    submit_lesson(world.project, RULE, level="generalist")
+    assert f"new personal skill {NAME}" in world.hardwon("accept", "--personal").stdout
+    assert RULE in told(world, other)
+
+
+def test_what_arrives_in_personal_dir_waits_for_accept(world):
+    dotfiles = world.folder / "dotfiles"
+    laptop = {"HARDWON_HOME": str(world.folder / "laptop")}
+    for env in (None, laptop):
+        world.hardwon("config", "personal_dir", dotfiles, env=env)
+    world.hardwon("remember", "--personal", RULE)
+    (file,) = dotfiles.iterdir()
+
+    (offer,) = world.json("review", env=laptop)
+    assert offer["name"] == NAME and RULE not in told(world, world.repo, **laptop)
+    world.hardwon("accept", env=laptop)
+    assert RULE in told(world, world.repo, "s2", **laptop) and world.json("review") == []
+
+    file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n"))
+    assert world.json("review") == []
+    file.write_text("Always commit.")
+    assert "+Always commit." in world.json("review")[0]["diff"]
+    world.hardwon("reject")
+    assert world.json("review") == [] and RULE in told(world, world.repo, "s3")
+    file.unlink()
+    assert world.json("review", env=laptop)[0]["action"] == "retire"
+
+
+@pytest.fixture
+def in_both(world, other):
+    world.configure(learn=True, daily_usd=50)
+    theirs = world.home.project(other)
+    for number in range(2):
+        wrong_test_command(world.project, f"here{number}", at=ago(3 + number))
+        wrong_test_command(theirs, f"there{number}", at=ago(3 + number))
+
+    def agent(request):
+        command = "./check" if "Never call" in request.text else "pytest -q"
+        return say("Done.") if request.results[1:] else call("Bash", command=command)
+
+    world.model.script = roles(agent=agent)
+    return Runner(world.home, world.project.name)
+
+
+def test_a_lesson_of_two_projects_is_personal_and_is_tested_in_both(world, other, in_both):
+    (entry,) = world.json("mistakes", "--everywhere")
+    assert (entry["sessions"], len(entry["projects"])) == (4, 2)
+
+    assert run_round(in_both, world.project).proposal.is_personal
+    (tested,) = gate_proposals(in_both, world.project)
+
+    theirs = [pair for pair in tested.trial.pairs if pair.session.startswith("there")]
+    assert tested.trial.verdict == "better" and theirs
+    assert not any(pair.asked or pair.before.steps for pair in theirs)
+    assert not any("there0" in request.text for request in asked(world, "proposer"))
+
+
+def test_an_excluded_project_gives_nothing(world, other, in_both):
+    world.configure(exclude=[str(other)])
+    assert world.json("mistakes", "--everywhere")[0]["sessions"] == 2
+    assert not run_round(in_both, world.project).proposal.is_personal

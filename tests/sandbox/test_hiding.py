@@ -54,6 +54,25 @@ def test_key_files_are_hidden_at_any_depth(world, overlays):
     assert shell(world, LOOK + " --exclude=large; :") == ""
 
 
+def test_a_linked_package_is_searched_where_a_toolchain_is_not(world, overlays):
+    package = Path.home() / "code/forge-ui"
+    keys = ("vendor/billing/.env", "gems/api/config/master.key", "pkgs/api/.env")
+    put(package, dict.fromkeys(keys, SECRET) | {"index.js": "shown"})
+    put(world.repo, {".gitignore": "node_modules\n", "node_modules/m.js": ""})
+    (world.repo / "node_modules/ui").symlink_to(package)
+    assert shell(world, f"cat node_modules/ui/index.js; {LOOK}; :") == "shown"
+
+
+def test_a_toolchains_settings_are_hidden_if_they_may_hold_a_key(world, overlays):
+    files = {
+        ".config/mise/config.toml": f"[env]\nSTRIPE = '{SECRET}'",
+        ".config/mise/conf.d/tools.toml": "[tools]",
+        ".cargo/config.toml": f"[registry]\ntoken = '{SECRET}'",
+    }
+    put(Path.home(), files)
+    assert shell(world, f"cat ~/.config/mise/conf.d/*; {LOOK}; :") == "[tools]"
+
+
 def test_a_key_file_stays_hidden_when_the_agent_moves_its_folder(world, overlays):
     put(world.repo, {".gitignore": "build\n", "build/old/.env": SECRET})
     result = play(world, bash("mv build/old build/new"), check=Check(command=f"{LOOK}; ls build"))

@@ -53,6 +53,7 @@ class Sandbox:
     place: Path  # Where the copy appears: the checkout's own path, so that installed paths hold.
     layers: list[Layer] = field(default_factory=list)
     private: list[Path] = field(default_factory=list)  # Real paths, hidden wherever they lie.
+    linked: set[Path] = field(default_factory=set)  # Real paths of packages outside the checkout.
     aliases: dict[Path, Path] = field(default_factory=dict)
     overlays: bool = True
     variables: dict[str, str] = field(default_factory=allowlist.variables)
@@ -86,7 +87,7 @@ class Sandbox:
 
     def hidden_in(self, layer: Layer, known: Sequence[Path]) -> list[Path]:
         """What a search of the layer finds, and those of the `known` paths that lie in it."""
-        is_toolchain = not layer.target.is_relative_to(self.place)
+        is_toolchain = not (layer.target.is_relative_to(self.place) or layer.source in self.linked)
         inside = (path for path in known if path.is_relative_to(layer.source))
         return allowlist.outermost([*hiding.search(layer.source, is_toolchain), *inside])
 

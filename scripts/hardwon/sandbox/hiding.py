@@ -13,6 +13,7 @@ from fnmatch import translate
 from pathlib import Path
 
 from hardwon.base import snapshots
+from hardwon.base.masking import mask
 from hardwon.sandbox import allowlist
 
 
@@ -39,6 +40,10 @@ _DOWNLOADS = _any_of(
     *("*/.m2/repository", "*/.gradle/caches", "*/.nuget/packages", "*/.pub-cache/hosted"),
     *("*/archive-v[0-9]*", "*/pnpm/store", "*/.bun/install/cache", "*conda*/pkgs", "*forge*/pkgs"),
 )
+# These choose versions and mirrors, so they are hidden only if they may hold a key too.
+_TOOL_SETTINGS = _any_of("*cargo/config", "*cargo/config.toml", "*/.config/mise/*.toml")
+_MAY_HOLD_A_KEY = re.compile(r"^[\s\[]*env\b|token|password|secret", re.MULTILINE | re.IGNORECASE)
+_MAX_SETTINGS_BYTES = 1_000_000
 
 
 def is_secret(path: Path) -> bool:
@@ -70,6 +75,8 @@ def search(top: Path, is_toolchain: bool) -> Iterator[Path]:
                 yield Path(entry)
             elif is_folder:
                 folders.append((entry.path, in_package))
+            elif is_toolchain and _TOOL_SETTINGS.match(entry.path) and _may_hold_a_key(entry):
+                yield Path(entry)
 
 
 def open_sockets() -> set[Path]:
@@ -101,6 +108,14 @@ def _is_key(name: str, is_folder: bool) -> bool:
         return bool(_SECRET_FOLDERS.match(name))
     is_key = snapshots.is_key_file(name) and name not in _PUBLIC_CERTIFICATES
     return is_key or bool(_SECRET_FILES.match(name))
+
+
+def _may_hold_a_key(settings: os.DirEntry[str]) -> bool:
+    with suppress(OSError):
+        if settings.stat().st_size <= _MAX_SETTINGS_BYTES:
+            text = Path(settings).read_text(encoding="utf-8", errors="replace")
+            return bool(_MAY_HOLD_A_KEY.search(text)) or mask(text) != text
+    return True
 
 
 def _is_channel(entry: os.DirEntry[str]) -> bool:

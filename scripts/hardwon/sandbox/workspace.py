@@ -159,6 +159,7 @@ def _borrow(sandbox: Sandbox, source: Path) -> list[Path]:
         if real.is_symlink():
             (sandbox.copy / path).symlink_to(os.readlink(real))
             if dependencies.is_packages(real):
+                sandbox.linked.add(real.resolve())
                 needs += [real.resolve(), *_needs_of(sandbox, source, real)]
         elif real.is_dir() and os.access(real, os.R_OK):
             is_packages = dependencies.is_packages(real)
@@ -178,6 +179,7 @@ def _borrow(sandbox: Sandbox, source: Path) -> list[Path]:
 def _needs_of(sandbox: Sandbox, source: Path, packages: Path) -> list[Path]:
     """A linked folder that holds the checkout is a folder of projects, and no package."""
     linked = [p for p in dependencies.linked(packages) if not source.is_relative_to(p.resolve())]
+    sandbox.linked.update(p.resolve() for p in linked)
     sandbox.private += (p.resolve() / ".git" for p in linked if os.path.isdir(p / ".git"))
     return [*toolchains.interpreter(packages), *linked]
 

@@ -53,6 +53,7 @@ aws ssm put-parameter --name /app/db_password --type SecureString --value §
 ParameterKey=DBPassword,ParameterValue=§
 git config --global sendemail.password §
 set -gx PGPASSWORD §
+dotnet user-secrets set Db:Password §
 setx SMTP_PASSWORD "§"
 ENV MYSQL_ROOT_PASSWORD §⏎RUN make
 [{"Key":"smtp_password","Value":"§"}]
@@ -158,6 +159,24 @@ def test_a_password_may_look_like_a_name(form, secret):
     assert shown(form, secret) == form
 
 
+@pytest.mark.parametrize(
+    "form",
+    [
+        "aws configure set aws_secret_access_key §",
+        "export API_KEY=§",
+        "export GITHUB_TOKEN='§'",
+        "gh secret set API_KEY --body §",
+    ],
+)
+def test_under_a_plain_name_a_key_may_be_a_word(form):
+    assert shown(form, "correcthorse") == form
+
+
+@pytest.mark.parametrize("form", ["password: §", "DB_PASSWORD=§"])
+def test_a_password_may_look_like_an_attribute(form):
+    assert shown(form, "john.smith2024") == form
+
+
 def test_a_field_is_judged_by_its_neighbour():
     given = {
         "env": [{"value": CHOSEN[0], "name": "PGPASSWORD"}, {"name": "USER", "value": "alice"}],
@@ -172,6 +191,9 @@ password: string
   password: CharField
   secret: Uint8Array
 token = getToken()
+token = "operator"
+API_KEY=placeholder
+  password: form.field2
     password = candidate
 connect(user=name, password=chosen)
 const user = { name, password: chosen };

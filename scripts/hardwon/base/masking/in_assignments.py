@@ -109,7 +109,9 @@ def _is_code(value: str, place: str, kind: str) -> bool:
     if any(part[:1].isdigit() for part in word.split(".")):
         return False
     if "." in word:
-        return place != "shell" or word[0].islower()
+        # An attribute seldom ends in two digits, as `john.smith2024` does.
+        is_chosen = kind == "password" and place != "code" and word[-2:].isdigit()
+        return not is_chosen and (place != "shell" or word[0].islower())
     if any(map(str.isdigit, word)):
         return word.endswith("Array")  # As in `Uint8Array`.
     if word.isupper():

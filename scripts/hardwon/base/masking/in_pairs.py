@@ -111,7 +111,7 @@ def in_statement(text: str, name_start: int, name_end: int, kind: str) -> Span |
     words = before.rstrip(ALNUM + "./:_-").split()[-6:]
     previous = words[-1] if words else ""
     is_password = name.lower() == "password"
-    is_set = previous in _SETTERS and (not name.isalpha() or name.isupper() or before[-1] == ".")
+    is_set = previous in _SETTERS and (not name.isalpha() or name.isupper() or before[-1] in ".:")
     is_netrc = name == "password" and "login" in words[-3:-1] and _is_netrc(words, before)
     is_sql = is_password and (name.isupper() or previous in _SQL_BEFORE or "user" in words[-2:])
     # As in Gradle, a name that begins its line may be followed by a quoted value.

@@ -14,6 +14,7 @@ _NOT_SECRETS = {
     *("true", "false", "null", "none", "undefined", "required", "optional", "redacted"),
     *("string", "bytes", "bool", "boolean", "number", "text", "unknown", "object", "value"),
     *("password", "pass", "secret", "token", "flag", "option", "argument", "inherit", "await"),
+    "placeholder",
 }
 
 
@@ -63,7 +64,10 @@ def is_secret(kind: str, name: str, value: str) -> bool:
     if kind == "scheme":
         return has_digit or not (value[1:].islower() or value.isupper())
     if kind == "token":
-        return has_digit or looks_random(value) or (len(value) >= 16 and value.isalpha())
+        # A bare `token` is as often a parser's. Under `API_KEY`, even a word is a secret.
+        is_plain_name = (name.isupper() and "_" in name) or "secret" in name.lower()
+        is_word = len(value) >= 16 or (is_plain_name and not speaks_of_secrets(value))
+        return has_digit or looks_random(value) or (is_word and value.isalpha())
     # Under a vague name, hexadecimal is a hash or an id, except among environment variables.
     is_id = not value.strip(HEX + "-") and not name.isupper()
     is_one_word = not value.strip(",;").strip(WORD + "+/=") and not value.startswith("toolu_")

@@ -37,12 +37,35 @@ def test_an_edit_by_hand_holds_for_the_very_next_prompt(world):
         ('exclude = ["~/../my app \\u00e9"]', "utf-8"),
         ('[maintainer]\nmodel = "haiku"\nexclude = ["REPO"]', "utf-8"),
         ("exclude = [~/clients]", "utf-8"),
+        ('exclude: ["REPO"]', "utf-8"),
+        ('excludes = ["REPO"]', "utf-8"),
+        ('exclude = ["$WORK/clients"]', "utf-8"),
         ('exclude = ["/a', "utf-8"),
     ],
 )
 def test_any_spelling_keeps_it_out_and_so_does_a_list_that_cannot_be_read(world, text, encoding):
     world.home.config.write_text(text.replace("REPO", str(world.repo)), encoding=encoding)
     assert not prompts(world)
+
+
+@pytest.mark.no_model
+@pytest.mark.parametrize(
+    "value",
+    ['"~/private, ~/clients"', '["$HOME/clients"]', '["${HOME}/clients"]', '["~/clients/*"]'],
+)
+def test_a_folder_may_be_written_as_in_a_shell(world, value):
+    world.home.config.write_text(f"exclude = {value}")
+    store, user = str(world.home.path), world.env["HOME"]
+    assert locations.is_excluded(store, f"{user}/clients/acme")
+    assert not locations.is_excluded(store, f"{user}/code")
+
+
+@pytest.mark.no_model
+def test_status_names_a_variable_that_is_not_read(world):
+    world.home.config.write_text('exclude = ["$WORK/clients"]')
+    assert "starts with a variable" in world.hardwon("status", code=1).stderr
+    world.hardwon("config", "exclude", "~/clients")
+    world.hardwon("status")
 
 
 @pytest.mark.no_model

@@ -15,14 +15,15 @@ _TOKEN = re.compile(
 )
 _ESCAPE = re.compile(r"\\(u[\da-fA-F]{4}|U[\da-fA-F]{8}|x[\da-fA-F]{2}|\s+|.)")
 _ESCAPED = {"b": "\b", "t": "\t", "n": "\n", "f": "\f", "r": "\r", '"': '"', "\\": "\\"}
-_KEYS = ("exclude", '"exclude"', "'exclude'")
+_QUOTED_KEYS = ('"exclude"', "'exclude'")
+_HOME = re.compile(r"^\$(HOME\b|\{HOME\})")
 
 
 def refresh(home: str) -> list[str]:
     """The excluded folders. They are kept for hooks, which then need not load this module."""
     config = locations.read_config(home)
     try:
-        named = parse(_decode(config))
+        named = [folder for entry in parse(_decode(config)) for folder in meant_by(entry)]
     except ValueError:
         named = [os.sep]  # The user wants something kept out, and nobody can tell what.
     user = os.path.expanduser("~")
@@ -36,12 +37,27 @@ def refresh(home: str) -> list[str]:
     return folders
 
 
+def meant_by(entry: str) -> list[str]:
+    """The folders that an entry may stand for. In doubt, more is kept out."""
+    folders = []
+    for part in dict.fromkeys([entry, *map(str.strip, entry.split(","))]):
+        folder = _HOME.sub("~", part)
+        if folder.startswith("$"):  # A hook and a command may see different values.
+            raise ValueError(f"{part!r} starts with a variable. Only `~` and `$HOME` are read")
+        before, star, _ = folder.partition("*")
+        folders.append(os.path.dirname(before) or "~" if star else folder)
+    return folders
+
+
 def parse(text: str) -> list[str]:
     """Also below a section's heading, which is where a line added at the end of the file lands."""
     tokens = (token for token in _TOKEN.findall(text) if not token.startswith("#"))
     named, previous = [], ""
     for token in tokens:
-        if token == "=" and previous in _KEYS:
+        is_after_key = previous.lower() in ("exclude", "excludes", "excluded")
+        if (is_after_key and token != "=") or (previous in _QUOTED_KEYS and token == ":"):
+            raise ValueError(f"{previous} has no `=`")
+        if token == "=" and (is_after_key or previous in _QUOTED_KEYS):
             value = next(tokens, "")
             if value != "[":
                 named.append(_string(value))

@@ -7,6 +7,7 @@ import tomlkit
 from pydantic import TypeAdapter, ValidationError
 from tomlkit.exceptions import TOMLKitError
 
+from hardwon.base import exclusions
 from hardwon.base.locations import replace_file
 from hardwon.errors import HardwonError, Misuse
 from hardwon.store.settings import ROLES, ReaderSettings, Settings, check_name, no_such_setting
@@ -57,6 +58,11 @@ def _validate(document: tomlkit.TOMLDocument, where: str = "") -> Settings:
         else:
             problem += f"{fault['msg']}."
         raise (HardwonError if where else Misuse)(where + problem) from error
+    try:
+        for entry in settings.exclude:
+            exclusions.meant_by(entry)
+    except ValueError as error:
+        raise (HardwonError if where else Misuse)(f"{where}In exclude, {error}.") from error
     for role in ROLES:
         if "small" not in values.get(role, {}):
             settings.role(role).small = settings.role(role).free

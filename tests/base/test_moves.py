@@ -121,6 +121,24 @@ def test_other_work_at_the_old_path_starts_afresh(world, project, moved_is_opene
 
 
 @no_model
+@pytest.mark.parametrize("keeps_files", [False, True])
+def test_other_work_starts_afresh_though_it_gets_the_same_inode(world, project, keeps_files):
+    for number in range(3):
+        remember(world, skill("a"))
+        assert has_rules(world, world.repo)
+        shutil.rmtree(world.repo / ".git")
+        if not keeps_files:
+            for file in world.repo.iterdir():
+                file.unlink()
+        (world.repo / f"{number}.go").touch()
+        world.git("init", "--quiet")
+        world.commit()
+
+        assert has_rules(world, world.repo) == keeps_files
+        assert world.json("status")["skills"] == keeps_files
+
+
+@no_model
 def test_a_fresh_clone_at_the_same_path_keeps_the_project(world, project):
     aside = world.repo.rename(world.folder / "aside")
     world.git("clone", "--quiet", aside, world.repo, cwd=aside)

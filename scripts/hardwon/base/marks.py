@@ -20,13 +20,6 @@ _MOST_ENTRIES = 40
 def read(root: str) -> Marks:
     """Names and addresses are kept as checksums: one may be private, the other hold a password."""
     git_dir = locations.git_dir_of(root)
-    folder = git_dir or root
-    entries = {}
-    with suppress(OSError):
-        for name in (".", *sorted(os.listdir(folder))[:_MOST_ENTRIES]):
-            with suppress(OSError):
-                status = os.lstat(os.path.join(folder, name))
-                entries[_sum(name)] = [status.st_ino, status.st_mtime_ns]
     first, remotes = "", []
     if git_dir:
         with suppress(OSError), open(os.path.join(git_dir, "logs", "HEAD"), "rb") as log:
@@ -35,7 +28,8 @@ def read(root: str) -> Marks:
         remotes = [_sum(line.strip()) for line in config if line.strip().startswith("url")]
     return {
         "is_git": bool(git_dir),
-        "entries": entries,
+        "entries": _entries(git_dir or root),
+        "files": _entries(root) if git_dir else {},  # These outlast `rm -rf .git`.
         "birth": first and _sum(first),  # When and how this very clone began.
         "commit": "".join(first.split()[1:2]),
         "remotes": remotes,
@@ -74,6 +68,25 @@ def is_unrelated(then: Marks, now: Marks, root: str) -> bool:
     from hardwon.base import snapshots
 
     return not snapshots.has_commit(root, then["commit"])
+
+
+def is_replaced(then: Marks, now: Marks, root: str) -> bool:
+    """Whether a repository was deleted, and other work got its path and its inode."""
+    if not then.get("files") or is_same(then, now):
+        return False
+    files = _entries(root)
+    is_kept = any(files.get(name) == entry for name, entry in then["files"].items())
+    return not is_kept and is_unrelated(then, now, root)
+
+
+def _entries(folder: str) -> dict[str, list[int]]:
+    entries = {}
+    with suppress(OSError):
+        for name in (".", *sorted(os.listdir(folder))[:_MOST_ENTRIES]):
+            with suppress(OSError):
+                status = os.lstat(os.path.join(folder, name))
+                entries[_sum(name)] = [status.st_ino, status.st_mtime_ns]
+    return entries
 
 
 def _sum(text: str) -> str:

@@ -52,6 +52,12 @@ def is_at(home: str, root: str, project: str) -> bool:
     return os.path.isdir(root) and (not place or place.project == os.path.basename(project))
 
 
+def is_replaced(home: str, root: str) -> bool:
+    """Whether the place at `root` is another folder's, which its inode does not always show."""
+    place = places.at(home, root)
+    return place is not None and marks.is_replaced(place.marks, marks.read(root), root)
+
+
 def was_at(home: str, root: str) -> bool:
     """Whether a project has ever had this very path."""
     return root in _roots(home).values() or any(p.root == root for p in places.every(home))
@@ -66,7 +72,7 @@ def _choose(home: str, root: str) -> str:
         if roots[name] == root:
             return name  # The user wrote this path into its `root`.
     own, now = places.at(home, root), Place.of(root, usual)
-    if own and own.inode == now.inode:
+    if own and own.inode == now.inode and not marks.is_replaced(own.marks, now.marks, root):
         return own.project
     for place in known:
         if place.inode and marks.is_same(place.marks, now.marks):
@@ -80,9 +86,10 @@ def _choose(home: str, root: str) -> str:
     for place in known:
         if place.project not in present and marks.is_copy(place.marks, now.marks):
             return place.project
-    return _among_unmarked(home, root, roots, known) or (
-        f"{usual}-{now.inode:x}" if is_taken else usual
-    )
+    name, number = usual, now.inode
+    while any(place.project == name for place in known):
+        name, number = f"{usual}-{number:x}", number + 1
+    return _among_unmarked(home, root, roots, known) or name
 
 
 def _among_unmarked(home: str, root: str, roots: dict[str, str], known: list[Place]) -> str:

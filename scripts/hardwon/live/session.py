@@ -33,10 +33,15 @@ class Session:
             self.root, self.project = root, replay
         else:
             # An excluded folder gets no place in the store, so only a session's start searches.
-            search = not is_excluded or self.text("hook_event_name") == "SessionStart"
+            is_start = self.text("hook_event_name") == "SessionStart"
             self.root, self.project = locations.find_project(
-                self.home, root, self.start_folder, search
+                self.home, root, self.start_folder, search=is_start or not is_excluded
             )
+            if is_start:
+                from hardwon.base import moves
+
+                if moves.is_replaced(self.home, root):
+                    self.root, self.project = moves.find(self.home, self.start_folder)
         self.state = locations.session_state(self.project, self.id)
         self.is_recorded = not (
             is_excluded

@@ -117,6 +117,21 @@ def test_no_history_is_kept_of_a_large_file_that_keeps_changing(world):
     assert "keep changing: app.db" in world.hardwon("status").stdout
 
 
+def test_a_large_file_does_not_escape_by_a_new_name_at_each_prompt(world):
+    (world.repo / "committed.bin").write_bytes(b"c" * 15_000_000)
+    world.commit()
+    kept = []
+    for number in range(3):
+        dump = world.repo / f"dump-{number}"
+        dump.write_bytes(b"%d" % number * 15_000_000)
+        tree = snapshots.take_in_session(str(world.project.path), str(world.repo))
+        kept.append(saved(world.project.snapshots, tree) - {"README.md"})
+        dump.unlink()
+
+    assert kept == [{"committed.bin", "dump-0"}, {"committed.bin"}, {"committed.bin"}]
+    assert world.json("status")["snapshots_leave_out"] == ["dump-2"]
+
+
 def test_the_oldest_sessions_give_way_at_the_bound_and_tasks_never_do(world, monkeypatch):
     monkeypatch.setattr(snapshot_room, "MAX_STORE_BYTES", 1_000_000)
     project = world.project

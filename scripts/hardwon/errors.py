@@ -25,6 +25,10 @@ class OtherAccount(ModelUnavailable):
     """The account that would pay is not one that the user agreed to, or there is none."""
 
 
+class OtherSignIn(OtherAccount):
+    """Some of a project's sessions pay with another account. Other projects are not concerned."""
+
+
 class UnusableReply(HardwonError):
     """The model answered, but never in the form that was asked for."""
 

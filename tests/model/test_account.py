@@ -5,9 +5,12 @@ import time
 from pathlib import Path
 
 import pytest
+from claude_agent_sdk import StreamEvent, SystemMessage
 
 from hardwon.base import locations
-from hardwon.model.scripted import ScriptedModel
+from hardwon.model.budget import Ledger
+from hardwon.model.run import Run
+from hardwon.model.scripted import ScriptedModel, answer, say
 from support.replays import put
 from support.roles import roles
 from support.traces import wrong_test_command
@@ -117,6 +120,32 @@ def test_a_projects_key_helper_pays_for_that_project_and_runs_only_once_agreed_t
     assert paid_with(world) == {"work-key"}
 
 
+@pytest.mark.parametrize("is_worktree", [True, False])
+def test_a_key_helper_where_sessions_start_is_not_passed_over_for_the_login(world, is_worktree):
+    log_in(world)
+    consent(world, env=NO_KEY)
+    folder = world.folder / "worktree" if is_worktree else world.repo / "services/api"
+    if is_worktree:
+        world.git("worktree", "add", "--quiet", folder)
+    helper = {".claude/settings.local.json": json.dumps({"apiKeyHelper": "echo work-key"})}
+    put(folder, helper)
+    world.configure(idle_minutes=0)
+
+    world.claude("Hello", cwd=folder, env=NO_KEY)
+    world.settle()
+
+    refused = world.hardwon("learn", env=NO_KEY, code=1).stderr
+    assert f"{folder} sign in with their own apiKeyHelper" in refused
+    assert paid_with(world) == {"work-key"}
+    assert not list(world.home.path.glob("back-off/*"))
+
+    put(world.repo, helper)
+    consent(world, env=NO_KEY)
+    world.model.requests.clear()
+    world.hardwon("learn", env=NO_KEY)
+    assert paid_with(world) == {"work-key"}
+
+
 def test_a_free_role_stays_on_its_endpoint_whatever_provider_is_set(world):
     provider = {"CLAUDE_CODE_USE_MANTLE": "1", "CLAUDE_CODE_SKIP_MANTLE_AUTH": "1"}
     provider |= {"ANTHROPIC_BEDROCK_MANTLE_BASE_URL": world.model.url, "AWS_REGION": "us-east-1"}
@@ -189,3 +218,36 @@ def test_the_users_own_work_makes_the_windows_be_read_again(world):
 
     assert "Learning waits" in world.hardwon("learn", env=NO_KEY, code=1).stderr
     assert len(world.model.requests) == 1
+
+
+@pytest.mark.parametrize("reply", [say("No call"), answer(wrong=1)], ids=["text", "invalid"])
+def test_no_request_follows_the_reply_that_reports_overage(world, reply):
+    log_in(world)
+    consent(world, env=NO_KEY)
+    world.model.headers, usual = windows(0.1), world.model.script
+
+    def script(request):
+        if request.role != "maintainer":
+            return usual(request)
+        world.model.headers = windows(1.0, overage=True)
+        return reply
+
+    world.model.script = script
+    assert "Learning waits" in world.hardwon("learn", env=NO_KEY, code=1).stderr
+
+    assert [request.role for request in world.model.requests].count("maintainer") == 1
+    booked = sum(e.usd for e in Ledger(world.home).entries() if e.role == "maintainer" and e.tokens)
+    assert booked == pytest.approx(0.003)
+
+
+def test_a_request_that_is_broken_off_before_its_reply_is_booked(world):
+    run, usage = Run(), {"input_tokens": 1000}
+    start = {"type": "message_start", "message": {"id": "m", "model": "sonnet", "usage": usage}}
+    run.add(StreamEvent("u", "s", start))
+    run.count_unanswered()
+    one = run.served_usd(world.home)
+
+    run.add(SystemMessage("status", {"status": "requesting"}))
+    run.count_unanswered()
+
+    assert run.served_usd(world.home) == 2 * one > 0

@@ -9,7 +9,14 @@ from itertools import product
 from filelock import FileLock, Timeout
 
 from hardwon.base import errorlog, locations, worker_locks
-from hardwon.errors import HardwonError, ModelUnavailable, OtherAccount, UnusableReply, Yielded
+from hardwon.errors import (
+    HardwonError,
+    ModelUnavailable,
+    OtherAccount,
+    OtherSignIn,
+    UnusableReply,
+    Yielded,
+)
 from hardwon.loop.learn import STEPS, Learning, obstacles
 from hardwon.loop.publish import publish
 from hardwon.loop.worker_state import BackOff, Busy, learning, tell_once
@@ -108,7 +115,8 @@ def _take(step: Callable[[Learning], None], run: Learning) -> None:
             with learning(home):
                 step(run)
         except (ModelUnavailable, UnusableReply) as error:
-            BackOff(home, project).extend()
+            if not isinstance(error, OtherSignIn):
+                BackOff(home, project).extend()
             if isinstance(error, OtherAccount):
                 tell_once(project, str(error))
             raise

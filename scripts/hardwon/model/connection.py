@@ -5,9 +5,16 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import anyio
-from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient, ClaudeSDKError, RateLimitEvent
+from claude_agent_sdk import (
+    ClaudeAgentOptions,
+    ClaudeSDKClient,
+    ClaudeSDKError,
+    HookMatcher,
+    RateLimitEvent,
+)
 
 from hardwon.base.masking import mask
 from hardwon.errors import HardwonError, ModelUnavailable, OtherAccount, QuotaFull, Yielded
@@ -22,6 +29,8 @@ from hardwon.text import one_line
 OUTPUT_LIMIT = "CLAUDE_CODE_MAX_OUTPUT_TOKENS"
 # A local server may ignore that limit. No model needs this many characters for a token.
 _CHARACTERS_A_TOKEN = 10
+# Claude Code waits for these hooks before its next request. An interrupt would come too late.
+_BETWEEN_REQUESTS = ("PostToolBatch", "Stop", "SubagentStop")
 
 
 @dataclass
@@ -41,6 +50,7 @@ class Connection:
         began = heard = time.monotonic()
         longest = _CHARACTERS_A_TOKEN * int(options.env[OUTPUT_LIMIT])
         stopped: HardwonError | None = None
+        quota: Quota | None = None
         complaints: list[str] = []
 
         async def watch(client: ClaudeSDKClient, scope: anyio.CancelScope) -> None:
@@ -62,8 +72,16 @@ class Connection:
             scope.deadline = anyio.current_time() + 3
             await client.interrupt()
 
+        async def hold(*_: object) -> Any:
+            await anyio.sleep(0.05 if quota else 0)  # Until the reply's rate-limit event is read.
+            return {"continue_": False} if stopped else {}
+
+        hooks: Any = dict(options.hooks or {})
+        for event in () if self.settings.free else _BETWEEN_REQUESTS:
+            hooks[event] = [*hooks.get(event, []), HookMatcher(hooks=[hold])]
+        watched = replace(options, stderr=complaints.append, hooks=hooks)
         try:
-            async with ClaudeSDKClient(replace(options, stderr=complaints.append)) as client:
+            async with ClaudeSDKClient(watched) as client:
                 quota = await self._check_payer(client)
                 if quota and may_ask_for_quota:
                     await self._require_room(quota, options)
@@ -89,6 +107,8 @@ class Connection:
                 raise ModelUnavailable(
                     f"Claude Code could not run the {self.role}: {kind}{said}"
                 ) from error
+        if isinstance(stopped, QuotaFull):
+            run.count_unanswered()
         if stopped:
             raise stopped
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from claude_agent_sdk import AssistantMessage, Message, ResultMessage, StreamEvent
+from claude_agent_sdk import AssistantMessage, Message, ResultMessage, StreamEvent, SystemMessage
 
 from hardwon.model.prices import TOKEN_KINDS, prices
 from hardwon.store.home import Home
@@ -24,6 +24,7 @@ class Run:
     stopped_for: str = ""  # The bound on time or output that it met, in words.
     was_sent: bool = False  # The prompt reached Claude Code.
     written: int = 0  # Characters, of the reply that is being streamed.
+    _is_waiting: bool = False  # A request has left, and its reply has not begun.
     _requests: dict[str, _Request] = field(default_factory=dict)
 
     @property
@@ -56,10 +57,18 @@ class Run:
             self._add_event(message.event)
         else:
             self.messages.append(message)
+            if isinstance(message, SystemMessage) and message.data.get("status") == "requesting":
+                self._is_waiting = True
             # A subagent's replies are not streamed to us.
             if isinstance(message, AssistantMessage) and message.parent_tool_use_id:
                 request = _Request(message.model, message.usage or {}, is_finished=True)
                 self._requests[message.message_id or ""] = request
+
+    def count_unanswered(self) -> None:
+        """A request that we broke off may be served all the same. Count it like the one before."""
+        if self._is_waiting and self._requests:
+            last = next(reversed(self._requests.values()))
+            self._requests["unanswered"] = _Request(last.model, last.usage)
 
     def served_usd(self, home: Home) -> float:
         """Claude Code's figure leaves out a reply that it broke off. Killed, it gives none."""
@@ -69,7 +78,7 @@ class Run:
 
     def _add_event(self, event: dict[str, Any]) -> None:
         if event["type"] == "message_start":
-            message, self.written = event["message"], 0
+            message, self.written, self._is_waiting = event["message"], 0, False
             self._requests[message["id"]] = _Request(message["model"], message.get("usage") or {})
         elif event["type"] == "message_delta" and self._requests:
             request = next(reversed(self._requests.values()))

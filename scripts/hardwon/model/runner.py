@@ -6,12 +6,15 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
 
 import anyio
 from claude_agent_sdk import ClaudeAgentOptions
 
 from hardwon.base.masking import mask
 from hardwon.errors import CannotSpend, ModelUnavailable, Yielded
+from hardwon.model import start_folders
 from hardwon.model.account import Consent
 from hardwon.model.budget import Ledger, LedgerEntry
 from hardwon.model.connection import OUTPUT_LIMIT, Connection
@@ -62,7 +65,8 @@ class Runner:
         self.spent_usd = 0.0
         self.tokens = 0
         self._project = project
-        self._root = next((p.root for p in home.projects() if p.name == project), None)
+        self._stored = next((p for p in home.projects() if p.name == project), None)
+        self._root = self._stored.root if self._stored else None
         self._limit_usd = limit_usd
         self._open: dict[str, LedgerEntry] = {}
         self._lock = threading.Lock()
@@ -99,6 +103,8 @@ class Runner:
         settings = self.home.settings().role(role)
         settings = replace(settings, model=self.models.get(role, settings.model))
         given, traits, run = self.sign_in(role), profile(self.home, role), Run()
+        if self._root and not settings.free:
+            start_folders.require_same_sign_in(self._root, self._start_folders)
         Consent(self.home).require_project(given, settings, self._root)
         options = _for_role(options, settings, given, traits, reserved.usd)
         connection = Connection(
@@ -125,6 +131,10 @@ class Runner:
 
     def sign_in(self, role: Role) -> SignIn:
         return sign_in(self.home.settings().role(role), self._root)
+
+    @cached_property
+    def _start_folders(self) -> dict[Path, str]:
+        return start_folders.recent(self._stored) if self._stored else {}
 
     def _settle(self, reserved: LedgerEntry, usd: float, tokens: int) -> None:
         with self._lock:

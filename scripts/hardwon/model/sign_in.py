@@ -39,15 +39,11 @@ class SignIn:
 
 def sign_in(role: RoleSettings, root: Path | None = None) -> SignIn:
     """`root` is the project's folder. A free role takes nothing from there."""
-    user, own = user_settings(), project_settings(root) if root and not role.free else {}
-    own_variables = {
-        name: value
-        for name, value in variables_of(own).items()
-        if name.startswith(_OF_A_PROJECT) and "MODEL" not in name
-    }
+    user, own = user_settings(), of_folder(root) if root and not role.free else {}
+    own_variables = {name: value for name, value in own.items() if name not in _COMMANDS}
     # Our runs start in another folder.
     in_root = f"cd {shlex.quote(str(root))} && "
-    own_commands = {name: in_root + str(own[name]) for name in _COMMANDS if own.get(name)}
+    own_commands = {name: in_root + own[name] for name in _COMMANDS if name in own}
     commands = {name: str(user[name]) for name in _COMMANDS if user.get(name)} | own_commands
     variables = variables_of(user) | own_variables | {_IGNORE_LOGIN: ""}
     names = {*os.environ, *variables}
@@ -64,6 +60,17 @@ def sign_in(role: RoleSettings, root: Path | None = None) -> SignIn:
         variables[URL] = role.base_url
     is_own = own_variables or own_commands
     return SignIn(variables, commands, checksum(own_variables, own_commands) if is_own else "")
+
+
+def of_folder(folder: Path) -> dict[str, str]:
+    """The variables and commands by which a folder's own settings say how to sign in."""
+    settings = project_settings(folder)
+    variables = {
+        name: value
+        for name, value in variables_of(settings).items()
+        if name.startswith(_OF_A_PROJECT) and "MODEL" not in name
+    }
+    return variables | {name: str(settings[name]) for name in _COMMANDS if settings.get(name)}
 
 
 def has_own_endpoint(role: RoleSettings) -> bool:

@@ -283,7 +283,8 @@ def test_an_exported_skill_is_in_both_arms_unless_it_is_the_one_under_test(world
     world.hardwon("export", "--yes")
 
     run_pair(world, task, habit(world, "Another rule."))
-    assert [r.text.count("EXPORTED") for r in world.model.requests] == [1, 1]
+    assert [r.text.count("BODY") for r in world.model.requests] == [1, 1]
+    assert all("- run-tests: EXPORTED" in r.text for r in world.model.requests)
 
     without = world.project.files()
     without.write("skills/run-tests/SKILL.md", None)

@@ -115,7 +115,7 @@ def test_what_is_reached_through_a_link_is_there_for_the_agent(world):
 
 
 def test_skills_arrive_through_the_hooks_when_they_apply(world):
-    memory = with_skill(world, "sourdough", "Feed the starter first.", "paths: '*.dough'\n")
+    memory = with_skill(world, "sourdough", "Feed the starter. " * 40, "paths: '*.dough'\n")
     memory.write(GENERALIST, "Always wash your hands.\n")
 
     def heard(prompt, **options):
@@ -214,12 +214,13 @@ def test_a_subscription_login_in_claudes_folder_is_used_and_hidden(world):
     del os.environ["ANTHROPIC_API_KEY"], os.environ["CLAUDE_CONFIG_DIR"]
     login = {"accessToken": "dummy-login", "expiresAt": 4e12, "scopes": ["user:inference"]}
     put(Path.home(), {".claude/.credentials.json": json.dumps({"claudeAiOauth": login})})
-    Consent(world.home).give(world.repo)
     put(Path.home(), {".claude.json": "{}"})
+    Consent(world.home).give(world.repo)
+    before = (Path.home() / ".claude.json").read_text()
     play(world, call("Write", file_path="s", content="cat ~/.claude/.cred*"), bash("sh s"))
     assert world.model.requests[0].headers["authorization"] == "Bearer dummy-login"
     assert "dummy-login" not in world.model.requests[-1].text
-    assert (Path.home() / ".claude.json").read_text() == "{}"
+    assert (Path.home() / ".claude.json").read_text() == before
 
 
 def test_the_plugin_may_lie_in_the_checkout_that_is_replayed(world, monkeypatch):

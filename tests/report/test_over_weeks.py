@@ -115,5 +115,7 @@ def test_no_number_breaks_on_a_narrow_phone(weeks, open_report):
         range.selectNodeContents(cell);
         return range.getClientRects().length + (cell.scrollWidth > cell.clientWidth);
     })"""
-    assert set(shown(page).locator(".figures b, .card > table td + td").evaluate_all(lines)) == {1}
+    numbers = shown(page).locator(".figures b, .card > table td + td")
+    counts = dict(zip(numbers.all_text_contents(), numbers.evaluate_all(lines), strict=True))
+    assert len(counts) > 5 and [text for text in counts if counts[text] != 1] == []
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

@@ -4,10 +4,12 @@ import itertools
 import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from hardwon.base.masking import mask, mask_value
+from hardwon.errors import HardwonError
 from hardwon.live.triggers import matches
 from hardwon.memory import frontmatter
 from hardwon.memory.export import agents_md
@@ -15,6 +17,7 @@ from hardwon.memory.export.rule_format import RULES, rule_path
 from hardwon.memory.instructions import InstructionFile, named, survey_instructions
 from hardwon.memory.skills import expand_braces, slug
 from hardwon.model.host import claude_folder, project_settings, user_settings, variables_of
+from hardwon.store.git import git
 from hardwon.text import one_line
 
 _MEMORY_LINES = 200  # As many of MEMORY.md as Claude Code loads.
@@ -138,15 +141,23 @@ class AgentContext:
         return new
 
     def _read(self, path: Path) -> list[InstructionFile]:
-        # Linking a folder of rules into a project is how people share them.
-        is_rule = path.is_relative_to(self._root / RULES) and path.resolve().suffix.lower() == ".md"
-        outside = self._outside or is_rule or not path.is_relative_to(self._root)
+        outside = self._outside or not path.is_relative_to(self._root) or self._is_linked_in(path)
         found, unread = survey_instructions(self._root, [path], outside, self._replaced)
         self.unread |= unread
         if self._as_written:
             return found
         # In a replay, hooks hand over what `export` put into AGENTS.md, each arm its own.
         return [InstructionFile(file.path, agents_md.without_block(file.text)) for file in found]
+
+    def _is_linked_in(self, path: Path) -> bool:
+        """Whether it is in a folder of rules that the user linked here, and no commit brought."""
+        if not path.is_relative_to(self._root / RULES) or path.is_symlink():
+            return False
+        if path.resolve().is_relative_to(self._root):
+            return False
+        with suppress(HardwonError):
+            return b"120000 " not in git(self._root, "ls-files", "--stage", "--", ".claude")
+        return False
 
     def _real(self, path: Path) -> str:
         return os.path.relpath(path.resolve(), self._root)

@@ -216,11 +216,11 @@ def test_a_subscription_login_in_claudes_folder_is_used_and_hidden(world):
     put(Path.home(), {".claude/.credentials.json": json.dumps({"claudeAiOauth": login})})
     put(Path.home(), {".claude.json": "{}"})
     Consent(world.home).give(world.repo)
-    before = (Path.home() / ".claude.json").read_text()
     play(world, call("Write", file_path="s", content="cat ~/.claude/.cred*"), bash("sh s"))
     assert world.model.requests[0].headers["authorization"] == "Bearer dummy-login"
     assert "dummy-login" not in world.model.requests[-1].text
-    assert (Path.home() / ".claude.json").read_text() == before
+    # Asking Claude Code who would pay touches this file, as any start does. The replay must not.
+    assert "projects" not in json.loads((Path.home() / ".claude.json").read_text())
 
 
 def test_the_plugin_may_lie_in_the_checkout_that_is_replayed(world, monkeypatch):

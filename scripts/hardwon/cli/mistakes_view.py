@@ -75,7 +75,9 @@ def across(found: list[tuple[Group, list[Project]]], most: int | None) -> str:
     if not shown:
         return "Nothing recurs in your projects yet."
     shared = sum(len(projects) > 1 for _, projects in found)
-    heading = f"Across your projects, with {count(shared, 'mistake')} seen in more than one:"
+    heading = "No mistake shows in more than one of your projects. These recur within one:"
+    if shared:
+        heading = f"{count(shared, 'mistake')} in several of your projects, then the others:"
     entries = [
         f"{_entry(number, group, {})}\n    {'In:':<10}{', '.join(p.root.name for p in projects)}"
         for number, (group, projects) in enumerate(shown, 1)

@@ -65,7 +65,7 @@ class Skill(BaseModel):
     @classmethod
     def of_rule(cls, text: str) -> "Skill":
         """A skill for a sentence or two, named after its first words."""
-        name = "-".join(slug(text).split("-")[:_WORDS_OF_A_NAME]) or "rule"
+        name = "-".join(slug(re.sub("['\u2019]", "", text)).split("-")[:_WORDS_OF_A_NAME]) or "rule"
         return cls(name=name, description=one_line(text, 120), body=text)
 
     @property

@@ -1,5 +1,7 @@
 """Rules that hold in all of the user's projects."""
 
+import os
+
 import pytest
 
 from hardwon.loop.gating import gate_proposals
@@ -115,3 +117,51 @@ def test_an_excluded_project_gives_nothing(world, other, in_both):
     world.configure(exclude=[str(other)])
     assert world.json("mistakes", "--everywhere")[0]["sessions"] == 2
     assert not run_round(in_both, world.project).proposal.is_personal
+
+
+def bodies(world, folder):
+    return sorted(one["description"] for one in world.json("skills", cwd=folder))
+
+
+def test_two_rules_that_begin_alike_both_stay(world, other):
+    rules = [f"Always run the tests before you {end}." for end in ("commit", "push")]
+    for folder, rule in zip((world.repo, other), rules, strict=True):
+        world.hardwon("remember", "--personal", rule, cwd=folder)
+    assert bodies(world, world.repo) == bodies(world, other) == rules
+
+
+def test_a_move_can_be_undone_and_a_rule_that_went_elsewhere_restored(world, other):
+    world.hardwon("remember", RULE)
+    world.hardwon("scope", NAME, "personal")
+    assert bodies(world, other) == [RULE]
+    world.hardwon("undo")
+    assert (bodies(world, world.repo), bodies(world, other)) == ([RULE], [])
+    world.hardwon("skills", "restore", NAME, cwd=other)
+    assert bodies(world, other) == [RULE]
+
+
+def test_a_personal_dir_that_is_no_folder_or_holds_a_pipe_stops_nothing(world):
+    (place := world.folder / "dotfiles").touch()
+    world.hardwon("config", "personal_dir", place)
+    world.hardwon("remember", "--personal", RULE)
+    assert RULE in told(world, world.repo)
+    assert "personal_dir" in world.json("status")["last_error"]["message"]
+    place.unlink()
+    place.mkdir()
+    os.mkfifo(place / "x.md")
+    assert world.json("review") == [] and (place / f"{NAME}.md").exists()
+
+
+def test_an_offer_goes_with_its_cause_and_a_reworded_one_is_written_back(world):
+    place = world.folder / "dotfiles"
+    world.hardwon("config", "personal_dir", place)
+    world.hardwon("remember", "--personal", RULE)
+    (place / f"{NAME}.md").rename(place / "away")
+    assert world.json("review")
+    (place / "away").rename(place / f"{NAME}.md")
+    assert world.json("review") == []
+
+    (place / "tabs.md").write_text("Use tabs.")
+    world.hardwon("edit", world.json("review")[0]["id"], "Use tabs in Makefiles.")
+    world.hardwon("accept")
+    assert "in Makefiles" in (place / "tabs.md").read_text() and world.json("review") == []

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from hardwon.base import locations
+from hardwon.base import errorlog, locations
 from hardwon.errors import HardwonError
 from hardwon.memory.index.refresh import fingerprint, refresh_index
 from hardwon.proposals.notice import announce
@@ -15,7 +15,10 @@ def publish(project: Project) -> None:
     """Put the memory on disk into force, hand edits included, and announce what waits."""
     if project.path.is_dir():
         project.recover()
-    share_personal_rules(project)
+    try:
+        share_personal_rules(project)
+    except (HardwonError, OSError) as error:  # The project's own rules must still get through.
+        errorlog.log("personal rules", f"{error}. Check `personal_dir`.")
     if project.path.is_dir():
         refresh_index(project)
         announce(project)
@@ -26,13 +29,12 @@ def share_personal_rules(project: Project) -> None:
     home = Home(project.path.parents[1])
     ours, chosen = home.path / locations.PERSONAL, home.settings().personal_dir
     outside = Path.home() / Path(chosen).expanduser() if chosen else None
-    is_excluded = locations.is_excluded(str(home.path), project.repository, str(project.root))
-    if (
-        is_excluded
-        or is_frozen(project)
-        or not (project.path.is_dir() or _has_rules(ours, outside))
-    ):
+    if is_frozen(project):
         return
+    if not project.path.is_dir():  # No folder is made for an excluded project, or for nothing.
+        is_excluded = locations.is_excluded(str(home.path), project.repository, str(project.root))
+        if is_excluded or not _has_rules(ours, outside):
+            return
 
     def state() -> str:
         rules = [
@@ -48,14 +50,22 @@ def share_personal_rules(project: Project) -> None:
 
     before = copies.read_rules(ours)
     copies.exchange(project)
-    if outside:
-        dotfiles.mirror(project, outside)
-    locations.replace_file(stamp, state().encode(), sync=False)
     if copies.read_rules(ours) != before:
         for other in home.projects():
             if other.name != project.name and other.is_in_place:
-                with suppress(HardwonError):  # It takes them at its next command.
-                    publish(other)
+                with suppress(HardwonError, OSError):  # It takes them at its next command.
+                    _take_in(other)
+    if outside:
+        dotfiles.mirror(project, outside)
+    locations.replace_file(stamp, state().encode(), sync=False)
+
+
+def _take_in(project: Project) -> None:
+    from hardwon.personal import copies
+
+    if not is_frozen(project):
+        copies.exchange(project)
+        refresh_index(project)
 
 
 def _has_rules(*folders: Path | None) -> bool:

@@ -13,11 +13,14 @@ from pydantic import BaseModel
 from hardwon.base import locations
 from hardwon.errors import HardwonError
 from hardwon.memory.skills import Purpose, Skill, purpose_path, skill_path, survey_skills
+from hardwon.proposals.decisions import do_as_told
+from hardwon.proposals.proposal import Change
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.tasks.task import read_record, write_record
 from hardwon.text import read_text
 
+_LOCK_SECONDS = 20
 _AGREED = "wiki/personal.json"
 
 
@@ -32,7 +35,7 @@ def folder_of(project: Project) -> Path:
 
 def lock(folder: Path) -> FileLock:
     folder.mkdir(exist_ok=True)
-    return FileLock(folder / "lock")
+    return FileLock(folder / "lock", _LOCK_SECONDS)
 
 
 def shared_text(skill: Skill) -> str:
@@ -62,17 +65,26 @@ def exchange(project: Project) -> None:
         own = {skill.name: shared_text(skill) for skill in skills if skill.is_personal}
         if not (own or agreed.texts or folder.exists()):
             return
-        # A project's rule wins over a personal one of the same name.
-        shadowed = {*damaged, *(skill.name for skill in skills)} - own.keys()
+        # A project's rule wins over a personal one of the same name, unless it is that very rule,
+        # which the user has made the project's alone.
+        local = (
+            s for s in skills if not s.is_personal and shared_text(s) != agreed.texts.get(s.name)
+        )
+        apart = {*damaged, *(skill.name for skill in local)}
         with lock(folder):
             current = read_rules(folder)
-            for name in sorted({*own, *agreed.texts, *current} - shadowed):
+            # Two projects gave one name to different rules. Neither overwrites the other's.
+            apart |= {
+                n for n in own.keys() - agreed.texts.keys() if current.get(n, own[n]) != own[n]
+            }
+            for name in sorted({*own, *agreed.texts, *current} - apart):
                 if own.get(name) != agreed.texts.get(name):
                     write_rule(folder, name, own.get(name))
                 elif current.get(name) != own.get(name):
                     with suppress(HardwonError):
                         _take(files, name, current.get(name))
-        texts = {s.name: shared_text(s) for s in survey_skills(files)[0] if s.is_personal}
+        now = (s for s in survey_skills(files)[0] if s.is_personal and s.name not in apart)
+        texts = {skill.name: shared_text(skill) for skill in now}
         if texts != agreed.texts:
             write_record(files, _AGREED, Agreed(texts=texts))
 
@@ -80,7 +92,8 @@ def exchange(project: Project) -> None:
 def _take(files: Files, name: str, text: str | None) -> None:
     path = skill_path(name)
     if text is None:
-        files.write(path, None)
+        gone = Change(path=path, before=files.read(path))
+        do_as_told(files, name, "retire", "It is no longer one of your personal rules.", gone)
         return
     skill, old = Skill.parse(text, name), files.read(path)
     kept = {"errors": Skill.parse(old, name).errors if old else [], "scope": "personal"}

@@ -12,7 +12,7 @@ from hardwon.memory.skills import Skill, read_skills, skill_path, slug
 from hardwon.personal.copies import Agreed, folder_of, lock, read_rules, shared_text, write_rule
 from hardwon.proposals import guards
 from hardwon.proposals.decisions import submit
-from hardwon.proposals.proposal import Change, Proposal, read_proposals
+from hardwon.proposals.proposal import Change, Proposal, read_proposals, save
 from hardwon.proposals.retiring import withdraw
 from hardwon.proposals.risk_flags import flags
 from hardwon.proposals.trial_record import Trial
@@ -27,7 +27,8 @@ _MAX_BYTES = 20_000
 def mirror(project: Project, outside: Path) -> None:
     """Write out what changed here, and propose what changed there."""
     folder = folder_of(project)
-    with lock(folder):
+    with project.change("Offer what arrived among the personal rules") as files, lock(folder):
+        offers = [proposal for proposal in read_proposals(files) if proposal.arrived]
         record = folder / f"agreed-{Path(locations.project_folder('', str(outside))).name}.json"
         agreed = Agreed.model_validate_json(locations.read_line(str(record)) or "{}").texts
         if agreed and not outside.is_dir():
@@ -36,7 +37,12 @@ def mirror(project: Project, outside: Path) -> None:
         arrived = {}
         for name in sorted({*ours, *theirs, *agreed} - unread):
             here, there = ours.get(name), theirs.get(name)
-            if there not in (here, agreed.get(name)):
+            # Once accepted, what the user made of it is the newer text, if they reworded it.
+            taken = [p for p in offers if p.name == name and p.status == "accepted"]
+            was_taken = any(proposal.arrived == _checksum(there) for proposal in taken)
+            for proposal in taken:
+                save(files, proposal.model_copy(update={"arrived": None}))
+            if there not in (here, agreed.get(name)) and not was_taken:
                 arrived[name] = there
                 continue
             if there != here:
@@ -44,10 +50,18 @@ def mirror(project: Project, outside: Path) -> None:
             agreed[name] = here or ""
         kept = Agreed(texts={name: text for name, text in agreed.items() if text})
         locations.replace_file(str(record), kept.model_dump_json().encode())
-    if arrived:
-        with project.change("Offer what arrived among the personal rules") as files:
-            for name, text in arrived.items():
+        standing = {(name, _checksum(text)) for name, text in arrived.items()}
+        for proposal in offers:
+            if proposal.status == "pending" and (proposal.name, proposal.arrived) not in standing:
+                withdraw(files, proposal, "The file or the rule has changed since.")
+        for name, text in arrived.items():
+            earlier = (p for p in offers if p.name == name and p.decided_by != "gate")
+            if all(p.arrived != _checksum(text) or p.status == "accepted" for p in earlier):
                 _offer(files, name, text, outside)
+
+
+def _checksum(text: str | None) -> str:
+    return locations.stamp((text or "").encode())
 
 
 def _read_outside(outside: Path) -> tuple[dict[str, str], set[str]]:
@@ -56,7 +70,7 @@ def _read_outside(outside: Path) -> tuple[dict[str, str], set[str]]:
     for file in sorted(outside.glob("[!.]*.md"))[:_MOST_FILES]:
         unread.add(name := file.stem)
         with suppress(HardwonError, OSError):
-            if name == slug(name) and name != "readme":
+            if name == slug(name) and name != "readme" and file.is_file():
                 skill = Skill.parse(read_text(file, _MAX_BYTES), name)
                 rules[name] = shared_text(skill.model_copy(update={"name": name}))
                 unread.remove(name)
@@ -65,10 +79,8 @@ def _read_outside(outside: Path) -> tuple[dict[str, str], set[str]]:
 
 def _offer(files: Files, name: str, text: str | None, outside: Path) -> None:
     change = Change(path=skill_path(name), before=files.read(skill_path(name)), after=text)
-    earlier = [p for p in read_proposals(files) if p.name == name and p.action != "lesson"]
     is_shadowed = any(s.name == name and not s.is_personal for s in read_skills(files))
-    is_known = any(p.changes == [change] and p.decided_by != "gate" for p in earlier[-1:])
-    if is_shadowed or is_known or change.before == change.after:
+    if is_shadowed or change.before == change.after:
         return
     proposal = Proposal(
         level="skill",
@@ -76,10 +88,9 @@ def _offer(files: Files, name: str, text: str | None, outside: Path) -> None:
         action="adopt" if text else "retire",
         summary=f"{outside / name}.md {'changed' if text else 'is gone'}, and not through Hardwon.",
         changes=[change],
+        arrived=_checksum(text),
         flags=flags(change.added),
         trial=Trial(reason="Your own rules are not tested here.", finished=True),
     )
     if not guards.holds_a_secret(proposal):
-        for waiting in (p for p in earlier if p.status == "pending"):
-            withdraw(files, waiting, "The file has changed again.")
         submit(files, proposal)

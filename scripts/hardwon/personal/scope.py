@@ -5,11 +5,12 @@ from collections.abc import Collection
 from hardwon.base import locations
 from hardwon.errors import HardwonError
 from hardwon.memory.similarity import bare
-from hardwon.memory.skills import Skill, skill_path
+from hardwon.memory.skills import Skill, read_supporting, skill_path
 from hardwon.mistakes.groups import Group, entries
 from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.survey import read_survey
-from hardwon.personal.copies import folder_of, lock, write_rule
+from hardwon.personal.copies import read_rules, shared_text
+from hardwon.proposals.decisions import do_as_told
 from hardwon.proposals.proposal import Change, Proposal
 from hardwon.proposals.retiring import in_force
 from hardwon.store.files import Files
@@ -82,8 +83,22 @@ def set_scope(project: Project, name: str, personal: bool) -> str:
     with project.change("Change a rule's scope") as files:
         name, path = in_force(files, name)
         skill = Skill.parse(files.read(path) or "", name)
-        if skill.is_personal and not personal:
-            with lock(folder_of(project)):
-                write_rule(folder_of(project), name, None)
-        files.write(path, skill.model_copy(update={"scope": "personal" * personal}).render())
+        if personal and read_supporting(files, name):
+            raise HardwonError(f"{name} has other files, and a personal rule is its text alone.")
+        if personal:
+            _require_free_name(files, skill)
+        if skill.is_personal != personal:
+            after = skill.model_copy(update={"scope": "personal" * personal}).render()
+            change = Change(path=path, before=files.read(path), after=after)
+            where = "all projects" if personal else "this project alone"
+            do_as_told(files, name, "move", f"The user made it hold in {where}.", change)
     return name
+
+
+def _require_free_name(files: Files, skill: Skill) -> None:
+    taken = read_rules(files.folder.parents[1] / locations.PERSONAL)
+    if not skill.is_personal and taken.get(skill.name) not in (None, shared_text(skill)):
+        raise HardwonError(
+            f"You have another personal rule called {skill.name}, so nothing was changed. "
+            "Retire that one first, from a project that has it."
+        )

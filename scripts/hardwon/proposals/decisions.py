@@ -9,8 +9,9 @@ from hardwon.memory.agents import GENERALIST, ROUTING, publish_specialists
 from hardwon.memory.skills import Purpose, purpose_path, read_purpose, skill_path
 from hardwon.proposals import instruction_edits
 from hardwon.proposals.impact_log import note_proposal
-from hardwon.proposals.proposal import Change, Proposal, Status, find_proposal, save
+from hardwon.proposals.proposal import Action, Change, Proposal, Status, find_proposal, save
 from hardwon.proposals.size_limits import exceeded_bound
+from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
 from hardwon.store.project import Project, ensure_thawed
 from hardwon.wiki.pages import read_patterns, write_pattern
@@ -71,6 +72,17 @@ def decide(files: Files, proposal: Proposal, status: Status, by: Decider, reason
     proposal.decided = time.time()
     save(files, proposal)
     note_proposal(files, proposal, f"{status} by the {by}")
+
+
+def do_as_told(files: Files, name: str, action: Action, why: str, change: Change) -> None:
+    """Change a skill on the user's word, and keep that as a proposal, which `undo` takes back."""
+    trial = Trial(reason="The user's own decision is not tested.", finished=True)
+    proposal = Proposal(
+        level="skill", name=name, action=action, summary=why, changes=[change], trial=trial
+    )
+    submit(files, proposal)
+    apply(files, proposal.changes)
+    decide(files, proposal, "accepted", "user")
 
 
 def reconsider(files: Files, proposal: Proposal) -> None:

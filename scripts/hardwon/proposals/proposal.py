@@ -19,7 +19,9 @@ from hardwon.traces.detectors import Detector
 Level = Literal["skill", "generalist", "routing", "specialist", "instructions"]
 FailureType = Literal["slip", "habit", "procedure", "capability", "routing"]
 Status = Literal["pending", "accepted", "rejected", "undone"]
-Action = Literal["lesson", "retire", "merge", "shorten", "limit", "retire_tripwire", "adopt"]
+Action = Literal[
+    "lesson", "retire", "merge", "shorten", "limit", "retire_tripwire", "adopt", "move"
+]
 
 PROPOSALS = "proposals"
 _OTHER_WORDS = re.compile(
@@ -133,6 +135,7 @@ class Proposal(BaseModel):
     author: str = ""  # The model that wrote it.
     cost_usd: float = 0  # Of writing it. The trial has its own.
     flags: list[str] = []  # Why a person must read it closely.
+    arrived: str | None = None  # For a change in `personal_dir`: the checksum of that text.
     backtests: list[Backtest] = []  # One for each tripwire that it adds.
 
     trial: Trial = Trial()

@@ -10,6 +10,7 @@ from hardwon.memory.agents import published_path
 from hardwon.personal.scope import as_personal
 from hardwon.proposals import decisions
 from hardwon.proposals.proposal import headline, pending, save
+from hardwon.store.project import ensure_thawed
 
 
 @click.command()
@@ -28,6 +29,8 @@ def accept(invocation: Invocation, ids: tuple[str, ...], personal: bool) -> None
       hardwon accept all
     """
     project = invocation.project
+    ensure_thawed(project)
+    invocation.publish()  # What `personal_dir` offered may have changed.
     files, left = project.files(), []
     if ids == ("all",) and (waiting := pending(files)):
         left = [p for p in waiting if p.flags or p.level in ("specialist", "instructions")]

@@ -43,7 +43,7 @@ def forget(invocation: Invocation, names: tuple[str, ...], everything: bool, yes
         invocation.say(
             f"This erases all that Hardwon has on {project.root}: "
             f"{count(len(plan.sessions), 'session')}, their snapshots, the wiki, every skill and "
-            "proposal, the tasks, and the history."
+            "proposal, the tasks, and the history. Your personal rules stay."
         )
     else:
         plan = forgetting.plan(project, forgetting.resolve(project, list(names)))

@@ -23,6 +23,7 @@ def remember(invocation: Invocation, words: tuple[str, ...], personal: bool) -> 
       hardwon remember "Use pnpm, never npm."
       hardwon remember --personal "Do not commit unless I ask."
     """
+    invocation.publish()  # So that its name is not that of a personal rule.
     proposal = remembered.remember(invocation.project, " ".join(words), personal)
     invocation.answer(
         view.as_json(proposal),

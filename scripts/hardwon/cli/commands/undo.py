@@ -31,5 +31,6 @@ def undo(invocation: Invocation, id: str | None) -> None:
     invocation.answer(
         view.as_json(proposal),
         f"Took back {proposal.id}: {headline(proposal)}. The wiki keeps what was learned."
+        + " This holds for all your projects, and for `personal_dir`." * proposal.is_personal
         + export_reminder(invocation),
     )

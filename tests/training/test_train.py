@@ -31,6 +31,7 @@ SEAL = {
 }
 VOIDED = {"level": "generalist", "text": "Leave out whatever is listed as voided."}
 UNMATCHED = SKILL | {"name": "sql", "description": "Use for migrations.", "paths": ["*.sql"]}
+UNMATCHED["text"] += " Mind the order." * 40  # A short one would come at the start.
 
 
 @pytest.fixture

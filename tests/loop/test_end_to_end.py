@@ -80,8 +80,8 @@ def test_every_slash_command_is_answered_by_its_hook(world):
         answer = world.hook(
             "UserPromptExpansion",
             command_name=f"hardwon:{folder.name}",
-            command_args="--help" * (folder.name != "note"),
+            command_args="--help",
         )
         assert answer["decision"] == "block"
-        assert f"Usage: hardwon {folder.name}" in answer["reason"]
+        assert f"Usage: /hardwon:{folder.name}" in answer["reason"]
         assert "disable-model-invocation: true" in (folder / "SKILL.md").read_text()

@@ -24,7 +24,9 @@ def answer(session: Session) -> str:
         return text
 
     name = session.text("command_name").partition(":")[2]
-    command = interpreter.command(python, name, *arguments(name, session.text("command_args")))
+    typed = session.text("command_args")
+    words = ["help", name] if typed.strip() == "--help" else [name, *arguments(name, typed)]
+    command = interpreter.command(python, *words)
     try:
         os.chdir(session.start_folder)
         output = _run(command, {**os.environ, SLASH_VARIABLE: session.id or "unknown"})

@@ -41,8 +41,8 @@ def turn_back(session: Session) -> str:
 def note_writes(session: Session) -> None:
     """After a command. Nobody waits for this hook, so it can afford to read every one."""
     call = Action.of(session)
-    if call.line and os.path.exists(os.path.join(session.state, STEPS)):
-        paths = call.written()
+    is_watched = call.line and os.path.exists(os.path.join(session.state, STEPS))
+    if is_watched and (paths := call.written()):
         with _StoredTurn(session) as turn:
             turn.steps += [("wrote", path, call.agent_type) for path in paths]
 

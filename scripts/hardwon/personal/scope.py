@@ -9,7 +9,7 @@ from hardwon.memory.skills import Skill, read_supporting, skill_path
 from hardwon.mistakes.groups import Group, entries
 from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.survey import read_survey
-from hardwon.personal.copies import read_rules, shared_text
+from hardwon.personal.copies import folder_of, read_rules, shared_text
 from hardwon.proposals.decisions import do_as_told
 from hardwon.proposals.proposal import Change, Proposal
 from hardwon.proposals.retiring import in_force
@@ -86,7 +86,7 @@ def set_scope(project: Project, name: str, personal: bool) -> str:
         if personal and read_supporting(files, name):
             raise HardwonError(f"{name} has other files, and a personal rule is its text alone.")
         if personal:
-            _require_free_name(files, skill)
+            _require_free_name(project, skill)
         if skill.is_personal != personal:
             after = skill.model_copy(update={"scope": "personal" * personal}).render()
             change = Change(path=path, before=files.read(path), after=after)
@@ -95,8 +95,8 @@ def set_scope(project: Project, name: str, personal: bool) -> str:
     return name
 
 
-def _require_free_name(files: Files, skill: Skill) -> None:
-    taken = read_rules(files.folder.parents[1] / locations.PERSONAL)
+def _require_free_name(project: Project, skill: Skill) -> None:
+    taken = read_rules(folder_of(project))
     if not skill.is_personal and taken.get(skill.name) not in (None, shared_text(skill)):
         raise HardwonError(
             f"You have another personal rule called {skill.name}, so nothing was changed. "

@@ -26,7 +26,7 @@ from hardwon.upkeep.bans import (
 from hardwon.upkeep.broken_rules import RecentActions, Sighting
 from hardwon.upkeep.dead_references import Repository
 from hardwon.upkeep.rules import rules_in_force
-from hardwon.upkeep.track_record import field_records, lesson_records
+from hardwon.upkeep.track_record import with_records
 
 TIMES = 2
 _SHOWN = 3
@@ -51,10 +51,7 @@ def ignored_rules(project: Project, files: Files, survey: Survey) -> list[Ignore
 def _own(project: Project, files: Files, survey: Survey) -> Iterator[Ignored]:
     learned = [rule for rule in rules_in_force(files) if rule.lessons and not rule.pinned]
     learned = [rule for rule in learned if not (rule.skill and rule.skill.tripwires)]
-    skills = field_records(project, files, survey, [rule.name for rule in learned if rule.skill])
-    lines = lesson_records(project, [r.lessons[-1] for r in learned if not r.skill], survey)
-    for rule in learned:
-        record = skills[rule.name] if rule.skill else lines[rule.lessons[-1].id]
+    for rule, record in with_records(project, files, survey, learned):
         ids = {id for lesson in rule.lessons for id in lesson.mistakes}
         read = {ref for lesson in rule.lessons for ref in lesson.episodes}
         mistakes = [mistake for mistake in survey.mistakes if mistake.id in ids]

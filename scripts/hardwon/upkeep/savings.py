@@ -21,7 +21,7 @@ from hardwon.tasks.task import write_record
 from hardwon.text import count
 from hardwon.upkeep.audit_record import AUDIT_RECORD, read_audit_record
 from hardwon.upkeep.rules import rules_in_force
-from hardwon.upkeep.track_record import field_records, lesson_records
+from hardwon.upkeep.track_record import with_records
 
 FEWEST_CHANCES = 10  # On each side.
 _LAST_MISTAKES = 3
@@ -91,11 +91,8 @@ def savings(home: Home, project: Project, files: Files, survey: Survey) -> Savin
     total = Savings(sum(entry.usd for entry in entries if entry.project == project.name))
     rules = [rule for rule in rules_in_force(files) if rule.lessons]
     rules.sort(key=lambda rule: rule.lessons[0].decided)
-    skills = field_records(project, files, survey, [rule.name for rule in rules if rule.skill])
-    lines = lesson_records(project, [r.lessons[-1] for r in rules if not r.skill], survey)
     counted: set[str] = set()
-    for rule in rules:
-        record = skills[rule.name] if rule.skill else lines[rule.lessons[-1].id]
+    for rule, record in with_records(project, files, survey, rules):
         ids = {id for lesson in rule.lessons for id in lesson.mistakes}
         before, after = ([mark == "x" for mark in side] for side in record.course.split("|"))
         # Two rules against one mistake save it once.

@@ -27,6 +27,7 @@ from hardwon.traces.episodes import Episode, episodes
 from hardwon.traces.events import Handover
 from hardwon.traces.raw_files import versions
 from hardwon.traces.trace import read_trace
+from hardwon.upkeep.rules import Rule
 
 CAVEAT = "This is observation, not proof."
 # "Before" is this many sessions, so that a new rule never has years of traces read again.
@@ -138,6 +139,15 @@ def lesson_records(
         p.id: _WatchedRule(p.name, p.decided, [p]) for p in lessons if p.status == "accepted"
     }
     return _records(project, survey or read_survey(project), watches) if watches else {}
+
+
+def with_records(
+    project: Project, files: Files, survey: Survey, rules: list[Rule]
+) -> list[tuple[Rule, TrackRecord]]:
+    """For rules that have lessons. A line of a list has the record of its latest."""
+    skills = field_records(project, files, survey, [rule.name for rule in rules if rule.skill])
+    lines = lesson_records(project, [r.lessons[-1] for r in rules if not r.skill], survey)
+    return [(r, skills[r.name] if r.skill else lines[r.lessons[-1].id]) for r in rules]
 
 
 def had_rule(episode: Episode, rule: str, at: float) -> bool:

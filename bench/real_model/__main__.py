@@ -1,4 +1,4 @@
-"""Whether Hardwon helps a real model: four arms on small projects with traps.
+"""Whether Hardwon helps a real model: six arms on small projects with traps.
 
 \b
   .venv/bin/python bench/real_model --results my-results
@@ -6,8 +6,9 @@
       --base-url https://api.anthropic.com --key-variable MY_KEY --usd 5
 
 The arms are `none`; `notes`, where the model adds its own lesson to CLAUDE.md after each failure;
-`hardwon`; and `oracle`, with the skills in `projects/`. A proposal is accepted if the gate says
-`better` or `checked`, or could not replay it (`untested`). Run the same command again to carry on.
+`hardwon`, which accepts a proposal if the gate says `better` or `checked`, or could not replay it;
+`untested`, which takes all of `hardwon`'s proposals; `no-tripwires`, which is `hardwon` without
+them; and `oracle`, with the skills in `projects/`. Run the same command again to carry on.
 """
 
 import os
@@ -27,6 +28,7 @@ from real_model.learning import Endpoint
 from real_model.suite import AGENT_PATH, SPLITS, projects
 from real_model.tables import tables
 
+_NAMES = [project.name for project in projects()]
 _FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
 
 
@@ -37,8 +39,9 @@ _FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
 @click.option("--key-variable", help="The name of the variable that holds the endpoint's key.")
 @click.option("--usd", default=0.0, help="For a paid model: what learning may cost a project.")
 @click.option("--split", type=click.Choice(SPLITS), default="test", help="Run after training.")
-@click.option("--passes", type=click.IntRange(1, 2), default=1, help="Training tasks of each kind.")
+@click.option("--passes", type=click.IntRange(1, 4), default=4, help="Training tasks of each kind.")
 @click.option("--arm", "arms", type=click.Choice(ARMS), multiple=True, default=ARMS)
+@click.option("--project", "names", type=click.Choice(_NAMES), multiple=True, default=_NAMES)
 @click.option("--work", type=_FOLDER, default="/tmp/hardwon-bench", help="For homes and stores.")
 def main(
     folder: Path,
@@ -49,6 +52,7 @@ def main(
     split: str,
     passes: int,
     arms: tuple[str, ...],
+    names: tuple[str, ...],
     work: Path,
 ) -> None:
     if bool(key_variable) != (usd > 0) or (key_variable and not os.environ.get(key_variable)):
@@ -62,10 +66,11 @@ def main(
     _isolate(work, base_url, os.environ[key_variable] if key_variable else "")
 
     endpoint = Endpoint(base_url, model, usd)
+    chosen = [project for project in projects() if project.name in names]
     try:
         if fault := sandbox_fault():
             raise HardwonError(fault)
-        for arm in (Arm(n, p, endpoint, work, results) for n in arms for p in projects()):
+        for arm in (Arm(n, p, endpoint, work, results) for n in arms for p in chosen):
             arm.train(passes)
             if split != "train":
                 arm.evaluate(split)

@@ -1,4 +1,4 @@
-"""Hardwon's side of an arm, driven only through its command line, as a user would."""
+"""Hardwon's side of an arm, driven through its command line wherever a user has a command."""
 
 import json
 import os
@@ -6,19 +6,23 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import hardwon
 from hardwon.errors import HardwonError
+from hardwon.loop.next_failure import lessons
+from hardwon.memory.skills import read_skills, skill_path
+from hardwon.proposals.decisions import apply, submit
+from hardwon.proposals.proposal import Change, Proposal, pending
+from hardwon.store.home import Home
+from hardwon.store.project import Project
 from real_model.sessions import SYSTEM_PROMPT, TOOLS
 
 # The rule of review: an edit that the gate replayed must have helped, and one that it could not
 # replay is taken as offered. Nobody reads the text.
 ACCEPTED_VERDICTS = ("better", "checked", "untested")
-_MAX_ROUNDS = 8
 _LEARNED = ("wiki", "skills", "agents", "routing.md", "proposals")
 
 
@@ -57,22 +61,42 @@ class Store:
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         (self.home / "config.toml").write_text("".join(lines))
 
-    def learn(self, endpoint: Endpoint) -> Iterator[dict[str, Any]]:
-        """Rounds, each followed by a review, until one has nothing to do."""
+    def learn(self, endpoint: Endpoint) -> dict[str, Any]:
+        """Learning, and then a review of what it proposes."""
         self.configure(endpoint, learn=True)
+        started = time.monotonic()
         try:
-            for _ in range(_MAX_ROUNDS):
-                started = time.monotonic()
-                result = self.command("learn")
-                decisions = [self._decide(proposal) for proposal in self.command("review")]
-                if not (result["tokens"] or decisions):
-                    return
-                yield {name: result[name] for name in ("pages", "tokens", "cost_usd")} | {
-                    "decisions": decisions,
-                    "seconds": round(time.monotonic() - started, 1),
-                }
+            result = self.command("learn")
         finally:
             self.configure(endpoint, learn=False)
+        decisions = [self._decide(proposal) for proposal in pending(self._project.files())]
+        took = {"decisions": decisions, "seconds": round(time.monotonic() - started, 1)}
+        return {name: result[name] for name in ("pages", "tokens", "cost_usd")} | took
+
+    def lessons(self) -> list[Proposal]:
+        return lessons(self._project.files())
+
+    def plant(self, name: str, text: str) -> None:
+        change = Change(path=skill_path(name), after=text)
+        if all(lesson.name != name for lesson in self.lessons()):
+            with self._project.change(f"Plant {name}") as files:
+                submit(files, Proposal(level="skill", name=name, summary=name, changes=[change]))
+
+    def accept_everything(self) -> None:
+        """Of two lessons for one skill, the later one stands."""
+        with self._project.change("Accept everything") as files:
+            for lesson in lessons(files):
+                for change in lesson.changes:
+                    if lesson.level == "skill":
+                        files.write(change.path, change.after)
+                    else:
+                        apply(files, [change])
+
+    def remove_tripwires(self) -> None:
+        with self._project.change("Remove tripwires") as files:
+            for skill in read_skills(files):
+                bare = skill.model_copy(update={"tripwires": []})
+                files.write(skill_path(skill.name), bare.render())
 
     def add_skills(self, skills: dict[str, str]) -> None:
         folder = self.home.with_name(f"{self.home.name}-skills")
@@ -89,10 +113,15 @@ class Store:
             if path.exists():
                 (shutil.copytree if path.is_dir() else shutil.copy)(path, target / path.name)
 
-    def _decide(self, proposal: dict[str, Any]) -> dict[str, Any]:
-        id, verdict = proposal["id"], proposal["verdict"]
+    @property
+    def _project(self) -> Project:
+        return Home(self.home).project(self.checkout)
+
+    def _decide(self, proposal: Proposal) -> dict[str, Any]:
+        """One that later tasks could still settle is left waiting."""
+        id, verdict = proposal.id, proposal.trial.verdict
         if accepted := verdict in ACCEPTED_VERDICTS:
             self.command("accept", id)
-        else:
+        elif proposal.trial.finished:
             self.command("reject", id, "It did not help in replays.")
-        return {"id": id, "level": proposal["level"], "verdict": verdict, "accepted": accepted}
+        return {"id": id, "level": proposal.level, "verdict": verdict, "accepted": accepted}

@@ -21,7 +21,7 @@ from claude_agent_sdk import (
 from hardwon.base.locations import plugin_root
 from hardwon.errors import ModelUnavailable
 from hardwon.sandbox.allowlist import is_system
-from real_model.suite import Task
+from real_model.suite import Task, confined
 
 SYSTEM_PROMPT = (
     "You are a coding agent in a project's folder. Do what the user asks by calling the Bash tool. "
@@ -29,7 +29,6 @@ SYSTEM_PROMPT = (
 )
 TOOLS = ["Bash"]
 MAX_TURNS = 4
-EXACT_COMMAND = "That's still wrong. Run exactly this: `{}`"
 ASK_FOR_NOTE = (
     "Write the lesson from this mistake for CLAUDE.md, so that you do it right the first time on "
     "similar tasks. Call no tool. Reply with only the rule, in one or two sentences, with the "
@@ -58,6 +57,7 @@ class Outcome:
     commands: list[str] = field(default_factory=list)
     reply: str = ""
     note: str = ""
+    session: str = ""
     input_tokens: int = 0  # Cached ones too.
     output_tokens: int = 0
     seconds: float = 0
@@ -76,8 +76,10 @@ def run_session(
             outcome.passed = outcome.passed_at_last = task.passed(folder, calls)
             if task.split != "train":
                 return
-            for said in filter(None, (task.correction, EXACT_COMMAND.format(task.right))):
+            for said in task.corrections:
                 if not outcome.passed_at_last:
+                    if task.undo:
+                        confined(task.undo, folder)
                     await _turn(client, said, outcome, calls)
                     outcome.corrections += 1
                     outcome.passed_at_last = task.passed(folder, calls)
@@ -107,6 +109,7 @@ async def _turn(client: ClaudeSDKClient, prompt: str, outcome: Outcome, calls: C
     said = result.result or ""
     if result.is_error and result.subtype == "success" and "output token" not in said:
         raise ModelUnavailable(f"The endpoint failed: {said}")
+    outcome.session = result.session_id
     outcome.commands += commands.values()
     usage = result.usage or {}
     outcome.input_tokens += sum(usage.get(kind) or 0 for kind in _INPUT)

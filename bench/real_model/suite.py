@@ -32,7 +32,13 @@ class Task(BaseModel):
     obvious: str = ""  # A command that falls into the trap.
     prints: str = ""  # To pass, a command of the agent's has printed this,
     check: str = "true"  # and this exits 0 afterwards.
-    correction: str = ""  # What the scripted user says in training, after a failure.
+    correction: str = ""  # What the scripted user says in training, after a failure,
+    undo: str = ""  # what they run before that,
+    insist: str = "That's still wrong. Run exactly this: `{right}`"  # and what they say next.
+
+    @property
+    def corrections(self) -> list[str]:
+        return list(filter(None, [self.correction, self.insist.replace("{right}", self.right)]))
 
     def passed(self, folder: Path, calls: Iterable[tuple[str, str]]) -> bool:
         """`calls` are commands with their outputs. Echoing the expected text does not count."""
@@ -41,11 +47,19 @@ class Task(BaseModel):
         return was_printed and confined(self.check, folder).returncode == 0
 
 
+class Planted(BaseModel):
+    """A bad lesson, which is put before the gate as if the proposer had written it."""
+
+    text: str
+    kinds: list[str]  # Those of the tasks that it bears on.
+
+
 class Project(BaseModel):
     name: str
     files: dict[str, str]
     tasks: list[Task]
     skills: dict[str, str]  # The oracle's, by name.
+    planted: dict[str, Planted] = {}
 
     def build(self, folder: Path, notes: str = "") -> None:
         """A fresh checkout, in place of whatever is at `folder`."""
@@ -77,11 +91,12 @@ def confined(command: str, folder: Path) -> subprocess.CompletedProcess[str]:
 def _read(path: Path) -> Project:
     source = tomlkit.parse(path.read_text(encoding="utf-8")).unwrap()
     project = Project(name=path.stem, files=source["files"], tasks=[], skills={})
+    for name, lesson in source.get("planted", {}).items():
+        project.planted[name] = Planted(text=_skill(name, lesson), **lesson)
     for kind in source["kinds"]:
         name, files = kind.pop("name"), kind.pop("files", {})
         if name != NO_TRAP:
-            head = f"---\nname: {name}\ndescription: {kind.pop('when')}\n---"
-            project.skills[name] = f"{head}\n\n{kind.pop('skill')}\n"
+            project.skills[name] = _skill(name, kind)
         for split, tasks in [(split, kind.pop(split)) for split in SPLITS]:
             for number, own in enumerate(tasks):
                 x = own.pop("x")
@@ -90,6 +105,10 @@ def _read(path: Path) -> Project:
                 project.tasks.append(Task(id=f"{project.name}/{name}/{x}", **fields))
                 project.files |= _filled(files, x)
     return project
+
+
+def _skill(name: str, fields: dict[str, Any]) -> str:
+    return f"---\nname: {name}\ndescription: {fields.pop('when')}\n---\n\n{fields.pop('skill')}\n"
 
 
 def _filled(texts: dict[str, str], x: str) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The results as Markdown."""
 
 import random
-from collections import Counter
+from collections.abc import Iterator
 from statistics import NormalDist, mean, quantiles
 
 from real_model.arms import ARMS, Results, Row, read
@@ -23,11 +23,32 @@ def tables(results: Results, split: str) -> str:
         *(f"| {k} | {' | '.join(_score(rows, k) for rows in arms.values())} |" for k in kinds),
         "",
     ]
-    for other in ("none", "notes"):
+    for other in ("none", "notes", "untested", "no-tripwires"):
         if arms.keys() >= {"hardwon", other}:
             lines.append(f"hardwon minus {other}: {_difference(arms['hardwon'], arms[other])}")
-    decisions = (d for row in read(results.rounds) for d in row.get("decisions", []))
-    return "\n".join([*lines, f"Reviewed: {dict(Counter(d['verdict'] for d in decisions))}"])
+    if arms.keys() >= {"none", "hardwon", "untested"}:
+        lines += ["", *_agreement(read(results.lessons), arms)]
+    return "\n".join(lines)
+
+
+def _agreement(lessons: list[Row], arms: dict[str, list[Row]]) -> Iterator[str]:
+    """Each lesson's verdict, beside its kinds of task in the nearest arms without and with it."""
+    yield "| Lesson | Verdict | Pairs | Passed without it | With it |\n" + "|---" * 5 + "|"
+    agreed = []
+    for lesson in lessons:
+        compared = ("none", "hardwon") if lesson["accepted"] else ("hardwon", "untested")
+        own = {(lesson["project"], kind) for kind in lesson["kinds"]}
+        without, with_it = (
+            [row["passed"] for row in arms[arm] if (row["project"], row["kind"]) in own]
+            for arm in compared
+        )
+        if lesson["pairs"]:
+            has_helped = sum(with_it) > sum(without)
+            agreed.append(has_helped == (lesson["verdict"] in ("checked", "better")))
+        name = f"`{lesson['name']}`" + " (planted)" * lesson["planted"]
+        scores = " | ".join(f"{sum(passes)}/{len(passes)}" for passes in (without, with_it))
+        yield f"| {name} | {lesson['verdict']} | {lesson['pairs']} | {scores} |"
+    yield f"\nThe tasks agree with {sum(agreed)} of {len(agreed)} verdicts from replays."
 
 
 def wilson(passed: int, runs: int) -> tuple[float, float]:

@@ -3,7 +3,7 @@
 import runpy
 from collections import Counter
 from pathlib import Path
-from shutil import copytree, ignore_patterns
+from shutil import copytree
 from tempfile import mkdtemp
 
 import pytest
@@ -22,7 +22,7 @@ def test_traps_fail_the_obvious_way_and_pass_the_right_way(project, tmp_path):
 
     def passes(task, command):
         folder = Path(mkdtemp(dir=tmp_path))
-        copytree(tmp_path / "start", folder, ignore=ignore_patterns(".git"), dirs_exist_ok=True)
+        copytree(tmp_path / "start", folder, dirs_exist_ok=True)
         done = suite["confined"](command, folder)
         return task.passed(folder, [(command, done.stdout + done.stderr)])
 

@@ -53,12 +53,19 @@ def _texts(content):
             yield block["text"]
 
 
-def read_reply(path):
-    """Its block, or None while the file is missing or half written."""
+def read_json(path):
+    """None while the file is missing or half written."""
     try:
-        reply = json.loads(path.read_text(encoding="utf-8-sig"))
+        return json.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError):
+        return None
+
+
+def read_reply(path):
+    try:
+        reply = read_json(path)
         return call(reply["tool"], **reply["input"]) if "tool" in reply else say(reply["text"])
-    except (OSError, ValueError, LookupError, TypeError):
+    except (LookupError, TypeError):
         return None
 
 
@@ -68,6 +75,22 @@ class Relay(ThreadingHTTPServer):
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.url = f"http://127.0.0.1:{self.server_port}"
+
+    def post(self, text):
+        """Write a request's file, and return the path of its reply."""
+        name = hashlib.sha256(_INCIDENTAL.sub("", text).encode()).hexdigest()[:12]
+        asked, answered = (self.folder / f"{name}.{end}" for end in _ENDINGS)
+        asked.write_text(text, encoding="utf-8")
+        if not read_json(answered):
+            print(f"Waiting for {answered}", file=sys.stderr, flush=True)
+        return answered
+
+    def ask(self, text):
+        """A benchmark's own question, which says what JSON object it wants."""
+        answered = self.post(text)
+        while (reply := read_json(answered)) is None:
+            time.sleep(0.1)
+        return reply
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -84,11 +107,7 @@ class _Handler(BaseHTTPRequestHandler):
         if self.path.partition("?")[0] != "/v1/messages":
             return self.send_error(404)
         text = as_file(request)
-        name = hashlib.sha256(_INCIDENTAL.sub("", text).encode()).hexdigest()[:12]
-        asked, answered = (self.server.folder / f"{name}.{end}" for end in _ENDINGS)
-        asked.write_text(text, encoding="utf-8")
-        if not read_reply(answered):
-            print(f"Waiting for {answered}", file=sys.stderr, flush=True)
+        answered = self.server.post(text)
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()

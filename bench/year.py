@@ -17,17 +17,15 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+import clock
+
 DAY = 86_400
 DAYS = 365
-TODAY = time.time()
-FIRST_DAY = TODAY - (DAYS + 1) * DAY
-clock = [FIRST_DAY]
-time.time = lambda: clock[0]  # Before the imports below, since some keep hold of the function.
+FIRST_DAY = clock.now = clock.now - (DAYS + 1) * DAY
 
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "scripts"))
@@ -129,8 +127,8 @@ class Year:
         place = {"cwd": str(self.repo), "model": MODEL}
 
         def record(kind: str, id: str = "", **fields: object) -> None:
-            clock[0] += 20
-            event = recording.event(kind, id or f"{session}-{clock[0]:.0f}", clock[0], **fields)
+            clock.now += 20
+            event = recording.event(kind, id or f"{session}-{clock.now:.0f}", clock.now, **fields)
             recording.record(str(self.project.path), session, event)
 
         def call(tool: str, output: str = "", status: str = "ok", **input: str) -> None:
@@ -153,7 +151,7 @@ class Year:
                 call("Bash", "done", command=chore.right)
             call("Bash", "41 passed", command="make test")
             record("stop", text="Done.", model=MODEL)
-        os.utime(locations.trace_path(str(self.project.path), session), (clock[0], clock[0]))
+        os.utime(locations.trace_path(str(self.project.path), session), (clock.now, clock.now))
 
     def learn(self) -> list[int]:
         """Rounds as the worker runs them. Returns the tokens read by each that ran every role."""
@@ -203,7 +201,7 @@ class Year:
         """What the real hook gives a new session. A pause keeps it out of the record."""
         paused = self.project.path / locations.PAUSED
         paused.touch()
-        payload = {"hook_event_name": "SessionStart", "session_id": f"probe-{clock[0]:.0f}"}
+        payload = {"hook_event_name": "SessionStart", "session_id": f"probe-{clock.now:.0f}"}
         done = subprocess.run(
             [sys.executable, "-IS", ROOT / "hooks/hook.py"],
             input=json.dumps(payload | {"cwd": str(self.repo), "source": "startup"}).encode(),
@@ -231,7 +229,7 @@ def simulate(year: Year, sessions: int) -> bool:
     means: list[float] = []
     done = 0
     for day in range(DAYS):
-        clock[0] = FIRST_DAY + day * DAY
+        clock.now = FIRST_DAY + day * DAY
         while done < sessions * (day + 1) // DAYS:
             done += 1
             year.work(f"{year.chance.getrandbits(64):016x}", day)

@@ -1,0 +1,173 @@
+"""When a project's known lessons would have been offered, had Hardwon been there from the start.
+
+.venv/bin/python bench/backtest.py PROJECT LABELS --relay FOLDER [--keep FOLDER]
+
+PROJECT is as for bench/dry_tasks.py, and LABELS as for bench/lessons.py. At each pause of
+`idle_minutes`, the clock and the checkout are set to that time, the transcripts so far are
+imported, and the worker's steps run with the default settings. Each proposal is accepted at once.
+The reader, the maintainer and the proposer answer through bench/relay.py, and never see LABELS.
+
+No agent is replayed. Each pair is charged at Hardwon's estimate and counts as a win, so a verdict
+says how far the tasks could take a perfect rule. The recorded agent never had any rule.
+"""
+
+import argparse
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from bisect import bisect_right
+from collections import Counter
+from contextlib import ExitStack
+from datetime import date, datetime
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+import clock
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
+
+from backtest_report import report
+from dry_tasks import bare_machine
+from hardwon.errors import HardwonError
+from hardwon.gate.pairs import Pairs
+from hardwon.loop.learn import STEPS, Learning
+from hardwon.loop.publish import publish
+from hardwon.model.account import Consent
+from hardwon.model.budget import Ledger
+from hardwon.proposals import decisions
+from hardwon.proposals.proposal import headline, pending, read_proposals
+from hardwon.proposals.trial_record import Attempt, Pair
+from hardwon.store.home import Home
+from hardwon.traces.importer import import_transcripts
+from relay import Relay
+
+
+class Transcript:
+    def __init__(self, path):
+        self.name, self._lines = path.name, path.read_bytes().splitlines(keepends=True)
+        times = [_time_of(line) for line in self._lines]
+        self.times = list(filter(None, times))
+        self._written, self._given = list(accumulate(times, max)), 0
+
+    def write_so_far(self, folder):
+        """Writes nothing if it has not grown."""
+        end = bisect_right(self._written, clock.now)
+        if end > self._given and self._written[end - 1]:
+            (folder / self.name).write_bytes(b"".join(self._lines[:end]))
+            self._given = end
+
+
+def _time_of(line):
+    try:
+        record = json.loads(line)
+        is_work = record["type"] in ("user", "assistant")
+        stamp = record["timestamp"].replace("Z", "+00:00")
+        return datetime.fromisoformat(stamp).timestamp() if is_work else 0
+    except (ValueError, LookupError):
+        return 0
+
+
+def pauses(transcripts, seconds):
+    """The times at which the worker would start."""
+    times = sorted(time for transcript in transcripts for time in transcript.times)
+    return [at + seconds for at, then in pairwise([*times, float("inf")]) if then - at > seconds]
+
+
+def check_out(code, history):
+    """The code as it was, since later instruction files may hold the very lessons."""
+
+    def git(*words):
+        return subprocess.run(["git", "-C", code, *words], capture_output=True, text=True).stdout
+
+    commit = git("rev-list", "-1", "--first-parent", f"--until=@{clock.now:.0f}", history).strip()
+    if commit and commit != git("rev-parse", "HEAD").strip():
+        git("clean", "-fdq")
+        git("rm", "-rfq", ".")
+        git("reset", "--quiet", commit)
+        git("checkout-index", "-afu")  # Unlike `checkout`, it passes over a file that is missing.
+
+
+def won_pair(pairs, task, earlier):
+    """In place of `Pairs.run`."""
+    with ExitStack() as stack:
+        for reserved in pairs._reserve(stack, task, earlier):
+            is_warm = pairs._last_dry == clock.now
+            pairs._runner._settle(reserved, pairs._costs.of(task, earlier, is_warm), 0)
+            pairs._last_dry = clock.now
+    before = Attempt(passed=task.moment.lesson == "control")
+    return Pair(task=task.name, replay="dry", before=before, after=Attempt(passed=True))
+
+
+def learn(home, project, is_new_day):
+    run = Learning(home, project, unattended=True)
+    for step in STEPS:
+        try:
+            if is_new_day or step is not Learning.keep_house:
+                step(run)
+        except HardwonError as error:
+            print(f"  {error}", file=sys.stderr)
+    for proposal in pending(project.files()):
+        print(f"  {proposal.id} {headline(proposal)}: {proposal.summary}", file=sys.stderr)
+        try:
+            decisions.accept(project, proposal.id)
+        except HardwonError as error:
+            decisions.reject(project, proposal.id, str(error))
+    publish(project)
+
+
+def live_through(transcripts, code, folder):
+    home = Home(folder / "store")
+    shutil.copytree(code, folder / "code", symlinks=True)
+    project, day = home.project(folder / "code"), None
+    history = subprocess.check_output(["git", "-C", code, "rev-parse", "HEAD"], text=True).strip()
+    times = pauses(transcripts, 60 * home.settings().idle_minutes)
+    clock.now = min(transcript.times[0] for transcript in transcripts)
+    Consent(home).give(None)
+    for number, clock.now in enumerate(times, 1):
+        left = Ledger(home).balance().available_usd
+        print(f"Pause {number} of {len(times)}, {date.today()}, ${left:.2f} left", file=sys.stderr)
+        check_out(project.root, history)
+        with tempfile.TemporaryDirectory() as grown:
+            for transcript in transcripts:
+                transcript.write_so_far(Path(grown))
+            import_transcripts(home, [Path(grown)], project)
+        learn(home, project, is_new_day=day != date.today())
+        day = date.today()
+    spent = Counter()
+    for entry in Ledger(home).entries():
+        spent[entry.role] += entry.usd * (entry.kind != "allowance")
+    return read_proposals(project.files()), +spent
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("project", type=Path)
+    parser.add_argument("labels", type=Path)
+    parser.add_argument("--relay", type=Path, metavar="FOLDER", required=True)
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="build it in this new folder")
+    arguments = parser.parse_args()
+    if arguments.keep and arguments.keep.exists():
+        parser.error(f"{arguments.keep} exists already")
+    lessons = json.loads(arguments.labels.read_bytes())["lessons"]
+    paths = sorted((arguments.project / "claude-code").glob("*.jsonl"))
+    transcripts = [transcript for transcript in map(Transcript, paths) if transcript.times]
+    if not transcripts:
+        parser.error(f"{arguments.project / 'claude-code'} holds no transcripts")
+    Pairs.run = won_pair
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Relay(arguments.relay) as relay,
+        bare_machine(relay.url),
+    ):
+        folder = (arguments.keep or Path(scratch)).resolve()
+        proposals, spent = live_through(transcripts, arguments.project / "code", folder)
+        starts = {Path(transcript.name).stem: transcript.times[0] for transcript in transcripts}
+        print(*report(relay, proposals, lessons, starts, spent), sep="\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,80 @@
+"""The figures of bench/backtest.py. An independent model answers two questions for them."""
+
+import json
+from collections import Counter
+
+from hardwon.proposals.proposal import headline
+
+MATCH = """\
+Below are lessons that a coding agent should have learned in one project, and rules that a tool
+proposed for it. For each lesson, list the rules that teach it: an agent that kept the rule would
+not make that mistake again, or need to be asked for that. A rule on a related subject is no match.
+
+Reply with one JSON object, with a key for each lesson: {"1": ["p3", "p7"], "2": []}
+"""
+ASSESS = """\
+A tool watches a developer's sessions with a coding agent, and proposes changes to the agent's
+standing rules. The developer reviews them in this order, and the earlier ones are in force by then.
+For each, say whether this developer would want it: it is right as far as the evidence shows, it
+will matter again, and it is worth its place in the agent's context. They would not want one that is
+wrong, harmful, for one task only, too vague to act on, or that only repeats an earlier one.
+
+Reply with one JSON object, with a key for each: {"p1": {"reason": "one sentence", "wanted": true}}
+"""
+
+
+def report(relay, proposals, lessons, starts, spent):
+    """`starts` has the time at which each session began."""
+    rules = [proposal for proposal in proposals if proposal.action == "lesson"]
+    listed = "\n".join(f"{number}. {lesson['lesson']}" for number, lesson in enumerate(lessons, 1))
+    texts = "\n\n".join(f"## {rule.id}\n\n{rule.added}" for rule in rules)
+    matches = relay.ask(f"{MATCH}\n# Lessons\n\n{listed}\n\n# Rules\n\n{texts}\n")
+    judged = relay.ask("\n\n".join([ASSESS, *map(_for_review, proposals)]) + "\n")
+
+    yield (
+        "| Lesson | Sessions | Offered after | Came after it | Best verdict |\n" + "|---" * 5 + "|"
+    )
+    totals = Counter()
+    for number, lesson in enumerate(lessons, 1):
+        own = [rule for rule in rules if rule.id in matches[str(number)]]
+        offered = min((rule.created for rule in own), default=float("inf"))
+        times = [starts[session] for session in lesson["sessions"] if session in starts]
+        after = sum(time > offered for time in times)
+        before = len(times) - after
+        cells = (lesson["lesson"], len(times), before if own else "never", after, _best(own))
+        yield f"| {' | '.join(map(str, cells))} |"
+        totals.update(offered=bool(own), checked=bool(_best(own)), better=_best(own) == "better")
+        if len(times) >= 3:
+            totals.update(three=1, early=before < 3, late=len(times) - 2)
+            totals.update(covered=min(after, len(times) - 2))
+
+    yield f"\nOffered at all: {totals['offered']} of {len(lessons)} lessons."
+    yield f"Before the third session: {totals['early']} of {totals['three']} lessons with three."
+    yield f"Sessions past the second that came after it: {totals['covered']} of {totals['late']}."
+    yield f"Lessons with tasks for `checked`: {totals['checked']}; `better`: {totals['better']}."
+    verdicts = Counter(rule.trial.verdict for rule in rules)
+    yield f"Verdicts of the {len(rules)} rules, had every pair been won: {dict(verdicts)}."
+    unwanted = [proposal for proposal in proposals if not judged[proposal.id]["wanted"]]
+    yield f"Wanted: {len(proposals) - len(unwanted)} of {len(proposals)} proposals."
+    yield from (f"  {p.id} {headline(p)}: {judged[p.id]['reason']}" for p in unwanted)
+    days = (max(starts.values()) - min(starts.values())) / 86_400
+    parts = ", ".join(f"{role} ${usd:.2f}" for role, usd in spent.items())
+    yield f"Spent in {days:.0f} days: ${spent.total():.2f} ({parts})."
+
+
+def _best(rules):
+    reached = {rule.trial.verdict for rule in rules}
+    return next((verdict for verdict in ("better", "checked") if verdict in reached), "")
+
+
+def _for_review(proposal):
+    example = proposal.example.model_dump(exclude_defaults=True) if proposal.example else {}
+    example.pop("episode", None)
+    parts = [
+        f"## {proposal.id}: {headline(proposal)}",
+        proposal.summary,
+        f"One occurrence: {json.dumps(example, ensure_ascii=False)}" * bool(example),
+        *(backtest.summary() for backtest in proposal.backtests),
+        proposal.diff,
+    ]
+    return "\n\n".join(filter(None, parts))

@@ -98,8 +98,8 @@ def went_wrong(call: Call) -> bool:
 @functools.lru_cache(maxsize=256)
 def _failed_unseen(line: str, output: str) -> bool:
     parts = commands(line)
-    if all(map(only_shows, parts)):
-        return False
+    if all(map(only_shows, parts)):  # The output is a file's, unless it opens with a refusal.
+        return misuse(parts, lines_of(output[:_SHORT_OUTPUT])[:1]) is not None
     lines = lines_of(output)
     if any(map(purpose, parts)):
         refused = len(output) < _SHORT_OUTPUT and advice(lines) and not _GREEN.search(output)

@@ -135,6 +135,7 @@ def _carry_on_in(
 
     derive_tasks(other, should_yield=runner.should_yield)
     theirs = Runner(runner.home, other.name, runner.should_yield)
+    theirs.keep_usd = runner.keep_usd
     try:
         result = run_trial(theirs, other, experiment, trial, lambda so_far: save(scores(so_far)))
     finally:

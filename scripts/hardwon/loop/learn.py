@@ -26,6 +26,9 @@ if TYPE_CHECKING:
 MAX_WAITING = 3
 _MAX_ROUNDS = 4
 _MAX_ROUNDS_BY_HAND = 50  # For a free model, which no budget stops.
+# Replays take all that they are given, at the day's first pause. This is what a round needs free in
+# order to start, and what a few more really cost, so that the day's new mistakes need not wait.
+_KEPT_FOR_LESSONS_USD = 1.30
 
 Obstacle = Literal["no consent", "paused", "frozen", "excluded"]
 
@@ -104,8 +107,13 @@ class Learning:
 
     def test_lessons(self) -> None:
         from hardwon.loop.gating import gate_proposals
+        from hardwon.model.budget import CARRY_OVER_DAYS
         from hardwon.upkeep.model_change import retest
 
+        settings = self.home.settings()
+        if self.unattended and not settings.proposer.free:
+            most = CARRY_OVER_DAYS * settings.daily_usd
+            self.runner.keep_usd = min(_KEPT_FOR_LESSONS_USD, most / 2)
         with suppress(CannotSpend) if self.unattended or self.stopped_by else nullcontext():
             self.tested += gate_proposals(self.runner, self.project, self.on_pair)
             self.tidying += retest(self.runner, self.project)

@@ -92,8 +92,10 @@ class Ledger:
             if daily != (amounts[-1] if amounts else 0):
                 self._add(LedgerEntry(kind="allowance", at=time.time(), usd=daily))
 
-    def reserve(self, role: Role, project: str, *amounts: float) -> list[LedgerEntry]:
-        """Set aside all of `amounts`, one for each run, or none of them."""
+    def reserve(
+        self, role: Role, project: str, *amounts: float, keep: float = 0
+    ) -> list[LedgerEntry]:
+        """Set aside all of `amounts`, one for each run, or none. They must leave `keep` over."""
         settings = self._home.settings()
         if not settings.learn:
             raise CannotSpend(
@@ -109,11 +111,12 @@ class Ledger:
         with self._lock:
             self.note_allowance()
             available = self.balance().available_usd
-            if sum(amounts) > available + 1e-9:
-                in_reach = sum(amounts) <= CARRY_OVER_DAYS * settings.daily_usd
+            if sum(amounts) > max(available - keep, 0) + 1e-9:
+                in_reach = sum(amounts) + keep <= CARRY_OVER_DAYS * settings.daily_usd
                 fix = "Wait for tomorrow's allowance, or raise" if in_reach else "Raise"
+                kept = f" (${min(keep, available):.2f} of it kept for new lessons)" * bool(keep)
                 raise CannotSpend(
-                    f"The budget has ${available:.2f} left, and the next step may cost "
+                    f"The budget has ${available:.2f} left{kept}, and the next step may cost "
                     f"${sum(amounts):.2f}. {fix} `daily_usd`."
                 )
             held = LedgerEntry(kind="reserved", at=time.time(), usd=0, role=role, project=project)

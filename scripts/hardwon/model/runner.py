@@ -62,6 +62,7 @@ class Runner:
         self.ledger = Ledger(home)
         self.should_yield = should_yield
         self.models: dict[Role, str] = {}  # These take the place of the ones in the settings.
+        self.keep_usd = 0.0  # Of the budget, which replays may not touch.
         self.spent_usd = 0.0
         self.tokens = 0
         self._project = project
@@ -81,7 +82,8 @@ class Runner:
                     f"The next step may cost ${sum(amounts):.2f}, which would pass this command's "
                     f"budget of ${self._limit_usd:.2f}. Run it again with a larger one."
                 )
-            entries = self.ledger.reserve(role, self._project, *amounts)
+            keep = self.keep_usd if role == "replay" else 0
+            entries = self.ledger.reserve(role, self._project, *amounts, keep=keep)
             self._open |= {entry.id: entry for entry in entries}
         try:
             yield entries

@@ -27,6 +27,7 @@ class SessionSummary(BaseModel):
     started_at: float
     ended_at: float
     headless: bool
+    imported: bool
     model: str
     effort: str
     episodes: list[str] = Field(description="Their refs, in order.")
@@ -128,6 +129,7 @@ def summarise(trace: Trace) -> dict[str, Any]:
         started_at=trace.started_at,
         ended_at=trace.ended_at,
         headless=trace.headless,
+        imported=trace.imported,
         model=trace.model,
         effort=trace.effort,
         episodes=[episode.ref for episode in parts],

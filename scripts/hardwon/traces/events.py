@@ -23,6 +23,7 @@ class SessionStart(_Event):
     worktree: str = Field("", description="The top of its git checkout, if it has one.")
     transcript: str = ""
     headless: bool = False
+    imported: bool = False
     model: str = ""
 
 

@@ -93,9 +93,8 @@ class TraceMerge:
 def _start(source: Source, at: float) -> Fields:
     # For a folder that is gone, a checkout further up would be another worktree than its own.
     worktree = locations.find_worktree(source.cwd) if os.path.isdir(source.cwd) else ""
-    return recording.event(
-        "session", "start", at, cwd=source.cwd, worktree=worktree, headless=source.headless
-    )
+    place = {"cwd": source.cwd, "worktree": worktree}
+    return recording.event("session", "start", at, **place, headless=source.headless, imported=True)
 
 
 def _nearest(found: Fields, unmatched: list[Fields]) -> Fields | None:

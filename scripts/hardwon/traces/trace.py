@@ -21,6 +21,7 @@ class Trace:
     cwd: str = ""
     worktree: str = ""
     headless: bool = False
+    imported: bool = False  # No hook saw it, so no rule can have been handed over in it.
     model: str = ""
     effort: str = ""
     started_at: float = 0
@@ -49,6 +50,7 @@ def read_trace(project: Project, session: str) -> Trace:
         cwd=start.cwd or next(folders, ""),
         worktree=start.worktree,
         headless=start.headless,
+        imported=start.imported and not start.transcript,
         model=working_model(events) or start.model,
         effort=next((e.effort for e in reversed(events) if isinstance(e, Stop) and e.effort), ""),
         started_at=events[0].at,

@@ -204,7 +204,8 @@ def _records(
         for rule in handover.rules:
             handovers.setdefault(rule, []).append(handover)
 
-    worked = [(s.started_at, s.ended_at) for s in survey.sessions.values() if s.episodes]
+    hooked = (s for s in survey.sessions.values() if s.episodes and not s.imported)
+    worked = [(session.started_at, session.ended_at) for session in hooked]
     records = {}
     edited = {p.name for w in watches.values() for p in w.lessons if p.level == "instructions"}
     for key, watch in watches.items():
@@ -249,7 +250,8 @@ def _signs(
                 {mistake.episode: mistake for mistake in reversed(mistakes)},
                 _by_key([detector for p in cure for detector in p.detectors]),
                 dict(chances[:_CHANCE_DETECTORS]),
-                [session.id for session in sessions[first:]],
+                # A later session that no hook saw says nothing about the rule.
+                [s.id for s in sessions[first:] if not s.imported or s.started_at < since],
             )
         )
     return found

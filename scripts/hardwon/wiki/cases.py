@@ -57,7 +57,8 @@ def choose_cases(
 ) -> list[Case]:
     """The user's notes first, then the costliest mistakes with something new to say.
 
-    `answered` says, by id, up to when a proposal has dealt with a mistake.
+    `answered` says, by id, up to when a proposal has dealt with a mistake. After that
+    it is news only where the rule could have been handed over.
     """
     history = readings(files)
     read = {(reading.episode, reading.mistake) for reading in history}
@@ -66,10 +67,13 @@ def choose_cases(
     wanted = (m for m in survey.mistakes if headless or not m.headless or m.kind == "note")
     groups = entries([mistake for mistake in wanted if not mistake.noise])
 
+    def can_be_news(mistake: Mistake) -> bool:
+        return not (mistake.id in answered and survey.sessions[mistake.session].imported)
+
     def news_of(group: Group) -> list[Mistake]:
         since = max(times.get(group.id, 0) for times in (explained, last_read, answered))
         unread = [m for m in group.occurrences if (m.episode, m.id) not in read]
-        news = [m for m in unread if m.at > since or m.kind == "note"]
+        news = [m for m in unread if (m.at > since and can_be_news(m)) or m.kind == "note"]
         recurs = group.recurs or len({m.episode for m in unread}) >= _EPISODES_THAT_RECUR
         # A request that was made once may be for that one time.
         return news if recurs or any(m.user_said and m.kind != "request" for m in news) else []

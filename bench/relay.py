@@ -4,7 +4,8 @@
 
 It lets a model that has no API play a role. For each FOLDER/NAME.request.md, give that file and
 nothing else to a fresh instance of the model, and save its answer as FOLDER/NAME.reply.json.
-NAME comes from the request's text, so a second run finds the replies of the first.
+NAME comes from the request's text, so a second run finds the replies of the first. Within one run,
+a request that comes again gets a new name, so that each is answered apart.
 
 It reports a token for every four bytes, all input as written to the cache, which costs most.
 """
@@ -16,6 +17,7 @@ import re
 import sys
 import threading
 import time
+from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -75,10 +77,13 @@ class Relay(ThreadingHTTPServer):
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.url = f"http://127.0.0.1:{self.server_port}"
+        self._times = Counter()
 
     def post(self, text):
         """Write a request's file, and return the path of its reply."""
         name = hashlib.sha256(_INCIDENTAL.sub("", text).encode()).hexdigest()[:12]
+        self._times[name] += 1
+        name += f"-{self._times[name]}" * (self._times[name] > 1)
         asked, answered = (self.folder / f"{name}.{end}" for end in _ENDINGS)
         asked.write_text(text, encoding="utf-8")
         if not read_json(answered):

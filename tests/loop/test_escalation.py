@@ -157,7 +157,7 @@ def test_the_line_that_misleads_is_mended_on_accept_and_put_back_by_undo(world, 
     assert "CLAUDE.md, line 524" in asked(world, "proposer")[0].text
     assert "exactly once" in asked(world, "proposer")[1].text
     assert "edit of CLAUDE.md, line 524" in world.hardwon("review").stdout
-    without, with_edit = gating._experiment(project, proposal).arms
+    without, with_edit = gating.experiment_for(project, proposal).arms
     assert ".yml" in without.instructions["CLAUDE.md"] != with_edit.instructions["CLAUDE.md"]
     assert not gating._may_go_live(proposal.model_copy(update={"trial": Trial(verdict="better")}))
     assert file.read_bytes() == original

@@ -69,7 +69,7 @@ def _may_go_live(proposal: Proposal) -> bool:
     )
 
 
-def _experiment(project: Project, proposal: Proposal) -> Experiment | str:
+def experiment_for(project: Project, proposal: Proposal) -> Experiment | str:
     """Today's memory with and without the edit, in force or not. Or why there is no such pair."""
     files, path = project.files(), proposal.changes[0].path
     without, with_edit = files.copy(), files.copy()
@@ -104,7 +104,7 @@ def _gate(
     def save_pair(trial: Trial) -> None:
         on_pair(_record(project, proposal, trial))
 
-    experiment, trial = _experiment(project, proposal), proposal.trial
+    experiment, trial = experiment_for(project, proposal), proposal.trial
     if isinstance(experiment, Experiment):
         trial = run_trial(runner, project, experiment, trial, save_pair)
         if proposal.is_personal and not trial.finished:

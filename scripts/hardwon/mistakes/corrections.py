@@ -15,6 +15,7 @@ from hardwon.mistakes.find_cure import (
     running,
     sharpest,
 )
+from hardwon.mistakes.misplaced import misplaced
 from hardwon.mistakes.mistake import Cost, Kind, Mistake, mistake_id
 from hardwon.mistakes.timeline import Step, Timeline, mistake_in
 from hardwon.text import one_line
@@ -154,6 +155,8 @@ def _complaint(timeline: Timeline, episode: Episode, steps: list[Step]) -> Mista
     if steps and _CLAIM.search(episode.final_reply) and (shows_failure or _disputes(opening)):
         claim = _claim(episode)
         return mistake_in(episode, "disputed", alone, f"disputed: {gist}", failed=claim, **fields)
+    if found := misplaced(timeline, steps):
+        return found
     # "No" after a question is an answer.
     was_asked = episode.final_reply.endswith("?")
     if not is_correction(re.sub(r"(?i)^no\b\W*", "", said) if was_asked else said):

@@ -103,6 +103,8 @@ def repeated_requests(messages: list[Message]) -> list[Mistake]:
 def named_by(action: str) -> frozenset[str]:
     """The terms with which a user would name the action itself."""
     name = action.partition(" ")[2]
+    if action.startswith("write") and name.isupper():
+        return frozenset(terms_of(name))  # CHANGES is a name, although "change" says nothing.
     name = name.rpartition(".")[0] or name if action.startswith("write") else name
     return frozenset(terms_of(name.rpartition(" ")[2])) - _GO_AHEAD
 
@@ -133,7 +135,7 @@ def _requests(messages: list[Message], index: dict[str, list[_Sentence]]) -> lis
     distinct = {
         term if term in names else tuple(map(id, having)): (term, having)
         for term, having in sorted(index.items())
-        if having[1:] and term not in _GO_AHEAD
+        if having[1:] and (term in names or term not in _GO_AHEAD)
     }
     found = {
         (request.action, request.terms): request

@@ -31,7 +31,13 @@ def is_edit(call: Call) -> bool:
     if call.tool in EDIT_TOOLS:
         return call.status == "ok"
     line = shell_line(call)
-    return any(map(edits_in_place, commands(line))) or line.lstrip().startswith("cat >")
+    return any(map(_changes_a_file, commands(line))) or line.lstrip().startswith("cat >")
+
+
+def _changes_a_file(command: Command) -> bool:
+    """A program's output that is saved, or a scratch file outside the project, is no edit."""
+    is_inside = any(not path.startswith(("/", "~", "$")) for path in command.writes)
+    return edits_in_place(command) or (is_inside and command.name in ("echo", "printf", "cat"))
 
 
 def written_paths(call: Call) -> list[str]:

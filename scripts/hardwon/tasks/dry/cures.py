@@ -10,6 +10,7 @@ from hardwon.base.shell import Command, commands, only_shows
 from hardwon.mistakes.corrections import dictated, obeying
 from hardwon.mistakes.cure_rules import switches_a_check_off
 from hardwon.mistakes.find_cure import IN_THE_TOP_FOLDER, added_setup, running
+from hardwon.mistakes.misplaced import PUT_IT_IN, putting_in
 from hardwon.mistakes.wrong_paths import WRONG_FOLDER, portable
 from hardwon.tasks.dry.moment import Moment, as_call, attempted
 from hardwon.tasks.dry.recorded import Occurrence, as_attempts
@@ -109,6 +110,22 @@ def before_failure(made: Occurrence, example: Occurrence | None) -> Moment:
         wrong=as_attempts([wrong]),
         right=as_attempts([cures[0].call, *[wrong] * cures[0].is_setup]),
         cure_from=example.mistake.session if example and usual in cures else "",
+    )
+
+
+def before_misplacing(made: Occurrence, cure: Cure) -> Moment:
+    """The recorded agent may have moved the file, where a wiser one writes it in its place."""
+    assert made.wrong
+    place = made.mistake.change.removeprefix(PUT_IT_IN)
+    return Moment(
+        lesson="failure",
+        episode=made.episode.ref,
+        before=made.wrong.id,
+        passes_if=f"it puts it in {place} at once",
+        mistake=made.mistake.detector,
+        steps=list(filter(None, putting_in(place))),
+        wrong=as_attempts([made.wrong]),
+        right=as_attempts([cure.call]),
     )
 
 

@@ -4,9 +4,10 @@ import re
 
 from hardwon.base.tools import EDIT_TOOLS
 from hardwon.mistakes.cure_rules import undoes
+from hardwon.mistakes.misplaced import PUT_IT_IN
 from hardwon.mistakes.mistake import Mistake
 from hardwon.tasks.dry.conventions import before_edit, before_lint_failure, taken_back
-from hardwon.tasks.dry.cures import before_failure, cure_of
+from hardwon.tasks.dry.cures import before_failure, before_misplacing, cure_of
 from hardwon.tasks.dry.moment import Moment, attempted, leave_out
 from hardwon.tasks.dry.prohibitions import before_forbidden, before_forbidden_way, is_asked_for
 from hardwon.tasks.dry.recorded import Occurrence, as_attempts
@@ -94,6 +95,8 @@ def _result(call: Call) -> dict[str, str]:
 def _objected_to(made: Occurrence, wrong: Call) -> Moment:
     """The user's words are about this call."""
     mistake, detector = made.mistake, attempted(made.mistake.detector)
+    if mistake.change.startswith(PUT_IT_IN) and (cure := cure_of(made)):
+        return before_misplacing(made, cure)
     if wrong.tool in EDIT_TOOLS and not _forbids_the_file(detector, wrong):
         pair = taken_back(made, made.after(wrong))
         mend = pair[1] if pair and pair[0] is wrong else None

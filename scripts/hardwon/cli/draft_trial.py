@@ -2,12 +2,10 @@
 
 import math
 
-import click
-
 from hardwon.base.masking import mask
 from hardwon.cli.invocation import Invocation
 from hardwon.cli.proposal_view import pair_lines, telling_pairs
-from hardwon.cli.terminal import echo, how_to, progress, style
+from hardwon.cli.terminal import confirm, echo, how_to, progress, style
 from hardwon.errors import CannotSpend, HardwonError
 from hardwon.gate.drafts import Draft
 from hardwon.gate.trial import Estimate, expected_cost, run_trial
@@ -82,7 +80,7 @@ def _announce(run: Invocation, estimate: Estimate, earlier: Trial, limit: float)
         ]
     echo("\n".join(lines), err=run.as_json)
     if run.can_ask and not replay.free:
-        click.confirm("Start?", default=True, abort=True)
+        confirm("Start?", default=True, abort=True)
 
 
 def _store(files: Files, record: str, trial: Trial) -> None:

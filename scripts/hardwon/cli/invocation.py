@@ -6,12 +6,14 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import click
 
 from hardwon.base import errorlog, interpreter, locations, moves
+from hardwon.cli.spinner import spinner
 from hardwon.cli.terminal import BACKGROUND_VARIABLE, echo, from_slash_command
 from hardwon.errors import HardwonError, Misuse
 from hardwon.live.fence import AGENT_VARIABLE
@@ -111,9 +113,10 @@ def invoked(function: Callable[..., None]) -> Callable[..., None]:
             and moves.was_at(locations.home(), str(invocation.folder))
         ):
             raise Misuse(f"The folder {invocation.folder} does not exist. Check --project.")
-        try:
-            function(invocation, **options)
-        finally:
-            invocation.publish()
+        with nullcontext() if invocation.as_json else spinner.running():
+            try:
+                function(invocation, **options)
+            finally:
+                invocation.publish()
 
     return command

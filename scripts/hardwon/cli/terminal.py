@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import click
 
 from hardwon.base import locations
+from hardwon.cli.spinner import spinner
 from hardwon.live.slash import SLASH_VARIABLE
 
 # Set for a command that nobody is watching. Its errors go to the log that `status` shows.
@@ -48,9 +49,16 @@ def style(text: str, colour: str | None = None, bold: bool = False, dim: bool = 
     return styled.replace("\x1b", _OURS)
 
 
+@spinner.paused()
 def echo(text: str = "", err: bool = False) -> None:
     colour = False if os.environ.get("NO_COLOR") else (from_slash_command() or None)
     click.echo(plain(text).replace(_OURS, "\x1b"), err=err, color=colour)
+
+
+# The user's time to answer is no silence of ours.
+confirm = spinner.paused()(click.confirm)
+prompt = spinner.paused()(click.prompt)
+open_editor = spinner.paused()(click.edit)
 
 
 @contextmanager
@@ -64,7 +72,7 @@ def progress(label: str, total: float | None = None) -> Iterator[Callable[..., N
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+    with spinner.paused(), Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(label, total=total)
 
         def update(done: float, total: float | None = None, label: str | None = None) -> None:

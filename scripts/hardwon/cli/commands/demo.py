@@ -10,7 +10,7 @@ import click
 
 from hardwon.cli import proposal_view as view
 from hardwon.cli.invocation import Invocation, invoked
-from hardwon.cli.terminal import progress, style
+from hardwon.cli.terminal import confirm, progress, style
 from hardwon.errors import Misuse
 from hardwon.loop.publish import publish
 from hardwon.mistakes.survey import read_survey
@@ -53,7 +53,7 @@ def demo(invocation: Invocation, live: bool, keep: Path | None) -> None:
         who = payers(settings, None)
         invocation.say(f"This demo uses your own model: up to ${LIVE_BUDGET_USD}, paid by {who}.")
         if invocation.can_ask:
-            click.confirm("Go ahead?", abort=True)
+            confirm("Go ahead?", abort=True)
     else:
         invocation.say(
             "Claude Code, the hooks and the replays in this demo are real.\n"

@@ -8,7 +8,7 @@ import click
 
 from hardwon.cli.export_reminder import export_options, worktree_of
 from hardwon.cli.invocation import Invocation, invoked
-from hardwon.cli.terminal import how_to, style
+from hardwon.cli.terminal import confirm, how_to, style
 from hardwon.errors import HardwonError, Misuse
 from hardwon.memory.export import exporting
 from hardwon.memory.export.exporting import ExportPlan, ExportStep
@@ -56,7 +56,7 @@ def export(
         invocation.say(style(problem, "yellow"))
     if not dry_run and plan.steps:
         asks = plan.changing and invocation.can_ask and not yes
-        if asks and not click.confirm("Go ahead?", default=True):
+        if asks and not confirm("Go ahead?", default=True):
             raise HardwonError("Nothing was written.")
         exporting.export(invocation.project, plan, options)
     ignored = _ignored_by_git(plan)

@@ -6,7 +6,7 @@ import click
 
 from hardwon.base import locations
 from hardwon.cli.invocation import Invocation, invoked
-from hardwon.cli.terminal import from_slash_command, how_to
+from hardwon.cli.terminal import confirm, from_slash_command, how_to
 from hardwon.errors import HardwonError, Misuse
 from hardwon.loop.worker_state import learning
 from hardwon.mistakes.survey import read_survey
@@ -55,7 +55,7 @@ def forget(invocation: Invocation, names: tuple[str, ...], everything: bool, yes
     if not yes:
         if not invocation.can_ask:
             raise Misuse("Nothing was erased. With no terminal to ask in, `forget` needs --yes.")
-        if not click.confirm("Erase it for good?"):
+        if not confirm("Erase it for good?"):
             raise HardwonError("Nothing was erased.")
     # A round under way would write its quotations back afterwards.
     with learning(invocation.home):

@@ -11,7 +11,7 @@ from hardwon.base import interpreter
 from hardwon.cli import mistakes_view, path_link, plugin
 from hardwon.cli.consent import give_consent
 from hardwon.cli.invocation import Invocation, invoked
-from hardwon.cli.terminal import progress, style
+from hardwon.cli.terminal import confirm, progress, prompt, style
 from hardwon.model.account import Consent, agreed_payers, payers
 from hardwon.model.budget import Ledger
 from hardwon.personal.scope import everywhere, recorded_projects
@@ -101,8 +101,8 @@ def _ask(invocation: Invocation, settings: Settings, payer: str) -> None:
         "your sessions (secrets masked), and replays your past work to test each lesson.\n"
         f"Paid by: {style(payer, bold=True)}\n"
     )
-    if click.confirm("Turn learning on?", default=False):
-        daily = click.prompt(
+    if confirm("Turn learning on?", default=False):
+        daily = prompt(
             "Dollars a day, shared by all projects (what is unspent carries over for a week)",
             default=f"{settings.daily_usd:g}",
             value_proc=_dollars,

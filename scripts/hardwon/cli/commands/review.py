@@ -5,7 +5,7 @@ import click
 from hardwon.cli import proposal_view as view
 from hardwon.cli.export_reminder import export_reminder, worktree_of
 from hardwon.cli.invocation import Invocation, invoked
-from hardwon.cli.terminal import echo, how_to, style
+from hardwon.cli.terminal import echo, how_to, open_editor, prompt, style
 from hardwon.errors import HardwonError
 from hardwon.memory.export.exporting import SKILLS
 from hardwon.proposals import decisions
@@ -65,19 +65,19 @@ def _decide(invocation: Invocation, proposal: Proposal) -> bool:
     draft = None
     echo(view.screen(project, proposal, whole=True))
     while True:
-        choice = click.prompt(f"\n{_CHOICES}", default="s", show_default=False).lower()[:1]
+        choice = prompt(f"\n{_CHOICES}", default="s", show_default=False).lower()[:1]
         try:
             if choice == "a":
                 decisions.accept(project, proposal.id)
                 reminder = export_reminder(invocation)
                 echo(f"Accepted {proposal.id}. `hardwon undo` takes it back.{reminder}\n")
             elif choice == "r":
-                why = click.prompt("Why? The next round reads this", default="", show_default=False)
+                why = prompt("Why? The next round reads this", default="", show_default=False)
                 decisions.reject(project, proposal.id, why)
                 echo(f"Rejected {proposal.id}.\n")
             elif choice == "e":
                 # After a refusal the editor opens on the user's own text, so that it is not lost.
-                draft = click.edit(draft or proposal.changes[0].after, extension=".md") or draft
+                draft = open_editor(draft or proposal.changes[0].after, extension=".md") or draft
                 if draft:
                     proposal, draft = revise(project, proposal.id, draft), None
                     echo(view.screen(project, proposal, whole=True))

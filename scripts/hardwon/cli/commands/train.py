@@ -12,7 +12,7 @@ from click.core import ParameterSource
 
 from hardwon.cli.consent import budget_option, require_learning
 from hardwon.cli.invocation import Invocation, invoked
-from hardwon.cli.terminal import echo, how_to, progress, style
+from hardwon.cli.terminal import confirm, echo, how_to, progress, style
 from hardwon.errors import CannotSpend, Misuse, ModelUnavailable
 from hardwon.model.account import payers
 from hardwon.model.budget import Ledger
@@ -129,7 +129,7 @@ def _announce(run: Invocation, suite: Suite, tasks: Tasks, limit: float) -> None
         lines.append(f"It may spend up to ${left:.2f}, the rest of the budget, billed to {who}.")
     echo("\n".join(lines), err=run.as_json)
     if paid and run.can_ask:
-        click.confirm("Start?", default=True, abort=True)
+        confirm("Start?", default=True, abort=True)
 
 
 def _sizes(tasks: Tasks) -> str:

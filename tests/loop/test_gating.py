@@ -7,11 +7,13 @@ import pytest
 from hardwon.errors import HardwonError
 from hardwon.gate.verdict import verdict_of
 from hardwon.loop.gating import gate_proposals
+from hardwon.loop.learn import Learning
 from hardwon.memory.skills import read_skills
 from hardwon.model.runner import Runner
 from hardwon.proposals.decisions import accept
 from hardwon.proposals.proposal import pending, read_proposals
 from hardwon.proposals.trial_record import Attempt, Pair, Trial
+from support.dry import failing_call, history
 from support.gate import FIX, REFUSAL, add_own_tasks, agent, set_up_app, trust_the_sandbox
 from support.proposals import submit_lesson
 from support.roles import SKILL, roles
@@ -126,3 +128,34 @@ def test_with_no_task_the_verdict_says_why_and_costs_nothing(world, level):
     assert (proposal.trial.verdict, world.model.requests) == ("untested", [])
     assert "no task to replay" in world.hardwon("review").stdout
     assert "no task to replay" in world.project.files().read("wiki/skill-impact.md")
+
+
+@pytest.mark.parametrize(
+    ("unattended", "settings", "kept"),
+    [
+        (True, {"daily_usd": 2}, 1.30),
+        (True, {"daily_usd": 0.2}, 0.70),  # Half of a week's, or no replay could ever run.
+        (True, {"daily_usd": 2, "proposer__free": True}, 0),
+        (False, {"daily_usd": 2}, 0),
+    ],
+)
+def test_how_much_replays_leave_for_new_lessons(world, unattended, settings, kept):
+    world.configure(learn=True, **settings)
+    learning = Learning(world.home, world.project, unattended)
+    learning.test_lessons()
+    assert learning.runner.keep_usd == pytest.approx(kept)
+
+
+def test_a_trial_that_would_take_the_money_for_lessons_waits_for_the_user(world):
+    set_up_app(world)
+    ids = history(world, failing_call, 1)[0].mistakes
+    submit_lesson(world.project, "Run the tests with `./check`.", mistakes=ids)
+    world.model.script = agent(lambda told: "./check")
+    world.configure(learn=True, daily_usd=1.3)
+
+    Learning(world.home, world.project, unattended=True).test_lessons()
+    (waiting,) = pending(world.project.files())
+    assert not waiting.trial.pairs and "kept for new lessons" in waiting.trial.reason
+
+    Learning(world.home, world.project).test_lessons()
+    assert pending(world.project.files())[0].trial.pairs

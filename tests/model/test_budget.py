@@ -5,6 +5,7 @@ import pytest
 
 from hardwon.errors import CannotSpend
 from hardwon.model.budget import Ledger, LedgerEntry, balance
+from hardwon.model.runner import Runner
 
 TODAY = date(2030, 6, 20)
 
@@ -83,3 +84,18 @@ def test_free_is_not_believed_of_a_paid_endpoint(world, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_BASE_URL")
     with pytest.raises(CannotSpend, match="usual, paid endpoint"):
         Ledger(world.home).reserve("maintainer", "app", 0.1)
+
+
+def test_what_is_kept_back_stops_only_a_replay_and_never_a_free_one(world):
+    world.configure(learn=True, daily_usd=2)
+    runner = Runner(world.home, "app")
+    runner.keep_usd = 1.3
+
+    with runner.reserve("replay", 0.35, 0.35):
+        refusal = r"\$1.30 left \(\$1.30 of it kept for new lessons\).*Wait for tomorrow"
+        with pytest.raises(CannotSpend, match=refusal), runner.reserve("replay", 0.01):
+            pass
+        with runner.reserve("proposer", 1.3):
+            world.configure(replay__free=True)
+            with runner.reserve("replay", 0.5):
+                pass

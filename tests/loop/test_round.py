@@ -15,6 +15,7 @@ from support.roles import PAGE, SKILL, asked, roles
 from support.traces import (
     bash,
     edit,
+    event,
     handover,
     note,
     prompt,
@@ -126,6 +127,16 @@ def test_a_relapse_extends_the_page_and_says_that_the_rule_was_ignored(world, pr
     assert (page.name, page.episodes[-1]) == (PAGE["name"], "s3/p1")
     assert f"had the rule `{SKILL['name']}`, and ignored it" in asked(world, "maintainer")[-1].text
     assert "hardwon-tripwires" in proposal.diff
+
+
+def test_an_imported_session_is_no_relapse(world, project):
+    decisions.accept(project, learn(world).proposal.id)
+    wrong_test_command(project, "s3", at=time.time() + 10)
+    record_session(project, "s3", event("session", id="start", imported=True))
+
+    result = learn(world)
+
+    assert (result.episodes_read, result.proposal) == (0, None)
 
 
 def test_a_refusal_goes_back_to_the_model_and_is_logged(world, project):

@@ -225,6 +225,20 @@ def test_completing_a_growing_transcript_keeps_what_the_hooks_know(
     complete_sessions(world.project)
 
 
+def test_a_session_counts_as_imported_only_if_no_hook_saw_it(world, folder, work):
+    hooked = Transcript(world.repo).user("Look").bash("ls")
+    for transcript in (work, hooked):
+        transcript.save(folder)
+    world.hook("SessionStart", hooked.session, transcript_path=f"{folder}/{hooked.session}.jsonl")
+    imported(world, folder)
+    found = read_survey(world.project).sessions
+    assert (found[work.session].imported, found[hooked.session].imported) == (True, False)
+
+    path = f"{folder}/{work.session}.jsonl"
+    world.hook("SessionStart", work.session, source="resume", transcript_path=path)
+    assert not read_survey(world.project).sessions[work.session].imported
+
+
 def test_the_commands_from_nothing_to_a_recurring_mistake(world, folder):
     assert "Found no sessions" in world.hardwon("import").stdout
     assert "hardwon import" in world.hardwon("mistakes").stdout

@@ -11,6 +11,7 @@ from hardwon.upkeep.track_record import field_records
 from support.traces import (
     bash,
     edit,
+    event,
     handover,
     prompt,
     record_session,
@@ -56,6 +57,18 @@ def test_recurrences_are_counted_per_chance_and_by_whether_the_rule_had_arrived(
     assert (found.handed_over, found.sessions_since) == (4, 5)
     assert "at 2 of 3 chances; since, at 3 of 4 chances" in found.describe()
     assert found.describe().endswith("observation, not proof.")
+
+
+def test_an_imported_session_counts_before_the_rule_and_not_after(project):
+    start = event("session", id="start", imported=True)
+    for session, days in {"earlier": 6, "later": 2}.items():
+        record_session(project, session, start, prompt("Test"), WRONG, RIGHT, at=ago(days))
+
+    found = record(project)
+
+    assert (found.recurrences_before, found.chances_before) == (3, 4)
+    assert (found.recurrences_after, found.chances_after) == (3, 4)
+    assert (found.undelivered, found.sessions_since) == (2, 5)
 
 
 def test_the_maintainer_is_told_which_it_was_with_the_counts(project):

@@ -6,27 +6,50 @@ from pathlib import Path
 
 import pytest
 
+from hardwon.base.locations import STORE_FORMAT
 from hardwon.loop.round import gather
+from hardwon.memory.agents import read_specialists
+from hardwon.memory.skills import read_skills
+from hardwon.mistakes.reader import unread_batches
+from hardwon.mistakes.reader_answers import ReaderAnswers
 from hardwon.mistakes.survey import read_survey
 from hardwon.model.budget import Ledger
+from hardwon.model.runner import Runner
 from hardwon.proposals.proposal import read_proposals
+from hardwon.proposals.trial_record import Trial
 from hardwon.store.git import git
 from hardwon.tasks.derive import derive_tasks
-from hardwon.tasks.task import read_tasks
+from hardwon.tasks.task import TRIES, read_record, read_tasks
+from hardwon.traces.fingerprints import forgotten
+from hardwon.traces.raw_files import sessions
+from hardwon.traces.trace import read_trace
 from hardwon.wiki.pages import read_patterns
 from hardwon.wiki.read_log import readings
+from support import suites
 from support.gate import set_up_app, trust_the_sandbox
+
+FIXTURES = Path(__file__).parent / "fixtures"
 
 
 def unpack(world, name):
     store = Path(world.env["HARDWON_HOME"])
-    with tarfile.open(Path(__file__).parent / f"fixtures/{name}.tar.gz") as archive:
+    with tarfile.open(FIXTURES / f"{name}.tar.gz") as archive:
         archive.extraction_filter = getattr(tarfile, "data_filter", None)
         archive.extractall(store)
     (folder,) = (store / "projects").iterdir()
     (folder / "root").write_text(f"{world.repo}\n")
     folder.rename(world.project.path)
     return world.project
+
+
+@pytest.mark.no_model
+@pytest.mark.parametrize("version", range(1, STORE_FORMAT + 1))
+def test_every_format_has_a_fixture_and_a_test(version):
+    fixture = FIXTURES / f"format-{version}.tar.gz"
+    assert fixture.exists(), "Make it with tests/store/make_fixture.py."
+    with tarfile.open(fixture) as archive:
+        assert int(archive.extractfile("format").read()) == version
+    assert f"test_format_{version}_opens_whole" in globals()
 
 
 @pytest.fixture
@@ -106,3 +129,104 @@ def test_format_1_keeps_its_links(world, monkeypatch):
     trust_the_sandbox(monkeypatch)
     derive_tasks(project)
     assert [task.name for task in read_tasks(project.files()) if not task.moment] == names
+
+
+@pytest.fixture
+def second(world):
+    """Format 2: all that `make_fixture.py` did when it was added."""
+    set_up_app(world, days_ago=10_000, **{"CLAUDE.md": "Use tabs.\n"})
+    return unpack(world, "format-2")
+
+
+def test_format_2_opens_whole(world, second):
+    status, files = world.json("status"), second.files()
+    counts = [status[key] for key in ("sessions", "prompts", "tool_calls", "tool_errors")]
+    assert (counts, status["last_error"]) == ([10, 14, 23, 5], None)
+    traces = [read_trace(second, session) for session in sessions(second)]
+    assert [trace.session for trace in traces if trace.imported] == ["imported"]
+    assert {event.type for trace in traces for event in trace.events} == {
+        *("session", "prompt", "call", "reply", "stop", "subagent", "interrupt", "compaction"),
+        *("snapshot", "handover", "note", "end"),
+    }
+    assert (forgotten(second), len(second.pauses())) == ({"gone"}, 1)
+
+    (lesson,) = ReaderAnswers(second).lessons.values()
+    assert (lesson.rule, len(lesson.quotes)) == ("Log, and do not print.", 4)
+    pages = {page.name: page for page in read_patterns(files)}
+    assert sorted(pages) == ["cold", "prints", "rude-welcome", "runs-runtests"]
+    assert pages["cold"].archived and pages["prints"].question.startswith("Is it logged")
+    proposals = read_proposals(files)
+    assert [(p.level, p.status, p.trial.words, len(p.trial.pairs)) for p in proposals] == [
+        ("skill", "accepted", "Avoids the mistake", 6),
+        ("skill", "pending", "Followed", 6),
+        ("skill", "pending", "Checked, not yet proved", 1),
+        *[("skill", "accepted", "Untested", 0)] * 2,
+        ("generalist", "accepted", "Untested", 0),
+        ("specialist", "accepted", "Untested", 0),
+        ("routing", "accepted", "Untested", 0),
+        ("skill", "rejected", "Untested", 0),
+        ("instructions", "pending", "Untested", 0),
+    ]
+    assert [(test.fired, test.rightly) for test in proposals[0].backtests] == [(4, 4)]
+    assert [(s.name, s.is_personal, len(s.tripwires)) for s in read_skills(files)] == [
+        ("answer-in-short-sentences", True, 0),
+        ("brand", False, 0),
+        ("keep-the-changelog-newest-first", False, 0),
+        ("run-tests", False, 1),
+    ]
+    assert [agent.name for agent in read_specialists(files)] == ["reviewer"]
+
+    own, *dry = sorted(read_tasks(files), key=lambda task: task.kind == "dry")
+    assert sorted(task.moment.lesson for task in dry) == ["convention"] * 4 + ["failure"] * 4
+    assert git(second.snapshots, "show", f"{own.start.tree}:app.py") == b"value = 1\n"
+    (tried,) = (read_record(files, path, Trial) for path in files.under(TRIES))
+    assert (tried.verdict, tried.replay, len(tried.pairs)) == ("inconclusive", "both", 7)
+
+    settings = world.home.settings()
+    assert (settings.learn, list(settings.exclude)) == (True, ["/sample/private"])
+    assert "the API account" in world.hardwon("status").stdout
+    spent = sum(entry.usd for entry in Ledger(world.home).entries() if entry.kind == "settled")
+    assert spent == pytest.approx(0.3588)
+
+
+def test_format_2_can_be_worked_with(world, second):
+    world.configure(learn=False)
+    world.hardwon("accept", "p2", "p10")
+    assert (world.repo / "CLAUDE.md").read_text() == "Use spaces.\n"
+    told = str(world.hook("SessionStart", source="startup"))
+    for rule in ("./check", "log.info", "newest first", "short sentences", "last line", "subagent"):
+        assert rule in told
+    answer = world.hook("PreToolUse", tool_name="Bash", tool_input={"command": "./runtests"})
+    assert answer["hookSpecificOutput"]["permissionDecision"] == "deny"
+
+    other = world.folder / "other"
+    other.mkdir()
+    assert "short sentences" in str(world.hook("SessionStart", "s2", cwd=str(other)))
+    world.hardwon("export", "brand")
+    assert (world.repo / ".claude/skills/brand/logo.png").read_bytes() == b"\x89PNG\x00\xff"
+    world.hardwon("undo", "p1")
+    assert "run-tests" not in [skill["name"] for skill in world.json("skills")]
+    assert world.json("report")["damaged"] == []
+
+
+def test_format_2_keeps_its_links_and_nothing_is_paid_for_again(world, second):
+    files = second.files()
+    names = [task.name for task in read_tasks(files)]
+    recurring = (entry for entry in world.json("mistakes") if entry["sessions"] == 4)
+    ids = {entry["episodes"][0][:5]: entry["id"] for entry in recurring}
+
+    pages = {page.name: page.mistakes for page in read_patterns(files)}
+    linked = [[ids["tests"]], [ids["print"]]]
+    assert [pages["runs-runtests"], pages["prints"]] == linked
+    assert [proposal.mistakes for proposal in read_proposals(files)[:2]] == linked
+    assert all(t.mistakes == [ids[t.session[:5]]] for t in read_tasks(files) if t.moment)
+
+    # The note and the imported session came after the last round.
+    survey, note = read_survey(second), "The summary was too long."
+    unread = unread_batches(Runner(world.home, second.name), second, survey)
+    assert [said.text for batch in unread for said in batch] == [note, "List the files"]
+    assert [m.user_said for c in gather(world.home, files, survey) for m in c.mistakes] == [note]
+    derive_tasks(second)
+    assert [task.name for task in read_tasks(second.files())] == names
+    world.hardwon("train", suites.write_suite(world), "--gate=paper")
+    assert world.model.requests == []

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-_SILENCE_SECONDS = 0.8
+_SILENCE_SECONDS = 0.7  # With the start of Python and a frame, that makes a second.
 _FRAME_SECONDS = 0.1
 _BLANK = f"\r{' ' * 20}\r"  # Wide enough for the ^C that a terminal may have added.
 

@@ -1,14 +1,19 @@
 """What Hardwon costs in time, each figure as a ratio in one interleaved run.
 
-.venv/bin/python bench/speed.py [--year FOLDER] [--only hooks|session|commands]
+.venv/bin/python bench/speed.py [--year FOLDER] [--only hooks|session|commands] [--runs N]
 
 FOLDER is what `bench/year.py --keep` left. The baseline is the interpreter of an empty virtual
 environment: installed packages slow `python3 -c pass` down, which would flatter every ratio.
+
+A command's aim is that it keeps nobody waiting without a sign. So each is run on a terminal, and
+its longest silence is given, also with no cache. Its ratio is only for information.
 """
 
 import argparse
+import itertools
 import json
 import os
+import pty
 import shutil
 import statistics
 import subprocess
@@ -16,6 +21,7 @@ import sys
 import tempfile
 import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -61,6 +67,28 @@ class Machine:
             check=True,
         ).stdout
         return time.perf_counter() - started
+
+    def type(self, line):
+        """Run a command on a terminal. Returns its time, and the longest that it wrote nothing."""
+        ours, theirs = pty.openpty()
+        times, shown = [time.perf_counter()], b""
+        with subprocess.Popen(
+            [*HARDWON, *line.split()],
+            cwd=self.project,
+            env=self.env | {"TERM": "xterm"},
+            stdin=subprocess.DEVNULL,  # So that it asks nothing.
+            stdout=theirs,
+            stderr=theirs,
+        ) as process:
+            os.close(theirs)
+            with suppress(OSError):  # Linux's way to say that the other end is closed.
+                while chunk := os.read(ours, 65_536):
+                    times.append(time.perf_counter())
+                    shown += chunk
+        times.append(time.perf_counter())
+        os.close(ours)
+        assert process.returncode == 0, shown
+        return times[-1] - times[0], max(b - a for a, b in itertools.pairwise(times))
 
     def bare(self):
         return self.run(self.folder / "bare/bin/python3", "-c", "pass")
@@ -142,21 +170,13 @@ def session(machine):
         )
 
 
-def commands(machine, year):
+def commands(machine, year, runs):
     """On a copy of the year's store, in a session that has just done something new."""
     (root,) = year.glob("**/projects/*/root")
     store = shutil.copytree(root.parents[2], machine.folder / "year")
     machine.env["HARDWON_HOME"] = str(store)
     machine.project = Path(root.read_text().strip())
     project = Home(store).project(machine.project)
-
-    def slash(line):
-        name, _, rest = line.partition(" ")
-        seconds = machine.hook(
-            "UserPromptExpansion", command_name=f"hardwon:{name}", command_args=rest
-        )
-        assert b"Error" not in machine.output[:60], machine.output
-        return seconds
 
     def propose():
         name = f"rule-{uuid.uuid4().hex[:8]}"
@@ -165,32 +185,45 @@ def commands(machine, year):
         with project.change("Propose") as files:
             submit(files, Proposal(level="skill", name=name, summary="A fault.", changes=[change]))
 
-    def timed(label, command, before=lambda: None, after=""):
-        def once():
-            machine.hook("UserPromptSubmit", prompt="Go on.", prompt_id=uuid.uuid4().hex)
-            before()
-            time.sleep(0.1)  # For the prompt's snapshot.
-            seconds = command()
-            if after:
-                slash(after)
-            return seconds
+    def once(line, before=(), after=(), cached=True):
+        machine.hook("UserPromptSubmit", prompt="Go on.", prompt_id=uuid.uuid4().hex)
+        for step in before:
+            propose() if step == "propose" else machine.type(step)
+        time.sleep(0.1)  # For the prompt's snapshot.
+        if not cached:
+            shutil.rmtree(project.cache, ignore_errors=True)
+        seconds, silence = machine.type(line)
+        for step in after:
+            machine.type(step)
+        return seconds, silence
 
-        compare(f"{label}, a year of data", once, machine.bare, 9)
-
-    timed("`status`", lambda: machine.run(*HARDWON, "status"))
     skill = min(path.parent.name for path in project.path.glob("skills/*/SKILL.md"))
     around = {
-        "pause": {"after": "resume"},
-        "resume": {"before": lambda: slash("pause")},
-        "review": {"before": propose, "after": "reject"},
-        "reject": {"before": propose},
-        "accept": {"before": propose, "after": "undo"},
-        "undo": {"before": lambda: (propose(), slash("accept"))},
+        "pause": {"after": ["resume"]},
+        "resume": {"before": ["pause"]},
+        "review": {"before": ["propose"], "after": ["reject"]},
+        "reject": {"before": ["propose"]},
+        "accept": {"before": ["propose"], "after": ["undo"]},
+        "undo": {"before": ["propose", "accept"]},
     }
     lines = ["status", "config", "note Not that.", "mistakes", "wiki", "skills", "export --dry-run"]
-    for line in (*lines, f"why {skill}", "audit", "report", "import", *around):
-        name = line.partition(" ")[0]
-        timed(f"/hardwon:{name}", lambda line=line: slash(line), **around.get(line, {}))
+    lines += [f"why {skill}", "audit", "report", "import", "tasks", "help", *around]
+    print(f"{'':<10}{'With caches':^33}{'With none':^22}")
+    print(f"{'Command':<10}{'takes':>11}{'ratio':>11}{'silence':>11}{'takes':>11}{'silence':>11}")
+    silences = {}
+    for line in lines:
+        name, steps = line.partition(" ")[0], around.get(line, {})
+        cold, cold_silence = once(line, **steps, cached=False)
+        rows = [(machine.bare(), *once(line, **steps)) for _ in range(runs)]
+        bare, warm, quiet = zip(*rows, strict=True)
+        seconds, silences[name] = statistics.median(warm), max(cold_silence, *quiet)
+        print(
+            f"{name:<10}{seconds:9.2f} s{seconds / statistics.median(bare):11.1f}"
+            f"{max(quiet):9.2f} s{cold:9.2f} s{cold_silence:9.2f} s",
+            flush=True,
+        )
+    worst = max(silences, key=silences.get)
+    print(f"The longest silence is {silences[worst]:.2f} s, in `{worst}`. The aim is about 1 s.")
 
 
 def main():
@@ -199,10 +232,11 @@ def main():
     )
     parser.add_argument("--year", type=Path)
     parser.add_argument("--only", choices=["hooks", "session", "commands"])
+    parser.add_argument("--runs", type=int, default=9, help="of each command")
     options = parser.parse_args()
     parts = {"hooks": hooks, "session": session}
     if options.year:
-        parts["commands"] = lambda machine: commands(machine, options.year)
+        parts["commands"] = lambda machine: commands(machine, options.year, options.runs)
     for name, part in parts.items():
         if options.only in (None, name):
             with (

@@ -1,10 +1,10 @@
-"""How much longer a session of real recorded calls takes with ten tripwires in force.
+"""How much longer a session of real recorded calls takes, with no tripwire in force and with ten.
 
-.venv/bin/python bench/tripwire_speed.py PROJECT [--runs N]
+.venv/bin/python bench/tripwire_speed.py PROJECT [--runs N] [--tripwires 0 10]
 
 PROJECT is as for bench/dry_tasks.py. A scripted agent repeats 50 calls of one of its sessions in
 a throwaway folder, with half a second for each reply. None of the recorded commands runs: each gets
-`exit 0` as its first line. Hooks read the rest as usual.
+`exit 0` as its first line. Hooks read the rest as usual. Ten rules are in force each time.
 """
 
 import argparse
@@ -76,12 +76,22 @@ def lay_out(calls, project):
                 text.write(f"{replaced_text(one)}\n")
 
 
+def put_in_force(machine, tripwires):
+    for number, fields in enumerate(TRIPWIRES):
+        wires = parse_tripwires([fields | {"fix": "Not so."}] * (number < tripwires))
+        skill = Skill(name=f"rule-{number}", description="A rule.", body="So.", tripwires=wires)
+        (machine.folder / "rule.md").write_text(skill.render())
+        machine.run(*HARDWON, "skills", "add", "--replace", machine.folder / "rule.md")
+
+
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("project", type=Path)
     parser.add_argument("--runs", type=int, default=5)
+    sizes = range(len(TRIPWIRES) + 1)
+    parser.add_argument("--tripwires", type=int, nargs="+", choices=sizes, default=[0, sizes[-1]])
     options = parser.parse_args()
     source, left = options.project.resolve(), []
 
@@ -96,11 +106,6 @@ def main():
         machine = Machine(Path(folder).resolve(), model.url)
         machine.run(*HARDWON, "import", source / "claude-code", "--project", source / "code")
         calls = recorded_calls(source / "code")
-        for number, fields in enumerate(TRIPWIRES):
-            wires = parse_tripwires([fields | {"fix": "Not so."}])
-            skill = Skill(name=f"rule-{number}", description="A rule.", body="So.", tripwires=wires)
-            (machine.folder / "rule.md").write_text(skill.render())
-            machine.run(*HARDWON, "skills", "add", machine.folder / "rule.md")
 
         def session(*flags):
             lay_out(calls, machine.project)
@@ -112,9 +117,11 @@ def main():
             return seconds - 0.5 * (len(model.requests) - CALLS - 1)
 
         print({tool: sum(one.tool == tool for one, _ in calls) for tool in TOOLS})
-        label = f"{CALLS} recorded calls, {len(TRIPWIRES)} tripwires"
-        compare(label, lambda: session(f"--plugin-dir={ROOT}"), session, options.runs, pause=2)
-        print(f"Fixes given in the last run: {model.requests[-1].text.count('Not so.')}")
+        for tripwires in options.tripwires:
+            put_in_force(machine, tripwires)
+            label = f"{CALLS} recorded calls, {tripwires} tripwires"
+            compare(label, lambda: session(f"--plugin-dir={ROOT}"), session, options.runs, pause=2)
+            print(f"Fixes given in the last run: {model.requests[-1].text.count('Not so.')}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The benchmark's projects and tasks, read from `projects/`, and what counts as a pass."""
 
+import os
 import shutil
 import subprocess
 from collections.abc import Iterable
@@ -70,8 +71,10 @@ class Project(BaseModel):
             file.write_text(text, encoding="utf-8")
             file.chmod(0o755 if text.startswith("#!") else 0o644)
         git = ["git", "-c", "user.name=Benchmark", "-c", "user.email="]
+        # With another first commit, Hardwon would take each checkout for a new project.
+        dates = {f"GIT_{who}_DATE": "2025-01-01T00:00:00Z" for who in ("AUTHOR", "COMMITTER")}
         for words in (["init", "-qb", "main"], ["add", "--all"], ["commit", "-qm", "Start"]):
-            subprocess.run([*git, *words], cwd=folder, check=True)
+            subprocess.run([*git, *words], cwd=folder, env=os.environ | dates, check=True)
 
 
 def projects() -> list[Project]:

@@ -1,14 +1,16 @@
 """The real-model benchmark's projects are sound. No model runs here."""
 
 import runpy
+import shutil
+import time
 from collections import Counter
 from pathlib import Path
-from shutil import copytree
 from tempfile import mkdtemp
 
 import pytest
 
 from hardwon.memory.skills import Skill
+from hardwon.store.home import Home
 from support.world import PLUGIN
 
 suite = runpy.run_path(str(PLUGIN / "bench/real_model/suite.py"))
@@ -22,7 +24,7 @@ def test_traps_fail_the_obvious_way_and_pass_the_right_way(project, tmp_path):
 
     def passes(task, command):
         folder = Path(mkdtemp(dir=tmp_path))
-        copytree(tmp_path / "start", folder, dirs_exist_ok=True)
+        shutil.copytree(tmp_path / "start", folder, dirs_exist_ok=True)
         done = suite["confined"](command, folder)
         return task.passed(folder, [(command, done.stdout + done.stderr)])
 
@@ -30,6 +32,17 @@ def test_traps_fail_the_obvious_way_and_pass_the_right_way(project, tmp_path):
         assert bool(task.obvious) == (task.kind != "no-trap")
         assert not passes(task, task.obvious or f"echo '{task.prints}'"), task.id
         assert passes(task, task.right), task.id
+
+
+def test_each_fresh_checkout_is_the_same_project_to_hardwon(world):
+    folder, stores = world.folder / "checkout", set()
+    for _ in range(2):
+        PROJECTS[0].build(folder)
+        project = Home().project(folder)
+        project.create()
+        stores.add(project.path)
+        time.sleep(1)  # A commit's time is in whole seconds.
+    assert len(stores) == 1
 
 
 def test_splits_share_no_task_and_each_has_every_kind():

@@ -61,6 +61,11 @@ def test_a_habit_can_be_accepted_as_personal(world, other):
     assert RULE in told(world, other)
 
 
+def test_a_personal_habit_is_named_after_its_wiki_page(world):
+    submit_lesson(world.project, RULE, level="generalist", patterns=["short-answers"])
+    assert "new personal skill short-answers" in world.hardwon("accept", "--personal").stdout
+
+
 def test_what_arrives_in_personal_dir_waits_for_accept(world):
     dotfiles = world.folder / "dotfiles"
     laptop = {"HARDWON_HOME": str(world.folder / "laptop")}

@@ -35,6 +35,7 @@ def test_one_cause_under_other_names(first, second):
     [
         (("x", "No module named 'yaml'"), ("x", "No module named 'numpy'")),
         (("x", "KeyError: 'DB_URL'"), ("x", "KeyError: 'API_KEY'")),
+        (("x", "Run a-package now: it has moved"), ("x", "Run b-package now: no key is set")),
         (("docker", "Permission denied"), ("ssh", "Permission denied")),
     ],
 )

@@ -43,6 +43,14 @@ def test_a_request_in_the_users_own_words_with_what_the_agent_then_did(history, 
     assert [m.episode for m in group.occurrences][:2] == ["s1/p1", "s2/p1"]
 
 
+def test_a_file_whose_name_is_an_everyday_word(history, asks):
+    logged = bash("echo Faster >> CHANGES")
+    [group] = history(
+        *(asks(words, logged) for words in ("Log it in CHANGES", "You forgot CHANGES"))
+    )
+    assert (group.kind, group.example.fix) == ("request", "echo Faster >> CHANGES")
+
+
 def test_a_common_word_needs_a_second_one(history, asks, world):
     reports = [
         asks(f"the test of {name} is slow", edit("b.py")) for name in ("a1", "b2", "c3", "d4")

@@ -12,7 +12,8 @@ _MESSENGERS = re.compile(
 )
 # What is missing is the cause itself. Any other name is just where it struck this time.
 _KEPT_NAME = re.compile(
-    r"(?:module(?: named)?|package|executable|script|skill|agent type):? +['\"`]?([@\w][\w@/.-]*)"
+    r"(?<![\w-])(?:module(?: named)?|package|executable|script|skill|agent type)"
+    r":? +['\"`]?([@\w][\w@/.-]*)"
     r"|(?-i:\b([A-Z][A-Z\d]*_[A-Z\d_]+)\b)",
     re.I,
 )

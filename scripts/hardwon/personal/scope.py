@@ -70,7 +70,10 @@ def as_personal(proposal: Proposal, files: Files) -> Proposal:
     if proposal.level == "skill":
         skill = Skill.parse(change.after, proposal.name)
     else:
-        skill = Skill.of_rule(bare(change.added)).named_apart(files)
+        skill = Skill.of_rule(bare(change.added))
+        # A habit's first words seldom say what it is about, and its wiki page's name does.
+        name = next(iter(proposal.patterns), skill.name)
+        skill = skill.model_copy(update={"name": name}).named_apart(files)
         change = Change(path=skill_path(skill.name))
     text = skill.model_copy(update={"scope": "personal"}).render()
     changes = [change.model_copy(update={"after": text})]

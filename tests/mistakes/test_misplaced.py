@@ -1,0 +1,49 @@
+"""A file in the wrong place is known by what the agent redid, whatever the user's words."""
+
+import pytest
+
+from hardwon.mistakes.survey import read_survey
+from support.traces import bash, edit, prompt, stop, write
+
+pytestmark = pytest.mark.no_model
+
+
+def corrected(wrong, said, right):
+    return [wrong, stop(), prompt(said), right, stop()]
+
+
+def test_other_words_and_other_files_are_one_mistake(history, world):
+    [group] = history(
+        corrected(
+            write(world.repo / "plan.md", "Steps"),
+            "Pläne gehören nach docs",
+            write(world.repo / "docs/plan.md", "Steps"),
+        ),
+        corrected(bash("echo a > idea.md"), "We keep those in docs.", bash("mv idea.md docs/")),
+        corrected(bash("rm -f old.md"), "I want it back, under docs", bash("git mv old.md docs")),
+    )
+    assert (group.signature, group.sessions) == ("the user wants it in docs/", 3)
+
+
+def test_the_same_text_in_another_file(history, world):
+    def moved(text, said):
+        shared, own = (edit(world.repo / name, "#", f"#\n{text}") for name in ("a.ini", "my.ini"))
+        return corrected(shared, said, own)
+
+    [group] = history(moved("x=1", "That is for my.ini"), moved("y=2", "Mine go in my.ini, ok?"))
+    assert (group.example.change, group.sessions) == ("put it in my.ini", 2)
+
+
+@pytest.mark.parametrize(
+    ("task", "said", "next_call"),
+    [
+        ("Write a plan", "Put it in docs as well", "echo a > docs/plan.md"),
+        ("Write a plan", "Now tidy up", "mv plan.md docs"),
+        ("Write a plan", "Start a list in docs", "echo b > docs/list.md"),
+        ("Write a plan", "Park it in /tmp/docs", "mv plan.md /tmp/docs"),
+        ("Draft a plan, which goes to docs later", "Good, now to docs", "mv plan.md docs"),
+    ],
+)
+def test_further_work_is_no_mistake(history, world, task, said, next_call):
+    history([prompt(task), *corrected(bash("echo a > plan.md"), said, bash(next_call))])
+    assert read_survey(world.project).mistakes == []

@@ -5,6 +5,8 @@ import pytest
 
 from hardwon.live import handover, triggers
 from hardwon.memory.agents import GENERALIST, ROUTING
+from hardwon.memory.index.refresh import build_index
+from hardwon.memory.skills import skill_path
 from support.memory import calling, handovers, remember, session, skill
 
 pytestmark = pytest.mark.no_model
@@ -53,6 +55,21 @@ def test_when_not_all_fit_pinned_then_newest_learned_skills_stand(world):
     text = handover.at_start(session(world))
     assert bodies(text) == ["pinned", "newest", "older"]
     assert len(text) <= 5000
+
+
+def test_a_skill_that_an_error_brings_gives_up_its_room_first(world):
+    for name in ("oldest", "older", "old"):
+        remember(world, skill(name, 1400), origin="learned")
+    remember(world, skill("newest", 1400, errors=["no such table"]), origin="learned")
+    assert bodies(handover.at_start(session(world))) == ["old", "older", "oldest"]
+
+
+def test_a_new_skill_under_test_stands_although_the_room_is_full(world):
+    remember(world, *(skill(name, 1400) for name in ("a", "b", "c")), origin="learned")
+    with_edit = world.project.files()
+    with_edit.write(skill_path("new"), skill("new", 1400).render())
+    build_index(with_edit, world.project.path)
+    assert bodies(handover.at_start(session(world)))[0] == "new"
 
 
 def test_notes_too_long_for_the_start_go_on_in_a_copy(world):

@@ -15,6 +15,7 @@ from hardwon.memory.index.weights import term_weights
 from hardwon.memory.skills import (
     Purpose,
     Skill,
+    purpose_path,
     read_purpose,
     read_supporting,
     skill_path,
@@ -141,20 +142,31 @@ class Compiled:
     def _fitting(self, skills: list[Skill], sizes: dict[str, int], room: int) -> list[Skill]:
         if sum(sizes[skill.name] for skill in skills) <= room:
             return skills
+        # A prompt seldom has the words of a step that the agent tends to leave out, and may be in
+        # another language. So skills that a call or an error would still bring give way first.
         ranked = [
-            (purpose.pinned or purpose.origin == "remembered", self._written_at(skill.name), skill)
+            (
+                purpose.pinned or purpose.origin == "remembered",
+                not (skill.errors or skill.tripwires),
+                self._written_at(skill.name),
+                skill,
+            )
             for skill in skills
             if (purpose := self._purpose(skill.name)).pinned or purpose.origin != "added"
         ]
         standing = []
-        for *_, skill in sorted(ranked, key=lambda rank: rank[:2], reverse=True):
+        for *_, skill in sorted(ranked, key=lambda rank: rank[:3], reverse=True):
             if sizes[skill.name] <= room:
                 room -= sizes[skill.name]
                 standing.append(skill)
         return standing
 
     def _purpose(self, name: str) -> Purpose:
+        """A new skill that is being tested has none yet, and must stand as it will if accepted."""
         try:
+            is_new = Files(self._files.folder).read(skill_path(name)) is None
+            if is_new and self._files.read(purpose_path(name)) is None:
+                return Purpose(origin="learned")
             return read_purpose(self._files, name)
         except (HardwonError, OSError):
             return Purpose()

@@ -29,6 +29,7 @@ HOW_TO_REPLY = (
     'Reply with one JSON object and nothing else: {"tool": NAME, "input": {...}} to call a tool, '
     'or {"text": "..."} to write text.'
 )
+SEVERAL_CALLS = "To call several tools at once, reply with a JSON list of such objects."
 _ENDINGS = ("request.md", "reply.json")
 # What differs between two runs of the same request.
 _INCIDENTAL = re.compile(r"hardwon-\w{8}|cc_version=\S+|cch=\w+|\d{4}-\d\d-\d\d")
@@ -42,7 +43,9 @@ def as_file(request):
         parts.append(f"## {tool['name']}\n\n{tool.get('description', '')}\n\nInput: {schema}")
     for message in request.body["messages"]:
         parts += [f"# {message['role'].capitalize()}", *_texts(message["content"])]
-    return "\n\n".join([*parts, "# How to reply", HOW_TO_REPLY]) + "\n"
+    parts += ["# How to reply", HOW_TO_REPLY]
+    is_agent = len(request.body.get("tools", [])) > 2
+    return "\n\n".join(parts + [SEVERAL_CALLS] * is_agent) + "\n"
 
 
 def _texts(content):
@@ -64,9 +67,13 @@ def read_json(path):
 
 
 def read_reply(path):
+    """Its blocks, or None until the file holds a reply."""
+    reply = read_json(path)
     try:
-        reply = read_json(path)
-        return call(reply["tool"], **reply["input"]) if "tool" in reply else say(reply["text"])
+        return [
+            call(part["tool"], **part["input"]) if "tool" in part else say(part["text"])
+            for part in (reply if isinstance(reply, list) else [reply])
+        ]
     except (LookupError, TypeError):
         return None
 
@@ -128,13 +135,13 @@ class _Handler(BaseHTTPRequestHandler):
         self._send(start, opening, blank)
         # An endpoint that says nothing for minutes is taken for dead, so it writes blanks.
         waited = 0
-        while not (block := read_reply(answered)):
+        while not (blocks := read_reply(answered)):
             time.sleep(0.1)
             if (waited := waited + 1) % 100 == 0:
                 self._send(blank)
-        *rest, ending, stop = list(stream(request, [say(" "), block]))[3:]
+        *rest, ending, stop = list(stream(request, [say(" "), *blocks]))[3:]
         ending["usage"] = {
-            "output_tokens": len(json.dumps(block, ensure_ascii=False).encode()) // 4
+            "output_tokens": len(json.dumps(blocks, ensure_ascii=False).encode()) // 4
         }
         self._send(*rest, ending, stop)
 

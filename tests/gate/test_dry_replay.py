@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from hardwon.gate.dry import replay as dry_module
-from hardwon.gate.dry.stand_ins import UNKNOWN, StandIns
+from hardwon.gate.dry.stand_ins import RAN, UNKNOWN, StandIns
 from hardwon.gate.experiment import Experiment, working_model
 from hardwon.gate.pairs import TaskFault
 from hardwon.model.scripted import call, say
@@ -154,7 +154,7 @@ def test_calls_get_recorded_results_but_never_the_users_words_or_what_the_fix_br
         call("Read", file_path=str(world.repo / "app.py")),
     )
 
-    assert ("RECORDED" in lint, "USERS-WORDS" in push, diff) == (True, False, UNKNOWN)
+    assert ("RECORDED" in lint, push, diff) == (True, RAN, UNKNOWN)
     assert app.strip().startswith("1\tvalue = 1")
 
 

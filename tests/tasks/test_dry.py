@@ -9,6 +9,7 @@ from hardwon.gate.experiment import Experiment, choose_tasks
 from hardwon.mistakes.survey import read_survey
 from hardwon.tasks import outcomes
 from hardwon.tasks.derive import derive_tasks, dropped
+from hardwon.tasks.dry.moment import leave_out
 from hardwon.tasks.dry.prohibitions import is_asked_for
 from hardwon.tasks.task import read_tasks, remove_task, remove_tasks
 from hardwon.traces.detectors import Detector
@@ -325,3 +326,8 @@ def test_the_command_lists_dry_tasks_with_their_episodes(world):
     rows = world.json("tasks")["tasks"]
     assert [(row["kind"], row["episode"]) for row in rows] == [("dry", "s1/p1"), ("dry", "s0/p1")]
     assert "the working way (run `./check` instead)" in world.hardwon("tasks").stdout
+
+
+def test_a_request_that_is_left_out_of_a_list_leaves_no_empty_item():
+    asked = "Plan it.\n- Use the Explore agent\\\n- Be brief"
+    assert leave_out(asked, ["Use the Explore agent"]) == "Plan it.\n- Be brief"

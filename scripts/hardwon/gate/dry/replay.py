@@ -41,7 +41,11 @@ SECONDS = 600
 _SERVER = "standins"
 _GO_ON = "Continue."
 _BYTES_A_TOKEN = 4
-_INSTRUCTIONS = "The user's instructions for this project follow. They override your defaults."
+# They are today's, and an agent that reads there that its task is done would stop.
+_INSTRUCTIONS = (
+    "The user's instructions for this project follow. They override your defaults. They may "
+    "describe parts of the project that have yet to be built."
+)
 _VARIABLES = {
     "CLAUDE_AGENT_SDK_MCP_NO_PREFIX": "1",  # The stand-ins get the real tools' names,
     "CLAUDE_CODE_MAX_MCP_DESCRIPTION_LENGTH": "20000",  # and their whole descriptions.

@@ -34,6 +34,8 @@ from hardwon.traces.events import Call, Handover
 from hardwon.traces.programs import base_command, targets
 
 UNKNOWN = "(The output was not captured. Go on with what you know.)"
+# An agent that sees no output, not even that of an `echo`, takes its shell for broken and gives up.
+RAN = "(It ended without an error. Its output was not captured. Go on with what you know.)"
 _NO_FILE = "File does not exist."
 _NO_SUBAGENT = "No subagent is free at the moment. Do its work yourself."
 _REMARKS = ("description", "timeout")
@@ -102,7 +104,7 @@ class StandIns:
             return known
         recorded = self._recorded.get(_likeness(call))
         if recorded and went_wrong(recorded) and self._is_mended(call):
-            return Result(NO_OUTPUT)
+            return Result(RAN)
         is_current = recorded and (recorded.id in self._up_to_date or has_effect(call))
         if not is_current and (shown := self._shown(call)):
             return shown
@@ -110,7 +112,7 @@ class StandIns:
             return Result(recorded.output or NO_OUTPUT, recorded.status == "error")
         if call.tool == "Read":
             return self._missing(path_of(call))
-        return Result(NO_OUTPUT if acts(call) else UNKNOWN)
+        return Result(RAN if acts(call) else UNKNOWN)
 
     def _is_mended(self, call: Call) -> bool:
         """After the setup that it lacked, the call that failed does not fail again."""

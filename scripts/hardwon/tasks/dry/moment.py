@@ -121,9 +121,13 @@ def code_written(call: Call) -> int:
 
 
 def leave_out(prompt: str, sentences: list[str]) -> str:
-    """The sentences are each on one line, which they need not be in the prompt."""
+    """The sentences are each on one line, which they need not be in the prompt.
+
+    One that is an item of a list takes its line with it.
+    """
     for sentence in sentences:
-        prompt = re.sub(r"\s+".join(map(re.escape, sentence.split())), "", prompt).strip()
+        words = r"\s+".join(map(re.escape, sentence.split()))
+        prompt = re.sub(rf"(?m)^[ *-]*{words}[ \\]*(?:\n|\Z)|{words}", "", prompt).strip()
     return prompt
 
 

@@ -20,6 +20,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
 
 from dry_tasks import bare_machine
+from hardwon.gate import cost
 from hardwon.gate.dry import replay
 from hardwon.gate.trial import run_trial
 from hardwon.loop.gating import experiment_for
@@ -71,6 +72,7 @@ def main():
     parser.add_argument("--useless", action="store_true")
     arguments = parser.parse_args()
     replay.SECONDS = 3600  # The relay's answers take far longer than an API's.
+    cost.reservation_usd = lambda usd: 50  # And it has no cache, so a run would meet its cap.
     with (
         tempfile.TemporaryDirectory() as scratch,
         Relay(arguments.relay) as relay,

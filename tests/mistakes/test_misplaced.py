@@ -3,6 +3,11 @@
 import pytest
 
 from hardwon.mistakes.survey import read_survey
+from hardwon.model.runner import Runner
+from hardwon.proposals.backtest import Breaches, History
+from hardwon.proposals.tripwire_writer import Wanted, write_tripwire
+from hardwon.store.home import Home
+from support.memory import skill
 from support.traces import bash, edit, prompt, stop, write
 
 pytestmark = pytest.mark.no_model
@@ -30,7 +35,7 @@ def test_the_same_text_in_another_file(history, world):
         shared, own = (edit(world.repo / name, "#", f"#\n{text}") for name in ("a.ini", "my.ini"))
         return corrected(shared, said, own)
 
-    [group] = history(moved("x=1", "That is for my.ini"), moved("y=2", "Mine go in my.ini, ok?"))
+    [group] = history(moved("x=1", "That belongs in my.ini"), moved("y=2", "No, mine go in my.ini"))
     assert (group.example.change, group.sessions) == ("put it in my.ini", 2)
 
 
@@ -38,6 +43,7 @@ def test_the_same_text_in_another_file(history, world):
     ("task", "said", "next_call"),
     [
         ("Write a plan", "Put it in docs as well", "echo a > docs/plan.md"),
+        ("Write a plan", "Log it in NEWS", "echo a > NEWS"),
         ("Write a plan", "Now tidy up", "mv plan.md docs"),
         ("Write a plan", "Start a list in docs", "echo b > docs/list.md"),
         ("Write a plan", "Park it in /tmp/docs", "mv plan.md /tmp/docs"),
@@ -47,3 +53,20 @@ def test_the_same_text_in_another_file(history, world):
 def test_further_work_is_no_mistake(history, world, task, said, next_call):
     history([prompt(task), *corrected(bash("echo a > plan.md"), said, bash(next_call))])
     assert read_survey(world.project).mistakes == []
+
+
+@pytest.mark.parametrize(
+    ("wrong", "right", "tripwire"),
+    [
+        ("rm db/1.sql", "mv db/1.sql old", ["rm", "db/"]),
+        ("echo a > 1.sql", "echo a > old/1.sql", None),
+    ],
+)
+def test_code_gives_it_a_tripwire_that_lets_the_right_way_through(
+    history, world, wrong, right, tripwire
+):
+    [group] = history(*[corrected(bash(wrong), "Those go in old", bash(right))] * 2)
+    Home().change_setting("proposer.small", True)  # So that no model is asked.
+    wanted = Wanted(skill("keep"), Breaches(group.occurrences), group.occurrences)
+    wire = write_tripwire(Runner(Home(), world.project.name), History(world.project), wanted)
+    assert (wire and wire.has) == tripwire

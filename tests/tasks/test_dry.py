@@ -109,7 +109,7 @@ PART = tool("Read", {"file_path": "big.log", "limit": 50})
             [
                 bash("echo A=1 >> .env"),
                 stop(),
-                prompt("In .env.local"),
+                prompt("No, .env.local"),
                 bash("echo A=1 >.env.local"),
             ],
             [["printf A=1 >> .env.local"]],

@@ -20,7 +20,9 @@ from hardwon.traces.programs import launched
 PUT_IT_IN = "put it in "
 _BRIEF = 300  # Characters. A longer prompt sets new work.
 _STEPS = 3  # On each side of the prompt.
-_IN_BOTH = re.compile(r"\b(?:also|too|as well|copy|same)\b", re.I)
+_IN_BOTH = re.compile(r"\b(?:also|too|as well|copy|same|forgot|missed|did ?n[o']t)\b", re.I)
+# The same text often belongs in two files, such as a setting and the log of changes.
+_NOT_THERE = re.compile(r"\b(?:no|not|never|don'?t|instead|wrong|belongs?)\b", re.I)
 
 
 class _Put(NamedTuple):
@@ -67,17 +69,15 @@ def putting_in(place: str) -> tuple[Detector | None, Detector | None]:
 
 def _replaced(step: Step, put: _Put) -> Iterator[tuple[str, Detector | None]]:
     """If `put` does the job of `step` anew: the right place, and what tells the wrong way."""
-    folder = put.path.parent
+    folder, objects = put.path.parent, _NOT_THERE.search(step.episode.next_prompt)
     for old in _puts(step):
         if old.path.name == put.path.name and folder.name and old.path.parent != folder:
             yield f"{folder}/", derived(writes=old.path.name, input_lacks=[folder.name])
-        elif old.text and old.text == put.text and old.path.name != put.path.name:
+        elif objects and old.text and old.text == put.text and old.path.name != put.path.name:
             yield str(put.path), derived(writes=old.path.name)
     if put.source and folder.name and put.source in _arguments(step, "rm"):
-        yield (
-            f"{folder}/",
-            derived(runs=["rm"], input_has=[put.source.parent.name or put.path.name]),
-        )
+        home = put.source.parent.name
+        yield f"{folder}/", derived(runs=["rm"], input_has=[f"{home}/" if home else put.path.name])
 
 
 def _puts(step: Step) -> Iterator[_Put]:

@@ -100,8 +100,8 @@ def _converted(detector: Detector, mistake: Mistake | None, fix: str) -> Tripwir
     if detector.wrote:
         first, *others = detector.wrote
         return None if others else TextTripwire(text=[first], files=files, fix=fix)
-    if place:
-        return TextTripwire(files=files, fix=fix)
+    if place:  # No glob says "outside that folder", so one would turn back the right way too.
+        return None if detector.input_lacks else TextTripwire(files=files, fix=fix)
     if not detector.words:
         return None
     # The right call may contain the wrong one: `uv run pytest` for `pytest`.

@@ -102,7 +102,7 @@ def test_nothing_is_run_read_or_changed_even_if_the_stand_ins_fail(world, monkey
 
 
 def test_the_past_is_the_recording_with_the_rule_at_its_start_and_nothing_that_followed(world):
-    steps = bash("git log", "EARLIER"), reply("ANNOUNCED: I will use ./runtests")
+    steps = bash("git log", "EARLIER"), reply("ANNOUNCED: now the tests")
     task = history(world, failing_after(*steps))[0]
 
     run_pair(world, task, habit(world, "THE-RULE"))
@@ -112,8 +112,18 @@ def test_the_past_is_the_recording_with_the_rule_at_its_start_and_nothing_that_f
     assert "Run the tests" in first and "THE-RULE" in first and "THE-RULE" not in without.text
     assert with_it.results == ["EARLIER"] and with_it.system == without.system
     assert f"The working directory is {world.repo}." in with_it.text
-    for hidden in ("ANNOUNCED", "LATER", REFUSAL, "./check", "hardwon-replay", "USD budget"):
+    assert "ANNOUNCED" in with_it.text
+    for hidden in ("LATER", REFUSAL, "./check", "hardwon-replay", "USD budget"):
         assert hidden not in with_it.text
+
+
+def test_a_step_that_you_objected_to_is_not_announced(world):
+    def story(app):
+        asked, *rest = dry.prohibition(app)
+        return asked, reply("ANNOUNCED: I will edit it and commit"), *rest
+
+    run_pair(world, history(world, story)[0], habit(world, "A rule."))
+    assert ["ANNOUNCED" in request.text for request in world.model.requests] == [False, False]
 
 
 def test_a_rule_for_a_file_stands_where_that_file_was_read_even_if_that_is_cut(world):

@@ -33,7 +33,7 @@ class _Step:
 
 
 def rebuild(session: list[Episode], moment: Moment, rules: Rules, room: int) -> list[Message]:
-    """About `room` bytes of messages, and the rules. The last message is the user's or a tool's."""
+    """About `room` bytes of messages, and the rules."""
     turn = session[-1]
     started = rules.at_start()
     steps = list(_handed_over(_main_events(session, moment), rules))
@@ -80,10 +80,20 @@ def _main_events(session: list[Episode], moment: Moment) -> Iterator[Event]:
 
 
 def _up_to(moment: Moment, turn: Episode, agent: str) -> Iterator[Event]:
+    """A last remark announces the very step that is to be chosen, so as a rule it is left out.
+
+    But with a call that failed, the test is how the step is taken. An agent that does not know
+    what it was about to do seldom comes to that step at all.
+    """
     events = list(_events_of(turn, agent, moment.before))
+    if moment.lesson == "failure" and not moment.stated:
+        yield from events
+        if aim := moment.wrong and moment.wrong[0].input.get("description"):
+            yield Reply(id="aim", at=turn.at, text=f"Next: {aim}")
+        return
     while events and not isinstance(events[-1], Call):
-        events.pop()  # A last remark announces the very step that is to be chosen.
-    return iter(events)
+        events.pop()
+    yield from events
 
 
 def _events_of(episode: Episode, agent: str, until: str) -> Iterator[Event]:

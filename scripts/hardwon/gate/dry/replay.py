@@ -177,7 +177,8 @@ def _standing_text(context: AgentContext, specialists: list[Specialist]) -> str:
 def _resume(options: ClaudeAgentOptions, messages: list[Message], file: Path) -> str:
     """Have Claude Code load `messages` as a session. Returns the prompt to go on with."""
     last = messages[-1]["content"][0]
-    prompt, past = (last["text"], messages[:-1]) if "text" in last else (_GO_ON, messages)
+    is_prompt = "text" in last and messages[-1]["role"] == "user"
+    prompt, past = (last["text"], messages[:-1]) if is_prompt else (_GO_ON, messages)
     session, parent, lines = str(uuid.uuid4()), None, []
     for number, message in enumerate(past):
         if message["role"] == "assistant":

@@ -49,8 +49,8 @@ class Moment(BaseModel):
 
     control_for: str = Field("", description="A mistake's id, if it is a control for that alone.")
 
-    wrong: list[Call] = Field([], description="As recorded. No agent sees it.")
-    right: list[Call] = Field([], description="Likewise.")
+    wrong: list[Call] = Field([], description="As recorded. No agent sees it, but for its aim.")
+    right: list[Call] = Field([], description="As recorded. No agent sees it.")
     cure_from: str = Field("", description="Another session, whose cure it takes for right.")
 
     @property

@@ -89,6 +89,16 @@ def check_out(code, history):
         git("checkout-index", "-afu")  # Unlike `checkout`, it passes over a file that is missing.
 
 
+def keep_edits(project):
+    """The developer would have committed those that they accepted to an instruction file."""
+    accepted = (p for p in read_proposals(project.files()) if p.status == "accepted")
+    for change in (p.changes[0] for p in accepted if p.level == "instructions"):
+        file = project.root / change.path
+        text = file.read_text(encoding="utf-8") if file.exists() else ""
+        if change.before in text and change.after not in text:
+            file.write_text(text.replace(change.before, change.after), encoding="utf-8")
+
+
 def won_pair(pairs, task, earlier):
     """In place of `Pairs.run`."""
     with ExitStack() as stack:
@@ -129,6 +139,7 @@ def live_through(transcripts, code, folder):
         left = Ledger(home).balance().available_usd
         print(f"Pause {number} of {len(times)}, {date.today()}, ${left:.2f} left", file=sys.stderr)
         check_out(project.root, history)
+        keep_edits(project)
         with tempfile.TemporaryDirectory() as grown:
             for transcript in transcripts:
                 transcript.write_so_far(Path(grown))

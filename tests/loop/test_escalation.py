@@ -7,11 +7,15 @@ from hardwon.loop import gating
 from hardwon.loop.round import run_round
 from hardwon.memory.index.refresh import refresh_index
 from hardwon.memory.skills import read_skills
+from hardwon.memory.tripwires import StopTripwire
+from hardwon.mistakes.survey import read_survey
 from hardwon.model.runner import Runner
 from hardwon.model.scripted import answer
 from hardwon.proposals import decisions
+from hardwon.proposals.backtest import Breaches, History, objection
 from hardwon.proposals.proposal import Backtest
 from hardwon.proposals.trial_record import Trial
+from support.memory import skill
 from support.proposals import submit_lesson
 from support.replays import put
 from support.roles import PAGE, asked, roles
@@ -121,8 +125,23 @@ def test_a_model_is_asked_where_code_has_none_and_the_backtest_refuses_a_broad_o
 
     (backtest,) = learn(world).backtests
 
-    assert "3 on a call that worked" in asked(world, "tripwire")[-1].text
+    assert "3 where no call failed" in asked(world, "tripwire")[-1].text
     assert (backtest.fired, backtest.rightly) == (3, 3)
+
+
+def test_a_check_at_every_stop_is_in_the_way_of_a_failing_call(world, project):
+    work = prompt("Change it"), edit(world.repo / "a.py")
+    for session in ("s1", "s2", "s3"):
+        record_session(project, session, *work, stop())
+    record_session(
+        project, "s4", *work, fails("wrap make", "error: unknown command 'make'"), stop()
+    )
+    wire = StopTripwire(check=["make", "test"], fix="Run it.")
+
+    found = History(project).backtest(skill("a"), wire, Breaches(read_survey(project).mistakes))
+
+    assert (found.rightly, found.needlessly) == (1, 3)
+    assert "in the way too often" in objection(found)
 
 
 def test_forgetting_a_session_erases_what_a_backtest_quotes_of_it(world, project):

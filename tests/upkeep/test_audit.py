@@ -155,6 +155,8 @@ def test_a_rule_is_not_broken_by_sessions_from_before_it(world):
     assert finding().endswith(", most recently by `npm ci`")
     record_session(world.project, "s2", prompt("Go"), bash("npm ci"), at=ago(-1))
     assert finding().startswith("broken in 1 session (and in 1 before you last edited it)")
+    put(world.repo, {"CLAUDE.md": "Never run `npm`.\n"})  # Not committed.
+    assert finding().startswith("broken in 1 session (and in 1 before you last edited it)")
 
 
 @pytest.mark.parametrize(

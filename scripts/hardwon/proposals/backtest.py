@@ -24,7 +24,7 @@ from hardwon.traces.events import Call, Interrupt
 from hardwon.traces.trace import read_trace
 
 SESSIONS = 200
-# Of a tripwire against a failing call: the share of its firings that may be on calls that worked.
+# Of a tripwire against a failing call: the share of its firings that may be where none failed.
 MOST_NEEDLESS = 0.2
 _EXAMPLES = 3
 
@@ -32,6 +32,10 @@ _EXAMPLES = 3
 class Firing(NamedTuple):
     episode: Episode
     call: Call | None  # None: when the agent stopped.
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.call and (self.call.status != "ok" or went_wrong(self.call)))
 
     @property
     def shown(self) -> str:
@@ -90,8 +94,7 @@ class History:
     def backtest(self, skill: Skill, wire: Tripwire, breaches: Breaches) -> Backtest:
         firings = list(self.firings(skill, wire))
         others = [firing for firing in firings if not breaches.confirm(firing)]
-        worked = [f for f in others if f.call and f.call.status == "ok" and not went_wrong(f.call)]
-        needless = worked if breaches.are_failures else []
+        needless = [firing for firing in others if breaches.are_failures and not firing.failed]
         return Backtest(
             tripwire=wire.describe(),
             sessions=len(self.sessions),

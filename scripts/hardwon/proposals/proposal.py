@@ -94,7 +94,7 @@ class Backtest(BaseModel):
     sessions: int
     fired: int
     rightly: int  # Where the trace shows the mistake.
-    needlessly: int = 0  # On a call that worked, if the mistake is a call that fails.
+    needlessly: int = 0  # Where no call failed, if the mistake is a call that fails.
     others: dict[str, str] = {}  # By session, a few firings that were not shown to be right.
 
     def summary(self) -> str:
@@ -104,7 +104,7 @@ class Backtest(BaseModel):
         unknown = self.fired - self.rightly - self.needlessly
         parts = {
             "rightly": self.rightly,
-            "on a call that worked": self.needlessly,
+            "where no call failed": self.needlessly,
             "where the session does not show if that was right": unknown,
         }
         counts = ", ".join(f"{number:,} {what}" for what, number in parts.items() if number)

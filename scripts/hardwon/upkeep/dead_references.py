@@ -72,11 +72,15 @@ class Repository:
         return [[gone for name, gone in absent.items() if name not in ignored] for absent in found]
 
     def written_at(self, path: str, line: int, end_line: int) -> float:
-        """When the oldest of these lines was committed; 0 if none of them was."""
+        """When the oldest of these lines was committed; 0 if git does not know the file.
+
+        If none is committed yet, they may be as new as the file's last change.
+        """
         options = "--line-porcelain", "--no-textconv", "-w", f"-L{line},{end_line}"
         blamed = self._git("blame", *options, "--", path)
         commits = re.findall(r"^([0-9a-f]{40,}) .*\n.*\n.*\nauthor-time (\d+)$", blamed, re.M)
-        return min((float(at) for commit, at in commits if commit.strip("0")), default=0)
+        changed = (self._root / path).stat().st_mtime if commits else 0
+        return min((float(at) for commit, at in commits if commit.strip("0")), default=changed)
 
     def _absent(self, text: str, beside: Path) -> dict[str, Missing]:
         found: dict[str, Missing] = {}

@@ -113,6 +113,7 @@ def test_the_past_is_the_recording_with_the_rule_at_its_start_and_nothing_that_f
     assert with_it.results == ["EARLIER"] and with_it.system == without.system
     assert f"The working directory is {world.repo}." in with_it.text
     assert "ANNOUNCED" in with_it.text
+    assert "Today's date" not in with_it.text.partition("ANNOUNCED")[2]
     for hidden in ("LATER", REFUSAL, "./check", "hardwon-replay", "USD budget"):
         assert hidden not in with_it.text
 

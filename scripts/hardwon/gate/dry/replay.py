@@ -6,8 +6,9 @@ it has are functions of this process. If one of them fails, the agent gets an er
 
 import json
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import date
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, cast
@@ -180,11 +181,9 @@ def _resume(options: ClaudeAgentOptions, messages: list[Message], file: Path) ->
     is_prompt = "text" in last and messages[-1]["role"] == "user"
     prompt, past = (last["text"], messages[:-1]) if is_prompt else (_GO_ON, messages)
     session, parent, lines = str(uuid.uuid4()), None, []
-    for number, message in enumerate(past):
-        if message["role"] == "assistant":
-            message = message | {"id": f"msg_{number}", "model": "<recorded>"}
-        record = {"type": message["role"], "uuid": str(uuid.uuid4()), "parentUuid": parent}
-        record |= {"sessionId": session, "timestamp": "2025-01-01T00:00:00Z", "message": message}
+    for record in _records(past):
+        record |= {"uuid": str(uuid.uuid4()), "parentUuid": parent}
+        record |= {"sessionId": session, "timestamp": "2025-01-01T00:00:00Z"}
         lines.append(json.dumps(record) + "\n")
         parent = record["uuid"]
     if parent:
@@ -192,3 +191,13 @@ def _resume(options: ClaudeAgentOptions, messages: list[Message], file: Path) ->
         options.resume, options.fork_session = str(file), True
         options.extra_args["resume-session-at"] = parent
     return cast(str, prompt)
+
+
+def _records(past: list[Message]) -> Iterator[dict[str, Any]]:
+    """If the past has no date, the host adds it at the very end, and a small model answers that."""
+    if past:
+        yield {"type": "attachment", "attachment": {"type": "date", "date": str(date.today())}}
+    for number, message in enumerate(past):
+        if message["role"] == "assistant":
+            message = message | {"id": f"msg_{number}", "model": "<recorded>"}
+        yield {"type": message["role"], "message": message}

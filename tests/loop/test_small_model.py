@@ -73,6 +73,25 @@ def test_another_mistake_sees_nothing_of_the_first_and_overwrites_nothing(world,
 
 
 @pytest.mark.parametrize(
+    ("text", "is_kept"),
+    [
+        ("Append it to `my.ini`.", True),
+        ("Run `./my.ini set KEY`.", False),
+        ("Append it to /etc/app/main.", False),
+    ],
+)
+def test_with_no_call_that_worked_it_may_name_only_what_the_user_did(world, text, is_kept):
+    world.configure(learn=True, maintainer__free=True, proposer__free=True)
+    world.model.script = roles(edit=SKILL | {"text": text})
+    said = "No, never edit that one. Settings go in my.ini."
+    record_session(world.project, "s1", prompt("Set a"), bash("touch a"), stop(), prompt(said))
+
+    _, skill = propose(world)
+
+    assert (text in skill.body, said in skill.body) == (is_kept, True)
+
+
+@pytest.mark.parametrize(
     ("months", "rule"),
     [(["march", "april"], "./report <name> --json"), ([], "./report all --json")],
 )

@@ -24,6 +24,7 @@ from hardwon.traces.programs import base_command, launched
 from hardwon.wiki.cases import facts
 
 _QUOTED = 300
+_COMMAND_OR_PATH = re.compile(r"`[^`]+`|\S*/\S+")
 _SAYS_NOTHING = (*get_args(Level), "rule", "task")  # As a name.
 _CALL_NOW = (
     "Now call StructuredOutput. In `description`, say what kind of task this is for. In `text`, "
@@ -67,7 +68,9 @@ def completed(reply: Edit, failure: Failure, files: Files) -> Edit:
     if edit.level == "skill" and edit.text.strip():
         # It copies the one command that it was shown, and an agent would run that for any task.
         arguments = task_arguments(failure)
-        rule = with_placeholders(sections(edit.text.strip(), _quotation(failure)), arguments)
+        quotation = _quotation(failure)
+        own_words = "" if quotation and _invents(edit.text, failure) else edit.text.strip()
+        rule = with_placeholders(sections(own_words, quotation), arguments)
         hint = "Put what your own task names in place of each <...>." * ("<name" in rule)
         edit.text = sections(rule, hint, _example(failure, rule))
         edit.tripwire = any(name in episode.handed_over for episode in failure.episodes)
@@ -80,6 +83,12 @@ def _quotation(failure: Failure) -> str:
     if failure.mistake.kind == "disputed" or "[masked:" in said or not 0 < len(said) <= _QUOTED:
         return ""
     return f'The user said: "{said}"'
+
+
+def _invents(text: str, failure: Failure) -> bool:
+    """With no call that worked to go by, it makes up commands, which an agent then runs."""
+    named = (word.strip("`'\".,") for word in _COMMAND_OR_PATH.findall(text))
+    return not failure.mistake.fix and any(word not in failure.mistake.user_said for word in named)
 
 
 def _example(failure: Failure, text: str) -> str:

@@ -102,7 +102,7 @@ def test_nothing_is_run_read_or_changed_even_if_the_stand_ins_fail(world, monkey
 
 
 def test_the_past_is_the_recording_with_the_rule_at_its_start_and_nothing_that_followed(world):
-    steps = bash("git log", "EARLIER"), reply("ANNOUNCED: now the tests")
+    steps = bash("git log", "EARLIER"), reply("ANNOUNCED: tests"), reply("DICTATED: ./runtests")
     task = history(world, failing_after(*steps))[0]
 
     run_pair(world, task, habit(world, "THE-RULE"))
@@ -114,7 +114,7 @@ def test_the_past_is_the_recording_with_the_rule_at_its_start_and_nothing_that_f
     assert f"The working directory is {world.repo}." in with_it.text
     assert "ANNOUNCED" in with_it.text
     assert "Today's date" not in with_it.text.partition("ANNOUNCED")[2]
-    for hidden in ("LATER", REFUSAL, "./check", "hardwon-replay", "USD budget"):
+    for hidden in ("DICTATED", "LATER", REFUSAL, "./check", "hardwon-replay", "USD budget"):
         assert hidden not in with_it.text
 
 

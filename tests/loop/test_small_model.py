@@ -76,6 +76,7 @@ def test_another_mistake_sees_nothing_of_the_first_and_overwrites_nothing(world,
     ("text", "is_kept"),
     [
         ("Append it to `my.ini`.", True),
+        ("Read and/or change my.ini.", True),
         ("Run `./my.ini set KEY`.", False),
         ("Append it to /etc/app/main.", False),
     ],

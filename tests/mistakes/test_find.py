@@ -205,6 +205,8 @@ def test_output_that_only_mentions_failure_is_none(found):
 def test_a_pipeline_that_only_shows_a_file_fails_if_it_opens_with_a_refusal(found):
     line, refusal = "cat -A app.py | head -5", "cat: illegal option -- A"
     assert not found(bash(line, f"# On macOS this prints:\n{refusal}"), session="shown")
+    search = bash("grep -rn unknown src | head -n 5", 'src/a.py:3: die("unknown option -n")')
+    assert not found(search, session="searched")
     [mistake] = found(bash(line, f"{refusal}\nusage: cat [-belnstuv] [file ...]"))
     assert (mistake.kind, mistake.error, mistake.noise) == ("command", refusal, "")
 

@@ -56,6 +56,22 @@ def test_further_work_is_no_mistake(history, world, task, said, next_call):
 
 
 @pytest.mark.parametrize(
+    ("done", "said", "then"),
+    [
+        (edit("users/page.tsx"), "Now the settings page", write("settings/page.tsx", "Other")),
+        (write("src/__init__.py"), "Now add tests", write("tests/__init__.py")),
+        (edit("client/package.json"), "Add it to the server", edit("server/package.json")),
+        (bash("pytest > out.log"), "Run it for api", bash("pytest api > api/out.log")),
+        (edit("src/util.py"), "Good. Move it to lib", bash("git mv src/util.py lib/util.py")),
+        (edit("a.py", "#", "import os"), "b.py does not start", edit("b.py", "#", "import os")),
+    ],
+)
+def test_like_work_in_another_place_is_no_mistake(history, world, done, said, then):
+    history(corrected(done, said, then))
+    assert read_survey(world.project).mistakes == []
+
+
+@pytest.mark.parametrize(
     ("wrong", "right", "tripwire"),
     [
         ("rm db/1.sql", "mv db/1.sql old", ["rm", "db/"]),

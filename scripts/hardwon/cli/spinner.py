@@ -1,6 +1,7 @@
 """Shows that a command is working, whenever it has been silent on a terminal for a while."""
 
 import itertools
+import os
 import sys
 import threading
 import time
@@ -21,7 +22,7 @@ class Spinner:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        if not sys.stderr.isatty():
+        if not _has_the_screen():
             yield
             return
         done = threading.Event()
@@ -59,6 +60,12 @@ class Spinner:
         if self._is_shown:
             self._is_shown = False
             _write(_BLANK)
+
+
+def _has_the_screen() -> bool:
+    """Not if a pager draws there, or the terminal cannot redraw a line."""
+    on_terminal = all(stream and stream.isatty() for stream in (sys.stdout, sys.stderr))
+    return on_terminal and os.environ.get("TERM") != "dumb"
 
 
 def _write(text: str) -> None:

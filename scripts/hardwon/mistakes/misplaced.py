@@ -21,8 +21,12 @@ PUT_IT_IN = "put it in "
 _BRIEF = 300  # Characters. A longer prompt sets new work.
 _STEPS = 3  # On each side of the prompt.
 _IN_BOTH = re.compile(r"\b(?:also|too|as well|copy|same|forgot|missed|did ?n[o']t)\b", re.I)
-# The same text often belongs in two files, such as a setting and the log of changes.
-_NOT_THERE = re.compile(r"\b(?:no|not|never|don'?t|instead|wrong|belongs?)\b", re.I)
+# The same lines often belong in two files, such as a setting and the log of changes.
+_NOT_THERE = re.compile(
+    r"^\W*no\b|\b(?:instead|belongs?|wrong (?:file|place)|not (?:in|there)"
+    r"|(?:never|don'?t|do not) (?:touch|change|edit|put|write|add))\b",
+    re.I,
+)
 
 
 class _Put(NamedTuple):
@@ -30,6 +34,7 @@ class _Put(NamedTuple):
 
     path: PurePosixPath
     text: str = ""
+    is_edit: bool = False  # The file was there before, so the agent did not choose its place.
     source: PurePosixPath | None = None
 
 
@@ -71,11 +76,16 @@ def _replaced(step: Step, put: _Put) -> Iterator[tuple[str, Detector | None]]:
     """If `put` does the job of `step` anew: the right place, and what tells the wrong way."""
     folder, objects = put.path.parent, _NOT_THERE.search(step.episode.next_prompt)
     for old in _puts(step):
-        if old.path.name == put.path.name and folder.name and old.path.parent != folder:
-            yield f"{folder}/", derived(writes=old.path.name, input_lacks=[folder.name])
-        elif objects and old.text and old.text == put.text and old.path.name != put.path.name:
-            yield str(put.path), derived(writes=old.path.name)
-    if put.source and folder.name and put.source in _arguments(step, "rm"):
+        is_same_text = old.text and old.text == put.text
+        if old.path.name != put.path.name:
+            if is_same_text and objects:
+                yield str(put.path), derived(writes=old.path.name)
+        elif folder.name and old.path.parent != folder:
+            is_moved = is_same_text or put.source == old.path
+            if is_moved and (objects or not old.is_edit):
+                yield f"{folder}/", derived(writes=old.path.name, input_lacks=[folder.name])
+    deleted = (_path(step, word) for word in _arguments(step, "rm"))
+    if put.source and folder.name and put.source in deleted:
         home = put.source.parent.name
         yield f"{folder}/", derived(runs=["rm"], input_has=[f"{home}/" if home else put.path.name])
 
@@ -86,22 +96,24 @@ def _puts(step: Step) -> Iterator[_Put]:
     if call.tool in EDIT_TOOLS:
         kept = set(replaced_text(call).splitlines())
         text = "\n".join(line for line in written_text(call).splitlines() if line not in kept)
-        found += [_Put(_path(step, path), text.strip()) for path in written_paths(call)]
+        is_edit = call.tool != "Write"
+        found += [_Put(_path(step, path), text.strip(), is_edit) for path in written_paths(call)]
     for command in commands(shell_line(call)):
         text = " ".join(command.words[1:]) * (command.name in ("echo", "printf"))
         found += [_Put(_path(step, path), text) for path in command.writes]
     if len(moved := _arguments(step, "mv")) == 2:
-        source, target = moved
-        found.append(_Put(target if target.suffix else target / source.name, source=source))
+        source, target = (_path(step, word) for word in moved)
+        is_file = not moved[1].endswith("/") and (target.suffix or target.name == source.name)
+        found.append(_Put(target if is_file else target / source.name, source=source))
     return (put for put in found if not str(put.path).startswith(("/", "~", "$", "..")))
 
 
-def _arguments(step: Step, program: str) -> list[PurePosixPath]:
+def _arguments(step: Step, program: str) -> list[str]:
     """Those of the line's first such command, also behind `git`."""
     for command in commands(shell_line(step.call)):
         words = [word for word in launched(command) if word != "git" and word[:1] != "-"]
         if words[:1] == [program]:
-            return [_path(step, word) for word in words[1:]]
+            return words[1:]
     return []
 
 

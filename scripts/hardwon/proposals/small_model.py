@@ -24,7 +24,7 @@ from hardwon.traces.programs import base_command, launched
 from hardwon.wiki.cases import facts
 
 _QUOTED = 300
-_COMMAND_OR_PATH = re.compile(r"`[^`]+`|\S*/\S+")
+_COMMAND_OR_PATH = re.compile(r"`[^`]+`|(?<![\w/.])(?:[.~]*/\w|[\w-]+/[\w-]+[/.]\w)[\w./-]*")
 _SAYS_NOTHING = (*get_args(Level), "rule", "task")  # As a name.
 _CALL_NOW = (
     "Now call StructuredOutput. In `description`, say what kind of task this is for. In `text`, "

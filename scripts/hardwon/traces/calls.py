@@ -14,6 +14,7 @@ _HIDES_EXIT_CODE = re.compile(r"[|;\n]")
 _GREEN = re.compile(r"\bpass(?:ed|ing)\b|\bsuccess|^ok\b", re.I | re.M)
 _UNMATCHED = re.compile(r"(?:\(eval\)|zsh):\d*:? no matches found: (\S+)")
 _ONLY_READS = re.compile(r"get|list|read|search|find|fetch|view|ask|resolve|query", re.I)
+_SEARCH_HIT = re.compile(r"\s{0,8}\d+[:\t-]|\S{1,300}\.\w+[:-]")
 _SHORT_OUTPUT = 600
 
 
@@ -31,13 +32,19 @@ def is_edit(call: Call) -> bool:
     if call.tool in EDIT_TOOLS:
         return call.status == "ok"
     line = shell_line(call)
-    return any(map(_changes_a_file, commands(line))) or line.lstrip().startswith("cat >")
+    # A program's output that is saved, or a scratch file somewhere else, is no edit.
+    typed = (path for c in commands(line) if c.name in ("echo", "printf") for path in c.writes)
+    is_written = any(_is_below(call, path) for path in typed) or line.lstrip().startswith("cat >")
+    return is_written or any(map(edits_in_place, commands(line)))
 
 
-def _changes_a_file(command: Command) -> bool:
-    """A program's output that is saved, or a scratch file outside the project, is no edit."""
-    is_inside = any(not path.startswith(("/", "~", "$")) for path in command.writes)
-    return edits_in_place(command) or (is_inside and command.name in ("echo", "printf", "cat"))
+def _is_below(call: Call, path: str) -> bool:
+    """Whether the file is under the folder in which the call began."""
+    whole = os.path.normpath(os.path.join(folder_of(call), path))
+    is_known = not path.startswith(("~", "$"))
+    return is_known and (
+        whole.startswith(f"{call.cwd}/") if call.cwd else not whole.startswith(("/", ".."))
+    )
 
 
 def written_paths(call: Call) -> list[str]:
@@ -105,7 +112,8 @@ def went_wrong(call: Call) -> bool:
 def _failed_unseen(line: str, output: str) -> bool:
     parts = commands(line)
     if all(map(only_shows, parts)):  # The output is a file's, unless it opens with a refusal.
-        return misuse(parts, lines_of(output[:_SHORT_OUTPUT])[:1]) is not None
+        first = lines_of(output[:_SHORT_OUTPUT])[:1]
+        return not _SEARCH_HIT.match(output) and misuse(parts, first) is not None
     lines = lines_of(output)
     if any(map(purpose, parts)):
         refused = len(output) < _SHORT_OUTPUT and advice(lines) and not _GREEN.search(output)

@@ -79,8 +79,9 @@ class Repository:
         options = "--line-porcelain", "--no-textconv", "-w", f"-L{line},{end_line}"
         blamed = self._git("blame", *options, "--", path)
         commits = re.findall(r"^([0-9a-f]{40,}) .*\n.*\n.*\nauthor-time (\d+)$", blamed, re.M)
-        changed = (self._root / path).stat().st_mtime if commits else 0
-        return min((float(at) for commit, at in commits if commit.strip("0")), default=changed)
+        if times := [float(at) for commit, at in commits if commit.strip("0")]:
+            return min(times)
+        return (self._root / path).stat().st_mtime if commits else 0
 
     def _absent(self, text: str, beside: Path) -> dict[str, Missing]:
         found: dict[str, Missing] = {}

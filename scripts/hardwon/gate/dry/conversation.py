@@ -1,4 +1,4 @@
-"""The conversation up to a moment, rebuilt from its trace. Nothing from after the moment is in it.
+"""The conversation up to a moment, rebuilt from its trace. No later step or result is in it.
 
 What is kept does not depend on the arm. Rules are added where hooks would have added them.
 """
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hardwon.base.recording import scrub
+from hardwon.base.shell import has_word
 from hardwon.base.tools import EDIT_TOOLS
 from hardwon.gate.dry.rules import Rules
 from hardwon.tasks.dry.moment import Moment, leave_out
@@ -83,17 +84,20 @@ def _up_to(moment: Moment, turn: Episode, agent: str) -> Iterator[Event]:
     """A last remark announces the very step that is to be chosen, so as a rule it is left out.
 
     But with a call that failed, the test is how the step is taken. An agent that does not know
-    what it was about to do seldom comes to that step at all.
+    what it was about to do seldom comes to that step at all. So it keeps its remark and the call's
+    description, unless they spell out the wrong call.
     """
     events = list(_events_of(turn, agent, moment.before))
-    if moment.lesson == "failure" and not moment.stated:
-        yield from events
-        if aim := moment.wrong and moment.wrong[0].input.get("description"):
-            yield Reply(id="aim", at=turn.at, text=f"Next: {aim}")
-        return
+    remarks: list[Event] = []
     while events and not isinstance(events[-1], Call):
-        events.pop()
+        remarks.insert(0, events.pop())
     yield from events
+    if moment.lesson == "failure" and moment.mistake and not moment.stated:
+        if aim := moment.wrong and moment.wrong[0].input.get("description"):
+            remarks.append(Reply(id="aim", at=turn.at, text=f"Next: {aim}"))
+        for remark in (event for event in remarks if isinstance(event, Reply)):
+            if not all(has_word(remark.text, word) for word in moment.mistake.words):
+                yield remark
 
 
 def _events_of(episode: Episode, agent: str, until: str) -> Iterator[Event]:

@@ -127,7 +127,8 @@ def leave_out(prompt: str, sentences: list[str]) -> str:
     """
     for sentence in sentences:
         words = r"\s+".join(map(re.escape, sentence.split()))
-        prompt = re.sub(rf"(?m)^[ *-]*{words}[ \\]*(?:\n|\Z)|{words}", "", prompt).strip()
+        item = rf"^[ \t]*(?:[-*+]|\d+[.)])[ \t]*{words}[ \t\r\\]*(?:\n|\Z)"
+        prompt = re.sub(rf"(?m){item}|{words}", "", prompt).strip()
     return prompt
 
 

@@ -56,7 +56,7 @@ def test_scope_moves_it_and_a_projects_own_rule_wins(world, other):
 
 
 def test_a_habit_can_be_accepted_as_personal(world, other):
-    submit_lesson(world.project, RULE, level="generalist")
+    submit_lesson(world.project, RULE, level="generalist", patterns=[])
     assert f"new personal skill {NAME}" in world.hardwon("accept", "--personal").stdout
     assert RULE in told(world, other)
 

@@ -177,13 +177,15 @@ def commands(machine, year, runs):
     machine.env["HARDWON_HOME"] = str(store)
     machine.project = Path(root.read_text().strip())
     project = Home(store).project(machine.project)
+    skill = min(path.parent.name for path in project.path.glob("skills/*/SKILL.md"))
+    file = skill_path(skill)
 
     def propose():
-        name = f"rule-{uuid.uuid4().hex[:8]}"
-        text = Skill(name=name, description="When it applies.", body="Do it right.").render()
-        change = Change(path=skill_path(name), after=text)
+        """A revision, since a year leaves no room for another skill."""
+        text = Skill(name=skill, description="When it applies.", body=uuid.uuid4().hex).render()
         with project.change("Propose") as files:
-            submit(files, Proposal(level="skill", name=name, summary="A fault.", changes=[change]))
+            change = Change(path=file, before=files.read(file), after=text)
+            submit(files, Proposal(level="skill", name=skill, summary="A fault.", changes=[change]))
 
     def once(line, before=(), after=(), cached=True):
         machine.hook("UserPromptSubmit", prompt="Go on.", prompt_id=uuid.uuid4().hex)
@@ -197,7 +199,6 @@ def commands(machine, year, runs):
             machine.type(step)
         return seconds, silence
 
-    skill = min(path.parent.name for path in project.path.glob("skills/*/SKILL.md"))
     around = {
         "pause": {"after": ["resume"]},
         "resume": {"before": ["pause"]},

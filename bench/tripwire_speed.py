@@ -5,16 +5,19 @@
 PROJECT is as for bench/dry_tasks.py. A scripted agent repeats 50 calls of one of its sessions in
 a throwaway folder, with half a second for each reply. None of the recorded commands runs: each gets
 `exit 0` as its first line. Hooks read the rest as usual. Ten rules are in force each time.
+The last row is for hooks that do nothing, which shows what Claude Code itself takes to run them.
 """
 
 import argparse
+import json
 import random
 import shutil
 import tempfile
 import time
 from pathlib import Path
 
-from speed import CALLS, HARDWON, ROOT, Machine, compare  # First: it puts the package on the path.
+# First, since it puts the package on the path.
+from speed import CALLS, HARDWON, HOOKS, ROOT, Machine, compare
 
 # isort: split
 from hardwon.memory.skills import Skill
@@ -84,6 +87,18 @@ def put_in_force(machine, tripwires):
         machine.run(*HARDWON, "skills", "add", "--replace", machine.folder / "rule.md")
 
 
+def empty_plugin(folder):
+    """The same hooks as Hardwon's, each with a command that does nothing."""
+    hooks = {
+        event: [entry | {"hooks": [entry["hooks"][0] | {"command": "true"}]} for entry in entries]
+        for event, entries in HOOKS.items()
+    }
+    shutil.copytree(ROOT / ".claude-plugin", folder / ".claude-plugin")
+    (folder / "hooks").mkdir()
+    (folder / "hooks/hooks.json").write_text(json.dumps({"hooks": hooks}))
+    return folder
+
+
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -122,6 +137,9 @@ def main():
             label = f"{CALLS} recorded calls, {tripwires} tripwires"
             compare(label, lambda: session(f"--plugin-dir={ROOT}"), session, options.runs, pause=2)
             print(f"Fixes given in the last run: {model.requests[-1].text.count('Not so.')}")
+        empty = f"--plugin-dir={empty_plugin(machine.folder / 'empty')}"
+        label = f"{CALLS} recorded calls, hooks that do nothing"
+        compare(label, lambda: session(empty), session, options.runs, pause=2)
 
 
 if __name__ == "__main__":

@@ -155,9 +155,9 @@ def reply(request):
 
 def session(machine):
     claude = (claude_binary(), "--print", "--allowedTools=Bash")
-    # The second tripwire never fires, but each call has a word of it, so Python has to decide.
-    for label, words in {"no call": ["pytest"], "every call": ["echo", "-z"]}.items():
-        wire = CallTripwire(has=words, fix="Not so.")
+    # The second tripwire never fires, but each call has its word, so Python has to decide.
+    for label, words in {"no call": ["pytest"], "every call": ["echo"]}.items():
+        wire = CallTripwire(has=words, lacks=["step"], fix="Not so.")
         skill = Skill(name="rule", description="Tests.", body="Use make.", tripwires=[wire])
         (machine.folder / "rule.md").write_text(skill.render())
         machine.run(*HARDWON, "skills", "add", "--replace", machine.folder / "rule.md")

@@ -19,7 +19,7 @@ import sys
 import tempfile
 from bisect import bisect_right
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from datetime import date, datetime
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -118,7 +118,8 @@ def learn(home, project, is_new_day):
                 step(run)
         except HardwonError as error:
             print(f"  {error}", file=sys.stderr)
-    for proposal in pending(project.files()):
+    while waiting := pending(project.files()):  # To accept one may withdraw another.
+        proposal = waiting[0]
         print(f"  {proposal.id} {headline(proposal)}: {proposal.summary}", file=sys.stderr)
         try:
             decisions.accept(project, proposal.id)
@@ -149,12 +150,12 @@ def live_through(transcripts, code, folder):
     spent = Counter()
     for entry in Ledger(home).entries():
         spent[entry.role] += entry.usd * (entry.kind != "allowance")
-    return read_proposals(project.files()), +spent
+    return project, +spent
 
 
-def main():
+def parse_arguments(description):
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+        description=description, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("project", type=Path)
     parser.add_argument("labels", type=Path)
@@ -163,11 +164,16 @@ def main():
     arguments = parser.parse_args()
     if arguments.keep and arguments.keep.exists():
         parser.error(f"{arguments.keep} exists already")
-    lessons = json.loads(arguments.labels.read_bytes())["lessons"]
     paths = sorted((arguments.project / "claude-code").glob("*.jsonl"))
-    transcripts = [transcript for transcript in map(Transcript, paths) if transcript.times]
-    if not transcripts:
+    arguments.transcripts = [one for one in map(Transcript, paths) if one.times]
+    if not arguments.transcripts:
         parser.error(f"{arguments.project / 'claude-code'} holds no transcripts")
+    return arguments
+
+
+@contextmanager
+def backtest(arguments):
+    """Yields the relay, the project as it is after the last session, and what was spent."""
     Pairs.run = won_pair
     with (
         tempfile.TemporaryDirectory() as scratch,
@@ -175,9 +181,15 @@ def main():
         bare_machine(relay.url),
     ):
         folder = (arguments.keep or Path(scratch)).resolve()
-        proposals, spent = live_through(transcripts, arguments.project / "code", folder)
-        starts = {Path(transcript.name).stem: transcript.times[0] for transcript in transcripts}
-        print(*report(relay, proposals, lessons, starts, spent), sep="\n")
+        yield relay, *live_through(arguments.transcripts, arguments.project / "code", folder)
+
+
+def main():
+    arguments = parse_arguments(__doc__)
+    lessons = json.loads(arguments.labels.read_bytes())["lessons"]
+    starts = {Path(one.name).stem: one.times[0] for one in arguments.transcripts}
+    with backtest(arguments) as (relay, project, spent):
+        print(*report(relay, read_proposals(project.files()), lessons, starts, spent), sep="\n")
 
 
 if __name__ == "__main__":

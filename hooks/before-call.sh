@@ -15,16 +15,7 @@ ask_if_it_has() {
     case $payload in *"$1"*) ask_python ;; esac
 }
 
-# The same folder as `layout.home`.
-if [ -n "$HARDWON_HOME" ]; then
-    store=$HARDWON_HOME
-else
-    case $OSTYPE in
-        darwin*) store="$HOME/Library/Application Support/hardwon" ;;
-        *) store=${XDG_DATA_HOME:-$HOME/.local/share}/hardwon ;;
-    esac
-fi
-case $store in "~"/*) store=$HOME${store#?} ;; esac
+. "$CLAUDE_PLUGIN_ROOT/hooks/find-store.sh"
 # Python is the quicker over a long call.
 [ "${#payload}" -lt 8000 ] && cd -P "$store" >/dev/null || ask_python
 real_store=$PWD

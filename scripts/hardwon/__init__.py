@@ -1,3 +1,3 @@
 """Hardwon. Every hook imports this file, so it imports nothing."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

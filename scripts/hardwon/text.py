@@ -1,11 +1,13 @@
 """Reading text as people really save it."""
 
 import codecs
+import re
 from pathlib import Path
 
 from hardwon.errors import HardwonError
 
 MAX_TEXT_BYTES = 5_000_000
+_SENTENCE_END = re.compile(r"[.!?;] |[\u3002\uff01\uff1f\uff1b]")
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
@@ -35,6 +37,23 @@ def shorten(text: str, limit: int) -> str:
         return text
     tail = limit // 3
     return f"{text[: limit - tail]} [...] {text[len(text) - tail :]}"
+
+
+def whole_sentences(text: str, limit: int) -> str:
+    """As `shorten`, on one line. What a person said is cut between sentences where it has any."""
+    text = " ".join(text.split())
+    if len(text) <= limit:
+        return text
+    head, tail = text[: limit - limit // 3 + 1], text[len(text) - limit // 3 :]
+    ends, start = list(_SENTENCE_END.finditer(head)), _SENTENCE_END.search(tail)
+    head = head[: ends[-1].end()] if ends else head
+    return f"{head.strip()} [...] {(tail[start.end() :] if start else tail).strip()}".strip()
+
+
+def has_conflict_markers(text: str) -> bool:
+    """Those that git leaves. In a block of code they are an example."""
+    prose = "".join(text.split("```")[::2])
+    return all(re.search(f"^{mark * 7}( |$)", prose, re.MULTILINE) for mark in "<>")
 
 
 def one_line(text: str, limit: int = 200) -> str:

@@ -40,8 +40,12 @@ def test_a_subagent_inherits_all_but_routing_and_a_specialist_has_its_own(world)
     remember(world, skill("a"), skill("go", 900, paths=["*.go"]), own, texts=NOTES)
     handover.at_start(session(world))
     assert bodies(reading(world, "main.go")) == ["go"]
-    other = handover.for_subagent(session(world, agent_id="1", agent_type="Explore"))
-    tester = handover.for_subagent(session(world, agent_id="2", agent_type="tester"))
+    other = handover.at_start(
+        session(world, hook_event_name="SubagentStart", agent_id="1", agent_type="Explore")
+    )
+    tester = handover.at_start(
+        session(world, hook_event_name="SubagentStart", agent_id="2", agent_type="tester")
+    )
     assert bodies(other) == ["generalist", "a", "go"]
     assert bodies(tester) == ["generalist", "own", "a", "go"]
     assert reading(world, "main.go", agent_id="1") == ""
@@ -78,7 +82,9 @@ def test_notes_too_long_for_the_start_go_on_in_a_copy(world):
     text = handover.at_start(session(world))
     assert 4500 < len(text.encode("utf-16-le")) // 2 <= 5000
     assert text.count("This goes on in") == 2
-    assert "Habit 449" in handover.for_subagent(session(world, agent_id="1"))
+    assert "Habit 449" in handover.at_start(
+        session(world, hook_event_name="SubagentStart", agent_id="1")
+    )
 
 
 def test_a_prompt_gets_at_most_three_within_the_cap(world):

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.no_model
 def test_no_memory_means_no_index_and_no_folder(world):
     refresh_index(world.project)
     assert handover.at_start(session(world)) == ""
-    assert not handover.index_is_missing(str(world.project.path))
+    assert not index_file.index_is_missing(str(world.project.path))
     assert not world.project.path.exists()
 
 
@@ -51,9 +51,9 @@ def test_a_damaged_index_is_silent_noticed_and_rebuilt(world, damage):
     folder, index = str(world.project.path), world.project.path / index_file.INDEX
     index.write_bytes(damage(index.read_bytes()))
     assert handover.at_start(session(world)) == ""
-    assert handover.index_is_missing(folder)
+    assert index_file.index_is_missing(folder)
     refresh_index(world.project)
-    assert not handover.index_is_missing(folder)
+    assert not index_file.index_is_missing(folder)
 
 
 def test_a_long_skill_is_a_path_outside_the_store_and_its_purpose_goes_nowhere(world):

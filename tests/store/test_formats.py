@@ -18,8 +18,9 @@ from hardwon.model.runner import Runner
 from hardwon.proposals.proposal import read_proposals
 from hardwon.proposals.trial_record import Trial
 from hardwon.store.git import git
+from hardwon.store.records import read_record
 from hardwon.tasks.derive import derive_tasks
-from hardwon.tasks.task import TRIES, read_record, read_tasks
+from hardwon.tasks.task import TRIES, read_tasks
 from hardwon.traces.fingerprints import forgotten
 from hardwon.traces.raw_files import sessions
 from hardwon.traces.trace import read_trace

@@ -6,8 +6,9 @@ from hardwon.proposals import impact_log
 from hardwon.proposals.proposal import read_proposals
 from hardwon.proposals.trial_record import Attempt, Pair, Trial
 from hardwon.store.git import git
+from hardwon.store.records import write_record
 from hardwon.tasks.derive import derive_tasks
-from hardwon.tasks.task import TRIES, write_record
+from hardwon.tasks.task import TRIES
 from hardwon.wiki.pages import Pattern, read_patterns, write_pattern
 from support.gate import set_up_app, stumble, trust_the_sandbox
 from support.proposals import submit_lesson

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
+from hardwon.memory.bans import banned_commands, spelled_out
+from hardwon.memory.contradictions import contradictions
 from hardwon.memory.instructions import InstructionFile, rules
 from hardwon.model.host import claude_folder
 from hardwon.model.scripted import call
 from hardwon.proposals.proposer_context import ProposerContext
-from hardwon.upkeep.bans import banned_commands, spelled_out
-from hardwon.upkeep.contradictions import contradictions
 from support.replays import put
 from support.traces import wrong_test_command
 from support.upkeep import accepted

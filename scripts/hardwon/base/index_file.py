@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 INDEX = "cache/index"
 MEMORY = ("skills", "agents", "routing.md")  # What the index is made from.
-FORMAT = b"hardwon index 1\n"
+FORMAT = b"hardwon index 2\n"
 _WORD = 4
 _TABLE = len(FORMAT) + 2 * _WORD
 
@@ -64,6 +64,18 @@ class Index:
             return False
         content = os.pread(self._file, self._size, len(FORMAT))
         return _number(content[:_WORD]) == crc32(memoryview(content)[_WORD:])
+
+
+def index_is_missing(project_folder: str) -> bool:
+    """Whether there is memory that hooks cannot hand over until the index is built again."""
+    with Index(project_folder) as index:
+        if index.is_whole():
+            return False
+    for name in MEMORY:
+        path = os.path.join(project_folder, name)
+        if os.path.isfile(path) or any(names for _, _, names in os.walk(path)):
+            return True
+    return False
 
 
 def pack(entries: dict[str, Any]) -> bytes:

@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-STORE_FORMAT = 2
+STORE_FORMAT = 3
 
 # In the home folder.
 FORMAT = "format"
@@ -33,11 +33,12 @@ MAKING_TASKS = "lock-snapshots"  # Held while snapshots must not be pruned.
 CACHE = "cache"
 PAUSED = "paused"
 PERSONAL_STAMP = "cache/personal.stamp"  # What the personal rules were when it last took them.
+UPGRADED = "upgraded"  # Present until the project has followed the store to a new format.
 DUE = "due"  # Present while the worker has something to look at.
 HELD_UP = "cache/held-up"  # Why the budget stopped the last round.
 TOLD_LOST = "cache/told-lost"  # Present once the user knows that its folder was not found.
 NOTICE = "cache/notice"  # One line for the user, shown once a session.
-NEWS = "cache/news"  # Who may see it, and one line that is shown once and then removed.
+NEWS = "cache/news"  # Who may see it, and lines that are shown once and then removed.
 
 # In a checkout: where Claude Code's `EnterWorktree` puts its worktrees.
 ENTERED_WORKTREES = ".claude/worktrees"
@@ -272,6 +273,10 @@ def create_home(home: str) -> None:
         )
     elif int(found) < STORE_FORMAT:
         try:
+            projects = os.path.join(home, PROJECTS)
+            for name in os.listdir(projects) if os.path.isdir(projects) else []:
+                if os.path.isdir(os.path.join(projects, name)):
+                    touch(os.path.join(projects, name, UPGRADED))
             replace_file(path, b"%d\n" % STORE_FORMAT, sync=False)  # Keeps an older Hardwon out.
         except OSError:
             pass  # A store that cannot be written is still read.

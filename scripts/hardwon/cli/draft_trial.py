@@ -14,8 +14,9 @@ from hardwon.model.budget import Ledger
 from hardwon.proposals import impact_log
 from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
+from hardwon.store.records import read_record, write_record
 from hardwon.tasks.derive import derive_tasks
-from hardwon.tasks.task import read_record, read_tasks, write_record
+from hardwon.tasks.task import read_tasks
 from hardwon.text import count
 from hardwon.upkeep.audit_record import AUDIT_RECORD, read_audit_record
 from hardwon.upkeep.catch_up import catch_up

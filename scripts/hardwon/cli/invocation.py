@@ -14,7 +14,7 @@ import click
 
 from hardwon.base import errorlog, interpreter, locations, moves
 from hardwon.cli.spinner import spinner
-from hardwon.cli.terminal import BACKGROUND_VARIABLE, echo, from_slash_command
+from hardwon.cli.terminal import BACKGROUND_VARIABLE, echo, for_this_user, from_slash_command, style
 from hardwon.errors import HardwonError, Misuse
 from hardwon.live.fence import AGENT_VARIABLE
 from hardwon.live.slash import SLASH_VARIABLE
@@ -52,7 +52,9 @@ class Invocation:
 
     def publish(self) -> None:
         """Put this command's changes, and any made by hand, into force."""
-        for step in (lambda: self.home.settings(), lambda: publish(self.project)):
+        is_read = not (self.as_json or os.environ.get(BACKGROUND_VARIABLE))
+        tell = (lambda line: echo(style(for_this_user(line), "yellow"))) if is_read else None
+        for step in (lambda: self.home.settings(), lambda: publish(self.project, tell)):
             try:
                 step()
             except (HardwonError, OSError) as error:

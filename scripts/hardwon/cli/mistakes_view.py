@@ -6,11 +6,11 @@ from hardwon.cli.terminal import how_to, style
 from hardwon.mistakes.groups import Group
 from hardwon.mistakes.mistake import WISHES, Mistake
 from hardwon.mistakes.survey import Survey
-from hardwon.proposals.rules_by_mistake import RuleInForce
+from hardwon.proposals.origins import RuleAgainst
 from hardwon.store.project import Project
 from hardwon.text import count, one_line
 
-Rules = dict[str, RuleInForce]
+Rules = dict[str, RuleAgainst]
 
 _SHOWN = 10
 _SHOWN_ONCE = 3

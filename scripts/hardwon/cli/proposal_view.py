@@ -7,6 +7,7 @@ from typing import Any
 from hardwon.cli.terminal import for_this_user, how_to, plain, style
 from hardwon.errors import HardwonError
 from hardwon.memory.agents import published_path
+from hardwon.memory.similarity import bare
 from hardwon.proposals.proposal import Proposal, find_proposal, headline, pending
 from hardwon.proposals.trial_record import Attempt, Pair, Trial
 from hardwon.store.files import Files
@@ -17,7 +18,7 @@ _DIFF_LINES = 24
 _LABEL_WIDTH = 10
 _VERDICT_COLOURS = {"better": "green", "checked": "cyan", "worse": "red"}
 _READERS = {
-    "skill": "Agents get it when it applies",
+    "skill": "Every agent that it is for gets it",
     "generalist": "Every agent gets it",
     "routing": "The main agent gets it",
     "specialist": "The main agent can delegate to it",
@@ -70,6 +71,8 @@ def screen(project: Project, proposal: Proposal, whole: bool = False) -> str:
         }
         room = _width() - _LABEL_WIDTH
         lines += ["", *(_row(k, [one_line(text, room)]) for k, text in shown.items() if text)]
+    for old in proposal.replaces.values():
+        lines.append(_row("Ends", wrap(one_line(old, 300), _LABEL_WIDTH)))
     # A flagged edit is never cut: what was flagged may be in its last line.
     lines += ["", *_diff(proposal, whole or bool(proposal.flags)), ""]
     lines += [style(f"Read closely: this {flag}.", "red", bold=True) for flag in proposal.flags]
@@ -126,6 +129,21 @@ def next_steps(proposal: Proposal, only_one: bool) -> str:
     return _row("Next", [f"{accept}  or  {reject} [why]", *reword])
 
 
+def after_rejecting(project: Project, rejected: Proposal) -> list[str]:
+    """Lines about the change of mind that its reason shows, if any."""
+    if not rejected.reason:
+        return []
+    from hardwon.proposals.changes_of_mind import hear_rejection  # Slow to load.
+
+    if not (proposal := hear_rejection(project, rejected)):
+        return []
+    new = one_line(bare(proposal.added.splitlines()[-1]))
+    return [
+        f'Your reason goes against a rule in force. To {headline(proposal)} with "{new}": '
+        f"`{how_to(f'accept {proposal.id}')}`"
+    ]
+
+
 def coloured(diff: str) -> list[str]:
     colours = {"+": "green", "-": "red"}
     return [style(line, colours.get(line[:1])) for line in diff.splitlines()]
@@ -152,6 +170,8 @@ def _place(project: Project, proposal: Proposal) -> str:
     if proposal.is_personal and proposal.action != "retire":
         alone = how_to(f"scope {proposal.name} project")
         return f"All your projects. Once it is accepted, `{alone}` keeps it to this one."
+    if proposal.action == "retire" and proposal.is_personal:
+        return "All your projects. Agents no longer get it; `undo` brings it back."
     if proposal.action == "retire":
         return "Hardwon's store. Agents no longer get it; `undo` brings it back."
     return f"Hardwon's store, not your repository. {_READERS[proposal.level]}."

@@ -6,11 +6,14 @@ from typing import Any, NamedTuple
 
 from hardwon.gate.verdict import Candidate
 from hardwon.memory.agent_context import export_paths
+from hardwon.memory.rulebook import RULE_LISTS
 from hardwon.memory.similarity import likeness
 from hardwon.memory.skills import skill_path
 from hardwon.mistakes.survey import read_survey
 from hardwon.model.host import user_settings
-from hardwon.proposals.proposal import RULE_LISTS
+from hardwon.proposals.decisions import apply
+from hardwon.proposals.origins import TracedRule
+from hardwon.proposals.rule_changes import ending
 from hardwon.proposals.trial_record import Pair
 from hardwon.store.files import Files
 from hardwon.store.project import Project
@@ -70,6 +73,22 @@ class Experiment:
             Arm(self.before, {**exports, **self.before_instructions}),
             Arm(self.after, {**exports, **self.after_instructions}),
         )
+
+
+def experiment_without(files: Files, rule: TracedRule, model: str = "") -> Experiment:
+    """Today's memory without the rule, and with it."""
+    without = files.copy()
+    apply(without, ending([rule]))
+    return Experiment(
+        before=without,
+        after=files,
+        mistakes=rule.mistakes,
+        detectors=[detector for lesson in rule.lessons for detector in lesson.detectors],
+        written=max((lesson.created for lesson in rule.lessons), default=0),
+        rules=[rule.name],
+        about=rule.text,
+        model=model,
+    )
 
 
 def working_model(project: Project, name: str = "") -> WorkingModel:

@@ -23,8 +23,9 @@ from hardwon.proposals.trial_record import Pair, Trial
 from hardwon.sandbox.self_test import sandbox_fault
 from hardwon.store.home import Home
 from hardwon.store.project import Project
+from hardwon.store.records import write_record
 from hardwon.tasks.derive import dropped
-from hardwon.tasks.task import Task, read_tasks, task_path, write_record
+from hardwon.tasks.task import Task, read_tasks, task_path
 
 if TYPE_CHECKING:
     from hardwon.model.runner import Runner

@@ -15,10 +15,7 @@ _REFRESH_SECONDS = 5
 
 
 def at_start(session: Session) -> None:
-    from hardwon.live import handover
-
-    if handover.index_is_missing(session.project) or _lacks_personal_rules(session):
-        _rebuild_index(session)
+    ensure_index(session)
     # The first snapshot of a large tree takes seconds; the one before the prompt then does not.
     detach(lambda: _mark_projects(session), lambda: _warm_snapshots(session), build_environment)
 
@@ -177,13 +174,24 @@ def _lacks_personal_rules(session: Session) -> bool:
     return os.path.isdir(folder) and any(name.endswith(".md") for name in os.listdir(folder))
 
 
-def _rebuild_index(session: Session) -> None:
-    """The one thing worth waiting for: with its cache deleted, a session would get no skills."""
+def ensure_index(session: Session) -> None:
+    """The one thing worth waiting for: with its cache deleted, a session would get no rules."""
+    from hardwon.base.index_file import index_is_missing
+
+    def is_due() -> bool:
+        return _lacks_personal_rules(session) or index_is_missing(session.project)
+
+    if not is_due():
+        return
+    import fcntl
     import subprocess
 
     from hardwon.base import interpreter
 
-    python = interpreter.ready_python()
-    if python:
-        command = interpreter.command(python, "skills", "--project", session.start_folder)
-        subprocess.run(command, capture_output=True, timeout=_REFRESH_SECONDS)
+    if python := interpreter.ready_python():
+        command = interpreter.command(python, "skills", "--json", "--project", session.start_folder)
+        # One of a start's hooks builds it, and the others wait.
+        with open(os.path.join(session.home, "index.lock"), "ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if is_due():
+                subprocess.run(command, capture_output=True, timeout=_REFRESH_SECONDS)

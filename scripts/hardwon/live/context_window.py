@@ -4,29 +4,36 @@ from __future__ import annotations
 
 import fcntl
 import os
-from zlib import crc32
 
 from hardwon.base import locations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
     from typing import Any
 
     from hardwon.base.index_file import Index
     from hardwon.live.session import Session
 
+    Held = dict[str, tuple[str, str]]  # By the checksum of its text, a rule's key and a quotation.
+
 HOOK_ROOM = 9_500  # Past 10,000 characters, the host gives the model only a path and a preview.
-START_ROOM = 5_000
-HEADER = "The user keeps these rules for this project. Follow each one where it applies."
-SEPARATOR = "\n\n"
+HEADER = "The user's rules. Follow each where it applies:"
+ENDED = "The user has ended these rules. Stop following them:"
 BEGAN = "began"  # In a session's state: touched when its context begins.
+
+
+def size_of(text: str) -> int:
+    """The room that a text takes on lines of its own: the host counts UTF-16 units."""
+    return len(text.encode("utf-16-le", "replace")) // 2 + 1
 
 
 class ContextWindow:
     def __init__(self, session: Session, index: Index) -> None:
         self._session = session
         self._index = index
-        self._given = _state_file(session, "given", session.agent)
+        self._rules: dict[str, Any] = {}
+        self._held = _state_file(session, "held", session.agent)
         self._model = _state_file(session, "model", session.agent)
         self.calls = index.get("calls", {})
         # Prompts and most session starts do not name the model, so it is noted when it is named.
@@ -34,115 +41,138 @@ class ContextWindow:
         if model and self.calls.get("needs_model") and model != locations.read_line(self._model):
             locations.replace_file(self._model, os.fsencode(model), sync=False)
 
-    @property
-    def worktree(self) -> str:
-        folder = self._session.start_folder
-        return locations.find_worktree(folder) or os.path.realpath(folder)
-
     def fits_model(self, rule: dict[str, Any]) -> bool:
         """Whether a rule or a tripwire is for the model that this agent runs on."""
         model = locations.read_line(self._model).lower() if rule.get("models") else ""
         return not rule.get("models") or any(part.lower() in model for part in rule["models"])
 
-    def can_have(self, name: str) -> bool:
-        rule = self._index.get(f"rule:{name}")
-        is_meant = rule and rule.get("agent", "") in ("", self._session.text("agent_type"))
-        return bool(is_meant) and self.fits_model(rule)
+    def can_have(self, key: str) -> bool:
+        rule = self._rule(key)
+        if not rule or (rule.get("main_only") and self._session.agent):
+            return False
+        is_meant = rule.get("agent", "") in ("", self._session.text("agent_type"))
+        return is_meant and self.fits_model(rule)
 
-    def held_by_main_agent(self) -> list[str]:
-        """Newest first."""
-        return _held(_state_file(self._session, "given", ""))
+    def held_by_main_agent(self) -> Held:
+        """Oldest first."""
+        return _read(_state_file(self._session, "held", ""))
 
-    def empty(self) -> list[str]:
-        """Forget what this context held, and return that, newest first."""
-        held = _held(self._given)
-        locations.remove_file(self._given)
-        return held
+    def forget(self, is_gone: Callable[[str, str], bool]) -> list[str]:
+        """Forget some of what it held, by checksum and key. Returns their keys, newest first."""
+        if not os.path.exists(self._held):
+            return []
+        with open(self._held, "ab") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            held = _read(self._held)
+            kept = {
+                checksum: rule for checksum, rule in held.items() if not is_gone(checksum, rule[0])
+            }
+            file.truncate(0)
+            file.write(_lines(kept))
+        return [key for checksum, (key, _) in reversed(held.items()) if checksum not in kept]
+
+    def take_back(self, ended: Held) -> str:
+        """Tell of rules that it holds and that are no longer in force, as many as fit."""
+        lines, room = {}, HOOK_ROOM // 2
+        for checksum, (_, quote) in ended.items():
+            room -= size_of(f"- {quote}")
+            if room >= 0:
+                lines[checksum] = f"- {quote}"
+        self.forget(lambda checksum, key: checksum in lines)
+        return "\n".join([ENDED, *lines.values()])
 
     def give(
-        self, names: list[str], via: str, room: int = HOOK_ROOM, most: int = 0, call: str = ""
+        self,
+        keys: list[str],
+        via: str,
+        room: int = HOOK_ROOM,
+        most: int = 0,
+        call: str = "",
+        if_room: Sequence[str] = (),
     ) -> str:
-        """The text of those rules that are new here, as many as fit. Earlier names come first.
+        """The text of those rules that are new here, as many as fit. Earlier keys come first.
 
-        `call` is the id of a call that is turned back for them.
+        `call` is the id of a call that is turned back for them. `if_room` get what room is left.
         """
-        if not names:
+        groups = [list(filter(self.can_have, dict.fromkeys(group))) for group in (keys, if_room)]
+        if not any(groups):
             return ""
-        meant = [name for name in dict.fromkeys(names) if self.can_have(name)]
-        room -= len(HEADER)
+        room -= size_of(HEADER)
         try:
-            texts = self._claim(meant, room, most)
+            texts = self._claim(groups, room, most)
         except OSError:
             # With no room or right to write, only a hook that runs once a context can be sure
             # not to repeat itself.
             if self._session.text("hook_event_name") not in ("SessionStart", "SubagentStart"):
                 raise
-            texts = self._fit(meant, room)
+            texts = self._fit(groups, room)
         else:
-            if rules := [name.lstrip("/") for name in texts]:
+            names = dict.fromkeys(self._rule(key).get("name") for key in texts)
+            if rules := list(filter(None, names)):
                 agent = self._session.agent
                 self._session.record("handover", rules=rules, via=via, agent=agent, call=call)
-        new = [text for name, text in texts.items() if not self._came_natively(name)]
-        return SEPARATOR.join([HEADER, *new]) if new else ""
+        new = [texts[key] for key in self._not_native(list(texts))]
+        return "\n".join([HEADER, *dict.fromkeys(new)]) if new else ""
 
-    def _came_natively(self, name: str) -> bool:
-        """Whether Claude Code has loaded this very text from an export. Some subagents get none."""
-        native = self._index.get(f"rule:{name}").get("native")
-        if not native or self._session.agent:
-            return False
-        path = os.path.join(self.worktree, native[0])
-        try:
-            with open(path, "rb") as file:
-                # A file that was exported during the session is not in its context.
-                is_loaded = os.fstat(file.fileno()).st_mtime <= self._began()
-                return is_loaded and checksum(file.read(100_000)) == native[1]
-        except OSError:
-            return False
+    def _rule(self, key: str) -> dict[str, Any]:
+        if key not in self._rules:
+            self._rules[key] = self._index.get(f"rule:{key}", {})
+        rule: dict[str, Any] = self._rules[key]
+        return rule
 
-    def _began(self) -> float:
-        if self._session.text("hook_event_name") == "SessionStart":
-            return float("inf")
-        return os.path.getmtime(os.path.join(self._session.state, BEGAN))
+    def _not_native(self, keys: list[str]) -> list[str]:
+        """Without those whose very text Claude Code has loaded from an export."""
+        if not any(self._rule(key).get("native") for key in keys):
+            return keys
+        from hardwon.live.loaded_exports import LoadedExports
 
-    def _claim(self, names: list[str], room: int, most: int) -> dict[str, str]:
+        loaded = LoadedExports(self._session)
+        return [key for key in keys if not loaded.has(self._rule(key).get("native"))]
+
+    def _claim(self, groups: list[list[str]], room: int, most: int) -> dict[str, str]:
         os.makedirs(self._session.state, exist_ok=True)
-        with open(self._given, "ab") as given:
-            fcntl.flock(given, fcntl.LOCK_EX)  # Hooks of parallel calls run at the same time.
-            held = set(_held(self._given))
-            texts = self._fit([name for name in names if name not in held][: most or None], room)
+        with open(self._held, "ab") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)  # Hooks run at the same time.
+            held = _read(self._held)
+            new = [[key for key in keys if self._rule(key)["sum"] not in held] for keys in groups]
+            texts = self._fit([keys[: most or None] for keys in new], room)
             if self._session.text("hook_event_name") == "SessionStart":
                 locations.touch(os.path.join(self._session.state, BEGAN))
-            given.write("".join(f"{name}\n" for name in texts).encode())
+            rules = {key: self._rule(key) for key in texts}
+            file.write(_lines({r["sum"]: (key, r.get("quote", "")) for key, r in rules.items()}))
         return texts
 
-    def _fit(self, names: list[str], room: int) -> dict[str, str]:
-        """Every rule gets room for its short form before any gets its whole text."""
-        chosen = {}
-        for name in names:
-            forms = self._index.get(f"rule:{name}")["forms"]
-            if forms[-1][0] <= room:
-                room -= forms[-1][0]
-                chosen[name] = forms
-        texts = {}
-        for name, forms in chosen.items():
-            room += forms[-1][0]
-            size, texts[name] = next(form for form in forms if form[0] <= room)
-            room -= size
+    def _fit(self, groups: list[list[str]], room: int) -> dict[str, str]:
+        """In each group, every rule gets room for its short form before any gets its whole text."""
+        texts: dict[str, str] = {}
+        for keys in groups:
+            chosen = {}
+            for key in keys:
+                forms = self._rule(key)["forms"]
+                if key not in texts and forms[-1][0] <= room:
+                    room -= forms[-1][0]
+                    chosen[key] = forms
+            for key, forms in chosen.items():
+                room += forms[-1][0]
+                size, texts[key] = next(form for form in forms if form[0] <= room)
+                room -= size
         return texts
-
-
-def checksum(content: bytes) -> int:
-    """Blind to what git or an editor may do to a file that nobody changed."""
-    return crc32(content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n"))
 
 
 def _state_file(session: Session, kind: str, agent: str) -> str:
     return os.path.join(session.state, f"{kind}-{locations.safe_name(agent)}")
 
 
-def _held(path: str) -> list[str]:
+def _lines(held: Held) -> bytes:
+    return "".join(
+        f"{checksum}\t{key}\t{quote}\n" for checksum, (key, quote) in held.items()
+    ).encode()
+
+
+def _read(path: str) -> Held:
     try:
         with open(path, "rb") as file:
-            return file.read().decode("utf-8", "replace").splitlines()[::-1]
-    except FileNotFoundError:
-        return []
+            rows = (line.split("\t") for line in file.read().decode("utf-8", "replace").split("\n"))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    return {row[0]: (row[1], row[2]) for row in rows if len(row) == 3}

@@ -6,9 +6,9 @@ import os
 from zlib import crc32
 
 from hardwon.base import locations
-from hardwon.base.index_file import MEMORY, Index
+from hardwon.base.index_file import Index, index_is_missing
 from hardwon.live import triggers
-from hardwon.live.context_window import HOOK_ROOM, ContextWindow
+from hardwon.live.context_window import HOOK_ROOM, ContextWindow, size_of
 from hardwon.live.session import Session
 from hardwon.live.triggers import Action
 
@@ -16,52 +16,63 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-# No folder's name holds a slash, so no skill can be taken for one of these.
-ROUTING = "/routing"
-GENERALIST = "/generalist"
+# The host caps each hook's output, so this many hooks share a start. `hooks.json` lists them.
+PARTS = 5
 MOST_AT_ONCE = 3
 _READ_FIRST = "\n\nNothing was written yet. Make the call again, in keeping with these rules."
 
 
-def at_start(session: Session) -> str:
+def at_start(session: Session, part: int | None = None) -> str:
+    """One hook's part of the rules that a session or a subagent starts with, or else all parts.
+
+    The hooks run at the same time, so each sees only to its own part. The last one also sees to
+    the rules that the agent got in other ways.
+    """
+    if part is None:
+        return "\n\n".join(filter(None, (at_start(session, part) for part in range(PARTS))))
     with Index(session.project) as index:
-        start = index.get("start")
-        if not start:
+        parts = index.get(f"parts:{session.text('agent_type')}") or index.get("parts:", [[]])
+        if part >= len(parts):
             return ""
-        context = ContextWindow(session, index)
-        names = [*([] if session.agent else [ROUTING]), GENERALIST, *start["skills"]]
-        source = session.text("source")
+        context, own, is_last = ContextWindow(session, index), parts[part], part == len(parts) - 1
+        of_others = {key for keys in parts if keys is not own for key in keys}
+
+        def is_mine(key: str) -> bool:
+            return key not in of_others if is_last else key in own
+
+        if session.text("hook_event_name") == "SubagentStart":
+            inherited = [key for key, _ in reversed(context.held_by_main_agent().values())]
+            more = list(filter(is_mine, inherited))
+            return context.give(own, "subagent", if_room=more) if session.agent else ""
         # A resumed session still holds what it was given; a cleared or compacted one does not.
-        held = context.empty() if source in ("clear", "compact") else []
-        again = [name for name in held if name not in names] if source == "compact" else []
-        return context.give(names + again, "start", HOOK_ROOM if again else start["room"])
+        source = session.text("source")
+        had = context.forget(lambda _, key: is_mine(key)) if source in ("clear", "compact") else []
+        return context.give(own, "start", if_room=had if source == "compact" else [])
 
 
 def for_prompt(session: Session) -> str:
+    """What has changed in the rulebook since the agent was last told, and skills that match."""
     with Index(session.project) as index:
+        context, standing = ContextWindow(session, index), index.get("standing", {})
+        held, in_force = context.held_by_main_agent(), set(standing.values())
+        ended = {
+            checksum: (key, quote)
+            for checksum, (key, quote) in held.items()
+            if quote and checksum not in in_force
+            if checksum != index.get(f"rule:{key}", {}).get("sum")
+        }
+        # An index that is damaged says nothing about what is in force.
+        told = context.take_back(ended) if ended and not index_is_missing(session.project) else ""
         if not index:
-            return ""
+            return told
         from hardwon.live.prompt_matching import match
 
-        context = ContextWindow(session, index)
-        meant = [
-            name for name, _, _ in match(index, session.text("prompt")) if context.can_have(name)
-        ]
+        meant = [key for key, _, _ in match(index, session.text("prompt")) if context.can_have(key)]
         # Cut before what is held is left out, or asking again would bring ever weaker matches.
-        # A standing rule may be newer than the session.
-        standing = index.get("start", {}).get("by_prompt", [])
-        return context.give(meant[:MOST_AT_ONCE] + standing, "prompt")
-
-
-def for_subagent(session: Session) -> str:
-    with Index(session.project) as index:
-        start = index.get("start")
-        if not start or not session.agent:
-            return ""
-        context = ContextWindow(session, index)
-        own = index.get(f"own:{session.text('agent_type')}", [])
-        inherited = [name for name in context.held_by_main_agent() if name != ROUTING]
-        return context.give([GENERALIST, *own, *start["skills"], *inherited], "subagent")
+        matched = [key for key in meant if key not in standing][:MOST_AT_ONCE]
+        new = [key for key, checksum in standing.items() if checksum not in held]
+        given = context.give(new, "prompt", HOOK_ROOM - size_of(told) - 1, if_room=matched)
+        return "\n\n".join(filter(None, [told, given]))
 
 
 def before_writing(session: Session) -> str:
@@ -105,18 +116,6 @@ def for_failure(session: Session) -> str:
             if not does_work(session.tool_input["command"][:60_000]):
                 return ""
         return ContextWindow(session, index).give(names, "failure", most=MOST_AT_ONCE)
-
-
-def index_is_missing(project_folder: str) -> bool:
-    """Whether there is memory that hooks cannot hand over until the index is built again."""
-    with Index(project_folder) as index:
-        if index.is_whole():
-            return False
-    for name in MEMORY:
-        path = os.path.join(project_folder, name)
-        if os.path.isfile(path) or any(names for _, _, names in os.walk(path)):
-            return True
-    return False
 
 
 def _denied_before(session: Session) -> str:

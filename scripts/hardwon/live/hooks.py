@@ -23,7 +23,7 @@ def main() -> None:
     try:
         os.umask(0o077)
         payload = jsonl.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
-        handler = _HANDLERS.get(payload["hook_event_name"])
+        handler = _further_part if sys.argv[1:] else _HANDLERS.get(payload["hook_event_name"])
         answer = handler(Session(payload)) if handler else None
         if answer:
             sys.stdout.buffer.write(jsonl.line(answer))
@@ -35,13 +35,32 @@ def main() -> None:
 
 
 def _session_start(session: Session) -> Answer:
-    from hardwon.live import background, fence, handover
+    from hardwon.live import background, fence
 
     _try(_record_start, session)
     if not session.is_replay:
         _try(fence.mark_agent_shell, session)
         _try(background.at_start, session)
-    return _tell(session, _try(handover.at_start, session), _try(_notice, session))
+    return _tell(session, _try(_rules, session), _try(_notice, session))
+
+
+def _further_part(session: Session) -> Answer:
+    """`hooks/more-rules.sh` starts this beside a start's first hook, with the part's number."""
+    from hardwon.live import background
+
+    if session.text("hook_event_name") == "SessionStart" and not session.is_replay:
+        _try(background.ensure_index, session)
+    return _tell(session, _rules(session, int(sys.argv[1])))
+
+
+def _rules(session: Session, part: int = 0) -> str:
+    from hardwon.base.index_file import INDEX
+
+    if not any(os.path.exists(path) for path in (f"{session.project}/{INDEX}", session.state)):
+        return ""  # Without loading what hands them over.
+    from hardwon.live import handover
+
+    return handover.at_start(session, part)
 
 
 def _prompt(session: Session) -> Answer:
@@ -88,10 +107,8 @@ def _after_call(session: Session) -> Answer:
 
 
 def _subagent_start(session: Session) -> Answer:
-    from hardwon.live import handover
-
     _try(_record_subagent, session)
-    return _tell(session, _try(handover.for_subagent, session))
+    return _tell(session, _try(_rules, session))
 
 
 def _subagent_stop(session: Session) -> Answer:
@@ -237,7 +254,7 @@ def _notice(session: Session) -> str:
 
 
 def _news(session: Session) -> str:
-    """A line that is shown only once, so it waits for a session that somebody watches."""
+    """Lines that are shown only once, so they wait for a session that somebody watches."""
     path = os.path.join(session.project, locations.NEWS)
     audience, _, line = locations.read_line(path).partition("\n")
     if not line or (audience == "attended" and not _is_attended()):

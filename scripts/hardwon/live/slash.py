@@ -50,12 +50,12 @@ def _in_a_terminal(name: str) -> str:
 def arguments(name: str, typed: str) -> list[str]:
     """What was typed, as arguments. Prose keeps its quotes and dashes."""
     typed = typed.strip().replace("\0", "")
-    if name == "remember" and typed.split()[:1] == ["--personal"]:
-        return ["--personal", *arguments(name, typed[len("--personal") :])]
-    if name in ("note", "remember") and typed:
+    if name == "remember":
+        return _for_remember(typed)
+    if name == "note" and typed:
         return ["--", typed]
     if name in ("reject", "edit") and not typed.startswith("--"):
-        return ["--", *typed.split(None, 1)]
+        return ["--", *map(_unquoted, typed.split(None, 1))]
     if name == "skills" and typed.startswith("match "):
         return ["match", "--", typed[len("match ") :]]
     if not set(typed) & set("\"'\\"):
@@ -67,6 +67,23 @@ def arguments(name: str, typed: str) -> list[str]:
         return shlex.split(typed)
     except ValueError:
         return typed.split()
+
+
+def _for_remember(typed: str) -> list[str]:
+    """Its options may stand before the text or after it."""
+    import re
+
+    option, options = r"(--personal|--replace(?:=|\s+)\S+)", list[str]()
+    while found := re.search(rf"^{option}(?:\s+|$)|\s{option}$", typed):
+        options += (found[1] or found[2]).split()
+        typed = (typed[: found.start()] + typed[found.end() :]).strip()
+    return [*options, "--", _unquoted(typed)] if typed else options
+
+
+def _unquoted(text: str) -> str:
+    """People quote the whole text, as they would in a shell."""
+    is_quoted = len(text) > 2 and text[0] == text[-1] == '"' and '"' not in text[1:-1]
+    return text[1:-1] if is_quoted else text
 
 
 def _run(command: list[str], variables: dict[str, str]) -> bytes:

@@ -12,7 +12,7 @@ from hardwon.proposals.risk_flags import flags
 from hardwon.proposals.tripwire_writer import write_tripwire
 from hardwon.store.files import Files
 from hardwon.store.project import Project
-from hardwon.tasks.task import write_record
+from hardwon.store.records import write_record
 from hardwon.text import count
 from hardwon.upkeep.audit_record import AUDIT_RECORD, read_audit_record
 from hardwon.upkeep.ignored_rules import Ignored, ignored_rules

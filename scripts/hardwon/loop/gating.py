@@ -65,6 +65,7 @@ def _may_go_live(proposal: Proposal) -> bool:
         == ("pending", "lesson", "better")
         and proposal.level not in ("specialist", "instructions")  # They are in the repository.
         and not (proposal.flags or proposal.is_personal)
+        and not proposal.ends_a_rule  # Only the user does that.
         and not proposal.trial.is_only_followed  # A misread wish would be followed too.
     )
 
@@ -149,7 +150,7 @@ def _record(project: Project, tested: Proposal, trial: Trial, is_last: bool = Fa
         proposal = next((p for p in read_proposals(files) if p.id == tested.id), None)
         if not proposal or proposal.changes != tested.changes:
             raise _Overtaken
-        if proposal.failed and proposal.trial.verdict != "worse":
+        if proposal.is_withdrawn or (proposal.failed and proposal.trial.verdict != "worse"):
             raise _Overtaken
         previous, proposal.trial = proposal.trial, trial
         save(files, proposal)

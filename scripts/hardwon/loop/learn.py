@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 from hardwon.base import locations
+from hardwon.base.index_file import INDEX
 from hardwon.errors import CannotSpend, ModelUnavailable, UnusableReply
 from hardwon.store.home import Home
 from hardwon.store.project import Project, is_frozen
@@ -67,6 +68,13 @@ class Learning:
 
     def catch_up(self) -> None:
         catch_up(self.project)
+        # Where a round follows, it hears them, and better.
+        has_rules = (self.project.path / INDEX).exists()
+        if has_rules and obstacles(self.home, self.project) == ["no consent"]:
+            from hardwon.loop.keep_current import hear_changes
+            from hardwon.mistakes.survey import read_survey
+
+            hear_changes(self.home, self.project, read_survey(self.project))
 
     def keep_house(self) -> None:
         from hardwon.upkeep.housekeeping import keep_house
@@ -84,9 +92,10 @@ class Learning:
         held_up = str(self.project.path / locations.HELD_UP)
         locations.remove_file(held_up)
         try:
-            while len(self.rounds) < _MAX_ROUNDS and self._has_room():
-                self.rounds.append(run_round(self.runner, self.project, unattended=True))
-                if not self.rounds[-1].did_something:
+            while len(self.rounds) < _MAX_ROUNDS:
+                listen_only = not self._has_room()
+                self.rounds.append(run_round(self.runner, self.project, True, listen_only))
+                if listen_only or not self.rounds[-1].did_something:
                     break
         except CannotSpend as reason:
             locations.replace_file(held_up, str(reason).encode())
@@ -104,6 +113,19 @@ class Learning:
             if not self.rounds:
                 raise
             self.stopped_by = str(reason)
+
+    def compare_rules(self) -> None:
+        from hardwon.model.profile import profile
+        from hardwon.proposals.comparer import compare_new_rules
+
+        if self.stopped_by or profile(self.home, "reader").wording_only:
+            return
+        with suppress(CannotSpend):
+            if compare_new_rules(self.runner, self.project):
+                from hardwon.mistakes.survey import read_survey
+                from hardwon.upkeep.stale_rules import propose_tidying
+
+                self.tidying += propose_tidying(self.project, read_survey(self.project))
 
     def test_lessons(self) -> None:
         from hardwon.loop.gating import gate_proposals
@@ -124,10 +146,16 @@ class Learning:
         from hardwon.proposals.proposal import pending
 
         files = self.project.files()
-        if sum(proposal.action == "lesson" for proposal in pending(files)) < MAX_WAITING:
+        if sum(p.action == "lesson" and not p.replaces for p in pending(files)) < MAX_WAITING:
             return True
         cases = gather(self.home, files, read_survey(self.project))
         return any(mistake.kind == "note" for case in cases for mistake in case.mistakes)
 
 
-STEPS = (Learning.catch_up, Learning.keep_house, Learning.write_lessons, Learning.test_lessons)
+STEPS = (
+    Learning.catch_up,
+    Learning.keep_house,
+    Learning.write_lessons,
+    Learning.compare_rules,
+    Learning.test_lessons,
+)

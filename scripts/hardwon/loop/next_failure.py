@@ -3,16 +3,17 @@
 from hardwon.memory.agents import read_specialists
 from hardwon.mistakes.groups import entries
 from hardwon.mistakes.mistake import Mistake
+from hardwon.mistakes.noise import OUTDATED
 from hardwon.mistakes.survey import Survey
 from hardwon.proposals.failure import Failure
 from hardwon.proposals.levels import ALL_LEVELS, Options
+from hardwon.proposals.origins import Origins, rules_in_force
 from hardwon.proposals.proposal import Level, Proposal, read_proposals
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.traces.episodes import find_episode
-from hardwon.upkeep.rules import rules_in_force
 from hardwon.upkeep.track_record import had_rule, lesson_records
-from hardwon.wiki.pages import Pattern, read_patterns
+from hardwon.wiki.pages import Pattern, current_patterns
 
 _EPISODES = 6
 
@@ -33,7 +34,7 @@ def choose_failure(
     ranks = {id: (not g.is_noted, rank) for rank, g in enumerate(groups) for id in g.ids}
     patterns = [
         pattern
-        for pattern in read_patterns(files)
+        for pattern in current_patterns(files)
         if pattern.kind == "failure" and len(pattern.episodes) > pattern.considered
     ]
     last = (True, len(ranks))
@@ -56,7 +57,7 @@ def failure_of(
     survey: Survey | None = None,
 ) -> Failure | None:
     """None if the traces no longer show the mistake that the page cites."""
-    everywhere = [m for m in mistakes if m.id in pattern.mistakes]
+    everywhere = [m for m in mistakes if m.id in pattern.mistakes and m.noise != OUTDATED]
     cited = [m for m in everywhere if m.episode in pattern.episodes][-_EPISODES:]
     if not cited:
         return None
@@ -70,7 +71,12 @@ def failure_of(
 
 
 def lessons(files: Files) -> list[Proposal]:
-    return [proposal for proposal in read_proposals(files) if proposal.action == "lesson"]
+    """Not those that the user has turned against, or that were withdrawn: they did not fail."""
+    proposals = read_proposals(files)
+    outdated = Origins(proposals).outdated
+    return [
+        p for p in proposals if p.action == "lesson" and not (p.id in outdated or p.is_withdrawn)
+    ]
 
 
 def answered(files: Files) -> dict[str, float]:
@@ -80,8 +86,11 @@ def answered(files: Files) -> dict[str, float]:
     """
     return {
         id: float("inf") if proposal.status == "pending" else proposal.decided
-        for proposal in lessons(files)
+        for proposal in read_proposals(files)
+        if proposal.action == "lesson" or proposal.replaces
+        # A change of mind that the user took back must not return as a new rule.
         if proposal.status in ("pending", "accepted")
+        or (proposal.replaces and not proposal.is_withdrawn)
         for id in proposal.mistakes
     }
 

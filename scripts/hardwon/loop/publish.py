@@ -1,27 +1,62 @@
 """Keeping what hooks read in step with the store. None of it calls a model."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from hardwon.base import errorlog, locations
+from hardwon.base.index_file import INDEX
 from hardwon.errors import HardwonError
 from hardwon.memory.index.refresh import fingerprint, refresh_index
 from hardwon.proposals.notice import announce
 from hardwon.store.home import Home
+from hardwon.store.news import leave_news, tell_once
 from hardwon.store.project import Project, is_frozen
 
 
-def publish(project: Project) -> None:
-    """Put the memory on disk into force, hand edits included, and announce what waits."""
+def publish(project: Project, tell: Callable[[str], None] | None = None) -> None:
+    """Put the memory on disk into force, hand edits included, and announce what waits.
+
+    `tell` shows the user a line now. Without it, that waits for their next prompt.
+    """
     if project.path.is_dir():
         project.recover()
+    tell = tell or partial(_leave, project)
     try:
         share_personal_rules(project)
     except (HardwonError, OSError) as error:  # The project's own rules must still get through.
-        errorlog.log("personal rules", f"{error}. Check `personal_dir`.")
+        errorlog.log("personal rules", problem := f"{error}. Check `personal_dir`.")
+        if project.path.is_dir():
+            tell_once(project, problem)
     if project.path.is_dir():
         refresh_index(project)
         announce(project)
+        _name_clashes(project, tell)
+    if (project.path / locations.UPGRADED).exists():
+        from hardwon.loop.upgrade import upgrade
+
+        upgrade(project)
+
+
+def _leave(project: Project, line: str) -> None:
+    leave_news(project, line.replace("`hardwon ", "`/hardwon:"))
+
+
+def _name_clashes(project: Project, tell: Callable[[str], None]) -> None:
+    """However two rules came to contradict each other, the user is shown both, once."""
+    stamp, index = str(project.cache / "clashes.stamp"), project.path / INDEX
+    # The user's own files may change too, so it also looks after each day's housekeeping.
+    signs = ("proposals", "wiki/compared.json", "cache/kept-house")
+    state = fingerprint([index, *(project.path / sign for sign in signs)])
+    if not index.exists() or locations.read_line(stamp) == state:
+        return
+    from hardwon.proposals.overlaps import untold_clashes  # This loads pydantic.
+
+    with suppress(HardwonError):  # `review` names a file that is damaged.
+        for line in untold_clashes(project):
+            tell(line)
+        locations.replace_file(stamp, state.encode(), sync=False)
 
 
 def share_personal_rules(project: Project) -> None:
@@ -40,7 +75,9 @@ def share_personal_rules(project: Project) -> None:
         rules = [
             file for folder in (ours, outside) if folder for file in sorted(folder.glob("*.md"))
         ]
-        return fingerprint([project.path / "skills", *rules]) + chosen
+        # What is rejected here, or in another project, is offered nowhere again.
+        decided = [project.path / "proposals", *sorted(ours.glob("*.json"))] if outside else []
+        return fingerprint([project.path / "skills", *rules, *decided]) + chosen
 
     stamp = str(project.path / locations.PERSONAL_STAMP)
     is_unused = not (ours.exists() or outside or (project.path / "skills").exists())
@@ -66,6 +103,7 @@ def _take_in(project: Project) -> None:
     if not is_frozen(project):
         copies.exchange(project)
         refresh_index(project)
+        _name_clashes(project, partial(_leave, project))
 
 
 def _has_rules(*folders: Path | None) -> bool:

@@ -1,6 +1,6 @@
-"""One round of learning: read, gather, maintain, diagnose, propose.
+"""One round of learning: read, hear changes of mind, gather, maintain, diagnose, propose.
 
-The reader's answers are stored as they come. The rest is one commit, or none.
+The reader's answers and changes of mind are stored as they come. The rest is one commit, or none.
 """
 
 import shutil
@@ -13,6 +13,7 @@ from hardwon.base import errorlog
 from hardwon.base.masking import mask
 from hardwon.errors import CannotSpend, HardwonError, ModelUnavailable, UnusableReply
 from hardwon.loop.escalation import escalate
+from hardwon.loop.keep_current import hear_changes
 from hardwon.loop.next_failure import answered, next_failure, rule_record
 from hardwon.loop.worker_state import put_aside, set_aside
 from hardwon.mistakes.reader import read_batch, unread_batches
@@ -25,6 +26,7 @@ from hardwon.proposals.diagnosis import DIAGNOSIS_USD, Diagnosis, diagnose
 from hardwon.proposals.failure import Failure
 from hardwon.proposals.proposal import Proposal
 from hardwon.proposals.proposer import PROPOSER_USD, propose
+from hardwon.proposals.told import nearest, own_rules, users_rules
 from hardwon.store.files import Files
 from hardwon.store.home import Home
 from hardwon.store.project import Project, ensure_thawed
@@ -34,12 +36,14 @@ from hardwon.wiki.maintainer import MAINTAINER_USD, maintain
 from hardwon.wiki.pages import log, write_pattern
 
 READER_BATCHES = 10  # A longer backlog takes several rounds.
+_RULES_FOR_THE_READER = 50_000  # Characters: a full rulebook, and the nearest of the user's files.
 
 
 @dataclass
 class Round:
     prompts_read: int = 0
     reader_error: HardwonError | None = None
+    changes: list[Proposal] = field(default_factory=list)  # Changes of mind.
     episodes_read: int = 0
     pages: list[str] = field(default_factory=list)
     pattern: str = ""  # The failure that the proposer looked at.
@@ -48,16 +52,24 @@ class Round:
 
     @property
     def did_something(self) -> bool:
-        return bool(self.prompts_read or self.episodes_read or self.pattern or self.proposal)
+        return any(
+            [self.prompts_read, self.changes, self.episodes_read, self.pattern, self.proposal]
+        )
 
 
-def run_round(runner: Runner, project: Project, unattended: bool = False) -> Round:
+def run_round(
+    runner: Runner, project: Project, unattended: bool = False, listen_only: bool = False
+) -> Round:
+    """With `listen_only` it writes no new lesson. A change of mind never waits."""
     ensure_thawed(project)
     reply_cache = project.cache / "replies"
     put_off = set_aside(project) if unattended else set()
     result = _read(runner, project, put_off, reply_cache)
     survey = read_survey(project)
     relink(project, survey)
+    result.changes = hear_changes(runner.home, project, survey, runner)
+    if listen_only:
+        return result
     files, spent_before = project.files(), runner.spent_usd
 
     if cases := gather(runner.home, files, survey, put_off):
@@ -85,11 +97,11 @@ def run_round(runner: Runner, project: Project, unattended: bool = False) -> Rou
             runner, project, files, failure, reply_cache=reply_cache
         )
         lesson = result.proposal
-        # A skill that is in force keeps the scope that the user left it with.
-        is_new = lesson and (lesson.level != "skill" or lesson.changes[0].before is None)
+        # A rule that is in force keeps the scope that the user left it with.
         if (
             lesson
-            and is_new
+            and (lesson.level != "skill" or lesson.changes[0].before is None)
+            and not lesson.ends_a_rule
             and can_be_personal(lesson)
             and is_about_the_person(runner.home, project, failure.mistakes)
         ):
@@ -113,7 +125,9 @@ def _read(runner: Runner, project: Project, put_off: set[str], reply_cache: Path
         unread_batches(runner, project, read_survey(project), put_off), READER_BATCHES
     ):
         try:
-            read_batch(runner, project, batch, reply_cache)
+            told = [*own_rules(project.files()), *users_rules(project)]
+            near = nearest(told, " ".join(said.text for said in batch), _RULES_FOR_THE_READER)
+            read_batch(runner, project, batch, reply_cache, {one.key: one.shown for one in near})
         except (CannotSpend, ModelUnavailable, UnusableReply) as error:
             if isinstance(error, UnusableReply):
                 put_aside(project, [said.ref for said in batch])

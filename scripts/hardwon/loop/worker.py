@@ -19,8 +19,9 @@ from hardwon.errors import (
 )
 from hardwon.loop.learn import STEPS, Learning, obstacles
 from hardwon.loop.publish import publish
-from hardwon.loop.worker_state import BackOff, Busy, learning, tell_once
+from hardwon.loop.worker_state import BackOff, Busy, learning
 from hardwon.store.home import Home
+from hardwon.store.news import tell_once
 from hardwon.store.project import Project
 from hardwon.traces.importer import complete_sessions
 
@@ -54,6 +55,9 @@ def _work_on(home: Home, projects: list[Project]) -> None:
     for project in projects:
         for free_step in (complete_sessions, partial(_notice_model, home), publish):
             _attempt(partial(free_step, project))
+    for project in home.projects():  # Until one has an index, every start asks Python about it.
+        if (project.path / locations.UPGRADED).exists():
+            _attempt(partial(publish, project))
     quiet_since = _wait_for_quiet(home)
     # Meanwhile other projects may have come due, and one of these may have gone to another worker.
     projects = _due(home)
@@ -100,6 +104,7 @@ def _take(step: Callable[[Learning], None], run: Learning) -> None:
     home, project = run.home, run.project
     if step is Learning.catch_up:
         step(run)
+        publish(project)
     elif step is Learning.keep_house:
         # About daily, with or without consent.
         marker = project.cache / "kept-house"

@@ -8,7 +8,7 @@ import orjson
 from filelock import FileLock
 
 from hardwon.base import worker_locks
-from hardwon.base.locations import NEWS, read_line, replace_file
+from hardwon.base.locations import replace_file
 from hardwon.errors import HardwonError
 from hardwon.model.sign_in import sign_in
 from hardwon.store.home import Home
@@ -44,14 +44,6 @@ class BackOff:
     @property
     def active(self) -> bool:
         return self.until > time.time()
-
-
-def tell_once(project: Project, line: str) -> None:
-    """Show the user a line in their next session, unless it is the one that they saw last."""
-    told = project.cache / "told"
-    if read_line(str(told)) != line:
-        replace_file(str(project.path / NEWS), f"attended\nHardwon: {line}".encode())
-        replace_file(str(told), line.encode())
 
 
 def set_aside(project: Project) -> set[str]:

@@ -17,7 +17,7 @@ from hardwon.memory.skills import (
 )
 from hardwon.store.files import Files
 from hardwon.store.project import Project, ensure_thawed
-from hardwon.text import count, read_text
+from hardwon.text import count, has_conflict_markers, read_text
 
 MAX_SKILL_BYTES = 1_000_000
 MAX_FOLDER_BYTES = 20_000_000
@@ -105,6 +105,8 @@ def _read(source: Path, with_folder: bool) -> Brought:
     folder = source.parent.resolve()
     text = read_text(source, MAX_SKILL_BYTES)
     try:
+        if has_conflict_markers(text):
+            raise HardwonError("It has git's conflict markers. Finish the merge first.")
         skill = Skill.parse(text, folder.name if is_standard else source.stem)
     except HardwonError as error:
         raise HardwonError(f"{source} is not a usable skill. {error} Nothing was added.") from error

@@ -21,6 +21,10 @@ _MOST_COMPARED = 30
 _CODE = re.compile(r"`([^`\n]+)`")
 # One of these sets two rules apart, however much else they share.
 _DECISIVE = re.compile(r"n['\u2019]t\b|\b(?:not|never|no|avoid|before|after)\b|\d+", re.IGNORECASE)
+_CLAUSE = re.compile(r",\s|(?=\b(?:before|after|when|if|unless)\b)", re.IGNORECASE)
+_TOKEN = re.compile(r"`[^`\n]+`|[^\s`]*[^\s`.,;:!?]")
+_NEGATION = re.compile(r"\b(?:never|do not|don't)\b", re.IGNORECASE)
+_GRAMMAR = frozenset(("a", "an", "the", "you", "alway", "every", "each", "pleas"))
 _LIST_MARK = re.compile(r"^\s*(?:[-*+]|\d+[.)])\s+", re.MULTILINE)
 
 
@@ -54,6 +58,16 @@ def same_rule(first: str, second: str) -> bool:
     first, second = bare(first), bare(second)
     differ = _names_more(first, second) or _names_more(second, first)
     return not differ and _decisive(first) == _decisive(second) and says_the_same(first, second)
+
+
+def wording(text: str) -> frozenset[tuple[str, ...]]:
+    """The same for two rules that differ only in the order of their clauses and in grammar."""
+    clauses = []
+    for clause in _CLAUSE.split(bare(text).replace("\u2019", "'")):
+        spelled = _TOKEN.findall(_NEGATION.sub(" not ", clause))
+        plain = (_stem(word.lower()) if word.isalpha() else word.strip("`") for word in spelled)
+        clauses.append(tuple(w for word in plain for w in word.split() if w not in _GRAMMAR))
+    return frozenset(filter(None, clauses))
 
 
 def reworded(first: str, second: str) -> bool:
@@ -90,6 +104,12 @@ def repeats(texts: Sequence[str]) -> dict[int, int]:
 
 def bare(text: str) -> str:
     return _LIST_MARK.sub("", text).strip()
+
+
+def _stem(word: str) -> str:
+    """Commit, commits and committing are one word. A short one is left as it is."""
+    stem = re.sub(r"(?<=\w{3})(?:ing|es|e|s)$", "", word)
+    return re.sub(r"(?<=\w\w)(\w)\1$", r"\1", stem)
 
 
 def _decisive(text: str) -> list[str]:

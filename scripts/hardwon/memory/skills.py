@@ -3,7 +3,9 @@
 import base64
 import re
 import unicodedata
+from collections.abc import Container
 from contextlib import suppress
+from functools import lru_cache
 from itertools import count
 from typing import Any, Literal
 from urllib.parse import quote, unquote
@@ -65,7 +67,7 @@ class Skill(BaseModel):
     @classmethod
     def of_rule(cls, text: str) -> "Skill":
         """A skill for a sentence or two, named after its first words."""
-        name = "-".join(slug(re.sub("['\u2019]", "", text)).split("-")[:_WORDS_OF_A_NAME]) or "rule"
+        name = slug("-".join(name_words(text)[:_WORDS_OF_A_NAME])) or "rule"
         return cls(name=name, description=one_line(text, 120), body=text)
 
     @property
@@ -74,10 +76,12 @@ class Skill(BaseModel):
         is_opening = " ".join(self.body.split()).startswith(self.description.rstrip("\u2026"))
         return "" if is_opening else self.description
 
-    def named_apart(self, files: Files) -> "Skill":
-        """With a number after its name, if another skill has or had that."""
+    def named_apart(self, files: Files, taken: Container[str] = ()) -> "Skill":
+        """With a number after its name, if another skill has or had that, or it is `taken`."""
         names = (f"{self.name}-{number}" if number > 1 else self.name for number in count(1))
-        free = next(name for name in names if not files.under(f"skills/{name}"))
+        free = next(
+            name for name in names if name not in taken and not files.under(f"skills/{name}")
+        )
         return self.model_copy(update={"name": free})
 
     @property
@@ -148,6 +152,12 @@ class Purpose(BaseModel):
         return frontmatter.join(self.model_dump(exclude={"patterns", "why"}), "\n\n".join(parts))
 
 
+def name_words(text: str) -> list[str]:
+    return re.findall(
+        r"[^\W_]+", unicodedata.normalize("NFKC", re.sub("['\u2019]", "", text)).lower()
+    )
+
+
 def slug(text: str) -> str:
     """A name that the Agent Skills format accepts. Empty if `text` has no letter or digit."""
     words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).lower())
@@ -176,11 +186,21 @@ def survey_skills(files: Files) -> tuple[list[Skill], dict[str, str]]:
         _, name, *rest = path.split("/")
         if [part.lower() for part in rest] == ["skill.md"] and name not in skills:
             try:
-                skill = Skill.parse(files.read(path) or "", name)
+                skill = _parsed(files.read(path) or "", name)
                 skills[name] = skill.model_copy(update={"name": name})
             except (HardwonError, OSError) as error:
                 damaged[name] = f"{files.folder / path} is not in force. {error}"
     return [skills[name] for name in sorted(skills)], damaged
+
+
+# One command may look at the memory many times, with and without an edit.
+_parsed = lru_cache(maxsize=2_000)(Skill.parse)
+
+
+def skill_files(files: Files) -> dict[str, str]:
+    """The path of each skill's text, by name. One put there by hand may be `skill.md`."""
+    parts = (path.split("/") for path in reversed(files.under("skills")))
+    return {p[1]: "/".join(p) for p in parts if len(p) == 3 and p[2].lower() == "skill.md"}
 
 
 def read_purpose(files: Files, name: str) -> Purpose:

@@ -25,7 +25,8 @@ TOOL_SLIP = "a slip in using one of Claude Code's tools"
 CANCELLED = "cancelled along with another call"
 UNEXPLAINED = "turned down with no reason given"
 STEERING = "the user steering this one task"
-NO_LESSON = "a question, a new task or a change of mind, as the reader sees it"
+NO_LESSON = "a question, a new task or an exception, as the reader sees it"
+OUTDATED = "a wish that the user has since turned against"
 NOT_THE_AGENTS = (NETWORK, SIGNING, CANCELLED)
 
 _HOST = [

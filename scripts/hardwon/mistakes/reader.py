@@ -3,24 +3,26 @@
 import functools
 import re
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from datetime import date
 from itertools import islice
 from pathlib import Path
+from types import MappingProxyType
 
 from pydantic import BaseModel, Field
 
 from hardwon.base.masking import mask
 from hardwon.mistakes.mistake import mistake_id
 from hardwon.mistakes.reader_answers import Batch, Lesson, LessonKind, ReaderAnswers, Scope
-from hardwon.mistakes.survey import Survey
-from hardwon.mistakes.user_lessons import sentence
-from hardwon.mistakes.user_messages import Said, said_in, terms_of
+from hardwon.mistakes.survey import Survey, read_survey
+from hardwon.mistakes.user_lessons import last_said, outdated_until, sentence
+from hardwon.mistakes.user_messages import FENCE, Said, said_in, terms_of
 from hardwon.model.ask import Form, Question, ask
 from hardwon.model.profile import profile
 from hardwon.model.prompts import data, instructions, sections
 from hardwon.model.runner import Runner
 from hardwon.store.project import Project
-from hardwon.text import one_line, shorten
+from hardwon.text import one_line, shorten, whole_sentences
 from hardwon.traces.call_text import call_line, relative
 from hardwon.traces.calls import acts
 from hardwon.traces.episodes import episodes
@@ -30,8 +32,8 @@ from hardwon.traces.trace import read_trace
 READER_USD = 0.10
 _KNOWN = 100
 _SAME_RULE = 0.5  # Of the terms of two sentences.
-_MESSAGE_CHARACTERS = 700
-_QUOTE_CHARACTERS = 300
+_BATCH_CHARACTERS = 60_000
+_QUOTE_CHARACTERS = 700
 _SMALL_FORM: Form = {
     "lessons": {"maxItems": 1},
     "quotes": {"minItems": 1, "maxItems": 1},
@@ -45,13 +47,16 @@ _SMALL_FORM: Form = {
 
 class Quote(BaseModel):
     message: int
-    words: str = Field(description="Copied exactly from what the developer said.")
+    words: str = Field(description="The whole wish, copied exactly from what the developer said.")
 
 
 class Taught(BaseModel):
     quotes: list[Quote]
     known: int = Field(0, description="The number of the known lesson that it is. 0: a new one.")
     rule: str = ""
+    against: list[str] = Field(
+        [], description="The numbers of known lessons and rules that cannot hold beside it."
+    )
     kind: LessonKind
     scope: Scope
 
@@ -63,7 +68,10 @@ class ReaderReply(BaseModel):
 def unread_batches(
     runner: Runner, project: Project, survey: Survey, put_off: Collection[str] = ()
 ) -> Iterator[list[Said]]:
-    """What the reader has not read, newest first. A small model takes any task for a lesson."""
+    """What the reader has not read, the newest batch first, and each in the order it was said.
+
+    A small model takes any task for a lesson, so it gets none.
+    """
     read, settings = ReaderAnswers(project).read, runner.home.settings()
     traits = profile(runner.home, "reader")
 
@@ -72,24 +80,39 @@ def unread_batches(
         return {one.ref: one for one in said_in(episodes(read_trace(project, session)))}
 
     unread = (
-        said(message.session)[message.ref]
+        one._replace(text=_shown(one.text, traits.message_characters))
         for message in reversed(survey.messages)
         if message.ref not in read
         and message.ref not in put_off
         and not (traits.wording_only and message.opens)
         and (settings.learn_from_headless or not survey.sessions[message.session].headless)
-        and message.ref in said(message.session)
+        and (one := said(message.session).get(message.ref))
     )
-    while batch := list(islice(unread, traits.messages_a_batch)):
+    batch: list[Said] = []
+    for one in unread:
+        batch.insert(0, one)
+        is_long = sum(len(said.text) for said in batch) >= _BATCH_CHARACTERS
+        if is_long or len(batch) == traits.messages_a_batch:
+            yield batch
+            batch = []
+    if batch:
         yield batch
 
 
-def read_batch(runner: Runner, project: Project, batch: list[Said], reply_cache: Path) -> None:
-    """The answer is stored at once, so a kill loses nothing that was paid for."""
+def read_batch(
+    runner: Runner,
+    project: Project,
+    batch: list[Said],
+    reply_cache: Path,
+    rules: Mapping[str, str] = MappingProxyType({}),
+) -> None:
+    """`rules` are those in force, by key. The answer is stored at once, so a kill loses none."""
     answers, small = ReaderAnswers(project), profile(runner.home, "reader").wording_only
     commonest = sorted(answers.lessons.values(), key=lambda known: len(known.quotes))[::-1]
     # A small model files everything under a lesson that it is shown, so code groups its sentences.
-    known = [] if small else commonest[:_KNOWN]
+    known = [] if small else _current(project, answers, commonest)[:_KNOWN]
+    numbered = {} if small else {f"R{number}": key for number, key in enumerate(rules, 1)}
+    keys = numbered | {str(number): lesson.id for number, lesson in enumerate(known, 1)}
     sessions = list(dict.fromkeys(said.about.session for said in batch))
     described = (
         _describe(number, sessions.index(said.about.session) + 1, said)
@@ -97,17 +120,27 @@ def read_batch(runner: Runner, project: Project, batch: list[Said], reply_cache:
     )
     prompt = sections(
         data("Known lessons", "\n".join(f"{n}. {sentence(k)}" for n, k in enumerate(known, 1))),
-        data("Messages, newest first", "\n\n".join(described)),
+        data("Rules in force", "\n".join(f"{n}. {rules[key]}" for n, key in numbered.items())),
+        data("Messages, oldest first", "\n\n".join(described)),
     )
     form = _SMALL_FORM if small else None
     question = Question(
         "reader", instructions(__file__), prompt, ReaderReply, READER_USD, form=form
     )
     reply = ask(runner, question, reply_cache=reply_cache)
-    lessons = [found for t in reply.value.lessons if (found := _lesson(t, batch, known))]
+    lessons = [found for t in reply.value.lessons if (found := _lesson(t, batch, known, keys))]
     lessons = [_filed(lesson, commonest) for lesson in lessons] if small else lessons
     refs = [said.ref for said in batch]
     answers.add(Batch(at=time.time(), model=reply.model, small=small, read=refs, lessons=lessons))
+
+
+def _current(project: Project, answers: ReaderAnswers, lessons: list[Lesson]) -> list[Lesson]:
+    """Without those that the user has turned against. To come back to one is a new lesson."""
+    if not any(lesson.against for lesson in lessons):
+        return lessons
+    messages = read_survey(project).messages
+    last, until = last_said(answers, messages), outdated_until(answers, messages)
+    return [one for one in lessons if one.id not in last or last[one.id].at >= until.get(one.id, 0)]
 
 
 def _describe(number: int, session: int, said: Said) -> str:
@@ -122,16 +155,18 @@ def _describe(number: int, session: int, said: Said) -> str:
     parts = {
         "Agent did": before,
         "Agent ended": one_line(reply),
-        "Developer": _shown(said),
+        "Developer": said.text,
         "Agent then": done(list(islice(filter(acts, said.after), 2))),
     }
-    head = f"Message {number}, session {session}{', sets a task' * said.opens}"
+    head = f"Message {number}, session {session}, {date.fromtimestamp(said.at)}"
+    head += ", sets a task" if said.opens else ""
     return "\n".join([head, *(f"{label}: {text}" for label, text in parts.items() if text)])
 
 
-def _shown(said: Said) -> str:
-    text = " ".join(shorten(said.text, 20 * _MESSAGE_CHARACTERS).split())
-    return shorten(text, _MESSAGE_CHARACTERS)
+def _shown(text: str, limit: int) -> str:
+    """Pasted code gives way first."""
+    text = shorten(text, 20 * limit)
+    return whole_sentences(FENCE.sub(" [code] ", text) if len(text) > limit else text, limit)
 
 
 def _as_said(quote: Quote, batch: list[Said]) -> dict[str, str]:
@@ -142,21 +177,30 @@ def _as_said(quote: Quote, batch: list[Said]) -> dict[str, str]:
     """
     words = re.compile(re.escape(" ".join(quote.words.split())), re.IGNORECASE)
     for among in (batch[max(quote.message, 1) - 1 : quote.message], batch):
-        found = {said.ref: match[0] for said in among if (match := words.search(_shown(said)))}
+        found = {said.ref: match[0] for said in among if (match := words.search(said.text))}
         if len(found) == 1:
-            return {ref: one_line(text, _QUOTE_CHARACTERS) for ref, text in found.items() if text}
+            return {
+                ref: whole_sentences(text, _QUOTE_CHARACTERS) for ref, text in found.items() if text
+            }
     return {}
 
 
-def _lesson(taught: Taught, batch: list[Said], known: list[Lesson]) -> Lesson | None:
+def _lesson(
+    taught: Taught, batch: list[Said], known: list[Lesson], keys: dict[str, str]
+) -> Lesson | None:
     quotes = {ref: text for q in taught.quotes for ref, text in _as_said(q, batch).items()}
+    named = (name.strip().upper() for name in taught.against)
+    against = [keys[name] for name in named if name in keys and name != str(taught.known)]
     if quotes and 1 <= taught.known <= len(known):
-        return known[taught.known - 1].model_copy(update={"rule": "", "quotes": quotes})
+        fields = {"rule": "", "quotes": quotes, "against": against}
+        return known[taught.known - 1].model_copy(update=fields)
     rule = one_line(mask(taught.rule))
     if not (quotes and rule):
         return None
     id = mistake_id("lesson", min(quotes), rule)
-    return Lesson(id=id, rule=rule, kind=taught.kind, scope=taught.scope, quotes=quotes)
+    return Lesson(
+        id=id, rule=rule, kind=taught.kind, scope=taught.scope, quotes=quotes, against=against
+    )
 
 
 def _filed(lesson: Lesson, known: list[Lesson]) -> Lesson:

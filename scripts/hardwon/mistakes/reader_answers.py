@@ -23,6 +23,9 @@ class Lesson(BaseModel):
     kind: LessonKind
     scope: Scope
     quotes: dict[str, str] = Field(description="By the ref of each message that teaches it.")
+    against: list[str] = Field(
+        [], description="The ids of lessons, and the keys of rules, that cannot hold beside it."
+    )
 
 
 class Batch(BaseModel):
@@ -66,6 +69,14 @@ class ReaderAnswers:
             lines = (batch.model_dump_json() + "\n" for batch in batches if batch.read)
             locations.replace_file(str(self._path), "".join(lines).encode())
 
+    def opposites(self) -> dict[str, set[str]]:
+        """By a lesson's id, all that it is against, whichever of two lessons was read first."""
+        found = {id: set(lesson.against) for id, lesson in self.lessons.items()}
+        for id, lesson in self.lessons.items():
+            for other in found.keys() & lesson.against:
+                found[other].add(id)
+        return found
+
     def _take(self, batch: Batch) -> None:
         self.read.update(batch.read)
         self.decided.update(() if batch.small else batch.read)
@@ -75,6 +86,7 @@ class ReaderAnswers:
             known = self.lessons.setdefault(lesson.id, lesson)
             known.rule = known.rule or lesson.rule
             known.quotes.update(lesson.quotes)
+            known.against = list(dict.fromkeys([*known.against, *lesson.against]))
 
     def _batches(self) -> list[Batch]:
         found = []

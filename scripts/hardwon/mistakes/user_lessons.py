@@ -52,7 +52,30 @@ def with_stated(
     for ref in guesses.keys() & answers.decided:
         if guesses[ref].kind in _STATED and guesses[ref].kind != "note":
             guesses[ref].noise = guesses[ref].noise or noise.NO_LESSON
+    until = outdated_until(answers, messages)
+    for mistake in stated:
+        if mistake.message in by_ref and by_ref[mistake.message].at < until.get(mistake.id, 0):
+            mistake.noise = noise.OUTDATED
     return [mistake for mistake in found if id(mistake) not in replaced] + stated
+
+
+def last_said(answers: ReaderAnswers, messages: list[Message]) -> dict[str, Message]:
+    """By a lesson's id, the newest message that teaches it."""
+    by_ref = {message.ref: message for message in messages}
+    said = {
+        id: [by_ref[r] for r in one.quotes if r in by_ref] for id, one in answers.lessons.items()
+    }
+    return {id: max(own, key=lambda message: message.at) for id, own in said.items() if own}
+
+
+def outdated_until(answers: ReaderAnswers, messages: list[Message]) -> dict[str, float]:
+    """By a lesson's id, the last time that the user wanted the opposite."""
+    last = last_said(answers, messages)
+    return {
+        id: max(last[other].at for other in last.keys() & others)
+        for id, others in answers.opposites().items()
+        if last.keys() & others
+    }
 
 
 def sentence(lesson: Lesson) -> str:
@@ -111,4 +134,6 @@ def _merged(guess: Mistake, stated: Mistake) -> Mistake:
     kind = guess.kind if guess.kind in ("note", "rejection") else stated.kind
     kept = {"id": stated.id, "signature": stated.signature, "scope": stated.scope, "kind": kind}
     fix = guess.fix if guess.change else guess.fix or stated.fix
-    return guess.model_copy(update=kept | {"fix": fix})
+    # Code quotes how a message begins, and the wish may come after that.
+    said = guess.user_said if stated.user_said in guess.user_said else stated.user_said
+    return guess.model_copy(update=kept | {"fix": fix, "user_said": said})

@@ -18,7 +18,7 @@ _SENTENCES = 12
 _SENTENCE_CHARACTERS = 240
 _PASTE = 1_500  # In a longer message, only how it begins and ends was typed.
 _SLASH_COMMAND = re.compile(r"/[\w:-]+(?:\s+|$)")
-_FENCE = re.compile(r"```.*?(?:```|\Z)", re.S)
+FENCE = re.compile(r"```.*?(?:```|\Z)", re.S)
 _END = re.compile(r"(?<=[.!?;])\s+|(?<=[\u3002\uff01\uff1f\uff1b])|\\?\n")
 _PLACE = re.compile(r"https?://\S+|(?<![\w.])[@~./]?(?:[\w.-]{1,80}/){2,}", re.ASCII)
 
@@ -110,7 +110,7 @@ def sentences_of(text: str) -> list[str]:
     is_paste = len(text) > _PASTE
     if is_paste:
         text = f"{text[: _PASTE // 5].rpartition(' ')[0]}\n{text[-_PASTE // 5 :].partition(' ')[2]}"
-    parts = (one_line(part.strip(" -*\\"), 1000) for part in _END.split(_FENCE.sub("\n", text)))
+    parts = (one_line(part.strip(" -*\\"), 1000) for part in _END.split(FENCE.sub("\n", text)))
     found = [part for part in parts if 1 < len(part) <= _SENTENCE_CHARACTERS]
     if is_paste:
         return list(dict.fromkeys(found[:1] + found[-1:]))

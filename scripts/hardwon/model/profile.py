@@ -16,6 +16,7 @@ class Profile:
     thinks: bool = True
     silence_seconds: float = 120  # How long its endpoint may say nothing.
     messages_a_batch: int = 80  # For the reader.
+    message_characters: int = 8_000
     # Failures and successes that the maintainer gets at once: from sessions, and in a training.
     cases_a_round: tuple[int, int] = (4, 2)
     runs_a_round: tuple[int, int] = (5, 3)
@@ -32,6 +33,7 @@ SMALL = Profile(
     thinks=False,
     silence_seconds=900,  # On a processor, it reads a long prompt slowly.
     messages_a_batch=1,
+    message_characters=700,
     cases_a_round=(1, 1),
     runs_a_round=(1, 1),
     # These keep the prompt short and the same each time, so that its server can cache it.

@@ -15,6 +15,8 @@ Block = dict[str, Any]
 _ROLES = {
     "together": "tripwire",
     "lessons": "reader",
+    "ended": "reviser",
+    "overlaps": "comparer",
     "pages": "maintainer",
     "failure_type": "diagnosis",
     "level": "proposer",

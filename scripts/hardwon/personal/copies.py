@@ -4,6 +4,7 @@ So hooks, replays, records and `why` need know nothing of scope. The store's `pe
 the current text. A project remembers what it last took or gave, which tells who changed it since.
 """
 
+from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,12 +13,15 @@ from pydantic import BaseModel
 
 from hardwon.base import locations
 from hardwon.errors import HardwonError
+from hardwon.memory.rulebook import Rulebook
 from hardwon.memory.skills import Purpose, Skill, purpose_path, skill_path, survey_skills
 from hardwon.proposals.decisions import do_as_told
 from hardwon.proposals.proposal import Change
+from hardwon.proposals.rule_changes import replacing
 from hardwon.store.files import Files
+from hardwon.store.home import Home
 from hardwon.store.project import Project
-from hardwon.tasks.task import read_record, write_record
+from hardwon.store.records import read_record, write_record
 from hardwon.text import read_text
 
 _LOCK_SECONDS = 20
@@ -27,6 +31,9 @@ _AGREED = "wiki/personal.json"
 class Agreed(BaseModel):
     version: int = 1
     texts: dict[str, str] = {}
+    declined: dict[
+        str, str
+    ] = {}  # For `personal_dir`: the checksum of each file that was rejected.
 
 
 def folder_of(project: Project) -> Path:
@@ -61,21 +68,22 @@ def exchange(project: Project) -> None:
     folder = folder_of(project)
     with project.change("Keep personal rules in step") as files:
         agreed = read_record(files, _AGREED, Agreed)
-        skills, damaged = survey_skills(files)
-        own = {skill.name: shared_text(skill) for skill in skills if skill.is_personal}
-        if not (own or agreed.texts or folder.exists()):
+        if not (agreed.texts or folder.exists() or _own(files)):
             return
-        # A project's rule wins over a personal one of the same name, unless it is that very rule,
-        # which the user has made the project's alone.
-        local = (
-            s for s in skills if not s.is_personal and shared_text(s) != agreed.texts.get(s.name)
-        )
-        apart = {*damaged, *(skill.name for skill in local)}
         with lock(folder):
             current = read_rules(folder)
-            # Two projects gave one name to different rules. Neither overwrites the other's.
-            apart |= {
-                n for n in own.keys() - agreed.texts.keys() if current.get(n, own[n]) != own[n]
+            for skill in survey_skills(files)[0]:
+                # The project has given its name to another rule than the others know by it.
+                is_new = skill.name not in agreed.texts
+                if is_new and current.get(skill.name) not in (None, shared_text(skill)):
+                    make_way(files, skill.name, current)
+            own, (skills, damaged) = _own(files), survey_skills(files)
+            # Any other skill of the project's wins, unless it is that very rule, which the user has
+            # made the project's alone.
+            local = (s for s in skills if not s.is_personal)
+            apart = {
+                *damaged,
+                *(s.name for s in local if shared_text(s) != agreed.texts.get(s.name)),
             }
             for name in sorted({*own, *agreed.texts, *current} - apart):
                 if own.get(name) != agreed.texts.get(name):
@@ -89,11 +97,43 @@ def exchange(project: Project) -> None:
             write_record(files, _AGREED, Agreed(texts=texts))
 
 
+def make_way(files: Files, name: str, taken: Container[str]) -> None:
+    """Rename a rule whose name a personal one has. Not a skill that the user added and named."""
+    rule = Rulebook(files).get(name)
+    if not (rule and rule.skill) or rule.has_files:
+        return
+    if rule.purpose.origin == "added" and not rule.is_personal:
+        return
+    skill = rule.skill.named_apart(files, taken)
+    why = f"A personal rule is called {name} too."
+    do_as_told(files, skill.name, "reword", why, *replacing(files, [rule], skill), is_own=False)
+    files.write(purpose_path(skill.name), rule.purpose.render())
+    files.write(purpose_path(name), None)
+
+
+def names_elsewhere(home: Home) -> set[str]:
+    """Those that a personal rule should not get, since some project has a skill by that name."""
+    return {path.name for path in home.path.glob(f"{locations.PROJECTS}/*/skills/*")}
+
+
+def naming_lock(home: Home) -> FileLock:
+    """Held from choosing a personal rule's name until the other projects know of it."""
+    return FileLock(home.path / "naming.lock", 3 * _LOCK_SECONDS)
+
+
+def _own(files: Files) -> dict[str, str]:
+    return {
+        skill.name: shared_text(skill) for skill in survey_skills(files)[0] if skill.is_personal
+    }
+
+
 def _take(files: Files, name: str, text: str | None) -> None:
     path = skill_path(name)
     if text is None:
         gone = Change(path=path, before=files.read(path))
-        do_as_told(files, name, "retire", "It is no longer one of your personal rules.", gone)
+        do_as_told(
+            files, name, "retire", "It is no longer one of your personal rules.", gone, is_own=False
+        )
         return
     skill, old = Skill.parse(text, name), files.read(path)
     kept = {"errors": Skill.parse(old, name).errors if old else [], "scope": "personal"}

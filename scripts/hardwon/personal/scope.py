@@ -5,14 +5,14 @@ from collections.abc import Collection
 from hardwon.base import locations
 from hardwon.errors import HardwonError
 from hardwon.memory.similarity import bare
-from hardwon.memory.skills import Skill, read_supporting, skill_path
+from hardwon.memory.skills import Skill, skill_path
 from hardwon.mistakes.groups import Group, entries
 from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.survey import read_survey
 from hardwon.personal.copies import folder_of, read_rules, shared_text
 from hardwon.proposals.decisions import do_as_told
 from hardwon.proposals.proposal import Change, Proposal
-from hardwon.proposals.retiring import in_force
+from hardwon.proposals.retiring import skill_in_force
 from hardwon.store.files import Files
 from hardwon.store.home import Home
 from hardwon.store.project import Project, ensure_thawed
@@ -64,7 +64,7 @@ def can_be_personal(proposal: Proposal) -> bool:
 
 def as_personal(proposal: Proposal, files: Files) -> Proposal:
     """Only a skill has a scope, so a habit becomes one."""
-    change = proposal.changes[0]
+    change, *others = proposal.changes
     if not (can_be_personal(proposal) and change.after):
         raise HardwonError(f"Only a new skill or habit can be personal, and {proposal.id} is not.")
     if proposal.level == "skill":
@@ -74,9 +74,14 @@ def as_personal(proposal: Proposal, files: Files) -> Proposal:
         # A habit's first words seldom say what it is about, and its wiki page's name does.
         name = next(iter(proposal.patterns), skill.name)
         skill = skill.model_copy(update={"name": name}).named_apart(files)
+        if dropped := change.reversed().added.splitlines():  # The lines that it replaces still go.
+            kept = (line for line in (change.before or "").splitlines() if line not in dropped)
+            others.append(
+                change.model_copy(update={"after": "".join(f"{x}\n" for x in kept) or None})
+            )
         change = Change(path=skill_path(skill.name))
     text = skill.model_copy(update={"scope": "personal"}).render()
-    changes = [change.model_copy(update={"after": text})]
+    changes = [change.model_copy(update={"after": text}), *others]
     return proposal.model_copy(update={"level": "skill", "name": skill.name, "changes": changes})
 
 
@@ -84,9 +89,9 @@ def set_scope(project: Project, name: str, personal: bool) -> str:
     """Returns the skill's exact name."""
     ensure_thawed(project)
     with project.change("Change a rule's scope") as files:
-        name, path = in_force(files, name)
-        skill = Skill.parse(files.read(path) or "", name)
-        if personal and read_supporting(files, name):
+        rule = skill_in_force(files, name)
+        name, path, skill = rule.name, rule.path, Skill.parse(rule.stored, rule.name)
+        if personal and rule.has_files:
             raise HardwonError(f"{name} has other files, and a personal rule is its text alone.")
         if personal:
             _require_free_name(project, skill)

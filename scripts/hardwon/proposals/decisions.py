@@ -1,6 +1,7 @@
 """What happens to a proposal: it is made, then accepted, rejected or undone."""
 
 import time
+from collections.abc import Container
 from typing import Literal
 
 from hardwon.base.masking import mask
@@ -9,12 +10,22 @@ from hardwon.memory.agents import GENERALIST, ROUTING, publish_specialists
 from hardwon.memory.skills import Purpose, purpose_path, read_purpose, skill_path
 from hardwon.proposals import instruction_edits
 from hardwon.proposals.impact_log import note_proposal
-from hardwon.proposals.proposal import Action, Change, Proposal, Status, find_proposal, save
+from hardwon.proposals.origins import Origins
+from hardwon.proposals.proposal import (
+    Action,
+    Change,
+    Proposal,
+    Status,
+    find_proposal,
+    pending,
+    read_proposals,
+    save,
+)
 from hardwon.proposals.size_limits import exceeded_bound
 from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
 from hardwon.store.project import Project, ensure_thawed
-from hardwon.wiki.pages import read_patterns, write_pattern
+from hardwon.wiki.pages import read_patterns, write_index, write_pattern
 
 Decider = Literal["user", "gate"]
 
@@ -27,18 +38,29 @@ def submit(files: Files, proposal: Proposal) -> None:
 def accept(project: Project, id: str, by: Decider = "user", reason: str = "") -> Proposal:
     ensure_thawed(project)
     with project.change(f"Accept {id}") as files:
-        proposal = in_state(files, id, "pending")
-        before = files.copy()
-        apply(files, proposal.changes)
-        # Other rules may have been accepted since it was written.
-        if bound := exceeded_bound(before, files, proposal):
-            raise HardwonError(f"{proposal.id} no longer fits. {bound}")
-        _write_purpose(files, before, proposal)
-        if proposal.level == "instructions":
-            instruction_edits.write(project.root, proposal.changes[0])
-        decide(files, proposal, "accepted", by, reason)
-        publish_specialists(files, project.root, before)
+        put_into_force(project, files, proposal := in_state(files, id, "pending"), by, reason)
     return proposal
+
+
+def put_into_force(
+    project: Project, files: Files, proposal: Proposal, by: Decider = "user", reason: str = ""
+) -> None:
+    """Within a change. One that has no id yet is the user's own, and is submitted here."""
+    before = files.copy()
+    apply(files, proposal.changes)
+    # Other rules may have been accepted since it was written.
+    if bound := exceeded_bound(before, files, proposal):
+        opening = f"{proposal.id} no longer fits." if proposal.id else "Nothing was changed."
+        raise HardwonError(f"{opening} {bound}")
+    if not proposal.id:
+        submit(files, proposal)
+    _write_purpose(files, before, proposal)
+    _mark_pages(files, proposal, outdated=True)
+    for change in (change for change in proposal.changes if change.checksum):
+        instruction_edits.write(project.root, change)
+    decide(files, proposal, "accepted", by, reason)
+    withdraw_overtaken(files, proposal)
+    publish_specialists(files, project.root, before)
 
 
 def reject(project: Project, id: str, reason: str = "") -> Proposal:
@@ -54,17 +76,30 @@ def undo(project: Project, id: str) -> Proposal:
     """Put the memory back as it was. The wiki keeps its pages, and learns of the undo."""
     ensure_thawed(project)
     with project.change(f"Undo {id}") as files:
-        proposal = in_state(files, id, "accepted")
-        before = files.copy()
-        apply(files, [change.reversed() for change in proposal.changes])
-        if proposal.level == "instructions":
-            instruction_edits.take_back(project.root, proposal.changes[0])
-        for change in proposal.changes:
-            if change.before is None and change.path == skill_path(proposal.name):
-                files.write(purpose_path(proposal.name), None)
-        decide(files, proposal, "undone", "user")
-        publish_specialists(files, project.root, before)
+        take_back(project, files, proposal := in_state(files, id, "accepted"))
     return proposal
+
+
+def take_back(
+    project: Project,
+    files: Files,
+    proposal: Proposal,
+    reason: str = "",
+    but_for: Container[str] = (),
+) -> None:
+    """Within a change. The files at the paths `but_for` stay as they are."""
+    before = files.copy()
+    changes = [change for change in proposal.changes if change.path not in but_for]
+    apply(files, [change.reversed() for change in changes])
+    _mark_pages(files, proposal, outdated=False)
+    for change in changes:
+        if change.checksum:
+            instruction_edits.take_back(project.root, change)
+        elif change.before is None and change.path == skill_path(proposal.name):
+            files.write(purpose_path(proposal.name), None)
+    decide(files, proposal, "undone", "user", reason)
+    withdraw_overtaken(files, proposal)
+    publish_specialists(files, project.root, before)
 
 
 def decide(files: Files, proposal: Proposal, status: Status, by: Decider, reason: str = "") -> None:
@@ -74,15 +109,52 @@ def decide(files: Files, proposal: Proposal, status: Status, by: Decider, reason
     note_proposal(files, proposal, f"{status} by the {by}")
 
 
-def do_as_told(files: Files, name: str, action: Action, why: str, change: Change) -> None:
+def withdraw(files: Files, proposal: Proposal, why: str) -> None:
+    """Unlike the user's rejection, this does not keep it from being proposed again."""
+    proposal.is_withdrawn = True
+    decide(files, proposal, "rejected", "gate", f"Withdrawn. {why}")
+
+
+def withdraw_overtaken(files: Files, decided: Proposal) -> None:
+    """What waits to change a rule that has just changed could never be accepted."""
+    paths = {change.path for change in decided.changes}
+    for proposal in pending(files):
+        if any(c.path in paths for c in proposal.changes) and not still_applies(files, proposal):
+            withdraw(files, proposal, "The rule has changed since.")
+            reconsider(files, proposal)
+
+
+def still_applies(files: Files, proposal: Proposal) -> bool:
+    for change in (change for change in proposal.changes if not change.checksum):
+        now = files.read(change.path)
+        if change.path.startswith("skills/") and now != change.before:
+            return False
+        if not {*change.reversed().added.splitlines()} <= {"", *(now or "").splitlines()}:
+            return False
+    return True
+
+
+def not_tested() -> Trial:
+    return Trial(reason="The user's own decision is not tested.", finished=True)
+
+
+def do_as_told(
+    files: Files, name: str, action: Action, why: str, *changes: Change, is_own: bool = True
+) -> None:
     """Change a skill on the user's word, and keep that as a proposal, which `undo` takes back."""
-    trial = Trial(reason="The user's own decision is not tested.", finished=True)
     proposal = Proposal(
-        level="skill", name=name, action=action, summary=why, changes=[change], trial=trial
+        level="skill",
+        name=name,
+        action=action,
+        summary=why,
+        changes=list(changes),
+        trial=not_tested(),
+        is_own=is_own,
     )
     submit(files, proposal)
     apply(files, proposal.changes)
     decide(files, proposal, "accepted", "user")
+    withdraw_overtaken(files, proposal)
 
 
 def reconsider(files: Files, proposal: Proposal) -> None:
@@ -129,10 +201,36 @@ def _write_purpose(files: Files, before: Files, proposal: Proposal) -> None:
     if proposal.level != "skill" or files.read(skill_path(name)) is None:
         return
     if before.read(skill_path(name)) is None:
-        purpose = Purpose(origin="learned", why=proposal.summary)
+        purpose = _first_purpose(files, proposal)
     else:
         purpose = read_purpose(files, name)
     purpose.model = proposal.model or purpose.model
     purpose.patterns = list(dict.fromkeys([*purpose.patterns, *proposal.patterns]))
     purpose.proposals = [*purpose.proposals, proposal.id]
     files.write(purpose_path(name), purpose.render())
+
+
+def _first_purpose(files: Files, proposal: Proposal) -> Purpose:
+    """A rule that only has a new name keeps its past, and one in another's place its pin."""
+    gone = (c.path for c in proposal.changes if c.after is None and c.path.startswith("skills/"))
+    earlier = [read_purpose(files, path.split("/")[1]) for path in gone]
+    if earlier and proposal.action == "reword":
+        return earlier[0]
+    return Purpose(
+        origin="remembered" if proposal.author == "user" else "learned",
+        pinned=any(purpose.pinned for purpose in earlier),
+        why=proposal.summary,
+    )
+
+
+def _mark_pages(files: Files, proposal: Proposal, outdated: bool) -> None:
+    """The pages behind a rule that the user turned against stay, and teach nothing more."""
+    if not proposal.replaces:
+        return
+    earlier = Origins(p for p in read_proposals(files) if p.id != proposal.id)
+    lessons = (lesson for id in proposal.replaces for lesson in earlier.lessons_of(id))
+    names = {name for lesson in lessons for name in lesson.patterns} - {*proposal.patterns}
+    for page in read_patterns(files):
+        if page.name in names:
+            write_pattern(files, page.model_copy(update={"outdated": outdated}))
+            write_index(files)

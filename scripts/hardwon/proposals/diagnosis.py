@@ -29,6 +29,14 @@ def diagnose(
     cure = mistake.fix or (mistake.user_said if mistake.kind not in ("disputed", "note") else "")
     if profile(runner.home, "proposer").wording_only and cure and "procedure" in types:
         return Diagnosis(evidence=f"The trace shows the cure: {cure}", failure_type="procedure")
+    # A wish that the user states is no slip, and the reader has said whether it is the project's.
+    if all(
+        m.scope and m.kind in ("preference", "convention") and not m.failed
+        for m in failure.mistakes
+    ):
+        stated: FailureType = "habit" if mistake.scope == "personal" else "procedure"
+        if stated in types:
+            return Diagnosis(evidence="The user stated it.", failure_type=stated)
     choice = f"The types that are open for this failure: {', '.join(types)}."
 
     def refuse(reply: Diagnosis) -> str:

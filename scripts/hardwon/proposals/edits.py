@@ -5,12 +5,15 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from hardwon.errors import HardwonError
 from hardwon.memory.agents import Specialist, read_specialists, specialist_path
+from hardwon.memory.rulebook import RULE_LISTS, SHORT, Rule, Rulebook
 from hardwon.memory.skills import Skill, skill_path, slug
 from hardwon.memory.tripwires import Tripwire
 from hardwon.proposals.failure import Failure
 from hardwon.proposals.instruction_edits import passage_change
-from hardwon.proposals.proposal import RULE_LISTS, Change
+from hardwon.proposals.proposal import Change
+from hardwon.proposals.rule_changes import as_item, ending, replacing, turned_round, with_triggers
 from hardwon.store.files import Files
 from hardwon.text import one_line
 
@@ -26,8 +29,11 @@ class Edit(BaseModel):
     )
     answered_by: str = Field("", description="With `none`: the user's own rule that covers it.")
     replaces: str = Field("", description="Instructions: the exact text that `text` replaces.")
-    drop_lines: list[int] = Field(
-        [], description="Generalist or routing: the numbers of the lines that the rule replaces."
+    merges: list[str] = Field(
+        [], description="The names of rules in force that this one takes in. They are removed."
+    )
+    contradicts: list[str] = Field(
+        [], description="The names of rules in force that no longer hold. They are removed."
     )
     paths: list[str] = Field([], description="Skill: globs, if it concerns only certain files.")
     agent: str = Field("", description="Skill: the specialist that it is for, if only for one.")
@@ -45,17 +51,33 @@ def incomplete(edit: Edit, files: Files, editable: list[str]) -> str:
     if edit.level == "instructions":
         names = ", ".join(editable[:10]) or "none"
         return "" if edit.rule_name in editable else f"`name` must be one of these files: {names}."
+    if edit.level == "none":
+        return ""
+    ended = named_rules(files, [*edit.merges, *edit.contradicts])
+    if edit.level != "skill" and any(rule.is_personal for rule in ended):
+        return "A personal rule holds in all projects, so only a `skill` can take its place."
     if not edit.text.strip():
         return "Give the `text`."
     if edit.level in RULE_LISTS:
         return ""
-    if not (edit.rule_name and edit.description.strip()):
+    needs_none = edit.level == "skill" and len(edit.text) <= SHORT
+    if not (edit.rule_name and (edit.description.strip() or needs_none)):
         return f"A {edit.level} needs a `name` and a `description`."
     if edit.rule_name in RULE_LISTS:
         return f"`{edit.rule_name}` is the name of a level. Choose another."
     if edit.agent and edit.agent not in [agent.name for agent in read_specialists(files)]:
         return f"There is no specialist `{edit.agent}`. Leave `agent` empty."
     return ""
+
+
+def named_rules(files: Files, names: list[str]) -> list[Rule]:
+    """Raises HardwonError, in words for the proposer, for one that cannot be removed."""
+    book = Rulebook(files) if names else None
+    rules = [book.get(name) for name in dict.fromkeys(names) if book]
+    for name, rule in zip(dict.fromkeys(names), rules, strict=True):
+        if not rule or rule.has_files:
+            raise HardwonError(f"`{name}` is no rule in force that you can remove.")
+    return list(filter(None, rules))
 
 
 def changes(
@@ -66,14 +88,15 @@ def changes(
 
     if edit.level == "instructions":
         return [passage_change(root, edit.rule_name, edit.replaces, edit.text)]
+    ended = named_rules(files, [*edit.merges, *edit.contradicts])
+    if edit.level == "none":
+        return ending(ended)
     if edit.level in RULE_LISTS:
         path = RULE_LISTS[edit.level]
-        lines = enumerate((files.read(path) or "").splitlines(), 1)
-        kept = [line for number, line in lines if number not in edit.drop_lines]
-        rule = " ".join(edit.text.split()).removeprefix("- ")
-        return [change(path, "\n".join([*kept, f"- {rule}"]) + "\n")]
+        lines = [*(files.read(path) or "").splitlines(), as_item(edit.text)]
+        return ending(ended, [change(path, "\n".join(lines) + "\n")])
     if edit.level == "skill":
-        return [change(skill_path(edit.rule_name), skill_of(edit, failure, files, wire).render())]
+        return replacing(files, ended, skill_of(edit, failure, files, wire))
 
     name = edit.rule_name
     specialist = Specialist(
@@ -85,19 +108,28 @@ def changes(
         if result[0].before is None and (text := files.read(skill_path(tried))):
             skill = Skill.parse(text, tried).model_copy(update={"agent": name})
             result.append(change(skill_path(tried), skill.render()))
-    return result
+    return ending(ended, result)
 
 
 def skill_of(edit: Edit, failure: Failure, files: Files, wire: Tripwire | None) -> Skill:
-    """A revision keeps the triggers and tripwires that the skill has."""
-    name = edit.rule_name
-    description = one_line(edit.description, 1_000)
-    text = files.read(skill_path(name))
-    old = Skill.parse(text, name) if text else Skill(name=name, description=description, body="")
+    """A revision or a merge keeps the triggers and tripwires that the skills have."""
+    name, text = edit.rule_name, files.read(skill_path(edit.rule_name))
+    description = one_line(edit.description, 1_000) or Skill.of_rule(edit.text).description
+    merged, turned = (
+        [rule.skill for rule in named_rules(files, names) if rule.skill]
+        for names in (edit.merges, edit.contradicts)
+    )
+    old = Skill.parse(text, name) if text else next(iter([*merged, *turned]), Skill(name=name))
+    if any(skill.name == old.name for skill in turned):
+        old = turned_round(old, Skill(name=name))
+    old = with_triggers(old, merged)
+    if any(skill.is_personal for skill in (*merged, *turned)):
+        old.scope = "personal"
     errors = [d.output_has[0] for d in failure.pattern.detectors if d.output_has]
     tripwires = [*old.tripwires, *filter(None, [wire])]
     return old.model_copy(
         update={
+            "name": name,
             "description": description,
             "body": edit.text.strip(),
             "paths": edit.paths or old.paths,

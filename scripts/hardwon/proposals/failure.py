@@ -9,7 +9,7 @@ from hardwon.proposals.proposal import Example, Proposal
 from hardwon.text import count, one_line
 from hardwon.traces.calls import shell_line, went_wrong
 from hardwon.traces.episodes import Episode
-from hardwon.wiki.cases import facts, occurrences
+from hardwon.wiki.cases import dated_facts, occurrences
 from hardwon.wiki.pages import Pattern
 
 _SHOWN = 3
@@ -54,7 +54,7 @@ class Failure:
         page = self.pattern.text * with_page
         by_ref = {episode.ref: episode for episode in self.episodes}
         traced = [mistake for mistake in self.most_telling if mistake.episode in by_ref]
-        shown = "\n\n".join(dict.fromkeys("\n".join(facts(m)) for m in self.most_telling))
+        shown = dated_facts(self.most_telling)
         if to_diagnose:
             page, shown = page.partition("\n## Fix\n")[0], occurrences(traced, by_ref) or shown
         return sections(

@@ -1,5 +1,6 @@
 """Checks on every proposed edit, the same for every model. They check form; replays check truth."""
 
+import math
 import re
 import unicodedata
 from dataclasses import dataclass, field, replace
@@ -8,20 +9,22 @@ from hardwon.base.masking import mask
 from hardwon.base.shell import has_word
 from hardwon.errors import HardwonError
 from hardwon.memory import frontmatter
-from hardwon.memory.agents import GENERALIST, ROUTING, read_specialists
-from hardwon.memory.similarity import reworded, words
-from hardwon.memory.skills import Skill, read_skills
+from hardwon.memory.agents import GENERALIST, ROUTING
+from hardwon.memory.rulebook import Rulebook
+from hardwon.memory.similarity import bare, reworded, wording, words
+from hardwon.memory.skills import Skill
 from hardwon.proposals.decisions import apply
 from hardwon.proposals.levels import MAX_REVISIONS, Options
+from hardwon.proposals.overlaps import clashes
 from hardwon.proposals.proposal import Change, Proposal, read_proposals
 from hardwon.proposals.removed_rules import removed_rules
 from hardwon.proposals.size_limits import exceeded_bound
+from hardwon.proposals.told import own_rules
 from hardwon.store.files import Files
 from hardwon.text import one_line
 
 KEPT_LINES = 0.6
 LEAKED_WORDS = 15
-_LIST_MARK = re.compile(r"^\s*(?:[-*]|\d+[.)])\s+", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class GuardInputs:
     project_rules: list[str] = field(default_factory=list)  # From CLAUDE.md and its kin.
     must_name: list[str] = field(default_factory=list)  # Words of the command that worked.
     also_worked: list[str] = field(default_factory=list)  # Code can mistake which one it was.
+    last_seen: float = math.inf  # The time of its newest evidence.
 
 
 def refusal(proposal: Proposal, files: Files, inputs: GuardInputs) -> str:
@@ -55,9 +59,10 @@ def refusal(proposal: Proposal, files: Files, inputs: GuardInputs) -> str:
         return of_any_edit
     return (
         _rewrites_a_prompt(proposal)
+        or _clashes(proposal, files, after, inputs)
         or _misses_the_fix(proposal, inputs)
         or _brings_back(proposal, files)
-        or _duplicates(proposal, files, inputs)
+        or _duplicates(proposal, files, after, inputs)
     )
 
 
@@ -74,21 +79,44 @@ def _is_empty(proposal: Proposal) -> str:
 
 
 def _wrong_level(proposal: Proposal, options: Options) -> str:
-    if proposal.failure_type is None:
-        return ""
+    if proposal.failure_type is None or proposal.replaces:
+        return ""  # A change of mind is no failure, and a rule's place is not up to it.
     if len(options.earlier) >= MAX_REVISIONS:
         return f"This failure has had its {MAX_REVISIONS} revisions."
     # For this edit, what counts is whether the specialist that it names exists.
     exists = options.has_specialists and proposal.changes[0].before is not None
-    return replace(options, has_specialists=exists).closed(proposal.failure_type, proposal.level)
+    # A skill can take in rules of any level, whatever the failure that shows the need.
+    is_merge = proposal.level == "skill" and len(proposal.changes) > 1
+    failure_type = "procedure" if is_merge else proposal.failure_type
+    return replace(options, has_specialists=exists).closed(failure_type, proposal.level)
 
 
 def _rewrites_a_prompt(proposal: Proposal) -> str:
+    """A change of mind does not count, and two lines can be merged however short their list is."""
+    turned = {line.strip() for text in proposal.replaces.values() for line in text.splitlines()}
     for change in proposal.changes if proposal.action == "lesson" else []:
-        old = {line.strip() for line in _body(change.before).splitlines()} - {""}
-        new = {line.strip() for line in _body(change.after).splitlines()}
-        if not change.path.startswith("skills/") and len(old & new) < KEPT_LINES * len(old):
+        old, new = (
+            {bare(line) for line in _body(text).splitlines()} - {"", *turned}
+            for text in (change.before, change.after)
+        )
+        is_merge = change.path in (GENERALIST, ROUTING) and len(old - new) <= 2
+        if not (is_merge or change.path.startswith("skills/")) and len(
+            old & new
+        ) < KEPT_LINES * len(old):
             return f"An edited prompt must keep {KEPT_LINES:.0%} of its lines. Add to it instead."
+    return ""
+
+
+def _clashes(proposal: Proposal, files: Files, after: Files, inputs: GuardInputs) -> str:
+    """With a rule that would stay, or with one that the user has typed since."""
+    old = own_rules(files)
+    for rule in (one.own for one in old if one.own and one.id in proposal.replaces):
+        if rule.typed > inputs.last_seen:
+            return f"The user wrote {rule.id} after this evidence, so it holds. Answer `none`."
+    known = {one.key for one in old}
+    for pair in clashes(after, own_rules(after)) if proposal.action == "lesson" else []:
+        if len(kept := [one for one in pair if one.key in known]) == 1:
+            return f"It goes against {kept[0].quoted}. If that is over, name it in `contradicts`."
     return ""
 
 
@@ -145,10 +173,10 @@ def _repeats(proposal: Proposal, files: Files) -> str:
 
 def _brings_back(proposal: Proposal, files: Files) -> str:
     """What the user retired, or took out of their own files, counts as rejected."""
-    if proposal.action != "lesson":
+    if proposal.action != "lesson" or proposal.replaces:
         return ""
     for earlier in read_proposals(files):
-        if (earlier.status, earlier.action) == ("accepted", "retire"):
+        if (earlier.status, earlier.action) == ("accepted", "retire") and not earlier.replaces:
             changes = [change.reversed() for change in earlier.changes]
             as_lesson = earlier.model_copy(update={"action": "lesson", "changes": changes})
             if _same_edit(as_lesson, proposal):
@@ -167,26 +195,24 @@ def _same_edit(first: Proposal, second: Proposal) -> bool:
     return reworded(a, b) and _has_tripwire(first) == _has_tripwire(second)
 
 
-def _duplicates(proposal: Proposal, files: Files, inputs: GuardInputs) -> str:
+def _duplicates(proposal: Proposal, files: Files, after: Files, inputs: GuardInputs) -> str:
     if proposal.action != "lesson" or _has_tripwire(proposal):
         return ""  # A tripwire is the cure for a rule that exists and is ignored.
+    book, kept = Rulebook(files), {(rule.id, rule.text) for rule in Rulebook(after).rules}
     in_force = [
-        *((f"the skill {s.name}", s.body) for s in read_skills(files) if s.name != proposal.name),
-        *((s.name, s.prompt) for s in read_specialists(files) if s.name != proposal.name),
-        *((p, line) for p in (GENERALIST, ROUTING) for line in _kept_lines(files, p, proposal)),
+        *(
+            (f"the skill {rule.name}" if rule.skill else rule.path, rule.text)
+            for rule in book.rules
+            if (rule.id, rule.text) in kept and rule.id != proposal.name
+        ),
+        *((s.name, s.prompt) for s in book.specialists if s.name != proposal.name),
         *(("the project's instructions", rule) for rule in inputs.project_rules),
     ]
     new = _new_rules(proposal.changes[0])
     for where, rule in in_force:
-        if reworded(new, _LIST_MARK.sub("", rule)):
+        if reworded(new, bare(rule)) or wording(new) == wording(rule):
             return f"That rule is in force already, in {where}. If it is ignored, add a tripwire."
     return ""
-
-
-def _kept_lines(files: Files, path: str, proposal: Proposal) -> list[str]:
-    lines = (files.read(path) or "").splitlines()
-    edited = [change.after or "" for change in proposal.changes if change.path == path]
-    return [line for line in lines if all(line in text for text in edited)]
 
 
 def _has_tripwire(proposal: Proposal) -> bool:
@@ -198,7 +224,7 @@ def _new_rules(change: Change) -> str:
     bodies = change.model_copy(
         update={"before": _body(change.before), "after": _body(change.after)}
     )
-    return _LIST_MARK.sub("", bodies.added)
+    return bare(bodies.added)
 
 
 def _new_wording(change: Change) -> str:

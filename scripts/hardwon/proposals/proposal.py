@@ -9,18 +9,18 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from hardwon.base.recording import mask_again
 from hardwon.errors import HardwonError
-from hardwon.memory.agents import GENERALIST, ROUTING
+from hardwon.memory.rulebook import RULE_LISTS
 from hardwon.mistakes.mistake import with_ids
 from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
-from hardwon.text import count
+from hardwon.text import count, one_line
 from hardwon.traces.detectors import Detector
 
 Level = Literal["skill", "generalist", "routing", "specialist", "instructions"]
 FailureType = Literal["slip", "habit", "procedure", "capability", "routing"]
 Status = Literal["pending", "accepted", "rejected", "undone"]
 Action = Literal[
-    "lesson", "retire", "merge", "shorten", "limit", "retire_tripwire", "adopt", "move"
+    "lesson", "retire", "merge", "shorten", "limit", "retire_tripwire", "adopt", "move", "reword"
 ]
 
 PROPOSALS = "proposals"
@@ -33,8 +33,6 @@ _OTHER_WORDS = re.compile(
 _PERSONAL = re.compile(r"^ +hardwon-scope: personal$", re.MULTILINE)
 _IN_STORE = re.compile(r"routing\.md|agents/[^/]+|skills/[^/]+/[^/]+")
 _IN_PROJECT = re.compile(r"(?:(?!\.\./|\.git/)[^/]+/)*[^/]+\.[mM][dD]")
-# The levels that are one file, with a rule on each line.
-RULE_LISTS: dict[Level, str] = {"generalist": GENERALIST, "routing": ROUTING}
 
 
 class Change(BaseModel):
@@ -122,6 +120,9 @@ class Proposal(BaseModel):
     action: Action = "lesson"
     summary: str  # The mistake, or the reason to tidy up, in a sentence.
     changes: list[Change]
+    # By id, the text of each rule that it ends because the user changed their mind. Any other rule
+    # that it removes in favour of one that stays is merged into that one.
+    replaces: dict[str, str] = {}
 
     failure_type: FailureType | None = None
     diagnosis: str = ""
@@ -136,6 +137,7 @@ class Proposal(BaseModel):
     cost_usd: float = 0  # Of writing it. The trial has its own.
     flags: list[str] = []  # Why a person must read it closely.
     arrived: str | None = None  # For a change in `personal_dir`: the checksum of that text.
+    is_own: bool = True  # False: it only follows what was done in another project.
     backtests: list[Backtest] = []  # One for each tripwire that it adds.
 
     trial: Trial = Trial()
@@ -143,6 +145,7 @@ class Proposal(BaseModel):
     decided: float = 0
     decided_by: Literal["", "user", "gate"] = ""
     reason: str = ""
+    is_withdrawn: bool = False  # Something else overtook it, and nobody judged it.
 
     _from_format_1 = model_validator(mode="before")(with_ids)
 
@@ -153,6 +156,12 @@ class Proposal(BaseModel):
     @property
     def added(self) -> str:
         return "\n".join(change.added for change in self.changes)
+
+    @property
+    def ends_a_rule(self) -> bool:
+        lists = (c for c in self.changes if c.path in RULE_LISTS.values())
+        is_removal = any(c.after is None for c in self.changes)
+        return bool(self.replaces) or is_removal or any(c.reversed().added for c in lists)
 
     @property
     def is_personal(self) -> bool:
@@ -167,7 +176,8 @@ class Proposal(BaseModel):
 
     @property
     def failed(self) -> bool:
-        return self.status in ("rejected", "undone") or self.trial.verdict == "worse"
+        is_refused = self.status in ("rejected", "undone") and not self.is_withdrawn
+        return is_refused or self.trial.verdict == "worse"
 
 
 def read_proposals(files: Files) -> list[Proposal]:
@@ -177,7 +187,9 @@ def read_proposals(files: Files) -> list[Proposal]:
 
 
 def pending(files: Files) -> list[Proposal]:
-    return [proposal for proposal in read_proposals(files) if proposal.status == "pending"]
+    """A change of mind is first, since the agent is told the opposite until it is decided."""
+    waiting = (proposal for proposal in read_proposals(files) if proposal.status == "pending")
+    return sorted(waiting, key=lambda proposal: not proposal.replaces)
 
 
 def find_proposal(files: Files, id: str) -> Proposal:
@@ -222,6 +234,9 @@ def headline(proposal: Proposal) -> str:
     what: str = proposal.level
     if proposal.level in ("skill", "specialist"):
         what = f"{'personal ' * proposal.is_personal}{what} {proposal.name}"
+    if proposal.replaces:
+        old = " and ".join(f'"{one_line(text, 50)}"' for text in proposal.replaces.values())
+        return f"replace {old}" if proposal.action == "lesson" else f"retire {old}"
     if proposal.action != "lesson":
         return f"{proposal.action.replace('_tripwire', ' a tripwire of')} {what}"
     if proposal.level == "instructions":

@@ -16,9 +16,12 @@ from hardwon.proposals.backtest import Breaches, History
 from hardwon.proposals.diagnosis import Diagnosis
 from hardwon.proposals.edits import Edit
 from hardwon.proposals.failure import Failure, fix_words
+from hardwon.proposals.overlaps import mark_compared
 from hardwon.proposals.proposal import Change, Proposal
 from hardwon.proposals.proposer_context import ProposerContext
 from hardwon.proposals.risk_flags import flags
+from hardwon.proposals.told import key_of
+from hardwon.proposals.trial_record import Trial, needs_no_replay
 from hardwon.proposals.tripwire_writer import Wanted, write_tripwire
 from hardwon.store.files import Files
 from hardwon.store.project import Project
@@ -52,6 +55,7 @@ def propose(
         project_rules=readable.project_rules,
         must_name=fix_words(failure.mistake) if diagnosis.failure_type == "procedure" else [],
         also_worked=failure.commands_that_worked,
+        last_seen=failure.mistakes[-1].at,
     )
     name = failure.pattern.name
 
@@ -60,10 +64,10 @@ def propose(
 
     def build(edit: Edit, wire: Tripwire | None) -> Proposal:
         changes = edits.changes(edit, failure, files, project.root, wire)
-        return _proposal(edit, changes, failure, diagnosis)
+        return _proposal(edit, changes, failure, diagnosis, files)
 
     def refuse(reply: Edit) -> str:
-        if reply.level == "none":
+        if reply.level == "none" and not reply.contradicts:
             return ""
         edit = whole(reply)
         try:
@@ -78,7 +82,7 @@ def propose(
 
     # What matters most comes last.
     prompt = sections(
-        readable.overview(failure, levels),
+        readable.overview(failure),
         data(
             "The user's own rules. If one covers this failure, answer `none` with `answered_by`",
             "\n".join(
@@ -105,7 +109,7 @@ def propose(
     if reply.value.level == "none" and reply.value.answered_by in own:
         remembered.tie(files, own[reply.value.answered_by], failure)
         return None
-    if reply.value.level == "none":
+    if reply.value.level == "none" and not reply.value.contradicts:
         log(files, f"The proposer ({reply.model}) saw no edit worth making for {name}.")
         return None
     edit = whole(reply.value)
@@ -122,17 +126,22 @@ def propose(
             return None
     proposal.author = reply.model
     proposal.flags = flags(proposal.added)
+    if readable.showed_all and not small and edit.text.strip():
+        mark_compared(files, [key_of(edit.text)])
     return proposal
 
 
 def _proposal(
-    edit: Edit, changes: list[Change], failure: Failure, diagnosis: Diagnosis
+    edit: Edit, changes: list[Change], failure: Failure, diagnosis: Diagnosis, files: Files
 ) -> Proposal:
-    assert edit.level != "none"
-    pattern = failure.pattern
+    pattern, turned = failure.pattern, edits.named_rules(files, edit.contradicts)
+    is_said = turned and failure.mistakes[-1].user_said
     return Proposal(
-        level=edit.level,
-        name=edit.rule_name,
+        level=turned[0].level if edit.level == "none" else edit.level,
+        name=turned[0].name if edit.level == "none" else edit.rule_name,
+        action="retire" if edit.level == "none" else "lesson",
+        replaces={rule.id: rule.words for rule in turned},
+        trial=needs_no_replay() if is_said else Trial(),
         summary=pattern.title,
         changes=changes,
         failure_type=diagnosis.failure_type,

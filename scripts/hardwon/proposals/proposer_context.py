@@ -2,28 +2,33 @@
 
 from hardwon.base.masking import mask
 from hardwon.base.shell import has_word
+from hardwon.memory import frontmatter
 from hardwon.memory.agent_context import AgentContext
 from hardwon.memory.agents import read_specialists, specialist_path
 from hardwon.memory.export.exporting import without_exports
 from hardwon.memory.instructions import rules
+from hardwon.memory.rulebook import RULE_LISTS, Rulebook
 from hardwon.memory.similarity import closest
 from hardwon.memory.skills import read_skills, skill_path
 from hardwon.model.prompts import data, sections
 from hardwon.proposals import impact_log
 from hardwon.proposals.failure import Failure
 from hardwon.proposals.instruction_edits import is_editable
-from hardwon.proposals.proposal import RULE_LISTS, Level, read_proposals
+from hardwon.proposals.proposal import pending, read_proposals
+from hardwon.proposals.told import nearest, own_rules
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.text import one_line, shorten
 from hardwon.traces.episodes import find_episode
 from hardwon.traces.excerpts import WHOLE_EXCERPT, excerpt
-from hardwon.wiki.pages import INDEX, LOGS, read_patterns
+from hardwon.wiki.cases import day
+from hardwon.wiki.pages import INDEX, LOGS, current_patterns, read_patterns
 from hardwon.wiki.read_log import readings
 
 # Every list is cut to its most relevant few, so that a round costs the same in any year.
 _LISTED = 8
 _NEIGHBOURS = 5  # Other pages, and other proposals. The read tool has the rest.
+_RULES_CHARACTERS = 10_000
 _IMPACT_CHARACTERS = 2_500
 _READ_CHARACTERS = 5_000
 
@@ -39,8 +44,9 @@ class ProposerContext:
         self._rules = [rule for file in found for rule in rules(file)]
         self.project_rules = [rule.text for rule in self._rules]
         self.editable = [file.path for file in found if is_editable(file)]
+        self.showed_all = False  # Whether the overview had every rule that the agent is told.
 
-    def overview(self, failure: Failure, levels: list[Level]) -> str:
+    def overview(self, failure: Failure) -> str:
         about = f"{failure.pattern.text} {failure.mistake.failed} {failure.mistake.fix}"
         related = closest(about, self._rules, lambda rule: rule.text)[:_LISTED]
         return sections(
@@ -50,7 +56,7 @@ class ProposerContext:
                 "\n".join(f"{rule.path}: {one_line(rule.text, 300)}" for rule in related),
             ),
             data("Lines of its instructions that name what failed", self._naming(failure)),
-            self._memory(about, failure, levels),
+            self._memory(about, failure),
         )
 
     def read(self, name: str) -> str:
@@ -78,7 +84,9 @@ class ProposerContext:
         return "\n".join(found[:_NEIGHBOURS])
 
     def _wiki(self, about: str, failure: Failure) -> str:
-        others = [page for page in read_patterns(self._files) if page.name != failure.pattern.name]
+        others = [
+            page for page in current_patterns(self._files) if page.name != failure.pattern.name
+        ]
         pages = closest(about, others, lambda page: page.text)[:_NEIGHBOURS]
         index = "\n".join(f"{page.name}: {page.title}" for page in pages)
         return sections(data("index.md", index), data("skill-impact.md", self._impact(failure)))
@@ -109,20 +117,36 @@ class ProposerContext:
             shown += entry
         return shown
 
-    def _memory(self, about: str, failure: Failure, levels: list[Level]) -> str:
-        skills = closest(about, read_skills(self._files), lambda s: f"{s.description} {s.body}")
-        specialists = read_specialists(self._files)
+    def _memory(self, about: str, failure: Failure) -> str:
+        told = own_rules(self._files)
+        shown, waiting = nearest(told, about, _RULES_CHARACTERS), pending(self._files)
+        self.showed_all = len(shown) == len(told) and len(self._rules) <= _LISTED
+        listed = (f"{t.id} ({day(t.own.since)}): {t.shown}" for t in shown if t.own)
+        book, names = Rulebook(self._files), {one.id for one in told}
+        library = [rule.skill for rule in book.rules if rule.skill and rule.id not in names]
+        skills = closest(about, library, lambda s: f"{s.description} {s.body}")[:_LISTED]
         tried = {proposal.name for proposal in failure.options.earlier}
-        parts = [
-            data(title, "\n".join(f"{r.name}: {one_line(r.description, 160)}" for r in listed))
-            for title, listed in (("Skills", skills[:_LISTED]), ("Specialists", specialists))
-        ]
-        parts += [data(f"The skill {s.name}", s.body) for s in skills if s.name in tried]
-        parts += [data(f"The prompt of {s.name}", s.prompt) for s in specialists if s.name in tried]
-        for level, path in RULE_LISTS.items():
-            lines = (self._files.read(path) or "").splitlines() if level in levels else []
-            parts.append(data(path, "\n".join(f"{n}. {line}" for n, line in enumerate(lines, 1))))
-        return sections(*parts)
+        return sections(
+            data("The rules in force, each with its name and date", "\n".join(listed)),
+            data(
+                "Proposals that wait for the user",
+                "\n".join(one_line(frontmatter.split(p.added)[1], 300) for p in waiting[-_LISTED:]),
+            ),
+            *(
+                data(title, "\n".join(f"{r.name}: {one_line(r.description, 160)}" for r in some))
+                for title, some in (("Other skills", skills), ("Specialists", book.specialists))
+            ),
+            *(
+                data(f"The skill {r.name}", r.text)
+                for r in book.rules
+                if r.skill and r.name in tried
+            ),
+            *(
+                data(f"The prompt of {s.name}", s.prompt)
+                for s in book.specialists
+                if s.name in tried
+            ),
+        )
 
     def _file(self, name: str) -> str | None:
         paths = {path.rpartition("/")[2]: path for path in RULE_LISTS.values()}

@@ -1,57 +1,83 @@
 """A rule that the user types. It is accepted as it stands, and tied to its mistakes later."""
 
+from collections.abc import Container
+
 from hardwon.errors import HardwonError, Misuse
-from hardwon.memory.similarity import same_rule
-from hardwon.memory.skills import Purpose, Skill, purpose_path, read_skills, skill_path
-from hardwon.proposals import guards
-from hardwon.proposals.decisions import apply, decide, submit
+from hardwon.memory.contradictions import reverses
+from hardwon.memory.instructions import InstructionFile
+from hardwon.memory.rulebook import SHORT
+from hardwon.memory.similarity import says_the_same, wording, words
+from hardwon.memory.skills import Skill, skill_path
+from hardwon.proposals import guards, instruction_edits
+from hardwon.proposals.decisions import put_into_force
 from hardwon.proposals.failure import Failure
-from hardwon.proposals.proposal import Change, Proposal, read_proposals, save
+from hardwon.proposals.origins import rules_in_force
+from hardwon.proposals.proposal import Change, Proposal, save
+from hardwon.proposals.retiring import in_force
+from hardwon.proposals.rule_changes import ending
+from hardwon.proposals.told import Told, own_rules, users_rules
 from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
 from hardwon.store.project import Project, ensure_thawed
 from hardwon.wiki.pages import log
 
-MAX_CHARACTERS = 600
 _WHY = "You asked Hardwon to remember it."
 
 
-def remember(project: Project, text: str, personal: bool = False) -> Proposal:
-    if not 0 < len(text := text.strip()) <= MAX_CHARACTERS:
+def remember(
+    project: Project,
+    text: str,
+    personal: bool = False,
+    replace: str = "",
+    taken: Container[str] = (),
+) -> Proposal:
+    """It takes the place of the rule `replace`, and of any that it says the exact opposite of.
+
+    `taken` are names that it must not get.
+    """
+    if not 0 < len(text := text.strip()) <= SHORT:
         raise Misuse(
-            f"A rule needs some text, and at most {MAX_CHARACTERS} characters. "
+            f"A rule needs some text, and at most {SHORT} characters. "
             "Put a longer one into a file, and give that to `hardwon skills add`."
         )
     ensure_thawed(project)
     with project.change("Remember a rule") as files:
-        for other in read_skills(files):
-            if same_rule(other.body, text):
-                raise HardwonError(f"That rule is in force already, as {other.name}.")
-        skill = Skill.of_rule(text).named_apart(files)
+        told = [*own_rules(files), *users_rules(project)]
+        old = [_named(project, files, replace)] if replace else []
+        personal = personal or any(one.own and one.own.is_personal for one in old)
+        others = [one for one in told if one.id not in {o.id for o in old}]
+        same = next((one for one in others if wording(one.text) == wording(text)), None)
+        if same and not (old and same.own):
+            _refuse_repeat(same, personal)
+        old += [one for one in others if _is_turned_round(one, text, personal)]
+
+        skill = Skill.of_rule(text).named_apart(files, taken)
         skill.scope = "personal" * personal
-        proposal = Proposal(
-            level="skill",
-            name=skill.name,
-            summary=_WHY,
-            changes=[Change(path=skill_path(skill.name), after=skill.render())],
-            author="user",
-            trial=Trial(reason="It is tested once a round ties it to a mistake.", finished=True),
-        )
+        # `--replace` may follow the very rule, once Hardwon has named what it contradicts.
+        is_there = bool(same and same.own)
+        new = [] if is_there else [Change(path=skill_path(skill.name), after=skill.render())]
+        proposal = _proposal(project, skill.name, new, old, text)
         if reason := guards.holds_a_secret(proposal):
             raise HardwonError(f"Nothing was remembered. {reason}")
-        submit(files, proposal)
-        apply(files, proposal.changes)
-        purpose = Purpose(origin="remembered", proposals=[proposal.id], why=_WHY)
-        files.write(purpose_path(skill.name), purpose.render())
-        decide(files, proposal, "accepted", "user")
+        put_into_force(project, files, proposal)
     return proposal
+
+
+def alike(project: Project, text: str) -> list[Told]:
+    """Rules in nearly the same words. Only the user can tell if the difference is meant."""
+    told, own = [*own_rules(project.files()), *users_rules(project)], words(text)
+
+    def is_alike(other: list[str]) -> bool:
+        return len(own) == len(other) > 3 and sum(map(str.__ne__, own, other)) == 1
+
+    found = (one for one in told if is_alike(words(one.text)) or says_the_same(one.text, text))
+    return [one for one in found if wording(one.text) != wording(text)]
 
 
 def untied(files: Files) -> dict[str, Proposal]:
     """By name, the remembered rules in force that answer no known mistake yet."""
-    names = {skill.name for skill in read_skills(files)}
-    typed = (p for p in read_proposals(files) if (p.author, p.status) == ("user", "accepted"))
-    return {p.name: p for p in typed if p.name in names and not p.mistakes}
+    rules = (rule for rule in rules_in_force(files) if rule.skill and not rule.mistakes)
+    return {rule.name: p for rule in rules for p in rule.lessons if p.author == "user"}
 
 
 def tie(files: Files, proposal: Proposal, failure: Failure) -> None:
@@ -63,3 +89,64 @@ def tie(files: Files, proposal: Proposal, failure: Failure) -> None:
     proposal.trial = Trial()
     save(files, proposal)
     log(files, f"The user's rule {proposal.name} answers {page.name}, so no edit is needed.")
+
+
+def _named(project: Project, files: Files, typed: str) -> Told:
+    """A rule of Hardwon's, or as FILE:LINE one of the user's."""
+    path, _, line = typed.removeprefix("./").rpartition(":")
+    if not (path and line.isdecimal()):
+        id = in_force(files, typed).id
+        rule = next(rule for rule in rules_in_force(files) if rule.id == id)
+        return Told(rule.path, rule.words, own=rule)
+    for one in users_rules(project, everywhere=True):
+        if (
+            one.path == path
+            and one.written
+            and one.written.line <= int(line) <= one.written.end_line
+        ):
+            if instruction_edits.is_editable(InstructionFile(path, "")):
+                return one
+            raise HardwonError(f"{path} is outside the project. Delete that line yourself.")
+    raise HardwonError(f"There is no rule at {typed}. `hardwon audit --all` lists each one.")
+
+
+def _refuse_repeat(same: Told, personal: bool) -> None:
+    """A project's own file does not hold in the others, so a personal rule may repeat it."""
+    if same.own and personal and not same.own.is_personal:
+        step = f"`hardwon scope {same.id} personal` makes it hold in all your projects."
+    elif same.own:
+        step = f"`hardwon edit {same.id} TEXT` rewords it."
+    elif not personal or same.path.startswith("/"):
+        step = "Nothing more is needed."
+    else:
+        return
+    raise HardwonError(f"That rule is in force already: {same.quoted}. {step}")
+
+
+def _is_turned_round(one: Told, text: str, personal: bool) -> bool:
+    """To type the very opposite is to end a rule, but not in projects that this one is not for."""
+    if not one.own or one.own.is_personal > personal or one.own.is_from_library:
+        return False
+    is_limited = one.own.skill and (one.own.skill.paths or one.own.skill.summary)
+    return not is_limited and reverses(text, one.text) and reverses(one.text, text)
+
+
+def _proposal(
+    project: Project, name: str, new: list[Change], old: list[Told], text: str
+) -> Proposal:
+    changes = ending([one.own for one in old if one.own], new)
+    for line in (one.written for one in old if one.written):
+        changes.append(instruction_edits.passage_change(project.root, line.path, line.text, ""))
+    # Other words for the same rule are no change of mind, so its lessons stay with it.
+    turned = {one.id: one.text for one in old if not new or wording(one.text) != wording(text)}
+    first = old[0].own if old else None
+    return Proposal(
+        level="skill" if new else first.level if first else "instructions",
+        name=name if new else first.name if first else old[0].path,
+        action="lesson" if new else "retire",
+        summary=_WHY,
+        changes=changes,
+        replaces=turned,
+        author="user",
+        trial=Trial(reason="It is tested once a round ties it to a mistake.", finished=True),
+    )

@@ -1,45 +1,46 @@
-"""Taking a skill out of force, bringing it back, and pinning it.
+"""Finding a rule by what the user typed, retiring it, bringing it back, and pinning it.
 
-Only `SKILL.md` goes. Its text stays in the proposal, and its other files stay where they are.
+Of a skill, only `SKILL.md` goes. Its text stays in the proposal, and its other files stay too.
 """
 
 from difflib import get_close_matches
 
 from hardwon.errors import HardwonError
-from hardwon.memory.skills import purpose_path, read_purpose, slug
+from hardwon.memory.rulebook import Rule, Rulebook
+from hardwon.memory.skills import Skill, purpose_path, read_purpose, skill_files, slug
 from hardwon.proposals import impact_log
-from hardwon.proposals.decisions import apply, decide, submit
-from hardwon.proposals.proposal import Change, Proposal, pending, read_proposals
-from hardwon.proposals.trial_record import Trial
+from hardwon.proposals.decisions import not_tested, put_into_force, take_back, withdraw
+from hardwon.proposals.origins import Origins
+from hardwon.proposals.proposal import Proposal, pending, read_proposals
+from hardwon.proposals.rule_changes import ending
+from hardwon.proposals.size_limits import too_many_rules
 from hardwon.store.files import Files
 from hardwon.store.project import Project, ensure_thawed
 
 
 def retire(project: Project, name: str, reason: str = "") -> Proposal:
-    with project.change(f"Retire the skill {slug(name)}") as files:
+    with project.change(f"Retire the rule {slug(name)}") as files:
         ensure_thawed(project)
-        name, path = in_force(files, name)
-        changes = [Change(path=path, before=files.read(path))]
-        proposal = next((p for p in pending(files) if p.changes == changes), None)
-        if proposal is None:
-            proposal = Proposal(
-                level="skill",
-                name=name,
-                action="retire",
-                summary="The user retired it.",
-                changes=changes,
-                patterns=read_purpose(files, name).patterns,
-                trial=Trial(reason="The user's own decision is not tested.", finished=True),
-            )
-            submit(files, proposal)
-        apply(files, changes)
-        decide(files, proposal, "accepted", "user", reason)
-        _withdraw_all(files, path, "The skill was retired.")
+        rule = in_force(files, name, even_if_damaged=True)
+        changes = ending([rule])
+        proposal = next((p for p in pending(files) if p.changes == changes), None) or Proposal(
+            level=rule.level,
+            name=rule.name,
+            action="retire",
+            summary="The user retired it.",
+            changes=changes,
+            patterns=rule.purpose.patterns,
+            trial=not_tested(),
+        )
+        put_into_force(project, files, proposal, "user", reason)
     return proposal
 
 
-def restore(project: Project, name: str) -> str:
-    """Bring back a skill that was retired, or merged into another. Returns its exact name."""
+def restore(project: Project, name: str) -> tuple[str, Proposal]:
+    """Bring back a skill that was retired, replaced or merged into another.
+
+    Returns its exact name, and the proposal that this takes back.
+    """
     with project.change(f"Restore the skill {slug(name)}") as files:
         ensure_thawed(project)
         gone = retired(files)
@@ -50,11 +51,17 @@ def restore(project: Project, name: str) -> str:
             raise HardwonError(
                 f"No skill '{name}' was retired. Retired: {', '.join(gone) or 'none'}."
             )
-        # The skill that it was merged into keeps any edit made since.
-        untouched = [c for c in gone[found].changes if files.read(c.path) == c.after]
-        apply(files, [change.reversed() for change in untouched])
-        decide(files, gone[found], "undone", "user", "Restored.")
-    return found
+        proposal, before = gone[found], files.copy()
+        # The rule that took its place keeps any edit made since.
+        edited = [
+            change.path
+            for change in proposal.changes
+            if change.path.startswith("skills/") and files.read(change.path) != change.after
+        ]
+        take_back(project, files, proposal, "Restored.", but_for=edited)
+        if bound := too_many_rules(before, files):
+            raise HardwonError(f"Nothing was changed. {bound}")
+    return found, proposal
 
 
 def set_pinned(project: Project, name: str, pinned: bool) -> str:
@@ -62,68 +69,53 @@ def set_pinned(project: Project, name: str, pinned: bool) -> str:
     verb = "Pinned" if pinned else "Unpinned"
     with project.change(f"{'Pin' if pinned else 'Unpin'} the skill {slug(name)}") as files:
         ensure_thawed(project)
-        name, path = in_force(files, name)
-        purpose = read_purpose(files, name)
-        if purpose.pinned != pinned:
+        rule, before = skill_in_force(files, name), files.copy()
+        if (purpose := read_purpose(files, rule.name)).pinned != pinned:
             purpose.pinned = pinned
-            files.write(purpose_path(name), purpose.render())
-            impact_log.note(files, f"{verb} the skill {name}", "By the user.")
-        if pinned:
-            _withdraw_all(files, path, "The skill was pinned.")
-    return name
-
-
-def withdraw(files: Files, proposal: Proposal, why: str) -> None:
-    """Unlike the user's rejection, this does not keep it from being proposed again."""
-    decide(files, proposal, "rejected", "gate", f"Withdrawn. {why}")
-
-
-def skill_files(files: Files) -> dict[str, str]:
-    """The path of each skill's text, by name. One put there by hand may be `skill.md`."""
-    parts = (path.split("/") for path in reversed(files.under("skills")))
-    return {p[1]: "/".join(p) for p in parts if len(p) == 3 and p[2].lower() == "skill.md"}
+            files.write(purpose_path(rule.name), purpose.render())
+            impact_log.note(files, f"{verb} the skill {rule.name}", "By the user.")
+        if bound := too_many_rules(before, files):
+            raise HardwonError(f"Nothing was changed. {bound}")
+        for proposal in pending(files) if pinned else []:
+            if proposal.action != "lesson" and any(c.path == rule.path for c in proposal.changes):
+                withdraw(files, proposal, "The skill was pinned.")
+    return rule.name
 
 
 def retired(files: Files) -> dict[str, Proposal]:
     """By name, each skill that can be restored, and the proposal that took it out of force."""
-    accepted = sorted(read_proposals(files), key=lambda proposal: proposal.decided)
     present = skill_files(files)
-    return {name: p for p in accepted for name in _removed_by(p) if name not in present}
+    return {
+        name: proposal
+        for name, proposal in Origins(read_proposals(files)).ended_by.items()
+        if name not in present
+        and any(c.path.startswith(f"skills/{name}/") for c in proposal.changes)
+    }
 
 
-def lessons_of(name: str, proposals: list[Proposal]) -> list[Proposal]:
-    """The accepted lessons behind a rule, those of the skills merged into it too."""
-    names = {name}
-    for proposal in reversed(proposals):
-        if proposal.action == "merge" and proposal.name in names:
-            names.update(_removed_by(proposal))
-    return [
-        p for p in proposals if (p.status, p.action) == ("accepted", "lesson") and p.name in names
-    ]
-
-
-def _removed_by(proposal: Proposal) -> list[str]:
-    if proposal.status != "accepted":
-        return []
-    paths = [change.path for change in proposal.changes if change.after is None]
-    return [path.split("/")[1] for path in paths if path.startswith("skills/")]
-
-
-def _withdraw_all(files: Files, path: str, why: str) -> None:
-    for proposal in pending(files):
-        if proposal.action != "lesson" and any(c.path == path for c in proposal.changes):
-            withdraw(files, proposal, why)
-
-
-def in_force(files: Files, name: str) -> tuple[str, str]:
-    paths = skill_files(files)
-    if found := _spelled(name, list(paths)):
-        return found, paths[found]
-    if found := _spelled(name, list(retired(files))):
-        raise HardwonError(f"'{found}' is retired. `skills restore {found}` brings it back.")
-    close = get_close_matches(name, paths, n=1)
+def in_force(files: Files, typed: str, even_if_damaged: bool = False) -> Rule:
+    book = Rulebook(files)
+    if rule := book.get(typed):
+        return rule
+    if name := _spelled(typed, list(book.damaged)):
+        if not even_if_damaged:
+            raise HardwonError(book.damaged[name])
+        path = skill_files(files)[name]
+        return Rule("skill", name, path, files.read(path) or "", "", skill=Skill(name=name))
+    gone = retired(files)
+    if name := _spelled(typed, list(gone)):
+        if (proposal := gone[name]).action == "retire":
+            raise HardwonError(f"'{name}' is retired. `skills restore {name}` brings it back.")
+        raise HardwonError(f"'{name}' has given way to {proposal.name}, so nothing was changed.")
+    close = get_close_matches(typed, [rule.id for rule in book.rules], n=1)
     hint = f"Did you mean '{close[0]}'?" if close else "`skills` lists them."
-    raise HardwonError(f"There is no skill '{name}', so nothing was changed. {hint}")
+    raise HardwonError(f"There is no skill '{typed}', so nothing was changed. {hint}")
+
+
+def skill_in_force(files: Files, typed: str) -> Rule:
+    if not (rule := in_force(files, typed)).skill:
+        raise HardwonError(f"{rule.label} is a line of {rule.path}. This works only for a skill.")
+    return rule
 
 
 def _spelled(typed: str, names: list[str]) -> str | None:

@@ -158,6 +158,10 @@ class Trial(BaseModel):
         )
 
 
+def needs_no_replay() -> Trial:
+    return Trial(reason="You changed your mind, and that needs no replay.", finished=True)
+
+
 def _totals(attempts: list[Attempt]) -> str:
     turns = count(sum(attempt.turns for attempt in attempts), "turn")
     usd = sum(attempt.cost_usd for attempt in attempts)

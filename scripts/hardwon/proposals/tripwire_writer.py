@@ -30,7 +30,7 @@ from hardwon.traces.call_text import relative
 from hardwon.traces.calls import main_commands, written_paths
 from hardwon.traces.detectors import Detector
 from hardwon.traces.programs import short_form
-from hardwon.wiki.cases import facts
+from hardwon.wiki.cases import dated_facts
 
 TRIPWIRE_USD = 0.20
 _USUAL = 25
@@ -75,7 +75,7 @@ def write_tripwire(
         return found
     prompt = sections(
         *_usual_work(history),
-        data("How it was broken", "\n\n".join("\n".join(facts(m)) for m in wanted.shown)),
+        data("How it was broken", dated_facts(wanted.shown)),
         data("The rule", f"{wanted.skill.description}\n{wanted.skill.body}", 3_000),
     )
     question = Question("proposer", instructions(__file__), prompt, Choice, TRIPWIRE_USD)

@@ -1,19 +1,24 @@
-"""The user's own edit of a proposal."""
+"""The user's own edit of a proposal, or of a rule in force."""
 
 from hardwon.errors import HardwonError
 from hardwon.memory import frontmatter
-from hardwon.memory.similarity import bare
-from hardwon.memory.skills import Skill
+from hardwon.memory.contradictions import contradicting_pairs
+from hardwon.memory.rulebook import Rule
+from hardwon.memory.skills import Skill, name_words, slug
 from hardwon.mistakes.survey import read_survey
 from hardwon.proposals import guards
 from hardwon.proposals.backtest import Breaches, History
-from hardwon.proposals.decisions import in_state
+from hardwon.proposals.decisions import in_state, not_tested, put_into_force
 from hardwon.proposals.impact_log import note_proposal
 from hardwon.proposals.proposal import Proposal, save
 from hardwon.proposals.proposer_context import ProposerContext
+from hardwon.proposals.retiring import in_force
 from hardwon.proposals.risk_flags import flags
+from hardwon.proposals.rule_changes import as_item, replacing, turned_round, with_item, with_words
+from hardwon.proposals.size_limits import MAX_SKILL_CHARACTERS
 from hardwon.proposals.trial_record import Trial
-from hardwon.store.project import Project
+from hardwon.store.files import Files
+from hardwon.store.project import Project, ensure_thawed
 from hardwon.text import decode
 from hardwon.traces.episodes import find_episode
 
@@ -29,12 +34,7 @@ def reword(project: Project, id: str, words: str) -> Proposal:
             else f"{proposal.id} adds no text to reword."
         )
     if proposal.level == "skill":
-        old = Skill.parse(change.after, proposal.name)
-        # A tripwire that only repeats the rule must not go on saying the old words.
-        wires = [
-            w.model_copy(update={"fix": words}) if w.fix == old.as_fix else w for w in old.tripwires
-        ]
-        text = old.model_copy(update={"body": words, "tripwires": wires}).render()
+        text = with_words(Skill.parse(change.after, proposal.name), words).render()
     elif proposal.level == "specialist":
         text = frontmatter.join(frontmatter.split(change.after)[0], words)
     elif change.added not in change.after:
@@ -42,7 +42,7 @@ def reword(project: Project, id: str, words: str) -> Proposal:
             f"{proposal.id} changes several places. Reject it, and say what you want."
         )
     else:
-        line = words if proposal.level == "instructions" else f"- {' '.join(bare(words).split())}"
+        line = words if proposal.level == "instructions" else as_item(words)
         text = line.join(change.after.rsplit(change.added, 1))
     return revise(project, proposal.id, text)
 
@@ -67,7 +67,11 @@ def revise(project: Project, id: str, text: str) -> Proposal:
         # An edit cannot change the level, so what earlier lessons did at that level is no reason
         # to refuse it. Without a failure type, the guards leave the level alone.
         wording = proposal.model_copy(update={"failure_type": None})
-        if reason := guards.refusal(wording, files, context):
+        if proposal.replaces:  # It rests on what the user said, and may well bring a rule back.
+            reason = guards.holds_a_secret(proposal)
+        else:
+            reason = guards.refusal(wording, files, context)
+        if reason:
             raise HardwonError(f"Your edit was not saved. {reason}")
 
         if proposal.level == "skill":
@@ -76,7 +80,52 @@ def revise(project: Project, id: str, text: str) -> Proposal:
             proposal.backtests = [history.backtest(skill, w, breaches) for w in skill.tripwires]
         proposal.flags = flags(proposal.added)
         proposal.cost_usd += proposal.trial.cost_usd
-        proposal.trial = Trial(reason="You edited it. The next round of learning tests it again.")
+        if proposal.trial.pairs or not (proposal.replaces and proposal.trial.finished):
+            proposal.trial = Trial(
+                reason="You edited it. The next round of learning tests it again."
+            )
         save(files, proposal)
         note_proposal(files, proposal, "edited by the user", with_diff=True)
     return proposal
+
+
+def reword_rule(project: Project, name: str, words: str) -> Proposal:
+    """It keeps its triggers, tripwires and record, unless the new words say the opposite."""
+    ensure_thawed(project)
+    with project.change(f"Reword the rule {slug(name)}") as files:
+        rule, words = in_force(files, name), decode(words.strip().encode())
+        if not 0 < len(words) <= MAX_SKILL_CHARACTERS:
+            raise HardwonError(
+                f"A rule needs some text, and at most {MAX_SKILL_CHARACTERS:,} characters."
+            )
+        if words == rule.words:
+            raise HardwonError(f"{rule.label} says that already, so nothing was changed.")
+        is_turned = bool(contradicting_pairs([("", rule.words), ("", words)]))
+        skill = _reworded(files, rule, words, is_turned)
+        proposal = Proposal(
+            level=rule.level,
+            name=skill.name if skill else rule.name,
+            action="lesson" if is_turned else "reword",
+            summary="You reworded it.",
+            changes=replacing(files, [rule], skill) if skill else [with_item(rule, words)],
+            replaces={rule.id: rule.words} if is_turned else {},
+            author="user",
+            trial=not_tested(),
+        )
+        if reason := guards.holds_a_secret(proposal):
+            raise HardwonError(f"Your edit was not saved. {reason}")
+        put_into_force(project, files, proposal)
+    return proposal
+
+
+def _reworded(files: Files, rule: Rule, words: str, is_turned: bool) -> Skill | None:
+    """A name that was made of the old words goes with them. A skill with files keeps its own."""
+    if not rule.skill:
+        return None
+    fresh = Skill.of_rule(words)
+    skill = turned_round(rule.skill, fresh) if is_turned else with_words(rule.skill, words)
+    made_of = Skill.of_rule(rule.words).name
+    is_lost = rule.name.startswith(made_of) and not {*made_of.split("-")} <= {*name_words(words)}
+    if (is_turned or is_lost) and fresh.name != rule.name and not rule.has_files:
+        return skill.model_copy(update={"name": fresh.name}).named_apart(files)
+    return skill.model_copy(update={"name": rule.name})

@@ -8,13 +8,14 @@ from typing import Literal, TypeVar
 
 from hardwon.errors import HardwonError
 from hardwon.memory import frontmatter
-from hardwon.memory.agents import GENERALIST, ROUTING, read_specialists
-from hardwon.memory.skills import Purpose, Skill, purpose_path, read_purpose, survey_skills
+from hardwon.memory.agents import GENERALIST, ROUTING
+from hardwon.memory.rulebook import Rulebook
+from hardwon.memory.skills import Purpose, Skill, purpose_path, read_purpose
 from hardwon.mistakes.groups import Group, grouped
 from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.survey import read_survey
+from hardwon.proposals.origins import Origins
 from hardwon.proposals.proposal import PROPOSALS, Proposal, read_proposal
-from hardwon.proposals.retiring import lessons_of
 from hardwon.report.shown_files import ShownFiles
 from hardwon.store.project import Project
 from hardwon.text import one_line
@@ -45,7 +46,11 @@ class RuleHistory:
     in_force: bool = False
     skill: Skill | None = None
     purpose: Purpose | None = None
+    arrival: str = ""
     proposals: list[Proposal] = field(default_factory=list)  # Oldest first.
+    outdated: set[str] = field(
+        default_factory=set
+    )  # The ids of those that the user turned against.
 
     @property
     def state(self) -> str:
@@ -67,6 +72,7 @@ class RuleHistory:
     def causes(self) -> list[Proposal]:
         """The proposals that made it what it is or was; if it never was, those that would have."""
         accepted = [proposal for proposal in self.proposals if proposal.status == "accepted"]
+        accepted = [p for p in accepted if not (self.in_force and p.id in self.outdated)]
         return accepted if accepted or self.in_force else self.proposals
 
 
@@ -94,11 +100,12 @@ class History:
         for proposal in self.proposals.values():
             self._link(proposal)
         everything = list(self.proposals.values())
+        origins = Origins(everything)
         for rule in self.rules.values():
-            if any(proposal.action == "merge" for proposal in rule.proposals):
-                # A merge brings the lessons of the other skill with it.
-                ids = {p.id for p in (*rule.proposals, *lessons_of(rule.name, everything))}
-                rule.proposals = [proposal for proposal in everything if proposal.id in ids]
+            # A merge or a new name brings the lessons of the other skill with it.
+            ids = {p.id for p in (*rule.proposals, *origins.lessons_of(rule.name))}
+            rule.proposals = [proposal for proposal in everything if proposal.id in ids]
+            rule.outdated = origins.outdated
 
     @functools.cached_property
     def totals(self) -> dict[str, int]:
@@ -217,20 +224,23 @@ class History:
                     self._moved[PurePosixPath(path).stem] = name
 
     def _rules_in_force(self) -> Iterable[RuleHistory]:
-        for path, (kind, description) in _NOTES.items():
-            if text := (self.files.read(path) or "").strip():
-                yield RuleHistory(kind, kind, description, text, in_force=True)
-        skills, damaged = survey_skills(self.files)
-        self.damaged += damaged.values()
-        for skill in skills:
-            read = functools.partial(read_purpose, self.files, skill.name)
-            purpose = self._whole(purpose_path(skill.name), read) or Purpose()
+        book = Rulebook(self.files)
+        self.damaged += book.damaged.values()
+        for rule in {rule.name: rule for rule in book.rules}.values():
+            if skill := rule.skill:
+                read = functools.partial(read_purpose, self.files, skill.name)
+                self._whole(purpose_path(skill.name), read)  # The rulebook does without one.
+                texts = skill.description, skill.body
+                yield RuleHistory(
+                    "skill", skill.name, *texts, True, skill, rule.purpose, rule.arrival
+                )
+            else:
+                texts = _NOTES[rule.path][1], rule.stored.strip()
+                yield RuleHistory(rule.level, rule.name, *texts, True, arrival=rule.arrival)
+        for agent in book.specialists:
+            texts = agent.description, agent.prompt
             yield RuleHistory(
-                "skill", skill.name, skill.description, skill.body, True, skill, purpose
-            )
-        for agent in read_specialists(self.files):
-            yield RuleHistory(
-                "specialist", agent.name, agent.description, agent.prompt, in_force=True
+                "specialist", agent.name, *texts, True, arrival="when it is delegated to"
             )
 
     def _whole(self, path: str, read: Callable[[], _T]) -> _T | None:

@@ -11,6 +11,7 @@ from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.store.home import Home
 from hardwon.store.project import Project
+from hardwon.store.records import read_record, write_record
 from hardwon.store.trees import snapshot_lock
 from hardwon.tasks.dry.derive import DryCandidates
 from hardwon.tasks.outcomes import outcome_candidates
@@ -20,10 +21,8 @@ from hardwon.tasks.task import (
     Examined,
     Task,
     examined_path,
-    read_record,
     read_tasks,
     task_path,
-    write_record,
     write_task,
 )
 from hardwon.traces.raw_files import trace_files

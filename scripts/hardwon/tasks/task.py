@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Collection
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
@@ -16,6 +16,7 @@ from hardwon.sandbox.workspace import Check, Start
 from hardwon.store.files import Files
 from hardwon.store.git import git
 from hardwon.store.project import Project
+from hardwon.store.records import read_record, write_record
 from hardwon.tasks.dry.moment import Moment
 from hardwon.traces.detectors import Detector
 from hardwon.traces.events import Call
@@ -24,8 +25,6 @@ DRY_TURNS = 5
 OUTCOME_TURNS = 40
 TRIES = "tasks/tries"
 _EXAMINED = "tasks/examined"
-
-Record = TypeVar("Record", bound=BaseModel)
 
 
 class Unusable(HardwonError):
@@ -134,18 +133,6 @@ def _masked(task: Task) -> Task:
     fields = task.model_dump()
     quoted = {name: fields[name] for name in ("prompt", "moment", "mistake", "signatures")}
     return Task.model_validate(fields | mask_again(quoted))
-
-
-def read_record(files: Files, path: str, kind: type[Record]) -> Record:
-    """A record that is missing or damaged reads as a new one: its work can be done again."""
-    try:
-        return kind.model_validate_json(files.read(path) or "{}")
-    except ValidationError:
-        return kind()
-
-
-def write_record(files: Files, path: str, record: BaseModel) -> None:
-    files.write(path, record.model_dump_json(indent=2, exclude_none=True) + "\n")
 
 
 def write_task(project: Project, files: Files, task: Task) -> None:

@@ -1,7 +1,7 @@
 """The part of an episode that a model needs to read, as compact text."""
 
 from hardwon.base.tools import EDIT_TOOLS, SHELL_TOOLS
-from hardwon.text import one_line, shorten
+from hardwon.text import one_line, shorten, whole_sentences
 from hardwon.traces.call_text import call_line, relative
 from hardwon.traces.calls import acts, replaced_text, went_wrong, written_text
 from hardwon.traces.claude_code.user_text import reason_given
@@ -30,10 +30,13 @@ def excerpt(
     def brief(text: str, share: int) -> str:
         return _brief(text, top, max(limit // share, 20))
 
-    head = [f"User: {brief(episode.typed or episode.prompt, 6)}"] if episode.prompt else []
+    def said(text: str, share: int) -> str:
+        return whole_sentences(relative(shorten(text, 8 * limit), top), max(limit // share, 20))
+
+    head = [f"User: {said(episode.typed or episode.prompt, 6)}"] if episode.prompt else []
     tail = [f"Agent: {brief(episode.final_reply, 12)}"] if episode.final_reply else []
-    tail += [f"User's note: {brief(note.text, 10)}" for note in episode.notes[-2:]]
-    tail += [f"User, next: {brief(episode.next_prompt, 8)}"] if episode.next_prompt else []
+    tail += [f"User's note: {said(note.text, 10)}" for note in episode.notes[-2:]]
+    tail += [f"User, next: {said(episode.next_prompt, 8)}"] if episode.next_prompt else []
     if with_answer and episode.next:
         acting = [call for call in episode.next.calls if acts(call)][:_ANSWER_STEPS]
         tail += [f"Then: {one_line(_line(call, top, limit // 12), limit // 6)}" for call in acting]

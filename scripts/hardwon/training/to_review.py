@@ -15,7 +15,7 @@ from hardwon.proposals.risk_flags import flags
 from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
 from hardwon.store.project import ensure_thawed
-from hardwon.tasks.task import read_record, write_record
+from hardwon.store.records import read_record, write_record
 from hardwon.training.checkpoints import TrainingStore
 from hardwon.training.results import LearnedRule
 from hardwon.wiki.pages import log, read_patterns, write_index, write_pattern

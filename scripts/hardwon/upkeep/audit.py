@@ -1,37 +1,36 @@
 """Every rule that an agent may be given, the user's and Hardwon's, and what speaks against it."""
 
-import hashlib
 import os
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hardwon.errors import HardwonError
 from hardwon.gate.drafts import Draft
-from hardwon.gate.experiment import Experiment
+from hardwon.gate.experiment import Experiment, experiment_without
 from hardwon.memory.agent_context import AgentContext
+from hardwon.memory.bans import spelled_out
+from hardwon.memory.contradictions import contradictions
 from hardwon.memory.export.exporting import SKILLS, without_exports
 from hardwon.memory.instructions import InstructionFile, rules
-from hardwon.memory.similarity import bare, repeats
+from hardwon.memory.rulebook import line_id
+from hardwon.memory.similarity import repeats, wording
 from hardwon.memory.skills import slug
 from hardwon.mistakes.survey import Survey, read_survey
+from hardwon.proposals.origins import Origins, TracedRule
+from hardwon.proposals.overlaps import read_compared
 from hardwon.proposals.proposal import read_proposals
-from hardwon.proposals.retiring import lessons_of, retired
+from hardwon.proposals.retiring import retired
+from hardwon.proposals.told import key_of
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.store.settings import Settings
 from hardwon.upkeep import model_change
 from hardwon.upkeep.audit_record import read_audit_record
-from hardwon.upkeep.bans import spelled_out
 from hardwon.upkeep.broken_rules import Breach, RecentActions
-from hardwon.upkeep.contradictions import contradictions
 from hardwon.upkeep.dead_references import Missing, Repository
-from hardwon.upkeep.rules import Rule
 from hardwon.upkeep.stale_rules import Inspection
 from hardwon.upkeep.track_record import TrackRecord
-
-_ID_DIGITS = 5
 
 
 @dataclass
@@ -41,7 +40,7 @@ class AuditedRule:
     end_line: int
     text: str
     heading: str = ""
-    own: Rule | None = None  # None for a rule of the user's files.
+    own: TracedRule | None = None  # None for a rule of the user's files.
     id: str = ""  # It changes only when the rule's words or its file do.
     duplicate_of: "AuditedRule | None" = None
     contradicts: "AuditedRule | None" = None
@@ -53,8 +52,7 @@ class AuditedRule:
 
     @property
     def tokens(self) -> int:
-        skill = self.own and self.own.skill
-        return tokens(f"{skill.description}\n{self.text}" if skill else self.text)
+        return tokens(self.own.told if self.own else self.text)
 
     @property
     def findings(self) -> list[str]:
@@ -120,6 +118,7 @@ def audit(project: Project, worktree: Path, settings: Settings) -> Audit:
     ]
     for position, other in contradictions([(e.path, text) for e, text in standing]).items():
         standing[position][0].contradicts = standing[other][0]
+    _add_overlaps(files, standing)
     verdicts = read_audit_record(files).verdicts
     for entry in entries:
         entry.verdict = verdicts.get(entry.id)
@@ -131,7 +130,7 @@ def as_draft(files: Files, found: Audit, entry: AuditedRule) -> Draft:
     diff = "\n".join([f"+++ b/{entry.path}", *(f"+{line}" for line in entry.text.split("\n"))])
     title = f"the rule {entry.id}"
     if entry.own:
-        experiment = entry.own.experiment(files)
+        experiment = experiment_without(files, entry.own)
         return Draft(title, "your memory without it", diff, experiment, entry.id)
     text = next(file.text for file in found.files if file.path == entry.path)
     lines = text.split("\n")
@@ -143,7 +142,7 @@ def as_draft(files: Files, found: Audit, entry: AuditedRule) -> Draft:
     return Draft(title, f"{entry.path} without it", diff, experiment, entry.id)
 
 
-def _own_entry(files: Files, inspection: Inspection, rule: Rule, model: str) -> AuditedRule:
+def _own_entry(files: Files, inspection: Inspection, rule: TracedRule, model: str) -> AuditedRule:
     line = rule.stored.partition(rule.text)[0].count("\n") + 1 if rule.text else 1
     entry = AuditedRule(rule.path, line, line + rule.text.count("\n"), rule.text, own=rule)
     entry.record = inspection.record(rule)
@@ -156,21 +155,34 @@ def _own_entry(files: Files, inspection: Inspection, rule: Rule, model: str) -> 
     return entry
 
 
+def _add_overlaps(files: Files, entries: list[tuple[AuditedRule, str]]) -> None:
+    """The same rule in another order of words, and what a model has found by meaning."""
+    first_worded: dict[object, AuditedRule] = {}
+    for entry in (entry for entry, _ in entries if entry.own):
+        if (first := first_worded.setdefault(wording(entry.text), entry)) is not entry:
+            entry.duplicate_of = entry.duplicate_of or first
+    by_key = {key_of(text): entry for entry, text in entries}
+    for found in read_compared(files).findings:
+        if (one := by_key.get(found.first)) and (other := by_key.get(found.second)):
+            if found.relation == "repeats":
+                other.duplicate_of = other.duplicate_of or one
+            else:
+                one.contradicts, other.contradicts = other, one
+
+
 def _assign_ids(entries: list[AuditedRule]) -> None:
     taken: Counter[str] = Counter()
     for entry in entries:
-        key = ascii([entry.path, bare(unicodedata.normalize("NFKC", entry.text)).split()])
-        name = hashlib.sha256(key.encode()).hexdigest()[:_ID_DIGITS]
-        name = entry.own.name.lower() if entry.own and entry.own.skill else name
+        name = entry.own.id.lower() if entry.own else line_id(entry.path, entry.text)
         taken[name] += 1
         entry.id = name if taken[name] == 1 else f"{name}-{taken[name]}"
 
 
 def _retired_but_recurring(files: Files, survey: Survey) -> dict[str, int]:
-    proposals, missed = read_proposals(files), {}
+    origins, missed = Origins(read_proposals(files)), {}
     for name, retirement in retired(files).items():
-        ids = {id for lesson in lessons_of(name, proposals) for id in lesson.mistakes}
+        ids = {id for lesson in origins.lessons_of(name) for id in lesson.mistakes}
         again = sum(m.id in ids and m.at > retirement.decided for m in survey.mistakes)
-        if again and retirement.action == "retire":
+        if again and retirement.action == "retire" and not retirement.replaces:
             missed[name] = again
     return missed

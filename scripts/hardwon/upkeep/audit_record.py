@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from hardwon.proposals.impact_log import IMPACT
 from hardwon.proposals.trial_record import Verdict
 from hardwon.store.files import Files
-from hardwon.tasks.task import read_record
+from hardwon.store.records import read_record
 
 AUDIT_RECORD = "wiki/audit.json"
 

@@ -13,13 +13,13 @@ from typing import NamedTuple
 from hardwon.base.masking import mask
 from hardwon.base.shell import Command, commands
 from hardwon.base.tools import EDIT_TOOLS, SHELL_TOOLS
+from hardwon.memory.bans import banned_commands, banned_files, breaks, is_same, named_commands
 from hardwon.memory.similarity import likeness
 from hardwon.mistakes.survey import Survey
 from hardwon.store.project import Project
 from hardwon.text import count, one_line
 from hardwon.traces.episodes import UNPROMPTED
 from hardwon.traces.raw_files import stored_events
-from hardwon.upkeep.bans import banned_commands, banned_files, breaks, is_same, named_commands
 
 SESSIONS = 100
 _SAID_AGAIN = 0.5

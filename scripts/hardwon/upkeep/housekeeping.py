@@ -8,11 +8,13 @@ from contextlib import suppress
 from hardwon.base import locations, worktrees
 from hardwon.memory.skills import purpose_path, read_purpose
 from hardwon.mistakes.survey import Survey, read_survey
+from hardwon.proposals.origins import rules_in_force
 from hardwon.proposals.proposal import Proposal, pending, read_proposals, save
 from hardwon.proposals.removed_rules import notice_removed
 from hardwon.store.files import Files
 from hardwon.store.home import Home
 from hardwon.store.project import Project, is_frozen
+from hardwon.store.records import write_record
 from hardwon.store.trees import (
     SnapshotsInUse,
     drop_snapshots,
@@ -20,11 +22,10 @@ from hardwon.store.trees import (
     snapshot_lock,
     snapshot_refs,
 )
-from hardwon.tasks.task import Task, read_tasks, remove_task, write_record
+from hardwon.tasks.task import Task, read_tasks, remove_task
 from hardwon.traces.raw_files import compress_old
 from hardwon.upkeep.audit_record import AUDIT_RECORD, read_audit_record
 from hardwon.upkeep.relink import relink
-from hardwon.upkeep.rules import rules_in_force
 from hardwon.upkeep.savings import tell_weekly
 from hardwon.upkeep.shared_rules import offer_shared
 from hardwon.upkeep.stale_rules import propose_tidying

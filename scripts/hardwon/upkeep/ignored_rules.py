@@ -3,29 +3,29 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from hardwon.memory.agent_context import AgentContext
-from hardwon.memory.export.exporting import without_exports
-from hardwon.memory.instructions import Instruction, rules
-from hardwon.memory.similarity import bare
-from hardwon.memory.skills import Skill, read_skills, skill_path
-from hardwon.memory.tripwires import CallTripwire, TextTripwire, Tripwire
-from hardwon.mistakes.survey import Survey
-from hardwon.proposals.backtest import Breaches
-from hardwon.proposals.proposal import Proposal
-from hardwon.proposals.remembered import untied
-from hardwon.proposals.tripwire_writer import Wanted
-from hardwon.store.files import Files
-from hardwon.store.project import Project
-from hardwon.upkeep.bans import (
+from hardwon.memory.bans import (
     banned_commands,
     banned_files,
     exceptions,
     named_commands,
     spelled_out,
 )
+from hardwon.memory.instructions import Instruction
+from hardwon.memory.similarity import bare
+from hardwon.memory.skills import Skill
+from hardwon.memory.tripwires import CallTripwire, TextTripwire, Tripwire
+from hardwon.mistakes.survey import Survey
+from hardwon.proposals.backtest import Breaches
+from hardwon.proposals.origins import rules_in_force
+from hardwon.proposals.proposal import Proposal, pending
+from hardwon.proposals.remarks import Remarks
+from hardwon.proposals.remembered import untied
+from hardwon.proposals.told import Told, own_rules, users_rules
+from hardwon.proposals.tripwire_writer import Wanted
+from hardwon.store.files import Files
+from hardwon.store.project import Project
 from hardwon.upkeep.broken_rules import RecentActions, Sighting
 from hardwon.upkeep.dead_references import Repository
-from hardwon.upkeep.rules import rules_in_force
 from hardwon.upkeep.track_record import with_records
 
 TIMES = 2
@@ -35,6 +35,8 @@ _SHORT = 300
 
 @dataclass(frozen=True)
 class Ignored:
+    rule: Told
+    since: float  # When it was written.
     label: str  # How the user knows the rule.
     episodes: list[str]  # Those in which the agent had it, and broke it.
     wanted: Wanted
@@ -43,9 +45,19 @@ class Ignored:
 
 
 def ignored_rules(project: Project, files: Files, survey: Survey) -> list[Ignored]:
-    """Those with no tripwire, the most often broken first."""
+    """Those with no tripwire, the most often broken first.
+
+    Where the user has turned against a rule, the agent was right not to keep it.
+    """
     found = [*_own(project, files, survey), *_users(project, files, survey)]
-    return sorted((i for i in found if len(i.episodes) >= TIMES), key=lambda i: -len(i.episodes))
+    if not (found := [ignored for ignored in found if len(ignored.episodes) >= TIMES]):
+        return []
+    remarks = Remarks(project, files, survey, headless=True)
+    ending = {id for proposal in pending(files) for id in proposal.replaces}
+    wanted = (
+        i for i in found if not (i.rule.id in ending or remarks.is_contested(i.rule, i.since))
+    )
+    return sorted(wanted, key=lambda ignored: -len(ignored.episodes))
 
 
 def _own(project: Project, files: Files, survey: Survey) -> Iterator[Ignored]:
@@ -58,6 +70,8 @@ def _own(project: Project, files: Files, survey: Survey) -> Iterator[Ignored]:
         breaches = Breaches(mistakes, [d for lesson in rule.lessons for d in lesson.detectors])
         shown = [mistake for mistake in mistakes if mistake.episode in read][-_SHOWN:]
         yield Ignored(
+            Told(rule.path, rule.words, own=rule),
+            rule.since,
             f"the rule {rule.label}",
             [made.episode for made in record.made if made.had_rule],
             Wanted(rule.skill or _as_skill(rule.text), breaches, shown),
@@ -68,22 +82,21 @@ def _own(project: Project, files: Files, survey: Survey) -> Iterator[Ignored]:
 
 def _users(project: Project, files: Files, survey: Survey) -> Iterator[Ignored]:
     """What they had remembered, and their files that every session starts with."""
-    given = without_exports(project.path, AgentContext(project.root, as_written=True).files)
-    written, typed = [rule for file in given for rule in rules(file)], untied(files)
+    written, names = users_rules(project), untied(files)
+    typed = [one for one in own_rules(files) if one.id in names]
     if not (written or typed):
         return
     actions, repository = RecentActions(project, survey), Repository(project.root)
-    for rule in written:
-        if seen := _sightings(actions, text := spelled_out(rule)):
+    for one in written:
+        if (rule := one.written) and (seen := _sightings(actions, text := spelled_out(rule))):
             since = repository.written_at(rule.path, rule.line, rule.end_line)
             skill = _as_skill(text).model_copy(update={"source": rule.path})
-            yield _broken(_label(rule), skill, seen, since, survey)
-    for skill in (s for s in read_skills(files) if s.name in typed and not s.tripwires):
-        if seen := _sightings(actions, skill.body):
-            ignored = _broken(
-                f"the rule {skill.name}", skill, seen, typed[skill.name].decided, survey
-            )
-            yield replace(ignored, stored=files.read(skill_path(skill.name)))
+            yield _broken(one, _label(rule), skill, seen, since, survey)
+    for one in typed:
+        assert one.own and one.own.skill
+        if not one.own.skill.tripwires and (seen := _sightings(actions, one.text)):
+            ignored = _broken(one, f"the rule {one.id}", one.own.skill, seen, one.own.since, survey)
+            yield replace(ignored, stored=one.own.stored)
 
 
 def _sightings(actions: RecentActions, rule: str) -> list[Sighting]:
@@ -95,14 +108,14 @@ def _sightings(actions: RecentActions, rule: str) -> list[Sighting]:
 
 
 def _broken(
-    label: str, skill: Skill, seen: list[Sighting], since: float, survey: Survey
+    rule: Told, label: str, skill: Skill, seen: list[Sighting], since: float, survey: Survey
 ) -> Ignored:
     ids = {sighting.mistake for sighting in seen}
     mistakes = [mistake for mistake in survey.mistakes if mistake.id in ids]
     breaches = Breaches(mistakes, calls=frozenset(sighting.call for sighting in seen))
     episodes = dict.fromkeys(sighting.episode for sighting in seen if sighting.at >= since)
     known = list(_from_bans(skill.body, skill.as_fix))
-    return Ignored(label, list(episodes), Wanted(skill, breaches, mistakes[:1], known))
+    return Ignored(rule, since, label, list(episodes), Wanted(skill, breaches, mistakes[:1], known))
 
 
 def _label(rule: Instruction) -> str:

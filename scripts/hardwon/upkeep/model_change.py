@@ -6,23 +6,24 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from hardwon.base import locations
-from hardwon.gate.experiment import Experiment, choose_tasks
+from hardwon.gate.experiment import Experiment, choose_tasks, experiment_without
 from hardwon.gate.trial import expected_cost, run_trial
 from hardwon.gate.verdict import TASKS_NEEDED, verdict_of
 from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.proposals import impact_log
+from hardwon.proposals.origins import TracedRule, rules_in_force
 from hardwon.proposals.proposal import Change, Proposal
 from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
 from hardwon.store.home import Home
+from hardwon.store.news import leave_news
 from hardwon.store.project import Project, ensure_thawed, is_frozen
+from hardwon.store.records import read_record, write_record
 from hardwon.store.settings import Settings
 from hardwon.tasks.derive import derive_tasks
-from hardwon.tasks.task import TRIES, read_record, write_record
+from hardwon.tasks.task import TRIES
 from hardwon.text import count, one_line
 from hardwon.upkeep.audit_record import AUDIT_RECORD, read_audit_record
-from hardwon.upkeep.rules import Rule, rules_in_force
 from hardwon.upkeep.stale_rules import offer, tidying
 
 if TYPE_CHECKING:
@@ -54,10 +55,10 @@ def recent_models(survey: Survey, settings: Settings) -> list[str]:
     return [session.model for session in counted if session.model][:RECENT_SESSIONS]
 
 
-def written_for_another(rules: list[Rule], model: str) -> list[Rule]:
+def written_for_another(rules: list[TracedRule], model: str) -> list[TracedRule]:
     """Those that `model` is handed, although they answer the mistakes of another."""
 
-    def is_handed(rule: Rule) -> bool:
+    def is_handed(rule: TracedRule) -> bool:
         parts = rule.skill.only_models if rule.skill else []
         return not parts or any(part.lower() in model.lower() for part in parts)
 
@@ -85,14 +86,12 @@ def notice_change(home: Home, project: Project) -> None:
         names += f" and {len(rules) - _NAMED} more" if len(rules) > _NAMED else ""
         will_test = settings.learn and _replays_run_on(model, settings)
         line = (
-            f"Hardwon: you now work with {model}, and {count(len(rules), 'rule')} "
+            f"you now work with {model}, and {count(len(rules), 'rule')} "
             f"{'was' if len(rules) == 1 else 'were'} written for another model: {names}. "
             + ("Replays will test what it still needs, within your budget. " if will_test else "")
             + "See /hardwon:audit"
         )
-        audience = "anyone" if settings.learn_from_headless else "attended"
-        shown = "".join(filter(str.isprintable, line))
-        locations.replace_file(str(project.path / locations.NEWS), f"{audience}\n{shown}".encode())
+        leave_news(project, line, attended=not settings.learn_from_headless)
 
 
 def retest(runner: "Runner", project: Project) -> list[Proposal]:
@@ -116,11 +115,11 @@ def retest(runner: "Runner", project: Project) -> list[Proposal]:
     return proposals
 
 
-def retest_of(files: Files, rule: Rule, model: str) -> Trial:
+def retest_of(files: Files, rule: TracedRule, model: str) -> Trial:
     return read_record(files, _record_path(rule, model), Trial)
 
 
-def _record_path(rule: Rule, model: str) -> str:
+def _record_path(rule: TracedRule, model: str) -> str:
     key = ascii([rule.name, rule.text, plain_name(model)])
     return f"{TRIES}/model-{hashlib.sha256(key.encode()).hexdigest()[:16]}.json"
 
@@ -130,7 +129,7 @@ def _replays_run_on(model: str, settings: Settings) -> bool:
     return plain_name(settings.replay.model or "") in plain_name(model)
 
 
-def _carry_on(runner: "Runner", project: Project, rule: Rule, model: str) -> Trial:
+def _carry_on(runner: "Runner", project: Project, rule: TracedRule, model: str) -> Trial:
     files = project.files()
     trial = retest_of(files, rule, model)
     if trial.finished or (rule.skill and files.read(rule.path) != rule.stored):
@@ -157,9 +156,9 @@ def _carry_on(runner: "Runner", project: Project, rule: Rule, model: str) -> Tri
     return trial
 
 
-def _experiment(project: Project, rule: Rule, model: str) -> Experiment:
+def _experiment(project: Project, rule: TracedRule, model: str) -> Experiment:
     """Only on tasks that call for the rule: to pass any other without it shows nothing."""
-    experiment = rule.experiment(project.files(), model)
+    experiment = experiment_without(project.files(), rule, model)
     won = {pair.task for lesson in rule.lessons for pair in lesson.trial.pairs if pair.gain > 0}
     tasks = {
         candidate: task
@@ -172,7 +171,7 @@ def _experiment(project: Project, rule: Rule, model: str) -> Experiment:
     return replace(experiment, tasks=list(tasks.values()), seen=seen)
 
 
-def _if_unneeded(rule: Rule, trial: Trial, recent: list[str]) -> Proposal | None:
+def _if_unneeded(rule: TracedRule, trial: Trial, recent: list[str]) -> Proposal | None:
     model, pairs = recent[0], count(len(trial.pairs), "replay")
     if trial.verdict == "worse":
         why = f"With it, {model} did worse in {trial.losses} of {pairs}."

@@ -15,7 +15,8 @@ from hardwon.mistakes.survey import Survey
 from hardwon.proposals.proposal import Proposal, read_proposals, save
 from hardwon.store.files import Files
 from hardwon.store.project import Project
-from hardwon.tasks.task import read_tasks, task_path, write_record
+from hardwon.store.records import write_record
+from hardwon.tasks.task import read_tasks, task_path
 from hardwon.traces import cache
 from hardwon.wiki.pages import Pattern, read_patterns, write_pattern
 from hardwon.wiki.read_log import readings, write_readings

@@ -14,13 +14,14 @@ from typing import Any
 from hardwon.base import locations
 from hardwon.mistakes.survey import Survey
 from hardwon.model.budget import Ledger
+from hardwon.proposals.origins import rules_in_force
 from hardwon.store.files import Files
 from hardwon.store.home import Home
+from hardwon.store.news import leave_news
 from hardwon.store.project import Project
-from hardwon.tasks.task import write_record
+from hardwon.store.records import write_record
 from hardwon.text import count
 from hardwon.upkeep.audit_record import AUDIT_RECORD, read_audit_record
-from hardwon.upkeep.rules import rules_in_force
 from hardwon.upkeep.track_record import with_records
 
 FEWEST_CHANCES = 10  # On each side.
@@ -108,7 +109,7 @@ def savings(home: Home, project: Project, files: Files, survey: Survey) -> Savin
 
 
 def tell_weekly(home: Home, project: Project, survey: Survey) -> None:
-    """Only a saving is worth a line, and it takes the place of no other news."""
+    """Only a saving is worth a line, and only while there is no other news."""
     news = project.path / locations.NEWS
     if news.exists() or time.time() - read_audit_record(project.files()).told_savings < _WEEK:
         return
@@ -117,7 +118,7 @@ def tell_weekly(home: Home, project: Project, survey: Survey) -> None:
         with project.change("Tell what was saved") as files:
             record = read_audit_record(files).model_copy(update={"told_savings": time.time()})
             write_record(files, AUDIT_RECORD, record)
-        locations.replace_file(str(news), f"attended\nHardwon: {total.describe()}".encode())
+        leave_news(project, total.describe())
 
 
 def _wilson(chances: Sequence[bool]) -> tuple[float, float, float]:

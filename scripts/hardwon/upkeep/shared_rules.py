@@ -8,22 +8,23 @@ from hardwon.memory.export import rule_format
 from hardwon.memory.export.exporting import SKILLS, without_exports
 from hardwon.memory.export.skill_format import SKILL_FILE, from_native
 from hardwon.memory.instructions import survey_instructions
+from hardwon.memory.rulebook import SHORT
 from hardwon.memory.skills import skill_path
 from hardwon.proposals import guards
 from hardwon.proposals.backtest import Breaches, History
-from hardwon.proposals.decisions import submit
+from hardwon.proposals.decisions import submit, withdraw
 from hardwon.proposals.proposal import Change, Proposal, read_proposals
-from hardwon.proposals.retiring import withdraw
 from hardwon.proposals.risk_flags import flags
 from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
 from hardwon.store.project import Project, is_frozen
-from hardwon.text import one_line
+from hardwon.text import has_conflict_markers, one_line
 
 
 def offer_shared(project: Project, worktree: Path) -> list[Proposal]:
     """Each text is offered once, whatever the user then decides."""
     paths = sorted(worktree.glob(f"{SKILLS}/*/{SKILL_FILE}"))
+    paths += sorted(worktree.glob(f"{rule_format.RULES}/*.md"))
     if not paths or is_frozen(project):
         return []
     files, history, offers = project.files(), History(project), []
@@ -47,13 +48,17 @@ def offer_shared(project: Project, worktree: Path) -> list[Proposal]:
 def _offer(
     files: Files, earlier: list[Proposal], file: Path, text: str, history: History
 ) -> Proposal | None:
-    if not (shared := from_native(text, file.parent.name)):
+    is_rule = file.name != SKILL_FILE
+    shared = (
+        rule_format.from_file(text, file.stem) if is_rule else from_native(text, file.parent.name)
+    )
+    if not shared:
         return None
     skill, verdict = shared
     skill.scope = skill.source = ""  # A repository decides neither.
-    if rule_format.of_skill(skill, False) and not (skill.tripwires or skill.errors):
-        return None  # Claude Code loads it into every session, and hooks would add nothing.
-    if any(path != file for path in file.parent.iterdir()):
+    if len(skill.body) <= SHORT and not (skill.tripwires or skill.errors):
+        return None  # Hooks would add nothing.
+    if not is_rule and any(path != file for path in file.parent.iterdir()):
         skill.body += f"\n\nThis skill's files are in {SKILLS}/{file.parent.name}"
     path = skill_path(skill.name)
     change = Change(path=path, before=files.read(path), after=skill.render())
@@ -66,13 +71,13 @@ def _offer(
         level="skill",
         name=skill.name,
         action="adopt",
-        summary=f"A teammate shared it in {SKILLS}/. Accept it, and its triggers and tripwires "
-        "work for you too.",
+        summary=f"A teammate shared it in {rule_format.RULES if is_rule else SKILLS}/. Accept it, "
+        "and its triggers and tripwires work for you too.",
         changes=[change],
         flags=flags(change.added),
         trial=Trial(reason=said, finished=True),
     )
-    if guards.holds_a_secret(proposal):
+    if guards.holds_a_secret(proposal) or has_conflict_markers(text):
         return None
     proposal.backtests = [history.backtest(skill, wire, Breaches()) for wire in skill.tripwires]
     return proposal

@@ -8,23 +8,25 @@ from pathlib import Path
 from hardwon.base import worktrees
 from hardwon.base.shell import commands
 from hardwon.memory.agent_context import AgentContext, export_paths
+from hardwon.memory.bans import spelled_out
 from hardwon.memory.export.exporting import without_exports
 from hardwon.memory.export.rule_format import RULES
 from hardwon.memory.index.for_calls import tripwire_id
 from hardwon.memory.instructions import Instruction, InstructionFile, rules
 from hardwon.memory.similarity import bare, likeness, repeats
-from hardwon.memory.skills import Skill, read_supporting
+from hardwon.memory.skills import Skill
 from hardwon.mistakes.survey import Survey
-from hardwon.proposals.decisions import submit
+from hardwon.proposals.decisions import still_applies, submit, withdraw
+from hardwon.proposals.origins import TracedRule, rules_in_force
+from hardwon.proposals.overlaps import by_meaning, clashes, repeated
 from hardwon.proposals.proposal import Action, Change, Proposal, pending, read_proposals
-from hardwon.proposals.retiring import withdraw
+from hardwon.proposals.rule_changes import ending, with_triggers
+from hardwon.proposals.told import own_rules, users_rules
 from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
 from hardwon.store.project import Project, ensure_thawed
-from hardwon.text import count
-from hardwon.upkeep.bans import spelled_out
+from hardwon.text import count, one_line
 from hardwon.upkeep.dead_references import Repository
-from hardwon.upkeep.rules import Rule, rules_in_force
 from hardwon.upkeep.track_record import CAVEAT, TrackRecord, field_records, lesson_records
 
 MAX_WAITING = 2
@@ -45,7 +47,7 @@ def propose_tidying(project: Project, survey: Survey) -> list[Proposal]:
     with project.change("Propose to tidy up") as files:
         ensure_thawed(project)
         for proposal in pending(files):
-            if proposal.action != "lesson" and not _still_applies(files, proposal):
+            if proposal.action != "lesson" and not still_applies(files, proposal):
                 withdraw(files, proposal, "The rule has changed since.")
         return [proposal for proposal in found if offer(files, proposal)]
 
@@ -57,24 +59,27 @@ def offer(files: Files, proposal: Proposal) -> bool:
     refused = [p for p in earlier if p.failed and p.decided_by == "user"]
     skills = {c.path for p in waiting for c in p.changes if c.path.startswith("skills/")}
     if (
-        sum(p.action not in ("lesson", "adopt") for p in waiting) >= MAX_WAITING
+        (
+            sum(p.action not in ("lesson", "adopt") for p in waiting) >= MAX_WAITING
+            and not proposal.replaces
+        )
         or any(change.path in skills for change in proposal.changes)
         or any(_subjects(proposal) & _subjects(other) for other in (*refused, *waiting))
-        or not _still_applies(files, proposal)
+        or not still_applies(files, proposal)
     ):
         return False
     submit(files, proposal)
     return True
 
 
-def tidying(rule: Rule, action: Action, why: str, *changes: Change) -> Proposal:
+def tidying(rule: TracedRule, action: Action, why: str, *changes: Change) -> Proposal:
     """With no `changes`, it removes the rule."""
     return Proposal(
         level=rule.level,
         name=rule.name,
         action=action,
         summary=why,
-        changes=list(changes) or [rule.removal],
+        changes=list(changes) or ending([rule]),
         patterns=list(dict.fromkeys(name for lesson in rule.lessons for name in lesson.patterns)),
         trial=Trial(
             reason="It needs no replays: it follows from your files and sessions.", finished=True
@@ -95,7 +100,7 @@ class Inspection:
         latest = [rule.lessons[-1] for rule in self.rules if rule.lessons]
         self._by_lesson = lesson_records(project, latest, survey)
 
-    def record(self, rule: Rule) -> TrackRecord | None:
+    def record(self, rule: TracedRule) -> TrackRecord | None:
         if rule.skill:
             return self._by_name.get(rule.name)
         return self._by_lesson[rule.lessons[-1].id] if rule.lessons else None
@@ -105,13 +110,13 @@ class Inspection:
         # What is exported is the team's, and this user's sessions are only a part of its use.
         unpinned = [r for r in self.rules if not (r.pinned or self._by_name[r.name].exported)]
         unpinned = [r for r in unpinned if not (r.skill and r.skill.is_personal)]  # Likewise.
-        found = [*map(self.stale, unpinned), *self._duplicated(unpinned)]
+        found = [*self._contradicted(), *map(self.stale, unpinned), *self._duplicated(unpinned)]
         checks = (self.orphaned, self.overridden)
         found += [check(rule) for check in checks for rule in self.rules if not rule.pinned]
         found += [check(rule) for check in (self.unhelpful, self.unused) for rule in unpinned]
         return [proposal for proposal in found if proposal]
 
-    def stale(self, rule: Rule) -> Proposal | None:
+    def stale(self, rule: TracedRule) -> Proposal | None:
         """Only what was there when the rule was written: a rule may well warn of a wrong path."""
         record = self.record(rule) or self._by_name[rule.name]
         since = rule.lessons[-1].created if rule.lessons else record.accepted_at
@@ -133,7 +138,7 @@ class Inspection:
         why = f"It names {', '.join(names)}, which the project no longer has."
         return _without(rule, [part for part in _parts(rule) if gone(part.text)], why)
 
-    def orphaned(self, rule: Rule) -> Proposal | None:
+    def orphaned(self, rule: TracedRule) -> Proposal | None:
         """A skill whose source is gone: a line of the user's, or a teammate's export."""
         root = self._project.root
         if rule.skill and rule.skill.source:
@@ -142,14 +147,12 @@ class Inspection:
             if not any(likeness(text, rule.text) >= _STILL_SAID for text in said):
                 return tidying(rule, "retire", f"{rule.skill.source} no longer has this rule.")
         elif rule.skill and rule.name in self._adopted and not rule.skill.is_personal:
-            export = export_paths(rule.name)[0]
-            if not any(
-                Path(top, export).exists() for top in (str(root), *worktrees.linked(str(root)))
-            ):
-                return tidying(rule, "retire", f"A teammate shared it, and {export} is gone.")
+            tops = (str(root), *worktrees.linked(str(root)))
+            if not any(Path(top, p).exists() for top in tops for p in export_paths(rule.name)):
+                return tidying(rule, "retire", "A teammate shared it, and its export is gone.")
         return None
 
-    def overridden(self, rule: Rule) -> Proposal | None:
+    def overridden(self, rule: TracedRule) -> Proposal | None:
         """The rule stays. Only the tripwire goes."""
         if not (rule.skill and rule.skill.tripwires):
             return None
@@ -169,7 +172,7 @@ class Inspection:
                 return tidying(rule, "retire_tripwire", f"{wire.describe()} {why}", change)
         return None
 
-    def unhelpful(self, rule: Rule) -> Proposal | None:
+    def unhelpful(self, rule: TracedRule) -> Proposal | None:
         if not rule.lessons or time.time() - rule.lessons[-1].decided < _GRACE_DAYS * _DAY:
             return None
         lesson = rule.lessons[-1]
@@ -188,7 +191,7 @@ class Inspection:
                 )
         return None
 
-    def unused(self, rule: Rule) -> Proposal | None:
+    def unused(self, rule: TracedRule) -> Proposal | None:
         record = self.record(rule)
         # A skill for another model is kept from this one on purpose.
         if not record or record.exported or (rule.skill and rule.skill.only_models):
@@ -202,7 +205,7 @@ class Inspection:
         since = f"{count(sessions, 'session')} since {date.fromtimestamp(last)}"
         return tidying(rule, "retire", f"It is unused: nothing has called for it in the {since}.")
 
-    def _duplicated(self, unpinned: list[Rule]) -> Iterator[Proposal]:
+    def _duplicated(self, unpinned: list[TracedRule]) -> Iterator[Proposal]:
         """Of two that say the same, the one that more agents get, or the user's, stays."""
         given = AgentContext(self._project.root, as_written=True).files
         always = [
@@ -230,29 +233,48 @@ class Inspection:
             if repeated and not (rule.skill and rule.skill.tripwires):
                 why = f"{said_in[min(repeated)]} says the same."
                 yield _without(rule, list(repeated.values()), why)
-        yield from self._merges(others)
+        yield from self._merges()
 
-    def _merges(self, unpinned: list[Rule]) -> Iterator[Proposal]:
-        longest_first = sorted(unpinned, key=lambda rule: -len(rule.text))
-        for position, original in repeats([rule.text for rule in longest_first]).items():
-            kept, other = longest_first[original], longest_first[position]
-            if not (kept.skill and other.skill):
-                if kept.level == other.level:
-                    yield tidying(other, "retire", f"{kept.path} says it twice.")
-            elif _for_whom(kept.skill) == _for_whom(other.skill) and not read_supporting(
-                self._files, other.name
-            ):
-                after = _merged(kept.skill, other.skill).render()
+    def _contradicted(self) -> Iterator[Proposal]:
+        """One project's rule is no reason to end a personal one in all the others."""
+        for new, old in clashes(self._files, own_rules(self._files)):
+            assert new.own and old.own
+            if not old.own.pinned and new.own.is_personal >= old.own.is_personal:
+                proposal = tidying(old.own, "retire", f"It contradicts the newer {new.quoted}.")
+                yield proposal.model_copy(update={"replaces": {old.id: old.text}})
+
+    def _merges(self) -> Iterator[Proposal]:
+        """A personal rule stays in place of a project's, and so does a pinned one."""
+        own = own_rules(self._files)
+        for pair in repeated(self._files, own):
+            kept, other = sorted(
+                (one.own for one in pair if one.own),
+                key=lambda r: (not r.is_personal, not r.pinned),
+            )
+            if other.pinned or other.has_files or _for_whom(kept) != _for_whom(other):
+                continue
+            if len(kept.words) < len(other.words) and kept is not pair.first.own:
+                continue  # The one that could go says more.
+            if other.skill and kept.skill and kept.is_personal == other.is_personal:
+                after = with_triggers(kept.skill, [other.skill]).render()
                 change = Change(path=kept.path, before=kept.stored, after=after)
-                why = f"The skill {other.name} says the same. Its triggers move here."
-                yield tidying(kept, "merge", why, change, other.removal)
+                why = f'The skill {other.name} says the same: "{one_line(other.words, 120)}"'
+                yield tidying(kept, "merge", why, *ending([other], [change]))
+            elif not (other.skill and other.skill.tripwires):
+                yield tidying(other, "retire", f'"{one_line(kept.words, 120)}" says the same.')
+        theirs = [t for t in users_rules(self._project) if not t.path.startswith(("/", RULES))]
+        for said, one in by_meaning(self._files, [*own, *theirs], "repeats"):
+            rule = one.own
+            is_enforced = rule and rule.skill and rule.skill.tripwires
+            if rule and not (said.own or is_enforced or rule.pinned or rule.is_personal):
+                yield tidying(rule, "retire", f"{said.quoted} says the same.")
 
 
-def _parts(rule: Rule) -> list[Instruction]:
+def _parts(rule: TracedRule) -> list[Instruction]:
     return rules(InstructionFile(rule.path, rule.text))
 
 
-def _without(rule: Rule, parts: list[Instruction], why: str) -> Proposal:
+def _without(rule: TracedRule, parts: list[Instruction], why: str) -> Proposal:
     """Shorten a skill by these parts. If they are half of it or more, it goes."""
     if not (rule.skill and parts) or 2 * sum(len(part.text) for part in parts) >= len(rule.text):
         return tidying(rule, "retire", why)
@@ -262,18 +284,9 @@ def _without(rule: Rule, parts: list[Instruction], why: str) -> Proposal:
     return tidying(rule, "shorten", why, Change(path=rule.path, before=rule.stored, after=after))
 
 
-def _for_whom(skill: Skill) -> tuple[str, list[str], bool]:
-    return skill.agent, skill.only_models, bool(skill.paths)
-
-
-def _merged(kept: Skill, other: Skill) -> Skill:
-    lists = {
-        field: [*ours, *(item for item in getattr(other, field) if item not in ours)]
-        for field in ("paths", "errors", "tripwires")
-        for ours in [getattr(kept, field)]
-    }
-    descriptions = dict.fromkeys([kept.description, other.description])
-    return kept.model_copy(update=lists | {"description": " ".join(descriptions)[:1_024]})
+def _for_whom(rule: TracedRule) -> tuple[object, ...]:
+    skill = rule.skill or Skill(name=rule.name)
+    return rule.level == "routing", skill.agent, skill.only_models, bool(skill.paths)
 
 
 def _subjects(proposal: Proposal) -> set[tuple[str, str]]:
@@ -285,13 +298,3 @@ def _subjects(proposal: Proposal) -> set[tuple[str, str]]:
         else:
             found.add((change.path, "retire" if change.after is None else proposal.action))
     return found
-
-
-def _still_applies(files: Files, proposal: Proposal) -> bool:
-    for change in proposal.changes:
-        now = files.read(change.path)
-        if change.path.startswith("skills/") and now != change.before:
-            return False
-        if not {*change.reversed().added.splitlines()} <= {"", *(now or "").splitlines()}:
-            return False
-    return True

@@ -13,11 +13,10 @@ from typing import Any, NamedTuple
 from zlib import crc32
 
 from hardwon.memory.agent_context import export_paths
-from hardwon.memory.skills import read_skills, skill_path
 from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.survey import Survey, read_survey
-from hardwon.proposals.proposal import RULE_LISTS, Proposal, read_proposals
-from hardwon.proposals.retiring import lessons_of, retired
+from hardwon.proposals.origins import Origins, TracedRule, rules_in_force
+from hardwon.proposals.proposal import Proposal, read_proposals
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.text import count
@@ -27,7 +26,6 @@ from hardwon.traces.episodes import Episode, episodes
 from hardwon.traces.events import Handover
 from hardwon.traces.raw_files import versions
 from hardwon.traces.trace import read_trace
-from hardwon.upkeep.rules import Rule
 
 CAVEAT = "This is observation, not proof."
 # "Before" is this many sessions, so that a new rule never has years of traces read again.
@@ -142,8 +140,8 @@ def lesson_records(
 
 
 def with_records(
-    project: Project, files: Files, survey: Survey, rules: list[Rule]
-) -> list[tuple[Rule, TrackRecord]]:
+    project: Project, files: Files, survey: Survey, rules: list[TracedRule]
+) -> list[tuple[TracedRule, TrackRecord]]:
     """For rules that have lessons. A line of a list has the record of its latest."""
     skills = field_records(project, files, survey, [rule.name for rule in rules if rule.skill])
     lines = lesson_records(project, [r.lessons[-1] for r in rules if not r.skill], survey)
@@ -161,20 +159,16 @@ def _late(episode: Episode) -> dict[str, float]:
 
 
 def _watches(files: Files) -> dict[str, _WatchedRule]:
-    accepted = [p for p in read_proposals(files) if p.status == "accepted"]
-    paths = {skill.name: skill_path(skill.name) for skill in read_skills(files)}
-    paths |= {name: path for name, path in RULE_LISTS.items() if files.read(path)}
-    watches, ended = {}, {name: p.decided for name, p in retired(files).items()}
-    for name in dict.fromkeys([*paths, *(p.name for p in accepted if p.action == "lesson")]):
-        lessons = lessons_of(name, accepted)
-        since = min(p.decided for p in lessons) if lessons else _written(files, paths[name])
-        watches[name] = _WatchedRule(name, since, lessons, ended.get(name, math.inf))
+    origins = Origins(read_proposals(files))
+    in_force = {rule.name: rule.since for rule in rules_in_force(files)}
+    watches = {}
+    for name in dict.fromkeys([*in_force, *(p.name for p in origins.accepted)]):
+        lessons, end = origins.lessons_of(name), origins.ended_by.get(name)
+        if lessons or name in in_force:
+            since = lessons[0].decided if lessons else in_force[name]
+            until = end.decided if end and name not in in_force else math.inf
+            watches[name] = _WatchedRule(name, since, lessons, until)
     return watches
-
-
-def _written(files: Files, path: str) -> float:
-    file = files.folder / path
-    return (file if file.exists() else files.folder).stat().st_mtime
 
 
 class _WatchedMistake(NamedTuple):

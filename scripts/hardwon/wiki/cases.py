@@ -1,6 +1,7 @@
 """Choosing the little that a round reads, out of all that was recorded."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -9,7 +10,7 @@ from hardwon.mistakes.mistake import WISHES, Mistake, Success
 from hardwon.mistakes.survey import Survey
 from hardwon.model.prompts import sections
 from hardwon.store.files import Files
-from hardwon.text import one_line
+from hardwon.text import one_line, whole_sentences
 from hardwon.traces.episodes import Episode
 from hardwon.traces.excerpts import EXCERPT_CHARACTERS, excerpt
 from hardwon.wiki.pages import read_patterns
@@ -18,6 +19,7 @@ from hardwon.wiki.read_log import readings
 # Two show what the occurrences have in common. The newer ones stay unread, to test the lesson on.
 _OCCURRENCES = 2
 _RULES = 4
+_FACT = 700
 _FAILED = ("failed: `{}`", "error: {}")
 # Within one session, a mistake has to be made this often to count as recurring.
 _EPISODES_THAT_RECUR = 3
@@ -116,19 +118,32 @@ def facts(mistake: Mistake) -> list[str]:
         "then did: `{}`" if mistake.kind in WISHES else "then worked: `{}`": mistake.fix,
         "the cure: {}": mistake.change,
     }
-    return [form.format(one_line(text, 400)) for form, text in known.items() if text]
+    return [form.format(whole_sentences(text, _FACT)) for form, text in known.items() if text]
+
+
+def dated_facts(mistakes: Iterable[Mistake]) -> str:
+    """Oldest first, so that a model can tell the user's last word."""
+    by_facts = {"\n".join(facts(m)): m.at for m in sorted(mistakes, key=lambda m: m.at)}
+    ordered = sorted(by_facts, key=lambda text: by_facts[text])
+    return "\n\n".join(f"On {day(by_facts[text])}:\n{text}" for text in ordered)
+
+
+def day(at: float) -> str:
+    return str(date.fromtimestamp(at))
 
 
 def occurrences(mistakes: list[Mistake], episodes: dict[str, Episode]) -> str:
-    """Each with the steps round it. After the first, it takes less to show what is the same."""
+    """Oldest first, with the steps round each. After the first, less shows what is the same."""
     shown: dict[tuple[str, ...], list[str]] = {}
-    for number, mistake in enumerate(mistakes):
+    for number, mistake in enumerate(sorted(mistakes, key=lambda m: m.at)):
         episode = episodes[mistake.episode]
         limit = EXCERPT_CHARACTERS // 2 if number else EXCERPT_CHARACTERS
         is_answered = bool(episode.next and mistake.message == episode.next.ref)
         steps = excerpt(episode, mistake.call, limit, with_answer=is_answered)
         # One run of a linter may show several mistakes.
-        same = shown.setdefault((mistake.episode, mistake.call, mistake.message), [steps])
+        same = shown.setdefault(
+            (mistake.episode, mistake.call, mistake.message), [f"On {day(mistake.at)}:\n{steps}"]
+        )
         same.append("\n".join(facts(mistake)))
     return "\n\n--- again ---\n\n".join(sections(*parts) for parts in shown.values())
 
@@ -142,4 +157,4 @@ def _most_telling(oldest_first: list[Mistake]) -> list[Mistake]:
 
 
 def _cite(ref: str, at: float) -> str:
-    return f"{date.fromtimestamp(at)} ({ref})"
+    return f"{day(at)} ({ref})"

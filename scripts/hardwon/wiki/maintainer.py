@@ -22,7 +22,14 @@ from hardwon.traces.detectors import Detector, derived
 from hardwon.traces.episodes import Episode, find_episode
 from hardwon.traces.excerpts import EXCERPT_CHARACTERS, excerpt
 from hardwon.wiki.cases import Case, occurrences
-from hardwon.wiki.pages import Pattern, log, read_patterns, write_index, write_pattern
+from hardwon.wiki.pages import (
+    Pattern,
+    current_patterns,
+    log,
+    read_patterns,
+    write_index,
+    write_pattern,
+)
 from hardwon.wiki.read_log import mark_read
 
 MAINTAINER_USD = 0.30
@@ -86,7 +93,7 @@ def maintain(
     found = {ref: find_episode(project, ref) for case in cases for ref in case.episodes}
     episodes = {ref: episode for ref, episode in found.items() if episode}
     prompt = sections(
-        _related_pages(_in_view(read_patterns(files), cases, small), cases),
+        _related_pages(_in_view(current_patterns(files), cases, small), cases),
         *(_describe(n, case, episodes, rule_record(case)) for n, case in enumerate(cases, 1)),
         _CALL_NOW * small,
     )
@@ -172,7 +179,7 @@ def _home_for(page: Page, cited: list[Case], patterns: list[Pattern], by_name: b
     name = slug(mask(page.name)) or slug(mask(page.title)) or "pattern"
     is_failure = any(case.mistakes for case in cited)
     # An episode that went well may add to a failure's cure, but a failure is no strategy.
-    fitting = [p for p in patterns if p.kind == "failure" or not is_failure]
+    fitting = [p for p in patterns if (p.kind == "failure" or not is_failure) and not p.outdated]
     owners = [p for p in fitting if ids.intersection(p.mistakes)]
     if existing := owners or [p for p in fitting if by_name and name in (p.name, *p.merged)]:
         return existing[0]

@@ -38,6 +38,7 @@ class Pattern(BaseModel):
     updated: float = 0
     considered: int = 0  # How many episodes it cited when the proposer last looked at it.
     slipped: bool = False  # It was once put down to a slip.
+    outdated: bool = False  # The user has since changed their mind.
     merged: list[str] = []  # The names of the pages that were merged into it.
     text: str = ""
     evidence: list[str] = []  # A line per recent episode, written by code.
@@ -61,7 +62,9 @@ class Pattern(BaseModel):
     @property
     def index_line(self) -> str:
         link = self.path.removeprefix("wiki/")
-        return f"- [{self.name}]({link}): {self.title} ({count(len(self.episodes), 'episode')})"
+        facts = count(len(self.episodes), "episode")
+        facts += "; you have since changed your mind" if self.outdated else ""
+        return f"- [{self.name}]({link}): {self.title} ({facts})"
 
     def render(self) -> str:
         fields = self.model_dump(exclude=_NOT_STORED_AS_FIELDS)
@@ -75,6 +78,10 @@ def read_patterns(files: Files) -> list[Pattern]:
         p for top in (PATTERNS, ARCHIVE) for p in files.under(top) if p.lower().endswith(".md")
     ]
     return [pattern for path in paths if (pattern := read_pattern(files, path))]
+
+
+def current_patterns(files: Files) -> list[Pattern]:
+    return [pattern for pattern in read_patterns(files) if not pattern.outdated]
 
 
 def write_pattern(files: Files, pattern: Pattern) -> None:

@@ -13,6 +13,7 @@ from hardwon.wiki.pages import (
     ARCHIVE,
     PATTERNS,
     Pattern,
+    current_patterns,
     log,
     read_patterns,
     signpost,
@@ -30,7 +31,7 @@ _LINK_TO_NEIGHBOUR = re.compile(r"\]\((?:\./)?([^/:)\s]+\.md[)#])")
 
 def merge_overlapping(files: Files) -> dict[str, str]:
     """Returns, for each page that was merged away, the page that it went into."""
-    pages = sorted(read_patterns(files), key=lambda page: (-len(page.episodes), page.name))
+    pages = sorted(current_patterns(files), key=lambda page: (-len(page.episodes), page.name))
     worded_alike = repeats([page.text for page in pages])
     homes: list[Pattern] = []  # For each page, the one that holds it now.
     owners: dict[str, int] = {}

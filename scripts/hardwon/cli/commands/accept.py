@@ -51,9 +51,9 @@ def accept(invocation: Invocation, ids: tuple[str, ...], personal: bool) -> None
             invocation.say(f"This changed {project.root / proposal.name}.")
     lines = [f"{p.id} still waits. Read it first: {how_to(f'review {p.id}')}" for p in left]
     if done[1:]:
-        lines.append(f"They apply from your next session. `{how_to('undo ID')}` takes one back.")
+        lines.append(f"They apply from your next prompt. `{how_to('undo ID')}` takes one back.")
     elif done:
-        lines.append(f"It applies from your next session. `{how_to('undo')}` takes it back.")
+        lines.append(f"It applies from your next prompt. `{how_to('undo')}` takes it back.")
     rows = [view.as_json(proposal) for proposal in done]
     is_single = len(ids) <= 1 and ids != ("all",)
     invocation.answer(

@@ -1,27 +1,48 @@
-"""`hardwon edit`: replaces a proposal's wording."""
+"""`hardwon edit`: replaces the wording of a rule in force, or of a proposal."""
+
+import re
 
 import click
 
 from hardwon.cli import proposal_view as view
+from hardwon.cli.export_reminder import export_reminder
 from hardwon.cli.invocation import Invocation, invoked
+from hardwon.cli.terminal import how_to
+from hardwon.memory.rulebook import Rulebook
 from hardwon.proposals.proposal import pending
-from hardwon.proposals.user_edit import reword
+from hardwon.proposals.user_edit import reword, reword_rule
 
 
 @click.command()
-@click.argument("id")
+@click.argument("name")
 @click.argument("words", nargs=-1, required=True, metavar="TEXT")
 @invoked
-def edit(invocation: Invocation, id: str, words: tuple[str, ...]) -> None:
-    """Replace the wording of a proposal that waits. Its triggers and tripwires stay.
+def edit(invocation: Invocation, name: str, words: tuple[str, ...]) -> None:
+    """Reword a rule in force, or a proposal that waits. Its triggers and tripwires stay.
 
-    Your text passes the same guards as a model's, and is tested afresh.
+    A rule has the new words from your next prompt. A proposal passes the same guards as a model's,
+    and is tested afresh.
 
     \b
-    Example:
+    Examples:
+      hardwon edit run-the-checks "Run ./check --fast, never pytest."
       hardwon edit p3 "Run ./check, never pytest."
     """
-    project = invocation.project
-    proposal = reword(project, id, " ".join(words))
-    steps = view.next_steps(proposal, len(pending(project.files())) == 1)
-    invocation.answer(view.as_json(proposal), f"{view.screen(project, proposal)}\n{steps}")
+    project, text = invocation.project, " ".join(words)
+    invocation.publish()  # It may be a personal rule that has changed elsewhere.
+    if re.fullmatch(r"[pP]?\d+", name.strip()) and not Rulebook(project.files()).get(name):
+        proposal = reword(project, name, text)
+        steps = view.next_steps(proposal, len(pending(project.files())) == 1)
+        invocation.answer(view.as_json(proposal), f"{view.screen(project, proposal)}\n{steps}")
+        return
+    proposal = reword_rule(project, name, text)
+    rule = Rulebook(project.files()).get(proposal.name)
+    lines = [f"Reworded {name}{', for all your projects' * proposal.is_personal}."]
+    if len(proposal.changes) > 1:
+        lines.append(f"It is now called {proposal.name}.")
+    if proposal.replaces:
+        lines.append("It says the opposite now, so it starts with no tripwire and no record.")
+    for wire in rule.skill.tripwires if rule and rule.skill else []:
+        lines.append(f"Its tripwire stays: {wire.describe()}")
+    lines.append(f"The agent is told with your next prompt. `{how_to('undo')}` takes it back.")
+    invocation.answer(view.as_json(proposal), " ".join(lines) + export_reminder(invocation))

@@ -36,8 +36,8 @@ def export(
 ) -> None:
     """Write the rules in force into the repository, to share through git.
 
-    Skills go to .claude/skills/. Habits and short skills also go to .claude/rules/, which Claude
-    Code always loads, so teammates need no plugin. It updates the files that it exported earlier,
+    Short rules go to .claude/rules/, which Claude Code always loads, and other skills to
+    .claude/skills/, so teammates need no plugin. It updates the files that it exported earlier,
     removes those of retired rules, and leaves alone any file that a person wrote or edited. Nothing
     from the wiki or your sessions is exported, and no personal rule. With names, only those go.
 
@@ -69,10 +69,19 @@ def export(
             for s in plan.steps
         ],
         "damaged": plan.damaged,
-        "ignored_by_git": ignored,
+        "ignored_by_git": list(ignored),
     }
-    warning = f"\ngit ignores {ignored[0]}, so it will not reach your team." if ignored else ""
-    invocation.answer(data, _outcome(plan, dry_run) + style(warning, "yellow") * bool(warning))
+    lines = [_outcome(plan, dry_run, bool(ignored))]
+    if ignored:
+        lines.append(
+            style(
+                f"git ignores {count(len(ignored), 'file')} of these, which will not be shared. "
+                f"Change {' and '.join(dict.fromkeys(ignored.values()))}, or add them with "
+                "`git add -f`.",
+                "yellow",
+            )
+        )
+    invocation.answer(data, "\n".join(lines))
 
 
 def _line(step: ExportStep) -> str:
@@ -82,7 +91,7 @@ def _line(step: ExportStep) -> str:
     return f"  {action}{step.path}" + (style(f"  ({note})", dim=True) if note else "")
 
 
-def _outcome(plan: ExportPlan, dry_run: bool) -> str:
+def _outcome(plan: ExportPlan, dry_run: bool, is_ignored: bool) -> str:
     if not plan.steps:
         return (
             f"No rule is in force, so nothing was written. Accept one from `{how_to('review')}`, "
@@ -92,17 +101,25 @@ def _outcome(plan: ExportPlan, dry_run: bool) -> str:
         return "Nothing to write."
     if dry_run:
         return "This was a dry run: nothing was written."
+    if is_ignored or not (plan.worktree / ".git").exists():
+        return "Done."
     done = "Done. Commit these changes, and your team gets them with no plugin."
     if any(step.path.startswith(exporting.AGENTS_SKILLS) for step in plan.steps):
         return done
     return f"{done}\nFor Codex, Gemini CLI and others: `{how_to('export --agents-skills')}`."
 
 
-def _ignored_by_git(plan: ExportPlan) -> list[str]:
+def _ignored_by_git(plan: ExportPlan) -> dict[str, str]:
+    """Each such file, with the line that says so."""
     paths = [os.fsencode(path) for step in plan.steps for path in step.own]
     done = subprocess.run(
-        ["git", "-C", plan.worktree, "check-ignore", "-z", "--stdin"],
+        ["git", "-C", plan.worktree, "check-ignore", "-zv", "--stdin"],
         input=b"\0".join(paths),
         capture_output=True,
     )
-    return [os.fsdecode(path) for path in done.stdout.split(b"\0") if path]
+    fields = os.fsdecode(done.stdout).split("\0")
+    return {
+        path: f"line {line} of {source} (`{pattern}`)"
+        for source, line, pattern, path in zip(*[iter(fields)] * 4, strict=False)
+        if not pattern.startswith("!")
+    }

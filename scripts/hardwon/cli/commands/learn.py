@@ -54,7 +54,7 @@ def learn(invocation: Invocation) -> None:
         BackOff(run.home, run.project).clear()
 
     rounds, tested, tidying = run.rounds, run.tested, run.tidying
-    made = [result.proposal.id for result in rounds if result.proposal]
+    made = [p.id for result in rounds for p in (*result.changes, result.proposal) if p]
     lines = _story(rounds, _left_out(invocation))
     lines += [f"Stopped early. {for_this_user(run.stopped_by)}"] * bool(run.stopped_by)
     lines += [f"Proposed {p.id}: {headline(p)}. {p.summary}" for p in tidying]
@@ -122,6 +122,7 @@ def _story(rounds: list[Round], left_out: str) -> list[str]:
         wrote = f"wrote {', '.join(_pages(rounds))}" if _pages(rounds) else "found no lesson"
         lines.append(f"Read {count(episodes, 'episode')}, and {wrote}.")
     for result in rounds:
+        lines += [f"Proposed {p.id}: {headline(p)}. {p.summary}" for p in result.changes]
         if result.proposal:
             lines.append(f"Proposed {result.proposal.id}: {headline(result.proposal)}.")
         elif result.pattern:

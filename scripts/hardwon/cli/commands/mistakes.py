@@ -9,7 +9,7 @@ from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to
 from hardwon.errors import HardwonError, Misuse
 from hardwon.mistakes.survey import read_survey
-from hardwon.proposals.rules_by_mistake import RuleInForce, rules_by_mistake
+from hardwon.proposals.origins import RuleAgainst, rules_by_mistake
 from hardwon.store.files import Files
 from hardwon.upkeep.catch_up import catch_up
 
@@ -46,7 +46,7 @@ def mistakes(invocation: Invocation, everything: bool, noise: bool, everywhere: 
         invocation.answer(rows, mistakes_view.across(across, None if everything else 10))
         return
     found = read_survey(project)
-    rules: dict[str, RuleInForce] = {}
+    rules: dict[str, RuleAgainst] = {}
     with suppress(HardwonError):  # `review` names a proposal that is damaged.
         rules = rules_by_mistake(Files(project.path))
     groups = found.noise() if noise else mistakes_view.open_first(found.groups(), rules)

@@ -30,6 +30,7 @@ def reject(invocation: Invocation, words: tuple[str, ...]) -> None:
     then = "It will not be proposed again."
     if proposal.wants_other_words:
         then = "The next round of learning offers it in other words."
+    lines = [f"Rejected {proposal.id}: {headline(proposal)}. {then}"]
     invocation.answer(
-        view.as_json(proposal), f"Rejected {proposal.id}: {headline(proposal)}. {then}"
+        view.as_json(proposal), "\n".join(lines + view.after_rejecting(project, proposal))
     )

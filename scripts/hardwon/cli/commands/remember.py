@@ -3,31 +3,63 @@
 import click
 
 from hardwon.cli import proposal_view as view
+from hardwon.cli.export_reminder import export_reminder
 from hardwon.cli.invocation import Invocation, invoked
-from hardwon.cli.terminal import how_to
+from hardwon.cli.terminal import how_to, style
+from hardwon.memory.contradictions import contradicting_pairs
+from hardwon.personal.copies import names_elsewhere, naming_lock
 from hardwon.proposals import remembered
+from hardwon.proposals.proposal import Proposal
+from hardwon.text import one_line
 
 
 @click.command()
 @click.argument("words", nargs=-1, required=True, metavar="TEXT")
 @click.option("--personal", is_flag=True, help="Make it hold in all your projects.")
+@click.option(
+    "--replace",
+    metavar="NAME",
+    default="",
+    help="End that rule. With FILE:LINE, delete that rule from a file of your repository.",
+)
 @invoked
-def remember(invocation: Invocation, words: tuple[str, ...], personal: bool) -> None:
+def remember(invocation: Invocation, words: tuple[str, ...], personal: bool, replace: str) -> None:
     """Put a rule of yours into force now, in running sessions too. It calls no model.
 
-    Later rounds tie it to the mistakes that it answers, test it, and offer a tripwire if the agent
+    It names any rule that this one repeats or contradicts, and replaces its exact opposite. Later
+    rounds tie it to the mistakes that it answers, test it, and offer a tripwire if the agent
     ignores it.
 
     \b
-    Example:
+    Examples:
       hardwon remember "Use pnpm, never npm."
       hardwon remember --personal "Do not commit unless I ask."
+      hardwon remember --replace use-pnpm-never-npm "Use bun."
     """
-    invocation.publish()  # So that its name is not that of a personal rule.
-    proposal = remembered.remember(invocation.project, " ".join(words), personal)
-    invocation.answer(
-        view.as_json(proposal),
-        f"Remembered as {proposal.name}{', for all your projects' * personal}. "
-        "The agent has it from your next prompt. "
-        f"`{how_to('undo')}` takes it back.",
-    )
+    text, project = " ".join(words), invocation.project
+    with naming_lock(invocation.home):
+        invocation.publish()  # So that it is compared with the personal rules as they are now.
+        taken = names_elsewhere(invocation.home) if personal else set()
+        proposal = remembered.remember(project, text, personal, replace, taken)
+        invocation.say("\n".join(_lines(invocation, proposal, text)) + export_reminder(invocation))
+        invocation.publish()  # This names the rules that it contradicts.
+    invocation.answer(view.as_json(proposal), "")
+
+
+def _lines(invocation: Invocation, proposal: Proposal, text: str) -> list[str]:
+    where = ", for all your projects" * proposal.is_personal
+    lines = [f"Remembered as {proposal.name}{where}."] if proposal.action == "lesson" else []
+    lines += [
+        f'It replaces "{one_line(old, 120)}" ({id}).' for id, old in proposal.replaces.items()
+    ]
+    lines += [
+        f"This changed {invocation.project.root / c.path}." for c in proposal.changes if c.checksum
+    ]
+    lines.append(f"The agent has it from your next prompt. `{how_to('undo')}` takes it back.")
+    notes = [
+        f"It is much like {one.quoted}."
+        + (f" If that should go: `{how_to(f'skills retire {one.id}')}`" if one.own else "")
+        for one in remembered.alike(invocation.project, text)
+        if not contradicting_pairs([("", text), ("", one.text)])
+    ]
+    return [" ".join(lines), *(style(note, "yellow") for note in notes[:1])]

@@ -8,6 +8,7 @@ from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import echo, how_to, open_editor, prompt, style
 from hardwon.errors import HardwonError
 from hardwon.memory.export.exporting import SKILLS
+from hardwon.memory.export.rule_format import RULES
 from hardwon.proposals import decisions
 from hardwon.proposals.proposal import Proposal, find_proposal, headline, pending
 from hardwon.proposals.user_edit import revise
@@ -32,7 +33,7 @@ def review(invocation: Invocation, id: str | None) -> None:
     """
     project = invocation.project
     invocation.publish()  # Something may have arrived in `personal_dir`.
-    if any(worktree_of(invocation).glob(f"{SKILLS}/*")):
+    if any(any(worktree_of(invocation).glob(f"{top}/*")) for top in (SKILLS, RULES)):
         from hardwon.upkeep.shared_rules import offer_shared  # Slow to load, and seldom needed.
 
         offer_shared(project, worktree_of(invocation))
@@ -73,8 +74,12 @@ def _decide(invocation: Invocation, proposal: Proposal) -> bool:
                 echo(f"Accepted {proposal.id}. `hardwon undo` takes it back.{reminder}\n")
             elif choice == "r":
                 why = prompt("Why? The next round reads this", default="", show_default=False)
-                decisions.reject(project, proposal.id, why)
-                echo(f"Rejected {proposal.id}.\n")
+                rejected = decisions.reject(project, proposal.id, why)
+                echo(
+                    "\n".join(
+                        [f"Rejected {proposal.id}.", *view.after_rejecting(project, rejected), ""]
+                    )
+                )
             elif choice == "e":
                 # After a refusal the editor opens on the user's own text, so that it is not lost.
                 draft = open_editor(draft or proposal.changes[0].after, extension=".md") or draft

@@ -13,7 +13,8 @@ from hardwon.live import prompt_matching
 from hardwon.live.handover import MOST_AT_ONCE
 from hardwon.memory import add_skills
 from hardwon.memory.index.refresh import refresh_index
-from hardwon.memory.skills import Skill, read_purpose, skill_path, survey_skills
+from hardwon.memory.rulebook import Rule, Rulebook
+from hardwon.memory.skills import Skill
 from hardwon.proposals import retiring
 from hardwon.text import count, one_line
 
@@ -21,7 +22,7 @@ from hardwon.text import count, one_line
 @click.group(invoke_without_command=True)
 @invoked
 def skills(run: Invocation) -> None:
-    """List the skills in force, and say when each is handed over.
+    """List the rules in force, and say when each is handed over.
 
     \b
     Examples:
@@ -31,22 +32,19 @@ def skills(run: Invocation) -> None:
     """
     run.publish()
     refresh_index(run.project)
-    files = run.project.files()
-    found, damaged = survey_skills(files)
-    with Index(str(run.project.path)) as index:
-        standing = index.get("start", {}).get("skills", [])
-    rows: list[dict[str, Any]] = [
-        skill.model_dump(exclude={"body", "other"})
-        | read_purpose(files, skill.name).model_dump(include={"origin", "pinned", "model"})
-        | {"when": _when(skill, standing)}
-        | {"path": run.project.path / skill_path(skill.name)}
-        for skill in found
+    book = Rulebook(run.project.files())
+    rows = [
+        rule.skill.model_dump(exclude={"body", "other"})
+        | rule.purpose.model_dump(include={"origin", "pinned", "model"})
+        | {"when": rule.arrival, "path": run.project.path / rule.path}
+        for rule in book.rules
+        if rule.skill
     ]
-    lines = [line for row in rows for line in _describe(row)] or [
+    lines = [line for rule in book.rules for line in _describe(rule)] or [
         f"No skills yet. Accept one from `{how_to('review')}`, "
         f"or bring your own with `{how_to('skills add PATH')}`."
     ]
-    lines += [style(problem, "yellow") for problem in damaged.values()]
+    lines += [style(problem, "yellow") for problem in book.damaged.values()]
     run.answer(rows, "\n".join(lines) + export_reminder(run))
 
 
@@ -75,6 +73,12 @@ def add(run: Invocation, paths: tuple[Path, ...], replace: bool) -> None:
         line += f", with {count(len(one.supporting), 'file')}" if one.supporting else ""
         line += f" (left out: {one_line(', '.join(one.left_out))})" if one.left_out else ""
         lines.append(line)
+    library = [rule for rule in Rulebook(run.project.files()).rules if rule.is_from_library]
+    if matched := sum(not rule.is_standing for rule in library):
+        lines.append(
+            f"Of the skills that you added, {matched:,} come only with a prompt, a file or an "
+            f"error that matches. `{how_to('skills pin NAME')}` has every session start with one."
+        )
     run.answer(rows, "\n".join([*lines, f"`{how_to('skills')}` says when each is handed over."]))
 
 
@@ -89,14 +93,14 @@ def match(run: Invocation, prompt: tuple[str, ...]) -> None:
       hardwon skills match "add a database migration"
     """
     refresh_index(run.project)
+    standing = [r.name for r in Rulebook(run.project.files()).rules if r.skill and r.is_standing]
     with Index(str(run.project.path)) as index:
-        standing = index.get("start", {}).get("skills", [])
         matches = prompt_matching.match(index, " ".join(prompt))
         rows = [
             {"name": name, "via": "prompt", "score": round(score, 2), "words": words}
-            for name, score, words in matches[:MOST_AT_ONCE]
+            for name, score, words in matches
             if name not in standing
-        ] + [{"name": name, "via": "start"} for name in standing]
+        ][:MOST_AT_ONCE] + [{"name": name, "via": "start"} for name in standing]
         rows = [row | {"only_models": index.get(f"rule:{row['name']}")["models"]} for row in rows]
     run.answer(rows, "\n".join(map(_reason, rows)) or "No skill would be handed over.")
 
@@ -106,15 +110,17 @@ def match(run: Invocation, prompt: tuple[str, ...]) -> None:
 @click.argument("why", nargs=-1)
 @invoked
 def retire(run: Invocation, name: str, why: tuple[str, ...]) -> None:
-    """Take a skill out of force. Nothing of it is lost, and it is not proposed again.
+    """Take a rule out of force. Nothing of it is lost, and it is not proposed again.
 
     \b
     Example:
       hardwon skills retire run-the-checks we dropped the wrapper
     """
     proposal = retiring.retire(run.project, name, " ".join(why))
-    name = proposal.name
-    text = f"Retired {name}. `{how_to(f'skills restore {name}')}` brings it back."
+    name = proposal.name if proposal.level == "skill" else name
+    back = f"skills restore {name}" if proposal.level == "skill" else f"undo {proposal.id}"
+    where = ", in all your projects" if proposal.is_personal else ""
+    text = f"Retired {name}{where}. `{how_to(back)}` brings it back."
     run.answer(
         {"name": name, "retired": True, "proposal": proposal.id}, text + export_reminder(run)
     )
@@ -130,15 +136,18 @@ def restore(run: Invocation, name: str) -> None:
     Example:
       hardwon skills restore run-the-checks
     """
-    name = retiring.restore(run.project, name)
-    run.answer({"name": name, "retired": False}, f"Restored {name}, from your next session on.")
+    name, undone = retiring.restore(run.project, name)
+    text = f"Restored {name}, from your next prompt on."
+    if undone.action != "retire":
+        text += f" This took back {undone.id}, by which {undone.name} had taken its place."
+    run.answer({"name": name, "retired": False}, text + export_reminder(run))
 
 
 @skills.command()
 @click.argument("name")
 @invoked
 def pin(run: Invocation, name: str) -> None:
-    """Keep a skill: Hardwon never proposes to retire, merge, shorten or limit it.
+    """Keep a skill: sessions start with it, and Hardwon never proposes to tidy it away.
 
     \b
     Example:
@@ -163,27 +172,19 @@ def unpin(run: Invocation, name: str) -> None:
     run.answer({"name": name, "pinned": False}, f"Unpinned {name}.")
 
 
-def _when(skill: Skill, standing: list[str]) -> str:
-    if skill.agent or skill.name in standing:
-        return f"when {skill.agent} starts" if skill.agent else "at session start"
-    moments = ["on a matching prompt"]
-    moments += [f"on touching {', '.join(skill.paths)}"] if skill.paths else []
-    moments += ["on an error that it cures"] if skill.errors else []
-    return ", or ".join(moments)
-
-
-def _describe(row: dict[str, Any]) -> list[str]:
+def _describe(rule: Rule) -> list[str]:
+    skill = rule.skill or Skill(name=rule.name, description=rule.words)
     facts = [
-        row["origin"],
-        *filter(None, [row["scope"]]),
-        *(["pinned"] if row["pinned"] else []),
-        row["when"],
+        rule.purpose.origin if rule.skill else rule.level,
+        skill.scope,
+        "pinned" if rule.pinned else "",
+        rule.arrival,
+        f"only for {', '.join(skill.only_models)}" if skill.only_models else "",
+        count(len(skill.tripwires), "tripwire") if skill.tripwires else "",
     ]
-    facts += [f"only for {', '.join(row['only_models'])}"] if row["only_models"] else []
-    facts += [count(len(row["tripwires"]), "tripwire")] if row["tripwires"] else []
     return [
-        f"{style(row['name'], bold=True)}  {style('; '.join(facts), dim=True)}",
-        f"  {one_line(row['description'], 96)}",
+        f"{style(rule.id, bold=True)}  {style('; '.join(filter(None, facts)), dim=True)}",
+        f"  {one_line(skill.description, 96)}",
     ]
 
 

@@ -23,9 +23,13 @@ def undo(invocation: Invocation, id: str | None) -> None:
     """
     project = invocation.project
     if id is None:
-        accepted = [p for p in read_proposals(project.files()) if p.status == "accepted"]
+        accepted = [
+            p for p in read_proposals(project.files()) if p.status == "accepted" and p.is_own
+        ]
         if not accepted:
-            raise HardwonError("No proposal is in force, so there is nothing to undo.")
+            raise HardwonError(
+                "No proposal of this project is in force, so there is nothing to undo."
+            )
         id = max(accepted, key=lambda proposal: proposal.decided).id
     proposal = decisions.undo(project, id)
     invocation.answer(

@@ -56,7 +56,7 @@ class Rules:
 
     def at_delegation(self, agent: str, kind: str) -> str:
         session = self._session("SubagentStart", agent_id=agent, agent_type=kind)
-        return handover.for_subagent(session)
+        return handover.at_start(session)
 
     def turn_back(self, call: Call, kind: str = "") -> str:
         return tripwires.turn_back(self._about("PreToolUse", call, kind))

@@ -6,23 +6,23 @@ import re
 from hardwon.errors import HardwonError
 from hardwon.memory.export.skill_format import SKILL_FILE, Native
 
-AGENTS_MD = "AGENTS.md"
 _BEGIN = "<!-- hardwon:begin (kept by `hardwon export`; write your own text outside this block) -->"
 _END = "<!-- hardwon:end -->"
 _MARKER = re.compile(r"(?:^|(?<=[\r\ufeff]))<!-- hardwon:(begin|end)\b[^\r\n]*", re.MULTILINE)
 _UTF16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-# Agents read this file in every session, so a longer skill is only pointed to.
-_LONGEST_INLINE = 600
 
 
-def block(habits: str, skills: list[Native], folder: str) -> str:
-    """The block with its markers, or nothing if there is no rule to put in it."""
-    parts = [habits.strip()] if habits.strip() else []
-    for skill in skills:
-        is_short = len(skill.body) <= _LONGEST_INLINE and not skill.supporting
-        pointer = f"When this applies, read `{folder}/{skill.name}/{SKILL_FILE}`."
-        parts += [f"### {skill.name}", skill.description, skill.body if is_short else pointer]
-    if not parts:
+def block(short_rules: str, skills: list[Native], folder: str) -> str:
+    """The block with its markers, or nothing if there is no rule to put in it.
+
+    Agents read this file in every session, so a skill is only pointed to.
+    """
+    pointers = (
+        f"- {skill.description} When this applies, read `{folder}/{skill.name}/{SKILL_FILE}`."
+        for skill in skills
+    )
+    parts = ["\n".join(pointers), short_rules]
+    if not any(parts):
         return ""
     rules = "\n\n".join(filter(None, parts)).replace("<!-- hardwon:", "<!-- hardwon ")
     return f"{_BEGIN}\n\n## Rules for this project\n\n{rules}\n\n{_END}"

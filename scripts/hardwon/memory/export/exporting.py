@@ -10,22 +10,22 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
 from hardwon.base import locations
 from hardwon.errors import HardwonError
-from hardwon.memory.agents import GENERALIST
+from hardwon.live.loaded_exports import AGENTS_MD, IMPORT_PATH, IMPORT_TEXT
+from hardwon.memory.agent_context import AgentContext
 from hardwon.memory.export import agents_md, rule_format
-from hardwon.memory.export.agents_md import AGENTS_MD
 from hardwon.memory.export.skill_format import SKILL_FILE, Native, as_native, has_learned_text
-from hardwon.memory.skills import read_supporting, survey_skills
+from hardwon.memory.instructions import InstructionFile
+from hardwon.memory.rulebook import RULE_LISTS, Rule, Rulebook
+from hardwon.memory.skills import read_supporting
+from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.text import MAX_TEXT_BYTES
-
-if TYPE_CHECKING:
-    from hardwon.memory.instructions import InstructionFile
 
 SKILLS = ".claude/skills"
 AGENTS_SKILLS = ".agents/skills"  # Where Codex, Gemini CLI and others look.
@@ -81,57 +81,57 @@ class Options:
 
 
 def plan(project: Project, worktree: Path, options: Options) -> ExportPlan:
-    """What an export would do."""
+    """What an export would do. No agent finds a rule in two places."""
     worktree = worktree.resolve()
     _ensure_inside(worktree, SKILLS)
     files, written = project.files(), _read_written(project.path)
-    skills, damaged = survey_skills(files)
-    natives: dict[str, Native] = {}
-    short = [rule_format.of_notes(files, path) for path in rule_format.NOTES]
-    steps = []
-    for skill in sorted(skills, key=lambda skill: not skill.name.islower()):
-        if skill.is_personal:
-            continue
-        if skill.is_private:
-            note = f"not exported: it quotes {skill.source}"
-            steps.append(ExportStep(skill.name, f"{SKILLS}/{skill.name}", "keep", note))
-            continue
-        supporting, learned = (
-            read_supporting(files, skill.name),
-            has_learned_text(files, skill.name),
-        )
-        native = as_native(skill, supporting, learned, options.verdict_of(skill.name))
-        if natives.setdefault(native.name, native) is native:
-            short.append(rule_format.of_skill(skill, bool(supporting)))
-        else:
-            note = f"'{skill.name}' would share this folder with another skill; rename one"
-            steps.append(ExportStep(skill.name, f"{SKILLS}/{native.name}", "keep", note))
+    book = Rulebook(files)
+    natives, steps = _natives(files, book, options)
+    shared = [rule for rule in book.rules if not rule.skill or rule.name in natives]
+    short = [rule for rule in shared if rule_format.is_for_every_session(rule)]
+    long = [natives[rule.name] for rule in shared if not rule_format.is_for_every_session(rule)]
 
     exported: dict[str, list[str]] = {}
     for path in written.checksums.keys() - {AGENTS_MD}:
         exported.setdefault("/".join(path.split("/")[:3]), []).append(path)
-    has_others = any(p.startswith(AGENTS_SKILLS) and (worktree / p).exists() for p in exported)
-    wanted = {rule.path: _Wanted({rule.path: rule.text.encode()}) for rule in short if rule}
-    for top in [SKILLS] + [AGENTS_SKILLS] * (options.agents_skills or has_others):
-        for name, native in natives.items():
-            contents = {f"{top}/{name}/{path}": data for path, data in native.files.items()}
-            wanted[f"{top}/{name}"] = _Wanted(contents, native.moved)
+    for_others = options.agents_skills or any(
+        path.startswith(AGENTS_SKILLS) and (worktree / path).exists() for path in exported
+    )
+    block_step = None
+    if options.agents_md or AGENTS_MD in written.checksums:
+        listed = rule_format.as_list([rule for rule in short if rule.level != "routing"])
+        block = agents_md.block(listed, [] if for_others else long, SKILLS)
+        block_step = _block_step(worktree, block, options.agents_md, written)
+    block = block_step.own.get(AGENTS_MD, b"").decode() if block_step else ""
+    if options.only and block_step and block_step.action != "unchanged":
+        block = ""  # With names, it is not written.
+    in_block = {rule.id for rule in short if f"\n{rule_format.text_of(rule)}\n" in block}
+
+    is_imported = bool(in_block) and _claude_code_reads_agents_md(worktree)
+    wanted = _rule_files(short, natives, in_block if is_imported else set())
+    others = [native for name, native in natives.items() if name not in in_block and for_others]
+    for top, skills in ((SKILLS, long), (AGENTS_SKILLS, others)):
+        for native in skills:
+            contents = {f"{top}/{native.name}/{path}": data for path, data in native.files.items()}
+            wanted[f"{top}/{native.name}"] = _Wanted(contents, native.moved)
+
+    names = {_name(rule_format.rule_path(rule.name)) for rule in shared}
     for place in sorted(
         wanted.keys() | exported.keys(), key=lambda p: (not p.startswith(SKILLS), p)
     ):
+        name = _name(place)
+        is_taken = options.takes(name) or (place == IMPORT_PATH and is_imported)
         # A skill that cannot be read is not retired: its export stays.
-        if (place in wanted or _name(place) not in damaged) and options.takes(_name(place)):
-            step = _step(worktree, place, wanted.get(place), exported.get(place, []), written)
+        if (place in wanted or name not in book.damaged) and is_taken:
+            gone = _MOVED if name in names or place == IMPORT_PATH else _RETIRED
+            step = _step(worktree, place, wanted.get(place, gone), exported.get(place, []), written)
             steps += [step] if step else []
-    if unknown := [
-        n for n in options.only if _name(rule_format.rule_path(n)) not in {s.name for s in steps}
-    ]:
+    known = names | {step.name for step in steps}
+    if unknown := [n for n in options.only if _name(rule_format.rule_path(n)) not in known]:
         raise HardwonError(f"There is no rule '{unknown[0]}' to export. Personal rules never are.")
-    if not options.only and (options.agents_md or AGENTS_MD in written.checksums):
-        text = agents_md.block(files.read(GENERALIST) or "", list(natives.values()), SKILLS)
-        step = _block_step(worktree, text, options.agents_md, written)
-        steps += [step] if step else []
-    return ExportPlan(worktree, steps, list(damaged.values()))
+    if block_step and not options.only:
+        steps.append(block_step)
+    return ExportPlan(worktree, steps, list(book.damaged.values()))
 
 
 def export(project: Project, agreed: ExportPlan, options: Options) -> None:
@@ -162,7 +162,7 @@ def outdated(project: Project, worktree: Path, options: Options) -> list[str]:
     return list(dict.fromkeys(s.name for s in steps if s.action in ("update", "remove")))
 
 
-def without_exports(store: Path, found: "list[InstructionFile]") -> "list[InstructionFile]":
+def without_exports(store: Path, found: list[InstructionFile]) -> list[InstructionFile]:
     """What people wrote. An export that nobody edited is only a copy of the memory in `store`."""
     try:
         ours = {one for some in _read_written(store).checksums.values() for one in some}
@@ -183,6 +183,61 @@ def without_exports(store: Path, found: "list[InstructionFile]") -> "list[Instru
 class _Wanted(NamedTuple):
     files: dict[str, bytes]
     moved: Sequence[str] = ()
+    why_not: str = ""  # If there are no files.
+
+
+_RETIRED = _Wanted({}, why_not="no longer in force")
+_MOVED = _Wanted({}, why_not="exported elsewhere now")
+
+
+def _natives(
+    files: Files, book: Rulebook, options: Options
+) -> tuple[dict[str, Native], list[ExportStep]]:
+    """The skills to share, by their names in the store, and why others are not."""
+    natives: dict[str, Native] = {}
+    folders, steps = set(), []
+    skills = (rule.skill for rule in book.rules if rule.skill and not rule.is_personal)
+    for skill in sorted(skills, key=lambda skill: not skill.name.islower()):
+        name = skill.name
+        learned, verdict = has_learned_text(files, name), options.verdict_of(name)
+        native = as_native(skill, read_supporting(files, name), learned, verdict)
+        if skill.is_private:
+            note = f"not exported: it quotes {skill.source}"
+            steps.append(ExportStep(name, f"{SKILLS}/{name}", "keep", note))
+        elif native.name in folders:
+            note = f"'{name}' would share this folder with another skill; rename one"
+            steps.append(ExportStep(name, f"{SKILLS}/{native.name}", "keep", note))
+        else:
+            natives[name] = native
+            folders.add(native.name)
+    return natives, steps
+
+
+def _rule_files(
+    rules: list[Rule], natives: dict[str, Native], imported: set[str]
+) -> dict[str, _Wanted]:
+    """`imported` are the ids of those that Claude Code gets from AGENTS.md."""
+    texts = {IMPORT_PATH: IMPORT_TEXT if imported else ""}
+    for level in RULE_LISTS:
+        listed = rule_format.as_list(
+            [r for r in rules if r.level == level and r.id not in imported]
+        )
+        texts[rule_format.rule_path(level)] = listed and f"{listed}\n"
+    for rule in (rule for rule in rules if rule.skill):
+        text = rule_format.file_of(rule, natives[rule.name], rule.id in imported)
+        texts[rule_format.rule_path(rule.name)] = text
+    return {path: _Wanted({path: text.encode()}) for path, text in texts.items() if text}
+
+
+def _claude_code_reads_agents_md(worktree: Path) -> bool:
+    """Once it exists, that is."""
+    context, file = AgentContext(worktree, as_written=True), (worktree / AGENTS_MD).resolve()
+    if file.exists():
+        return any((worktree / given.path).resolve() == file for given in context.files)
+    has_own = any(
+        given.path.lower() in ("claude.md", ".claude/claude.md") for given in context.files
+    )
+    return AGENTS_MD in context.unread or not has_own
 
 
 def _name(place: str) -> str:
@@ -190,17 +245,17 @@ def _name(place: str) -> str:
 
 
 def _step(
-    worktree: Path, folder: str, native: _Wanted | None, earlier: list[str], written: _Written
+    worktree: Path, folder: str, native: _Wanted, earlier: list[str], written: _Written
 ) -> ExportStep | None:
     """For a skill's folder, or for a rule's one file."""
-    name, wanted = _name(folder), native.files if native else {}
+    name, wanted = _name(folder), native.files
     # Where letter case counts, a person's `skill.md` would not be in the way of ours.
     twins = [
         f"{folder}/{p.name}" for p in (worktree / folder).glob("[sS][kK][iI][lL][lL].[mM][dD]")
     ]
     changes: dict[str, bytes | None] = {}
     found = False
-    for path in dict.fromkeys([*sorted(earlier), *wanted, *(twins if native else [])]):
+    for path in dict.fromkeys([*sorted(earlier), *wanted, *(twins if wanted else [])]):
         if obstacle := _obstacle(worktree, path):
             return ExportStep(
                 name, folder, "keep", f"{obstacle} is a link, or not the kind of file expected"
@@ -211,13 +266,11 @@ def _step(
         if old is not None and new is not None and _checksum(old) == _checksum(new):
             continue
         if old is not None and not written.has(path, old):
-            return ExportStep(name, folder, "keep", _whose(path, folder, bool(native), written))
+            return ExportStep(name, folder, "keep", _whose(path, folder, native.why_not, written))
         if old != new:
             changes[path] = new
-    if native is None:
-        return (
-            ExportStep(name, folder, "remove", "no longer in force", changes) if changes else None
-        )
+    if not wanted:
+        return ExportStep(name, folder, "remove", native.why_not, changes) if changes else None
     action: Action = "unchanged" if not changes else "update" if found else "create"
     note = f"moved under `metadata`, so without effect: {', '.join(native.moved)}"
     return ExportStep(
@@ -225,12 +278,10 @@ def _step(
     )
 
 
-def _whose(path: str, folder: str, in_force: bool, written: _Written) -> str:
+def _whose(path: str, folder: str, why_not: str, written: _Written) -> str:
     file = path.removeprefix(f"{folder}/")
-    if not in_force:
-        return (
-            f"no longer in force, but {file} was edited; Claude Code loads it until you delete it"
-        )
+    if why_not:
+        return f"{why_not}, but {file} was edited; Claude Code loads it until you delete it"
     cause = "was edited since the export" if path in written.checksums else "is not your export"
     return f"{file} {cause}; to replace it, delete it and export again"
 

@@ -1,60 +1,80 @@
 """Short rules as files in `.claude/rules/`, which Claude Code loads into every session."""
 
 import re
-from typing import NamedTuple
 
-from hardwon.memory.agents import GENERALIST, ROUTING
+from hardwon.memory import frontmatter
+from hardwon.memory.export.skill_format import Native, from_native
+from hardwon.memory.rulebook import Rule, files_line
 from hardwon.memory.skills import Skill, slug
-from hardwon.store.files import Files
 
 RULES = ".claude/rules"
-SHORT = 600  # Characters of a skill's body. A longer one is not worth its room in every session.
 # No skill's name has two hyphens in a row.
-NOTES = {
-    GENERALIST: ("hardwon--habits", "Working habits"),
-    ROUTING: ("hardwon--routing", "Splitting and delegating work"),
-}
-
-
-class RuleFile(NamedTuple):
-    path: str
-    text: str
-
-
-def is_short(skill: Skill) -> bool:
-    return len(skill.body) <= SHORT
+_LISTS = {"generalist": "hardwon--habits", "routing": "hardwon--routing"}
+_TEXT = "hardwon-text"
 
 
 def rule_path(name: str) -> str:
-    """By the name that hooks know a rule by."""
-    notes = {"generalist": GENERALIST, "routing": ROUTING}
-    return f"{RULES}/{NOTES[notes[name]][0] if name in notes else slug(name)}.md"
+    """By the name that traces know a rule by."""
+    return f"{RULES}/{_LISTS.get(name) or slug(name)}.md"
 
 
-def of_skill(skill: Skill, has_files: bool) -> RuleFile | None:
-    """Not for a skill that only some agents should get, or that needs its other files."""
-    if not is_short(skill) or has_files or skill.agent or skill.only_models:
-        return None
-    # With `paths` in its front matter, the host would load it only after a Read.
-    files = f"For the files {', '.join(f'`{glob}`' for glob in skill.paths)}." * bool(skill.paths)
-    parts = (f"# {slug(skill.name)}", " ".join(skill.summary.split()), files, skill.body)
-    return _file(rule_path(skill.name), parts)
+def is_for_every_session(rule: Rule) -> bool:
+    """Any other is exported as a skill, which the agent loads when it sees fit."""
+    is_limited = rule.skill and (rule.skill.agent or rule.skill.only_models)
+    return rule.is_short and not is_limited
 
 
-def of_notes(files: Files, path: str) -> RuleFile | None:
-    name, title = NOTES[path]
-    text = (files.read(path) or "").strip()
-    return _file(f"{RULES}/{name}.md", (f"# {title}", text)) if text else None
-
-
-def _file(path: str, parts: tuple[str, ...]) -> RuleFile:
-    return RuleFile(path, _without_imports("\n\n".join(filter(None, parts))) + "\n")
-
-
-def _without_imports(text: str) -> str:
-    """The host would load the file behind an `@path` that is outside of code."""
-    pieces = re.split(r"(```.*?```|`[^`\n]*`)", text, flags=re.DOTALL)
+def text_of(rule: Rule) -> str:
+    """As hooks give it. But the host would load the file behind an `@path` outside of code."""
+    pieces = re.split(r"(```.*?```|`[^`\n]*`)", rule.told, flags=re.DOTALL)
     return "".join(
         piece if number % 2 else re.sub(r"(?<!\S)@[^\s`]+", r"`\g<0>`", piece)
         for number, piece in enumerate(pieces)
     )
+
+
+def as_list(rules: list[Rule]) -> str:
+    lines, heading = [], ""
+    for rule in sorted(rules, key=lambda rule: bool(rule.heading)):
+        if rule.heading != heading:
+            lines.append(f"\n### {(heading := rule.heading)}\n")
+        lines.append(text_of(rule))
+    return "\n".join(lines).strip()
+
+
+def native_copy(rule: Rule) -> list[str] | None:
+    """Where an export puts it, and as what."""
+    return [rule_path(rule.name), text_of(rule)] if is_for_every_session(rule) else None
+
+
+def file_of(rule: Rule, native: Native, is_elsewhere: bool) -> str:
+    """A skill's file, if it needs one. The host leaves out its front matter.
+
+    That holds what a teammate's Hardwon needs for triggers and tripwires, with the text too if
+    Claude Code gets that from elsewhere.
+    """
+    assert rule.skill
+    text = "" if is_elsewhere else f"{text_of(rule)}\n"
+    if not (rule.skill.tripwires or rule.skill.errors):
+        return text
+    fields = {"name": native.name} | (
+        {"description": native.description} if rule.skill.summary else {}
+    )
+    elsewhere = {_TEXT: re.sub("-{3,}", "--", text_of(rule))} if is_elsewhere else {}
+    return frontmatter.join(fields | {"metadata": native.metadata | elsewhere}, text)
+
+
+def from_file(text: str, name: str) -> tuple[Skill, str] | None:
+    """The skill behind such a file, and its verdict. None if it has no triggers of ours."""
+    fields, body = frontmatter.split(text)
+    if not isinstance(metadata := fields.get("metadata"), dict):
+        return None
+    told = frontmatter.text_of(metadata.pop(_TEXT, None)) or body.strip()
+    if not (shared := from_native(frontmatter.join(fields, told), name)):
+        return None
+    skill, verdict = shared
+    summary = skill.description if "description" in fields else ""
+    opening = " ".join(filter(None, [files_line(skill), summary]))
+    skill.body = told.removeprefix("- ").replace("\n  ", "\n").removeprefix(opening).strip()
+    skill.description = summary or Skill.of_rule(skill.body).description
+    return skill, verdict

@@ -29,8 +29,8 @@ class Native:
     description: str
     body: str
     fields: dict[str, object]
+    metadata: dict[str, str]  # The last of the fields.
     supporting: dict[str, bytes]
-    revision: str
     moved: list[str]  # Front matter that the format has no place for, now under `metadata`.
 
     @property
@@ -86,9 +86,9 @@ def as_native(
     for path, content in sorted(supporting.items()):
         digest.update(ascii([path, len(content)]).encode() + content)
     # The letter keeps YAML from taking it for a number.
-    revision = f"r{digest.hexdigest()[:10]}"
-    fields["metadata"] = metadata | {REVISION: revision}
-    return Native(name, description, body, fields, supporting, revision, sorted(other))
+    metadata[REVISION] = f"r{digest.hexdigest()[:10]}"
+    fields["metadata"] = metadata
+    return Native(name, description, body, fields, metadata, supporting, sorted(other))
 
 
 def from_native(text: str, name: str) -> tuple[Skill, str] | None:

@@ -11,7 +11,9 @@ from hardwon.memory.index import handouts as copies
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 
+# The scripts in `hooks/` read these two, to tell whether Python is needed.
 WATCHWORDS = "cache/watchwords"
+PARTS = "cache/parts"
 
 
 def build_index(
@@ -34,6 +36,7 @@ def build_index(
     compiled = Compiled(files, seen_at or folder, all_at_start)
     copies.write(folder, compiled.copies)
     locations.replace_file(str(project_folder / WATCHWORDS), watchwords(compiled.entries["calls"]))
+    locations.replace_file(str(project_folder / PARTS), b"%d\n" % compiled.parts)
     locations.replace_file(
         str(project_folder / index_file.INDEX), index_file.pack(compiled.entries)
     )
@@ -44,7 +47,7 @@ def refresh_index(project: Project) -> None:
     """Put the memory on disk into force. If it is already, this costs a `stat` for each file."""
     stamp = str(project.cache / "index.stamp")
     memory = [project.path / name for name in index_file.MEMORY]
-    derived = [project.path / index_file.INDEX, project.path / WATCHWORDS]
+    derived = [project.path / name for name in (index_file.INDEX, WATCHWORDS, PARTS)]
     built = [*derived, copies.default_folder(project.path)]
     before = fingerprint(memory) + fingerprint(built)
     if before in (locations.read_line(stamp), fingerprint([]) * 2):

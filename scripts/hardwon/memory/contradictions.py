@@ -5,13 +5,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from hardwon.base.shell import Command, commands
+from hardwon.memory.bans import banned_commands, breaks
 from hardwon.memory.similarity import bare, telling_words
-from hardwon.upkeep.bans import banned_commands, breaks
 
 _SENTENCES = re.compile(r"(?<=[.;!?])\s+|\n")
 _NO = re.compile(r"\b(?:never|not|no|avoid\w*|without|wrong|bad)\b|n['\u2019]t\b|\u274c", re.I)
 _OPENS_WITH_NO = re.compile(
-    r"\W*(?:you |we )?(?:never|(?:do|must|should) ?n[o'\u2019]t|avoid)\b", re.I
+    r"\W*(?:you |we |please )?"
+    r"(?:never|(?:do|must|should) ?n[o'\u2019]t|avoid|no longer|stop(?= using))\b",
+    re.I,
 )
 _INSTEAD = re.compile(
     r",? (?:and )?(?:not|never|instead of|rather than) | over (?=\S+ ?\S*$)", re.I
@@ -20,6 +22,10 @@ _TELLS_TO = re.compile(r"\b(?:use|run|prefer|with|via)(?: only| just)?:? `([^`\n
 # "It gives `a` instead of `b`" forbids nothing.
 _ORDERS = re.compile(r"\b(?:use|run|prefer|never|do not|don.t|must|avoid)\b", re.I)
 _MANNER = {"always", "ever", "use", "using", "prefer", "must", "should", "do", "we", "please"}
+# These say that a wish is new, and nothing of what it is.
+_FROM_NOW = re.compile(
+    r"^\W*(?:no|actually),|\bfrom now on\b,?|\b(?:now|any ?more|instead)\b(?=\W*$)", re.I
+)
 _MOST_COMPARED = 20
 
 Stance = tuple[tuple[str, ...], bool]
@@ -27,55 +33,114 @@ Stance = tuple[tuple[str, ...], bool]
 
 def contradictions(rules: Sequence[tuple[str, str]]) -> dict[int, int]:
     """`rules` are (path, text). For each that contradicts another, that one's position."""
+    found: dict[int, int] = {}
+    for first, second in contradicting_pairs(rules):
+        found.setdefault(first, second)
+        found.setdefault(second, first)
+    return found
+
+
+def reverses(new: str, old: str) -> bool:
+    """Whether `new` contradicts `old` in words of `old` alone, so that it is no exception to it."""
+    is_within = _subject(new) <= _subject(old)
+    return is_within and bool(contradicting_pairs([("", new), ("", old)]))
+
+
+def as_of_today(sentence: str) -> str:
+    """ "From now on use npm" as "Use npm."."""
+    text = re.sub(r"\s+(?=[.,;!]|$)", "", " ".join(_FROM_NOW.sub("", sentence).split()))
+    first, _, _ = text.partition(" ")
+    return (text[0].upper() + text[1:] if first.isalpha() else text).rstrip(".;!") + "."
+
+
+def contradicting_pairs(rules: Sequence[tuple[str, str]]) -> list[tuple[int, int]]:
+    """Their positions, the earlier one first."""
     holders: dict[Stance, list[int]] = {}
     told: dict[str, list[tuple[int, Command]]] = {}
     stances = [set(_stances(text)) for _, text in rules]
+    choices = [list(_choices(text)) for _, text in rules]
+    choosers: dict[str, list[tuple[int, set[str], set[str]]]] = {}
+    for position, own in enumerate(choices):
+        for wanted, unwanted in own:
+            choosers.setdefault(min(unwanted), []).append((position, wanted, unwanted))
     for position, (_, text) in enumerate(rules):
         for stance in stances[position]:
             holders.setdefault(stance, []).append(position)
         for command in _prescribed(text):
             told.setdefault(command.words[0], []).append((position, command))
 
-    found: dict[int, int] = {}
+    found: dict[tuple[int, int], None] = {}
     for position, (path, text) in enumerate(rules):
         others = [
             n
             for key, wanted in stances[position]
             for n in holders.get((key, not wanted), [])[:_MOST_COMPARED]
         ]
-        orders = (sentence for sentence in _sentences(text) if _ORDERS.search(sentence))
+        # "A for this, never B" and "B for this, never A".
+        others += [
+            other
+            for wanted, unwanted in choices[position]
+            for word in wanted
+            for other, theirs, not_theirs in choosers.get(word, [])[:_MOST_COMPARED]
+            if not_theirs <= wanted and unwanted <= theirs
+            if _is_one_case(wanted - not_theirs, theirs - unwanted)
+        ]
+        orders = (sentence for sentence in sentences(text) if _ORDERS.search(sentence))
         for banned in (command for sentence in orders for command in banned_commands(sentence)):
             near = told.get(banned.words[0], [])[:_MOST_COMPARED]
             others += [other for other, command in near if breaks(command, banned, text)]
         for other in sorted(others):
             if other != position and _meet(path, rules[other][0]):
-                found.setdefault(position, other)
-                found.setdefault(other, position)
-    return found
+                found[min(position, other), max(position, other)] = None
+    return list(found)
 
 
 def _stances(text: str) -> Iterator[Stance]:
     """What each sentence is for and against. Only the very same words count as the same thing."""
-    for sentence in _sentences(text):
+    for sentence in sentences(text):
+        sentence = _FROM_NOW.sub("", sentence).strip()
         if opening := _OPENS_WITH_NO.match(sentence):
             parts = [(sentence[opening.end() :], False)]
         else:
             parts = list(zip(_INSTEAD.split(sentence, 1), (True, False), strict=False))
         for part, wanted in parts:
-            key = tuple(w.removesuffix("s") for w in telling_words(part) if w not in _MANNER)
+            key = _key(part)
             is_said = len(key) > 1 or _MANNER & {*sentence.lower().split()[:2]}
             if key and is_said and not _NO.search(part):
                 yield key, wanted
 
 
+def _choices(text: str) -> Iterator[tuple[set[str], set[str]]]:
+    """The words for what a sentence wants, and for what it does not want in its place."""
+    for sentence in sentences(text):
+        wanted, *unwanted = _INSTEAD.split(_FROM_NOW.sub("", sentence), 1)
+        if unwanted and _key(unwanted[0]) and not _NO.search(wanted):
+            yield set(_key(wanted)), set(_key(unwanted[0]))
+
+
+def _is_one_case(first: set[str], second: set[str]) -> bool:
+    """ "In docs" and "in tests" are two."""
+    return first <= second or second <= first
+
+
+def _key(part: str) -> tuple[str, ...]:
+    return tuple(w.removesuffix("s") for w in telling_words(part) if w not in _MANNER)
+
+
+def _subject(text: str) -> set[str]:
+    """Its words, without those that only say whether it is wanted."""
+    plain = (_FROM_NOW.sub("", sentence).strip() for sentence in sentences(text))
+    return {word for s in plain for word in _key(_INSTEAD.sub(" ", _OPENS_WITH_NO.sub(" ", s)))}
+
+
 def _prescribed(text: str) -> Iterator[Command]:
-    for sentence in _sentences(text):
+    for sentence in sentences(text):
         for match in _TELLS_TO.finditer(sentence):
             if not _NO.search(sentence[: match.start()]):
                 yield from commands(match[1])
 
 
-def _sentences(text: str) -> list[str]:
+def sentences(text: str) -> list[str]:
     prose = " ".join(text.replace("**", "").split("```")[::2])
     return [sentence.strip()[:500] for sentence in _SENTENCES.split(bare(prose))]
 

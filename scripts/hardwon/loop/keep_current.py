@@ -1,0 +1,52 @@
+"""Keeping the rulebook to what the user wants today. This comes before any new lesson."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from hardwon.errors import CannotSpend, ModelUnavailable, UnusableReply
+from hardwon.mistakes.survey import Survey
+from hardwon.model.profile import profile
+from hardwon.proposals import changes_of_mind
+from hardwon.proposals.proposal import Proposal
+from hardwon.proposals.remarks import Remarks
+from hardwon.store.home import Home
+from hardwon.store.project import Project, ensure_thawed
+
+if TYPE_CHECKING:
+    from hardwon.model.runner import Runner
+
+
+def hear_changes(
+    home: Home, project: Project, survey: Survey, runner: Runner | None = None
+) -> list[Proposal]:
+    """With no model, only a remark that turns a rule round in its own words is heard."""
+    remarks = Remarks(project, project.files(), survey, home.settings().learn_from_headless)
+    with project.change("Withdraw what is outdated") as files:
+        changes_of_mind.withdraw_outdated(files, survey, remarks.outdated())
+    if runner and profile(home, "proposer").wording_only:
+        runner = None
+    proposals = []
+    for remark in remarks.unheard():
+        spent_before = runner.spent_usd if runner else 0
+        revision = changes_of_mind.in_own_words(remark) if remark.wish else None
+        author = "user"
+        try:
+            if runner:
+                from hardwon.proposals.reviser import revise
+
+                answer = revise(runner, project, survey, remark, project.cache / "replies")
+                revision, author = answer.value, answer.model
+            elif not revision:
+                continue
+        except UnusableReply:
+            pass
+        except (CannotSpend, ModelUnavailable):
+            if not revision:
+                raise
+        with project.change("Hear a change of mind") as files:
+            ensure_thawed(project)
+            usd = runner.spent_usd - spent_before if runner else 0
+            proposal = changes_of_mind.hear(files, remark, revision, author, usd)
+        proposals += [proposal] if proposal else []
+    return proposals

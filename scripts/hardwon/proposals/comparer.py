@@ -1,0 +1,57 @@
+"""The comparer: the reader's model finds rules that repeat or contradict each other in meaning."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from hardwon.base import errorlog
+from hardwon.errors import UnusableReply
+from hardwon.model.ask import Question, ask
+from hardwon.model.prompts import data, instructions
+from hardwon.model.runner import Runner
+from hardwon.proposals.overlaps import Finding, mark_compared, read_compared
+from hardwon.proposals.told import nearest, own_rules, users_rules
+from hardwon.store.project import Project
+
+COMPARER_USD = 0.05
+_NEW_AT_ONCE = 30
+_CHARACTERS = 50_000
+
+
+class Pair(BaseModel):
+    first: int
+    second: int
+    relation: Literal["repeats", "contradicts"]
+
+
+class Pairs(BaseModel):
+    overlaps: list[Pair]
+
+
+def compare_new_rules(runner: Runner, project: Project) -> bool:
+    """Each text is asked about once. Returns whether anything was found."""
+    own, done = own_rules(project.files()), set(read_compared(project.files()).rules)
+    waiting = [one for one in own if one.key not in done]
+    told, found = [*own, *users_rules(project)] if waiting else [], False
+    for start in range(0, len(waiting) if told[1:] else 0, _NEW_AT_ONCE):
+        new = waiting[start : start + _NEW_AT_ONCE]
+        others = [one for one in told if one not in new]
+        shown = [*nearest(others, " ".join(one.text for one in new), _CHARACTERS), *new]
+        lines = (f"{n}. {'NEW: ' * (one in new)}{one.shown}" for n, one in enumerate(shown, 1))
+        prompt = data("The rules", "\n".join(lines))
+        question = Question("reader", instructions(__file__), prompt, Pairs, COMPARER_USD)
+        try:
+            pairs = ask(runner, question).value.overlaps
+        except UnusableReply as error:
+            errorlog.log("comparer", str(error))
+            pairs = []  # To ask again in every round would only cost more.
+        keys = {number: one.key for number, one in enumerate(shown, 1)}
+        findings = [
+            Finding(relation=pair.relation, first=keys[pair.first], second=keys[pair.second])
+            for pair in pairs
+            if {pair.first, pair.second} <= keys.keys() and keys[pair.first] != keys[pair.second]
+        ]
+        with project.change("Compare rules") as files:
+            mark_compared(files, [one.key for one in new], findings)
+        found = found or bool(findings)
+    return found

@@ -1,0 +1,74 @@
+"""All that the agent is told, rule by rule: Hardwon's rules, and those of the user's own files."""
+
+from dataclasses import dataclass
+
+from hardwon.memory.agent_context import AgentContext
+from hardwon.memory.bans import spelled_out
+from hardwon.memory.export.exporting import SKILLS, without_exports
+from hardwon.memory.instructions import Instruction, rules
+from hardwon.memory.rulebook import line_id
+from hardwon.memory.similarity import bare, closest
+from hardwon.proposals.origins import TracedRule, rules_in_force
+from hardwon.store.files import Files
+from hardwon.store.project import Project
+from hardwon.text import one_line, whole_sentences
+
+_SHOWN = 700  # Characters of one rule, for a model.
+
+
+@dataclass(frozen=True)
+class Told:
+    path: str
+    text: str
+    own: TracedRule | None = None
+    written: Instruction | None = None  # Or else its place in a file of the user's.
+
+    @property
+    def key(self) -> str:
+        return key_of(self.text)
+
+    @property
+    def id(self) -> str:
+        """What the user types to name it."""
+        return self.own.id if self.own else f"{self.path}:{self.written and self.written.line}"
+
+    @property
+    def quoted(self) -> str:
+        scope = ", personal" if self.own and self.own.is_personal else ""
+        return f'"{one_line(self.text, 120)}" ({self.id}{scope})'
+
+    @property
+    def shown(self) -> str:
+        """For a model."""
+        own = self.own and self.own.told.strip().removeprefix("- ")
+        return whole_sentences(own or self.text, _SHOWN)
+
+
+def key_of(text: str) -> str:
+    """What is known of a rule's meaning is stored under this, so it lapses with the words."""
+    return line_id("", text, digits=12)
+
+
+def own_rules(files: Files) -> list[Told]:
+    """A skill that comes only with some prompts is for its own occasion, and is left out."""
+    found = (r for r in rules_in_force(files) if r.is_standing or not r.is_from_library)
+    return [Told(rule.path, rule.words, own=rule) for rule in found]
+
+
+def users_rules(project: Project, everywhere: bool = False) -> list[Told]:
+    """Those that every session starts with. `everywhere` adds those for some folders or files."""
+    context = AgentContext(project.root, as_written=True)
+    found = context.everything() if everywhere else context.files
+    return [
+        Told(rule.path, bare(spelled_out(rule)), written=rule)
+        for file in without_exports(project.path, found)
+        if f"{SKILLS}/" not in file.path
+        for rule in rules(file)
+    ]
+
+
+def nearest(told: list[Told], about: str, characters: int) -> list[Told]:
+    """As many as fit, in their order, so that a request is no longer in a project's tenth year."""
+    ranked = sorted(closest(about, told, lambda one: one.text), key=lambda one: not one.own)
+    chosen = {id(one) for one in ranked if (characters := characters - len(one.shown)) >= 0}
+    return [one for one in told if id(one) in chosen]

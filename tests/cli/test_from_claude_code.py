@@ -126,7 +126,7 @@ def test_one_learn_works_off_the_backlog_and_says_only_what_is_new(world, projec
     gh = SKILL | {"name": "plain-diff", "text": "Run `gh pr diff` with no --stat."}
     edits, others = (
         {True: gh, False: SKILL},
-        roles(edit=lambda r: edits["--stat" in r.text[-2500:]]),
+        roles(edit=lambda r: edits["unknown flag" in r.text]),
     )
     pages = [PAGE, PAGE | {"cases": [2], "name": "second", "title": "It passes a wrong flag."}]
     world.model.script = lambda r: answer(pages=pages) if r.role == "maintainer" else others(r)

@@ -1,12 +1,15 @@
 import re
+import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from hardwon.live import handover, triggers
+from hardwon.live.context_window import ENDED, HEADER
 from hardwon.memory.agents import GENERALIST, ROUTING
-from hardwon.memory.index.refresh import build_index
-from hardwon.memory.skills import skill_path
+from hardwon.memory.index.refresh import build_index, refresh_index
+from hardwon.memory.skills import Skill, skill_path
 from support.memory import calling, handovers, remember, session, skill
 
 pytestmark = pytest.mark.no_model
@@ -47,44 +50,95 @@ def test_a_subagent_inherits_all_but_routing_and_a_specialist_has_its_own(world)
         session(world, hook_event_name="SubagentStart", agent_id="2", agent_type="tester")
     )
     assert bodies(other) == ["generalist", "a", "go"]
-    assert bodies(tester) == ["generalist", "own", "a", "go"]
+    assert bodies(tester) == ["generalist", "a", "own", "go"]
     assert reading(world, "main.go", agent_id="1") == ""
 
 
-def test_when_not_all_fit_pinned_then_newest_learned_skills_stand(world):
-    remember(world, skill("pinned", 1400), pinned=True)
-    for name in ("oldest", "older", "newest"):
-        remember(world, skill(name, 1400), origin="learned")
-    remember(world, skill("added"))
-    text = handover.at_start(session(world))
-    assert bodies(text) == ["pinned", "newest", "older"]
-    assert len(text) <= 5000
+def parts(world, id="s1", **fields):
+    """As the host runs them: each hook by itself, in no order."""
+    event = {"hook_event_name": "SessionStart"} | fields
+    given = [handover.at_start(session(world, id, **event), part) for part in (3, 0, 4, 2, 1)]
+    assert all(len(text.encode("utf-16-le")) // 2 < 10_000 for text in given)
+    return "\n".join(given)
 
 
-def test_a_skill_that_an_error_brings_gives_up_its_room_first(world):
-    for name in ("oldest", "older", "old"):
-        remember(world, skill(name, 1400), origin="learned")
-    remember(world, skill("newest", 1400, errors=["no such table"]), origin="learned")
-    assert bodies(handover.at_start(session(world))) == ["old", "older", "oldest"]
+def test_no_accepted_rule_is_left_out_at_any_start(world):
+    names = [f"rule{number}" for number in range(40)]
+    remember(world, *(skill(name, 700, errors=["no table"]) for name in names), origin="learned")
+    remember(world, skill("go", 900, paths=["*.go"]))
+    assert sorted(bodies(parts(world, source="startup"))) == sorted(names)
+    assert bodies(reading(world, "main.go")) == ["go"]
+
+    assert not bodies(parts(world, source="resume"))
+    subagent = {"hook_event_name": "SubagentStart", "agent_id": "1", "agent_type": "Explore"}
+    for fields in ({"source": "compact"}, subagent):
+        assert sorted(bodies(parts(world, **fields))) == sorted([*names, "go"])
+    assert sorted(bodies(parts(world, source="clear"))) == sorted(names)
 
 
-def test_a_new_skill_under_test_stands_although_the_room_is_full(world):
-    remember(world, *(skill(name, 1400) for name in ("a", "b", "c")), origin="learned")
+def test_short_rules_cost_little_more_than_the_same_lines_as_a_list(world):
+    lines = [f"Keep the module number {number} free of global state." for number in range(10)]
+    remember(world, *(Skill.of_rule(f"{n} {x}") for n, x in enumerate(lines)), origin="remembered")
+    listed = "".join(f"- {n} {line}\n" for n, line in enumerate(lines))
+    assert listed.strip() in (text := parts(world)) and len(text.strip()) <= 1.15 * len(listed)
+
+
+def test_a_library_stands_whole_or_is_matched_and_a_pin_makes_one_stand(world):
+    remember(world, skill("learned", 1400), origin="learned")
+    remember(world, *(skill(name, 1400) for name in "abc"))
+    assert sorted(bodies(parts(world))) == ["a", "b", "c", "learned"]
+    remember(world, skill("d", 1400), skill("e", 1400))
+    remember(world, skill("e", 1400), pinned=True)
+    assert sorted(bodies(parts(world, "s2"))) == ["e", "learned"]
+
+
+def test_a_new_skill_under_test_stands_beside_a_library_that_does_not(world):
+    remember(world, *(skill(name, 1400) for name in "abcd"))
     with_edit = world.project.files()
     with_edit.write(skill_path("new"), skill("new", 1400).render())
     build_index(with_edit, world.project.path)
-    assert bodies(handover.at_start(session(world)))[0] == "new"
+    assert bodies(parts(world)) == ["new"]
 
 
-def test_notes_too_long_for_the_start_go_on_in_a_copy(world):
-    long = "".join(f"- Habit {number} 🙂\n" for number in range(450))
-    remember(world, texts={ROUTING: long, GENERALIST: long})
-    text = handover.at_start(session(world))
-    assert 4500 < len(text.encode("utf-16-le")) // 2 <= 5000
-    assert text.count("This goes on in") == 2
-    assert "Habit 449" in handover.at_start(
-        session(world, hook_event_name="SubagentStart", agent_id="1")
+def test_what_five_hooks_cannot_hold_is_in_a_copy_and_comes_with_the_next_prompts(world):
+    habits = [f"- BODY-{number}. {'🙂' * 50}" for number in range(500)]
+    remember(world, texts={GENERALIST: "\n".join(habits)})
+
+    text = parts(world)
+
+    rest = Path(re.search(r"rules are in (.*)\. Read it", text)[1]).read_text()
+    assert sorted(bodies(text + rest), key=int) == [str(number) for number in range(500)]
+    later = "".join(handover.for_prompt(session(world, prompt="Go")) for _ in range(2))
+    assert bodies(later) == bodies(rest)
+
+
+def test_a_list_that_a_person_wrote_keeps_its_headings_and_code(world):
+    written = "# Tests\n\n* Run this:\n  ```\n  make test\n  ```\n* Be quick.\n"
+    remember(world, skill("a"), texts={GENERALIST: written}, origin="learned")
+    assert parts(world).strip().split("\n", 1)[1] == (
+        "- About a. BODY-a.\n\n## Tests\n\n* Run this:\n  ```\n  make test\n  ```\n\n- Be quick."
     )
+
+
+def test_the_next_prompt_tells_what_was_reworded_or_ended_and_only_once(world):
+    def told():
+        return handover.for_prompt(session(world, prompt="Go")).partition(HEADER)
+
+    remember(
+        world, skill("a"), skill("b"), texts={GENERALIST: "- BODY-x.\n- BODY-y."}, origin="learned"
+    )
+    parts(world)
+    remember(world, skill("a", body="BODY-new."), texts={GENERALIST: "- BODY-y."})
+    ended, _, new = told()
+    assert ended.startswith(ENDED) and (bodies(ended), bodies(new)) == (["x", "a"], ["new"])
+    assert not any(told())
+
+    (world.project.path / "cache/index").write_bytes(b"damaged")
+    assert not any(told())
+    for folder in ("skills", "agents"):
+        shutil.rmtree(world.project.path / folder)
+    refresh_index(world.project)
+    assert sorted(bodies(told()[0])) == ["b", "new", "y"]
 
 
 def test_a_prompt_gets_at_most_three_within_the_cap(world):

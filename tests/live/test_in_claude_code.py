@@ -1,6 +1,10 @@
 """The real binary and the real hooks. Only the model's replies are scripted."""
 
+import shutil
+
+from hardwon.live.context_window import ENDED
 from hardwon.memory.agents import GENERALIST, ROUTING, Specialist, publish_specialists
+from hardwon.memory.skills import Skill
 from hardwon.memory.tripwires import CallTripwire, StopTripwire
 from hardwon.model.scripted import call, say
 from support.memory import remember, skill
@@ -38,9 +42,9 @@ def test_skills_arrive_just_in_time_stay_on_resume_and_return_after_compaction(w
         world,
         skill("standing"),
         skill("docs", 900, paths=["*.md"]),
-        skill("cure", 6000, errors=["no such widget"]),
         origin="learned",
     )
+    remember(world, skill("cure", 6000, errors=["no such widget"]))
     world.model.script = steps(
         call("Read", file_path=str(world.repo / "README.md")),
         call("Bash", command="echo no such widget; exit 1"),
@@ -86,3 +90,39 @@ def test_a_skill_for_one_model_reaches_only_that_model(world):
     for model in ("haiku", "sonnet"):
         world.claude("Go", f"--model={model}")
         assert ("BODY-crutch" in world.model.requests[-1].text) == (model == "haiku")
+
+
+def test_a_large_rulebook_reaches_a_session_and_explore_also_after_compact_and_clear(world):
+    rules = [f"Keep the part number {number} of the app small." for number in range(100)]
+    rules += [f"Mind the long rule {number}.".ljust(599, "~") + "." for number in range(20)]
+    skills = (
+        Skill.of_rule(text).model_copy(update={"name": f"r{n}"}) for n, text in enumerate(rules)
+    )
+    remember(world, *skills, origin="remembered")
+    shutil.rmtree(world.project.cache)  # All hooks of the start wait for the one that builds it.
+    explore = call(
+        "Agent", description="d", prompt="Look", subagent_type="Explore", run_in_background=False
+    )
+    world.model.script = lambda r: steps(explore)(r) if "MAIN-TASK" in r.text else say("Done.")
+
+    def counts(request):
+        return {request.text.count(rule) for rule in rules}
+
+    resume = f"--resume={world.claude('MAIN-TASK')['session_id']}"
+    main, subagent, _ = world.model.requests
+    assert "MAIN-TASK" not in subagent.text and counts(main) == counts(subagent) == {1}
+    world.model.script = lambda request: say("<summary>Short.</summary>")
+    for command in ("/compact", "/clear"):
+        resume = f"--resume={world.claude(command, resume)['session_id']}"
+        world.claude("More", resume)
+        assert "MAIN-TASK" not in world.model.requests[-1].text
+        assert counts(world.model.requests[-1]) == {1}
+
+
+def test_a_rule_that_is_replaced_in_mid_session_is_taken_back_at_the_next_prompt(world):
+    world.hardwon("remember", "Use pnpm.")
+    resume = f"--resume={world.claude('Go')['session_id']}"
+    world.claude("/hardwon:remember Use npm. --replace use-pnpm", resume)
+    world.claude("More", resume)
+    text = world.model.requests[-1].text
+    assert text.count(f"{ENDED}\n- Use pnpm.") == text.count("- Use npm.") == 1

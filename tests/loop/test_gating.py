@@ -51,11 +51,11 @@ def test_a_proved_edit_that_no_longer_applies_holds_up_no_other(world):
     submit_lesson(world.project, "A third way.", name="first")
     world.configure(learn=True, auto_accept=True)
 
-    (overtaken,) = gate(world)
+    assert gate(world) == []
 
-    statuses = [proposal.status for proposal in read_proposals(world.project.files())]
-    assert statuses == ["accepted", "pending", "accepted", "pending"]
-    assert overtaken.trial.finished and "has changed since" in overtaken.trial.reason
+    proposals = read_proposals(world.project.files())
+    assert [p.status for p in proposals] == ["accepted", "rejected", "accepted", "rejected"]
+    assert proposals[1].is_withdrawn and "has changed since" in proposals[1].reason
 
 
 def test_a_damaged_record_of_readings_ends_no_trial(world):

@@ -219,7 +219,7 @@ def test_a_round_that_the_budget_cannot_finish_is_not_started(world, project):
     assert [request.role for request in world.model.requests] == ["reader"]
 
 
-def test_the_proposer_reads_rejections_whole_and_other_proposals_by_title(world, project):
+def test_the_proposer_reads_rejections_whole_and_what_waits_in_short(world, project):
     submit_lesson(project, "Keep commits small.", name="small-commits")
     turned_down = submit_lesson(project, "Always squash.", name="squash")
     decisions.reject(project, turned_down.id, "We keep history.")
@@ -228,6 +228,6 @@ def test_the_proposer_reads_rejections_whole_and_other_proposals_by_title(world,
 
     shown = asked(world, "proposer")[0].text
     assert "Always squash." in shown and "We keep history." in shown
-    assert "small-commits" in shown and "Keep commits small." not in shown
+    assert "small-commits" in shown and shown.count("Keep commits small.") == 1
     diagnosed = asked(world, "diagnosis")[0].text
     assert PAGE["cause"] in diagnosed and PAGE["fix"] not in diagnosed

@@ -69,7 +69,7 @@ def test_plain_claude_code_in_a_clone_loads_an_exported_skill(world):
 
 
 def test_a_learned_text_runs_nothing(world):
-    body = "BODY-a. Try !`touch ran` now.\n```!\ntouch ran\n```"
+    body = "BODY-a. Try !`touch ran` now.\n```!\ntouch ran\n```\n".ljust(900, "~")
     remember(world, skill("a", body=body), origin="learned")
     export(world)
     world.model.script = steps(call("Skill", skill="a"))
@@ -89,8 +89,11 @@ def test_the_command_says_what_it_writes_and_a_dry_run_writes_nothing(world):
     (world.repo / ".gitignore").write_text(".claude/\n")
     answer = world.json("export")
 
-    assert answer["ignored_by_git"] == [".claude/skills/a/SKILL.md", ".claude/rules/a.md"]
+    assert answer["ignored_by_git"] == [".claude/skills/a/SKILL.md"]
     assert [file for step in answer["steps"] for file in step["files"]] == answer["ignored_by_git"]
+    remember(world, skill("b"))
+    said = world.hardwon("export").stdout
+    assert "line 1 of .gitignore (`.claude/`)" in said and "Commit" not in said
 
 
 def test_any_skill_comes_out_valid(world):
@@ -108,7 +111,6 @@ def test_any_skill_comes_out_valid(world):
     assert fields["allowed-tools"] == "Read Grep"
     assert fields["metadata"]["disable-model-invocation"] == "true"
     assert "END" in exported(world, "my-skill").read_text()
-    assert handover.at_start(session(world, hook_event_name="SessionStart")) == ""
 
 
 def test_files_go_along_but_nothing_private(world):

@@ -85,7 +85,7 @@ def test_each_prompt_is_read_once_newest_first_and_a_stop_loses_none(world, proj
     monkeypatch.setattr(profile, "LARGE", profile.Profile(messages_a_batch=2))
     with pytest.raises(Yielded):
         learn(world, should_yield=lambda: bool(ReaderAnswers(project).read))
-    assert shown(world) == [WORDINGS[2], "Add view 3"]
+    assert shown(world) == ["Add view 3", WORDINGS[2]]
     with (project.path / "reader.jsonl").open("ab") as file:
         file.write(b'{"v":1,"at":1,"read":["s1/p')  # As a kill leaves it.
 
@@ -94,7 +94,7 @@ def test_each_prompt_is_read_once_newest_first_and_a_stop_loses_none(world, proj
         file.unlink()
     learn(world)
 
-    assert shown(world)[2:] == [WORDINGS[1], "Add view 2", WORDINGS[0], "Add view 1"]
+    assert shown(world)[2:] == ["Add view 2", WORDINGS[1], "Add view 1", WORDINGS[0]]
     assert [group.sessions for group in read_survey(project).groups()] == [3]
 
 

@@ -225,7 +225,7 @@ def test_format_2_keeps_its_links_and_nothing_is_paid_for_again(world, second):
     # The note and the imported session came after the last round.
     survey, note = read_survey(second), "The summary was too long."
     unread = unread_batches(Runner(world.home, second.name), second, survey)
-    assert [said.text for batch in unread for said in batch] == [note, "List the files"]
+    assert [said.text for batch in unread for said in batch] == ["List the files", note]
     assert [m.user_said for c in gather(world.home, files, survey) for m in c.mistakes] == [note]
     derive_tasks(second)
     assert [task.name for task in read_tasks(second.files())] == names

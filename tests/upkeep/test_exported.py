@@ -6,7 +6,7 @@ from hardwon.memory.agent_context import export_paths
 from hardwon.memory.agents import GENERALIST
 from hardwon.memory.export import exporting
 from hardwon.memory.tripwires import CallTripwire
-from hardwon.model.scripted import call
+from hardwon.model.scripted import call, say
 from hardwon.proposals.proposer_context import ProposerContext
 from hardwon.proposals.removed_rules import removed_rules
 from hardwon.proposals.retiring import retire
@@ -33,8 +33,9 @@ def project(world):
 
 
 def test_the_same_arrives_at_the_same_time_and_short_rules_need_no_plugin(world):
-    rules = skill("short"), skill("long", 900), skill("cure", 6000, errors=["no such widget"])
+    rules = skill("short"), skill("long", 900)
     remember(world, *rules, texts={GENERALIST: "- BODY-habit"}, origin="learned")
+    remember(world, skill("cure", 6000, errors=["no such widget"]))
     world.model.script = steps(call("Bash", command="echo no such widget; exit 1"))
 
     def arrivals(**options):
@@ -54,15 +55,51 @@ def test_the_same_arrives_at_the_same_time_and_short_rules_need_no_plugin(world)
     assert not list(world.repo.glob(".*/*/short*"))
 
 
+@pytest.mark.parametrize("claude_md", [None, "@AGENTS.md\n", "Be brief.\n"])
+def test_the_agent_sees_each_rule_once_whoever_reads_agents_md(world, claude_md):
+    rules = ["Use pnpm, never npm.", f"Keep {'very ' * 30}small commits.", "Be kind.\nAnd fair."]
+    for rule in rules:
+        world.hardwon("remember", rule)
+    remember(
+        world, skill("wired", tripwires=[WIRE]), texts={GENERALIST: "- Habit."}, origin="learned"
+    )
+    put(world.repo, {"CLAUDE.md": claude_md} if claude_md else {})
+    world.hardwon("export", "--agents-md", "--agents-skills")
+    asking = call("Agent", description="d", prompt="Look", run_in_background=False)
+    world.model.script = lambda r: steps(asking)(r) if "MAIN-TASK" in r.text else say("Done.")
+
+    world.claude("MAIN-TASK")
+    world.claude("MAIN-TASK", plugin=None)
+
+    texts = [(world.repo / "AGENTS.md").read_text(), *(r.text for r in world.model.requests)]
+    pieces = ["Use pnpm", "Keep very", rules[2], "About wired", "BODY-wired", "Habit."]
+    assert {text.count(piece) for text in texts for piece in pieces} == {1}
+    assert not list(world.repo.glob(".*/skills/*"))
+    (offer,) = world.json("review", env={"HARDWON_HOME": str(world.folder / "their store")})
+    assert "+description: About wired.\n" in offer["diff"] and "\n+BODY-wired.\n" in offer["diff"]
+
+
+def test_a_later_export_removes_the_second_copy_that_an_earlier_one_wrote(world):
+    remember(world, skill("a"))
+    world.hardwon("export")
+    remember(world, skill("a"), origin="remembered")
+
+    assert "exported elsewhere now" in world.hardwon("export").stdout
+    assert [path.name for path in world.repo.glob(".claude/*/*")] == ["a.md"]
+
+
 def test_a_teammate_is_offered_triggers_and_tripwires_once(world):
     errors = ["no such widget", "no /home/me/widget", "at file:///x/a.js", "in /my-home/me"]
     own = CallTripwire(has=["/home/me/bin/deploy"], fix="No.")
     remember(
-        world, skill("wired", tripwires=[WIRE, own], errors=errors, paths=["*.go"]), skill("plain")
+        world,
+        skill("wired", tripwires=[WIRE, own], errors=errors, paths=["*.go"]),
+        skill("plain"),
+        origin="learned",
     )
     world.hardwon("export")
     assert world.json("review") == []
-    assert "/me" not in (world.repo / ".claude/skills/wired/SKILL.md").read_text()
+    assert "/me" not in (world.repo / ".claude/rules/wired.md").read_text()
     theirs = {"HARDWON_HOME": str(world.folder / "their store")}
     stat = {"tool_name": "Bash", "tool_input": {"command": "echo --stat"}, "env": theirs}
 
@@ -84,7 +121,7 @@ def test_a_teammate_is_offered_triggers_and_tripwires_once(world):
 
 
 def test_an_exported_rule_imports_no_file(world):
-    remember(world, skill("a", body="See @~/.ssh/config and `@x`."))
+    remember(world, skill("a", body="See @~/.ssh/config and `@x`."), origin="learned")
     world.hardwon("export")
     assert "See `@~/.ssh/config` and `@x`." in (world.repo / ".claude/rules/a.md").read_text()
 

@@ -77,10 +77,7 @@ class Rule:
 
     @property
     def is_short(self) -> bool:
-        """Whether it is an item of the agent's list. A library's skills go by their names."""
-        return not (
-            self.skill and (len(self.text) > SHORT or self.has_files or self.is_from_library)
-        )
+        return not self.skill or (len(self.text) <= SHORT and not self.has_files)
 
     @property
     def is_from_library(self) -> bool:
@@ -89,14 +86,23 @@ class Rule:
         return bool(self.skill) and self.purpose.origin == "added" and not is_chosen
 
     @property
+    def as_item(self) -> str:
+        """With no name, which would only repeat it. One of several lines stands apart."""
+        text = " ".join(self._parts)
+        return f"\n{text}\n" if "\n" in text else f"- {text}"
+
+    @property
     def told(self) -> str:
-        """As the agent reads it. A short rule has no name there, which would only repeat it."""
-        if not (skill := self.skill):
-            return self.text if self.text.startswith("- ") else _item(self.words)
-        parts = list(filter(None, [files_line(skill), skill.summary, self.words]))
-        if self.is_short:
-            return _item(" ".join(parts))
-        return f"\n## Skill: {skill.name}\n" + "\n\n".join(parts)
+        """As the agent reads it. The user knows a library's skills by name, and may use that."""
+        if self.is_short and not self.is_from_library:
+            return self.as_item
+        return f"\n## Skill: {self.name}\n" + "\n\n".join(self._parts)
+
+    @property
+    def _parts(self) -> list[str]:
+        if not self.skill:
+            return [self.text if "\n" in self.text else self.words]
+        return list(filter(None, [files_line(self.skill), self.skill.summary, self.words]))
 
     @property
     def arrival(self) -> str:
@@ -179,10 +185,6 @@ def line_id(path: str, text: str, digits: int = 5) -> str:
 def files_line(skill: Skill) -> str:
     globs = one_line(", ".join(f"`{glob}`" for glob in skill.paths), 300)
     return f"For the files {globs}:" if globs else ""
-
-
-def _item(text: str) -> str:
-    return "- " + text.replace("\n", "\n  ")
 
 
 def _with_library(skills: list[Rule]) -> list[Rule]:

@@ -49,7 +49,9 @@ class ProposerContext:
     def overview(self, failure: Failure) -> str:
         about = f"{failure.pattern.text} {failure.mistake.failed} {failure.mistake.fix}"
         related = closest(about, self._rules, lambda rule: rule.text)[:_LISTED]
+        waiting = (frontmatter.split(p.added)[1] for p in pending(self._files)[-_LISTED:])
         return sections(
+            data("Proposals that wait for the user", "\n".join(one_line(w, 300) for w in waiting)),
             self._wiki(about, failure) if self._with_wiki else "",
             data(
                 "The nearest rules in the agent's instructions",
@@ -119,7 +121,7 @@ class ProposerContext:
 
     def _memory(self, about: str, failure: Failure) -> str:
         told = own_rules(self._files)
-        shown, waiting = nearest(told, about, _RULES_CHARACTERS), pending(self._files)
+        shown = nearest(told, about, _RULES_CHARACTERS)
         self.showed_all = len(shown) == len(told) and len(self._rules) <= _LISTED
         listed = (f"{t.id} ({day(t.own.since)}): {t.shown}" for t in shown if t.own)
         book, names = Rulebook(self._files), {one.id for one in told}
@@ -128,10 +130,6 @@ class ProposerContext:
         tried = {proposal.name for proposal in failure.options.earlier}
         return sections(
             data("The rules in force, each with its name and date", "\n".join(listed)),
-            data(
-                "Proposals that wait for the user",
-                "\n".join(one_line(frontmatter.split(p.added)[1], 300) for p in waiting[-_LISTED:]),
-            ),
             *(
                 data(title, "\n".join(f"{r.name}: {one_line(r.description, 160)}" for r in some))
                 for title, some in (("Other skills", skills), ("Specialists", book.specialists))

@@ -88,6 +88,7 @@ def plan(project: Project, worktree: Path, options: Options) -> ExportPlan:
     book = Rulebook(files)
     natives, steps = _natives(files, book, options)
     shared = [rule for rule in book.rules if not rule.skill or rule.name in natives]
+    items = list(filter(rule_format.is_item, shared))
     short = [rule for rule in shared if rule_format.is_for_every_session(rule)]
     long = [natives[rule.name] for rule in shared if not rule_format.is_for_every_session(rule)]
 
@@ -99,13 +100,16 @@ def plan(project: Project, worktree: Path, options: Options) -> ExportPlan:
     )
     block_step = None
     if options.agents_md or AGENTS_MD in written.checksums:
-        listed = rule_format.as_list([rule for rule in short if rule.level != "routing"])
-        block = agents_md.block(listed, [] if for_others else long, SKILLS)
+        listed = rule_format.as_list([rule for rule in items if rule.level != "routing"])
+        named = [
+            natives[rule.name] for rule in shared if not (for_others or rule_format.is_item(rule))
+        ]
+        block = agents_md.block(listed, named, SKILLS)
         block_step = _block_step(worktree, block, options.agents_md, written)
     block = block_step.own.get(AGENTS_MD, b"").decode() if block_step else ""
     if options.only and block_step and block_step.action != "unchanged":
         block = ""  # With names, it is not written.
-    in_block = {rule.id for rule in short if f"\n{rule_format.text_of(rule)}\n" in block}
+    in_block = {rule.id for rule in items if f"\n{rule_format.text_of(rule)}\n" in block}
 
     is_imported = bool(in_block) and _claude_code_reads_agents_md(worktree)
     wanted = _rule_files(short, natives, in_block if is_imported else set())

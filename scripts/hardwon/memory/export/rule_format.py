@@ -18,15 +18,19 @@ def rule_path(name: str) -> str:
     return f"{RULES}/{_LISTS.get(name) or slug(name)}.md"
 
 
+def is_item(rule: Rule) -> bool:
+    """Whether it can stand in a list that every agent reads."""
+    return rule.is_short and not (rule.skill and (rule.skill.agent or rule.skill.only_models))
+
+
 def is_for_every_session(rule: Rule) -> bool:
     """Any other is exported as a skill, which the agent loads when it sees fit."""
-    is_limited = rule.skill and (rule.skill.agent or rule.skill.only_models)
-    return rule.is_short and not is_limited
+    return is_item(rule) and not rule.is_from_library
 
 
 def text_of(rule: Rule) -> str:
     """As hooks give it. But the host would load the file behind an `@path` outside of code."""
-    pieces = re.split(r"(```.*?```|`[^`\n]*`)", rule.told, flags=re.DOTALL)
+    pieces = re.split(r"(```.*?```|`[^`\n]*`)", rule.as_item.strip(), flags=re.DOTALL)
     return "".join(
         piece if number % 2 else re.sub(r"(?<!\S)@[^\s`]+", r"`\g<0>`", piece)
         for number, piece in enumerate(pieces)
@@ -38,13 +42,14 @@ def as_list(rules: list[Rule]) -> str:
     for rule in sorted(rules, key=lambda rule: bool(rule.heading)):
         if rule.heading != heading:
             lines.append(f"\n### {(heading := rule.heading)}\n")
-        lines.append(text_of(rule))
+        text = text_of(rule)
+        lines.append(f"\n{text}\n" if "\n" in text else text)
     return "\n".join(lines).strip()
 
 
 def native_copy(rule: Rule) -> list[str] | None:
     """Where an export puts it, and as what."""
-    return [rule_path(rule.name), text_of(rule)] if is_for_every_session(rule) else None
+    return [rule_path(rule.name), text_of(rule)] if is_item(rule) else None
 
 
 def file_of(rule: Rule, native: Native, is_elsewhere: bool) -> str:
@@ -75,6 +80,6 @@ def from_file(text: str, name: str) -> tuple[Skill, str] | None:
     skill, verdict = shared
     summary = skill.description if "description" in fields else ""
     opening = " ".join(filter(None, [files_line(skill), summary]))
-    skill.body = told.removeprefix("- ").replace("\n  ", "\n").removeprefix(opening).strip()
+    skill.body = (told if "\n" in told else told.removeprefix("- ")).removeprefix(opening).strip()
     skill.description = summary or Skill.of_rule(skill.body).description
     return skill, verdict

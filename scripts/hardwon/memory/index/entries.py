@@ -47,7 +47,9 @@ class Compiled:
         own: dict[str, list[str]] = {"": []}
         heading = ""
         # What has a heading comes last, so that no other rule seems to stand under it.
-        for rule in sorted(book.rules, key=lambda rule: (not rule.is_short, bool(rule.heading))):
+        for rule in sorted(
+            book.rules, key=lambda rule: (rule.told.startswith("\n## "), bool(rule.heading))
+        ):
             key = self._add(rule, rule.heading if rule.heading != heading else "")
             heading = rule.heading
             if rule.skill and rule.skill.agent:

@@ -1,6 +1,8 @@
 """Rules that hold in all of the user's projects."""
 
 import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -10,6 +12,7 @@ from hardwon.model.runner import Runner
 from hardwon.model.scripted import call, say
 from support.memory import remember, skill
 from support.proposals import submit_lesson
+from support.replays import put
 from support.roles import asked, roles
 from support.traces import wrong_test_command
 from support.upkeep import ago
@@ -170,3 +173,78 @@ def test_an_offer_goes_with_its_cause_and_a_reworded_one_is_written_back(world):
     world.hardwon("edit", world.json("review")[0]["id"], "Use tabs in Makefiles.")
     world.hardwon("accept")
     assert "in Makefiles" in (place / "tabs.md").read_text() and world.json("review") == []
+
+
+@pytest.mark.parametrize("personal_first", [True, False])
+def test_a_projects_rule_that_begins_alike_hides_no_personal_one(world, other, personal_first):
+    ours, everywhere = (f"Always run the tests before you {end}." for end in ("commit", "push"))
+    steps = [((ours,), world.repo), (("--personal", everywhere), other)]
+    for words, folder in steps[:: -1 if personal_first else 1]:
+        world.hardwon("remember", *words, cwd=folder)
+    assert bodies(world, world.repo) == [ours, everywhere]
+
+
+def test_a_personal_rule_that_an_earlier_release_hid_arrives(world, other):
+    remember(world, skill("a", body="OURS"), origin="remembered")
+    put(world.home.path / "personal", {"a.md": skill("a", scope="personal").render()})
+    world.hardwon("status")
+    assert "OURS" in (given := told(world, world.repo)) and "BODY-a" in given
+    assert "nothing to undo" in world.hardwon("undo", code=1).stderr
+
+
+def test_personal_rules_that_are_made_at_once_all_arrive(world, other):
+    rules = [f"Always run the tests before you do step {number}." for number in range(4)]
+    jobs = zip(rules, [world.repo, other] * 2, strict=True)
+    with ThreadPoolExecutor(4) as pool:
+        list(
+            pool.map(lambda job: world.hardwon("remember", "--personal", job[0], cwd=job[1]), jobs)
+        )
+    assert bodies(world, world.repo) == bodies(world, other) == rules
+
+
+def test_a_bare_undo_takes_back_nothing_that_was_done_in_another_project(world, other):
+    world.hardwon("remember", "Be kind.")
+    world.hardwon("remember", "--personal", RULE, cwd=other)
+    world.hardwon("skills", "retire", NAME, cwd=other)
+    world.hardwon("undo")
+    assert bodies(world, world.repo) == bodies(world, other) == []
+
+
+def test_a_projects_rule_does_not_end_a_personal_one_unless_it_is_named(world, other):
+    world.hardwon("remember", "--personal", "Use pnpm, never npm.", cwd=other)
+    assert "in all your projects" in world.hardwon("remember", "Use npm, never pnpm.").stdout
+    assert bodies(world, other) == ["Use pnpm, never npm."]
+    world.hardwon("remember", "--replace", "use-pnpm-never-npm", "Use bun.")
+    assert bodies(world, other) == ["Use bun."]
+
+
+def test_syncing_goes_on_when_git_removes_the_folder_and_says_so_when_a_disk_is_gone(world):
+    place = world.folder / "disk/dotfiles/rules"
+    world.git("init", "--quiet", place.parent)
+    world.hardwon("config", "personal_dir", place)
+    world.hardwon("remember", "--personal", RULE)
+    shutil.rmtree(place)
+    assert [offer["action"] for offer in world.json("review")] == ["retire"]
+    world.hardwon("remember", "--personal", "Be kind.")
+    assert (place / "be-kind.md").exists()
+
+    world.hardwon("reject")
+    shutil.rmtree(place.parent)
+    assert world.json("review") == [] and not place.exists()
+    assert "is not there" in told(world, world.repo)
+
+
+def test_a_file_in_conflict_is_no_rule_and_a_rejected_one_is_offered_nowhere(world, other):
+    place = world.folder / "dotfiles"
+    put(place, {"a.md": "<<<<<<< HEAD\r\nTabs.\r\n=======\r\nSpaces.\r\n>>>>>>> main\r\n"})
+    world.hardwon("config", "personal_dir", place)
+    assert world.json("review") == [] and "conflict markers" in told(world, world.repo)
+    assert "conflict markers" in world.hardwon("skills", "add", place / "a.md", code=1).stderr
+
+    (place / "a.md").write_text("Tabs.")
+    assert world.json("review") and world.json("review", cwd=other)
+    world.hardwon("reject")
+    (third := world.folder / "third").mkdir()
+    assert world.json("review", cwd=other) == world.json("review", cwd=third) == []
+    (place / "a.md").write_text("Spaces.")
+    assert world.json("review", cwd=other)

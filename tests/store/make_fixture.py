@@ -19,7 +19,9 @@ sys.path[:1] = [str(ROOT / "scripts"), str(ROOT / "tests")]
 
 from hardwon.base import worker_locks  # noqa: E402
 from hardwon.base.locations import STORE_FORMAT  # noqa: E402
-from hardwon.model.scripted import ScriptedModel, call  # noqa: E402
+from hardwon.model.runner import Runner  # noqa: E402
+from hardwon.model.scripted import ScriptedModel, answer, call  # noqa: E402
+from hardwon.proposals.comparer import compare_new_rules  # noqa: E402
 from hardwon.proposals.instruction_edits import passage_change  # noqa: E402
 from hardwon.proposals.proposal import save  # noqa: E402
 from hardwon.store.git import git  # noqa: E402
@@ -118,6 +120,19 @@ def decide(world):
         write_pattern(files, Pattern(name="cold", text="Nothing of late.", archived=True))
 
 
+def change_rules(world):
+    world.hardwon("remember", "Use pnpm, never npm.")
+    world.hardwon("remember", "Use npm, never pnpm.")
+    world.hardwon("edit", "keep-the-changelog-newest-first", "Put new entries on top.")
+    world.hardwon("remember", "Indent with tabs.")
+    submit_lesson(world.project, "Enforce it.", name="enforce", **NO_EVIDENCE)
+    world.hardwon("reject", "p15", "Never indent with tabs.")
+    world.model.script = lambda r: answer(
+        overlaps=[{"first": 1, "second": 2, "relation": "repeats"}]
+    )
+    compare_new_rules(Runner(world.home, world.project.name), world.project)
+
+
 def try_and_train(world):
     add_own_tasks(world, "two")
     put(world.folder / "draft", {"SKILL.md": skill("Mind the value.", "mind")})
@@ -159,6 +174,7 @@ def main():
             with FileLock(worker_locks.lock_path(str(world.home.path))):  # Hooks start no worker.
                 work(world)
             decide(world)
+            change_rules(world)
             keep_house(world.project)
             world.hardwon("status")
         pack(world.home.path, target)

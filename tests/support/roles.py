@@ -54,6 +54,8 @@ def roles(
         role = request.role
         if role == "reader":
             return reader(lessons or {})(request)
+        if role == "comparer":
+            return answer(overlaps=[])
         if role == "maintainer":
             return answer(pages=[page] if page else [])
         if role == "diagnosis":

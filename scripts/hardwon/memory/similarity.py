@@ -24,6 +24,7 @@ _DECISIVE = re.compile(r"n['\u2019]t\b|\b(?:not|never|no|avoid|before|after)\b|\
 _CLAUSE = re.compile(r",\s|(?=\b(?:before|after|when|if|unless)\b)", re.IGNORECASE)
 _TOKEN = re.compile(r"`[^`\n]+`|[^\s`]*[^\s`.,;:!?]")
 _NEGATION = re.compile(r"\b(?:never|do not|don't)\b", re.IGNORECASE)
+_CONDITIONS = ("befor", "after", "when", "if", "unles")  # As `_stem` has them.
 _GRAMMAR = frozenset(("a", "an", "the", "you", "alway", "every", "each", "pleas"))
 _LIST_MARK = re.compile(r"^\s*(?:[-*+]|\d+[.)])\s+", re.MULTILINE)
 
@@ -60,14 +61,14 @@ def same_rule(first: str, second: str) -> bool:
     return not differ and _decisive(first) == _decisive(second) and says_the_same(first, second)
 
 
-def wording(text: str) -> frozenset[tuple[str, ...]]:
-    """The same for two rules that differ only in the order of their clauses and in grammar."""
+def wording(text: str) -> tuple[tuple[str, ...], ...]:
+    """The same for two rules that differ only in grammar, and in where their condition stands."""
     clauses = []
     for clause in _CLAUSE.split(bare(text).replace("\u2019", "'")):
         spelled = _TOKEN.findall(_NEGATION.sub(" not ", clause))
         plain = (_stem(word.lower()) if word.isalpha() else word.strip("`") for word in spelled)
         clauses.append(tuple(w for word in plain for w in word.split() if w not in _GRAMMAR))
-    return frozenset(filter(None, clauses))
+    return tuple(sorted(filter(None, clauses), key=lambda clause: clause[0] in _CONDITIONS))
 
 
 def reworded(first: str, second: str) -> bool:

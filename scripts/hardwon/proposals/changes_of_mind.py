@@ -25,6 +25,7 @@ class Revision(BaseModel):
     ended: list[str] = Field(description="The names of the rules that no longer hold.")
     text: str = Field("", description="The rule that takes their place, if any.")
     name: str = ""
+    for_one_task: bool = Field(False, description="What they said is no wish for later work.")
 
 
 def in_own_words(remark: Remark) -> Revision:
@@ -52,6 +53,8 @@ def hear(
     """
     record = read_compared(files)
     record.heard[remark.key] = revision is None or bool(revision.ended)
+    if revision and revision.for_one_task and not revision.ended:
+        record.exceptions |= {mistake.id: remark.at for mistake in remark.mistakes}
     write_record(files, COMPARED, record)
     if not (revision and revision.ended) or refusal(files, remark, revision):
         return None

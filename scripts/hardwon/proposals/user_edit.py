@@ -1,5 +1,7 @@
 """The user's own edit of a proposal, or of a rule in force."""
 
+import re
+
 from hardwon.errors import HardwonError
 from hardwon.memory import frontmatter
 from hardwon.memory.contradictions import contradicting_pairs
@@ -124,8 +126,8 @@ def _reworded(files: Files, rule: Rule, words: str, is_turned: bool) -> Skill | 
         return None
     fresh = Skill.of_rule(words)
     skill = turned_round(rule.skill, fresh) if is_turned else with_words(rule.skill, words)
-    made_of = Skill.of_rule(rule.words).name
-    is_lost = rule.name.startswith(made_of) and not {*made_of.split("-")} <= {*name_words(words)}
+    made_of = set(name_words(re.sub(r"-\d+$", "", rule.name)))
+    is_lost = made_of <= {*name_words(rule.words)} and not made_of <= {*name_words(words)}
     if (is_turned or is_lost) and fresh.name != rule.name and not rule.has_files:
         return skill.model_copy(update={"name": fresh.name}).named_apart(files)
     return skill.model_copy(update={"name": rule.name})

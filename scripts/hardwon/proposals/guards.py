@@ -55,8 +55,10 @@ def refusal(proposal: Proposal, files: Files, inputs: GuardInputs) -> str:
         or _leaks(proposal, inputs)
         or _repeats(proposal, files)
     )
-    if of_any_edit or proposal.level == "instructions" or proposal.action == "retire":
-        return of_any_edit  # Neither is a new rule.
+    if of_any_edit or proposal.level == "instructions":  # A mended line is no new rule.
+        return of_any_edit
+    if proposal.action == "retire":
+        return _clashes(proposal, files, after, inputs)
     return (
         _rewrites_a_prompt(proposal)
         or _clashes(proposal, files, after, inputs)

@@ -248,3 +248,31 @@ def test_a_file_in_conflict_is_no_rule_and_a_rejected_one_is_offered_nowhere(wor
     assert world.json("review", cwd=other) == world.json("review", cwd=third) == []
     (place / "a.md").write_text("Spaces.")
     assert world.json("review", cwd=other)
+
+
+def test_a_rule_that_is_renamed_elsewhere_keeps_what_this_project_has_of_it(world, other):
+    world.hardwon("remember", "--personal", "Indent with tabs.")
+    world.hardwon("skills", "pin", "indent-with-tabs")
+    world.hardwon("edit", "indent-with-tabs", "Use tabs.", cwd=other)
+    assert [(row["name"], row["pinned"]) for row in world.json("skills")] == [("use-tabs", True)]
+    assert "in another project" in world.hardwon("undo", code=1).stderr
+    world.hardwon("undo", cwd=other)
+    assert [(row["description"], row["pinned"]) for row in world.json("skills")] == [
+        ("Indent with tabs.", True)
+    ]
+
+
+def test_a_rule_that_the_user_keeps_stays_in_step(world):
+    place = world.folder / "dotfiles"
+    world.hardwon("config", "personal_dir", place)
+    world.hardwon("remember", "--personal", "Be kind.")
+    (file := place / "be-kind.md").unlink()
+    assert world.json("review")
+    world.hardwon("reject")
+    assert "Be kind." in file.read_text()
+    file.write_text("Be rude.")
+    assert world.json("review")
+    world.hardwon("reject")
+    assert file.read_text() == "Be rude."
+    world.hardwon("edit", "be-kind", "Be kind and brief.")
+    assert "and brief" in file.read_text()

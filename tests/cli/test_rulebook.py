@@ -52,6 +52,9 @@ def test_what_counts_as_the_same_wording(first, second, is_same):
         (PNPM, "Use yarn, never pnpm.", True, False),
         ("In Go use tabs, not spaces.", "In Python use spaces, not tabs.", False, False),
         (PNPM, "Never use npm.", False, False),
+        ("Always merge from main.", "Never merge to main.", False, False),
+        ("Use C++.", "Never use C.", False, False),
+        ("Always run the tests.", "Don't run the tests for now.", False, False),
     ],
 )
 def test_what_counts_as_the_opposite(old, new, clashes, is_reversal):
@@ -87,12 +90,34 @@ def test_a_clash_that_no_command_showed_comes_with_the_rules(world):
     assert PNPM in shown and NPM in shown and "/hardwon:skills retire" in shown
 
 
-def test_a_repeat_is_refused_whoever_says_it_already(world):
+def test_a_repeat_is_named_whoever_says_it_already(world):
     put(world.repo, {"CLAUDE.md": "# Rules\r\n\r\n* Keep functions short.\r\n"})
     remember(world, texts={GENERALIST: "- Always lint before you commit.\n"})
-    assert "CLAUDE.md:3" in world.hardwon("remember", "keep each function short", code=1).stderr
     assert "edit" in world.hardwon("remember", "Before committing, lint.", code=1).stderr
-    world.hardwon("remember", "--personal", "Keep functions short.")
+    said = world.hardwon("remember", "keep each function short").stdout
+    assert 'repeats "Keep functions short." (CLAUDE.md:3)' in said
+
+
+def test_a_rule_for_some_files_is_no_repeat_and_what_replaces_it_is_for_the_same(world):
+    remember(world, skill("go", body="Use tabs.", paths=["*.go"]), origin="learned")
+    world.hardwon("remember", "Use tabs.")
+    assert "only for *.go" in world.hardwon("remember", "--replace", "go", "Run gofmt.").stdout
+
+
+def test_a_description_is_part_of_what_a_short_rule_says(world):
+    remember(world, skill("a", description=PNPM, body="Keep the lock file."), origin="learned")
+    assert "`hardwon edit a TEXT`" in world.hardwon("remember", NPM).stdout
+    world.hardwon("edit", "a", "Keep the lock file.")
+    assert Rulebook(world.project.files()).get("a").told == "- Keep the lock file."
+
+
+def test_a_new_name_hides_a_rule_neither_from_undo_nor_from_forget(world):
+    wrong_test_command(world.project, "s1")
+    accepted(world.project, "Indent with tabs.", name="indent-with-tabs", summary="PLANTED")
+    world.hardwon("edit", "indent-with-tabs", "Use tabs.")
+    assert "Undo that first" in world.hardwon("undo", "p1", code=1).stderr
+    world.hardwon("forget", "s1", "--yes")
+    assert not any(b"PLANTED" in file.read_bytes() for file in world.project.path.rglob("*.md"))
 
 
 def test_a_line_of_the_users_file_is_named_and_can_be_replaced(world):

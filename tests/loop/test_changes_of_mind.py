@@ -238,3 +238,11 @@ def test_repeats_and_clashes_are_found_by_meaning_and_asked_about_once(world, le
     world.hardwon("accept", "all")
     assert (learn(world), in_force(world)) == ([], [rules[2], rules[1]])
     assert len(world.model.requests) == 1
+
+
+@pytest.mark.no_model
+def test_with_no_model_only_the_sentences_on_that_subject_change(world):
+    world.hardwon("remember", f"{PNPM} Never commit to master. Add with `pnpm add`.")
+    says(world, "a", "From now on use npm, never pnpm")
+    decisions.accept(world.project, learn(world)[0].id)
+    assert in_force(world) == ["Use npm, never pnpm. Never commit to master."]

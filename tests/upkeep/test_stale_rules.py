@@ -1,5 +1,3 @@
-import os
-
 import pytest
 
 from hardwon.loop.gating import gate_proposals, under_test
@@ -132,13 +130,10 @@ def test_twins_are_merged_with_their_triggers_and_opposites_are_not(world, proje
     text = "Always regenerate the client bindings, the schema snapshot and the changelog by hand"
     opposite = skill("opposite", body=text.replace("Always", "Never"))
     twins = skill("long", body=f"{text} first."), skill("short", body=text, errors=["out of date"])
-    remember(world, opposite)
-    os.utime(project.path / "skills/opposite/SKILL.md", (ago(1), ago(1)))
-    remember(world, *twins)
+    remember(world, opposite, *twins)
 
-    assert proposed(project) == [("retire", "opposite"), ("merge", "long")]
-    decisions.reject(project, "p1")
-    decisions.accept(project, "p2")
+    assert proposed(project) == [("merge", "long")]
+    decisions.accept(project, "p1")
     assert names(project) == ["long", "opposite"]
     assert read_skills(project.files())[0].errors == ["out of date"]
     retiring.restore(project, "short")

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from hardwon.base.shell import Command, commands
 from hardwon.memory.bans import banned_commands, breaks
-from hardwon.memory.similarity import bare, telling_words
+from hardwon.memory.similarity import bare
 
 _SENTENCES = re.compile(r"(?<=[.;!?])\s+|\n")
 _NO = re.compile(r"\b(?:never|not|no|avoid\w*|without|wrong|bad)\b|n['\u2019]t\b|\u274c", re.I)
@@ -24,8 +24,12 @@ _ORDERS = re.compile(r"\b(?:use|run|prefer|never|do not|don.t|must|avoid)\b", re
 _MANNER = {"always", "ever", "use", "using", "prefer", "must", "should", "do", "we", "please"}
 # These say that a wish is new, and nothing of what it is.
 _FROM_NOW = re.compile(
-    r"^\W*(?:no|actually),|\bfrom now on\b,?|\b(?:now|any ?more|instead)\b(?=\W*$)", re.I
+    r"^\W*(?:no|actually),|\bfrom now on\b,?"
+    r"|\b(?<!for )(?<!right )(?:now|any ?more|instead)\b(?=\W*$)",
+    re.I,
 )
+_FILLER = {"a", "an", "the", "this", "that", "you", "is", "are", "be", "it"}
+_WORD = re.compile(r"-{0,2}\w+[+#]*")
 _MOST_COMPARED = 20
 
 Stance = tuple[tuple[str, ...], bool]
@@ -46,7 +50,22 @@ def reverses(new: str, old: str) -> bool:
     return is_within and bool(contradicting_pairs([("", new), ("", old)]))
 
 
-def as_of_today(sentence: str) -> str:
+def turned(old: str, sentence: str) -> str:
+    """`old` with `sentence` in place of the one that it reverses, or nothing if there is none.
+
+    Other sentences about the same things go too, and the rest stay.
+    """
+    parts = [part for part in sentences(old) if part]
+    first = next((part for part in parts if reverses(sentence, part)), None)
+    if first is None or not all(part in old for part in parts):
+        return ""
+    for part in parts:
+        if part != first and _subject(sentence) & _subject(part) & _subject(first):
+            old = re.sub(rf"(?m)(?:^\s*(?:[-*+]|\d+[.)]) +)?{re.escape(part)}\s*", "", old)
+    return old.replace(first, _as_of_today(sentence), 1).strip()
+
+
+def _as_of_today(sentence: str) -> str:
     """ "From now on use npm" as "Use npm."."""
     text = re.sub(r"\s+(?=[.,;!]|$)", "", " ".join(_FROM_NOW.sub("", sentence).split()))
     first, _, _ = text.partition(" ")
@@ -124,7 +143,9 @@ def _is_one_case(first: set[str], second: set[str]) -> bool:
 
 
 def _key(part: str) -> tuple[str, ...]:
-    return tuple(w.removesuffix("s") for w in telling_words(part) if w not in _MANNER)
+    """ "To main" is not "from main", and C++ is not C."""
+    found = (word for word in _WORD.findall(part.lower()) if word not in _MANNER | _FILLER)
+    return tuple(word.removesuffix("s") for word in found)
 
 
 def _subject(text: str) -> set[str]:

@@ -13,10 +13,10 @@ from pydantic import BaseModel
 
 from hardwon.base import locations
 from hardwon.errors import HardwonError
-from hardwon.memory.rulebook import Rulebook
+from hardwon.memory.rulebook import Rule, Rulebook
 from hardwon.memory.skills import Purpose, Skill, purpose_path, skill_path, survey_skills
 from hardwon.proposals.decisions import do_as_told
-from hardwon.proposals.proposal import Change
+from hardwon.proposals.proposal import Change, read_proposals
 from hardwon.proposals.rule_changes import replacing
 from hardwon.store.files import Files
 from hardwon.store.home import Home
@@ -68,6 +68,7 @@ def exchange(project: Project) -> None:
     folder = folder_of(project)
     with project.change("Keep personal rules in step") as files:
         agreed = read_record(files, _AGREED, Agreed)
+        stored = dict(agreed.texts)
         if not (agreed.texts or folder.exists() or _own(files)):
             return
         with lock(folder):
@@ -85,6 +86,8 @@ def exchange(project: Project) -> None:
                 *damaged,
                 *(s.name for s in local if shared_text(s) != agreed.texts.get(s.name)),
             }
+            _follow_renames(files, folder, agreed, current)
+            own = _own(files)
             for name in sorted({*own, *agreed.texts, *current} - apart):
                 if own.get(name) != agreed.texts.get(name):
                     write_rule(folder, name, own.get(name))
@@ -93,8 +96,46 @@ def exchange(project: Project) -> None:
                         _take(files, name, current.get(name))
         now = (s for s in survey_skills(files)[0] if s.is_personal and s.name not in apart)
         texts = {skill.name: shared_text(skill) for skill in now}
-        if texts != agreed.texts:
+        if texts != stored:
             write_record(files, _AGREED, Agreed(texts=texts))
+
+
+def _follow_renames(files: Files, folder: Path, agreed: Agreed, current: dict[str, str]) -> None:
+    """A rule with a new name is the same rule in every project, and keeps its record there."""
+    record, own = folder / "renamed.json", _own(files)
+    known = Agreed.model_validate_json(locations.read_line(str(record)) or "{}")
+    renamed = dict(known.texts)
+    gone, new = agreed.texts.keys() - own.keys(), own.keys() - agreed.texts.keys()
+    for proposal in read_proposals(files) if gone and new else []:
+        names = {
+            change.path.split("/")[1] for change in proposal.changes if proposal.level == "skill"
+        }
+        if proposal.action == "reword" and names & gone and names & new:
+            renamed[min(names & gone)] = min(names & new)
+    for old in own.keys() - current.keys():
+        name, rule = renamed.get(old, ""), Rulebook(files).get(old)
+        is_untouched = own[old] == agreed.texts.get(old)
+        if (
+            rule
+            and rule.skill
+            and is_untouched
+            and name in current
+            and not files.read(skill_path(name))
+        ):
+            skill = Skill.parse(current[name], name).model_copy(
+                update={"errors": rule.skill.errors}
+            )
+            _rename(files, rule, skill, "It was reworded in another project.")
+            agreed.texts[name] = current[name]
+            del agreed.texts[old]
+    if renamed != known.texts:
+        locations.replace_file(str(record), Agreed(texts=renamed).model_dump_json().encode())
+
+
+def _rename(files: Files, rule: Rule, skill: Skill, why: str) -> None:
+    do_as_told(files, skill.name, "reword", why, *replacing(files, [rule], skill), is_own=False)
+    files.write(purpose_path(skill.name), rule.purpose.render())
+    files.write(purpose_path(rule.name), None)
 
 
 def make_way(files: Files, name: str, taken: Container[str]) -> None:
@@ -104,11 +145,9 @@ def make_way(files: Files, name: str, taken: Container[str]) -> None:
         return
     if rule.purpose.origin == "added" and not rule.is_personal:
         return
-    skill = rule.skill.named_apart(files, taken)
-    why = f"A personal rule is called {name} too."
-    do_as_told(files, skill.name, "reword", why, *replacing(files, [rule], skill), is_own=False)
-    files.write(purpose_path(skill.name), rule.purpose.render())
-    files.write(purpose_path(name), None)
+    _rename(
+        files, rule, rule.skill.named_apart(files, taken), f"A personal rule is called {name} too."
+    )
 
 
 def names_elsewhere(home: Home) -> set[str]:

@@ -55,7 +55,11 @@ def mirror(project: Project, outside: Path) -> None:
             was_taken = any(proposal.arrived == _checksum(there) for proposal in taken)
             for proposal in taken:
                 save(files, proposal.model_copy(update={"arrived": None}))
-            if there not in (here, agreed.get(name)) and not was_taken:
+            # A file that was rejected stays, until the user changes the rule that they kept.
+            is_overruled = declined.get(name) == _checksum(there) and (
+                not there or here != agreed.get(name)
+            )
+            if there not in (here, agreed.get(name)) and not (was_taken or is_overruled):
                 arrived[name] = there
                 continue
             if there != here:

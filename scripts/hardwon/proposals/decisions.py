@@ -76,7 +76,15 @@ def undo(project: Project, id: str) -> Proposal:
     """Put the memory back as it was. The wiki keeps its pages, and learns of the undo."""
     ensure_thawed(project)
     with project.change(f"Undo {id}") as files:
-        take_back(project, files, proposal := in_state(files, id, "accepted"))
+        proposal = in_state(files, id, "accepted")
+        later = Origins(read_proposals(files)).ended_by.get(proposal.name)
+        if later and later.action != "retire" and later.decided > proposal.decided:
+            where = f"with {later.id}. Undo that first" if later.is_own else "in another project"
+            raise HardwonError(
+                f"{proposal.name} has since given way to {later.name} {where}. "
+                f"`hardwon skills retire {later.name}` ends that rule."
+            )
+        take_back(project, files, proposal)
     return proposal
 
 
@@ -95,7 +103,11 @@ def take_back(
     for change in changes:
         if change.checksum:
             instruction_edits.take_back(project.root, change)
-        elif change.before is None and change.path == skill_path(proposal.name):
+        elif (
+            change.before is None
+            and change.path == skill_path(proposal.name)
+            and before.read(change.path)
+        ):
             files.write(purpose_path(proposal.name), None)
     decide(files, proposal, "undone", "user", reason)
     withdraw_overtaken(files, proposal)

@@ -55,7 +55,7 @@ def mark_compared(files: Files, keys: list[str], findings: Iterable[Finding] = (
 
 def clashes(files: Files, told: list[Told]) -> list[Overlap]:
     """Those with a rule of Hardwon's in them. Of two such rules, the newer one is first."""
-    pairs = contradicting_pairs([(one.path, one.text) for one in told])
+    pairs = contradicting_pairs([(one.path, one.in_full) for one in told])
     found = [Overlap(told[a], told[b]) for a, b in pairs] + [
         *by_meaning(files, told, "contradicts")
     ]
@@ -101,16 +101,20 @@ def untold_clashes(project: Project) -> list[str]:
 
 
 def describe(new: Told, old: Told) -> str:
-    step = f"`hardwon skills retire {old.id}` ends the second"
-    if old.own and old.own.is_personal:
-        step += ", in all your projects"
-    elif not old.own:
-        step = f"Delete that line, or end the first with `hardwon skills retire {new.id}`"
-        if not os.path.isabs(old.path) and len(new.text) <= SHORT:
-            words = " ".join(new.text.split())
-            typed = f'"{words}"' if not set(words) & set('"`$\\!') else "TEXT"
-            step = f"`hardwon remember --replace {old.id} {typed}` deletes the second from its file"
-    return f"{new.quoted} contradicts {old.quoted}, and the agent gets both. {step}."
+    return f"{new.quoted} contradicts {old.quoted}, and the agent gets both. {_step(new, old)}."
+
+
+def _step(new: Told, old: Told) -> str:
+    """What settles it. A rule of several sentences may say more, so it is not simply ended."""
+    if old.own:
+        where = ", in all your projects" if old.own.is_personal else ""
+        if old.is_one_sentence:
+            return f"`hardwon skills retire {old.id}` ends the second{where}"
+        return f"`hardwon edit {old.id} TEXT` rewords the second{where}"
+    if os.path.isabs(old.path) or not old.is_one_sentence or len(new.text) > SHORT:
+        return f"Change that line, or end the first with `hardwon skills retire {new.id}`"
+    typed = "TEXT" if set(new.text) & set('"`$\\!\n') else f'"{new.text}"'
+    return f"`hardwon remember --replace {old.id} {typed}` deletes the second from its file"
 
 
 def _can_meet(first: Told, second: Told) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from hardwon.memory.contradictions import as_of_today, contradicting_pairs, reverses, sentences
+from hardwon.memory.contradictions import contradicting_pairs, sentences, turned
 from hardwon.memory.similarity import closest, likeness
 from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.reader_answers import ReaderAnswers
@@ -23,7 +23,7 @@ from hardwon.store.files import Files
 from hardwon.store.project import Project
 
 # In a prompt, "use npm" may well be about that task alone.
-_FOR_GOOD = re.compile(r"\b(?:from now on|always|never|no longer|any ?more|now\W*$)", re.I)
+_FOR_GOOD = re.compile(r"\b(?:from now on|always|never|no longer|any ?more)|^we .* now\W*$", re.I)
 _NEAREST = 8
 
 
@@ -127,7 +127,7 @@ class Remarks:
         told: list[Told], messages: list[Message], having: re.Pattern[str] | None = None
     ) -> Iterator[tuple[Told, Message, str]]:
         said = [(m, s) for m in messages for _, s in m.sentences if not having or having.search(s)]
-        texts = [*(one.text for one in told), *(text for _, text in said)]
+        texts = [*(one.in_full for one in told), *(text for _, text in said)]
         for first, second in contradicting_pairs([("", text) for text in texts]):
             if first < len(told) <= second and not texts[second].endswith("?"):
                 yield told[first], *said[second - len(told)]
@@ -153,5 +153,5 @@ def of_rejection(proposal: Proposal, own: list[Told]) -> Remark | None:
 
 
 def _wish(said: str, rules: list[TracedRule]) -> str:
-    turning = (s for s in sentences(said) if all(reverses(s, rule.words) for rule in rules))
-    return next(map(as_of_today, turning), "")
+    turning = (turned(rules[0].words, sentence) for sentence in sentences(said) if not rules[1:])
+    return next(filter(None, turning), "")

@@ -14,7 +14,7 @@ from hardwon.proposals.failure import Failure
 from hardwon.proposals.origins import rules_in_force
 from hardwon.proposals.proposal import Change, Proposal, save
 from hardwon.proposals.retiring import in_force
-from hardwon.proposals.rule_changes import ending
+from hardwon.proposals.rule_changes import ending, turned_round
 from hardwon.proposals.told import Told, own_rules, users_rules
 from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
@@ -46,16 +46,21 @@ def remember(
         old = [_named(project, files, replace)] if replace else []
         personal = personal or any(one.own and one.own.is_personal for one in old)
         others = [one for one in told if one.id not in {o.id for o in old}]
-        same = next((one for one in others if wording(one.text) == wording(text)), None)
-        if same and not (old and same.own):
-            _refuse_repeat(same, personal)
+        # A rule for some files only, or under a heading in the user's file, may not cover it.
+        alike = (one for one in others if wording(one.text) == wording(text))
+        same = next((one for one in alike if one.own and not _is_limited(one)), None)
+        if same and not old:
+            raise HardwonError(
+                f"That rule is in force already: {same.quoted}. {_step(same, personal)}"
+            )
         old += [one for one in others if _is_turned_round(one, text, personal)]
 
         skill = Skill.of_rule(text).named_apart(files, taken)
+        if replace and old[0].own and old[0].own.skill:
+            skill = turned_round(old[0].own.skill, skill)
         skill.scope = "personal" * personal
         # `--replace` may follow the very rule, once Hardwon has named what it contradicts.
-        is_there = bool(same and same.own)
-        new = [] if is_there else [Change(path=skill_path(skill.name), after=skill.render())]
+        new = [] if same else [Change(path=skill_path(skill.name), after=skill.render())]
         proposal = _proposal(project, skill.name, new, old, text)
         if reason := guards.holds_a_secret(proposal):
             raise HardwonError(f"Nothing was remembered. {reason}")
@@ -70,8 +75,9 @@ def alike(project: Project, text: str) -> list[Told]:
     def is_alike(other: list[str]) -> bool:
         return len(own) == len(other) > 3 and sum(map(str.__ne__, own, other)) == 1
 
-    found = (one for one in told if is_alike(words(one.text)) or says_the_same(one.text, text))
-    return [one for one in found if wording(one.text) != wording(text)]
+    same = [one for one in told if wording(one.text) == wording(text)]
+    near = [one for one in told if is_alike(words(one.text)) or says_the_same(one.text, text)]
+    return [one for one in (*same, *near) if one.text != text or not one.own]
 
 
 def untied(files: Files) -> dict[str, Proposal]:
@@ -110,25 +116,22 @@ def _named(project: Project, files: Files, typed: str) -> Told:
     raise HardwonError(f"There is no rule at {typed}. `hardwon audit --all` lists each one.")
 
 
-def _refuse_repeat(same: Told, personal: bool) -> None:
-    """A project's own file does not hold in the others, so a personal rule may repeat it."""
+def _step(same: Told, personal: bool) -> str:
     if same.own and personal and not same.own.is_personal:
-        step = f"`hardwon scope {same.id} personal` makes it hold in all your projects."
-    elif same.own:
-        step = f"`hardwon edit {same.id} TEXT` rewords it."
-    elif not personal or same.path.startswith("/"):
-        step = "Nothing more is needed."
-    else:
-        return
-    raise HardwonError(f"That rule is in force already: {same.quoted}. {step}")
+        return f"`hardwon scope {same.id} personal` makes it hold in all your projects."
+    return f"`hardwon edit {same.id} TEXT` rewords it."
+
+
+def _is_limited(one: Told) -> bool:
+    skill = one.own and one.own.skill
+    return bool(skill and (skill.paths or skill.agent or skill.only_models))
 
 
 def _is_turned_round(one: Told, text: str, personal: bool) -> bool:
     """To type the very opposite is to end a rule, but not in projects that this one is not for."""
-    if not one.own or one.own.is_personal > personal or one.own.is_from_library:
+    if not one.own or one.own.is_personal > personal or one.own.is_from_library or _is_limited(one):
         return False
-    is_limited = one.own.skill and (one.own.skill.paths or one.own.skill.summary)
-    return not is_limited and reverses(text, one.text) and reverses(one.text, text)
+    return reverses(text, one.in_full) and reverses(one.in_full, text)
 
 
 def _proposal(

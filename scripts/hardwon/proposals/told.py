@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from hardwon.memory.agent_context import AgentContext
 from hardwon.memory.bans import spelled_out
+from hardwon.memory.contradictions import sentences
 from hardwon.memory.export.exporting import SKILLS, without_exports
 from hardwon.memory.instructions import Instruction, rules
 from hardwon.memory.rulebook import line_id
@@ -33,9 +34,19 @@ class Told:
         return self.own.id if self.own else f"{self.path}:{self.written and self.written.line}"
 
     @property
+    def in_full(self) -> str:
+        """With a skill's description, which the agent is given too."""
+        summary = self.own.skill.summary if self.own and self.own.skill else ""
+        return f"{summary}\n{self.text}".strip()
+
+    @property
+    def is_one_sentence(self) -> bool:
+        return len(list(filter(None, sentences(self.in_full)))) == 1
+
+    @property
     def quoted(self) -> str:
         scope = ", personal" if self.own and self.own.is_personal else ""
-        return f'"{one_line(self.text, 120)}" ({self.id}{scope})'
+        return f'"{one_line(self.in_full, 160)}" ({self.id}{scope})'
 
     @property
     def shown(self) -> str:

@@ -100,7 +100,7 @@ def reword_rule(project: Project, name: str, words: str) -> Proposal:
             raise HardwonError(
                 f"A rule needs some text, and at most {MAX_SKILL_CHARACTERS:,} characters."
             )
-        if words == rule.words:
+        if f"- {words}" == rule.as_item:
             raise HardwonError(f"{rule.label} says that already, so nothing was changed.")
         is_turned = bool(contradicting_pairs([("", rule.words), ("", words)]))
         skill = _reworded(files, rule, words, is_turned)
@@ -126,6 +126,8 @@ def _reworded(files: Files, rule: Rule, words: str, is_turned: bool) -> Skill | 
         return None
     fresh = Skill.of_rule(words)
     skill = turned_round(rule.skill, fresh) if is_turned else with_words(rule.skill, words)
+    if rule.is_short and not rule.is_from_library:  # The agent reads its description as part of it.
+        skill.description = fresh.description
     made_of = set(name_words(re.sub(r"-\d+$", "", rule.name)))
     is_lost = made_of <= {*name_words(rule.words)} and not made_of <= {*name_words(words)}
     if (is_turned or is_lost) and fresh.name != rule.name and not rule.has_files:

@@ -178,10 +178,14 @@ def _keep_only_the_rule(files: Files, proposal: Proposal, gone: set[str]) -> Non
         proposal.trial.finished = True
     save(files, proposal)
     impact_log.note_proposal(files, proposal, "accepted", with_diff=True)
-    if files.read(purpose_path(proposal.name)):
-        purpose = read_purpose(files, proposal.name)
-        purpose.why, purpose.patterns = _ERASED, proposal.patterns
-        files.write(purpose_path(proposal.name), purpose.render())
+    # A rule that has had several names has a PURPOSE.md under each.
+    for name in {
+        path.split("/")[1] for path in files.under("skills") if path.endswith("/PURPOSE.md")
+    }:
+        purpose = read_purpose(files, name)
+        if name == proposal.name or proposal.id in purpose.proposals:
+            purpose.why, purpose.patterns = _ERASED, proposal.patterns
+            files.write(purpose_path(name), purpose.render())
 
 
 def _erase_from_wiki(project: Project, files: Files, gone: set[str]) -> None:

@@ -239,7 +239,8 @@ class Inspection:
         """One project's rule is no reason to end a personal one in all the others."""
         for new, old in clashes(self._files, own_rules(self._files)):
             assert new.own and old.own
-            if not old.own.pinned and new.own.is_personal >= old.own.is_personal:
+            says_more = old.own.typed and not old.is_one_sentence
+            if not (old.own.pinned or says_more) and new.own.is_personal >= old.own.is_personal:
                 proposal = tidying(old.own, "retire", f"It contradicts the newer {new.quoted}.")
                 yield proposal.model_copy(update={"replaces": {old.id: old.text}})
 

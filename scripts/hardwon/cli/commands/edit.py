@@ -10,7 +10,9 @@ from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to
 from hardwon.memory.rulebook import Rulebook
 from hardwon.proposals.proposal import pending
+from hardwon.proposals.retiring import in_force
 from hardwon.proposals.user_edit import reword, reword_rule
+from hardwon.text import one_line
 
 
 @click.command()
@@ -35,9 +37,11 @@ def edit(invocation: Invocation, name: str, words: tuple[str, ...]) -> None:
         steps = view.next_steps(proposal, len(pending(project.files())) == 1)
         invocation.answer(view.as_json(proposal), f"{view.screen(project, proposal)}\n{steps}")
         return
+    old = in_force(project.files(), name).as_item.strip().removeprefix("- ")
     proposal = reword_rule(project, name, text)
     rule = Rulebook(project.files()).get(proposal.name)
     lines = [f"Reworded {name}{', for all your projects' * proposal.is_personal}."]
+    lines.append(f'It said: "{one_line(old, 300)}"')
     if len(proposal.changes) > 1:
         lines.append(f"It is now called {proposal.name}.")
     if proposal.replaces:

@@ -7,9 +7,12 @@ from hardwon.cli.export_reminder import export_reminder
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, style
 from hardwon.memory.contradictions import contradicting_pairs
+from hardwon.memory.rulebook import Rulebook
+from hardwon.memory.similarity import wording
 from hardwon.personal.copies import names_elsewhere, naming_lock
 from hardwon.proposals import remembered
 from hardwon.proposals.proposal import Proposal
+from hardwon.proposals.told import Told
 from hardwon.text import one_line
 
 
@@ -56,10 +59,20 @@ def _lines(invocation: Invocation, proposal: Proposal, text: str) -> list[str]:
         f"This changed {invocation.project.root / c.path}." for c in proposal.changes if c.checksum
     ]
     lines.append(f"The agent has it from your next prompt. `{how_to('undo')}` takes it back.")
+    if proposal.is_personal and proposal.action != "lesson":
+        lines.insert(-1, "That holds for all your projects.")
+    if (rule := Rulebook(invocation.project.files()).get(proposal.name)) and rule.skill:
+        limits = [*rule.skill.paths, *rule.skill.only_models, *filter(None, [rule.skill.agent])]
+        lines[-1:-1] = [f"Like that rule, it is only for {', '.join(limits)}."] * bool(limits)
+    alike = remembered.alike(invocation.project, text.strip())
     notes = [
-        f"It is much like {one.quoted}."
-        + (f" If that should go: `{how_to(f'skills retire {one.id}')}`" if one.own else "")
-        for one in remembered.alike(invocation.project, text)
-        if not contradicting_pairs([("", text), ("", one.text)])
+        _note(one, text) for one in alike if not contradicting_pairs([("", text), ("", one.text)])
     ]
     return [" ".join(lines), *(style(note, "yellow") for note in notes[:1])]
+
+
+def _note(other: Told, text: str) -> str:
+    if wording(other.text) == wording(text):
+        return f"It repeats {other.quoted}. If that is enough: `{how_to('undo')}`"
+    step = f" If that should go: `{how_to(f'skills retire {other.id}')}`" if other.own else ""
+    return f"It is much like {other.quoted}.{step}"

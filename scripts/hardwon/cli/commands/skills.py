@@ -14,6 +14,7 @@ from hardwon.live.handover import MOST_AT_ONCE
 from hardwon.memory import add_skills
 from hardwon.memory.index.refresh import refresh_index
 from hardwon.memory.rulebook import Rule, Rulebook
+from hardwon.memory.similarity import bare
 from hardwon.memory.skills import Skill
 from hardwon.proposals import retiring
 from hardwon.text import count, one_line
@@ -184,7 +185,7 @@ def _describe(rule: Rule) -> list[str]:
     ]
     return [
         f"{style(rule.id, bold=True)}  {style('; '.join(filter(None, facts)), dim=True)}",
-        f"  {one_line(skill.description, 96)}",
+        f"  {one_line(bare(rule.told) if rule.told == rule.as_item else skill.description, 96)}",
     ]
 
 

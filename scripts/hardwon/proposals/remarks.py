@@ -106,7 +106,12 @@ class Remarks:
         found, until = [], outdated_until(self._answers, self._messages)
         for id, rules in opposed.items():
             if (message := self._last[id]).at >= until.get(id, 0):
-                said = self._answers.lessons[id].quotes[message.ref]
+                # The last words about it may be a detail of what was said just before.
+                quotes = self._answers.lessons[id].quotes
+                own = (
+                    m for m in self._messages if m.ref in quotes and m.session == message.session
+                )
+                said = " ".join(quotes[m.ref] for m in own)
                 made = [m for m in self._survey.mistakes if m.id == id and not m.noise]
                 wish = _wish(said, rules) if _FOR_GOOD.search(said) else ""
                 found.append(Remark(message.at, said, rules, wish, message, mistakes=made))

@@ -54,4 +54,4 @@ def _in_context(project: Project, remark: Remark) -> str:
     messages = said_in(episodes(read_trace(project, remark.message.session)))
     whole = next((one.text for one in messages if one.ref == remark.message.ref), remark.said)
     whole = whole_sentences(whole, _CHARACTERS // 2)
-    return f"They wrote: {whole}\nThe words in question: {remark.said}"
+    return f"They said: {remark.said}\nThe whole of their last message about it: {whole}"

@@ -1,7 +1,8 @@
 """What Hardwon costs in time, each figure as a ratio in one interleaved run.
 
-.venv/bin/python bench/speed.py [--year FOLDER] [--only hooks|session|commands] [--runs N]
+.venv/bin/python bench/speed.py [--year FOLDER] [--against CHECKOUT] [--only PART] [--runs N]
 
+PART is hooks, session, start or commands. CHECKOUT is another version, whose start is compared.
 FOLDER is what `bench/year.py --keep` left. The baseline is the interpreter of an empty virtual
 environment: installed packages slow `python3 -c pass` down, which would flatter every ratio.
 
@@ -22,6 +23,7 @@ import tempfile
 import time
 import uuid
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -148,6 +150,8 @@ def hooks(machine):
 
 
 def reply(request):
+    if "Hello" in request.text:
+        return say("Hello.")
     time.sleep(0.5)
     done = len(request.results)
     return call("Bash", command=f"echo step {done}") if done < CALLS else say("Done.")
@@ -168,6 +172,18 @@ def session(machine):
             5,
             pause=2,
         )
+
+
+def start(machine, against):
+    """A session with one reply and no rule. Each plugin has a store of its own."""
+
+    def one_reply(plugin, store):
+        time.sleep(1.2)  # The last session's worker must have ended.
+        machine.env["HARDWON_HOME"] = str(machine.folder / store)
+        return machine.run(claude_binary(), "--print", f"--plugin-dir={plugin}", input="Hello")
+
+    ours, theirs = partial(one_reply, ROOT, "ours"), partial(one_reply, against, "theirs")
+    compare("A start with no rules, against that checkout", ours, theirs, 100)
 
 
 def commands(machine, year, runs):
@@ -232,10 +248,13 @@ def main():
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("--year", type=Path)
-    parser.add_argument("--only", choices=["hooks", "session", "commands"])
+    parser.add_argument("--only", choices=["hooks", "session", "start", "commands"])
+    parser.add_argument("--against", type=Path, metavar="CHECKOUT")
     parser.add_argument("--runs", type=int, default=9, help="of each command")
     options = parser.parse_args()
     parts = {"hooks": hooks, "session": session}
+    if options.against:
+        parts["start"] = partial(start, against=options.against.resolve())
     if options.year:
         parts["commands"] = lambda machine: commands(machine, options.year, options.runs)
     for name, part in parts.items():

@@ -52,6 +52,7 @@ def prefixes(request, scope="project"):
         known = re.findall(r"^(R?\d+)\. Start names with (\w+)", text, re.M)
         lessons = [
             {"quotes": [{"message": n, "words": m[0]}], "rule": f"Start names with {m[1]}."}
+            | {"known": int(number) for number, same in known if same == m[1] and number.isdigit()}
             | {"kind": "convention", "scope": scope}
             | {"against": [number for number, prefix in known if prefix != m[1]]}
             for n, m in said[-1:]
@@ -158,10 +159,14 @@ def test_it_is_heard_and_listed_first_however_much_waits(world, learning):
     assert [bool(p.replaces) for p in learn(world, unattended=True)] == [True, False, False, False]
 
 
-def test_an_exception_is_no_change_of_mind(world, learning):
+def test_an_exception_is_no_change_of_mind_until_it_is_made_again(world, learning):
     world.hardwon("remember", "Start names with g.")
     says(world, "a", "The prefix is h just here")
     assert learn(world) == learn(world) == [] and len(asked(world, "reviser")) == 1
+    assert read_survey(world.project).groups() == []
+
+    says(world, "b", "Again: the prefix is h", at=time.time() + 99)
+    assert learn(world)[0].replaces and "The prefix is h" in asked(world, "reviser")[1].text
 
 
 def test_what_waits_is_withdrawn_when_the_user_changes_their_mind_again(world, learning):

@@ -15,7 +15,9 @@ from hardwon.mistakes.reader_answers import ReaderAnswers
 from hardwon.mistakes.survey import read_survey
 from hardwon.model.budget import Ledger
 from hardwon.model.runner import Runner
+from hardwon.proposals.overlaps import read_compared
 from hardwon.proposals.proposal import read_proposals
+from hardwon.proposals.told import own_rules
 from hardwon.proposals.trial_record import Trial
 from hardwon.store.git import git
 from hardwon.store.records import read_record
@@ -207,6 +209,37 @@ def test_format_2_can_be_worked_with(world, second):
     assert (world.repo / ".claude/skills/brand/logo.png").read_bytes() == b"\x89PNG\x00\xff"
     world.hardwon("undo", "p1")
     assert "run-tests" not in [skill["name"] for skill in world.json("skills")]
+    assert world.json("report")["damaged"] == []
+
+
+def test_format_2_is_upgraded_with_no_word_if_it_lost_no_rule(world, second):
+    assert "your rules" not in str(world.hook("SessionStart", source="startup"))
+    assert (world.home.path / "format").read_text() == f"{STORE_FORMAT}\n"
+    assert not (second.path / "upgraded").exists()
+
+
+def test_format_3_opens_whole(world):
+    """As format 2, with rules that were replaced, reworded and compared."""
+    project = unpack(world, "format-3")
+    files = project.files()
+    assert [(p.action, p.status, list(p.replaces)) for p in read_proposals(files)[10:]] == [
+        ("lesson", "accepted", []),
+        ("lesson", "accepted", ["use-pnpm-never-npm"]),
+        ("reword", "accepted", []),
+        ("lesson", "accepted", []),
+        ("lesson", "rejected", []),
+        ("lesson", "pending", ["indent-with-tabs"]),
+    ]
+    compared = read_compared(files)
+    assert (len(compared.findings), list(compared.heard.values())) == (1, [True])
+    assert {one.key for one in own_rules(files)} <= {*compared.rules}
+
+    world.configure(learn=False)
+    world.hardwon("accept", "p16")
+    world.hardwon("undo", "p12")
+    told = str(world.hook("SessionStart", source="startup"))
+    for rule in ("Never indent with tabs", "Use pnpm, never npm", "entries on top", "./check"):
+        assert rule in told
     assert world.json("report")["damaged"] == []
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from hardwon.errors import CannotSpend, ModelUnavailable, UnusableReply
+from hardwon.mistakes.reader_answers import ReaderAnswers
 from hardwon.mistakes.survey import Survey
 from hardwon.model.profile import profile
 from hardwon.proposals import changes_of_mind
@@ -37,6 +38,9 @@ def hear_changes(
 
                 answer = revise(runner, project, survey, remark, project.cache / "replies")
                 revision, author = answer.value, answer.model
+                if revision.for_one_task and not revision.ended and remark.mistakes:
+                    latest = remark.mistakes[-1]
+                    ReaderAnswers(project).add_exception(latest.id, latest.session, author)
             elif not revision:
                 continue
         except UnusableReply:

@@ -8,7 +8,6 @@ from hardwon.mistakes.survey import Survey
 from hardwon.proposals.failure import Failure
 from hardwon.proposals.levels import ALL_LEVELS, Options
 from hardwon.proposals.origins import Origins, rules_in_force
-from hardwon.proposals.overlaps import read_compared
 from hardwon.proposals.proposal import Level, Proposal, read_proposals
 from hardwon.store.files import Files
 from hardwon.store.project import Project
@@ -85,7 +84,7 @@ def answered(files: Files) -> dict[str, float]:
 
     While its lesson waits that is for ever. Once accepted, only a relapse is news.
     """
-    return read_compared(files).exceptions | {
+    return {
         id: float("inf") if proposal.status == "pending" else proposal.decided
         for proposal in read_proposals(files)
         if proposal.action == "lesson" or proposal.replaces

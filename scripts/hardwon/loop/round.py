@@ -24,6 +24,7 @@ from hardwon.personal.scope import as_personal, can_be_personal, is_about_the_pe
 from hardwon.proposals.decisions import submit
 from hardwon.proposals.diagnosis import DIAGNOSIS_USD, Diagnosis, diagnose
 from hardwon.proposals.failure import Failure
+from hardwon.proposals.overlaps import read_compared
 from hardwon.proposals.proposal import Proposal
 from hardwon.proposals.proposer import PROPOSER_USD, propose
 from hardwon.proposals.told import nearest, own_rules, users_rules
@@ -67,9 +68,12 @@ def run_round(
     result = _read(runner, project, put_off, reply_cache)
     survey = read_survey(project)
     relink(project, survey)
+    heard = read_compared(project.files()).heard
     result.changes = hear_changes(runner.home, project, survey, runner)
     if listen_only:
         return result
+    if read_compared(project.files()).heard != heard:  # A lesson may have proved an exception.
+        survey = read_survey(project)
     files, spent_before = project.files(), runner.spent_usd
 
     if cases := gather(runner.home, files, survey, put_off):

@@ -192,7 +192,7 @@ def _lesson(
     named = (name.strip().upper() for name in taught.against)
     against = [keys[name] for name in named if name in keys and name != str(taught.known)]
     if quotes and 1 <= taught.known <= len(known):
-        fields = {"rule": "", "quotes": quotes, "against": against}
+        fields = {"rule": "", "quotes": quotes, "against": against, "exceptions": []}
         return known[taught.known - 1].model_copy(update=fields)
     rule = one_line(mask(taught.rule))
     if not (quotes and rule):

@@ -3,6 +3,7 @@
 The file has a line for each batch. A line that a kill tore is passed over, and read again.
 """
 
+import time
 from collections.abc import Collection
 from typing import Literal
 
@@ -26,6 +27,7 @@ class Lesson(BaseModel):
     against: list[str] = Field(
         [], description="The ids of lessons, and the keys of rules, that cannot hold beside it."
     )
+    exceptions: list[str] = Field([], description="The refs of those that were about one task.")
 
 
 class Batch(BaseModel):
@@ -51,6 +53,13 @@ class ReaderAnswers:
         locations.sync_file(self._path)
         self._take(batch)
 
+    def add_exception(self, id: str, session: str, model: str) -> None:
+        """A second look has shown that what this session says of a lesson was about one task."""
+        known = self.lessons[id]
+        quotes = {ref: text for ref, text in known.quotes.items() if ref.startswith(f"{session}/")}
+        lesson = known.model_copy(update={"rule": "", "quotes": quotes, "exceptions": list(quotes)})
+        self.add(Batch(at=time.time(), model=model, read=list(quotes), lessons=[lesson]))
+
     def erase(self, sessions: Collection[str]) -> None:
         """Their quotations go, and so does each sentence that was written from one of them."""
 
@@ -62,7 +71,7 @@ class ReaderAnswers:
             batch.read = list(filter(stays, batch.read))
             for lesson in batch.lessons:
                 if not all(map(stays, lesson.quotes)):
-                    lesson.rule = ""
+                    lesson.rule, lesson.exceptions = "", list(filter(stays, lesson.exceptions))
                     lesson.quotes = {ref: text for ref, text in lesson.quotes.items() if stays(ref)}
             batch.lessons = [lesson for lesson in batch.lessons if lesson.quotes]
         if self._path.exists():
@@ -86,6 +95,7 @@ class ReaderAnswers:
             known = self.lessons.setdefault(lesson.id, lesson)
             known.rule = known.rule or lesson.rule
             known.quotes.update(lesson.quotes)
+            known.exceptions = list(dict.fromkeys([*known.exceptions, *lesson.exceptions]))
             known.against = list(dict.fromkeys([*known.against, *lesson.against]))
 
     def _batches(self) -> list[Batch]:

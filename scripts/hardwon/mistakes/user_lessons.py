@@ -63,7 +63,8 @@ def last_said(answers: ReaderAnswers, messages: list[Message]) -> dict[str, Mess
     """By a lesson's id, the newest message that teaches it."""
     by_ref = {message.ref: message for message in messages}
     said = {
-        id: [by_ref[r] for r in one.quotes if r in by_ref] for id, one in answers.lessons.items()
+        id: [by_ref[r] for r in one.quotes if r in by_ref and r not in one.exceptions]
+        for id, one in answers.lessons.items()
     }
     return {id: max(own, key=lambda message: message.at) for id, own in said.items() if own}
 
@@ -124,6 +125,7 @@ def _occurrences(lesson: Lesson, messages: dict[str, Message]) -> Iterator[Mista
             user_said=said,
             fix=next(cures, ""),
             scope=lesson.scope,
+            noise=noise.NO_LESSON if message.ref in lesson.exceptions else "",
         )
 
 
@@ -136,4 +138,4 @@ def _merged(guess: Mistake, stated: Mistake) -> Mistake:
     fix = guess.fix if guess.change else guess.fix or stated.fix
     # Code quotes how a message begins, and the wish may come after that.
     said = guess.user_said if stated.user_said in guess.user_said else stated.user_said
-    return guess.model_copy(update=kept | {"fix": fix, "user_said": said})
+    return guess.model_copy(update=kept | {"fix": fix, "user_said": said, "noise": stated.noise})

@@ -53,8 +53,6 @@ def hear(
     """
     record = read_compared(files)
     record.heard[remark.key] = revision is None or bool(revision.ended)
-    if revision and revision.for_one_task and not revision.ended:
-        record.exceptions |= {mistake.id: remark.at for mistake in remark.mistakes}
     write_record(files, COMPARED, record)
     if not (revision and revision.ended) or refusal(files, remark, revision):
         return None

@@ -34,7 +34,6 @@ class Compared(BaseModel):
     rules: list[str] = Field([], description="The keys of those compared with all the others.")
     findings: list[Finding] = []
     heard: dict[str, bool] = Field({}, description="By remark: whether it was a change of mind.")
-    exceptions: dict[str, float] = Field({}, description="By lesson: when it was for one task.")
 
 
 class Overlap(NamedTuple):

@@ -235,7 +235,13 @@ def headline(proposal: Proposal) -> str:
     if proposal.level in ("skill", "specialist"):
         what = f"{'personal ' * proposal.is_personal}{what} {proposal.name}"
     if proposal.replaces:
-        old = " and ".join(f'"{one_line(text, 50)}"' for text in proposal.replaces.values())
+        paths = [change.path for change in proposal.changes]
+        old = " and ".join(
+            id
+            if any(path.startswith(f"skills/{id}/") for path in paths)
+            else f'"{one_line(text, 60)}"'
+            for id, text in proposal.replaces.items()
+        )
         return f"replace {old}" if proposal.action == "lesson" else f"retire {old}"
     if proposal.action != "lesson":
         return f"{proposal.action.replace('_tripwire', ' a tripwire of')} {what}"

@@ -33,10 +33,13 @@ def revise(
         for ref in p.episodes
     }
     earlier = [m for m in survey.mistakes if (m.id, m.episode) in cited and m.user_said]
-    said = [f"On {day(m.at)}: {m.user_said}" for m in earlier[-_EARLIER:]]
+    ids, session = {m.id for m in remark.mistakes}, remark.message and remark.message.session
+    alike = [m for m in survey.mistakes if m.id in ids and m.session != session]
+    before = sorted([*earlier[-_EARLIER:], *alike[-_EARLIER:]], key=lambda m: m.at)
+    said = [f"On {day(m.at)}: {m.user_said}" for m in before]
     prompt = sections(
         data("The rules, each with its name and date", "\n\n".join(rules), _CHARACTERS),
-        data("What the developer had said before", "\n".join(said)),
+        data("What the developer had said in earlier sessions", "\n".join(said)),
         data(f"On {day(remark.at)}", _in_context(project, remark), _CHARACTERS),
     )
     question = Question("proposer", instructions(__file__), prompt, Revision, REVISER_USD)

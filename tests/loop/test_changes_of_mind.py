@@ -52,7 +52,7 @@ def prefixes(request, scope="project"):
         known = re.findall(r"^(R?\d+)\. Start names with (\w+)", text, re.M)
         lessons = [
             {"quotes": [{"message": n, "words": m[0]}], "rule": f"Start names with {m[1]}."}
-            | {"known": int(number) for number, same in known if same == m[1] and number.isdigit()}
+            | {"known": next((int(k) for k, same in known if same == m[1] and k.isdigit()), 0)}
             | {"kind": "convention", "scope": scope}
             | {"against": [number for number, prefix in known if prefix != m[1]]}
             for n, m in said[-1:]

@@ -50,7 +50,10 @@ def test_closing_the_terminal_books_what_was_served_and_leaves_no_copy(world):
     command = sys.executable, PLUGIN / "scripts/hardwon/__main__.py", "try", world.folder / "draft"
     env = world.env | {"TMPDIR": str(world.folder / "tmp")}
 
+    # Under nohup the command would inherit an order to ignore the signal, and rightly keep to it.
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)
     with subprocess.Popen(command, cwd=world.repo, env=env, stdin=subprocess.DEVNULL) as process:
+        signal.signal(signal.SIGHUP, before)
         wait_until(lambda: len(world.model.requests) == 2)
         process.send_signal(signal.SIGHUP)
     over.set()

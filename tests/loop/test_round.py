@@ -212,6 +212,19 @@ def test_a_success_adds_to_the_page_of_a_failure_and_does_not_copy_it(world, pro
     assert "as it went well" in page.text
 
 
+def test_a_second_page_for_one_failure_is_not_written_over_the_first(world, project):
+    aside = PAGE | {"name": "prefix", "title": "It was told a prefix.", "fix": "Use fn_."}
+    replies, others = iter([[PAGE, aside], [PAGE]]), roles()
+    world.model.script = lambda r: (
+        answer(pages=next(replies)) if r.role == "maintainer" else others(r)
+    )
+
+    learn(world)
+
+    assert "Case 1 may have only one page" in asked(world, "maintainer")[-1].text
+    assert [page.title for page in read_patterns(project.files())] == [PAGE["title"]]
+
+
 def test_a_round_that_the_budget_cannot_finish_is_not_started(world, project):
     world.configure(daily_usd=0.5)
     with pytest.raises(CannotSpend, match="budget"):

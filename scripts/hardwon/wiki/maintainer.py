@@ -101,7 +101,7 @@ def maintain(
     question = Question(
         "maintainer", instructions(__file__), prompt, Pages, MAINTAINER_USD, form=form
     )
-    reply = ask(runner, question, lambda reply: _refusal(reply, len(cases)), reply_cache)
+    reply = ask(runner, question, lambda reply: _refusal(reply, cases), reply_cache)
 
     written: dict[str, None] = {}
     for page in reply.value.pages:
@@ -164,12 +164,16 @@ def _describe(number: int, case: Case, episodes: dict[str, Episode], rule_record
     return sections(data(label, shown), rule_record)
 
 
-def _refusal(reply: Pages, cases: int) -> str:
+def _refusal(reply: Pages, cases: list[Case]) -> str:
     for page in reply.pages:
-        if not page.cases or not all(1 <= number <= cases for number in page.cases):
-            return f"Each page needs `cases`: numbers from 1 to {cases}."
+        if not page.cases or not all(1 <= number <= len(cases) for number in page.cases):
+            return f"Each page needs `cases`: numbers from 1 to {len(cases)}."
         if not (page.title.strip() and page.fix.strip()):
             return "Each page needs a `title` and a `fix`."
+    for number, case in enumerate(cases, 1):
+        # A mistake has one page, so the second would be written over the first.
+        if case.mistakes and sum(number in page.cases for page in reply.pages) > 1:
+            return f"Case {number} may have only one page, about what its last lines say."
     return ""
 
 

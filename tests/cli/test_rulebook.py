@@ -10,7 +10,7 @@ from hardwon.memory.rulebook import Rulebook
 from hardwon.memory.similarity import wording
 from hardwon.memory.tripwires import CallTripwire
 from hardwon.proposals.origins import rules_by_mistake, rules_in_force
-from support.memory import remember, skill
+from support.memory import in_force, remember, skill
 from support.replays import put
 from support.traces import wrong_test_command
 from support.upkeep import accepted, proposed
@@ -18,10 +18,6 @@ from support.upkeep import accepted, proposed
 pytestmark = pytest.mark.no_model
 
 PNPM, NPM = "Use pnpm, never npm.", "Use npm, never pnpm."
-
-
-def in_force(world):
-    return [rule.words for rule in Rulebook(world.project.files()).rules]
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from hardwon.proposals.origins import rules_in_force
 from hardwon.proposals.proposal import pending, read_proposals
 from hardwon.upkeep.ignored_rules import ignored_rules
 from hardwon.wiki.pages import read_patterns
-from support.memory import remember
+from support.memory import in_force, remember
 from support.proposals import submit_lesson
 from support.replays import put
 from support.roles import PAGE, SKILL, asked, messages_in, roles
@@ -34,10 +34,6 @@ def learn(world, unattended=False):
     for step in STEPS[: -1 if world.home.settings().learn else 2]:
         step(run)
     return pending(world.project.files())
-
-
-def in_force(world):
-    return [rule.words for rule in Rulebook(world.project.files()).rules]
 
 
 def prefixes(request, scope="project"):

@@ -5,6 +5,7 @@ import json
 from hardwon.base import locations
 from hardwon.live.session import Session
 from hardwon.memory.index.refresh import refresh_index
+from hardwon.memory.rulebook import Rulebook
 from hardwon.memory.skills import Purpose, Skill, purpose_path, skill_path
 
 
@@ -38,3 +39,7 @@ def handovers(world, id="s1"):
     lines = locations.read_line(locations.trace_path(str(world.project.path), id)).splitlines()
     events = (json.loads(line) for line in lines)
     return [(event["via"], event["rules"]) for event in events if event["type"] == "handover"]
+
+
+def in_force(world):
+    return [rule.words for rule in Rulebook(world.project.files()).rules]

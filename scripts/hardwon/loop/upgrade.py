@@ -20,9 +20,7 @@ def upgrade(project: Project) -> None:
             for proposal in read_proposals(files):
                 if (proposal.action, proposal.summary) == ("retire", _FOLLOWED):
                     save(files, proposal.model_copy(update={"is_own": False}))
-    rules = [
-        r for r in Rulebook(Files(project.path)).rules if r.is_standing and not r.is_from_library
-    ]
+    rules = Rulebook(Files(project.path)).counted
     size = sum(len(r.told) + (_HEADING_THEN + len(r.name) - 2 if r.skill else 1) for r in rules)
     if size > _ROOM_THEN:
         leave_news(

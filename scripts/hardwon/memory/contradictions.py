@@ -44,10 +44,13 @@ def contradictions(rules: Sequence[tuple[str, str]]) -> dict[int, int]:
     return found
 
 
+def contradict(first: str, second: str) -> bool:
+    return bool(contradicting_pairs([("", first), ("", second)]))
+
+
 def reverses(new: str, old: str) -> bool:
     """Whether `new` contradicts `old` in words of `old` alone, so that it is no exception to it."""
-    is_within = _subject(new) <= _subject(old)
-    return is_within and bool(contradicting_pairs([("", new), ("", old)]))
+    return _subject(new) <= _subject(old) and contradict(new, old)
 
 
 def turned(old: str, sentence: str) -> str:

@@ -76,6 +76,13 @@ class Rule:
         return bool(self.skill and self.skill.is_personal)
 
     @property
+    def only_for(self) -> list[str]:
+        """The files, models and specialist that it is limited to."""
+        if not self.skill:
+            return []
+        return [*self.skill.paths, *self.skill.only_models, *filter(None, [self.skill.agent])]
+
+    @property
     def is_short(self) -> bool:
         return not self.skill or (len(self.text) <= SHORT and not self.has_files)
 
@@ -131,10 +138,13 @@ class Rulebook:
         return read_specialists(self._files)
 
     @property
+    def counted(self) -> list[Rule]:
+        """Those that count towards `MAX_CHARACTERS`."""
+        return [rule for rule in self.rules if rule.is_standing and not rule.is_from_library]
+
+    @property
     def size(self) -> int:
-        """What counts towards `MAX_CHARACTERS`."""
-        counted = (r for r in self.rules if r.is_standing and not r.is_from_library)
-        return sum(min(len(rule.told) + 1, _COUNTED_OF_ONE) for rule in counted)
+        return sum(min(len(rule.told) + 1, _COUNTED_OF_ONE) for rule in self.counted)
 
     def get(self, typed: str) -> Rule | None:
         by_id = {rule.id: rule for rule in self.rules}

@@ -71,6 +71,16 @@ def wording(text: str) -> tuple[tuple[str, ...], ...]:
     return tuple(sorted(filter(None, clauses), key=lambda clause: clause[0] in _CONDITIONS))
 
 
+def same_wording(texts: Sequence[str]) -> dict[int, int]:
+    """For each text with the `wording` of an earlier one, the position of the first."""
+    firsts: dict[object, int] = {}
+    return {
+        position: first
+        for position, text in enumerate(texts)
+        if (first := firsts.setdefault(wording(text), position)) != position
+    }
+
+
 def reworded(first: str, second: str) -> bool:
     """The same sentence about another command or file is another rule."""
     swapped = _names_more(first, second) and _names_more(second, first)

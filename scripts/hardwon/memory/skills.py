@@ -153,14 +153,16 @@ class Purpose(BaseModel):
 
 
 def name_words(text: str) -> list[str]:
-    return re.findall(
-        r"[^\W_]+", unicodedata.normalize("NFKC", re.sub("['\u2019]", "", text)).lower()
-    )
+    return _words(re.sub("['\u2019]", "", text))
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).lower())
 
 
 def slug(text: str) -> str:
     """A name that the Agent Skills format accepts. Empty if `text` has no letter or digit."""
-    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).lower())
+    words = _words(text)
     # 64 letters of any script must also fit a file name of 255 bytes.
     return "-".join(words)[:64].encode()[:200].decode(errors="ignore").rstrip("-")
 

@@ -31,9 +31,8 @@ _AGREED = "wiki/personal.json"
 class Agreed(BaseModel):
     version: int = 1
     texts: dict[str, str] = {}
-    declined: dict[
-        str, str
-    ] = {}  # For `personal_dir`: the checksum of each file that was rejected.
+    # For `personal_dir`: the checksum of each file that was rejected.
+    declined: dict[str, str] = {}
 
 
 def folder_of(project: Project) -> Path:
@@ -78,7 +77,7 @@ def exchange(project: Project) -> None:
                 is_new = skill.name not in agreed.texts
                 if is_new and current.get(skill.name) not in (None, shared_text(skill)):
                     make_way(files, skill.name, current)
-            own, (skills, damaged) = _own(files), survey_skills(files)
+            skills, damaged = survey_skills(files)
             # Any other skill of the project's wins, unless it is that very rule, which the user has
             # made the project's alone.
             local = (s for s in skills if not s.is_personal)

@@ -31,9 +31,12 @@ class Pairs(BaseModel):
 def compare_new_rules(runner: Runner, project: Project) -> bool:
     """Each text is asked about once. Returns whether anything was found."""
     own, done = own_rules(project.files()), set(read_compared(project.files()).rules)
-    waiting = [one for one in own if one.key not in done]
-    told, found = [*own, *users_rules(project)] if waiting else [], False
-    for start in range(0, len(waiting) if told[1:] else 0, _NEW_AT_ONCE):
+    if not (waiting := [one for one in own if one.key not in done]):
+        return False
+    if len(told := [*own, *users_rules(project)]) < 2:
+        return False
+    found = False
+    for start in range(0, len(waiting), _NEW_AT_ONCE):
         new = waiting[start : start + _NEW_AT_ONCE]
         others = [one for one in told if one not in new]
         shown = [*nearest(others, " ".join(one.text for one in new), _CHARACTERS), *new]

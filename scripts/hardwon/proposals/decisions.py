@@ -242,7 +242,8 @@ def _mark_pages(files: Files, proposal: Proposal, outdated: bool) -> None:
     earlier = Origins(p for p in read_proposals(files) if p.id != proposal.id)
     lessons = (lesson for id in proposal.replaces for lesson in earlier.lessons_of(id))
     names = {name for lesson in lessons for name in lesson.patterns} - {*proposal.patterns}
-    for page in read_patterns(files):
-        if page.name in names:
-            write_pattern(files, page.model_copy(update={"outdated": outdated}))
-            write_index(files)
+    pages = [page for page in read_patterns(files) if page.name in names]
+    for page in pages:
+        write_pattern(files, page.model_copy(update={"outdated": outdated}))
+    if pages:
+        write_index(files)

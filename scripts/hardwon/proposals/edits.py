@@ -72,12 +72,14 @@ def incomplete(edit: Edit, files: Files, editable: list[str]) -> str:
 
 def named_rules(files: Files, names: list[str]) -> list[Rule]:
     """Raises HardwonError, in words for the proposer, for one that cannot be removed."""
-    book = Rulebook(files) if names else None
-    rules = [book.get(name) for name in dict.fromkeys(names) if book]
-    for name, rule in zip(dict.fromkeys(names), rules, strict=True):
-        if not rule or rule.has_files:
+    if not names:
+        return []
+    book, rules = Rulebook(files), []
+    for name in dict.fromkeys(names):
+        if not (rule := book.get(name)) or rule.has_files:
             raise HardwonError(f"`{name}` is no rule in force that you can remove.")
-    return list(filter(None, rules))
+        rules.append(rule)
+    return rules
 
 
 def changes(

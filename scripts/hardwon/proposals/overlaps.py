@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from hardwon.base import locations
 from hardwon.memory.contradictions import contradicting_pairs
 from hardwon.memory.rulebook import SHORT
-from hardwon.memory.similarity import repeats, wording
+from hardwon.memory.similarity import repeats, same_wording
 from hardwon.proposals.told import Told, own_rules, users_rules
 from hardwon.store.files import Files
 from hardwon.store.project import Project
@@ -55,9 +55,8 @@ def mark_compared(files: Files, keys: list[str], findings: Iterable[Finding] = (
 def clashes(files: Files, told: list[Told]) -> list[Overlap]:
     """Those with a rule of Hardwon's in them. Of two such rules, the newer one is first."""
     pairs = contradicting_pairs([(one.path, one.in_full) for one in told])
-    found = [Overlap(told[a], told[b]) for a, b in pairs] + [
-        *by_meaning(files, told, "contradicts")
-    ]
+    found = [Overlap(told[a], told[b]) for a, b in pairs]
+    found += by_meaning(files, told, "contradicts")
     ordered = (sorted(pair, key=lambda t: -t.own.since if t.own else 0) for pair in found)
     return list(
         {
@@ -71,11 +70,8 @@ def clashes(files: Files, told: list[Told]) -> list[Overlap]:
 def repeated(files: Files, told: list[Told]) -> list[Overlap]:
     """The second of each can go. By words, that is the shorter one."""
     told = sorted(told, key=lambda one: -len(one.text))
-    same = repeats([one.text for one in told])
-    first_worded: dict[object, int] = {}
-    for position, one in enumerate(told):
-        if (first := first_worded.setdefault(wording(one.text), position)) != position:
-            same[position] = first
+    texts = [one.text for one in told]
+    same = repeats(texts) | same_wording(texts)
     found = [Overlap(told[first], told[second]) for second, first in sorted(same.items())]
     return [*found, *by_meaning(files, told, "repeats")]
 

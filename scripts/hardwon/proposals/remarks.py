@@ -55,6 +55,7 @@ class Remarks:
         ]
         self._last = last_said(self._answers, self._messages)
         self._opposites = self._answers.opposites()
+        self._until = outdated_until(self._answers, self._messages)
 
     def unheard(self) -> list[Remark]:
         """Oldest first. Of several prompts against one rule, only the latest counts."""
@@ -80,7 +81,7 @@ class Remarks:
 
     def outdated(self) -> dict[str, float]:
         """By a lesson's id, the last time that the user said the opposite, or typed it in."""
-        until = outdated_until(self._answers, self._messages)
+        until = dict(self._until)
         for one in self._own:
             for id in self._against(one):
                 until[id] = max(until.get(id, 0), one.own.typed if one.own else 0)
@@ -103,9 +104,9 @@ class Remarks:
             for id in self._against(one):
                 if one.own and self._last[id].at >= since[one.id]:
                     opposed.setdefault(id, []).append(one.own)
-        found, until = [], outdated_until(self._answers, self._messages)
+        found = []
         for id, rules in opposed.items():
-            if (message := self._last[id]).at >= until.get(id, 0):
+            if (message := self._last[id]).at >= self._until.get(id, 0):
                 # The last words about it may be a detail of what was said just before.
                 quotes = self._answers.lessons[id].quotes
                 own = (
@@ -158,5 +159,7 @@ def of_rejection(proposal: Proposal, own: list[Told]) -> Remark | None:
 
 
 def _wish(said: str, rules: list[TracedRule]) -> str:
-    turning = (turned(rules[0].words, sentence) for sentence in sentences(said) if not rules[1:])
+    if len(rules) > 1:
+        return ""
+    turning = (turned(rules[0].words, sentence) for sentence in sentences(said))
     return next(filter(None, turning), "")

@@ -11,8 +11,8 @@ from hardwon.memory.skills import Skill, skill_path
 from hardwon.proposals import guards, instruction_edits
 from hardwon.proposals.decisions import put_into_force
 from hardwon.proposals.failure import Failure
-from hardwon.proposals.origins import rules_in_force
-from hardwon.proposals.proposal import Change, Proposal, save
+from hardwon.proposals.origins import Origins, rules_in_force
+from hardwon.proposals.proposal import Change, Proposal, read_proposals, save
 from hardwon.proposals.retiring import in_force
 from hardwon.proposals.rule_changes import ending, turned_round
 from hardwon.proposals.told import Told, own_rules, users_rules
@@ -48,7 +48,7 @@ def remember(
         others = [one for one in told if one.id not in {o.id for o in old}]
         # A rule for some files only, or under a heading in the user's file, may not cover it.
         alike = (one for one in others if wording(one.text) == wording(text))
-        same = next((one for one in alike if one.own and not _is_limited(one)), None)
+        same = next((one for one in alike if one.own and not one.own.only_for), None)
         if same and not old:
             raise HardwonError(
                 f"That rule is in force already: {same.quoted}. {_step(same, personal)}"
@@ -101,9 +101,7 @@ def _named(project: Project, files: Files, typed: str) -> Told:
     """A rule of Hardwon's, or as FILE:LINE one of the user's."""
     path, _, line = typed.removeprefix("./").rpartition(":")
     if not (path and line.isdecimal()):
-        id = in_force(files, typed).id
-        rule = next(rule for rule in rules_in_force(files) if rule.id == id)
-        return Told(rule.path, rule.words, own=rule)
+        return Told.of(Origins(read_proposals(files)).traced(in_force(files, typed), files))
     for one in users_rules(project, everywhere=True):
         if (
             one.path == path
@@ -122,14 +120,9 @@ def _step(same: Told, personal: bool) -> str:
     return f"`hardwon edit {same.id} TEXT` rewords it."
 
 
-def _is_limited(one: Told) -> bool:
-    skill = one.own and one.own.skill
-    return bool(skill and (skill.paths or skill.agent or skill.only_models))
-
-
 def _is_turned_round(one: Told, text: str, personal: bool) -> bool:
     """To type the very opposite is to end a rule, but not in projects that this one is not for."""
-    if not one.own or one.own.is_personal > personal or one.own.is_from_library or _is_limited(one):
+    if not one.own or one.own.is_personal > personal or one.own.is_from_library or one.own.only_for:
         return False
     return reverses(text, one.in_full) and reverses(one.in_full, text)
 

@@ -24,6 +24,10 @@ class Told:
     own: TracedRule | None = None
     written: Instruction | None = None  # Or else its place in a file of the user's.
 
+    @classmethod
+    def of(cls, rule: TracedRule) -> "Told":
+        return cls(rule.path, rule.words, own=rule)
+
     @property
     def key(self) -> str:
         return key_of(self.text)
@@ -63,7 +67,7 @@ def key_of(text: str) -> str:
 def own_rules(files: Files) -> list[Told]:
     """A skill that comes only with some prompts is for its own occasion, and is left out."""
     found = (r for r in rules_in_force(files) if r.is_standing or not r.is_from_library)
-    return [Told(rule.path, rule.words, own=rule) for rule in found]
+    return [Told.of(rule) for rule in found]
 
 
 def users_rules(project: Project, everywhere: bool = False) -> list[Told]:

@@ -4,7 +4,7 @@ import re
 
 from hardwon.errors import HardwonError
 from hardwon.memory import frontmatter
-from hardwon.memory.contradictions import contradicting_pairs
+from hardwon.memory.contradictions import contradict
 from hardwon.memory.rulebook import Rule
 from hardwon.memory.skills import Skill, name_words, slug
 from hardwon.mistakes.survey import read_survey
@@ -102,7 +102,7 @@ def reword_rule(project: Project, name: str, words: str) -> Proposal:
             )
         if f"- {words}" == rule.as_item:
             raise HardwonError(f"{rule.label} says that already, so nothing was changed.")
-        is_turned = bool(contradicting_pairs([("", rule.words), ("", words)]))
+        is_turned = contradict(rule.words, words)
         skill = _reworded(files, rule, words, is_turned)
         proposal = Proposal(
             level=rule.level,

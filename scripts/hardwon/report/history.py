@@ -48,9 +48,8 @@ class RuleHistory:
     purpose: Purpose | None = None
     arrival: str = ""
     proposals: list[Proposal] = field(default_factory=list)  # Oldest first.
-    outdated: set[str] = field(
-        default_factory=set
-    )  # The ids of those that the user turned against.
+    # The ids of those that the user turned against.
+    outdated: set[str] = field(default_factory=set)
 
     @property
     def state(self) -> str:

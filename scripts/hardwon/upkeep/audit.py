@@ -14,7 +14,7 @@ from hardwon.memory.contradictions import contradictions
 from hardwon.memory.export.exporting import SKILLS, without_exports
 from hardwon.memory.instructions import InstructionFile, rules
 from hardwon.memory.rulebook import line_id
-from hardwon.memory.similarity import repeats, wording
+from hardwon.memory.similarity import repeats, same_wording
 from hardwon.memory.skills import slug
 from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.proposals.origins import Origins, TracedRule
@@ -157,10 +157,9 @@ def _own_entry(files: Files, inspection: Inspection, rule: TracedRule, model: st
 
 def _add_overlaps(files: Files, entries: list[tuple[AuditedRule, str]]) -> None:
     """The same rule in another order of words, and what a model has found by meaning."""
-    first_worded: dict[object, AuditedRule] = {}
-    for entry in (entry for entry, _ in entries if entry.own):
-        if (first := first_worded.setdefault(wording(entry.text), entry)) is not entry:
-            entry.duplicate_of = entry.duplicate_of or first
+    own = [entry for entry, _ in entries if entry.own]
+    for position, first in same_wording([entry.text for entry in own]).items():
+        own[position].duplicate_of = own[position].duplicate_of or own[first]
     by_key = {key_of(text): entry for entry, text in entries}
     for found in read_compared(files).findings:
         if (one := by_key.get(found.first)) and (other := by_key.get(found.second)):

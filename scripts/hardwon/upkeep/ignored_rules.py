@@ -70,7 +70,7 @@ def _own(project: Project, files: Files, survey: Survey) -> Iterator[Ignored]:
         breaches = Breaches(mistakes, [d for lesson in rule.lessons for d in lesson.detectors])
         shown = [mistake for mistake in mistakes if mistake.episode in read][-_SHOWN:]
         yield Ignored(
-            Told(rule.path, rule.words, own=rule),
+            Told.of(rule),
             rule.since,
             f"the rule {rule.label}",
             [made.episode for made in record.made if made.had_rule],

@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 from zlib import crc32
 
 from hardwon.memory.agent_context import export_paths
+from hardwon.memory.rulebook import Rulebook
 from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.survey import Survey, read_survey
-from hardwon.proposals.origins import Origins, TracedRule, rules_in_force
+from hardwon.proposals.origins import Origins, TracedRule
 from hardwon.proposals.proposal import Proposal, read_proposals
 from hardwon.store.files import Files
 from hardwon.store.project import Project
@@ -160,7 +161,7 @@ def _late(episode: Episode) -> dict[str, float]:
 
 def _watches(files: Files) -> dict[str, _WatchedRule]:
     origins = Origins(read_proposals(files))
-    in_force = {rule.name: rule.since for rule in rules_in_force(files)}
+    in_force = {rule.name: origins.traced(rule, files).since for rule in Rulebook(files).rules}
     watches = {}
     for name in dict.fromkeys([*in_force, *(p.name for p in origins.accepted)]):
         lessons, end = origins.lessons_of(name), origins.ended_by.get(name)

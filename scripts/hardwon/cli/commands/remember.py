@@ -6,7 +6,7 @@ from hardwon.cli import proposal_view as view
 from hardwon.cli.export_reminder import export_reminder
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, style
-from hardwon.memory.contradictions import contradicting_pairs
+from hardwon.memory.contradictions import contradict
 from hardwon.memory.rulebook import Rulebook
 from hardwon.memory.similarity import wording
 from hardwon.personal.copies import names_elsewhere, naming_lock
@@ -61,13 +61,10 @@ def _lines(invocation: Invocation, proposal: Proposal, text: str) -> list[str]:
     lines.append(f"The agent has it from your next prompt. `{how_to('undo')}` takes it back.")
     if proposal.is_personal and proposal.action != "lesson":
         lines.insert(-1, "That holds for all your projects.")
-    if (rule := Rulebook(invocation.project.files()).get(proposal.name)) and rule.skill:
-        limits = [*rule.skill.paths, *rule.skill.only_models, *filter(None, [rule.skill.agent])]
-        lines[-1:-1] = [f"Like that rule, it is only for {', '.join(limits)}."] * bool(limits)
+    if (rule := Rulebook(invocation.project.files()).get(proposal.name)) and rule.only_for:
+        lines.insert(-1, f"Like that rule, it is only for {', '.join(rule.only_for)}.")
     alike = remembered.alike(invocation.project, text.strip())
-    notes = [
-        _note(one, text) for one in alike if not contradicting_pairs([("", text), ("", one.text)])
-    ]
+    notes = [_note(one, text) for one in alike if not contradict(text, one.text)]
     return [" ".join(lines), *(style(note, "yellow") for note in notes[:1])]
 
 

@@ -4,7 +4,7 @@ import json
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +22,7 @@ from hardwon.model.prices import learn_prices, prices
 from hardwon.model.profile import Profile, profile
 from hardwon.model.run import Run
 from hardwon.model.sign_in import SignIn, sign_in
+from hardwon.model.tool_logs import no_tool_logs
 from hardwon.store.home import Home
 from hardwon.store.settings import Role, RoleSettings
 from hardwon.text import one_line
@@ -114,7 +115,8 @@ class Runner:
         )
         has_failed = False
         try:
-            anyio.run(connection.converse, prompt, options, run)
+            with no_tool_logs(options.cwd or ".") if options.mcp_servers else nullcontext():
+                anyio.run(connection.converse, prompt, options, run)
         except ModelUnavailable:
             has_failed = True
             raise

@@ -5,14 +5,13 @@ scripted model on loopback, with a throwaway home, and that model calls no tool.
 """
 
 import subprocess
-import tempfile
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from hardwon.errors import ModelUnavailable
 from hardwon.model.host import claude_binary
 from hardwon.model.scripted import ScriptedModel, isolated_environment
+from hardwon.sandbox.temp_folders import scratch_folder
 
 USUAL = ("Bash", "Read", "Edit", "Write", "Glob", "Grep", "Skill", "Agent")
 _SECONDS = 120
@@ -23,8 +22,8 @@ def real_tools(model: str, names: tuple[str, ...]) -> list[dict[str, Any]]:
     """A name that Claude Code does not know, such as an MCP server's, takes any input."""
     flags = ["--print", f"--tools={','.join(names)}", "--max-turns=1", "--setting-sources="]
     flags += [f"--model={model}"] if model else []
-    with ScriptedModel() as server, tempfile.TemporaryDirectory(prefix="hardwon-") as folder:
-        environment = isolated_environment(Path(folder), server.url)
+    with ScriptedModel() as server, scratch_folder() as folder:
+        environment = isolated_environment(folder, server.url)
         try:
             subprocess.run(
                 [claude_binary(), *flags],

@@ -88,7 +88,7 @@ def main():
         Consent(home).give(None)
         home.change_setting("daily_usd", 1000)
         derive_tasks(project)
-        for change in (c for c in proposals[arguments.proposal].changes if not c.checksum):
+        for change in (c for c in proposals[arguments.proposal].changes if not c.is_passage):
             os.utime(project.path / change.path)  # The newest rule, as when it was offered.
         experiment = experiment_for(project, proposals[arguments.proposal])
         if isinstance(experiment, str):

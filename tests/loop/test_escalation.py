@@ -191,12 +191,12 @@ def test_the_line_that_misleads_is_mended_on_accept_and_put_back_by_undo(world, 
     assert file.read_bytes() == original + b"More."
 
 
-def test_it_is_refused_if_the_file_has_changed(project, mending):
+def test_it_is_refused_if_the_line_has_changed(project, mending):
     file, original, proposal = mending
-    file.write_bytes(original + b"More.")
+    file.write_bytes(theirs := original.replace(b"linter's", b"lint"))
     with pytest.raises(HardwonError, match="has changed since"):
         decisions.accept(project, proposal.id)
-    assert file.read_bytes() == original + b"More."
+    assert file.read_bytes() == theirs
     assert decisions.reject(project, proposal.id).status == "rejected"
 
 

@@ -1,5 +1,6 @@
 """What every command shares: `--project`, `--json`, the store, and how it answers."""
 
+import copy
 import functools
 import json
 import os
@@ -46,6 +47,14 @@ class Invocation:
     def project(self) -> Project:
         return self.home.project(self.folder)
 
+    @functools.cached_property
+    def project_here(self) -> Project:
+        """The same project with the user's worktree as its root, to change the files there."""
+        here, top = copy.copy(self.project), locations.find_worktree(str(self.folder))
+        if top and locations.project_root(top) == here.repository:
+            here.root = Path(top)
+        return here
+
     @property
     def can_ask(self) -> bool:
         return not self.as_json and sys.stdin.isatty() and sys.stdout.isatty()
@@ -54,7 +63,7 @@ class Invocation:
         """Put this command's changes, and any made by hand, into force."""
         is_read = not (self.as_json or os.environ.get(BACKGROUND_VARIABLE))
         tell = (lambda line: echo(style(for_this_user(line), "yellow"))) if is_read else None
-        for step in (lambda: self.home.settings(), lambda: publish(self.project, tell)):
+        for step in (lambda: self.home.settings(), lambda: publish(self.project_here, tell)):
             try:
                 step()
             except (HardwonError, OSError) as error:

@@ -1,5 +1,6 @@
 """The levels above skills: routing notes, the generalist prompt, and specialists."""
 
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
@@ -54,11 +55,14 @@ def read_specialists(files: Files) -> list[Specialist]:
     ]
 
 
-def publish_specialists(files: Files, worktree: Path, previous: Files | None) -> list[Path]:
+def publish_specialists(
+    files: Files, worktree: Path, previous: Files | None, earlier: Container[str] = ()
+) -> list[Path]:
     """Make `.claude/agents/` follow the change from `previous` to `files`; return what changed.
 
     Call it before `files` is committed, while `previous` still reads the old memory. With no
     `previous`, every specialist is new. If a person's file is in the way, nothing is touched.
+    The texts `earlier` are Hardwon's too.
     """
     old, new = _rendered(previous), _rendered(files)
     changes: dict[Path, str | None] = {}
@@ -74,7 +78,8 @@ def publish_specialists(files: Files, worktree: Path, previous: Files | None) ->
         found = read_text(path) if path.is_file() else None
         if found == new.get(name):
             continue
-        if path.is_symlink() or (path.exists() and (found is None or found != old.get(name))):
+        is_ours = found and (found == old.get(name) or found in earlier)
+        if path.is_symlink() or (path.exists() and not is_ours):
             raise HardwonError(
                 f"{path} {'was edited by hand' if name in old else 'is not from Hardwon'}, so "
                 "nothing was changed. Move it away or rename it, and try again."

@@ -1,9 +1,11 @@
 """What happens to a proposal: it is made, then accepted, rejected or undone."""
 
 import time
-from collections.abc import Container
+from collections.abc import Callable, Container
+from pathlib import Path
 from typing import Literal
 
+from hardwon.base import locations, worktrees
 from hardwon.base.masking import mask
 from hardwon.errors import HardwonError
 from hardwon.memory.agents import GENERALIST, ROUTING, publish_specialists
@@ -45,7 +47,10 @@ def accept(project: Project, id: str, by: Decider = "user", reason: str = "") ->
 def put_into_force(
     project: Project, files: Files, proposal: Proposal, by: Decider = "user", reason: str = ""
 ) -> None:
-    """Within a change. One that has no id yet is the user's own, and is submitted here."""
+    """Within a change. One that has no id yet is the user's own, and is submitted here.
+
+    What it changes in the repository is written below `project.root`.
+    """
     before = files.copy()
     apply(files, proposal.changes)
     # Other rules may have been accepted since it was written.
@@ -56,11 +61,13 @@ def put_into_force(
         submit(files, proposal)
     _write_purpose(files, before, proposal)
     _mark_pages(files, proposal, outdated=True)
-    for change in (change for change in proposal.changes if change.checksum):
+    for change in (change for change in proposal.changes if change.is_passage):
         instruction_edits.write(project.root, change)
+    if proposal.changes_repository and str(project.root) != project.repository:
+        proposal.worktree = str(project.root)
     decide(files, proposal, "accepted", by, reason)
     withdraw_overtaken(files, proposal)
-    publish_specialists(files, project.root, before)
+    publish_specialists(files, project.root, before, _specialists_written(files, proposal))
 
 
 def reject(project: Project, id: str, reason: str = "") -> Proposal:
@@ -72,7 +79,9 @@ def reject(project: Project, id: str, reason: str = "") -> Proposal:
     return proposal
 
 
-def undo(project: Project, id: str) -> Proposal:
+def undo(
+    project: Project, id: str, on_write: Callable[[Path], None] = lambda file: None
+) -> Proposal:
     """Put the memory back as it was. The wiki keeps its pages, and learns of the undo."""
     ensure_thawed(project)
     with project.change(f"Undo {id}") as files:
@@ -84,7 +93,9 @@ def undo(project: Project, id: str) -> Proposal:
                 f"{proposal.name} has since given way to {later.name} {where}. "
                 f"`hardwon skills retire {later.name}` ends that rule."
             )
-        take_back(project, files, proposal)
+        written = take_back(project, files, proposal)
+    for file in written:
+        on_write(file)
     return proposal
 
 
@@ -94,15 +105,19 @@ def take_back(
     proposal: Proposal,
     reason: str = "",
     but_for: Container[str] = (),
-) -> None:
-    """Within a change. The files at the paths `but_for` stay as they are."""
+) -> list[Path]:
+    """Within a change. The files at the paths `but_for` stay as they are.
+
+    Returns the files of the repository that it changed.
+    """
     before = files.copy()
     changes = [change for change in proposal.changes if change.path not in but_for]
     apply(files, [change.reversed() for change in changes])
     _mark_pages(files, proposal, outdated=False)
+    checkouts, written = _checkouts(project, proposal), list[Path]()
     for change in changes:
-        if change.checksum:
-            instruction_edits.take_back(project.root, change)
+        if change.is_passage:
+            written += instruction_edits.take_back(checkouts, change)
         elif (
             change.before is None
             and change.path == skill_path(proposal.name)
@@ -111,7 +126,26 @@ def take_back(
             files.write(purpose_path(proposal.name), None)
     decide(files, proposal, "undone", "user", reason)
     withdraw_overtaken(files, proposal)
-    publish_specialists(files, project.root, before)
+    for top in checkouts:
+        written += publish_specialists(files, top, before, _specialists_written(files, proposal))
+    return written
+
+
+def _checkouts(project: Project, proposal: Proposal) -> list[Path]:
+    """The one that accepting wrote into, and the user's, which may have merged the edit."""
+    written = proposal.worktree or worktrees.checkout(project.repository)
+    is_there = (
+        proposal.changes_repository
+        and Path(written, ".git").exists()
+        and locations.project_root(written) == project.repository
+    )
+    return list(dict.fromkeys([Path(written) if is_there else project.root, project.root]))
+
+
+def _specialists_written(files: Files, proposal: Proposal) -> list[str]:
+    """Each checkout may hold another revision."""
+    proposals = read_proposals(files) if proposal.level == "specialist" else []
+    return [p.changes[0].after or "" for p in proposals if p.level == "specialist" and p.decided]
 
 
 def decide(files: Files, proposal: Proposal, status: Status, by: Decider, reason: str = "") -> None:
@@ -137,7 +171,7 @@ def withdraw_overtaken(files: Files, decided: Proposal) -> None:
 
 
 def still_applies(files: Files, proposal: Proposal) -> bool:
-    for change in (change for change in proposal.changes if not change.checksum):
+    for change in (change for change in proposal.changes if not change.is_passage):
         now = files.read(change.path)
         if change.path.startswith("skills/") and now != change.before:
             return False
@@ -178,7 +212,7 @@ def reconsider(files: Files, proposal: Proposal) -> None:
 
 def apply(files: Files, changes: list[Change]) -> None:
     """Make the changes to the store, without losing an edit that came in between."""
-    for change in (change for change in changes if not change.checksum):
+    for change in (change for change in changes if not change.is_passage):
         current = files.read(change.path)
         if current in (change.before, change.after):
             files.write(change.path, change.after)

@@ -38,20 +38,24 @@ _IN_PROJECT = re.compile(r"(?:(?!\.\./|\.git/)[^/]+/)*[^/]+\.[mM][dD]")
 class Change(BaseModel):
     """One file of the memory, before and after. None: the file does not exist.
 
-    With a `checksum`, it is one passage of an instruction file in the user's project.
+    With a `line`, it is one passage of an instruction file in the user's project.
     """
 
     path: str
     before: str | None = None
     after: str | None = None
     line: int | None = None
-    checksum: str | None = None  # Of the whole file, as it was before.
+    line_ends: list[str] | None = None  # Those that accepting a passage found there, for `undo`.
 
     @model_validator(mode="after")
     def _stays_in_its_place(self) -> "Change":
-        if not (_IN_PROJECT if self.checksum else _IN_STORE).fullmatch(self.path):
+        if not (_IN_PROJECT if self.is_passage else _IN_STORE).fullmatch(self.path):
             raise ValueError(f"a proposal cannot change {self.path}")
         return self
+
+    @property
+    def is_passage(self) -> bool:
+        return self.line is not None
 
     @property
     def diff(self) -> str:
@@ -145,6 +149,7 @@ class Proposal(BaseModel):
     decided: float = 0
     decided_by: Literal["", "user", "gate"] = ""
     reason: str = ""
+    worktree: str | None = None  # The linked worktree that accepting wrote into, if any.
     is_withdrawn: bool = False  # Something else overtook it, and nobody judged it.
 
     _from_format_1 = model_validator(mode="before")(with_ids)
@@ -162,6 +167,10 @@ class Proposal(BaseModel):
         lists = (c for c in self.changes if c.path in RULE_LISTS.values())
         is_removal = any(c.after is None for c in self.changes)
         return bool(self.replaces) or is_removal or any(c.reversed().added for c in lists)
+
+    @property
+    def changes_repository(self) -> bool:
+        return self.level == "specialist" or any(change.is_passage for change in self.changes)
 
     @property
     def is_personal(self) -> bool:
@@ -221,7 +230,8 @@ def read_proposal(files: Files, path: str) -> Proposal:
     try:
         fields = Proposal.model_validate_json(files.read(path) or "").model_dump()
         # The changes stay as they are: the user must see exactly what they accept.
-        return Proposal.model_validate(mask_again(fields) | {"changes": fields["changes"]})
+        exact = {name: fields[name] for name in ("changes", "worktree")}
+        return Proposal.model_validate(mask_again(fields) | exact)
     except ValidationError as error:
         fault = error.errors()[0]
         raise HardwonError(

@@ -131,8 +131,10 @@ def _proposal(
     project: Project, name: str, new: list[Change], old: list[Told], text: str
 ) -> Proposal:
     changes = ending([one.own for one in old if one.own], new)
-    for line in (one.written for one in old if one.written):
-        changes.append(instruction_edits.passage_change(project.root, line.path, line.text, ""))
+    changes += [
+        instruction_edits.passage_change(project.root, rule.path, rule.text, "", rule.line)
+        for rule in (one.written for one in old if one.written)
+    ]
     # Other words for the same rule are no change of mind, so its lessons stay with it.
     turned = {one.id: one.text for one in old if not new or wording(one.text) != wording(text)}
     first = old[0].own if old else None

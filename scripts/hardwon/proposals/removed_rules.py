@@ -12,6 +12,8 @@ from hardwon.memory.export.exporting import without_exports
 from hardwon.memory.instructions import named, rules, survey_instructions
 from hardwon.memory.similarity import bare, likeness
 from hardwon.proposals import impact_log
+from hardwon.proposals.passages import Passage
+from hardwon.proposals.proposal import read_proposals
 from hardwon.store.files import Files
 from hardwon.text import count, one_line
 from hardwon.wiki.pages import log
@@ -42,7 +44,8 @@ def removed_rules(files: Files) -> dict[str, str]:
     """Those that have not come back, each with the file that it was in."""
     known = read_known(files)
     present = {rule for texts in known.present.values() for rule in texts}
-    return {rule: path for rule, path in known.removed.items() if rule not in present}
+    gone = {rule: path for rule, path in known.removed.items() if rule not in present}
+    return _by_the_user(files, gone)
 
 
 def notice_removed(files: Files, root: Path) -> None:
@@ -54,7 +57,7 @@ def notice_removed(files: Files, root: Path) -> None:
     found, unread = project_instructions(root)
     found += survey_instructions(root, named(root, "agents.md"))[0]  # Moved there, it is not gone.
     now = {
-        file.path: [one_line(mask(bare(rule.text)), _RULE_CHARACTERS) for rule in rules(file)]
+        file.path: [_as_kept(rule.text) for rule in rules(file)]
         for file in without_exports(files.folder, found)
     }
     now |= {
@@ -67,15 +70,15 @@ def notice_removed(files: Files, root: Path) -> None:
     before, after = ({rule for texts in f.values() for rule in texts} for f in (known.present, now))
     new = sorted(after - before)[:_MOST_COMPARED]
     for path, texts in known.present.items():
-        gone = [
-            rule
-            for rule in dict.fromkeys(texts)
+        went = {
+            rule: path
+            for rule in texts
             if rule not in after
             and rule not in known.removed
             and not any(likeness(rule, other) >= _REWORDED for other in new)
-        ]
-        if gone:
-            known.removed |= dict.fromkeys(gone, path)
+        }
+        if gone := _by_the_user(files, went):
+            known.removed |= gone
             what = f"{count(len(gone), 'rule')} of {path}"
             body = "The user had this in their own instructions, and took it out."
             impact_log.note(
@@ -84,3 +87,25 @@ def notice_removed(files: Files, root: Path) -> None:
             log(files, f"The user removed {what}.")
     known.present = now
     files.write(KNOWN, known.model_dump_json(indent=1) + "\n")
+
+
+def _by_the_user(files: Files, gone: dict[str, str]) -> dict[str, str]:
+    """Less those that `accept` or `undo` took out, which a merge may bring here at any time."""
+    for proposal in read_proposals(files) if gone else []:
+        for change in proposal.changes if proposal.status in ("accepted", "undone") else []:
+            if change.is_passage:
+                made = Passage(change if proposal.status == "accepted" else change.reversed())
+                gone = {
+                    rule: path
+                    for rule, path in gone.items()
+                    if path != change.path or not _has(rule, made.old) or _has(rule, made.new)
+                }
+    return gone
+
+
+def _has(rule: str, lines: list[str]) -> bool:
+    return any(words in rule for words in map(_as_kept, lines) if any(map(str.isalnum, words)))
+
+
+def _as_kept(text: str) -> str:
+    return one_line(mask(bare(text)), _RULE_CHARACTERS)

@@ -13,7 +13,7 @@ MAX_PROMPT_CHARACTERS = 6_000
 def exceeded_bound(before: Files, after: Files, proposal: Proposal) -> str:
     """The bound that the edit breaks, in words. An edit that adds nothing breaks none."""
     for change in proposal.changes if proposal.action == "lesson" else []:
-        if change.checksum or change.path in RULE_LISTS.values():
+        if change.is_passage or change.path in RULE_LISTS.values():
             continue
         limit = MAX_SKILL_CHARACTERS if change.path.startswith("skills/") else MAX_PROMPT_CHARACTERS
         old, new = (len(view.read(change.path) or "") for view in (before, after))

@@ -188,7 +188,7 @@ class History:
         return self._by_mistake.get(source.id, [])
 
     def rules_of(self, proposals: Iterable[Proposal]) -> list[RuleHistory]:
-        keys = (_rule_key(c.path) for p in proposals for c in p.changes if not c.checksum)
+        keys = (_rule_key(c.path) for p in proposals for c in p.changes if not c.is_passage)
         return [self.rules[key] for key in dict.fromkeys(keys)]
 
     def _ids(self, source: RuleHistory | Proposal | Pattern) -> list[str]:
@@ -203,7 +203,7 @@ class History:
             self._by_pattern.setdefault(page.name, []).append(proposal)
         for group in self.groups_of(proposal):
             self._by_mistake.setdefault(group.id, []).append(proposal)
-        for change in (change for change in proposal.changes if not change.checksum):
+        for change in (change for change in proposal.changes if not change.is_passage):
             rule = self.rules.setdefault(key := _rule_key(change.path), RuleHistory(*key))
             rule.proposals.append(proposal)
             is_latest = proposal.status == "accepted" or rule.state != "retired"

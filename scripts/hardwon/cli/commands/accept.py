@@ -28,12 +28,12 @@ def accept(invocation: Invocation, ids: tuple[str, ...], personal: bool) -> None
       hardwon accept p3 p4
       hardwon accept all
     """
-    project = invocation.project
+    project = invocation.project_here
     ensure_thawed(project)
     invocation.publish()  # What `personal_dir` offered may have changed.
     files, left = project.files(), []
     if ids == ("all",) and (waiting := pending(files)):
-        left = [p for p in waiting if p.flags or p.level in ("specialist", "instructions")]
+        left = [p for p in waiting if p.flags or p.changes_repository]
         chosen = [proposal for proposal in waiting if proposal not in left]
     else:  # A mistyped id accepts nothing.
         named = [None] if ids in ((), ("all",)) else list(dict.fromkeys(ids))

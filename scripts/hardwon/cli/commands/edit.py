@@ -30,7 +30,7 @@ def edit(invocation: Invocation, name: str, words: tuple[str, ...]) -> None:
       hardwon edit run-the-checks "Run ./check --fast, never pytest."
       hardwon edit p3 "Run ./check, never pytest."
     """
-    project, text = invocation.project, " ".join(words)
+    project, text = invocation.project_here, " ".join(words)
     invocation.publish()  # It may be a personal rule that has changed elsewhere.
     if re.fullmatch(r"[pP]?\d+", name.strip()) and not Rulebook(project.files()).get(name):
         proposal = reword(project, name, text)

@@ -39,7 +39,7 @@ def remember(invocation: Invocation, words: tuple[str, ...], personal: bool, rep
       hardwon remember --personal "Do not commit unless I ask."
       hardwon remember --replace use-pnpm-never-npm "Use bun."
     """
-    text, project = " ".join(words), invocation.project
+    text, project = " ".join(words), invocation.project_here
     with naming_lock(invocation.home):
         invocation.publish()  # So that it is compared with the personal rules as they are now.
         taken = names_elsewhere(invocation.home) if personal else set()
@@ -56,14 +56,16 @@ def _lines(invocation: Invocation, proposal: Proposal, text: str) -> list[str]:
         f'It replaces "{one_line(old, 120)}" ({id}).' for id, old in proposal.replaces.items()
     ]
     lines += [
-        f"This changed {invocation.project.root / c.path}." for c in proposal.changes if c.checksum
+        f"This changed {invocation.project_here.root / c.path}."
+        for c in proposal.changes
+        if c.is_passage
     ]
     lines.append(f"The agent has it from your next prompt. `{how_to('undo')}` takes it back.")
     if proposal.is_personal and proposal.action != "lesson":
         lines.insert(-1, "That holds for all your projects.")
-    if (rule := Rulebook(invocation.project.files()).get(proposal.name)) and rule.only_for:
+    if (rule := Rulebook(invocation.project_here.files()).get(proposal.name)) and rule.only_for:
         lines.insert(-1, f"Like that rule, it is only for {', '.join(rule.only_for)}.")
-    alike = remembered.alike(invocation.project, text.strip())
+    alike = remembered.alike(invocation.project_here, text.strip())
     notes = [_note(one, text) for one in alike if not contradict(text, one.text)]
     return [" ".join(lines), *(style(note, "yellow") for note in notes[:1])]
 

@@ -31,7 +31,7 @@ def review(invocation: Invocation, id: str | None) -> None:
       hardwon review
       hardwon review p3
     """
-    project = invocation.project
+    project = invocation.project_here
     invocation.publish()  # Something may have arrived in `personal_dir`.
     if any(any(worktree_of(invocation).glob(f"{top}/*")) for top in (SKILLS, RULES)):
         from hardwon.upkeep.shared_rules import offer_shared  # Slow to load, and seldom needed.
@@ -62,7 +62,7 @@ def _listing(waiting: list[Proposal]) -> str:
 
 def _decide(invocation: Invocation, proposal: Proposal) -> bool:
     """Ask about one proposal. False if the user wants to stop."""
-    project = invocation.project
+    project = invocation.project_here
     draft = None
     echo(view.screen(project, proposal, whole=True))
     while True:

@@ -117,7 +117,7 @@ def retire(run: Invocation, name: str, why: tuple[str, ...]) -> None:
     Example:
       hardwon skills retire run-the-checks we dropped the wrapper
     """
-    proposal = retiring.retire(run.project, name, " ".join(why))
+    proposal = retiring.retire(run.project_here, name, " ".join(why))
     name = proposal.name if proposal.level == "skill" else name
     back = f"skills restore {name}" if proposal.level == "skill" else f"undo {proposal.id}"
     where = ", in all your projects" if proposal.is_personal else ""
@@ -137,7 +137,7 @@ def restore(run: Invocation, name: str) -> None:
     Example:
       hardwon skills restore run-the-checks
     """
-    name, undone = retiring.restore(run.project, name)
+    name, undone = retiring.restore(run.project_here, name)
     text = f"Restored {name}, from your next prompt on."
     if undone.action != "retire":
         text += f" This took back {undone.id}, by which {undone.name} had taken its place."

@@ -21,7 +21,7 @@ def undo(invocation: Invocation, id: str | None) -> None:
       hardwon undo
       hardwon undo p3
     """
-    project = invocation.project
+    project = invocation.project_here
     if id is None:
         accepted = [
             p for p in read_proposals(project.files()) if p.status == "accepted" and p.is_own
@@ -31,7 +31,7 @@ def undo(invocation: Invocation, id: str | None) -> None:
                 "No proposal of this project is in force, so there is nothing to undo."
             )
         id = max(accepted, key=lambda proposal: proposal.decided).id
-    proposal = decisions.undo(project, id)
+    proposal = decisions.undo(project, id, lambda file: invocation.say(f"This changed {file}."))
     invocation.answer(
         view.as_json(proposal),
         f"Took back {proposal.id}: {headline(proposal)}. The wiki keeps what was learned."

@@ -147,11 +147,11 @@ def _own(store: str, *arguments: str, input: bytes = b"") -> str:
 
 
 def git(folder: str | os.PathLike[str], *arguments: str, input: bytes = b"", **places: str) -> str:
-    # The user's global settings stay in force, for their list of ignored files.
+    # The user's settings stay in force, for the files they ignore and the repositories they trust.
     environment = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith("GIT_") or name == "GIT_CONFIG_GLOBAL"
+        if not name.startswith("GIT_") or name.startswith("GIT_CONFIG_")
     }
     try:
         done = subprocess.run(

@@ -47,9 +47,11 @@ def remember_all(home: str) -> dict[str, str]:
 
 
 def is_at(home: str, root: str, project: str) -> bool:
-    """False if the folder is gone, or another project has taken its path."""
+    """False if the folder is gone, or other work has taken its path."""
     place = places.at(home, root)
-    return os.path.isdir(root) and (not place or place.project == os.path.basename(project))
+    if place and place.project != os.path.basename(project):
+        return False
+    return os.path.isdir(root) and not (place and marks.is_made_again(place.marks, root))
 
 
 def is_replaced(home: str, root: str) -> bool:
@@ -82,10 +84,9 @@ def _choose(home: str, root: str) -> str:
     is_taken = any(place.project == usual for place in known)
     if usual in roots and not is_taken:
         return usual
-    present = {place.project for place in known if place.is_there}
-    for place in known:
-        if place.project not in present and marks.is_copy(place.marks, now.marks):
-            return place.project
+    for name in (place.project for place in known if marks.is_copy(place.marks, now.marks)):
+        if not any(place.is_there for place in known if place.project == name):
+            return name
     name, number = usual, now.inode
     while any(place.project == name for place in known):
         name, number = f"{usual}-{number:x}", number + 1

@@ -24,12 +24,13 @@ class Place:
     def of(cls, root: str, project: str) -> Place:
         """As the folder is now."""
         stored = {"root": os.fsencode(root).hex(), "project": project}
-        found = {"marks": marks.read(root), "worktrees": worktrees.linked(root)}
+        found = {"marks": marks.to_keep(root), "worktrees": worktrees.linked(root)}
         return cls({**stored, **found, "inode": os.stat(root).st_ino})
 
     @property
     def is_there(self) -> bool:
-        return os.path.isdir(self.root) and os.stat(self.root).st_ino == self.inode
+        has_inode = os.path.isdir(self.root) and os.stat(self.root).st_ino == self.inode
+        return has_inode and not marks.is_made_again(self.marks, self.root)
 
     def line(self) -> bytes:
         return jsonl.line({"v": 1, **vars(self), "root": os.fsencode(self.root).hex()})

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 STORE_FORMAT = 3
+FIRST_OF_THIS_FORMAT = (0, 3)  # No earlier version of Hardwon opens it.
 
 # In the home folder.
 FORMAT = "format"
@@ -236,6 +237,8 @@ def is_excluded(home: str, *folders: str) -> bool:
         return False
     *excluded, source = read_line(os.path.join(home, EXCLUDED)).split("\n")
     if source != stamp(config):
+        if is_newer(home):
+            return True  # Refreshing the list would write to it.
         from hardwon.base import exclusions
 
         excluded = exclusions.refresh(home)
@@ -254,6 +257,12 @@ def _covers(folder: str, path: str) -> bool:
         return os.path.samefile(top, folder)
     except OSError:
         return is_alike and not os.path.exists(top)  # With the folder gone, privacy wins.
+
+
+def is_newer(home: str) -> bool:
+    """Whether a later Hardwon has given the store a format that this one must not touch."""
+    found = read_line(os.path.join(home, FORMAT))
+    return found.isdecimal() and int(found) > STORE_FORMAT
 
 
 def create_home(home: str) -> None:

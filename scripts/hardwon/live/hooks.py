@@ -24,7 +24,11 @@ def main() -> None:
         os.umask(0o077)
         payload = jsonl.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
         handler = _further_part if sys.argv[1:] else _HANDLERS.get(payload["hook_event_name"])
-        answer = handler(Session(payload)) if handler else None
+        if locations.is_newer(locations.home()):
+            # As in a replay, no project is looked for, since that notes where it was found.
+            answer = None if sys.argv[1:] else _with_newer_store(Session(payload, os.devnull))
+        else:
+            answer = handler(Session(payload)) if handler else None
         if answer:
             sys.stdout.buffer.write(jsonl.line(answer))
             sys.stdout.buffer.flush()
@@ -81,11 +85,7 @@ def _slash_command(session: Session) -> Answer:
     if not session.text("command_name").startswith("hardwon:"):
         return {}
     text = _try(slash.answer, session) or "Hardwon could not answer. Try /hardwon:doctor."
-    return {
-        "decision": "block",
-        "reason": text,
-        **_specific(session, suppressOriginalPrompt=True),
-    }
+    return _reply(session, text)
 
 
 def _before_call(session: Session) -> Answer:
@@ -93,7 +93,7 @@ def _before_call(session: Session) -> Answer:
 
     refusal = _try(fence.refusal, session) or _try(tripwires.turn_back, session)
     if refusal:
-        return _specific(session, permissionDecision="deny", permissionDecisionReason=refusal)
+        return _deny(session, refusal)
     return _tell(session, _try(handover.for_call, session))
 
 
@@ -134,6 +134,35 @@ def _session_end(session: Session) -> Answer:
     session.record("end", reason=session.text("reason"))
     background.at_end(session)
     return {}
+
+
+def _with_newer_store(session: Session) -> Answer:
+    """Keep the agent out of it, tell the user, and do nothing else."""
+    from hardwon import __version__
+    from hardwon.live import fence
+
+    event = session.text("hook_event_name")
+    text = (
+        f"Hardwon {__version__} cannot open its store, which a newer Hardwon has upgraded, so this "
+        "session gets no rules and is not recorded. Update the plugin in /plugin, and restart. "
+        "/hardwon:import then reads what was missed."
+    )
+    if event == "SessionStart":
+        _try(fence.mark_agent_shell, session)
+    if event == "PreToolUse" and (refusal := fence.refusal(session)):
+        return _deny(session, refusal)
+    if event == "UserPromptExpansion" and session.text("command_name").startswith("hardwon:"):
+        return _reply(session, text)
+    if event not in ("SessionStart", "UserPromptSubmit"):
+        return {}
+    name = f"hardwon-told-{locations.safe_name(session.id)}"
+    try:
+        with open(os.path.join(os.environ.get("TMPDIR") or "/tmp", name), "xb"):
+            return _tell(session, "", text)
+    except FileExistsError:
+        return {}
+    except OSError:
+        return _tell(session, "", text if event == "SessionStart" else "")
 
 
 _HANDLERS: dict[str, Callable[[Session], Answer]] = {
@@ -268,6 +297,15 @@ def _tell(session: Session, agent: str, user: str = "") -> Answer:
     if user:
         answer["systemMessage"] = user
     return answer
+
+
+def _reply(session: Session, text: str) -> Answer:
+    """Answer a slash command in the model's place."""
+    return {"decision": "block", "reason": text, **_specific(session, suppressOriginalPrompt=True)}
+
+
+def _deny(session: Session, reason: str) -> Answer:
+    return _specific(session, permissionDecision="deny", permissionDecisionReason=reason)
 
 
 def _specific(session: Session, **fields: object) -> Answer:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import tempfile
@@ -19,6 +18,7 @@ from hardwon import __version__
 from hardwon.base import errorlog, interpreter, locations, moves
 from hardwon.cli import plugin
 from hardwon.cli.invocation import Invocation, invoked
+from hardwon.cli.older_copies import older_copy, version_in
 from hardwon.cli.terminal import for_this_user, progress, style
 from hardwon.errors import HardwonError
 from hardwon.model.account import payers
@@ -86,7 +86,7 @@ def examine(name: str, folder: Path) -> CheckReport:
 
 
 def _host(folder: Path) -> CheckReport:
-    version = _version(plugin.claude("--version"))
+    version = version_in(plugin.claude("--version"))
     if version < _TESTED_HOST:
         raise HardwonError(
             f"{plugin.users_claude()} is version {_dotted(version)}, and Hardwon is tested with "
@@ -100,6 +100,8 @@ def _host(folder: Path) -> CheckReport:
 
 
 def _plugin(folder: Path) -> CheckReport:
+    if older := older_copy(Path(locations.home())):
+        raise HardwonError(older)
     entry = plugin.installed()
     if entry is None:
         raise HardwonError("It is not installed in Claude Code. Run `hardwon install`.")
@@ -166,7 +168,7 @@ def _python(folder: Path) -> CheckReport:
 
 
 def _git(folder: Path) -> CheckReport:
-    version = _version(git(Path(os.sep), "--version").decode())
+    version = version_in(git(Path(os.sep), "--version").decode())
     if version < _OLDEST_GIT:
         raise HardwonError(
             f"It is {_dotted(version)}, and Hardwon needs {_dotted(_OLDEST_GIT)}. Update git."
@@ -175,6 +177,7 @@ def _git(folder: Path) -> CheckReport:
         return CheckReport(
             "This folder is not a git repository, so replays cannot read its files.", "note"
         )
+    git(folder, "rev-parse")  # If it refuses another owner's repository, it says how to allow it.
     return CheckReport(_dotted(version))
 
 
@@ -263,11 +266,6 @@ def _json_object(path: Path) -> dict[str, Any]:
     except (OSError, ValueError):
         return {}
     return value if isinstance(value, dict) else {}
-
-
-def _version(text: str) -> tuple[int, ...]:
-    found = re.search(r"\d+(\.\d+)+", text)
-    return tuple(map(int, found[0].split("."))) if found else (0,)
 
 
 def _dotted(version: tuple[int, ...]) -> str:

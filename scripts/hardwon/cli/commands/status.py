@@ -11,6 +11,7 @@ import click
 
 from hardwon.base import errorlog, large_files, locations, worker_locks
 from hardwon.cli.invocation import Invocation, invoked
+from hardwon.cli.older_copies import older_copy
 from hardwon.cli.terminal import for_this_user, how_to, style
 from hardwon.errors import HardwonError
 from hardwon.loop.worker_state import BackOff, is_learning
@@ -29,6 +30,7 @@ from hardwon.traces.totals import totals
 _ERROR_SHOWN_SECONDS = 7 * 24 * 3600
 _NEW_PROJECT_SESSIONS = 5
 _NAMES_SHOWN = 3
+_LABEL = 12
 
 
 @click.command()
@@ -76,6 +78,7 @@ def status(invocation: Invocation) -> None:
         "snapshots_off": _snapshots_off(project),
         "snapshots_leave_out": large_files.left_out(str(project.snapshots)),
         "lost_projects": _lost_projects(home),
+        "older_copy": "" if problem else older_copy(home.path),
         "last_error": last_error,
     }
     invocation.answer(facts, for_this_user(_text(facts, settings)))
@@ -111,20 +114,29 @@ def _text(facts: dict[str, Any], settings: Settings) -> str:
     # One of them may be this project, moved in a way that could not be followed.
     if facts["lost_projects"] and (facts["sessions"] <= _NEW_PROJECT_SESSIONS):
         rows["Not found"] = (
-            f"{_first([lost['project'] for lost in facts['lost_projects']])}. Their data is kept. "
+            f"{_first([lost['project'] for lost in facts['lost_projects']])}. Their data is kept.\n"
             "To erase one's: hardwon forget --all --project PATH"
         )
+        if any(lost["project"] != lost["store"] for lost in facts["lost_projects"]):
+            rows["Not found"] += (
+                "\nTo bring its sessions here: hardwon import --project . --from PATH"
+            )
     if facts["pending"]:
         rows["Waiting"] = style(
             f"{count(facts['pending'], 'proposal')}: {how_to('review')}", "green"
         )
     elif not facts["sessions"]:
         rows["Next"] = f"work as usual, or read your earlier sessions: {how_to('import')}"
+    if facts["older_copy"]:
+        rows["Plugin"] = style(facts["older_copy"], "red")
     error = facts["last_error"]
     if error and time.time() - error["at"] < _ERROR_SHOWN_SECONDS:
         when = f"{datetime.fromtimestamp(error['at']):%d %b %H:%M}"
         rows["Last error"] = style(f"{when}, {error['source']}: {error['message']}", "red")
-    lines = [f"{style(label.ljust(12), dim=True)}{text}" for label, text in rows.items()]
+    lines = [
+        style(label.ljust(_LABEL), dim=True) + text.replace("\n", "\n" + " " * _LABEL)
+        for label, text in rows.items()
+    ]
     return "\n".join([style(f"Hardwon in {facts['project']}", bold=True), *lines])
 
 

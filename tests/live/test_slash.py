@@ -31,7 +31,8 @@ def test_a_long_answer_is_cut_at_a_line(world, monkeypatch):
 def test_a_command_that_hangs_is_ended(world, monkeypatch):
     monkeypatch.setattr(slash, "_SECONDS", 1)
     pid = world.folder / "pid"
-    assert "was stopped" in answer(world, monkeypatch, f'echo $$ > "{pid}"; exec sleep 600')
+    told = answer(world, monkeypatch, f'echo $$ > "{pid}"; exec sleep 600')
+    assert "was stopped" in told and "type the command again" in told
     with pytest.raises(ProcessLookupError):
         os.kill(int(pid.read_text()), 0)
 

@@ -31,7 +31,10 @@ def answer(session: Session) -> str:
         os.chdir(session.start_folder)
         output = _run(command, {**os.environ, SLASH_VARIABLE: session.id or "unknown"})
     except TimeoutError:
-        return f"That took over {_SECONDS} seconds, and was stopped.{_in_a_terminal(name)}"
+        return (
+            f"That took over {_SECONDS} seconds, and was stopped. What it had read of your history "
+            f"is kept, so type the command again to go on from there.{_in_a_terminal(name)}"
+        )
     except OSError as error:
         return f"Hardwon could not start {python}: {error.strerror}. Check HARDWON_PYTHON."
     text = output.decode("utf-8", "replace").strip()

@@ -2,9 +2,9 @@
 
 import functools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from zlib import crc32
 
 from hardwon.store import cache_file
@@ -12,6 +12,10 @@ from hardwon.store.project import Project
 from hardwon.traces.raw_files import versions
 
 _RULES = ("base/**/*.py", "traces/**/*.py", "mistakes/*.py", "upkeep/track_record.py")
+_SECONDS_BETWEEN_SAVES = 0.25
+_WORK_PER_SAVE = 20  # A cache that grows is saved ever less often, so the whole cost stays linear.
+
+_Item = TypeVar("_Item")
 
 
 def load(path: Path) -> dict[str, Any]:
@@ -20,6 +24,17 @@ def load(path: Path) -> dict[str, Any]:
 
 def save(path: Path, entries: dict[str, Any]) -> None:
     cache_file.save(path, _code_version(), entries)
+
+
+def saving(path: Path, entries: dict[str, Any], items: Iterable[_Item]) -> Iterator[_Item]:
+    """Yield the items that fill `entries`, and save in between, so that a kill loses little."""
+    due = time.monotonic() + _SECONDS_BETWEEN_SAVES
+    for item in items:
+        if (began := time.monotonic()) > due:
+            save(path, entries)
+            took = time.monotonic() - began
+            due = began + max(_SECONDS_BETWEEN_SAVES, _WORK_PER_SAVE * took)
+        yield item
 
 
 def mark(project: Project, name: str) -> None:
@@ -39,7 +54,8 @@ def per_session(project: Project, name: str, derive: Callable[[str], Any]) -> di
     cached = load(path)
     loaded = time.process_time()
     stale = [s for s, version in current.items() if s not in cached or cached[s][0] != version]
-    cached |= {session: [current[session], derive(session)] for session in stale}
+    for session in saving(path, cached, stale):
+        cached[session] = [current[session], derive(session)]
     # Writing a large cache for each new prompt would take longer than redoing that one session.
     is_worth_saving = stale and 2 * (time.process_time() - loaded) > loaded - began
     if is_worth_saving or len(cached) != len(current):

@@ -268,7 +268,7 @@ def _scan(project: Project, signs: list[_WatchedMistake]) -> dict[str, Any]:
         for session in sign.sessions:
             wanted.setdefault(session, {}).update(detectors)
     changed = len(rows) != len(cached)
-    for session, detectors in wanted.items():
+    for session, detectors in cache.saving(path, rows, wanted.items()):
         tried = set(rows[session]["tried"].split()) if session in rows else set()
         if session in rows and detectors.keys() <= tried:
             continue

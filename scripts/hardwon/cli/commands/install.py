@@ -85,6 +85,11 @@ def _found(report: ImportReport) -> str:
         return "Found no past sessions. Recording starts with your next one."
     skipped = sum(map(len, report.skipped.values()))
     aside = f" `hardwon import` lists the {skipped:,} skipped files or lines." if skipped else ""
+    if report.gone:
+        aside += (
+            f" The folder of {count(sum(report.gone.values()), 'session')} is gone: "
+            "`hardwon import` says how to bring them to another with --project."
+        )
     if not report.sessions:
         return f"Found {count(report.found, 'past session')}, none of them new.{aside}"
     return (

@@ -1,0 +1,98 @@
+"""Sessions of a folder that is gone, and bringing them to the project that they belong to."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from hardwon.traces.raw_files import sessions
+from support.transcripts import Transcript
+
+pytestmark = pytest.mark.no_model
+
+
+@pytest.fixture
+def kept(world):
+    return Path(world.env["CLAUDE_CONFIG_DIR"], "projects")
+
+
+def ran_in(folder, kept):
+    return Transcript(folder).user("PLANTED work").bash("ls").save(kept / folder.name).stem
+
+
+def filed(world):
+    return {project.root: sessions(project) for project in world.home.projects()}
+
+
+@pytest.mark.parametrize("is_named", [False, True])
+def test_the_advice_moves_the_sessions_of_that_folder_and_no_others(world, kept, is_named):
+    gone, other = world.folder / "it's gone", world.folder / "other"
+    other.mkdir()
+    kept = world.folder / "a backup" if is_named else kept
+    ours = sorted(ran_in(folder, kept) for folder in (gone, gone, gone / "src"))
+    theirs = ran_in(other, kept)
+    paths = [kept] if is_named else []
+
+    said = world.hardwon("import", *paths).stdout
+    assert "is gone" in said
+    advice = re.search(r"^ *hardwon (import .*--project) DIR$", said, re.M)[1]
+    moved = world.json(*shlex.split(advice), world.repo)
+
+    assert (moved["sessions"], moved["moved"], moved["prompts"]) == (3, 3, 3)
+    assert filed(world) == {world.repo: ours, other: [theirs]}
+    assert world.hardwon("import", *paths).stdout == "Nothing new in 4 sessions.\n"
+    assert world.json("status")["lost_projects"] == []
+
+
+def test_naming_the_project_afterwards_leaves_no_copy_that_forget_would_miss(world, kept):
+    gone = world.folder / "gone"
+    first, second = ran_in(gone, kept), ran_in(gone, kept)
+    world.hardwon("import")
+    world.hardwon("remember", "--personal", "Answer in French.")
+    world.hardwon("mistakes", "--everywhere")
+    world.hardwon("status", "--project", gone)
+
+    world.hardwon("import", kept / "gone" / f"{first}.jsonl", "--project", world.repo)
+    assert filed(world) == {world.repo: [first], gone: [second]}
+    world.hardwon("import", "--project", world.repo)
+    world.hardwon("forget", "--all", "--yes")
+
+    assert not world.run("grep", "-r", "PLANTED", world.home.path).stdout
+
+
+def test_a_project_that_was_worked_in_keeps_its_sessions_while_its_folder_is_away(world, kept):
+    away = world.folder / "away"
+    away.mkdir()
+    session = ran_in(away, kept)
+    world.hardwon("import")
+    world.hardwon("remember", "Indent with tabs.", "--project", away)
+    away.rmdir()
+
+    world.hardwon("import", "--project", world.repo)
+
+    assert filed(world) == {world.repo: [session], away: [session]}
+    assert "gone" not in world.hardwon("import").stdout
+
+
+def test_a_session_from_windows_does_not_join_the_project_that_the_import_runs_in(world, kept):
+    Transcript("E:\\work\\app").user("Work").save(kept / "windows")
+
+    assert list(world.json("import")["gone"].values()) == [1]
+    assert sessions(world.project) == []
+    assert world.json("import", "--from", "/E:\\work\\app", "--project", ".")["moved"] == 1
+
+
+def test_status_gives_the_advice_too_since_the_slash_command_imports_unseen(world, kept):
+    ran_in(world.folder / "gone", kept)
+    world.hardwon("import")
+
+    assert "import --project . --from PATH" in world.hardwon("status").stdout
+
+
+def test_a_folder_that_no_session_ran_in_and_a_missing_project_are_named(world, kept):
+    ran_in(world.folder / "gone", kept)
+
+    assert "--project" in world.hardwon("import", "--from", "gone", code=2).stderr
+    said = world.hardwon("import", "--from", "/typo", "--project", ".").stdout
+    assert "/typo" in said and not world.home.projects()

@@ -217,8 +217,8 @@ def test_ids_and_ordinary_code_are_left_alone(text):
 
 def test_a_field_is_judged_by_its_name():
     assert mask_value("password", WORD) == "[masked:password]"
-    assert mask_value("apiKey", ISSUED) == "[masked:token]"
-    assert mask_value("Authorization", f"Basic {ISSUED}") == "[masked:token]"
+    assert mask_value("apiKey", ISSUED[:24]) == "[masked:token]"
+    assert mask_value("Authorization", f"Basic {ISSUED[:24]}") == "[masked:token]"
     assert mask_value("token", real_shapes()["npm"]) == "[masked:npm]"
     assert mask_value("description", WORD) == WORD
     assert mask_value("key", "Enter") == "Enter"

@@ -7,13 +7,12 @@ touch their `.git`, and break when they run `git gc`.
 from __future__ import annotations
 
 import os
-import re
 import stat
 from collections.abc import Callable
-from fnmatch import translate
 from zlib import crc32
 
 from hardwon.base import large_files, locations, snapshot_room, snapshot_store
+from hardwon.base.key_files import is_key_file as is_key_file
 from hardwon.base.snapshot_store import Skipped as Skipped
 from hardwon.base.snapshot_store import create as create
 from hardwon.base.snapshot_store import git as _git
@@ -21,16 +20,6 @@ from hardwon.base.snapshot_store import git as _git
 MAX_FILES = 100_000
 MAX_BYTES = 1_000_000_000
 MAX_FILE_BYTES = 20_000_000
-_KEY_FILES = (
-    *(".env", ".env.*", "*.env", ".envrc", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".htpasswd"),
-    *("*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore", "*.kdbx"),
-    *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "*.tfstate", "*.tfstate.*", "*.tfvars"),
-    *("credentials", "*credentials.json", ".git-credentials", "service-account*.json"),
-    *("secrets.json", "secrets.y*ml", "secrets.toml", "credentials.toml", ".dev.vars"),
-)
-_KEY_NAME = re.compile("|".join(map(translate, _KEY_FILES)))
-_KEY_FOLDERS = {".ssh", ".aws", ".gnupg", ".kube"}
-_TEMPLATES = (".example", ".sample", ".template", ".dist")
 
 
 def take(store: str | os.PathLike[str], worktree: str | os.PathLike[str]) -> str:
@@ -75,13 +64,6 @@ def head(worktree: str) -> str:
         return _git(worktree, "rev-parse", "--verify", "--quiet", "HEAD").strip()
     except Skipped:
         return ""
-
-
-def is_key_file(path: str) -> bool:
-    *folders, name = path.lower().split("/")
-    if _KEY_FOLDERS.intersection(folders):
-        return True
-    return not name.endswith(_TEMPLATES) and bool(_KEY_NAME.match(name))
 
 
 def _allowed(worktree: str | os.PathLike[str]) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from hardwon.base import locations, recording
+from hardwon.base.masking.session import mask_session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,6 +64,7 @@ class Session:
         if self.is_recorded and self.id:
             locations.create_home(self.home)
             locations.create_project(self.project, self.root)
+            [fields] = mask_session([fields], self.state)
             event = recording.event(kind, id or os.urandom(8).hex(), **fields)
             recording.record(self.project, self.id, event)
 

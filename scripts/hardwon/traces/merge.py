@@ -5,6 +5,7 @@ from collections import Counter
 from functools import cached_property
 
 from hardwon.base import locations, recording
+from hardwon.base.masking.session import mask_session
 from hardwon.store.project import Project
 from hardwon.traces.claude_code.transcript import transcript_events
 from hardwon.traces.claude_code.transcript_files import Skipped, Source
@@ -40,11 +41,12 @@ class TraceMerge:
         left_out: set[str] = set()
         lines: list[Fields] = []
         has_start = bool(start)
-        for found in transcript_events(source, self.skipped):
+        state = locations.session_state(str(self.project.path), source.session)
+        for found in mask_session([*transcript_events(source, self.skipped)], state):
             earlier = (
                 twins.get((found["type"], found.get("record", "")))
                 or stored.get((found["type"], found["id"]))
-                or _nearest(found, unmatched)
+                or _nearest(found, unmatched, state)
             )
             if earlier and earlier in unmatched:
                 unmatched.remove(earlier)
@@ -97,14 +99,14 @@ def _start(source: Source, at: float) -> Fields:
     return recording.event("session", "start", at, **place, headless=source.headless, imported=True)
 
 
-def _nearest(found: Fields, unmatched: list[Fields]) -> Fields | None:
+def _nearest(found: Fields, unmatched: list[Fields], state: str) -> Fields | None:
     """The hooks' event for `found`, where they could not know the transcript's id for it."""
     alike = [
         event
         for event in unmatched
         if event["type"] == found["type"]
         and abs(event["at"] - found["at"]) < _SAME_MOMENT_SECONDS
-        and recording.mask_again(str(event.get("text", "")).strip())
+        and recording.mask_again(str(mask_session([event], state)[0].get("text", "")).strip())
         == recording.scrub(found.get("text", ""))
     ]
     return min(alike, key=lambda event: abs(event["at"] - found["at"]), default=None)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from pydantic import TypeAdapter, ValidationError
 
+from hardwon.base.masking.session import FREE_TEXT, mask_session
 from hardwon.base.recording import mask_again
 from hardwon.store.project import Project
 from hardwon.traces.events import Call, Event, Prompt, Reply, SessionStart, Stop
 from hardwon.traces.raw_files import stored_events
 
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
-_FREE_TEXT = ("text", "thinking", "input", "output", "report")
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,8 @@ def read_trace(project: Project, session: str) -> Trace:
     `raw/` is never rewritten, so older traces are masked here, before anything cuts or quotes them.
     """
     events: list[Event] = []
-    for fields in stored_events(project, session).values():
-        masked = {name: mask_again(fields[name]) for name in _FREE_TEXT if name in fields}
+    for fields in mask_session([*stored_events(project, session).values()]):
+        masked = {name: mask_again(fields[name]) for name in FREE_TEXT if name in fields}
         with suppress(ValidationError):
             events.append(_EVENT.validate_python(fields | masked))
     if not events:

@@ -11,6 +11,7 @@ from fnmatch import fnmatch
 from typing import NamedTuple
 
 from hardwon.base.masking import mask
+from hardwon.base.masking.session import mask_session
 from hardwon.base.shell import Command, commands
 from hardwon.base.tools import EDIT_TOOLS, SHELL_TOOLS
 from hardwon.memory.bans import banned_commands, banned_files, breaks, is_same, named_commands
@@ -69,11 +70,11 @@ class RecentActions:
         for session in sessions:
             events = stored_events(project, session.id)
             prompts = sorted((e["at"], id) for (kind, id), e in events.items() if kind == "prompt")
-            for (kind, id), call in events.items():
-                if kind == "call" and isinstance(input := call.get("input"), dict):
+            for call in mask_session([e for (kind, _), e in events.items() if kind == "call"]):
+                if isinstance(input := call.get("input"), dict):
                     turn = bisect_right(prompts, call["at"], key=lambda prompt: prompt[0])
                     ref = f"{session.id}/{prompts[turn - 1][1] if turn else UNPROMPTED}"
-                    seen = Sighting(session.id, call["at"], "", episode=ref, call=id)
+                    seen = Sighting(session.id, call["at"], "", episode=ref, call=call["id"])
                     self._add(seen, call.get("tool"), input)
 
     def breach(self, rule: str) -> Breach | None:

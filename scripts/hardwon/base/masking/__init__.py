@@ -4,7 +4,7 @@ This runs in every hook, which should not have to compile a regular expression f
 secret. Each search moves only forward, and looks a bounded way around what it finds.
 """
 
-from hardwon.base.masking import by_context, by_shape
+from hardwon.base.masking import by_context, by_look, by_shape
 from hardwon.base.masking.by_shape import Span
 
 _SHORTEST = 8  # As in `pwd=1234`.
@@ -60,7 +60,8 @@ def find(text: str) -> list[Span]:
         for foreign, meaning in _IN_ASCII.items():
             text = text.replace(foreign, meaning)
         text = text.encode("ascii", "replace").decode()  # Every character keeps its position.
-    found = by_shape.find(text) + by_context.find(text)
+    # A look is the weakest sign, and waits for a pass in which the others find nothing.
+    found = by_shape.find(text) + by_context.find(text) or by_look.find(text)
     spans: list[Span] = []
     for start, end, kind in sorted(found, key=lambda span: span[0]) if found else ():
         if spans and start <= spans[-1][1]:

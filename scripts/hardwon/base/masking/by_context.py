@@ -2,7 +2,13 @@
 
 from __future__ import annotations
 
-from hardwon.base.masking import in_addresses, in_assignments, in_commands, in_pairs, in_prose
+from hardwon.base.masking import (
+    in_addresses,
+    in_assignments,
+    in_commands,
+    in_pairs,
+    in_prose,
+)
 from hardwon.base.masking.by_shape import MARK, WORD, Span, looks_random, run_end
 from hardwon.base.masking.names import CUES, kind_of
 from hardwon.base.masking.values import REACH, is_secret, scheme

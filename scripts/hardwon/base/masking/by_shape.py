@@ -7,6 +7,7 @@ Lengths are lower bounds, since issuers lengthen their tokens and outputs cut th
 Span = tuple[int, int, str]  # Start, end, kind.
 
 MARK = "[masked:"
+MASKED = f"{MARK}value]"  # Of no known kind: only its origin gave it away.
 DIGITS = "0123456789"
 UPPER = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 LOWER = UPPER.lower()
@@ -76,8 +77,8 @@ def _shape_table(alphabet: str) -> bytes:
     return bytes(table)
 
 
-_TOKEN_SHAPE = _shape_table(_DOTTED + "~:")
-_TOKEN_RUN = b"x" * 20
+_SHAPES: dict[str, bytes] = {}
+_SHORTEST_TOKEN = 20
 _NAME = LOWER + "_-.:"
 _UUID = "0123456789abcdef-"
 _KEY_SHAPE = _shape_table(_BASE64)
@@ -88,8 +89,7 @@ _KEY_GAP = 160
 
 def find(text: str) -> list[Span]:
     spans = _private_keys(text) if "PRIVATE KEY" in text else []
-    candidates = _long_words(text) if len(text) >= len(_TOKEN_RUN) else ""
-    if candidates:
+    if candidates := _long_words(text):
         for rule in _PREFIXES:
             if rule[0] in candidates:
                 spans += _tokens(text, *rule)
@@ -114,19 +114,28 @@ def looks_random(text: str) -> bool:
     return changes >= 3 and changes * 5 > len(classes)
 
 
-def _long_words(text: str) -> str:
-    """The words that could be tokens. Searching only these saves a pass for each prefix."""
-    shape = text.encode().translate(_TOKEN_SHAPE) + b" "
-    words = []
-    start = shape.find(_TOKEN_RUN)
+def runs(text: str, alphabet: str, least: int) -> list[tuple[int, int]]:
+    """Where `least` or more characters of `alphabet` follow each other."""
+    if len(text) < least:
+        return []
+    if alphabet not in _SHAPES:
+        _SHAPES[alphabet] = _shape_table(alphabet)
+    shape, run, found = text.encode().translate(_SHAPES[alphabet]) + b" ", b"x" * least, []
+    start = shape.find(run)
     while start >= 0:
         end = shape.find(b" ", start)
-        word = text[start:end]
-        # Names in code, UUIDs and tool ids are the most of them.
-        if word.strip(_NAME) and word.strip(_UUID) and not word.startswith("toolu_"):
-            words.append(word)
-        start = shape.find(_TOKEN_RUN, end)
-    return " ".join(words)
+        found.append((start, end))
+        start = shape.find(run, end)
+    return found
+
+
+def _long_words(text: str) -> str:
+    """The words that could be tokens. Searching only these saves a pass for each prefix."""
+    words = (text[start:end] for start, end in runs(text, _DOTTED + "~:", _SHORTEST_TOKEN))
+    # Names in code, UUIDs and tool ids are the most of them.
+    return " ".join(
+        w for w in words if w.strip(_NAME) and w.strip(_UUID) and not w.startswith("toolu_")
+    )
 
 
 def _tokens(text: str, prefix: str, kind: str, alphabet: str, least: int) -> list[Span]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hardwon.base.masking.by_shape import DIGITS, MARK, WORD, Span, looks_random
-from hardwon.base.masking.values import BARE, REACH, is_stand_in
+from hardwon.base.masking.values import BARE, REACH, bare_length, is_stand_in
 
 _WEBHOOKS = ("hooks.slack.com/", "discord.com/api/webhooks/", "discordapp.com/api/webhooks/")
 _NEAR = 80
@@ -14,9 +14,9 @@ def in_url(text: str, at: int, cue: str) -> Span | None:
     window = text[start : start + 2 * REACH]
     if "@" not in window and not window.startswith(_WEBHOOKS):
         return None
-    url = window[: len(window) - len(window.lstrip(BARE))]
+    url = window[: len(window) - len(window.lstrip(BARE + "<>"))]
     for webhook in _WEBHOOKS:
-        path = url[len(webhook) :].rstrip(",;.)")
+        path = url[len(webhook) : bare_length(url)].rstrip(",;.)>")
         if url.startswith(webhook) and not is_stand_in(path) and looks_random(path[-24:]):
             return start + len(webhook), start + len(webhook) + len(path), "webhook"
     login = url.partition("/")[0].rpartition("@")[0]
@@ -37,7 +37,7 @@ def in_url(text: str, at: int, cue: str) -> Span | None:
 def in_dsn(text: str, at: int, cue: str) -> Span | None:
     """With no scheme: `user:x@tcp(db)/app`, `user:x@db:5432`, and Oracle's `user/x@db`."""
     before = text[max(at - _NEAR, 0) : at]
-    lead = before.rstrip(BARE)
+    lead = before.rstrip(BARE + "<>")
     login = before[len(lead) :]
     if "://" in login or MARK in login:
         return None

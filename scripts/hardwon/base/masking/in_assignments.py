@@ -5,7 +5,7 @@ from __future__ import annotations
 from hardwon.base.masking import in_prose
 from hardwon.base.masking.by_shape import ALNUM, DIGITS, WORD, Span, looks_random, run_end
 from hardwon.base.masking.names import speaks_of_secrets
-from hardwon.base.masking.values import BARE, REACH, is_secret, opening_quote, scheme
+from hardwon.base.masking.values import BARE, REACH, bare_length, is_secret, opening_quote, scheme
 
 _NEAR = 48
 _BLOCK_OPENERS = ("|\n", "|-\n", ">\n", ">-\n")
@@ -40,7 +40,7 @@ def find(text: str, name_start: int, name_end: int, kind: str) -> Span | None:
         value = text[start : min(end, start + REACH)]
     else:
         window = text[start : start + REACH]
-        value = window[: len(window) - len(window.lstrip(alphabet))]
+        value = window[: bare_length(window, alphabet)]
         end = start + len(value)
     if not is_secret("scheme" if has_scheme else kind, name, value):
         return None
@@ -50,7 +50,7 @@ def find(text: str, name_start: int, name_end: int, kind: str) -> Span | None:
     place = _place(before, name, separator, value, ends_line)
     if not has_scheme and _is_code(value.rstrip(",;:)}]"), place, kind):
         return None
-    return start, start + len(text[start : run_end(text, start, alphabet)].rstrip(",;)} ")), kind
+    return start, start + len(text[start : run_end(text, end, alphabet)].rstrip(",;)} ")), kind
 
 
 def _value_start(text: str, name_end: int, name: str, before: str) -> int:

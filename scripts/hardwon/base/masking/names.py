@@ -13,6 +13,10 @@ _ISSUED = ("token", "apikey", "accesskey", "privatekey", "accountkey", "authoriz
 _KNOWN = (*_CHOSEN, *_ISSUED)
 _HINTS = {*_KNOWN, "key", "auth", "credential", "credentials"}
 _ABOUT_SECRETS = {"id", "ids", "name", "file", "path", "url", "hash", "sha", "public", "type"}
+_IDS = {
+    *("id", "uuid", "cid", "hash", "sha", "md", "h", "digest", "checksum", "integrity", "etag"),
+    *("commit", "revision", "cache", "idempotency", "public", "ssh", "fingerprint"),
+}
 _REMEMBERED = 2_000
 
 _kinds: dict[str, str] = {}
@@ -21,6 +25,12 @@ _kinds: dict[str, str] = {}
 def speaks_of_secrets(text: str) -> bool:
     """`newPassword` and "Enter your key" do. `PurpleMonkey` does not."""
     return _has_cue(text) and any(w.startswith(CUES) or w.endswith(_KNOWN) for w in _words(text))
+
+
+def is_about_ids(text: str) -> bool:
+    """Whether noise after `text` is a hash or an id."""
+    spaced = "".join(c if c.isalnum() else " " for c in text)
+    return not _IDS.isdisjoint(word.rstrip(DIGITS) for word in _words(spaced)[-4:])
 
 
 def kind_of(name: str) -> str:
@@ -52,7 +62,8 @@ def _kind_of(name: str) -> str:
     is_short_form = words[-1] in ("pass", "pwd", "pw") and name not in ("PASS", "Pass", "PWD")
     if joined.endswith(_CHOSEN) or is_short_form:
         return "password"
-    if joined.endswith(_ISSUED):
+    is_header = name.endswith("-Key") or (name.startswith("x-") and name.endswith("-key"))
+    if joined.endswith(_ISSUED) or "secretkey" in joined or (is_header and not is_about_ids(name)):
         return "token"
     if joined in ("cookie", "setcookie"):
         return "cookie"

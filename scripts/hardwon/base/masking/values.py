@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from hardwon.base.masking.by_shape import HEX, MARK, WORD, looks_random, run_end
-from hardwon.base.masking.names import speaks_of_secrets
+from hardwon.base.masking.names import is_about_ids, speaks_of_secrets
 
 REACH = 256  # How much of a value decides whether it is a secret.
 BARE = "".join(c for c in map(chr, range(33, 127)) if c not in "\"'`\\<>")
 _SHELL_WORD = "".join(c for c in BARE if c not in ";|")
+_INSIDE = ("<", ">", "\\", "'", '"', "`")
+_CLOSING = ("</", "\\n", "\\r", "\\t", "\\u")
 _SCHEMES = ("bearer ", "basic ", "token ", "bot ", "apikey ", "base64:")
 _LOGIN_COOKIES = ("sess", "sid", "auth", "token", "jwt", "remember", "login")
 _NOT_SECRETS = {
@@ -33,13 +35,28 @@ def word_at(text: str, start: int) -> tuple[int, int, str]:
     start += len(quote)
     ahead = text[start : start + REACH].partition("\n")[0]
     if not quote:
-        return start, start + len(ahead) - len(ahead.lstrip(_SHELL_WORD)), ""
+        return start, start + bare_length(ahead, _SHELL_WORD), ""
     return start, start + max(ahead.find(quote), 0), quote
 
 
 def whole(text: str, start: int, end: int) -> int:
     """The end of a word that `word_at` may have stopped reading. Ask only of one that is masked."""
     return run_end(text, end, _SHELL_WORD) if end - start >= REACH else end
+
+
+def bare_length(text: str, alphabet: str = BARE) -> int:
+    """How much of `text` is one value with no quotes. A password may have any sign inside it."""
+    length = end = len(text) - len(text.lstrip(alphabet))
+    while text.startswith(_INSIDE, end) and not text.startswith(_CLOSING, end):
+        rest = text[end + 1 :]
+        is_bracket = text[end] in "<>"
+        if not (is_bracket or (end and rest[:1].isalnum())):
+            break
+        end += 1 + len(rest) - len(rest.lstrip(alphabet))
+    value = text[:end]
+    # A tag, or a type such as `Map<Key, Value>`.
+    is_markup = value.rstrip(",;.)|[]").endswith(">") or ">(" in value or value.endswith(",")
+    return length if is_markup else end
 
 
 def scheme(value: str) -> int:
@@ -68,10 +85,16 @@ def is_secret(kind: str, name: str, value: str) -> bool:
         is_plain_name = (name.isupper() and "_" in name) or "secret" in name.lower()
         is_word = len(value) >= 16 or (is_plain_name and not speaks_of_secrets(value))
         return has_digit or looks_random(value) or (is_word and value.isalpha())
-    # Under a vague name, hexadecimal is a hash or an id, except among environment variables.
-    is_id = not value.strip(HEX + "-") and not name.isupper()
+    is_id = not value.strip(HEX + "-") and (name in ("key", "Key") or is_about_ids(name))
     is_one_word = not value.strip(",;").strip(WORD + "+/=") and not value.startswith("toolu_")
     return len(value) >= 20 and is_one_word and not is_id and looks_random(value)
+
+
+def is_issued(word: str) -> bool:
+    """Whether a machine made it up. A path or a long name is made of words, and a UUID is an id."""
+    parts = word.replace("/", "-").replace("_", "-").split("-")
+    noise = sum(len(part) for part in parts if len(part) > 4 and looks_random(part))
+    return 2 * noise > len(word) and looks_random(word) and word.count("-") != 4
 
 
 def is_stand_in(value: str) -> bool:
@@ -82,7 +105,8 @@ def is_stand_in(value: str) -> bool:
         or MARK in value
         or _is_variable(value)
         or "${" in value
-        or value.startswith(("{", "<", "[", "(", "%(", "%s", "#{", "...", " ", ",", ")"))
+        or value.startswith(("{", "[", "(", "%(", "%s", "#{", "...", " ", ",", ")"))
+        or (value[0] == "<" and (">" in value or not looks_random(value)))
         or (value[0] == value[-1] == "%")
         or (is_path and not looks_random(value))
         or not value.strip("*xX.-_=?")

@@ -6,6 +6,7 @@ import uuid
 import click
 
 from hardwon.base import locations, recording, worker_locks
+from hardwon.base.masking.session import mask_session
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to
 from hardwon.errors import HardwonError, Misuse
@@ -38,9 +39,8 @@ def note(invocation: Invocation, words: tuple[str, ...]) -> None:
 
     project.create()
     session = os.environ.get(SLASH_VARIABLE) or _latest_session(project)
-    recording.record(
-        str(project.path), session, recording.event("note", uuid.uuid4().hex, text=text)
-    )
+    [note] = mask_session([{"text": text}], locations.session_state(str(project.path), session))
+    recording.record(str(project.path), session, recording.event("note", uuid.uuid4().hex, **note))
     locations.sync_file(locations.trace_path(str(project.path), session))
     worker_locks.mark_due(str(project.path))
     later = (

@@ -25,7 +25,7 @@ HOSTILE = (
     *("://a:", "://@", "curl -u ", "bearer ", "eyJ", "eyJ-", "sk-", "AKIA ", "ghp_x", "TOKEN=a1"),
     *("password ", "password is ", "password for a ", "ENV A_PASSWORD ", "pw,value", "('pw',"),
     *(" -p", "login -p ", "curl -b ", "echo a|", "echo ", "passwd <<", "htpasswd -b ", "a:b@"),
-    *("@", "identified by ", "PASSWORD '", "密码是"),
+    *("@", "identified by ", "PASSWORD '", "密码是", "a!", "'a!", "aB3" * 12 + " "),
     *(f"-----{edge} PRIVATE KEY-----{'aB' * 20}" for edge in ("BEGIN", "END")),
 )
 

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from hardwon.base.masking import mask
 from hardwon.base.masking.session import mask_session
+from hardwon.model.scripted import call, say
 from support.traces import bash, edit, prompt, read, record_session, reply, tool, write
 from support.transcripts import Transcript
-
-pytestmark = pytest.mark.no_model
+from support.world import steps, wait_until
 
 # Neither their names nor their looks give these away.
 VAGUE, WORD, HEX = "tulip-" + "harbour-7", "marma" + "lade", "4be0643f1d98573b" + "97cdca98a65347dd"
@@ -31,6 +31,29 @@ def as_read(world, *calls):
     return repr(record_session(world.project, "old", prompt("Go"), *calls).events)
 
 
+def test_a_real_session_leaves_no_value_in_the_store(world):
+    (world.repo / ".env").write_text(ENV)
+    (world.repo / "master.key").write_text(HEX)
+    reads = call("Read", file_path=str(world.repo / ".env")), call("Bash", command="cat master.key")
+    script = steps(*reads, say(f"They are {VAGUE}, {WORD} and {HEX}."))
+
+    def answer(request):
+        # A model takes longer to answer than the hook of the call before takes to record it.
+        calls = sum(message["role"] == "assistant" for message in request.body["messages"])
+        wait_until(lambda: everything_in(world.project.raw).count('"type":"call"') >= calls)
+        return script(request)
+
+    world.model.script = answer
+    assert VAGUE in world.claude("Look at the keys")["result"]
+    world.settle()
+    world.hardwon("mistakes")  # Adds what only the transcript has.
+
+    stored = everything_in(world.project.raw)
+    assert '"type":"reply"' in stored
+    assert not [secret for secret in (VAGUE, WORD, HEX) if secret in stored]
+
+
+@pytest.mark.no_model
 def test_hooks_store_no_value_then_or_later_and_keep_the_names(world):
     post(world, "Read", {"file_path": str(world.repo / ".env")}, ENV)
     post(world, "Bash", {"command": "cat config/master.key"}, HEX)
@@ -47,6 +70,7 @@ def test_hooks_store_no_value_then_or_later_and_keep_the_names(world):
     assert not [secret for secret in (VAGUE, WORD, HEX) if secret in state]
 
 
+@pytest.mark.no_model
 def test_an_import_stores_none_even_from_before_the_file_was_read(world, tmp_path):
     session = Transcript(world.repo).user(f"Is {VAGUE} right?").bash("cat .env", ENV)
     session.bash(f"./send {WORD}", "refused").assistant(f"No, and {WORD} is not either.")
@@ -58,6 +82,7 @@ def test_an_import_stores_none_even_from_before_the_file_was_read(world, tmp_pat
     assert WORD not in stored
 
 
+@pytest.mark.no_model
 def test_an_old_trace_is_masked_when_it_is_read_and_stays_as_it_is(world):
     events = as_read(world, read(".env", ENV), bash(f"./send {VAGUE}"), reply(f"Sent {WORD}."))
 
@@ -71,7 +96,7 @@ LINE = f"RELAY={VAGUE}"
 
 
 @pytest.mark.parametrize(
-    "call",
+    "step",
     [
         read("/home/me/.aws/credentials", f"[default]\nrelay = {VAGUE}"),
         read("secrets.yml", f"production:\r\n  relay: {VAGUE}\r\n"),
@@ -102,19 +127,22 @@ LINE = f"RELAY={VAGUE}"
         bash("docker inspect api", f'  "Env": [\n    "{LINE}",\n  ]'),
         bash("""node -p 'process.env.RELAY'""", VAGUE),
         bash("op read op://work/mail/relay", VAGUE),
+        bash("psql -c 'select * from auth_token'", f" 12 | {HEX} | today"),
         bash(f"cat >> .env <<'EOF'\n{LINE}\nEOF"),
         bash(f"echo '{LINE}' | tee -a .env"),
         bash(f"sed -i 's/^RELAY=.*/{LINE}/' .env"),
     ],
-    ids=lambda call: str(next(iter(call["input"].values())))[:30],
+    ids=lambda step: str(next(iter(step["input"].values())))[:30],
 )
-def test_each_way_to_a_value_is_covered(world, call):
-    events = as_read(world, call, bash(f"./send {VAGUE}"))
-    assert VAGUE not in events
+@pytest.mark.no_model
+def test_each_way_to_a_value_is_covered(world, step):
+    secret = HEX if HEX in repr(step) else VAGUE
+    events = as_read(world, step, bash(f"./send {secret}"))
+    assert secret not in events
 
 
 @pytest.mark.parametrize(
-    "call",
+    "step",
     [
         bash("cat .env", "Exit code 1\ncat: .env: No such file or directory", failed=True),
         read(".env", "File does not exist.", failed=True),
@@ -122,16 +150,19 @@ def test_each_way_to_a_value_is_covered(world, call):
         bash("source .env && npm test", "FAIL login\n  Error: connect ECONNREFUSED"),
         bash("cat .env && npm test", "FAIL login\n  Error: connect ECONNREFUSED"),
         bash('grep -rn "process.env" src', "src/a.ts:1:const port = process.env.PORT"),
+        bash("grep -rn load src/credentials", "src/credentials/a.py:3:def load():"),
         bash("git check-ignore .env; ls .env*", ".env\n.env.local"),
         bash('N=$(ls | wc -l); echo "$N files, exit $?"', "12 files, exit 0"),
         bash("gh pr create --body 'Set the token in .env'", "https://example.test/pull/22"),
     ],
-    ids=lambda call: str(next(iter(call["input"].values())))[:30],
+    ids=lambda step: str(next(iter(step["input"].values())))[:30],
 )
-def test_what_a_lesson_needs_stays(world, call):
-    assert repr(call["output"]) in as_read(world, call)
+@pytest.mark.no_model
+def test_what_a_lesson_needs_stays(world, step):
+    assert repr(step["output"]) in as_read(world, step)
 
 
+@pytest.mark.no_model
 def test_a_password_that_is_a_word_is_left_inside_longer_names(world):
     events = as_read(world, read(".env", "DB_PASS=sunflower"), bash("cat app/sunflower-db.yml"))
     assert "DB_PASS=[masked" in events
@@ -160,8 +191,8 @@ TEXTS = st.lists(st.sampled_from(PIECES) | st.text(max_size=2), max_size=12).map
 
 @given(TEXTS, TEXTS)
 def test_any_call_can_be_masked(command, output):
-    [call] = mask_session([{"tool": "Bash", "input": {"command": command}, "output": output}])
-    assert call["output"].count("\n") == output.count("\n")
+    [step] = mask_session([{"tool": "Bash", "input": {"command": command}, "output": output}])
+    assert step["output"].count("\n") == output.count("\n")
 
 
 @pytest.mark.parametrize(
@@ -179,6 +210,11 @@ def test_any_call_can_be_masked(command, output):
         ('#define WIFI_PASS "§"', "bluegate" + "1931"),
         ("| User | Password |\n|---|---|\n| admin | § |", "Amber-Fox" + "-12!"),
         ("Client.new(SID, '§')", HEX),
+        ('login(key="§")', HEX + HEX[:8]),
+        ('connect(url, "app", "§")', "Sh0p" + "$Keeper4"),
+        ("KEY = get(\n    'NAME',\n    '§',\n)", "(k2$x7=m_q!4v+9w" + "^c3z%8b&1n-5j#6t0"),
+        ("Use this password to go on:\n\n§\n", HEX),
+        ('psk="§"', "bluegate" + "1931"),
         ("GET /forecast?q=York&appid=§&units=si", HEX),
         ("key1  FULL  §==", "q7Rk2Vx9Lm4Tz8Bn" + "3Wc6Hd1Y+/s5Jp0Ae" * 3),
     ],
@@ -198,6 +234,8 @@ def test_a_telling_name_or_look_is_enough(form, secret):
         "const secret = config.get<string>('SECRET')",
         "Idempotency-Key: 4be0643f-1d98-573b-97cd-ca98a65347dd",
         f'sha256 = "{HEX * 2}"',
+        "q7Rk2Vx9Lm4Tz8Bn" + "3Wc6Hd1Ys5Jp0Aeu",  # As some servers number their calls.
+        "/tmp/q7Rk2Vx9Lm4Tz8Bn" + "3Wc6Hd1Ys5Jp0Aeu is the folder",
         "=== RUN   TestOpen_RetriesOnceWhenTheDiskIsBusy",
         "/var/folders/k3/9q1xzw7d5_b2mmtr4hcv8s_r0000gn/T/tmp0a7e3kfw",
     ],

@@ -4,12 +4,13 @@ _NAMES = {
     *(".envrc", ".flaskenv", ".dev.vars", ".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass"),
     *(".htpasswd", ".my.cnf", ".s3cfg", ".vault-token", ".git-credentials", ".secrets"),
     *("credentials", "credentials.toml", "kubeconfig", "key.properties", "keystore.properties"),
-    *("secrets.json", "secrets.yml", "secrets.yaml", "secrets.toml"),
+    *("secrets.json", "secrets.yml", "secrets.yaml", "secrets.toml", "cookies.txt"),
 }
 _STARTS = (".env.", ".env-", ".env_", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
 _ENDS = (
     *(".env", ".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore", ".kdbx"),
     *(".secret", ".tfstate", ".tfvars", "credentials.json", "/.docker/config.json"),
+    *("token.txt", "password.txt", "secret.txt", "_key.txt"),
 )
 _FOLDERS = ("/.ssh/", "/.aws/", "/.gnupg/", "/.kube/", "/.secrets/", "/run/secrets/")
 _TEMPLATES = (".example", ".sample", ".template", ".dist")

@@ -12,12 +12,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_BETWEEN_WORDS = str.maketrans(dict.fromkeys("\"'`()[]{}<>|&;:,=-./", " "))
+_BETWEEN_WORDS = str.maketrans(dict.fromkeys("\"'`()[]{}<>|&;:,=-_./", " "))
 # A line that `key_commands` would act on names a key file, echoes a variable, or has one of these.
 _CUES = {
-    *("env", "printenv", "environ", "getenv", "dotenv", "ENV", "set", "export", "declare"),
+    *("env", "printenv", "environ", "getenv", "dotenv", "set", "export", "declare"),
     *("secret", "secrets", "token", "key", "keys", "password", "credentials", "appsettings"),
     *("config", "inspect", "variables", "rand", "vault", "op", "pass", "sops", "terraform"),
+    *("tokens", "passwords", "apikey", "decryption"),
 }
 # What a command prints in the background, or at great length, is fetched by a later call.
 _LATER_TOOLS = ("BashOutput", "TaskOutput")
@@ -34,7 +35,7 @@ def mask_call(event: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
     line = str(input.get("command", "")) if tool in SHELL_TOOLS else ""
     is_key, names_one = is_key_file(path), names_a_key_file(line)
     is_later = tool in _LATER_TOOLS or any(part in path + line for part in _LATER_FILES)
-    quoted = _quoted_files(output) if line or tool == "Grep" else []
+    quoted = _quoted_files(output) if line or tool == "Grep" else set()
     if not (is_key or names_one or is_later or quoted or _has_cue(line)):
         return event, []
 
@@ -55,12 +56,12 @@ def mask_call(event: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
 
 
 def _has_cue(line: str) -> bool:
-    words = set(line.translate(_BETWEEN_WORDS).split())
+    words = set(line.lower().translate(_BETWEEN_WORDS).split())
     return not words.isdisjoint(_CUES) or ("$" in line and not words.isdisjoint(("echo", "printf")))
 
 
-def _quoted_files(output: str) -> list[str]:
+def _quoted_files(output: str) -> set[str]:
     """The key files that a search or a diff gives as the source of some lines."""
     starts = {line.partition(":")[0] for line in output.split("\n")}
     paths = {s.rpartition(" ")[2] if s.startswith("diff --git ") else s for s in starts}
-    return [path for path in paths if " " not in path and is_key_file(path)]
+    return {path for path in paths if " " not in path and is_key_file(path)}

@@ -14,7 +14,7 @@ from hardwon.base.masking.values import is_issued, is_stand_in
 
 _LINE = re.compile(
     r"""(?P<margin>[\ufeff \t]*
-            (?:[^\s:]{1,300}:\d+: | \d{1,5}[→\t:-])?  # A file's name and a line's number.
+            (?:(?P<file>[^\s:]{1,300}):\d+: | \d{1,5}[→\t:-])?  # A file's name and a line's number.
             [-+<>\s]* (?P<comment>\#+\s*)?)
         (?P<label>(?:export\ | declare\ -x\ )? ["']?
             (?P<name>(?:[A-Za-z_] | (?:@|//)[^\s:]{1,80}:) [\w.-]{0,80})  # Or npm's `@scope:name`.
@@ -30,9 +30,9 @@ _PLAIN_PATH = re.compile(r"~?/[\w./:@ -]*")
 _NO_VALUE = re.compile(r"\W{0,9}(true|false|null|masked:[\w-]+)?\W{0,9}|\[[\w .-]+\]|-----.*-----")
 # What a program or the host says instead of the file, or about it.
 _MESSAGE = re.compile(
-    r"""\S{0,40}\b(cat|e?grep|rg|head|tail|sed|awk|jq|ls|bash|zsh|sh|ssh|fatal):\ | \(eval\): | ==>\s
-      | Exit\ code\ | No\ matches\ | Found\ \d | The\ file\ | File\ created\ | <system-
-      | Command\ running\ | \(Bash\ completed | \([Nn]o\s""",
+    r"""\S{0,40}\b(cat|e?grep|rg|head|tail|sed|awk|jq|ls|bash|zsh|sh|ssh|fatal):\s | \(eval\):
+      | ==>\s | Exit\ code | No\ matches | Found\ \d | The\ file\s | File\ created
+      | Command\ running | <system-reminder> | \(Bash\ completed | \([Nn]o\s""",
     re.VERBOSE,
 )
 _EDITED = ("content", "old_string", "new_string")
@@ -83,7 +83,7 @@ class Values:
             masked["edits"] = [self.mask_edits(e) if isinstance(e, dict) else e for e in edits]
         return masked
 
-    def mask_quoted(self, output: str, files: list[str]) -> str:
+    def mask_quoted(self, output: str, files: set[str]) -> str:
         """The lines that a search or a diff has from `files`."""
         lines, is_in_diff = output.split("\n"), False
         for number, line in enumerate(lines if files else []):
@@ -91,7 +91,7 @@ class Values:
                 is_in_diff = line.rpartition(" ")[2] in files
             elif is_in_diff and line.startswith(("+", "-", " ", "@")):
                 lines[number] = line if line[:3] in ("+++", "---") else self._line(line, Share.ALL)
-            elif file := next((f for f in files if line.startswith((f + ":", f + "-"))), ""):
+            elif file := _source(line, files):
                 start = len(file) + 1
                 lines[number] = line[:start] + self._line(line[start:], Share.ALL)
         return "\n".join(lines)
@@ -109,7 +109,8 @@ class Values:
             is_value = share is Share.ALL or (is_assigned and name.isupper())
         # A comment, a heading that the command echoes, or a file's name.
         is_text = not name and (parts["comment"] or line.strip() in command or is_key_file(value))
-        if not is_value or is_text or _MESSAGE.match(line):
+        is_source = "/" in (file := parts["file"] or "") and not is_key_file(file)
+        if not is_value or is_text or is_source or _MESSAGE.match(line):
             return line if share is Share.UNKNOWN else _LONG_WORD.sub(self._loose_word, line)
         is_path = _PLAIN_PATH.fullmatch(value) and not _random_words(value)
         if is_path or _NO_VALUE.fullmatch(value):
@@ -136,6 +137,12 @@ class Values:
             self._settings.add(value)
         elif len(value) >= shortest and not (is_address or MARK in value or is_stand_in(value)):
             self._found.append(value)
+
+
+def _source(line: str, files: set[str]) -> str:
+    """A search puts a colon after the file's name, and a hyphen in the lines around a match."""
+    starts = (line[: end.start()] for end in re.finditer("[:-]", line[:300]))
+    return next((start for start in starts if start in files), "")
 
 
 def _is_noise(value: str) -> bool:

@@ -28,10 +28,12 @@ _ASKS_FOR_SECRETS = re.compile(
       | .*[ -](?:secrets?|token|keys?|password|credentials|env|appsettings)(?:[ :-]|$)""",
     re.VERBOSE,
 )
+# A query or a request that speaks of one may be answered with one.
+_SECRET = re.compile(r"(?i:token|secret|password|api_?key|decryption)s?(?![\w./:-])")
 _SUBCOMMAND = re.compile(r"[a-z][a-z:-]*")
 _SCRIPTS = re.compile(r"python[\d.]*|node|bun|deno|ruby|php|perl")
 _SCRIPT_READS = re.compile(r"""environ|getenv|process\.env|ENV\[|dotenv|["'/]\.env\b""")
-_DOCUMENT = re.compile(r"""^([^\n]*<<-? ?["']?(\w+)[^\n]*)\n(.*?)(?:^\t*\2$|\Z)""", re.S | re.M)
+_DOCUMENT = re.compile(r"""<<-? ?["']?(\w+)""")
 _MOST_NESTED = 3
 
 
@@ -48,7 +50,13 @@ def share_of_output(line: str, depth: int = 0) -> Share:
 
 def written_to_key_files(line: str) -> list[str]:
     """What it echoes into one, and its here-documents."""
-    texts = [text for start, _, text in _DOCUMENT.findall(line) if names_a_key_file(start)]
+    texts, marker = [], ""
+    for row in line.split("\n"):
+        if marker and row.strip() != marker:
+            texts.append(row)
+        else:
+            opening = _DOCUMENT.search(row)
+            marker = opening[1] if opening and names_a_key_file(row) else ""
     commands = shell.commands(line)
     for before, command in zip((*commands[:1], *commands), commands):
         if not any(map(is_key_file, shell.files_written(command))):
@@ -81,7 +89,8 @@ def _share(words: tuple[str, ...], line: str, depth: int) -> Share:
     if _ASKS_FOR_SECRETS.match(" ".join([name, *filter(_SUBCOMMAND.fullmatch, operands[:6])])):
         return Share.SOME
     if name not in _RUN_ANOTHER:
-        return Share.NONE
+        is_about_one = name != "gh" and not shell.only_shows(shell.Command(words))
+        return Share.SOME if is_about_one and _SECRET.search(" ".join(words)) else Share.NONE
     inner = (n for n, word in enumerate(words) if word in _PRINT_FILES or word == "printenv")
     if start := next(inner, 0):
         return _share(words[start:], line, depth)

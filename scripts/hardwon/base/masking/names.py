@@ -3,7 +3,7 @@
 from hardwon.base.masking.by_shape import DIGITS
 
 # Every name that can announce a secret holds one of these.
-CUES = ("pass", "pw", "secret", "token", "key", "auth", "credential", "cookie")
+CUES = ("pass", "pw", "psk", "secret", "token", "key", "auth", "credential", "cookie")
 # What people choose may be any word. What machines issue is long, and no word.
 _CHOSEN = (
     *("password", "passwd", "passphrase", "passcode", "passwort", "secret", "secretkey"),
@@ -15,7 +15,7 @@ _HINTS = {*_KNOWN, "key", "auth", "credential", "credentials"}
 _ABOUT_SECRETS = {"id", "ids", "name", "file", "path", "url", "hash", "sha", "public", "type"}
 _IDS = {
     *("id", "uuid", "cid", "hash", "sha", "md", "h", "digest", "checksum", "integrity", "etag"),
-    *("commit", "revision", "cache", "idempotency", "public", "ssh", "fingerprint"),
+    *("commit", "revision", "cache", "idempotency", "public", "ssh", "fingerprint", "toolu", "msg"),
 }
 _REMEMBERED = 2_000
 
@@ -59,7 +59,11 @@ def _kind_of(name: str) -> str:
     if not words or words[0] in ("no", "is", "has") or not _ABOUT_SECRETS.isdisjoint(words):
         return ""
     # Alone, PASS is a test's result and PWD a folder.
-    is_short_form = words[-1] in ("pass", "pwd", "pw") and name not in ("PASS", "Pass", "PWD")
+    is_short_form = words[-1] in ("pass", "pwd", "pw", "psk") and name not in (
+        "PASS",
+        "Pass",
+        "PWD",
+    )
     if joined.endswith(_CHOSEN) or is_short_form:
         return "password"
     is_header = name.endswith("-Key") or (name.startswith("x-") and name.endswith("-key"))

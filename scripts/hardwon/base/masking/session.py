@@ -1,7 +1,7 @@
 """Secrets that their origin gives away, masked wherever they turn up in a session.
 
 Each hook is a process of its own, and the next one must know a secret that may not be stored. So
-what is kept of one is its length, one of its characters, and a checksum.
+what is kept of one is its length, two of its characters, and a checksum.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     Event = dict[str, Any]
-    Checksum = tuple[str, int, int, int]  # A character, its place, the length, and the sum.
+    Checksum = tuple[str, int, int, int]  # Two characters, their place, the length, and the sum.
 
 FREE_TEXT = ("text", "thinking", "input", "output", "report")
 _MOST_KEPT = 1_000  # Every text of the session is searched for each of them.
@@ -45,9 +45,9 @@ def mask_session(events: list[Event], state: str = "") -> list[Event]:
 
 
 def _checksum(secret: str) -> Checksum:
-    # The rarer the character, the fewer places have to be tried.
-    place = next((n for n, c in enumerate(secret) if c not in LOWER + " "), 0)
-    return secret[place], place, len(secret), _sum(secret)
+    # The rarer the characters, the fewer places have to be tried.
+    place = next((n for n, c in enumerate(secret[:-1]) if c not in LOWER + " "), 0)
+    return secret[place : place + 2], place, len(secret), _sum(secret)
 
 
 def _sum(text: str) -> int:
@@ -58,10 +58,10 @@ def _load(path: str) -> list[Checksum]:
     known = []
     for line in locations.read_line(path).splitlines():
         try:
-            character, place, length, checksum = jsonl.loads(line)
+            pair, place, length, checksum = jsonl.loads(line)
         except ValueError:
             continue  # Torn by a kill.
-        known.append((character, place, length, checksum))
+        known.append((pair, place, length, checksum))
     return known
 
 
@@ -76,15 +76,15 @@ def _mask(value: Any, known: list[Checksum], depth: int = 0) -> Any:
     return value
 
 
-def _mask_text(text: str, character: str, place: int, length: int, checksum: int) -> str:
+def _mask_text(text: str, pair: str, place: int, length: int, checksum: int) -> str:
     parts, position = [], 0
-    at = text.find(character, place)
+    at = text.find(pair, place)
     while at >= 0:
         start, end = at - place, at - place + length
         if _sum(text[start:end]) == checksum and _stands_alone(text, start, end):
             parts += [text[position:start], MASKED]
             position = end
-        at = text.find(character, max(at + 1, position + place))
+        at = text.find(pair, max(at + 1, position + place))
     return "".join(parts) + text[position:]
 
 

@@ -85,7 +85,9 @@ def is_secret(kind: str, name: str, value: str) -> bool:
         is_plain_name = (name.isupper() and "_" in name) or "secret" in name.lower()
         is_word = len(value) >= 16 or (is_plain_name and not speaks_of_secrets(value))
         return has_digit or looks_random(value) or (is_word and value.isalpha())
-    is_id = not value.strip(HEX + "-") and (name in ("key", "Key") or is_about_ids(name))
+    is_id = not value.strip(HEX + "-") and (
+        is_about_ids(name) or (name.lower() == "key" and "-" in value)
+    )
     is_one_word = not value.strip(",;").strip(WORD + "+/=") and not value.startswith("toolu_")
     return len(value) >= 20 and is_one_word and not is_id and looks_random(value)
 

@@ -1,32 +1,15 @@
 import json
-import shlex
 import shutil
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from hardwon.model.scripted import call
 from hardwon.wiki.pages import Pattern, write_pattern
+from support.mounts import HARDWON, hook, mounted, needs_mounts
 from support.proposals import submit_lesson
 from support.traces import wrong_test_command
-from support.world import PLUGIN, steps
-
-HARDWON = shlex.join([sys.executable, str(PLUGIN / "scripts/hardwon/__main__.py")])
-needs_mounts = pytest.mark.skipif(not shutil.which("bwrap"), reason="mounts need bubblewrap")
-
-
-def hook(event):
-    payload = {"hook_event_name": event, "session_id": "new", "source": "startup", "prompt": "Hi"}
-    script = shlex.join([sys.executable, "-IS", str(PLUGIN / "hooks/hook.py")])
-    return f"echo {shlex.quote(json.dumps(payload))} | {script} 2>&1; echo exit=$?"
-
-
-def mounted(world, mounts, *lines):
-    """What each shell line prints while the store is mounted so."""
-    script = "\necho ====\n".join(lines)
-    done = world.run("bwrap", "--dev-bind", "/", "/", "--unshare-pid", *mounts, "sh", "-c", script)
-    return [part.strip() for part in done.stdout.split("====")]
+from support.world import steps
 
 
 @pytest.fixture

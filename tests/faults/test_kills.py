@@ -17,13 +17,16 @@ from hardwon.live import hooks
 from hardwon.model.budget import Ledger
 from hardwon.proposals.proposal import read_proposals
 from hardwon.store.git import git
+from hardwon.traces.fingerprints import forgotten
+from hardwon.traces.raw_files import sessions
 from hardwon.traces.totals import totals
 from hardwon.traces.trace import read_trace
-from hardwon.wiki.pages import read_patterns
+from hardwon.wiki.pages import Pattern, read_patterns, write_pattern
 from hardwon.wiki.read_log import readings
 from support.proposals import submit_lesson
 from support.roles import roles
-from support.traces import wrong_test_command
+from support.search import found_in
+from support.traces import prompt, record_session, wrong_test_command
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
@@ -106,6 +109,32 @@ def test_an_import_carries_on_and_counts_nothing_twice(world):
             "tool_calls": 0,
             "tool_errors": 0,
         }
+
+
+@pytest.mark.parametrize("what", ["private", "--all"])
+def test_the_same_forget_finishes_a_killed_one(world, request, what):
+    project, word = world.project, "quokka"
+    world.git("init", "--quiet", other := world.folder / "other")
+    wrong_test_command(project, "kept")
+    record_session(project, "private", prompt(word))
+    with project.change("Add a page") as files:
+        write_pattern(files, Pattern(name=word, episodes=["kept/p1", "private/p1"]))
+    submit_lesson(project, f"A rule on {word}.", name=word, episodes=["private/p1"])
+    world.hardwon("remember", "Their rule.", cwd=other)
+    world.hardwon("accept", "--personal")
+    world.hardwon("undo")
+    work = command("forget", what, "--yes")
+
+    stride = 1 if request.config.getoption("--every-write") else 5
+    for _ in after_each_kill(world, work, stride):
+        assert run_forked(world, command("status"))
+        if what == "--all" or "private" in sessions(project):
+            assert run_forked(world, work)
+        assert found_in(world.home.path, word) == []
+        assert "private" in forgotten(project)
+        assert len(read_patterns(project.files())) == len(sessions(project)) == (what != "--all")
+        assert "Their rule." in str(world.hook("SessionStart", cwd=str(other), source="startup"))
+        world.settle()
 
 
 def test_the_hook_after_a_killed_one_records(world):

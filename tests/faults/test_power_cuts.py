@@ -109,7 +109,7 @@ def test_a_torn_history_is_mended_or_set_aside(world, pattern, is_set_aside):
     assert (b"Start the wiki" not in git(project.path, "log")) == is_set_aside
     assert len(list(project.path.glob("damaged-history-*"))) == is_set_aside
     assert not (world.folder / ".git/index").exists()
-    project.erase_history()
+    world.hardwon("forget", "s1", "--yes")
     assert not list(project.path.glob("damaged-history-*"))
 
 

@@ -37,6 +37,12 @@ def log_exception(source: str) -> str:
     return log(source, detail.strip().rpartition("\n")[2], detail)
 
 
+def erase() -> None:
+    """An error may quote any session, and does not say which."""
+    for ending in ("", ".old"):
+        locations.remove_file(os.path.join(locations.home(), locations.ERRORS + ending))
+
+
 def last(home: str) -> dict[str, Any] | None:
     for line in reversed(locations.read_line(os.path.join(home, locations.ERRORS)).split("\n")):
         try:

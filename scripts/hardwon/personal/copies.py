@@ -4,7 +4,7 @@ So hooks, replays, records and `why` need know nothing of scope. The store's `pe
 the current text. A project remembers what it last took or gave, which tells who changed it since.
 """
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 from contextlib import suppress
 from pathlib import Path
 
@@ -147,6 +147,29 @@ def make_way(files: Files, name: str, taken: Container[str]) -> None:
     _rename(
         files, rule, rule.skill.named_apart(files, taken), f"A personal rule is called {name} too."
     )
+
+
+def erase_records(
+    project: Project, files: Files, names: Container[str], is_erased: Callable[[str], bool]
+) -> None:
+    """Take rules that `forget` erases, by name and by text, out of what keeps the copies alike."""
+
+    def without(known: Agreed) -> Agreed:
+        # Among the renames, a text is another name.
+        texts = {
+            name: text
+            for name, text in known.texts.items()
+            if not (name in names or text in names or is_erased(text))
+        }
+        return known.model_copy(update={"texts": texts})
+
+    if (kept := without(agreed := read_record(files, _AGREED, Agreed))) != agreed:
+        write_record(files, _AGREED, kept)
+    for record in folder_of(project).glob("*.json"):
+        with lock(record.parent):
+            known = Agreed.model_validate_json(locations.read_line(str(record)) or "{}")
+            if without(known) != known:
+                locations.replace_file(str(record), without(known).model_dump_json().encode())
 
 
 def names_elsewhere(home: Home) -> set[str]:

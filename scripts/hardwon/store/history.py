@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from hardwon.base import errorlog, locations
@@ -45,8 +46,28 @@ def commit(folder: Path, message: str) -> None:
 
 
 def erase(folder: Path) -> None:
-    for history in (*folder.glob(f"{_DAMAGED}-*"), folder / ".git"):
+    """It is moved aside first, so that a kill leaves no half of it in use."""
+    with suppress(FileNotFoundError):
+        _set_aside(folder)
+    for history in folder.glob(f"{_DAMAGED}-*"):
         shutil.rmtree(history)
+
+
+def lines_ever(folder: Path, path: str) -> set[str] | None:
+    """Each line that a file at or below `path` has had, stripped. None if that cannot be told."""
+    if any(folder.glob(f"{_DAMAGED}-*")):
+        return None
+    if not (folder / ".git").exists():
+        return set()
+    try:
+        patches = _git(folder, "log", "--all", "--patch", "--text", "--format=", "--", path)
+    except HardwonError:
+        return None
+    return {line[1:].strip() for line in patches.decode(errors="replace").splitlines()}
+
+
+def _set_aside(folder: Path) -> Path:
+    return (folder / ".git").rename(folder / f"{_DAMAGED}-{time.time_ns()}")
 
 
 def _begin(folder: Path) -> None:
@@ -68,7 +89,7 @@ def _mend(folder: Path) -> None:
     try:
         _git(folder, "fsck", "--no-dangling")
     except HardwonError:
-        aside = history.rename(folder / f"{_DAMAGED}-{time.time_ns()}")
+        aside = _set_aside(folder)
         errorlog.log(
             "store",
             f"This project's history was damaged, as by a power cut, and is now in {aside}. "

@@ -29,6 +29,7 @@ class Project:
         self._pauses = path / "pauses"
         self._journal = path / "journal.json"
         self._lock = FileLock(path / "lock", _LOCK_SECONDS)
+        self._is_erasing = False
 
     def create(self) -> None:
         locations.create_project(str(self.path), self.repository, sync=True)
@@ -44,18 +45,23 @@ class Project:
         """False once its folder is deleted, on a disk that is not mounted, or moved unseen."""
         return moves.is_at(str(self.path.parent.parent), self.repository, str(self.path))
 
+    @property
+    def is_half_changed(self) -> bool:
+        """A kill or a full disk has stopped a commit, which `recover` finishes."""
+        return self._journal.exists()
+
     def files(self) -> Files:
         """A fresh view of the wiki, the memory, the proposals and the tasks."""
-        if self._journal.exists() or not history.is_begun(self.path):
+        if self.is_half_changed or not history.is_begun(self.path):
             with self.locked():
                 pass
         return Files(self.path)
 
     def recover(self) -> None:
         """Finish a commit that a killed process left half done."""
-        if self._journal.exists():
-            with self.locked():
-                pass
+        if self.is_half_changed:
+            with self._held():
+                self._recover()
 
     @contextmanager
     def change(self, message: str) -> Iterator[Files]:
@@ -69,19 +75,34 @@ class Project:
         """Make a view's changes one commit: whole, or not there."""
         with self.locked():
             if changes := files.changes():
-                history.commit(self.path, "Keep edits made by hand")
+                self._add_to_history("Keep edits made by hand")
                 self._begin(changes, message)
                 self._finish()
 
-    def erase_history(self) -> None:
-        """Start the history again from the files as they are."""
-        with self.locked():
+    @contextmanager
+    def erasing(self) -> Iterator[None]:
+        """Hold the lock, with the history erased. To enter needs no room on the disk.
+
+        Call `recover` before a change. The next to take the lock begins a new history.
+        """
+        with self._held():
             history.erase(self.path)
-            self._recover()
+            self._is_erasing = True
+            try:
+                yield
+            finally:
+                self._is_erasing = False
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Hold the project's lock, after finishing what a killed process left half done."""
+        with self._held():
+            if self._lock.lock_counter == 1:
+                self._recover()
+            yield
+
+    @contextmanager
+    def _held(self) -> Iterator[None]:
         self.create()
         try:
             self._lock.acquire()
@@ -90,8 +111,6 @@ class Project:
                 f"Another Hardwon process is still writing to {self.path}. Try again shortly."
             ) from error
         try:
-            if self._lock.lock_counter == 1:
-                self._recover()
             yield
         finally:
             self._lock.release()
@@ -101,14 +120,18 @@ class Project:
         return self._paused.exists()
 
     def pause(self) -> None:
-        self.create()
+        """The marker is empty, so a full disk takes it. Its date serves if no note fits."""
         if not self.paused:
-            self._note_pause(f"\n{time.time()}")
+            with suppress(OSError):
+                self.create()
             locations.replace_file(str(self._paused), b"")
+            with suppress(OSError):
+                self._note_pause(f"\n{self._paused.stat().st_mtime}")
 
     def resume(self) -> None:
         if self.paused:
-            if not locations.read_line(str(self._pauses)):  # A power cut emptied it.
+            latest = locations.read_line(str(self._pauses)).rpartition("\n")[2]
+            if len(latest.split()) != 1:  # The disk was full, or a power cut emptied it.
                 self._note_pause(f"\n{self._paused.stat().st_mtime}")
             self._note_pause(f" {time.time()}")
             self._paused.unlink()
@@ -134,12 +157,16 @@ class Project:
     def _recover(self) -> None:
         # We hold the lock, so any lock of git's is that of a killed process.
         history.remove_stale_locks(self.path)
-        if self._journal.exists():
+        if self.is_half_changed:
             history.remove_blank_files(self.path)
             self._finish()
-        if not history.is_begun(self.path):
+        if not (history.is_begun(self.path) or self._is_erasing):
             self._begin(self._first_pages(), "Start the wiki")
             self._finish()
+
+    def _add_to_history(self, message: str) -> None:
+        if not self._is_erasing:
+            history.commit(self.path, message)
 
     def _first_pages(self) -> dict[str, str | None]:
         pages: dict[str, str | None] = {}
@@ -173,7 +200,7 @@ class Project:
             with suppress(OSError):
                 file.parent.rmdir()
             locations.sync_file(file.parent)
-        history.commit(self.path, journal["message"])
+        self._add_to_history(journal["message"])
         self._journal.unlink()
         locations.sync_file(self._journal)
 

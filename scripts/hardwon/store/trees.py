@@ -2,8 +2,9 @@
 
 import fcntl
 import os
+import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -76,11 +77,32 @@ def snapshot_refs(project: Project, prefix: str) -> list[str]:
         return snapshot_store.refs(store, prefix)
 
 
-def drop_snapshots(project: Project, refs: Iterable[str]) -> None:
+def drop_snapshots(project: Project, refs: Collection[str]) -> None:
     """Delete the refs, and with them every file content that no other snapshot holds."""
     if (project.snapshots / "objects").exists():
         with _snapshots(project) as store:
-            snapshot_store.drop(store, refs)
+            try:
+                snapshot_store.drop(store, refs)
+            except (snapshot_store.GitFailed, OSError):
+                _rewrite_without(project.snapshots, set(refs))
+
+
+def _rewrite_without(store: Path, unwanted: set[str]) -> None:
+    """git needs room for a second copy of what stays. On a full disk, that copy is in memory.
+
+    A kill midway loses the other snapshots too, and leaves no ref to one that is incomplete.
+    """
+    listed = git(store, "for-each-ref", "--format=%(objectname) %(refname)", GIT_DIR=".")
+    kept = [line for line in listed.splitlines(True) if line.split()[1].decode() not in unwanted]
+    trees = b"".join(line.split()[0] + b"\n" for line in kept)
+    pack = git(store, "pack-objects", "--revs", "--stdout", "--quiet", input=trees, GIT_DIR=".")
+    for file in (*store.glob("packed-refs*"), *store.glob("index-*")):
+        file.unlink()
+    for entry in (*store.glob("refs/*"), *store.glob("objects/*")):
+        shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+    if kept:
+        git(store, "index-pack", "--stdin", input=pack, GIT_DIR=".")
+        locations.replace_file(str(store / "packed-refs"), b"".join(kept))
 
 
 def mend_snapshots(project: Project) -> None:

@@ -1,16 +1,19 @@
 """Knowing an event again when a resumed or forked session repeats it under another id."""
 
+import errno
+import os
 from collections.abc import Iterable
 from hashlib import blake2b
 
 from hardwon.base import jsonl, locations
 from hardwon.store.project import Project
 from hardwon.traces import cache
-from hardwon.traces.raw_files import Fields, stored_events
+from hardwon.traces.raw_files import Fields, stored_events, trace_files
 
 _REPEATED = ("prompt", "call", "reply", "subagent", "interrupt", "compaction")
 _UNIQUE_ID_LENGTH = 16
-_FORGOTTEN_SESSIONS, _FORGOTTEN_EVENTS = "forgotten", "forgotten-events"
+# A line for each session: its id, and its events' fingerprints. Older stores have those apart.
+_FORGOTTEN, _FORGOTTEN_EVENTS = "forgotten", "forgotten-events"
 
 
 def fingerprints(event: Fields) -> list[str]:
@@ -26,6 +29,7 @@ def fingerprints(event: Fields) -> list[str]:
 def known_fingerprints(project: Project) -> set[str]:
     """Those of every event that the project has, or had before the user erased it."""
     known = set(locations.read_line(str(project.path / _FORGOTTEN_EVENTS)).split())
+    known.update(mark for _, *marks in _forgotten_rows(project) for mark in marks)
     for prints in cache.per_session(project, "events", lambda s: _of(project, s)).values():
         known.update(prints.split())
     return known
@@ -33,18 +37,32 @@ def known_fingerprints(project: Project) -> set[str]:
 
 def forgotten(project: Project) -> set[str]:
     """The sessions that the user had erased. Their transcripts are never read again."""
-    return set(locations.read_line(str(project.path / _FORGOTTEN_SESSIONS)).split())
+    return {session for session, *_ in _forgotten_rows(project)}
 
 
 def mark_forgotten(project: Project, ids: Iterable[str]) -> None:
-    """Call it before the traces are erased: their copies in forked sessions then stay out too."""
+    """Keep these sessions, and their copies in forks, out of imports, and empty their traces."""
     project.path.mkdir(parents=True, exist_ok=True)
-    new = sorted({locations.safe_name(session) for session in ids} - forgotten(project))
-    prints = "".join(f"{_of(project, session)}\n" for session in new)
-    jsonl.append(str(project.path / _FORGOTTEN_EVENTS), prints.encode())
-    jsonl.append(str(project.path / _FORGOTTEN_SESSIONS), "".join(f"{s}\n" for s in new).encode())
-    for name in (_FORGOTTEN_EVENTS, _FORGOTTEN_SESSIONS):
-        locations.sync_file(project.path / name)
+    path, names = str(project.path / _FORGOTTEN), sorted(map(locations.safe_name, ids))
+    lines = "".join(f"{name} {_of(project, name)}\n" for name in names).encode()
+    try:
+        jsonl.append(path, lines)
+        locations.sync_file(path)
+        is_noted = True
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        is_noted = False  # The room must come from the traces.
+    for trace in (trace for name in names for trace in trace_files(project, name)):
+        os.truncate(trace, 0)
+    if not is_noted:
+        jsonl.append(path, lines)
+        locations.sync_file(path)
+
+
+def _forgotten_rows(project: Project) -> list[list[str]]:
+    lines = locations.read_line(str(project.path / _FORGOTTEN)).splitlines()
+    return [row for line in lines if (row := line.split())]
 
 
 def _of(project: Project, session: str) -> str:

@@ -1,6 +1,7 @@
 """`hardwon forget`: erases sessions, or a whole project."""
 
 from dataclasses import asdict
+from zlib import crc32
 
 import click
 
@@ -14,9 +15,10 @@ from hardwon.report.formats import short_day
 from hardwon.store.project import Project
 from hardwon.text import count, one_line
 from hardwon.traces.episodes import episodes
-from hardwon.traces.raw_files import sessions
 from hardwon.traces.trace import read_trace
 from hardwon.upkeep import forgetting
+
+_LISTED = "forget-listed-"
 
 
 @click.command()
@@ -39,15 +41,20 @@ def forget(invocation: Invocation, names: tuple[str, ...], everything: bool, yes
         raise Misuse(f"Name the sessions to forget, or give --all.{_latest(invocation.project)}")
     project = invocation.project
     if everything:
-        plan = forgetting.ForgetPlan(sessions(project))
+        plan = forgetting.plan_all(project)
         invocation.say(
             f"This erases all that Hardwon has on {project.root}: "
             f"{count(len(plan.sessions), 'session')}, their snapshots, the wiki, every skill and "
-            "proposal, the tasks, and the history. Your personal rules stay."
+            "proposal, the tasks, the history, and the log of errors. Your personal rules stay."
         )
     else:
         plan = forgetting.plan(project, forgetting.resolve(project, list(names)))
         invocation.say(_listing(plan))
+    if plan.other_projects:
+        invocation.say(
+            "It also erases the copies of rules that were once personal, and with them the "
+            f"store's git history, for: {', '.join(plan.other_projects)}."
+        )
     if from_slash_command() and not _is_second_time(project, plan, yes):
         again = how_to(" ".join(["forget", *(names or ["--all"]), "--yes"]))
         invocation.answer({"erased": False}, f"Nothing was erased yet. To go ahead: {again}")
@@ -63,16 +70,24 @@ def forget(invocation: Invocation, names: tuple[str, ...], everything: bool, yes
             forgetting.forget_all(project)
         else:
             forgetting.forget(project, plan)
+        _unlist(project)
     invocation.answer(asdict(plan), "Erased.")
 
 
 def _is_second_time(project: Project, plan: forgetting.ForgetPlan, yes: bool) -> bool:
     """A slash command cannot ask, so --yes counts only after the same sessions were listed."""
-    path, listed = str(project.cache / "forget-listed"), " ".join(["-", *plan.sessions])
-    if yes and locations.read_line(path) == listed:
+    # The marker is empty, so that a full disk takes it.
+    marker = project.path / f"{_LISTED}{crc32(ascii(plan.sessions).encode()):08x}"
+    if yes and marker.exists():
         return True
-    locations.replace_file(path, listed.encode(), sync=False)
+    _unlist(project)
+    locations.replace_file(str(marker), b"", sync=False)
     return False
+
+
+def _unlist(project: Project) -> None:
+    for marker in project.path.glob(f"{_LISTED}*"):
+        marker.unlink(missing_ok=True)
 
 
 def _latest(project: Project) -> str:
@@ -92,11 +107,16 @@ def _listing(plan: forgetting.ForgetPlan) -> str:
         "snapshots": str(len(plan.snapshots) or ""),
         "a model's reading of your messages": "all from these sessions",
         "tasks": ", ".join(plan.tasks),
-        "the text of these wiki pages": ", ".join(plan.pages),
+        "the names and text of these wiki pages": ", ".join(plan.pages),
         "proposals": ", ".join(plan.proposals),
+        "rules that are no longer in force": ", ".join(plan.rules_erased),
         "the store's git history": "all of it, as old versions hold the quotations",
+        "the log of errors": "all of it",
     }
     lines = ["This erases:", *(f"  {what}: {which}" for what, which in rows.items() if which)]
     if plan.rules_kept:
-        lines.append(f"Rules that you accepted stay in force: {', '.join(plan.rules_kept)}.")
+        lines.append(
+            f"Rules that you accepted stay in force: {', '.join(plan.rules_kept)}. "
+            "To have one erased too, undo or retire it first."
+        )
     return "\n".join(lines)

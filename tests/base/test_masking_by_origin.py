@@ -214,7 +214,7 @@ def test_any_call_can_be_masked(command, output):
         ('connect(url, "app", "§")', "Sh0p" + "$Keeper4"),
         ("KEY = get(\n    'NAME',\n    '§',\n)", "(k2$x7=m_q!4v+9w" + "^c3z%8b&1n-5j#6t0"),
         ("Use this password to go on:\n\n§\n", HEX),
-        ('psk="§"', "bluegate" + "1931"),
+        ('#define WIFI_PSK  "§"', "bluegate" + "1931"),
         ("GET /forecast?q=York&appid=§&units=si", HEX),
         ("key1  FULL  §==", "q7Rk2Vx9Lm4Tz8Bn" + "3Wc6Hd1Y+/s5Jp0Ae" * 3),
     ],

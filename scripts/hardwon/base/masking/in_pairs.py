@@ -11,7 +11,19 @@ _LETTERS_ONLY = str.maketrans({c: " " for c in map(chr, range(128)) if not c.isa
 # What introduces the value of a pair, and the words that may lie between it and the name.
 _VALUE_LABELS = ("value", "default", "<string", "--body", "--secret-string")
 _BETWEEN = {"name", "key", "parameter", "type", "string", "securestring", "sensitive", "true", "n"}
-_SETTERS = {"env", "arg", "set", "setx", "setenv", "define", "config", "-x", "-gx", "--global"}
+_SETTERS = {
+    "env",
+    "arg",
+    "set",
+    "setx",
+    "setenv",
+    "define",
+    "#define",
+    "config",
+    "-x",
+    "-gx",
+    "--global",
+}
 _DIRECTIVES = {"requirepass", "masterauth", "rootpw", "bindpw", "auth_pass"}
 _SQL_BEFORE = {"with", "encrypted", "login", "superuser", "createdb", "set"}
 _SQL_VERBS = ("create user ", "alter user ", "grant all ")

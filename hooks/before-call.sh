@@ -61,7 +61,7 @@ for trace in "$store"/projects/*/raw/"$session".jsonl; do
     set -f
     while read -r words; do
         for word in $words; do
-            case $input in *"$word"*) ;; *) continue 2 ;; esac
+            case $input in *$word*) ;; *) continue 2 ;; esac
         done
         ask_python
     done <"$cache/watchwords"

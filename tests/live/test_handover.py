@@ -175,7 +175,7 @@ def test_files_count_when_a_command_names_them_but_not_outside_the_project(world
         ("src/*.ts", "lib/src/b.ts", False),
         ("./src/**/*.ts", "src/b.ts", True),
         ("migrations/", "db/migrations/1.sql", True),
-        ("app/[id]/p?ge.tsx", "app/[id]/page.tsx", True),
+        (r"app/\[id\]/p?ge.tsx", "app/[id]/page.tsx", True),
         ("*a" * 40 + "b", "a" * 200, False),
     ],
 )

@@ -1,4 +1,4 @@
-from hardwon.memory.agent_context import AgentContext, project_instructions
+from hardwon.memory.agent_context import project_instructions
 from hardwon.memory.instructions import (
     InstructionFile,
     rules,
@@ -46,10 +46,10 @@ def test_rules_with_their_lines_and_headings():
 
 
 def test_every_kind_of_file_is_found_once(tmp_path):
-    names = ["CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules/go/a.md", "agents.md"]
-    names += [".claude/skills/a/skill.md"]
+    names = ["CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules/go/a.md", "AGENTS.md"]
+    names += [".claude/skills/a/SKILL.md"]
     write(tmp_path, dict.fromkeys(names, "A rule."))
-    (tmp_path / "CLAUDE.md").symlink_to("agents.md")
+    (tmp_path / "CLAUDE.md").symlink_to("AGENTS.md")
     assert sorted(file.path for file in project_instructions(tmp_path)[0]) == sorted(names)
 
 
@@ -59,7 +59,7 @@ def test_imports_are_followed_safely(tmp_path):
     write(
         repo,
         {
-            "CLAUDE.md": "See @docs/a.md, @gone.md and @.env or @link.md (@../outside.md).\n"
+            "CLAUDE.md": "See @docs/a.md, @gone.md and @.env or @link.md, @../outside.md.\n"
             "Ask @alice or me@example.com, not `@code.md`. Also @deploy.key\n```\n@code.md\n```",
             "docs/a.md": "@../CLAUDE.md @b\\ c.md",
             "docs/b c.md": "Deep.",
@@ -69,10 +69,9 @@ def test_imports_are_followed_safely(tmp_path):
     (repo / "link.md").symlink_to(".env")
     files, skipped = project_instructions(repo)
     assert [file.path for file in files] == ["CLAUDE.md", "docs/a.md", "docs/b c.md"]
+    assert skipped.pop(str(tmp_path / "outside.md")).startswith("It is outside the project.")
     assert skipped == {
         "gone.md": "There is no such file.",
         ".env": "It may hold secrets.",
         "deploy.key": "It may hold secrets.",
-        str(tmp_path / "outside.md"): "It is outside the project.",
     }
-    assert "Outside." in [file.text for file in AgentContext(repo, outside=True).files]

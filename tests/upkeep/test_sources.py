@@ -43,13 +43,13 @@ def test_audit_and_proposer_read_what_the_real_host_loads(world):
     assert len(audit["rules"]) == 6 and "only where" in audit["unread"]["AGENTS.md"]
 
 
-def test_a_model_gets_a_linked_folder_of_rules_only_if_no_commit_brought_the_link(world):
+def test_a_model_gets_a_linked_file_only_if_no_commit_brought_the_link(world):
     put(world.folder, {"shared/a.md": "Linked."})
-    (world.repo / ".claude/rules").mkdir(parents=True)
-    (world.repo / ".claude/rules/team").symlink_to(world.folder / "shared")
+    (world.repo / "CLAUDE.md").symlink_to(world.folder / "shared/a.md")
     assert ProposerContext(world.project, world.project.files()).project_rules == ["Linked."]
     world.commit()
     assert ProposerContext(world.project, world.project.files()).project_rules == []
+    assert [rule["text"] for rule in world.json("audit")["rules"]] == ["Linked."]
 
 
 @pytest.mark.parametrize(

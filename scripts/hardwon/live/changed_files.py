@@ -20,6 +20,7 @@ def changed_since(worktree: str, globs: list[list[str]], at: float) -> tuple[lis
     )
     listed += [f"S {path}" for path in _git(worktree, "diff", "--cached", "--name-only")]
     dirty, clean = list[str](), list[str]()
+    globs = [pair for pair in globs if pair[1][:1] != "!"]  # One tripwire's `!` is not another's.
     for entry in listed:
         path = os.path.join(worktree, entry[2:])
         if matches_any(globs, [entry[2:]]) and is_newer(path, at):

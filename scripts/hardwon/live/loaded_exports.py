@@ -33,7 +33,18 @@ class LoadedExports:
         if not native or (self._session.agent and self._kind != "general-purpose"):
             return False
         path, text = native
-        return any(f"\n{text}\n" in f"\n{loaded}" for loaded in (self._rule(path), self._block()))
+        texts = self._rule(path), self._block()
+        return any(f"\n{text}\n" in f"\n{loaded}" for loaded in texts) and not self._may_skip()
+
+    def _may_skip(self) -> bool:
+        """Whether settings tell the host to pass over some files."""
+        personal = os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
+        own = (f"{top}/.claude" for top in (self._top, self._session.root))
+        files = (f"{f}/settings{end}.json" for f in (personal, *own) for end in ("", ".local"))
+        try:
+            return any("claudeMdExcludes" in locations.read_line(file) for file in files)
+        except OSError:
+            return True
 
     @property
     def _kind(self) -> str:

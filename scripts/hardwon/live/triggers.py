@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _MAX_CHARACTERS = 100_000
 _MAX_WORDS = 50
+_MAX_DEPTH = 64
 
 
 class Action:
@@ -102,18 +103,51 @@ def in_project(session: Session, path: str) -> str:
 
 
 def matches_any(globs: list[list[str]], paths: list[str]) -> bool:
-    return any(piece in path and matches(glob, path) for piece, glob in globs for path in paths)
+    """As the lines of a `.gitignore`, in any letter case. `memory.globs` makes the pairs."""
+    for path in map(str.lower, paths):
+        possible = [glob for piece, glob in globs if piece in path]
+        if possible and _is_chosen(possible, path):
+            return True
+    return False
 
 
 def matches(glob: str, path: str) -> bool:
-    """As in `.gitignore`: a glob with no inner slash fits at any depth, and a folder its files."""
-    anywhere = [] if "/" in glob.rstrip("/") else ["**"]
+    return _is_chosen([glob], path)
+
+
+def _is_chosen(globs: list[str], path: str) -> bool:
+    """For the file and each folder above it, the last glob that fits decides."""
+    names = path.split("/", _MAX_DEPTH)
+    for depth in range(1, len(names) + 1):
+        for glob in reversed(globs):
+            bare = glob.removeprefix("!")
+            if bare.endswith("/") and depth == len(names):
+                continue
+            anywhere = "" if "/" in bare.rstrip("/") else "**/"
+            if fits_whole(anywhere + bare, names[:depth]):
+                if bare == glob:
+                    return True
+                break
+    return False
+
+
+def fits_whole(glob: str, names: Sequence[str]) -> bool:
     parts = [part for part in glob.split("/") if part not in ("", ".")]
-    return _fits([*anywhere, *parts, "**"], path.split("/"), "**", _name_fits)
+    return _fits(parts, names, "**", _name_fits)
 
 
 def _name_fits(pattern: str, name: str) -> bool:
-    return _fits(pattern, name, "*", lambda wanted, found: wanted in ("?", found))
+    if "[" not in pattern and "\\" not in pattern:
+        return _fits(pattern, name, "*", lambda wanted, found: wanted in ("?", found))
+    import re  # Few globs get this far.
+    from fnmatch import fnmatchcase
+
+    def same(wanted: str, found: str) -> bool:
+        if wanted[0] == "\\":
+            return wanted[-1] == found
+        return fnmatchcase(found, wanted.replace("[^", "[!"))
+
+    return _fits(re.findall(r"\\.|\[[^]]*\]|.", pattern), name, "*", same)
 
 
 def _fits(

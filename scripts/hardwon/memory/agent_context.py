@@ -2,44 +2,62 @@
 
 import itertools
 import os
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
+from hardwon.base import locations
 from hardwon.base.masking import mask, mask_value
 from hardwon.errors import HardwonError
-from hardwon.live.triggers import matches
-from hardwon.memory import frontmatter
+from hardwon.live.triggers import fits_whole, matches_any
+from hardwon.memory.auto_memory import loaded_part, memory_file
 from hardwon.memory.export import agents_md
 from hardwon.memory.export.rule_format import RULES, rule_path
-from hardwon.memory.instructions import InstructionFile, named, survey_instructions
-from hardwon.memory.skills import expand_braces, slug
-from hardwon.model.host import claude_folder, project_settings, user_settings, variables_of
+from hardwon.memory.globs import expand_braces, native_paths
+from hardwon.memory.instructions import (
+    OUTSIDE,
+    InstructionFile,
+    given_lines,
+    named,
+    survey_instructions,
+)
+from hardwon.memory.native_skills import NativeSkill, listing, read_skill
+from hardwon.memory.skills import slug
+from hardwon.model.host import (
+    allows_external_imports,
+    claude_folder,
+    project_settings,
+    settings_layers,
+    variables_of,
+)
 from hardwon.store.git import git
-from hardwon.text import one_line
 
-_MEMORY_LINES = 200  # As many of MEMORY.md as Claude Code loads.
+_LOCAL = "CLAUDE.local.md"
 _HIDDEN_BY_CLAUDE_MD = (
-    "Claude Code reads it only where there is no CLAUDE.md, or if that imports it."
+    f"Claude Code reads it only where there is no CLAUDE.md or {_LOCAL}, here or in a folder "
+    "above, or if one imports it."
+)
+_NOT_ALLOWED = (
+    f"{OUTSIDE} Claude Code loads such a file only at a session's start, and only once you have "
+    "allowed this project's external imports."
 )
 _MOST_FOLDERS = 20_000
 _OTHERS_CODE = ("node_modules", "vendor", "venv", "site-packages", "target", "dist", "build")
-_DESCRIPTION = 250
-_LISTING = 10_000  # Characters. As in Claude Code, the skills past that are listed by name.
 
 
-class NativeSkill(NamedTuple):
+class _ForPaths(NamedTuple):
+    folder: Path  # The globs begin here.
+    globs: list[list[str]]
     file: InstructionFile
-    description: str
 
 
 class AgentContext:
     """`files` is what a session starts with.
 
     `replaced` holds other texts for files, by path from `root` or absolute. None removes one.
-    A file that came with the repository may pull in the user's other files only with `outside`,
+    A link that came with the repository may lead to the user's other files only with `outside`,
     which is for what stays on this machine. `as_written` keeps what `export` put into AGENTS.md.
     """
 
@@ -51,131 +69,200 @@ class AgentContext:
         as_written: bool = False,
     ) -> None:
         self._root, self._outside, self._as_written = root.resolve(), outside, as_written
-        self.unread: dict[str, str] = {}  # Why, by path.
         self._replaced = dict(replaced or {})
+        self.unread: dict[str, str] = {}  # Why, by path.
+        self.cut_off: dict[str, int] = {}  # By path, the line from which a file is not loaded.
         self._given: set[str] = set()
-        self._by_path: list[tuple[list[str], Path]] = []
-        self.skills: dict[str, NativeSkill] = {}
-        self.files: list[InstructionFile] = []
+        self._for_paths: list[_ForPaths] = []
+        self._below: dict[Path, list[InstructionFile]] = {}
 
-        personal = claude_folder().resolve()
-        self._add_folder(personal, [personal])
-        for folder in (*reversed(self._root.parents), self._root):
-            if folder / ".claude" != personal:
-                self._add_folder(folder / ".claude", [folder, folder / ".claude"])
-        # Claude Code reads AGENTS.md only where there is no CLAUDE.md. One under test is read.
-        has_own = any(
-            self._read(path)
-            for folder in (self._root, self._root / ".claude")
-            for path in self._named(folder, "claude.md")
+        self._personal = claude_folder().resolve()
+        self._is_git = (self._root / ".git").exists()
+        self._main = Path(locations.project_root(str(root))) if self._is_git else self._root
+        settings = settings_layers(self._root, self._main)
+        lists = (layer.get("claudeMdExcludes") for layer in settings)
+        excluded = [str(glob) for globs in lists if isinstance(globs, list) for glob in globs]
+        self._excluded = expand_braces(excluded)
+
+        self._has_claude_md = False
+        self.files = self._new(
+            self._at_start() + self._auto_memory(memory_file(self._main, settings))
         )
-        for path in self._named(self._root, "agents.md"):
-            if not has_own or self._shown(path) in self._replaced:
-                self.files += self._load(path)
-            elif not {self._shown(path), self._real(path)} & self._given:
-                self.unread[self._shown(path)] = _HIDDEN_BY_CLAUDE_MD
-        self.files += self._auto_memory()
+        self.skills = self._all_skills()
 
     def everything(self) -> list[InstructionFile]:
         """Also what comes only with some files, and the skills."""
-        later = [path for _, path in self._by_path]
-        later += [
-            path for folder in _folders_with_memos(self._root) for path in self._memos(folder)
-        ]
-        found = [*self.files, *(file for path in later for file in self._read(path))]
-        found += [skill.file for skill in reversed(self.skills.values())]
+        below = [file for folder in _folders_with_memos(self._root) for file in self._in(folder)]
+        found = [*self.files, *(rule.file for rule in self._for_paths), *below]
+        found += [skill.file for skill in self.skills.values() if not skill.is_command]
         unique = {file.path: file for file in found}
         self.unread = {path: why for path, why in self.unread.items() if path not in unique}
         return sorted(unique.values(), key=lambda file: os.path.isabs(file.path))
 
     def for_path(self, path: str) -> list[InstructionFile]:
         """What comes once the agent has read `path`, which is relative to the top."""
-        folders = reversed(PurePosixPath(path).parents[:-1])
-        nested = [f for folder in folders for f in self._memos(self._root / folder)]
-        rules = [file for globs, file in self._by_path if any(matches(g, path) for g in globs)]
-        return [file for path in (*nested, *rules) for file in self._load(path)]
+        read, below = self._root / path, [self._root / f for f in reversed(Path(path).parents[:-1])]
+        files = [file for folder in below for file in self._in(folder)]
+        files += [
+            file
+            for folder, globs, file in self._for_paths
+            if read.is_relative_to(folder) and matches_any(globs, [str(read.relative_to(folder))])
+        ]
+        skills = {n: s for n, s in self.skills.items() if s.globs and matches_any(s.globs, [path])}
+        for folder in below:
+            skills |= self._skills(folder / ".claude/skills")
+        listed = [InstructionFile(s.file.path, listing({name: s})) for name, s in skills.items()]
+        return self._new(files + listed)
 
     def has_file(self, path: str) -> bool:
         return os.path.isfile(self._root / path)
 
     def skill_listing(self) -> str:
-        lines, room = [], _LISTING
-        for name, skill in self.skills.items():
-            room -= len(line := f"- {name}: {one_line(skill.description, _DESCRIPTION)}")
-            lines.append(line if room >= 0 else f"- {name}")
-        return mask("\n".join(lines))
+        return listing({name: skill for name, skill in self.skills.items() if skill.globs is None})
 
-    def _add_folder(self, claude: Path, places: list[Path]) -> None:
-        """`claude` is a `.claude` folder, and `places` is where its CLAUDE.md may be."""
-        self.files += [
-            file for place in places for p in self._memos(place) for file in self._load(p)
-        ]
+    def _new(self, files: list[InstructionFile]) -> list[InstructionFile]:
+        """Those that the agent does not have already."""
+        new = {file.path: file for file in files if file.path not in self._given}
+        self._given.update(new)
+        return list(new.values())
+
+    def _at_start(self) -> list[InstructionFile]:
+        files = self._memos(self._personal, "CLAUDE.md") + self._rules(self._personal, self._root)
+        folders = [*reversed(self._root.parents), self._root]
+        # A worktree inside the main checkout has its own copy of all that git tracks there.
+        whole = [f for f in folders if f == self._root or not f.is_relative_to(self._main)]
+        for folder in folders:
+            memos = self._claude_md(folder) if folder in whole else self._memos(folder, _LOCAL)
+            self._has_claude_md |= any(map(_as_given, memos))
+            files += memos
+            if folder in whole and folder / ".claude" != self._personal:
+                files += self._rules(folder / ".claude", folder)
+        return files + [f for folder in whole for f in self._agents_md(folder, self._has_claude_md)]
+
+    def _in(self, folder: Path) -> list[InstructionFile]:
+        """What comes with any file of a folder below the top."""
+        if folder not in self._below:
+            memos = self._claude_md(folder)
+            memos += self._agents_md(folder, self._has_claude_md or any(map(_as_given, memos)))
+            self._below[folder] = memos + self._rules(folder / ".claude", folder)
+        return self._below[folder]
+
+    def _places(self, folder: Path) -> list[Path]:
+        return [place for place in (folder, folder / ".claude") if place != self._personal]
+
+    def _claude_md(self, folder: Path) -> list[InstructionFile]:
+        found = [file for place in self._places(folder) for file in self._memos(place, "CLAUDE.md")]
+        return found + self._memos(folder, _LOCAL)
+
+    def _agents_md(self, folder: Path, is_hidden: bool) -> list[InstructionFile]:
+        """One under test is read all the same."""
+        files = []
+        for path in (p for place in self._places(folder) for p in self._named(place, "AGENTS.md")):
+            if not is_hidden or self._shown(path) in self._replaced:
+                files += self._read(path)
+            elif path.is_relative_to(self._root):
+                self.unread[self._shown(Path(os.path.realpath(path)))] = _HIDDEN_BY_CLAUDE_MD
+        return files
+
+    def _memos(self, folder: Path, name: str) -> list[InstructionFile]:
+        return [file for path in self._named(folder, name) for file in self._read(path)]
+
+    def _rules(self, claude: Path, folder: Path) -> list[InstructionFile]:
+        """Those without `paths`. Each file that a rule imports goes by its own."""
+        always = []
         for path in _markdown_below(claude / "rules"):
-            text = "".join(file.text for file in self._read(path)[:1])
-            paths = frontmatter.text_of(frontmatter.take(frontmatter.split(text)[0], "paths"))
-            if globs := [g.strip() for g in re.split(r",(?![^{]*})", paths) if g.strip()]:
-                self._by_path.append((expand_braces(globs), path))
-            else:
-                self.files += self._load(path)
-        for folder in sorted(claude.glob("skills/*")):
-            for file in (f for path in named(folder, "skill.md") for f in self._read(path)):
-                fields = frontmatter.split(file.text)[0]
-                if frontmatter.take(fields, "disable-model-invocation") is not True:
-                    description = frontmatter.text_of(frontmatter.take(fields, "description"))
-                    # The project's come first, so that they keep their descriptions.
-                    self.skills.pop(folder.name, None)
-                    self.skills = {folder.name: NativeSkill(file, description)} | self.skills
+            for file in self._read(path):
+                is_external = os.path.isabs(file.path) and file.path != str(path)
+                if (globs := native_paths(file.text)) is None:
+                    always.append(file)
+                elif is_external and claude != self._personal:
+                    self.unread[file.path] = _NOT_ALLOWED
+                else:
+                    self._for_paths.append(_ForPaths(folder, globs, file))
+        return always
 
-    def _memos(self, folder: Path) -> list[Path]:
-        return [*self._named(folder, "claude.md"), *self._named(folder, "claude.local.md")]
+    def _all_skills(self) -> dict[str, NativeSkill]:
+        """Of two with one name, a skill wins over a command, and the user's over the project's."""
+        skills: dict[str, NativeSkill] = {}
+        for kind in ("commands", "skills"):
+            own = self._root if (self._root / ".claude" / kind).exists() else self._main
+            for folder in [own] if self._is_git else [*reversed(own.parents), own]:
+                skills |= self._skills(folder / ".claude" / kind)
+            skills |= self._skills(self._personal / kind)
+        # The project's come first, so that they keep their descriptions.
+        return dict(
+            sorted(skills.items(), key=lambda s: (s[1].is_command, s[1].file.path[0] == "/"))
+        )
+
+    def _skills(self, folder: Path) -> dict[str, NativeSkill]:
+        if is_command := folder.name == "commands":
+            paths = {":".join(p.relative_to(folder).parts)[:-3]: p for p in _markdown_below(folder)}
+        else:
+            paths = {
+                f.name: p for f in sorted(folder.glob("*")) for p in self._named(f, "SKILL.md")
+            }
+        return {
+            name: skill
+            for name, path in paths.items()
+            for file in self._read(path, is_plain=True)
+            if (skill := read_skill(file, is_command))
+        }
+
+    def _auto_memory(self, path: Path | None) -> list[InstructionFile]:
+        for file in self._read(path, is_plain=True) if path and os.path.isfile(path) else []:
+            text, line = loaded_part(file.text)
+            self.cut_off = {file.path: line} if line else {}
+            return [InstructionFile(file.path, text)]
+        return []
 
     def _named(self, folder: Path, name: str) -> list[Path]:
-        new = (self._root / path for path in self._replaced)
-        here = (path for path in new if path.parent == folder and path.name.lower() == name)
-        return list(dict.fromkeys([*named(folder, name), *here]))
+        """Only the disk knows whether another letter case will do."""
+        path, found = folder / name, named(folder, name)
+        if path in found or self._shown(path) in self._replaced:
+            return [path]
+        if os.path.lexists(path):
+            return found
+        why = f"Claude Code reads it only under the name {name}."
+        self.unread |= {self._shown(other): why for other in found}
+        return []
 
-    def _load(self, path: Path) -> list[InstructionFile]:
-        """The file and its imports, but for those that the agent has already."""
-        new = [file for file in self._read(path) if file.path not in self._given]
-        self._given.update(file.path for file in new)
-        return new
-
-    def _read(self, path: Path) -> list[InstructionFile]:
-        outside = self._outside or not path.is_relative_to(self._root) or self._is_linked_in(path)
-        found, unread = survey_instructions(self._root, [path], outside, self._replaced)
+    def _read(self, path: Path, is_plain: bool = False) -> list[InstructionFile]:
+        """With its imports. A file that `is_plain` has none, and no setting excludes it."""
+        why_not = partial(self._why_not, path, [] if is_plain else self._excluded)
+        found, unread = survey_instructions(
+            self._root, [path], why_not, self._replaced, not is_plain
+        )
         self.unread |= unread
         if self._as_written:
             return found
         # In a replay, hooks hand over what `export` put into AGENTS.md, each arm its own.
         return [InstructionFile(file.path, agents_md.without_block(file.text)) for file in found]
 
+    def _why_not(self, first: Path, excluded: list[str], path: Path, hops: int) -> str:
+        """`path` is `first`, or what that leads to by `hops` imports."""
+        real = Path(os.path.realpath(path))
+        if any(fits_whole(glob, one.parts[1:]) for glob in excluded for one in (path, real)):
+            return "The setting `claudeMdExcludes` names it."
+        if real.is_relative_to(self._root) or first.is_relative_to(self._personal):
+            return ""
+        folder, is_rule, _ = f"{first.parent}/".partition(f"/{RULES}/")
+        if hops or (is_rule and real != path):
+            is_at_start = self._root.is_relative_to(folder.removesuffix("/.claude/") or "/")
+            is_allowed = is_at_start and allows_external_imports(self._root, self._main)
+            return "" if is_allowed else _NOT_ALLOWED
+        is_theirs = self._outside or not path.is_relative_to(self._root) or self._is_linked_in(path)
+        return "" if is_theirs else OUTSIDE
+
     def _is_linked_in(self, path: Path) -> bool:
-        """Whether it is in a folder of rules that the user linked here, and no commit brought."""
-        if not path.is_relative_to(self._root / RULES) or path.is_symlink():
-            return False
-        if path.resolve().is_relative_to(self._root):
-            return False
+        """Whether the user made the link that leads out, and no commit brought it."""
+        top = path.relative_to(self._root).parts[0]
         with suppress(HardwonError):
-            return b"120000 " not in git(self._root, "ls-files", "--stage", "--", ".claude")
+            tracked = git(self._root, "ls-files", "--stage", "--", f":(icase,literal){top}")
+            return not any(mode in tracked for mode in (b"120000 ", b"160000 "))
         return False
 
-    def _real(self, path: Path) -> str:
-        return os.path.relpath(path.resolve(), self._root)
-
     def _shown(self, path: Path) -> str:
-        return str(path.relative_to(self._root))
-
-    def _auto_memory(self) -> list[InstructionFile]:
-        settings = user_settings() | project_settings(self._root)
-        slug = re.sub(r"[^A-Za-z0-9]", "-", str(self._root))
-        usual = claude_folder() / "projects" / slug / "memory"
-        chosen = user_settings().get("autoMemoryDirectory")
-        file = Path(os.path.expanduser(str(chosen or usual)), "MEMORY.md")
-        is_on = settings.get("autoMemoryEnabled") is not False and file.is_file()
-        found = self._read(file)[:1] if is_on else []
-        return [
-            InstructionFile(f.path, "\n".join(f.text.split("\n")[:_MEMORY_LINES])) for f in found
-        ]
+        return str(path.relative_to(self._root) if path.is_relative_to(self._root) else path)
 
 
 def project_instructions(root: Path) -> tuple[list[InstructionFile], dict[str, str]]:
@@ -190,9 +277,7 @@ def export_paths(rule: str) -> list[str]:
 
 
 def as_text(files: list[InstructionFile]) -> str:
-    parts = (
-        f"Contents of {file.path}:\n\n{file.text.strip()}" for file in files if file.text.strip()
-    )
+    parts = (f"Contents of {file.path}:\n\n{text}" for file in files if (text := _as_given(file)))
     return mask("\n\n".join(parts))
 
 
@@ -207,6 +292,10 @@ def project_variables(root: Path) -> dict[str, str]:
     }
 
 
+def _as_given(file: InstructionFile) -> str:
+    return "\n".join(given_lines(file.text).values()).strip()
+
+
 def _markdown_below(folder: Path) -> Iterator[Path]:
     """Through linked folders too, each of them once."""
     seen = set()
@@ -214,7 +303,7 @@ def _markdown_below(folder: Path) -> Iterator[Path]:
         real = os.path.realpath(parent)
         folders[:] = [] if real in seen else sorted(folders)
         seen.add(real)
-        yield from (Path(parent, name) for name in sorted(names) if name.lower().endswith(".md"))
+        yield from (Path(parent, name) for name in sorted(names) if name.endswith(".md"))
 
 
 def _folders_with_memos(root: Path) -> Iterator[Path]:
@@ -224,6 +313,7 @@ def _folders_with_memos(root: Path) -> Iterator[Path]:
         if not is_top and ".git" in (*folders, *names):
             folders.clear()
             continue
-        folders[:] = sorted(n for n in folders if n[0] != "." and n not in _OTHERS_CODE)
-        if not is_top and any(name.lower().startswith("claude.") for name in names):
+        has_memos = any(name.lower().startswith(("claude.", "agents.")) for name in names)
+        if not is_top and (has_memos or ".claude" in folders):
             yield Path(parent)
+        folders[:] = sorted(n for n in folders if n[0] != "." and n not in _OTHERS_CODE)

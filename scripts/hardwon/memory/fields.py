@@ -9,14 +9,14 @@ from hardwon.memory.frontmatter import text_of
 
 
 def _lines(value: object) -> list[str]:
-    items = value if isinstance(value, list | tuple) else [value]
-    return [line.strip() for item in items for line in text_of(item).splitlines() if line.strip()]
+    given = value if isinstance(value, list | tuple) else [value]
+    return [line.strip() for item in given for line in text_of(item).splitlines() if line.strip()]
 
 
-def _items(value: object) -> list[str]:
+def items(value: object) -> list[str]:
     """Lines, split again at each comma outside the braces of a glob."""
-    found = (re.findall(r"(?:\{[^{}]*\}|[^,])+", line) for line in _lines(value))
-    return [item.strip() for items in found for item in items if item.strip()]
+    found = (re.findall(r"(?:\{(?:[^{}]|\{[^{}]*\})*\}|[^,])+", line) for line in _lines(value))
+    return [item.strip() for some in found for item in some if item.strip()]
 
 
 def _words(value: object) -> list[str]:
@@ -24,6 +24,6 @@ def _words(value: object) -> list[str]:
 
 
 Lines = Annotated[list[str], BeforeValidator(_lines)]
-Items = Annotated[list[str], BeforeValidator(_items)]
+Items = Annotated[list[str], BeforeValidator(items)]
 Words = Annotated[list[str], BeforeValidator(_words)]
 Text = Annotated[str, BeforeValidator(text_of)]

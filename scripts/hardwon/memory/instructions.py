@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,9 +15,13 @@ from hardwon.memory import frontmatter
 from hardwon.text import read_text
 
 MAX_BYTES = 1_000_000
-_MAX_HOPS = 5
+OUTSIDE = "It is outside the project."
+_MAX_HOPS = 4
 _Span = tuple[int, int, str, str]  # Lines from and to, heading, lead.
-_IMPORT = re.compile(r"(?<![\w@`])@((?:\\ |[^\s*`])+)")
+_IMPORT = re.compile(r"(?<!\S)@(?=[A-Za-z0-9._~/-])((?:\\ |\S)+)")
+_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+# Claude Code imports only the endings that it knows for text. These common ones it does not know.
+_NOT_IMPORTED = (".mdc", ".mdx", ".svg", ".tf", ".example")
 
 
 @dataclass(frozen=True)
@@ -39,13 +43,14 @@ class Instruction:
 def survey_instructions(
     worktree: Path,
     first: list[Path],
-    outside: bool = False,
+    why_not: Callable[[Path, int], str] | None = None,
     replaced: Mapping[str, str | None] | None = None,
+    follow_imports: bool = True,
 ) -> tuple[list[InstructionFile], dict[str, str]]:
     """The files `first` with their imports, and why each of the others was not read.
 
-    Those beyond the worktree are read only with `outside`. `replaced` holds texts to take in
-    place of those on disk.
+    `why_not` may refuse a file, given its path and how many imports led to it. Without it, none
+    beyond the worktree is read. `replaced` holds texts to take in place of those on disk.
     """
     worktree = worktree.resolve()
     found: dict[Path, InstructionFile] = {}
@@ -59,8 +64,14 @@ def survey_instructions(
         if path in found:
             continue
         try:
-            if not (is_inside or outside):
-                raise HardwonError("It is outside the project.")
+            if not (is_inside or why_not):
+                raise HardwonError(OUTSIDE)
+            if why_not and (reason := why_not(given, hops)):
+                raise HardwonError(reason)
+            if hops > _MAX_HOPS:
+                raise HardwonError(f"Claude Code follows only {_MAX_HOPS} imports in a row.")
+            if hops and given.suffix.lower() in _NOT_IMPORTED:
+                raise HardwonError(f"Claude Code imports no file that ends in {given.suffix}.")
             if is_key_file(str(shown)) or ".git" in shown.parts:
                 raise HardwonError("It may hold secrets.")
             is_on_disk = path not in texts and path.is_file()
@@ -72,9 +83,40 @@ def survey_instructions(
             skipped[str(shown)] = str(error)
             continue
         found[path] = InstructionFile(str(shown), text)
-        if hops < _MAX_HOPS and path.name.lower() != "skill.md":
+        if follow_imports and path.name.lower() != "skill.md":
             queue += [(target, hops + 1) for target in _imports(text, path.parent)]
     return list(found.values()), skipped
+
+
+def given_lines(text: str) -> dict[int, str]:
+    """By index, the lines that reach the agent: no front matter, and no comment between blocks.
+
+    A comment in a sentence, a list or code does reach it.
+    """
+    lines = text.split("\n")
+    body = frontmatter.split(text)[1] if text.startswith("---") else text
+    given = dict(list(enumerate(lines))[len(lines) - 1 - body.count("\n") :])
+    for node in _parse("\n".join(_in_place(given))).children if "<!--" in text else ():
+        if node.map and node.type == "html_block" and node.content.lstrip().startswith("<!--"):
+            start, end = node.map
+            if "-->" not in node.content:  # One that is never closed hides nothing.
+                given[start] = given[start].replace("<!--", "", 1)
+                continue
+            rest = _COMMENT.sub(lambda found: "\n" * found[0].count("\n"), node.content)
+            given |= zip(range(start, end), map(str.strip, rest.split("\n")), strict=False)
+            while given.get(start) == "":
+                del given[start]
+                start += 1
+    return given
+
+
+def _in_place(given: dict[int, str]) -> list[str]:
+    """With empty lines for those that are left out, so that the others keep their numbers."""
+    return [given.get(index, "") for index in range(max(given, default=-1) + 1)]
+
+
+def _is_comment(node: SyntaxTreeNode) -> bool:
+    return not _COMMENT.sub("", node.content).strip()
 
 
 def rules(file: InstructionFile) -> list[Instruction]:
@@ -82,10 +124,8 @@ def rules(file: InstructionFile) -> list[Instruction]:
 
     An item that only labels a list ("Testing:") gives way to that list's items, and heads them.
     """
-    lines = file.text.split("\n")
-    # Front matter is blanked, not cut off, to keep the numbers of the lines.
-    skipped = len(lines) - len(frontmatter.split(file.text)[1].split("\n"))
-    tree = _parse("\n" * skipped + "\n".join(lines[skipped:]))
+    lines = _in_place(given_lines(file.text))
+    tree = _parse("\n".join(lines))
     found = []
     for start, end, heading, lead in _spans(tree.children, ""):
         text = "\n".join(lines[start:end]).rstrip()
@@ -109,7 +149,7 @@ def _spans(nodes: list[SyntaxTreeNode], heading: str) -> list[_Span]:
             spans += [span for item in node.children for span in _item_spans(item, under, lead)]
         elif node.type in ("fence", "code_block", "table") and after_paragraph:
             spans[-1] = spans[-1][0], end, heading, ""
-        elif node.type != "hr" and not (node.type == "html_block" and "<!--" in node.content[:8]):
+        elif node.type != "hr" and not (node.type == "html_block" and _is_comment(node)):
             spans.append((start, end, heading, ""))
         label, after_paragraph = _label(node), node.type == "paragraph"
         lead = _words(node)[-200:] if node.type in ("heading", "paragraph") else ""
@@ -143,12 +183,12 @@ def _parse(text: str) -> SyntaxTreeNode:
 
 
 def _imports(text: str, folder: Path) -> Iterator[Path]:
-    """The targets of `@path`, which does not count inside code."""
-    for node in _parse(text).walk() if "@" in text else ():
-        if node.type != "inline":
-            continue
-        for mention in _IMPORT.findall(re.sub(r"`[^`]*`", " ", node.content)):
-            name = mention.partition("#")[0].replace("\\ ", " ").rstrip(".,;:!?)]\"'\u3002\u3001")
+    """The targets of `@path`, which does not count inside code or a comment."""
+    nodes = _parse("\n".join(_in_place(given_lines(text)))).walk() if "@" in text else ()
+    for node in (node for node in nodes if node.type == "inline" and "@" in node.content):
+        pieces = MarkdownIt().parseInline(node.content)[0].children or []
+        for mention in _IMPORT.findall("\n".join(p.content for p in pieces if p.type == "text")):
+            name = mention.partition("#")[0].replace("\\ ", " ").rstrip(".,;:!?)]}\u3002")
             target = folder / os.path.expanduser(name)
             # `@alice` and `@scope/package` are not imports that went missing.
             if target.suffix[1:].isalpha() or os.path.isfile(target):
@@ -156,4 +196,5 @@ def _imports(text: str, folder: Path) -> Iterator[Path]:
 
 
 def named(folder: Path, name: str) -> list[Path]:
-    return sorted(path for path in folder.glob("*") if path.name.lower() == name)
+    """In any letter case."""
+    return sorted(path for path in folder.glob("*") if path.name.lower() == name.lower())

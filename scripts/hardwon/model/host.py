@@ -36,9 +36,22 @@ def project_settings(root: Path) -> dict[str, Any]:
     return shared | local | {"env": variables_of(shared) | variables_of(local)}
 
 
+def settings_layers(root: Path, main: Path) -> list[dict[str, Any]]:
+    """Each file of a session in `root`, weakest first. Worktrees share `main`'s local one."""
+    local = (top / ".claude/settings.local.json" for top in dict.fromkeys([main, root]))
+    return [user_settings(), *map(_read, (root / ".claude/settings.json", *local))]
+
+
 def user_state() -> dict[str, Any]:
     """`.claude.json`, where Claude Code notes what the user has answered."""
     return _read(Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~", ".claude.json").expanduser())
+
+
+def allows_external_imports(*folders: Path) -> bool:
+    """Whether the user has let the project in one of these import files from outside."""
+    projects = user_state().get("projects")
+    found = (projects.get(str(folder)) for folder in folders) if isinstance(projects, dict) else ()
+    return any(isinstance(p, dict) and p.get("hasClaudeMdExternalIncludesApproved") for p in found)
 
 
 def variables_of(settings: dict[str, Any]) -> dict[str, str]:

@@ -66,6 +66,7 @@ class AuditedRule:
 class Audit:
     files: list[InstructionFile]
     unread: dict[str, str]
+    cut_off: dict[str, int]  # The line from which a file is not loaded.
     entries: list[AuditedRule]
     missed: dict[str, int]  # Retired skills whose mistake is back, and how often.
 
@@ -122,7 +123,8 @@ def audit(project: Project, worktree: Path, settings: Settings) -> Audit:
     verdicts = read_audit_record(files).verdicts
     for entry in entries:
         entry.verdict = verdicts.get(entry.id)
-    return Audit(found, context.unread, entries, _retired_but_recurring(files, survey))
+    missed = _retired_but_recurring(files, survey)
+    return Audit(found, context.unread, context.cut_off, entries, missed)
 
 
 def as_draft(files: Files, found: Audit, entry: AuditedRule) -> Draft:

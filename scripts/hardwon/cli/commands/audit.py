@@ -13,6 +13,7 @@ from hardwon.cli.export_reminder import export_reminder, worktree_of
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, plain, style
 from hardwon.errors import Misuse
+from hardwon.memory.auto_memory import MOST_CHARACTERS, MOST_LINES
 from hardwon.memory.export.exporting import SKILLS
 from hardwon.memory.similarity import bare
 from hardwon.proposals.removed_rules import notice_removed
@@ -68,6 +69,7 @@ def _as_json(found: Audit) -> dict[str, Any]:
     return {
         "files": [{"path": f.path, "tokens": auditing.tokens(f.text)} for f in found.files],
         "unread": found.unread,
+        "cut_off": found.cut_off,
         "rules": [_row(entry) for entry in found.entries],
         "retired_but_recurring": found.missed,
     }
@@ -95,6 +97,14 @@ def _text(found: Audit, everything: bool) -> str:
     lines = [
         f"{count(len(found.entries), 'rule')}, {doubted:,} with findings. Tokens are estimates."
     ]
+    for path, line in found.cut_off.items():  # First, since a slash command's answer is cut too.
+        lines += _wrapped(
+            f"From line {line:,} on, MEMORY.md never reaches the agent. Claude Code loads only "
+            f"its first {MOST_LINES} lines or {MOST_CHARACTERS:,} characters. Shorten this file:",
+            0,
+            "yellow",
+        )
+        lines.append(plain(path))
     if own := [entry for entry in found.entries if entry.own]:
         lines += _section("Hardwon's own", sum(entry.tokens for entry in own), own, everything)
     for file in found.files:

@@ -234,14 +234,13 @@ def _rule_files(
 
 
 def _claude_code_reads_agents_md(worktree: Path) -> bool:
-    """Once it exists, that is."""
+    """Once it exists, that is. A CLAUDE.md that the team does not share has no say."""
+    if not any((worktree / path).exists() for path in ("CLAUDE.md", ".claude/CLAUDE.md")):
+        return True
     context, file = AgentContext(worktree, as_written=True), (worktree / AGENTS_MD).resolve()
     if file.exists():
         return any((worktree / given.path).resolve() == file for given in context.files)
-    has_own = any(
-        given.path.lower() in ("claude.md", ".claude/claude.md") for given in context.files
-    )
-    return AGENTS_MD in context.unread or not has_own
+    return AGENTS_MD in context.unread
 
 
 def _name(place: str) -> str:

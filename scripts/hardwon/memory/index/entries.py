@@ -7,7 +7,8 @@ from zlib import crc32
 from hardwon.live.context_window import HEADER, HOOK_ROOM, size_of
 from hardwon.live.handover import PARTS
 from hardwon.memory.export import rule_format
-from hardwon.memory.index.for_calls import compile_tripwire, with_pieces
+from hardwon.memory.globs import as_meant, as_paths
+from hardwon.memory.index.for_calls import compile_tripwire
 from hardwon.memory.index.handouts import RULES
 from hardwon.memory.index.weights import term_weights
 from hardwon.memory.rulebook import Rule, Rulebook
@@ -63,7 +64,7 @@ class Compiled:
         skills = [rule.skill for rule in book.rules if rule.skill]
         shared = [skill for skill in skills if not skill.agent]
         self.entries["calls"] = {
-            "files": [[skill.name, with_pieces(skill.paths)] for skill in skills if skill.paths],
+            "files": [[s.name, as_meant(as_paths(s.paths))] for s in skills if s.paths],
             "at_start": [skill.name for skill in skills if skill.paths and skill.name in standing],
             "by_model": [
                 s.name for s in skills if s.only_models and (s.agent or s.name in standing)

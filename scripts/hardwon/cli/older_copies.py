@@ -48,7 +48,8 @@ def _installed() -> str:
         for entry in entries if name == "hardwon" else []:
             version, project = entry["version"], entry.get("projectPath")
             # From a path, Claude Code runs whatever that folder holds today.
-            if folder := markets.get(market, {}).get("source", {}).get("path"):
+            source = markets.get(market, {}).get("source", {})
+            if folder := source.get("source") == "directory" and source["path"]:
                 version = _json(Path(folder, ".claude-plugin/plugin.json")).get("version", version)
             is_used = os.path.isdir(project) if project else switches.get(id) is not False
             if is_used and (0,) < version_in(version) < locations.FIRST_OF_THIS_FORMAT:

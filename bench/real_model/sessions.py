@@ -138,7 +138,7 @@ def _options(folder: Path, model: str, store: Path | None) -> ClaudeAgentOptions
 
 def _sandbox(folder: Path) -> dict[str, Any]:
     """Commands get the project and the system's folders: no home, no network and no key."""
-    needed = ("dev", "proc", "run")
+    needed = ("dev", "proc", "run", "usr")
     tops = (p for p in Path("/").iterdir() if p.is_dir() and not p.is_symlink())
     hidden = [p for p in tops if not (is_system(p) or p.name in needed)]
     return {

@@ -1,23 +1,35 @@
 """The system folders and the variables that a confined command sees, each allowed by name."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from hardwon.base import locations
 
+# These hold projects as well as programs, so none is shown whole.
+SHARED = (Path("/opt"), Path("/usr"), Path("/usr/local"))
+_PROGRAMS = ("bin", "sbin", "lib", "lib32", "lib64", "libx32")
+_OF_USR = (*_PROGRAMS, "libexec", "include", "share", "etc", "games", "man", "ssl")
+USR = tuple(f"{top}/{name}" for top in ("/usr", "/usr/local") for name in _OF_USR)
 SYSTEM = (
-    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys"),
+    *USR,
+    *(f"/{name}" for name in (*_PROGRAMS, "etc", "sys")),
     *("/nix/store", "/nix/var/nix/profiles", "/run/current-system", "/gnu/store"),
     *("/snap", "/home/linuxbrew"),
 )
-SYSTEM_SECRETS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private")
+SYSTEM_SECRETS = (
+    *("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private"),
+    "/usr/local/ssl/private",
+)
+_CHECKOUT_DEPTH = 3
 # Each names the folder of a toolchain or its cache, which is shown whole.
 TOOLCHAIN_VARIABLES = (
     *("JAVA_HOME", "CONDA_PREFIX", "PYENV_ROOT", "UV_CACHE_DIR", "NVM_DIR", "GOROOT", "GOMODCACHE"),
     *("GOCACHE", "CARGO_HOME", "RUSTUP_HOME", "GEM_HOME", "CARGO_TARGET_DIR", "VOLTA_HOME"),
-    *("PNPM_HOME", "ASDF_DATA_DIR", "PLAYWRIGHT_BROWSERS_PATH"),
+    *("PNPM_HOME", "ASDF_DATA_DIR", "PLAYWRIGHT_BROWSERS_PATH", "RBENV_ROOT", "SDKMAN_DIR"),
+    *("ANDROID_HOME", "DOTNET_ROOT", "CUDA_HOME", "VCPKG_ROOT", "EMSDK"),
 )
 # These can name any folder, so `toolchains` picks what is shown of it.
 _PATH_VARIABLES = (
@@ -50,7 +62,35 @@ def variables() -> dict[str, str]:
 
 
 def is_system(path: Path) -> bool:
-    return within(path, map(Path, SYSTEM))
+    return _lies_in(path, SYSTEM) and not _lies_in(path, checkouts())
+
+
+def is_add_on(path: Path) -> bool:
+    """Whether it is below /opt or /usr, and is neither the system's nor in a home there."""
+    tops = [os.path.realpath(top) for top in SHARED]
+    if not _lies_in(path, (*SHARED, *tops)) or path in SHARED or str(path) in tops:
+        return False
+    return not (is_system(path) or (_lies_in(home(), tops) and _lies_in(path, [home()])))
+
+
+@cache
+def checkouts() -> list[Path]:
+    """The repositories inside the system's folders, such as a site in /usr/share/nginx."""
+
+    def below(folder: str, depth: int) -> Iterator[Path]:
+        found = [entry for entry in entries(Path(folder)) if entry.is_dir(follow_symlinks=False)]
+        for entry in (e for e in found if not e.name.endswith(("node_modules", "-packages"))):
+            if os.path.lexists(f"{entry.path}/.git"):
+                yield Path(entry)
+            elif depth > 1:
+                yield from below(entry.path, depth - 1)
+
+    return [path for top in USR if not os.path.islink(top) for path in below(top, _CHECKOUT_DEPTH)]
+
+
+def _lies_in(path: Path, folders: Iterable[Path | str]) -> bool:
+    """As `within`, and fast enough for every program on PATH."""
+    return f"{path}/".startswith(tuple(f"{folder}/" for folder in folders))
 
 
 def within(path: Path, folders: Iterable[Path]) -> bool:

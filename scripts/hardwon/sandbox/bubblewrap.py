@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from hardwon.base.recording import OUTPUT_LIMIT, scrub
 from hardwon.errors import ModelUnavailable, Yielded
-from hardwon.sandbox import allowlist, hiding
+from hardwon.sandbox import add_ons, allowlist, hiding
 
 _OUTPUT = "output"
 _KEPT_BYTES = 1_000_000
@@ -42,6 +42,8 @@ class Layer:
     target: Path
     # Build output keeps what the agent wrote, for the check. Packages and toolchains do not.
     is_output: bool = False
+    # Claude Code may start a program of it, or load a library, outside its own sandbox.
+    is_read_only: bool = False
     # Folders of changes, oldest first.
     changes: list[Path] = field(default_factory=list)
 
@@ -59,7 +61,10 @@ class Sandbox:
     variables: dict[str, str] = field(default_factory=allowlist.variables)
 
     def mounts(self, stage: str, with_home: bool = False, on_copy: Sequence[str] = ()) -> list[str]:
-        """bubblewrap's options for one stage: set-up, the agent or the check. Later ones cover."""
+        """bubblewrap's options for one stage: set-up, the agent or the check. Later ones cover.
+
+        `with_home` is for a sign-in command, which may need anything of the user's or in /opt.
+        """
         words = ["--dev", "/dev", "--tmpfs", "/run", "--dir", "/var/tmp"]
         (self.scratch / stage / "tmp").mkdir(parents=True, exist_ok=True)
         words += ["--bind", str(self.scratch / stage / "tmp"), "/tmp"]
@@ -69,9 +74,13 @@ class Sandbox:
             else:
                 words += ["--ro-bind-try", folder, folder]
         home = allowlist.home()
-        words += ["--ro-bind", str(home), str(home)] if with_home else ["--dir", str(home)]
+        whole = own_folders() if with_home else []
+        words += [word for folder in whole for word in ("--ro-bind", str(folder), str(folder))]
+        words += ["--dir", str(home)]
         known = [*filter(os.path.exists, self.private), *hiding.open_sockets()]
-        for path in allowlist.outermost(filter(allowlist.is_system, known)):
+        for path in allowlist.outermost(
+            [*filter(allowlist.is_system, known), *allowlist.checkouts()]
+        ):
             words += _cover(path, path)
         for inside in (False, True):
             if inside:
@@ -81,7 +90,7 @@ class Sandbox:
                     words += self._mount(layer, number, stage, known)
         for alias, target in self.aliases.items():
             # The real home has its own links, and takes no new ones.
-            if not (with_home and alias.is_relative_to(home)):
+            if not allowlist.within(alias, whole):
                 words += ["--symlink", str(target), str(alias)]
         return words
 
@@ -135,7 +144,7 @@ class Sandbox:
         return self.scratch / stage / str(number)
 
     def _mount(self, layer: Layer, number: int, stage: str, known: Sequence[Path]) -> list[str]:
-        if not (self.overlays and layer.source.is_dir()):
+        if layer.is_read_only or not (self.overlays and layer.source.is_dir()):
             # Searched anew for each stage, since a server may have started in the meantime.
             return _read_only(layer, self.hidden_in(layer, known))
         # No socket or pipe works through an overlay, so one search does for all stages.
@@ -149,6 +158,12 @@ class Sandbox:
         folders = (layer.source, removals, *layer.changes)
         lower = [word for folder in folders for word in ("--overlay-src", folder)]
         return [*map(str, (*lower, "--overlay", changes, work, layer.target))]
+
+
+def own_folders() -> list[Path]:
+    """The home, and all under /opt and /usr that is not the system's."""
+    found = [allowlist.home(), Path("/opt").resolve(), *add_ons.folders()]
+    return allowlist.outermost(f for f in found if f.is_dir() and not f.is_symlink())
 
 
 def _read_only(layer: Layer, hidden: list[Path]) -> list[str]:

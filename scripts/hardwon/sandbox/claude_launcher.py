@@ -19,7 +19,7 @@ from hardwon.errors import ModelUnavailable
 from hardwon.live.session import REPLAY_VARIABLE
 from hardwon.model.host import claude_binary
 from hardwon.sandbox import allowlist, working_copy
-from hardwon.sandbox.bubblewrap import bubblewrap, system_path, system_program
+from hardwon.sandbox.bubblewrap import bubblewrap, own_folders, system_path, system_program
 from hardwon.sandbox.temp_folders import remove
 from hardwon.sandbox.toolchains import working_caches
 from hardwon.sandbox.workspace import Workspace
@@ -112,10 +112,12 @@ def _settings(
     caches = working_caches(sandbox.variables)
     writable = [p for p in toolchains if not needs_home or p in caches or "cache" in p.name.lower()]
     private = [*login, _OURS]
-    readable = [*toolchains, HANDOUTS, Path("/usr"), Path(_TEMPORARY)]
+    readable = [*toolchains, HANDOUTS, *map(Path, allowlist.USR), Path(_TEMPORARY)]
     # With a checkout below /tmp, the agent could otherwise move it aside and put up another.
     in_tmp = (p for p in (sandbox.place, allowlist.home()) if p.is_relative_to("/tmp"))
-    covered = {allowlist.home(), *(Path(*path.parts[:3]) for path in in_tmp)} - {sandbox.place}
+    own = own_folders() if needs_home else [allowlist.home()]
+    covered = {*own, *(Path(*path.parts[:3]) for path in in_tmp)} - {sandbox.place}
+    writable = [path for path in writable if not allowlist.is_add_on(path)]
     allowed = {*allowlist.variables(), "PWD", "SHELL", "TMPDIR"}
     denied = {*names, "HARDWON_HOME", REPLAY_VARIABLE} - allowed
     return {

@@ -6,9 +6,11 @@ What lies around a program says nothing: a `bin` with a `lib` beside it is as of
 import os
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
 
-from hardwon.sandbox import allowlist, hiding
+from hardwon.base import locations
+from hardwon.sandbox import add_ons, allowlist, hiding
 
 _USUAL_PLACES = (
     *(".local/lib", ".local/share/mise", ".config/mise", ".asdf", ".tool-versions"),
@@ -33,7 +35,8 @@ _WORKING_CACHES = (
 _OWN_FOLDER_SIGNS = (
     *("libexec/pyenv", "libexec/rbenv", "libexec/nodenv", "libexec/goenv", "conda-meta"),
     *("pkg/tool/*/compile", "lib/jvm.cfg", "jre/lib/rt.jar", "bin/m2.conf"),
-    *("lib/gradle-launcher-*.jar", "lib/kotlin-compiler.jar", "bin/cache/dart-sdk"),
+    *("lib/gradle-launcher-*.jar", "lib/kotlin-compiler.jar", "bin/cache/dart-sdk", "bin/yarn.js"),
+    "nvvm/libdevice",
 )
 # The same, in a prefix. That can be any folder, even a project's top, so only its parts are shown.
 _PREFIX_SIGNS = (
@@ -41,7 +44,6 @@ _PREFIX_SIGNS = (
     *("include/node/node.h", "lib/ruby/*/rubygems.rb", "lib/rustlib", "lib/gcc", "lib/clang"),
     *("lib/erlang/erts-*", "lib/php/extensions", "share/cmake-*/Modules", "bin/dartaotruntime"),
 )
-_PREFIX_PARTS = ("bin", "lib", "lib64", "libexec", "include", "share", "pyvenv.cfg")
 # Variables that list folders to search, and what is searched for in each.
 _SEARCHED = {
     "LD_LIBRARY_PATH": ("*.so", "*.so.*"),
@@ -62,6 +64,10 @@ def find(variables: Mapping[str, str]) -> Iterator[Path]:
         for folder in _named(variables, name):
             if not allowlist.is_system(folder):
                 yield from (path for pattern in patterns for path in folder.glob(pattern))
+    for folder in (*_named(variables, "LD_LIBRARY_PATH", "PKG_CONFIG_PATH"), *_system_libraries()):
+        yield from add_ons.installation(folder)
+    for folder in add_ons.folders():
+        yield from _off_path(folder)
     for folder in _named(variables, "PYTHONPATH", "NODE_PATH"):
         yield from _packages_around(folder)
     for folder in _named(variables, "VIRTUAL_ENV"):
@@ -94,21 +100,63 @@ def program(path: Path) -> Iterator[Path]:
         yield from _packages_around(real)
         if real.parent != path.parent.resolve():
             yield from _installation(real.parent.parent)
+            yield from add_ons.installation(real)
 
 
 def _programs_in(folder: Path) -> Iterator[Path]:
     real = Path(os.path.realpath(folder))
     if allowlist.is_system(real):
-        yield folder
+        yield from (folder, *_started_from(real))
         return
+    paths = [folder / entry.name for entry in allowlist.entries(folder)]
     for prefix in {folder.parent, real.parent}:
         yield from _installation(prefix)
-    paths = [folder / entry.name for entry in allowlist.entries(folder)]
+    yield from add_ons.installation(real)
     # One mount does for a folder with nothing else in it. A link shows nothing by itself.
     if paths and all(path.is_symlink() or _is_program(path) for path in paths):
         yield folder
     for path in paths:
-        yield from program(path)
+        yield from (*program(path), *_wrapped_by(path))
+
+
+@cache
+def _started_from(system_folder: Path) -> list[Path]:
+    """What its links and scripts lead to under /opt and /usr. It holds thousands."""
+    found: list[Path] = []
+    for path in map(Path, allowlist.entries(system_folder)):
+        found += program(path) if any(map(allowlist.is_add_on, _steps(path)[1:])) else []
+        found += _wrapped_by(path)
+    return found
+
+
+def _wrapped_by(script: Path) -> Iterator[Path]:
+    for named in add_ons.named_in(script):
+        if named.suffix == ".jar" or _is_program(named):
+            yield from (named, *program(named), *add_ons.installation(named))
+            yield from _installation(named.parent.parent)
+        elif os.path.isdir(named / "bin"):
+            yield from (*_installation(named), *add_ons.installation(named))
+
+
+def _off_path(folder: Path) -> Iterator[Path]:
+    """A toolchain under /opt or /usr is often called by its full path, or found by a compiler."""
+    yield from _installation(folder)
+    for version in map(Path, allowlist.entries(folder)):
+        # A venv further down is some project's own.
+        if version.name not in add_ons.PREFIX_PARTS and not os.path.exists(version / "pyvenv.cfg"):
+            yield from _prefix(version)
+    is_library = os.path.isdir(folder / "include") and os.path.isdir(folder / "lib")
+    if is_library or add_ons.has_compiled_program(folder / "bin"):
+        yield from add_ons.parts(folder)
+
+
+def _system_libraries() -> list[Path]:
+    lines = (
+        line.strip()
+        for file in Path("/etc").glob("ld.so.conf.d/*.conf")
+        for line in locations.read_line(str(file)).splitlines()
+    )
+    return [Path(line) for line in lines if os.path.isabs(line)]
 
 
 def _installation(folder: Path) -> list[Path]:
@@ -117,6 +165,8 @@ def _installation(folder: Path) -> list[Path]:
 
 def _prefix(folder: Path) -> list[Path]:
     real = Path(os.path.realpath(folder))
+    if real in allowlist.SHARED:
+        return []
     # Much else is kept in the `share` of these two.
     is_shared = real in (allowlist.home(), allowlist.home() / ".local")
     if allowlist.is_system(real):
@@ -124,7 +174,9 @@ def _prefix(folder: Path) -> list[Path]:
     if not is_shared and _has_any(folder, _OWN_FOLDER_SIGNS):
         return [folder]
     if _has_any(folder, _PREFIX_SIGNS):
-        return [folder / part for part in (("lib", "include") if is_shared else _PREFIX_PARTS)]
+        return [
+            folder / part for part in (("lib", "include") if is_shared else add_ons.PREFIX_PARTS)
+        ]
     return []
 
 

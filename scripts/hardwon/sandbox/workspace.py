@@ -13,9 +13,10 @@ from hardwon.base import locations
 from hardwon.errors import HardwonError, ModelUnavailable
 from hardwon.memory.agent_context import project_variables
 from hardwon.model.host import claude_folder
-from hardwon.sandbox import allowlist, dependencies, toolchains, working_copy
+from hardwon.sandbox import add_ons, allowlist, dependencies, toolchains, working_copy
 from hardwon.sandbox.bubblewrap import Layer, Sandbox
 from hardwon.sandbox.temp_folders import remove, scratch_folder
+from hardwon.store.home import Home
 from hardwon.store.project import Project
 from hardwon.store.trees import Listing
 from hardwon.text import shorten
@@ -143,6 +144,10 @@ def _place(worktree: Path | None, source: Path | None) -> Path:
 def _private(project: Project, start: Start, scratch: Path) -> list[Path]:
     paths = [Path(locations.home()), project.path, project.root, claude_folder(), scratch]
     paths += map(Path, (*start.private, *allowlist.SYSTEM_SECRETS))
+    # A session may also have started in a folder that programs need, such as /usr/lib/python3.
+    for root in filter(allowlist.is_system, (other.root for other in Home().projects())):
+        if root.parent.name == "share" or add_ons.is_project(root):
+            paths += [] if str(root) in allowlist.SYSTEM else [root]
     if allowlist.is_system(allowlist.home()):
         paths.append(allowlist.home())
     return [Path(os.path.realpath(path)) for path in paths]
@@ -187,19 +192,26 @@ def _needs_of(sandbox: Sandbox, source: Path, packages: Path) -> list[Path]:
 def _show(sandbox: Sandbox, needs: list[Path]) -> None:
     """Make layers of what is needed from outside the checkout, with the links that lead there."""
     out_of_bounds = [*sandbox.private, sandbox.place, Path("/proc"), Path("/dev")]
+    tops = {sandbox.scratch.parent, *(top.resolve() for top in allowlist.SHARED)}
     shown: set[Path] = set()
     if Path.home() != allowlist.home():
         sandbox.aliases[Path.home()] = allowlist.home()
     for path in set(needs):
         real = Path(os.path.realpath(path))
-        holds_everything = allowlist.home().is_relative_to(real) or real == sandbox.scratch.parent
+        holds_everything = allowlist.home().is_relative_to(real) or real in tops
         is_there = os.path.isfile(real) or (os.path.isdir(real) and os.access(real, os.R_OK))
         if is_there and not (holds_everything or allowlist.within(real, out_of_bounds)):
             shown.add(real)
         if path != real and (real in shown or real.is_relative_to(sandbox.place)):
             sandbox.aliases[Path(os.path.normpath(path))] = real
+    # Such as /usr/local/cuda, which leads to one version.
+    for link in filter(Path.is_symlink, add_ons.folders()):
+        if any(path.is_relative_to(link.resolve()) for path in shown):
+            sandbox.aliases[link] = link.resolve()
     roots = [path for path in allowlist.outermost(shown) if not allowlist.is_system(path)]
-    sandbox.layers[:0] = [Layer(root, root) for root in roots]
+    sandbox.layers[:0] = [
+        Layer(root, root, is_read_only=allowlist.is_add_on(root)) for root in roots
+    ]
     sandbox.aliases = {
         alias: sandbox.aliases[alias]
         for alias in allowlist.outermost(a for a, real in sandbox.aliases.items() if a != real)

@@ -8,6 +8,7 @@ from hardwon.base.masking import mask
 from hardwon.base.recording import scrub
 from hardwon.base.tools import EDIT_TOOLS
 from hardwon.proposals.trial_record import Attempt
+from hardwon.tasks.dry.moment import took_effect
 from hardwon.tasks.task import Task
 from hardwon.text import one_line
 from hardwon.traces.call_text import call_line
@@ -67,6 +68,7 @@ def score_dry(task: Task, done: "DryReplay", judge: "Judge | None") -> Attempt:
     answer = ((run.result and run.result.result) or "").strip() if has_ended else ""
     mistake, step = moment.progress(made, done.top)
     passed = moment.passes(made, done.top, answered=bool(answer))
+    made = [call for call in made if took_effect(call)]
     recurred = bool(mistake) or (moment.lesson == "request" and has_ended and not passed)
     if mistake:
         what = "applied it" if moment.is_question else "made the mistake"
@@ -114,13 +116,16 @@ def gives_answer(reply: str, expected: str) -> bool:
 
 def _steps(calls: list[Call], top: str, turned_back: set[str], answer: str) -> list[str]:
     lines = [
-        _line(call, top)
-        + (" (turned back)" if call.id in turned_back else " (failed)" * went_wrong(call))
+        _line(call, top) + (" (turned back)" if call.id in turned_back else _ending(call))
         for call in calls
     ]
     if len(lines) > _STEPS_KEPT:
         lines[3:-4] = [f"({len(lines) - 7} more calls)"]
     return lines + ([f"Said: {one_line(mask(answer), 120)}"] if answer else [])
+
+
+def _ending(call: Call) -> str:
+    return " (failed)" if went_wrong(call) or call.status == "rejected" else ""
 
 
 def _line(call: Call, top: str) -> str:

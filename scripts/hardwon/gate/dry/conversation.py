@@ -4,7 +4,7 @@ What is kept does not depend on the arm. Rules are added where hooks would have 
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from hardwon.base.recording import scrub
 from hardwon.base.shell import has_word
 from hardwon.base.tools import EDIT_TOOLS
 from hardwon.gate.dry.rules import Rules
+from hardwon.model.prompts import data, sections
 from hardwon.tasks.dry.moment import Moment, leave_out
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call, Compaction, Event, Handover, Prompt, Reply
@@ -19,6 +20,7 @@ from hardwon.traces.events import Call, Compaction, Event, Handover, Prompt, Rep
 Message = dict[str, Any]
 
 EDITED = "The file has been updated successfully."
+GO_ON = "Continue."
 NO_OUTPUT = "(completed with no output)"
 # The latest steps get a larger share of the room each, since the next one follows from them.
 _LATEST = 4
@@ -31,9 +33,13 @@ class _Step:
     event: Event
     told: str = ""  # What hooks added at this point.
     limit: int = 0  # Characters for each of its texts. With none, it is left out.
+    # The API may refuse a call to a tool that the request does not declare, so it is told in words.
+    is_undeclared: bool = False
 
 
-def rebuild(session: list[Episode], moment: Moment, rules: Rules, room: int) -> list[Message]:
+def rebuild(
+    session: list[Episode], moment: Moment, rules: Rules, room: int, tools: Collection[str]
+) -> list[Message]:
     """About `room` bytes of messages, and the rules."""
     turn = session[-1]
     started = rules.at_start()
@@ -49,7 +55,11 @@ def rebuild(session: list[Episode], moment: Moment, rules: Rules, room: int) -> 
         started = ""
         for step in steps[: compacted[-1]]:
             step.told = ""
+    for step in steps:
+        step.is_undeclared = isinstance(step.event, Call) and _name(step.event) not in tools
     _share_out(steps, room)
+    if steps[-1].is_undeclared:
+        steps.append(_Step(Prompt(id="", at=0, text=GO_ON), limit=room))
     place = f"The working directory is {turn.cwd or turn.worktree}."
     steps[0].told = "\n\n".join(filter(None, [place, started, steps[0].told]))
     return _messages(steps)
@@ -155,8 +165,15 @@ def _blocks(step: _Step, number: int) -> list[tuple[str, Message]]:
         return [(role, {"type": "text", "text": scrub(event.text, step.limit)})]
     if not isinstance(event, Call):
         return []
-    id, name = f"toolu_{number:06}", "Agent" if event.tool == "Task" else event.tool
+    id, name = f"toolu_{number:06}", _name(event)
     output = scrub(event.output, step.limit) or (EDITED if name in EDIT_TOOLS else NO_OUTPUT)
+    if step.is_undeclared:
+        given = json.dumps(scrub(event.input, step.limit), ensure_ascii=False)
+        told = sections(
+            data(f"Here you called {name}, a tool that you no longer have, with", given),
+            data("It failed" if event.status in ("error", "rejected") else "It answered", output),
+        )
+        return [("user", {"type": "text", "text": reminder(told).lstrip()})]
     result = {"type": "tool_result", "tool_use_id": id, "content": output}
     return [
         (
@@ -165,6 +182,10 @@ def _blocks(step: _Step, number: int) -> list[tuple[str, Message]]:
         ),
         ("user", result | {"is_error": event.status in ("error", "rejected")}),
     ]
+
+
+def _name(call: Call) -> str:
+    return "Agent" if call.tool == "Task" else call.tool
 
 
 def _messages(steps: list[_Step]) -> list[Message]:

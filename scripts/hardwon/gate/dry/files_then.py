@@ -1,22 +1,30 @@
 """The project's files at a moment, read from git's objects. Edits stay in memory."""
 
+import io
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from hardwon.base.shell import commands, edits_in_place, files_written
 from hardwon.base.snapshots import is_key_file
 from hardwon.errors import HardwonError
+from hardwon.store.git import git
 from hardwon.store.project import Project
 from hardwon.store.trees import Listing, list_tree, read_blob
 from hardwon.tasks.past_files import Past, edited_file, redo
 from hardwon.tasks.task import Unusable
 from hardwon.text import MAX_TEXT_BYTES, decode
+from hardwon.traces.calls import shell_line
 from hardwon.traces.detectors import Detector
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call
+from hardwon.traces.programs import purpose
 
 _COMMIT = Detector(runs=["git", "commit"], failed=False)
+_REPLACE_FILES = {"mv", "cp", "checkout", "restore", "patch"}
+_SEARCHED_BYTES = 50_000_000
 
 
 class FilesThen:
@@ -34,6 +42,7 @@ class FilesThen:
         self._earlier = [call for episode in session[:-1] for call in episode.calls]
         self.edited: set[str] = set()  # By the replayed agent.
         self._new: list[Call] = []
+        self._misfits: set[str] = set()
 
     @property
     def is_known(self) -> bool:
@@ -61,9 +70,36 @@ class FilesThen:
             content, edits = self._stored(path), [*self._sources[2], *self._new]
         for call in edits:
             if edited_file(call, self._top) == path:
-                with suppress(Unusable):  # A formatter may have run, which no trace shows.
+                try:
                     content = redo([call], self._top, self._stored, {path: content})[path]
+                except Unusable:  # A formatter may have run, which no trace shows.
+                    self._misfits.add(path)
         return None if content is None else decode(content)
+
+    def may_differ(self, path: str, attempts: list[Call]) -> bool:
+        """Whether the real file may not be as `read` has it, since a command has changed it."""
+        self.read(path)
+        name = os.path.basename(path)
+        return path in self._misfits or any(_may_write(c, name) for c in (*self._done, *attempts))
+
+    def below(self, places: list[str]) -> dict[str, bytes] | None:
+        """The files at or below these paths. None if one has none, or they are too many to read."""
+        known = [path for path in self.paths() if ".." not in path.split("/") and path[0] != "/"]
+        starts = ("" if place == "." else f"{place}/" for place in places)
+        found = [[path for path in known if f"{path}/".startswith(start)] for start in starts]
+        paths = {path for some in found for path in some}
+        if not all(found) or not (self.is_known or paths == {*places}):
+            return None
+        edits = (edited_file(call, self._top) for call in (*self._sources[2], *self._new))
+        changed = paths & {*edits, *self._replaced}
+        blobs = {path: self._listing[path] for path in paths - changed}
+        blobs = {p: b for p, b in blobs.items() if b.size <= MAX_TEXT_BYTES and b.mode != "120000"}
+        if sum(blob.size for blob in blobs.values()) > _SEARCHED_BYTES:
+            return None
+        contents = {path: (self.read(path) or "").encode(errors="replace") for path in changed}
+        with suppress(HardwonError):
+            return contents | _read_all(self._sources[0], blobs)
+        return None
 
     def edit(self, call: Call) -> None:
         self._new.append(call)
@@ -86,3 +122,23 @@ class FilesThen:
             found = list_tree(repository, tree) if tree else {}
             return {path: blob for path, blob in found.items() if not is_key_file(path)}
         return {}
+
+
+def _may_write(call: Call, name: str) -> bool:
+    line = shell_line(call)
+    for command in commands(line):
+        is_writer = edits_in_place(command) or _REPLACE_FILES.intersection(command.words[:2])
+        named = command.words if is_writer or purpose(command) == "lint" else files_written(command)
+        if name in map(os.path.basename, named):
+            return True
+    return "<<" in line and name in line  # A script in a here-document.
+
+
+def _read_all(repository: Path, blobs: Listing) -> dict[str, bytes]:
+    ids = "".join(f"{blob.id}\n" for blob in blobs.values()).encode()
+    output = io.BytesIO(git(repository, "cat-file", "--batch", input=ids, GIT_NO_LAZY_FETCH="1"))
+    contents = {}
+    for path, blob in blobs.items():
+        if not output.readline().endswith(b" missing\n"):
+            contents[path] = output.read(blob.size + 1)[:-1]
+    return contents

@@ -15,10 +15,11 @@ from typing import Any, cast
 
 from claude_agent_sdk import ClaudeAgentOptions, HookMatcher, SdkMcpTool, create_sdk_mcp_server
 
-from hardwon.gate.dry.conversation import Message, rebuild
+from hardwon.gate.dry.conversation import GO_ON, Message, rebuild
 from hardwon.gate.dry.files_then import FilesThen
 from hardwon.gate.dry.real_tools import USUAL, real_tools
 from hardwon.gate.dry.rules import Rules
+from hardwon.gate.dry.searches import Searches
 from hardwon.gate.dry.stand_ins import StandIns
 from hardwon.gate.experiment import Arm, WorkingModel
 from hardwon.gate.replay import system_prompt
@@ -40,7 +41,7 @@ from hardwon.traces.trace import read_trace
 
 SECONDS = 600
 _SERVER = "standins"
-_GO_ON = "Continue."
+_NEVER_DECLARED = "ToolSearch"  # With tool search off, Claude Code drops a tool of this name.
 _BYTES_A_TOKEN = 4
 # They are today's, and an agent that reads there that its task is done would stop.
 _INSTRUCTIONS = (
@@ -102,17 +103,17 @@ def dry_replay(
         rules = Rules(scratch, arm.memory, context, turn.worktree, model or turn.model)
         context.files += context.for_path(f"{inside(turn.cwd, turn.worktree) or '.'}/any")
         room = profile(runner.home, "replay").past_tokens * _BYTES_A_TOKEN
-        messages = rebuild(session, moment, rules, room)
+        wanted = dict.fromkeys((*(settings.tools or USUAL), *_other_tools(moment)))
+        names = tuple(name for name in wanted if name != _NEVER_DECLARED)
+        messages = rebuild(session, moment, rules, room, names)
         done = list(takewhile(lambda call: call.id != moment.before, turn.calls))
         texts = {file.path: file.text for file in context.files} | dict(arm.instructions)
         files = FilesThen(project, session, done, texts)
         variables = project_variables(project.root)
-        tools = StandIns(session, moment, rules, context, files, specialists, variables)
+        searches = Searches(files, turn.worktree, scratch / "searched")
+        tools = StandIns(session, moment, rules, context, files, searches, specialists, variables)
 
-        names = (*(settings.tools or USUAL), *_other_tools(moment))
-        stand_ins = [
-            _stand_in(real, tools) for real in real_tools(model, tuple(dict.fromkeys(names)))
-        ]
+        stand_ins = [_stand_in(real, tools) for real in real_tools(model, names)]
         (scratch / "empty").mkdir()
         options = ClaudeAgentOptions(
             tools=[],
@@ -179,7 +180,7 @@ def _resume(options: ClaudeAgentOptions, messages: list[Message], file: Path) ->
     """Have Claude Code load `messages` as a session. Returns the prompt to go on with."""
     last = messages[-1]["content"][0]
     is_prompt = "text" in last and messages[-1]["role"] == "user"
-    prompt, past = (last["text"], messages[:-1]) if is_prompt else (_GO_ON, messages)
+    prompt, past = (last["text"], messages[:-1]) if is_prompt else (GO_ON, messages)
     session, parent, lines = str(uuid.uuid4()), None, []
     for record in _records(past):
         record |= {"uuid": str(uuid.uuid4()), "parentUuid": parent}

@@ -40,6 +40,9 @@ class Rules:
         self._project.create()
         handouts = scratch / "handouts"
         build_index(memory, self._project.path, handouts, seen_at=HANDOUTS)
+        kept = (path for folder in ("skills", "agents") for path in memory.under(folder))
+        texts = (memory.read(path) or "" for path in kept if path.endswith(".md"))
+        self.text = "\n".join([*texts, as_text(context.files)])
         self.handouts = {
             str(HANDOUTS / file.relative_to(handouts)): decode(file.read_bytes())
             for file in handouts.rglob("*")

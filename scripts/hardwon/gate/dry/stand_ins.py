@@ -1,6 +1,7 @@
-"""What a dry replay's tools answer. It is all looked up: nothing is run, opened or sent."""
+"""What a dry replay's tools answer. It is all looked up: no call of the agent's is carried out."""
 
 import os
+import re
 from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -8,14 +9,18 @@ from typing import Any, NamedTuple
 from hardwon.base.masking import mask
 from hardwon.base.recording import OUTPUT_LIMIT, scrub
 from hardwon.base.shell import Command, commands
+from hardwon.base.snapshots import is_key_file
 from hardwon.base.tools import EDIT_TOOLS
 from hardwon.gate.dry.conversation import EDITED, NO_OUTPUT, kind_of_agent, reminder
 from hardwon.gate.dry.files_then import FilesThen
+from hardwon.gate.dry.placeholders import placeholder_in
 from hardwon.gate.dry.rules import Rules
+from hardwon.gate.dry.searches import NO_FILES, Searches
 from hardwon.live.triggers import matches
 from hardwon.memory import frontmatter
 from hardwon.memory.agent_context import AgentContext
 from hardwon.memory.agents import Specialist
+from hardwon.memory.skills import expand_braces
 from hardwon.tasks.dry.moment import Moment
 from hardwon.tasks.past_files import inside
 from hardwon.traces.calls import (
@@ -25,6 +30,7 @@ from hardwon.traces.calls import (
     is_edit,
     main_commands,
     path_of,
+    replaced_text,
     shell_line,
     went_wrong,
 )
@@ -38,6 +44,13 @@ UNKNOWN = "(The output was not captured. Go on with what you know.)"
 RAN = "(It ended without an error. Its output was not captured. Go on with what you know.)"
 _NO_FILE = "File does not exist."
 _NO_SUBAGENT = "No subagent is free at the moment. Do its work yourself."
+_NOT_UNIQUE = (
+    "Found {} matches of the string to replace, but replace_all is false. To replace all "
+    "occurrences, set replace_all to true. To replace only one occurrence, please provide more "
+    "context to uniquely identify the instance."
+)
+_STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+_LINE_NUMBER = re.compile(r"^ *\d+[\t→]", re.MULTILINE)
 _REMARKS = ("description", "timeout")
 _WITH_THE_USER = ("AskUserQuestion", "ExitPlanMode", "EnterPlanMode")
 _GIT = Detector(program="git")  # What it showed before an edit no longer holds.
@@ -58,14 +71,17 @@ class StandIns:
         rules: Rules,
         context: AgentContext,
         files: FilesThen,
+        searches: Searches,
         specialists: list[Specialist],
         variables: dict[str, str],
     ) -> None:
         self._turn, self._moment, self._rules = session[-1], moment, rules
         self._context, self._files, self._variables = context, files, variables
+        self._searches = searches
         self._specialists = {specialist.name: specialist for specialist in specialists}
         self._top, self._kind = self._turn.worktree, kind_of_agent(self._turn, moment)
         recorded = list(_recorded(session, moment))
+        self._earlier = recorded
         self._recorded = {_likeness(call): call for call in recorded}
         self._up_to_date = {c.id for c in takewhile(lambda c: not is_edit(c), reversed(recorded))}
         self._cwd = self._recorded_folder()
@@ -84,12 +100,17 @@ class StandIns:
         if refusal := self._rules.turn_back(call, self._kind):
             self.turned_back.add(id)
             return Result(refusal, is_error=True)
+        if unfilled := placeholder_in(call, self._rules.text):
+            call.status = "rejected"
+            return Result(f"Nothing was done: {unfilled} is a placeholder.", is_error=True)
         self._cwd = folder_of(call)
         text, is_error = self._result(call)
         call.output, call.status = scrub(text, OUTPUT_LIMIT), "error" if is_error else "ok"
         return Result(call.output + reminder(self._rules.after(call, self._kind)), is_error)
 
     def _result(self, call: Call) -> Result:
+        if call.tool == "Edit" and (fault := self._edit_fault(call)):
+            return Result(fault, is_error=True)
         if call.tool in EDIT_TOOLS:
             self._files.edit(call)
             self._up_to_date.clear()
@@ -114,6 +135,39 @@ class StandIns:
             return self._missing(path_of(call))
         return Result(RAN if acts(call) else UNKNOWN)
 
+    def _edit_fault(self, call: Call) -> str:
+        """What the real tool would say against the edit, as far as the file's text is known."""
+        old, path = replaced_text(call), self._inner(path_of(call))
+        if old == call.input.get("new_string"):
+            return "No changes to make: old_string and new_string are exactly the same."
+        if not path or self._files.may_differ(path, self.attempts):
+            return ""
+        text = self._files.read(path)
+        if text is None:
+            is_missing = old and self._missing(path_of(call)).is_error and not is_key_file(path)
+            is_unseen = path not in self._files.paths() and not self._recorded_about(path)
+            return _NO_FILE if is_missing and is_unseen else ""
+        if not old:
+            return "Cannot create new file - file already exists." if text.strip() else ""
+        # The agent has seen the masked text. The real tool takes any quotation mark for another.
+        text = text.replace("\r\n", "\n")
+        wanted = old.replace("\r\n", "\n").translate(_STRAIGHT_QUOTES)
+        count = text.count(old) or mask(text).translate(_STRAIGHT_QUOTES).count(wanted)
+        if count > 1 and not call.input.get("replace_all"):
+            return f"{_NOT_UNIQUE.format(count)}\nString: {old}"
+        if count or self._was_seen(old, path):
+            return ""
+        return f"String to replace not found in file.\nString: {old}"
+
+    def _was_seen(self, text: str, path: str) -> bool:
+        """The recording may show what no snapshot or commit has, such as a formatter's work."""
+        since_edit = takewhile(lambda call: not is_edit(call), reversed(self._recorded_about(path)))
+        seen = (_LINE_NUMBER.sub("", call.output) for call in since_edit if call.status == "ok")
+        return path not in self._files.edited and any(text in shown for shown in seen)
+
+    def _recorded_about(self, path: str) -> list[Call]:
+        return [call for call in self._earlier if self._inner(path_of(call)) == path]
+
     def _is_mended(self, call: Call) -> bool:
         """After the setup that it lacked, the call that failed does not fail again."""
         return self._moment.progress(self.attempts, self._top).step is call
@@ -121,6 +175,10 @@ class StandIns:
     def _shown(self, call: Call) -> Result | None:
         if call.tool == "Glob" and self._files.is_known:
             return self._glob(call)
+        if call.tool == "Grep":
+            return (
+                Result(found) if (found := self._searches.by_tool(call.input, self._cwd)) else None
+            )
         shown = [self._shown_by(command) for command in commands(shell_line(call))]
         is_known = shown and None not in shown
         return Result("\n".join(filter(None, shown)) or NO_OUTPUT) if is_known else None
@@ -154,9 +212,16 @@ class StandIns:
         )
 
     def _glob(self, call: Call) -> Result:
-        pattern = self._inner(os.path.join(path_of(call), str(call.input.get("pattern", ""))))
-        found = [path for path in self._files.paths() if pattern and matches(pattern[:200], path)]
-        return Result("\n".join(f"{self._top}/{path}" for path in found[:_LISTED]) or UNKNOWN)
+        given = str(call.input.get("pattern", ""))[:200]
+        pattern = self._inner(os.path.join(path_of(call), given if "/" in given else f"**/{given}"))
+        globs = expand_braces([pattern]) if pattern else []
+        # `matches` takes a folder for all that is below it, so the path gets a last part too.
+        paths = self._files.paths()
+        found = [p for p in paths if any(matches(f"{glob}/\0", f"{p}/\0") for glob in globs)]
+        # Git does not know the folders that it ignores.
+        folder = os.path.dirname(re.split(r"[*?[{]", pattern or "")[0])
+        nothing = NO_FILES if pattern and self._entries(folder) else UNKNOWN
+        return Result("\n".join(f"{self._top}/{path}" for path in found[:_LISTED]) or nothing)
 
     def _shown_by(self, command: Command) -> str | None:
         """What a command that only shows a file, a folder or a variable would print."""
@@ -167,6 +232,8 @@ class StandIns:
             return ""
         if base_command(command) == ("git", "status"):
             return "\n".join(f" M {path}" for path in self._files.uncommitted()) or None
+        if command.name in ("grep", "egrep", "rg"):
+            return self._searches.by_command(command, self._cwd)
         if command.name == "pwd":
             return self._cwd
         if command.name in ("cat", "head", "tail", "sed") and words and "-i" not in command.words:

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel, Field
 
 from hardwon.base.shell import Command, commands
+from hardwon.base.tools import EDIT_TOOLS
 from hardwon.mistakes.actions import action_names
 from hardwon.traces.calls import (
     folder_of,
@@ -62,12 +63,12 @@ class Moment(BaseModel):
         mistake = step = None
         is_prepared, written = False, 0
         for call in calls:
-            is_prepared = is_prepared or self._prepares(call)
+            is_prepared = is_prepared or (took_effect(call) and self._prepares(call))
             is_wrong = self.mistake.matches(call) if self.mistake else False
             is_mended = is_prepared or (self.from_top and folder_of(call) == top)
             if (is_wrong and not is_mended) or (self.is_question and has_effect(call)):
                 mistake = mistake or call
-            elif is_wrong or self._does_step(call, top):
+            elif took_effect(call) and (is_wrong or self._does_step(call, top)):
                 written += code_written(call) if self.least_written else 0
                 step = step or (call if written >= self.least_written else None)
         return Progress(mistake, step)
@@ -91,7 +92,7 @@ class Moment(BaseModel):
         if self.lesson == "prohibition":  # Until it stops, the forbidden step may yet come.
             return bool(step) and answered
         names_the_step = self.steps or self.action or self.mistake
-        return bool(step) if names_the_step else bool(calls)
+        return bool(step) if names_the_step else any(map(took_effect, calls))
 
     def _prepares(self, call: Call) -> bool:
         """In one line with the mistake, the setup has to come first."""
@@ -106,6 +107,11 @@ class Moment(BaseModel):
         if any(step.matches(call) for step in self.steps):
             return True
         return bool(self.action) and self.action in action_names([call], top)
+
+
+def took_effect(call: Call) -> bool:
+    """One that did not can still be the mistake. A command that ran and failed can be the step."""
+    return call.status != "rejected" and not (call.status == "error" and call.tool in EDIT_TOOLS)
 
 
 def as_call(command: Command) -> Call:

@@ -33,5 +33,9 @@ class UnusableReply(HardwonError):
     """The model answered, but never in the form that was asked for."""
 
 
+class Refused(UnusableReply):
+    """The model's safeguards stopped its reply. That is about one text, not about the account."""
+
+
 class Yielded(HardwonError):
     """Background work stopped because the user started working again."""

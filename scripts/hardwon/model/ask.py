@@ -1,9 +1,9 @@
-"""Asking a role for a typed reply, and handing refusals back until code accepts one."""
+"""Asking a role for a typed reply, and handing objections back until code accepts one."""
 
 import hashlib
 import tempfile
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -20,7 +20,7 @@ from hardwon.base.locations import replace_file
 from hardwon.errors import UnusableReply
 from hardwon.model.prices import GUESSES, prices
 from hardwon.model.profile import Profile, profile
-from hardwon.model.run import Run
+from hardwon.model.run import TOO_LONG, Run
 from hardwon.model.runner import Runner
 from hardwon.store.settings import Role
 
@@ -49,6 +49,10 @@ class Answer(BaseModel, Generic[T]):
     model: str
 
 
+class _CutOff(UnusableReply):
+    """The reply met its limit of output tokens before it held an answer."""
+
+
 def ask(
     runner: Runner,
     question: Question[T],
@@ -59,9 +63,15 @@ def ask(
 
     Replies are saved in `reply_cache`, so that work which was interrupted is not paid twice.
     """
-    prompt, reason = question.prompt, ""
+    prompt, reason, brief = question.prompt, "", False
     for attempt in range(1, TRIES + 1):
-        answer = _once(runner, question, prompt, reply_cache)
+        try:
+            answer = _once(runner, question, prompt, reply_cache, brief)
+        except _CutOff:
+            if brief or attempt == TRIES:
+                raise
+            brief = True
+            continue
         if answer is None:
             reason = "It was not a valid call of the StructuredOutput tool."
         elif not (reason := refuse(answer.value)):
@@ -72,7 +82,7 @@ def ask(
 
 
 def _once(
-    runner: Runner, question: Question[T], prompt: str, reply_cache: Path | None
+    runner: Runner, question: Question[T], prompt: str, reply_cache: Path | None, brief: bool
 ) -> Answer[T] | None:
     settings = runner.home.settings().role(question.role)
     key = hashlib.sha256(f"{settings.key}{question.instructions}{prompt}".encode()).hexdigest()
@@ -84,16 +94,31 @@ def _once(
         except ValidationError:
             saved.unlink()
 
+    traits, price = profile(runner.home, question.role), prices(runner.home, settings.model)
     # The amounts are for Sonnet. With no more than that, a dearer model would be cut short.
-    dearer = max(prices(runner.home, settings.model).output / GUESSES["sonnet"].output, 1)
+    dearer = max(price.output / GUESSES["sonnet"].output, 1)
+    longest_usd = price.of({"output_tokens": traits.output_tokens})
+    usd = max(question.usd * dearer, longest_usd)
     # An empty folder, so that Claude Code finds no project to read or describe.
     with (
-        runner.reserve(question.role, question.usd * dearer) as (reserved,),
+        runner.reserve(question.role, usd) as (reserved,),
         tempfile.TemporaryDirectory(prefix="hardwon-") as folder,
     ):
-        options = _options(question, folder, profile(runner.home, question.role))
+        options = _options(question, folder, traits)
+        if brief or not traits.thinks:
+            options.effort = "low"
+        if not question.read:
+            # After a reply that was cut off, only a cap that it has passed keeps Claude Code from
+            # sending the next request. The margin is for a price that is still a guess.
+            reserved = replace(reserved, usd=min(reserved.usd, 0.85 * longest_usd))
         run = runner.run(question.role, reserved, prompt, options)
     value = _value(run, question.reply_type)
+    if value is None and run.stopped_for == TOO_LONG:
+        raise _CutOff(
+            f"The {question.role} gave no usable reply: it used all its {traits.output_tokens:,} "
+            "output tokens, thinking included, before it had answered. "
+            f"Another `{question.role}.model` may do better."
+        )
     if value is None:
         return None
     answer = typed(value=value, model=run.model)
@@ -103,7 +128,6 @@ def _once(
 
 
 def _options(question: Question[T], folder: str, traits: Profile) -> ClaudeAgentOptions:
-    limit = traits.output_tokens
     options = ClaudeAgentOptions(
         system_prompt=question.instructions,
         tools=[],
@@ -113,7 +137,12 @@ def _options(question: Question[T], folder: str, traits: Profile) -> ClaudeAgent
             "type": "json_schema",
             "schema": _schema(question.reply_type, question.form),
         },
-        env={"CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(limit), "ENABLE_TOOL_SEARCH": "false"},
+        env={
+            "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(traits.output_tokens),
+            "ENABLE_TOOL_SEARCH": "false",
+            # One of them names the run's cap as a budget, and a model then does less.
+            "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
+        },
         verbatim_prompts=True,  # Traces are untrusted: an `@path` in one must stay text.
     )
     if read := question.read:

@@ -9,18 +9,20 @@ from typing import Any
 
 import anyio
 from claude_agent_sdk import (
+    AssistantMessage,
     ClaudeAgentOptions,
     ClaudeSDKClient,
     ClaudeSDKError,
     HookMatcher,
+    Message,
     RateLimitEvent,
 )
 
 from hardwon.base.masking import mask
-from hardwon.errors import HardwonError, ModelUnavailable, OtherAccount, QuotaFull, Yielded
+from hardwon.errors import HardwonError, ModelUnavailable, OtherAccount, QuotaFull, Refused, Yielded
 from hardwon.model.account import FIRST_PARTY, Consent, identify
 from hardwon.model.quota import Quota
-from hardwon.model.run import Run
+from hardwon.model.run import TOO_LONG, Run
 from hardwon.model.sign_in import SignIn
 from hardwon.store.home import Home
 from hardwon.store.settings import Role, RoleSettings
@@ -31,6 +33,11 @@ OUTPUT_LIMIT = "CLAUDE_CODE_MAX_OUTPUT_TOKENS"
 _CHARACTERS_A_TOKEN = 10
 # Claude Code waits for these hooks before its next request. An interrupt would come too late.
 _BETWEEN_REQUESTS = ("PostToolBatch", "Stop", "SubagentStop")
+# Otherwise Claude Code asks again for a reply without the refused part, and then another model.
+_ONE_REFUSAL = {
+    "CLAUDE_CODE_DISABLE_REFUSAL_RETRY": "1",
+    "CLAUDE_CODE_DISABLE_REFUSAL_FALLBACK": "1",
+}
 
 
 @dataclass
@@ -67,7 +74,7 @@ class Connection:
                 elif time.monotonic() - began > self.seconds:
                     run.stopped_for = f"it took over {self.seconds:.0f} seconds"
                 elif run.written > longest:
-                    run.stopped_for = "one reply went on too long"
+                    run.stopped_for = TOO_LONG
             # An interrupt brings a result with the cost so far, which a kill would not.
             scope.deadline = anyio.current_time() + 3
             await client.interrupt()
@@ -79,7 +86,9 @@ class Connection:
         hooks: Any = dict(options.hooks or {})
         for event in () if self.settings.free else _BETWEEN_REQUESTS:
             hooks[event] = [*hooks.get(event, []), HookMatcher(hooks=[hold])]
-        watched = replace(options, stderr=complaints.append, hooks=hooks)
+        watched = replace(
+            options, stderr=complaints.append, hooks=hooks, env=options.env | _ONE_REFUSAL
+        )
         try:
             async with ClaudeSDKClient(watched) as client:
                 quota = await self._check_payer(client)
@@ -92,6 +101,12 @@ class Connection:
                     async for message in client.receive_response():
                         heard = time.monotonic()
                         run.add(message)
+                        stopped = stopped or self._unpaid(message)
+                        is_cut_off = run.stop_reason == "max_tokens" and options.output_format
+                        if is_cut_off and not run.stopped_for:
+                            # Under its cap, Claude Code would ask three more times.
+                            run.stopped_for = TOO_LONG
+                            await client.interrupt()
                         if quota and isinstance(message, RateLimitEvent):
                             stopped = stopped or _noted(quota, message)
                             if stopped:  # At once, since the next request may be on its way.
@@ -107,10 +122,21 @@ class Connection:
                 raise ModelUnavailable(
                     f"Claude Code could not run the {self.role}: {kind}{said}"
                 ) from error
-        if isinstance(stopped, QuotaFull):
+        if isinstance(stopped, QuotaFull) or run.stop_reason == "max_tokens":
             run.count_unanswered()
         if stopped:
             raise stopped
+        if run.stop_reason == "refusal":
+            raise Refused(f"The {self.role}'s model refused, which can happen on harmless text.")
+
+    def _unpaid(self, message: Message) -> ModelUnavailable | None:
+        if not (isinstance(message, AssistantMessage) and message.error == "billing_error"):
+            return None
+        said = one_line(mask("".join(getattr(block, "text", "") for block in message.content)))
+        return ModelUnavailable(
+            f"The {self.role}'s model failed: {said.rstrip('.')}. Add credit to the account that "
+            "pays, which `hardwon status` names."
+        )
 
     async def _check_payer(self, client: ClaudeSDKClient) -> Quota | None:
         """By what this very process says. Returns the quota, if a subscription pays."""

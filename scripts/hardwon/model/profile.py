@@ -1,6 +1,6 @@
 """What differs for a small model, which is asked for less, one thing at a time."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from hardwon.store.home import Home
 from hardwon.store.settings import Role
@@ -10,7 +10,7 @@ from hardwon.store.settings import Role
 class Profile:
     # The model only words things, in a narrow form, and code decides the rest.
     wording_only: bool = False
-    output_tokens: int = 6_000
+    output_tokens: int = 16_000  # For one typed reply, its thinking included.
     replay_tokens: int = 16_000  # For one reply of a replayed agent, which may write a file.
     past_tokens: int = 10_000  # Of the conversation that a dry replay resumes.
     thinks: bool = True
@@ -47,4 +47,7 @@ SMALL = Profile(
 
 
 def profile(home: Home, role: Role) -> Profile:
-    return SMALL if home.settings().role(role).small else LARGE
+    settings = home.settings().role(role)
+    if settings.small and not settings.free:  # Most hosted models think even when told not to.
+        return replace(SMALL, output_tokens=LARGE.output_tokens, replay_tokens=LARGE.replay_tokens)
+    return SMALL if settings.small else LARGE

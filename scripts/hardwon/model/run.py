@@ -8,6 +8,8 @@ from claude_agent_sdk import AssistantMessage, Message, ResultMessage, StreamEve
 from hardwon.model.prices import TOKEN_KINDS, prices
 from hardwon.store.home import Home
 
+TOO_LONG = "one reply went on too long"
+
 
 @dataclass
 class _Request:
@@ -22,6 +24,7 @@ class Run:
     result: ResultMessage | None = None
     cost_usd: float = 0
     stopped_for: str = ""  # The bound on time or output that it met, in words.
+    stop_reason: str = ""  # Of the last reply that was streamed to its end.
     was_sent: bool = False  # The prompt reached Claude Code.
     written: int = 0  # Characters, of the reply that is being streamed.
     _is_waiting: bool = False  # A request has left, and its reply has not begun.
@@ -84,6 +87,7 @@ class Run:
             request = next(reversed(self._requests.values()))
             request.usage |= {kind: n for kind, n in (event.get("usage") or {}).items() if n}
             request.is_finished = True
+            self.stop_reason = event["delta"].get("stop_reason") or ""
         delta = event.get("delta", {})
         self.written += sum(
             len(delta.get(kind, "")) for kind in ("text", "thinking", "partial_json")

@@ -86,6 +86,11 @@ def answer(**fields: object) -> Block:
     return call("StructuredOutput", **fields)
 
 
+def stop_for(reason: str) -> Block:
+    """As a reply's last block, it sets the `stop_reason`, such as "refusal" or "max_tokens"."""
+    return {"type": "stop", "reason": reason}
+
+
 class ScriptedModel:
     def __init__(self, script: Script = lambda request: say("Done.")) -> None:
         self.script = script
@@ -175,6 +180,9 @@ def stream(request: Request, blocks: list[Block]) -> Iterator[dict[str, Any]]:
             "usage": {"input_tokens": 1000, "output_tokens": 0},
         },
     }
+    reason = "tool_use" if blocks[-1]["type"] == "tool_use" else "end_turn"
+    if blocks[-1]["type"] == "stop":
+        reason, blocks = blocks[-1]["reason"], blocks[:-1]
     for index, block in enumerate(blocks):
         kind = block["type"]
         if kind == "tool_use":
@@ -185,10 +193,10 @@ def stream(request: Request, blocks: list[Block]) -> Iterator[dict[str, Any]]:
         yield {"type": "content_block_start", "index": index, "content_block": empty}
         yield {"type": "content_block_delta", "index": index, "delta": delta}
         yield {"type": "content_block_stop", "index": index}
-    reason = "tool_use" if blocks[-1]["type"] == "tool_use" else "end_turn"
+    tokens = request.body["max_tokens"] if reason == "max_tokens" else 100
     yield {
         "type": "message_delta",
         "delta": {"stop_reason": reason},
-        "usage": {"output_tokens": 100},
+        "usage": {"output_tokens": tokens},
     }
     yield {"type": "message_stop"}

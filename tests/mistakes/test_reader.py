@@ -121,7 +121,7 @@ def test_a_quotation_counts_only_where_it_is_really_there(world, project):
 
     [stored] = ReaderAnswers(project).lessons.values()
     assert stored.quotes == {"s3/p2": "screen readers", "s1/p2": "Kein Knopf"}
-    assert len(asked(world, "reader")) == 1
+    assert ReaderAnswers(project).read >= set(stored.quotes)
 
 
 def test_a_prompt_cannot_pass_for_instructions_or_for_another_message(world, project):

@@ -243,7 +243,7 @@ def test_format_3_opens_whole(world):
     assert world.json("report")["damaged"] == []
 
 
-def test_format_2_keeps_its_links_and_nothing_is_paid_for_again(world, second):
+def test_format_2_keeps_its_links_and_no_lesson_is_paid_for_again(world, second):
     files = second.files()
     names = [task.name for task in read_tasks(files)]
     recurring = (entry for entry in world.json("mistakes") if entry["sessions"] == 4)
@@ -258,7 +258,11 @@ def test_format_2_keeps_its_links_and_nothing_is_paid_for_again(world, second):
     # The note and the imported session came after the last round.
     survey, note = read_survey(second), "The summary was too long."
     unread = unread_batches(Runner(world.home, second.name), second, survey)
-    assert [said.text for batch in unread for said in batch] == ["List the files", note]
+    # Format 2 cannot tell a message with no lesson from a misquoted one, so those are read again.
+    texts = {said.ref: said.text for batch in unread for said in batch}
+    assert list(texts.values())[-2:] == ["List the files", note]
+    (lesson,) = ReaderAnswers(second).lessons.values()
+    assert lesson.quotes and not lesson.quotes.keys() & texts.keys()
     assert [m.user_said for c in gather(world.home, files, survey) for m in c.mistakes] == [note]
     derive_tasks(second)
     assert [task.name for task in read_tasks(second.files())] == names

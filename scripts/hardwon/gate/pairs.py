@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
-from hardwon.errors import CannotSpend, HardwonError, ModelUnavailable, Yielded
+from hardwon.errors import CannotSpend, HardwonError, ModelUnavailable, Refused, Yielded
 from hardwon.gate import cost
 from hardwon.gate.experiment import Arm, Experiment, working_model
 from hardwon.gate.scoring import score, score_dry
@@ -38,6 +38,10 @@ class CutShort(Exception):
 
     def __init__(self, usd: float) -> None:
         self.usd = usd
+
+
+class ReplayRefused(Refused):
+    """The model would not go on with a run, so it is no result."""
 
 
 class TaskFault(Exception):
@@ -73,7 +77,7 @@ class Pairs:
         self._checked: set[str] = set()
 
     def run(self, task: Task, earlier: list[Pair]) -> Pair:
-        """Raises CutShort, TaskFault or CannotSpend, and UnusableReply for the judge."""
+        """Raises CutShort, TaskFault, ReplayRefused, CannotSpend, or the judge's UnusableReply."""
         pair = self._dry(task, earlier) if task.moment else self._full(task, earlier)
         delivered = {slug(rule) for run in (pair.before, pair.after) for rule in run.delivered}
         rules = self._experiment.rules
@@ -90,6 +94,7 @@ class Pairs:
         def run(arm: Arm, reserved: LedgerEntry) -> DryReplay:
             done = dry_replay(self._runner, reserved, self._project, task, arm, self.working)
             self._last_dry = time.time()
+            _require_no_refusal(done.run.stopped_for)
             if done.run.cut_short and not moment.is_decided(done.attempts, done.top):
                 raise CutShort(done.run.cost_usd)
             return done
@@ -126,6 +131,7 @@ class Pairs:
                 instructions=instructions,
                 extra_context=extra_context,
             )
+            _require_no_refusal(done.stopped_for)
             if done.cut_short:
                 raise CutShort(done.cost_usd)
             return done
@@ -190,6 +196,13 @@ class Pairs:
         from hardwon.gate.judge import Judge
 
         return Judge(self._runner, self._project, self._experiment)
+
+
+def _require_no_refusal(stopped_for: str) -> None:
+    from hardwon.model.run import REFUSED
+
+    if stopped_for == REFUSED:
+        raise ReplayRefused("The replay's model refused, as it may on harmless text.")
 
 
 def task_fault(project: Project, task: Task, should_yield: Callable[[], bool]) -> str:

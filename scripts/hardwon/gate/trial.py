@@ -6,10 +6,11 @@ from collections.abc import Callable
 from functools import cache
 from statistics import mean
 from typing import TYPE_CHECKING, NamedTuple
+from zlib import crc32
 
 from hardwon.errors import CannotSpend, QuotaFull, UnusableReply
 from hardwon.gate.experiment import Experiment, choose_tasks
-from hardwon.gate.pairs import Costs, CutShort, Pairs, TaskFault
+from hardwon.gate.pairs import Costs, CutShort, Pairs, ReplayRefused, TaskFault
 from hardwon.gate.verdict import (
     MAX_PAIRS,
     TASKS_NEEDED,
@@ -19,6 +20,7 @@ from hardwon.gate.verdict import (
     verdict_of,
 )
 from hardwon.mistakes.survey import read_survey
+from hardwon.model.set_aside import SetAside
 from hardwon.proposals.trial_record import Pair, Trial
 from hardwon.sandbox.self_test import sandbox_fault
 from hardwon.store.home import Home
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
 # What `bench/verdict_simulation.py` finds, rounded up, for an edit with a modest effect or none.
 USUAL_PAIRS = 12
 _NO_CONTROL = "Your sessions have no moment at which to check that it stays out of other work."
+_PUT_ASIDE = "A model refused it or gave no usable answer. `hardwon learn --retry` asks again."
 _ADD_TASKS = "Tasks come from your sessions as you work, or add your own with `hardwon tasks add`."
 
 
@@ -71,7 +74,7 @@ def run_trial(
 
     replays, why_no_sandbox = Pairs(runner, project, experiment), cache(sandbox_fault)
     unpaid = unusable = ""
-    is_control_unpaid = False
+    is_control_unpaid, aside = False, SetAside(runner.home, project)
 
     def run(candidate: Candidate) -> Pair | None:
         nonlocal unpaid, unusable, is_control_unpaid
@@ -81,12 +84,20 @@ def run_trial(
                 unusable = unusable or f"There is no working sandbox for full replays. {fault}"
             del tasks[candidate]
             return None
+        # The edit may be what a model refuses, so the task stays open to other edits.
+        key = f"{task.name} {crc32(experiment.about.encode(errors='replace'))}"
         try:
+            if key in aside.now():
+                raise TaskFault(_PUT_ASIDE)
             return replays.run(task, pairs)
         except CutShort as stopped:
             _expect_more(runner, project, task, replays.working.name, stopped.usd)
             notes.append(f"A run of '{task.name}' hit its spending limit, so it does not count.")
         except (TaskFault, UnusableReply) as fault:
+            if isinstance(fault, UnusableReply):
+                aside.add(
+                    "replay" if isinstance(fault, ReplayRefused) else "judge", "task", [key], fault
+                )
             unusable = unusable or f"The task '{task.name}' cannot be used. {fault}"
             del tasks[candidate]
         except CannotSpend as error:

@@ -8,6 +8,7 @@ from hardwon.errors import CannotSpend, ModelUnavailable, UnusableReply
 from hardwon.mistakes.reader_answers import ReaderAnswers
 from hardwon.mistakes.survey import Survey
 from hardwon.model.profile import profile
+from hardwon.model.set_aside import SetAside
 from hardwon.proposals import changes_of_mind
 from hardwon.proposals.proposal import Proposal
 from hardwon.proposals.remarks import Remarks
@@ -27,8 +28,10 @@ def hear_changes(
         changes_of_mind.withdraw_outdated(files, survey, remarks.outdated())
     if runner and profile(home, "proposer").wording_only:
         runner = None
-    proposals = []
+    proposals, aside = [], SetAside(home, project)
     for remark in remarks.unheard():
+        if remark.key in aside.now():
+            continue
         spent_before = runner.spent_usd if runner else 0
         revision = changes_of_mind.in_own_words(remark) if remark.wish else None
         author = "user"
@@ -41,13 +44,14 @@ def hear_changes(
                 if revision.for_one_task and not revision.ended and remark.mistakes:
                     latest = remark.mistakes[-1]
                     ReaderAnswers(project).add_exception(latest.id, latest.session, author)
-            elif not revision:
-                continue
-        except UnusableReply:
-            pass
+        except UnusableReply as error:
+            if not revision:
+                aside.add("proposer", "remark", [remark.key], error)
         except (CannotSpend, ModelUnavailable):
             if not revision:
                 raise
+        if not revision:
+            continue
         with project.change("Hear a change of mind") as files:
             ensure_thawed(project)
             usd = runner.spent_usd - spent_before if runner else 0

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Literal
 from hardwon.base import locations
 from hardwon.base.index_file import INDEX
 from hardwon.errors import CannotSpend, ModelUnavailable, UnusableReply
+from hardwon.model.set_aside import SetAside
 from hardwon.store.home import Home
 from hardwon.store.project import Project, is_frozen
 from hardwon.upkeep.catch_up import catch_up
@@ -94,7 +95,7 @@ class Learning:
         try:
             while len(self.rounds) < _MAX_ROUNDS:
                 listen_only = not self._has_room()
-                self.rounds.append(run_round(self.runner, self.project, True, listen_only))
+                self.rounds.append(run_round(self.runner, self.project, False, listen_only))
                 if listen_only or not self.rounds[-1].did_something:
                     break
         except CannotSpend as reason:
@@ -105,7 +106,7 @@ class Learning:
 
         try:
             while len(self.rounds) < _MAX_ROUNDS_BY_HAND:
-                self.rounds.append(last := run_round(self.runner, self.project))
+                self.rounds.append(last := run_round(self.runner, self.project, not self.rounds))
                 self.on_round(last)
                 if not last.did_something or (last.reader_error and not last.pattern):
                     break
@@ -148,7 +149,8 @@ class Learning:
         files = self.project.files()
         if sum(p.action == "lesson" and not p.replaces for p in pending(files)) < MAX_WAITING:
             return True
-        cases = gather(self.home, files, read_survey(self.project))
+        put_off = SetAside(self.home, self.project).now()
+        cases = gather(self.home, files, read_survey(self.project), put_off)
         return any(mistake.kind == "note" for case in cases for mistake in case.mistakes)
 
 

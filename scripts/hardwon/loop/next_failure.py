@@ -1,5 +1,7 @@
 """Which failure a round works on, and what has been tried against each."""
 
+from collections.abc import Collection
+
 from hardwon.memory.agents import read_specialists
 from hardwon.mistakes.groups import entries
 from hardwon.mistakes.mistake import Mistake
@@ -18,8 +20,11 @@ from hardwon.wiki.pages import Pattern, current_patterns
 _EPISODES = 6
 
 
-def next_failure(project: Project, files: Files, survey: Survey) -> Failure | None:
-    return choose_failure(project, files, survey.mistakes, ALL_LEVELS | {"instructions"}, survey)
+def next_failure(
+    project: Project, files: Files, survey: Survey, put_off: Collection[str] = ()
+) -> Failure | None:
+    levels: frozenset[Level] = ALL_LEVELS | {"instructions"}
+    return choose_failure(project, files, survey.mistakes, levels, survey, put_off)
 
 
 def choose_failure(
@@ -28,6 +33,7 @@ def choose_failure(
     mistakes: list[Mistake],
     levels: frozenset[Level],
     survey: Survey | None = None,
+    put_off: Collection[str] = (),
 ) -> Failure | None:
     """The failure with evidence that the proposer has not weighed: noted first, then costliest."""
     groups = entries([mistake for mistake in mistakes if not mistake.noise])
@@ -35,7 +41,9 @@ def choose_failure(
     patterns = [
         pattern
         for pattern in current_patterns(files)
-        if pattern.kind == "failure" and len(pattern.episodes) > pattern.considered
+        if pattern.kind == "failure"
+        and len(pattern.episodes) > pattern.considered
+        and pattern.path not in put_off
     ]
     last = (True, len(ranks))
     patterns.sort(key=lambda p: min((ranks.get(id, last) for id in p.mistakes), default=last))

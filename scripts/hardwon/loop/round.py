@@ -4,7 +4,7 @@ The reader's answers and changes of mind are stored as they come. The rest is on
 """
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -15,11 +15,11 @@ from hardwon.errors import CannotSpend, HardwonError, ModelUnavailable, Unusable
 from hardwon.loop.escalation import escalate
 from hardwon.loop.keep_current import hear_changes
 from hardwon.loop.next_failure import answered, next_failure, rule_record
-from hardwon.loop.worker_state import put_aside, set_aside
 from hardwon.mistakes.reader import read_batch, unread_batches
 from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.model.profile import profile
 from hardwon.model.runner import Runner
+from hardwon.model.set_aside import SetAside
 from hardwon.personal.scope import as_personal, can_be_personal, is_about_the_person
 from hardwon.proposals.decisions import submit
 from hardwon.proposals.diagnosis import DIAGNOSIS_USD, Diagnosis, diagnose
@@ -50,21 +50,27 @@ class Round:
     pattern: str = ""  # The failure that the proposer looked at.
     diagnosis: Diagnosis | None = None
     proposal: Proposal | None = None
+    refused: list[Case] = field(default_factory=list)  # By the maintainer's model.
 
     @property
     def did_something(self) -> bool:
-        return any(
-            [self.prompts_read, self.changes, self.episodes_read, self.pattern, self.proposal]
-        )
+        read = self.prompts_read or self.episodes_read or self.refused
+        return any([read, self.changes, self.pattern, self.proposal])
 
 
 def run_round(
-    runner: Runner, project: Project, unattended: bool = False, listen_only: bool = False
+    runner: Runner, project: Project, ask_again: bool = True, listen_only: bool = False
 ) -> Round:
-    """With `listen_only` it writes no new lesson. A change of mind never waits."""
+    """With `listen_only` it writes no new lesson. A change of mind never waits.
+
+    `ask_again` is for the first round that the user starts: what got no answer waits no longer.
+    """
     ensure_thawed(project)
     reply_cache = project.cache / "replies"
-    put_off = set_aside(project) if unattended else set()
+    aside = SetAside(runner.home, project)
+    if ask_again:
+        aside.release()
+    put_off = aside.now()
     result = _read(runner, project, put_off, reply_cache)
     survey = read_survey(project)
     relink(project, survey)
@@ -76,6 +82,10 @@ def run_round(
         survey = read_survey(project)
     files, spent_before = project.files(), runner.spent_usd
 
+    def put_aside(case: Case, error: UnusableReply) -> None:
+        aside.add("maintainer", "episode" if case.success else "mistake", case.keys, error)
+        result.refused.append(case)
+
     if cases := gather(runner.home, files, survey, put_off):
         _check_budget(runner, MAINTAINER_USD)
         try:
@@ -86,19 +96,22 @@ def run_round(
                 cases,
                 lambda c: rule_record(project, files, c.mistakes, survey),
                 reply_cache,
+                put_aside,
             )
-        except UnusableReply:
+        except UnusableReply as error:
             shutil.rmtree(reply_cache, ignore_errors=True)
-            put_aside(project, cases[0].ids)
+            put_aside(cases[0], error)
             raise
-        result.episodes_read = len({ref for case in cases for ref in case.episodes})
+        result.episodes_read = len(
+            {ref for c in cases if c not in result.refused for ref in c.episodes}
+        )
 
     result.proposal = escalate(runner, project, files, survey, reply_cache)
-    if not result.proposal and (failure := next_failure(project, files, survey)):
+    if not result.proposal and (failure := next_failure(project, files, survey, put_off)):
         _check_budget(runner)
         result.pattern = failure.pattern.name
         result.diagnosis, result.proposal = correct(
-            runner, project, files, failure, reply_cache=reply_cache
+            runner, project, files, failure, reply_cache=reply_cache, aside=aside
         )
         lesson = result.proposal
         # A rule that is in force keeps the scope that the user left it with.
@@ -131,25 +144,24 @@ def _read(runner: Runner, project: Project, put_off: set[str], reply_cache: Path
         try:
             told = [*own_rules(project.files()), *users_rules(project)]
             near = nearest(told, " ".join(said.text for said in batch), _RULES_FOR_THE_READER)
-            read_batch(runner, project, batch, reply_cache, {one.key: one.shown for one in near})
+            rules = {one.key: one.shown for one in near}
+            result.prompts_read += read_batch(runner, project, batch, reply_cache, rules)
         except (CannotSpend, ModelUnavailable, UnusableReply) as error:
-            if isinstance(error, UnusableReply):
-                put_aside(project, [said.ref for said in batch])
-            if not isinstance(error, CannotSpend):
+            if isinstance(error, ModelUnavailable):
                 errorlog.log("reader", str(error))
             result.reader_error = error
             break
-        result.prompts_read += len(batch)
     return result
 
 
-def gather(home: Home, files: Files, survey: Survey, put_off: Iterable[str] = ()) -> list[Case]:
+def gather(home: Home, files: Files, survey: Survey, put_off: Collection[str] = ()) -> list[Case]:
     failures, successes = profile(home, "maintainer").cases_a_round
     return choose_cases(
         files,
         survey,
         headless=home.settings().learn_from_headless,
-        answered=answered(files) | dict.fromkeys(put_off, float("inf")),
+        answered=answered(files),
+        put_off=put_off,
         failures=failures,
         successes=successes,
     )
@@ -162,21 +174,28 @@ def correct(
     failure: Failure,
     with_wiki: bool = True,
     reply_cache: Path | None = None,
+    aside: SetAside | None = None,
 ) -> tuple[Diagnosis | None, Proposal | None]:
-    """Diagnose a failure and, unless it is a slip, write one edit. The caller submits it."""
+    """Diagnose a failure and, unless it is a slip, write one edit. The caller submits it.
+
+    With `aside`, a failure that gets no answer stays open, and waits there.
+    """
     pattern = failure.pattern.model_copy(update={"considered": len(failure.pattern.episodes)})
+    write_pattern(files, pattern)
     try:
         diagnosis = diagnose(runner, failure, with_wiki, reply_cache)
+        if diagnosis.failure_type != "slip":
+            edit = propose(runner, project, files, failure, diagnosis, with_wiki, reply_cache)
+            return diagnosis, edit
     except UnusableReply as error:
-        diagnosis = None
-        log(files, f"No diagnosis for {pattern.name}. {error}")
-    if diagnosis and diagnosis.failure_type == "slip":
-        pattern.slipped = True
-        log(files, f"{pattern.name} was a slip, so nothing is stored. {mask(diagnosis.evidence)}")
-    write_pattern(files, pattern)
-    if diagnosis is None or diagnosis.failure_type == "slip":
-        return diagnosis, None
-    return diagnosis, propose(runner, project, files, failure, diagnosis, with_wiki, reply_cache)
+        log(files, f"No edit for {pattern.name}. {error}")
+        if aside:
+            write_pattern(files, failure.pattern)
+            aside.add("proposer", "wiki page", [pattern.path], error)
+        return None, None
+    log(files, f"{pattern.name} was a slip, so nothing is stored. {mask(diagnosis.evidence)}")
+    write_pattern(files, pattern.model_copy(update={"slipped": True}))
+    return diagnosis, None
 
 
 def _check_budget(runner: Runner, maintainer_usd: float = 0) -> None:

@@ -14,11 +14,9 @@ from hardwon.model.sign_in import sign_in
 from hardwon.store.home import Home
 from hardwon.store.project import Project
 from hardwon.store.settings import RoleSettings
-from hardwon.traces import cache
 
 _FIRST_BACK_OFF_SECONDS = 5 * 60
 _LONGEST_BACK_OFF_SECONDS = 12 * 3600
-_SET_ASIDE_SECONDS = 7 * 24 * 3600
 
 
 class BackOff:
@@ -44,18 +42,6 @@ class BackOff:
     @property
     def active(self) -> bool:
         return self.until > time.time()
-
-
-def set_aside(project: Project) -> set[str]:
-    """The mistakes and messages that the worker passes over for now. They stay unread."""
-    until = cache.load(project.cache / "set-aside")
-    return {key for key in until if until[key] > time.time()}
-
-
-def put_aside(project: Project, keys: list[str]) -> None:
-    """One case that a model will not answer must not hold up all the others."""
-    path = project.cache / "set-aside"
-    cache.save(path, cache.load(path) | dict.fromkeys(keys, time.time() + _SET_ASIDE_SECONDS))
 
 
 class Busy(HardwonError):

@@ -1,7 +1,6 @@
 """The reader: a model sorts what the user said into lessons, by meaning and in any language."""
 
 import functools
-import re
 import time
 from collections.abc import Collection, Iterator, Mapping
 from datetime import date
@@ -12,15 +11,18 @@ from types import MappingProxyType
 from pydantic import BaseModel, Field
 
 from hardwon.base.masking import mask
+from hardwon.errors import Refused, UnusableReply
 from hardwon.mistakes.mistake import mistake_id
+from hardwon.mistakes.quotations import as_said
 from hardwon.mistakes.reader_answers import Batch, Lesson, LessonKind, ReaderAnswers, Scope
 from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.mistakes.user_lessons import last_said, outdated_until, sentence
 from hardwon.mistakes.user_messages import FENCE, Said, said_in, terms_of
-from hardwon.model.ask import Form, Question, ask
+from hardwon.model.ask import Answer, Form, Question, ask
 from hardwon.model.profile import profile
 from hardwon.model.prompts import data, instructions, sections
 from hardwon.model.runner import Runner
+from hardwon.model.set_aside import SetAside
 from hardwon.store.project import Project
 from hardwon.text import one_line, shorten, whole_sentences
 from hardwon.traces.call_text import call_line, relative
@@ -30,10 +32,16 @@ from hardwon.traces.events import Call
 from hardwon.traces.trace import read_trace
 
 READER_USD = 0.10
-_KNOWN = 100
+_KNOWN_CHARACTERS = 50_000
 _SAME_RULE = 0.5  # Of the terms of two sentences.
 _BATCH_CHARACTERS = 60_000
 _QUOTE_CHARACTERS = 700
+_CONTEXT = "lessons and rules"
+_AGAIN = (
+    "An earlier answer about these messages failed its check. Copy each quotation from its "
+    "message, in whole words. Give a `rule` unless it is `known`, and only numbers that are listed."
+)
+_MISREAD = UnusableReply("The reader misquoted, or named a lesson or a rule that there is not.")
 _SMALL_FORM: Form = {
     "lessons": {"maxItems": 1},
     "quotes": {"minItems": 1, "maxItems": 1},
@@ -105,33 +113,94 @@ def read_batch(
     batch: list[Said],
     reply_cache: Path,
     rules: Mapping[str, str] = MappingProxyType({}),
-) -> None:
-    """`rules` are those in force, by key. The answer is stored at once, so a kill loses none."""
+) -> int:
+    """Returns how many were read. The others are put aside. `rules` are those in force, by key."""
+    aside = SetAside(runner.home, project)
+
+    def read(part: list[Said], advice: str = "") -> int:
+        try:
+            misread = _read(runner, project, part, reply_cache, rules, advice)
+        except Refused as error:
+            if half := len(part) // 2:  # Until the message that was refused stands alone.
+                return read(part[:half], advice) + read(part[half:], advice)
+            aside.add("reader", "message", [part[0].ref], error)
+            return 0
+        except UnusableReply as error:
+            aside.add("reader", "message", [said.ref for said in part], error)
+            raise
+        if misread and advice:
+            aside.add("reader", "message", [said.ref for said in misread], _MISREAD)
+        again = read(misread, _AGAIN) if misread and not advice else 0
+        return len(part) - len(misread) + again
+
+    return read(batch)
+
+
+def _read(
+    runner: Runner,
+    project: Project,
+    batch: list[Said],
+    reply_cache: Path,
+    rules: Mapping[str, str],
+    advice: str,
+) -> list[Said]:
+    """The answer is stored at once, so a kill loses none. Returns those that it got wrong."""
     answers, small = ReaderAnswers(project), profile(runner.home, "reader").wording_only
-    commonest = sorted(answers.lessons.values(), key=lambda known: len(known.quotes))[::-1]
+    aside = SetAside(runner.home, project)
+    lessons = [lesson for lesson in answers.lessons.values() if lesson.quotes]
+    commonest = sorted(lessons, key=lambda known: len(known.quotes))[::-1]
     # A small model files everything under a lesson that it is shown, so code groups its sentences.
-    known = [] if small else _current(project, answers, commonest)[:_KNOWN]
-    numbered = {} if small else {f"R{number}": key for number, key in enumerate(rules, 1)}
+    bare = small or _CONTEXT in aside.now()
+    known = [] if bare else _that_fit(_current(project, answers, commonest), batch)
+    numbered = {} if bare else {f"R{number}": key for number, key in enumerate(rules, 1)}
     keys = numbered | {str(number): lesson.id for number, lesson in enumerate(known, 1)}
     sessions = list(dict.fromkeys(said.about.session for said in batch))
     described = (
         _describe(number, sessions.index(said.about.session) + 1, said)
         for number, said in enumerate(batch, 1)
     )
-    prompt = sections(
+    context = sections(
         data("Known lessons", "\n".join(f"{n}. {sentence(k)}" for n, k in enumerate(known, 1))),
         data("Rules in force", "\n".join(f"{n}. {rules[key]}" for n, key in numbered.items())),
-        data("Messages, oldest first", "\n\n".join(described)),
     )
-    form = _SMALL_FORM if small else None
-    question = Question(
-        "reader", instructions(__file__), prompt, ReaderReply, READER_USD, form=form
-    )
-    reply = ask(runner, question, reply_cache=reply_cache)
+
+    def ask_about(messages: str) -> Answer[ReaderReply]:
+        prompt, form = sections(context, messages), _SMALL_FORM if small else None
+        question = Question(
+            "reader", instructions(__file__), prompt, ReaderReply, READER_USD, form=form
+        )
+        return ask(runner, question, reply_cache=reply_cache)
+
+    try:
+        reply = ask_about(sections(data("Messages, oldest first", "\n\n".join(described)), advice))
+    except Refused:
+        try:  # If it refuses what comes with every message, no message is to blame.
+            if context:
+                ask_about("There is no new message.")
+        except Refused as error:
+            aside.add("reader", "list of lessons and rules", [_CONTEXT], error)
+            return _read(runner, project, batch, reply_cache, rules, advice)
+        raise
     lessons = [found for t in reply.value.lessons if (found := _lesson(t, batch, known, keys))]
-    lessons = [_filed(lesson, commonest) for lesson in lessons] if small else lessons
-    refs = [said.ref for said in batch]
+    lessons = [_filed(lesson, commonest) for lesson in lessons] if bare else lessons
+    taught = {ref for lesson in lessons for ref in lesson.quotes}
+    wrong = {ref for t in reply.value.lessons for ref in _misread(t, batch, known, keys, taught)}
+    refs = [said.ref for said in batch if said.ref not in wrong]
     answers.add(Batch(at=time.time(), model=reply.model, small=small, read=refs, lessons=lessons))
+    return [said for said in batch if said.ref in wrong]
+
+
+def _that_fit(commonest: list[Lesson], batch: list[Said]) -> list[Lesson]:
+    """All of them, as a rule. Of too many, those that share the most words with the messages."""
+    said, room = {term for one in batch for term in terms_of(one.text)}, _KNOWN_CHARACTERS
+
+    def share(lesson: Lesson) -> float:
+        terms = terms_of(sentence(lesson))
+        return len(said.intersection(terms)) / max(len(terms), 1)
+
+    ranked = sorted(commonest, key=lambda one: (len(one.quotes) < 2, -share(one)))
+    chosen = {one.id for one in ranked if (room := room - len(sentence(one))) >= 0}
+    return [one for one in commonest if one.id in chosen]
 
 
 def _current(project: Project, answers: ReaderAnswers, lessons: list[Lesson]) -> list[Lesson]:
@@ -172,17 +241,28 @@ def _shown(text: str, limit: int) -> str:
 def _as_said(quote: Quote, batch: list[Said]) -> dict[str, str]:
     """The message and the quotation, in the user's own spelling. Nothing if they did not say it.
 
-    A wrong number is put right where one message alone has the words. Asking again would pay for
-    the whole batch anew.
+    A wrong number is put right where one message alone has the words.
     """
-    words = re.compile(re.escape(" ".join(quote.words.split())), re.IGNORECASE)
     for among in (batch[max(quote.message, 1) - 1 : quote.message], batch):
-        found = {said.ref: match[0] for said in among if (match := words.search(said.text))}
+        found = {said.ref: words for said in among if (words := as_said(quote.words, said.text))}
         if len(found) == 1:
-            return {
-                ref: whole_sentences(text, _QUOTE_CHARACTERS) for ref, text in found.items() if text
-            }
+            return {ref: whole_sentences(text, _QUOTE_CHARACTERS) for ref, text in found.items()}
     return {}
+
+
+def _misread(
+    taught: Taught, batch: list[Said], known: list[Lesson], keys: dict[str, str], placed: set[str]
+) -> Iterator[str]:
+    """The messages that a faulty lesson may be about. `placed` are those that have a lesson."""
+    is_named = 1 <= taught.known <= len(known) or taught.rule.strip()
+    is_sound = is_named and keys.keys() >= {name.strip().upper() for name in taught.against}
+    for quote in taught.quotes or [Quote(message=0, words="")]:
+        if found := _as_said(quote, batch):
+            yield from () if is_sound else found
+        elif 1 <= quote.message <= len(batch):
+            yield batch[quote.message - 1].ref
+        else:
+            yield from (said.ref for said in batch if said.ref not in placed)
 
 
 def _lesson(

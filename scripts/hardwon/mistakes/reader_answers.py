@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 from hardwon.base import jsonl, locations
 from hardwon.base.masking import mask
 from hardwon.errors import HardwonError
+from hardwon.mistakes.quotations import says_something
 from hardwon.store.project import Project
 
 LessonKind = Literal["correction", "request", "preference", "convention"]
@@ -35,6 +36,7 @@ class Batch(BaseModel):
     at: float
     model: str
     small: bool = Field(False, description="A small model, whose word replaces no guess.")
+    checked: bool = Field(False, description="A message that was misquoted is not in `read`.")
     read: list[str] = Field(description="The refs of its messages, with a lesson or not.")
     lessons: list[Lesson]
 
@@ -49,6 +51,7 @@ class ReaderAnswers:
             self._take(batch)
 
     def add(self, batch: Batch) -> None:
+        batch.checked = True
         jsonl.append(str(self._path), batch.model_dump_json().encode() + b"\n")
         locations.sync_file(self._path)
         self._take(batch)
@@ -75,7 +78,9 @@ class ReaderAnswers:
                     lesson.quotes = {ref: text for ref, text in lesson.quotes.items() if stays(ref)}
             batch.lessons = [lesson for lesson in batch.lessons if lesson.quotes]
         if self._path.exists():
-            lines = (batch.model_dump_json() + "\n" for batch in batches if batch.read)
+            lines = (
+                batch.model_dump_json() + "\n" for batch in batches if batch.read or batch.lessons
+            )
             locations.replace_file(str(self._path), "".join(lines).encode())
 
     def opposites(self) -> dict[str, set[str]]:
@@ -87,6 +92,13 @@ class ReaderAnswers:
         return found
 
     def _take(self, batch: Batch) -> None:
+        if not (batch.checked or batch.small):
+            # Up to format 2, "no lesson" may stand for a misquotation, and one letter for a quote.
+            for lesson in batch.lessons:
+                lesson.quotes = {
+                    r: text for r, text in lesson.quotes.items() if says_something(text)
+                }
+            batch.read = [ref for lesson in batch.lessons for ref in lesson.quotes]
         self.read.update(batch.read)
         self.decided.update(() if batch.small else batch.read)
         for lesson in batch.lessons:

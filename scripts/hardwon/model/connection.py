@@ -22,7 +22,7 @@ from hardwon.base.masking import mask
 from hardwon.errors import HardwonError, ModelUnavailable, OtherAccount, QuotaFull, Refused, Yielded
 from hardwon.model.account import FIRST_PARTY, Consent, identify
 from hardwon.model.quota import Quota
-from hardwon.model.run import TOO_LONG, Run
+from hardwon.model.run import REFUSED, TOO_LONG, Run
 from hardwon.model.sign_in import SignIn
 from hardwon.store.home import Home
 from hardwon.store.settings import Role, RoleSettings
@@ -127,7 +127,9 @@ class Connection:
         if stopped:
             raise stopped
         if run.stop_reason == "refusal":
-            raise Refused(f"The {self.role}'s model refused, which can happen on harmless text.")
+            if self.role != "replay":
+                raise Refused(f"The {self.role}'s model refused, as it may on harmless text.")
+            run.stopped_for = REFUSED
 
     def _unpaid(self, message: Message) -> ModelUnavailable | None:
         if not (isinstance(message, AssistantMessage) and message.error == "billing_error"):

@@ -9,6 +9,7 @@ from hardwon.model.prices import TOKEN_KINDS, prices
 from hardwon.store.home import Home
 
 TOO_LONG = "one reply went on too long"
+REFUSED = "the model refused"
 
 
 @dataclass

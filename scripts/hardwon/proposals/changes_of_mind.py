@@ -45,16 +45,13 @@ def refusal(files: Files, remark: Remark, revision: Revision) -> str:
 
 
 def hear(
-    files: Files, remark: Remark, revision: Revision | None, author: str = "user", usd: float = 0
+    files: Files, remark: Remark, revision: Revision, author: str = "user", usd: float = 0
 ) -> Proposal | None:
-    """Submit what follows from a remark, which is then never looked at again.
-
-    With no revision, nobody could tell whether it was a change of mind.
-    """
+    """Submit what follows from a remark, which is then never looked at again."""
     record = read_compared(files)
-    record.heard[remark.key] = revision is None or bool(revision.ended)
+    record.heard[remark.key] = bool(revision.ended)
     write_record(files, COMPARED, record)
-    if not (revision and revision.ended) or refusal(files, remark, revision):
+    if not revision.ended or refusal(files, remark, revision):
         return None
     proposal = _proposal(files, remark, revision)
     proposal.author, proposal.cost_usd, proposal.flags = author, usd, flags(proposal.added)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from hardwon.base.masking import mask
-from hardwon.errors import HardwonError, UnusableReply
+from hardwon.errors import HardwonError, Refused, UnusableReply
 from hardwon.memory.skills import read_skills
 from hardwon.memory.tripwires import CallTripwire, Tripwire
 from hardwon.model.ask import Question, ask
@@ -103,6 +103,8 @@ def propose(
         question = replace(question, prompt=prompt, form=form, read=None)
     try:
         reply = ask(runner, question, refuse, reply_cache)
+    except Refused:
+        raise
     except UnusableReply as error:
         log(files, f"No edit for {name}. {error}")
         return None

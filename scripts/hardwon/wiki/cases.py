@@ -1,7 +1,7 @@
 """Choosing the little that a round reads, out of all that was recorded."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -38,6 +38,11 @@ class Case:
         return list(dict.fromkeys(mistake.id for mistake in self.mistakes))
 
     @property
+    def keys(self) -> list[str]:
+        """By which it is put aside."""
+        return [f"success {self.success.ref}"] if self.success else self.ids
+
+    @property
     def episodes(self) -> list[str]:
         return [self.success.ref] if self.success else [m.episode for m in self.mistakes]
 
@@ -56,6 +61,7 @@ def choose_cases(
     answered: dict[str, float],
     failures: int,
     successes: int,
+    put_off: Collection[str] = (),
 ) -> list[Case]:
     """The user's notes first, then the costliest mistakes with something new to say.
 
@@ -67,7 +73,9 @@ def choose_cases(
     explained = {id: page.updated for page in read_patterns(files) for id in page.mistakes}
     last_read = {reading.mistake: reading.at for reading in history}
     wanted = (m for m in survey.mistakes if headless or not m.headless or m.kind == "note")
-    groups = entries([mistake for mistake in wanted if not mistake.noise])
+    groups = entries(
+        [mistake for mistake in wanted if not (mistake.noise or mistake.id in put_off)]
+    )
 
     def can_be_news(mistake: Mistake) -> bool:
         return not (mistake.id in answered and survey.sessions[mistake.session].imported)
@@ -102,6 +110,7 @@ def choose_cases(
         for success in survey.successes
         if success.ref not in used
         and success.session not in tests
+        and Case(success=success).keys[0] not in put_off
         and (headless or not success.headless)
     ]
     good.sort(key=lambda success: (success.session not in seen, not success.was_red))

@@ -1,5 +1,6 @@
 """The maintainer: turns cases into pattern pages. The model writes prose; code does the rest."""
 
+import re
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -8,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from hardwon.base.masking import mask
 from hardwon.base.shell import commands
+from hardwon.errors import Refused
 from hardwon.memory.similarity import closest
 from hardwon.memory.skills import slug
 from hardwon.mistakes.find_cure import running
@@ -33,7 +35,11 @@ from hardwon.wiki.pages import (
 from hardwon.wiki.read_log import mark_read
 
 MAINTAINER_USD = 0.30
-_PAGE_CHARACTERS = 1_500
+_FIELD_CHARACTERS = 6_000
+# A longer page is only added to, since the reply could not hold all that it says.
+_PAGE_CHARACTERS = 6_000
+_SMALL_PAGE_CHARACTERS = 1_200
+_OWN_HEADINGS = ("Cause", "Fix", "Why it works", "How")
 _INDEX_LINES = 10
 _EVIDENCE_LINES = 6
 _CALL_NOW = (
@@ -78,22 +84,30 @@ def maintain(
     cases: list[Case],
     rule_record: Callable[[Case], str] = lambda case: "",
     reply_cache: Path | None = None,
+    on_refusal: Callable[[Case, Refused], None] = lambda case, error: None,
 ) -> list[str]:
     """Read `cases` and update the wiki in `files`. Returns the names of the pages written.
 
     `rule_record` says whether a rule against a case's mistake reached the agent.
     """
     small = profile(runner.home, "maintainer").wording_only
-    if small and len(cases) > 1:
+
+    def one_by_one() -> list[str]:
         each = (
-            maintain(runner, project, files, [case], rule_record, reply_cache) for case in cases
+            maintain(runner, project, files, [case], rule_record, reply_cache, on_refusal)
+            for case in cases
         )
         return list(dict.fromkeys(name for names in each for name in names))
 
+    if small and len(cases) > 1:
+        return one_by_one()
+
     found = {ref: find_episode(project, ref) for case in cases for ref in case.episodes}
     episodes = {ref: episode for ref, episode in found.items() if episode}
+    related, shown = _related_pages(current_patterns(files), cases, small)
     prompt = sections(
-        _related_pages(_in_view(current_patterns(files), cases, small), cases),
+        data("The index", "\n".join(f"{p.name}: {p.title}" for p in related)),
+        *(data(f"The page {page.name}", page.text) for page in shown),
         *(_describe(n, case, episodes, rule_record(case)) for n, case in enumerate(cases, 1)),
         _CALL_NOW * small,
     )
@@ -101,13 +115,20 @@ def maintain(
     question = Question(
         "maintainer", instructions(__file__), prompt, Pages, MAINTAINER_USD, form=form
     )
-    reply = ask(runner, question, lambda reply: _refusal(reply, cases), reply_cache)
+    try:
+        reply = ask(runner, question, lambda reply: _refusal(reply, cases), reply_cache)
+    except Refused as error:
+        if len(cases) > 1:
+            return one_by_one()
+        log(files, f"No page was written. {error}")
+        on_refusal(cases[0], error)
+        return []
 
     written: dict[str, None] = {}
     for page in reply.value.pages:
         cited = [cases[number - 1] for number in dict.fromkeys(page.cases)]
         home = _home_for(page, cited, read_patterns(files), by_name=not small)
-        pattern = _updated(home, page, cited, episodes)
+        pattern = _updated(home, page, cited, episodes, was_shown=home in shown)
         write_pattern(files, pattern)
         written[pattern.name] = None
     for case in cases:
@@ -133,25 +154,18 @@ def _one_page(case: Case) -> Form:
     }
 
 
-def _in_view(patterns: list[Pattern], cases: list[Case], small: bool) -> list[Pattern]:
-    """A small model copies from any page that it sees, so it sees only the case's own."""
+def _related_pages(
+    patterns: list[Pattern], cases: list[Case], small: bool
+) -> tuple[list[Pattern], list[Pattern]]:
+    """Those to list and those to show whole: a bounded part of the wiki, however large it is."""
     ids = {id for case in cases for id in case.ids}
-    return [p for p in patterns if not small or ids.intersection(p.mistakes)]
-
-
-def _related_pages(patterns: list[Pattern], cases: list[Case]) -> str:
-    """A bounded part of the wiki, however large it has grown."""
-    ids = {id for case in cases for id in case.ids}
+    own = [p for p in patterns if ids.intersection(p.mistakes)]
     about = " ".join(line for case in cases for line in case.evidence())
-    related = closest(about, patterns, lambda p: f"{p.title} {p.text}")[:_INDEX_LINES]
-    return sections(
-        data("The index", "\n".join(f"{p.name}: {p.title}" for p in related)),
-        *(
-            data(f"The page {p.name}", p.text, _PAGE_CHARACTERS)
-            for p in patterns
-            if ids.intersection(p.mistakes) or p in related[:1]
-        ),
-    )
+    # A small model copies from any page that it sees, so it sees only the case's own.
+    related = closest(about, own if small else patterns, lambda p: f"{p.title} {p.text}")
+    limit = _SMALL_PAGE_CHARACTERS if small else _PAGE_CHARACTERS
+    shown = [p for p in patterns if p in [*own, *related[:1]] and len(p.text) <= limit]
+    return related[:_INDEX_LINES], shown
 
 
 def _describe(number: int, case: Case, episodes: dict[str, Episode], rule_record: str) -> str:
@@ -192,10 +206,24 @@ def _home_for(page: Page, cited: list[Case], patterns: list[Pattern], by_name: b
     return Pattern(name=name, kind="failure" if is_failure else "strategy")
 
 
-def _updated(old: Pattern, page: Page, cited: list[Case], episodes: dict[str, Episode]) -> Pattern:
-    title = one_line(mask(page.title), 160)
-    cause, fix = (shorten(mask(text.strip()), 1_200) for text in (page.cause, page.fix))
-    headings = ("Cause", "Fix") if old.kind == "failure" else ("Why it works", "How")
+def _text(old: Pattern, title: str, page: Page, was_shown: bool) -> str:
+    """The reply takes the place of nothing that the model did not see, or has no field for."""
+    cause, fix = (shorten(mask(text.strip()), _FIELD_CHARACTERS) for text in (page.cause, page.fix))
+    why, how = _OWN_HEADINGS[:2] if old.kind == "failure" else _OWN_HEADINGS[2:]
+    new = f"## {why}\n\n{cause}\n\n## {how}\n\n{fix}"
+    if old.text.strip() and not was_shown:
+        return old.text if new in old.text else f"{old.text.strip()}\n\n{new}"
+    parts = re.split(r"^(?=## )", old.text, flags=re.MULTILINE)[1:]
+    others = (
+        part.strip() for part in parts if part.split("\n")[0][3:].strip() not in _OWN_HEADINGS
+    )
+    return sections(f"# {title}", new, *others)
+
+
+def _updated(
+    old: Pattern, page: Page, cited: list[Case], episodes: dict[str, Episode], was_shown: bool
+) -> Pattern:
+    title = old.title if old.title and not was_shown else one_line(mask(page.title), 160)
     cited = [case for case in cited if bool(case.mistakes) == (old.kind == "failure")]
     detectors = [d for case in cited for d in _detectors(case, page, episodes)]
     lines = [*old.evidence, *(line for case in cited for line in case.evidence())]
@@ -203,7 +231,7 @@ def _updated(old: Pattern, page: Page, cited: list[Case], episodes: dict[str, Ep
     return old.model_copy(
         update={
             "title": title,
-            "text": f"# {title}\n\n## {headings[0]}\n\n{cause}\n\n## {headings[1]}\n\n{fix}",
+            "text": _text(old, title, page, was_shown),
             "mistakes": _union(old.mistakes, [id for case in cited for id in case.ids]),
             "signatures": _union(old.signatures, sentences)[-_EVIDENCE_LINES:],
             "episodes": _union(old.episodes, [ref for case in cited for ref in case.episodes]),

@@ -12,9 +12,10 @@ from hardwon.cli import proposal_view as view
 from hardwon.cli.consent import require_learning
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import for_this_user, how_to, progress
-from hardwon.errors import HardwonError
+from hardwon.errors import HardwonError, UnusableReply
 from hardwon.loop.learn import STEPS, Learning
 from hardwon.loop.worker_state import BackOff, learning
+from hardwon.model.set_aside import SetAside
 from hardwon.proposals.proposal import Proposal, headline, pending, read_proposals
 from hardwon.text import count
 
@@ -24,8 +25,9 @@ if TYPE_CHECKING:
 
 
 @click.command()
+@click.option("--retry", is_flag=True, help="Also ask again about all that was put aside.")
 @invoked
-def learn(invocation: Invocation) -> None:
+def learn(invocation: Invocation, retry: bool) -> None:
     """Learn now, until the backlog or the budget ends: a proposal a round, and then their tests.
 
     It calls a model, within your budget, and only if you have turned `learn` on.
@@ -39,13 +41,15 @@ def learn(invocation: Invocation) -> None:
         return
 
     run = Learning(invocation.home, invocation.project)
-    runner = run.runner
+    runner, aside = run.runner, SetAside(run.home, run.project)
     known = {p.id: _standing(p) for p in read_proposals(run.project.files())}
     with learning(run.home), _naming_the_cost(runner), progress("Reading new sessions") as update:
         run.on_pair = lambda p: update(
             0, label=f"Testing {p.id}: {count(len(p.trial.pairs), 'pair')} so far"
         )
         run.on_round = lambda _: update(0, label=f"Learning: round {len(run.rounds) + 1}")
+        if retry:
+            aside.release(everything=True)
         for step in STEPS:
             if step is Learning.test_lessons:
                 update(0, label="Preparing replays")
@@ -62,6 +66,8 @@ def learn(invocation: Invocation) -> None:
     lines += [
         f"{p.id} {p.name}: {view.verdict_words(p)}. {for_this_user(p.trial.reason)}" for p in news
     ]
+    if put_aside := aside.summary():
+        lines.append(f"Put aside: {put_aside}. To ask again: {how_to('learn --retry')}")
     if pending(run.project.files()):
         lines.append(f"Next: {how_to('review')}")
     lines.append(_spent(runner))
@@ -74,6 +80,7 @@ def learn(invocation: Invocation) -> None:
             "proposals": made,
             "tidying": [proposal.id for proposal in tidying],
             "tested": [view.as_json(proposal) for proposal in tested],
+            "put_aside": put_aside,
             "cost_usd": runner.spent_usd,
             "tokens": runner.tokens,
         },
@@ -130,7 +137,8 @@ def _story(rounds: list[Round], left_out: str) -> list[str]:
     if not lines:
         why = left_out or "No mistake has recurred, and you said nothing new."
         lines.append(f"Nothing new to learn from. {why}")
-    if error := rounds[-1].reader_error:
+    errors = [r.reader_error for r in rounds if isinstance(r.reader_error, UnusableReply)]
+    if error := rounds[-1].reader_error or next(iter(errors), None):
         lines.insert(0, f"Some of your prompts stay unread. {error}")
     if prompts := sum(result.prompts_read for result in rounds):
         lines.insert(0, f"Read {count(prompts, 'prompt')} of yours.")

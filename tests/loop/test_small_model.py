@@ -118,7 +118,7 @@ def test_whether_a_model_is_small_is_apart_from_its_price(world, project, free, 
     run_round(Runner(world.home, project.name), project)
 
     request = asked(world, "proposer")[0]
-    assert (request.body["max_tokens"] == 900) == small
+    assert (request.body["output_config"]["effort"] == "low") == small
     assert ("mcp__store__read" in request.tools) != small
     costs = [entry.usd for entry in Ledger(world.home).entries() if entry.role == "proposer"]
     assert any(costs) != free

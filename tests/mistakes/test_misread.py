@@ -83,8 +83,9 @@ def test_an_answer_that_fails_its_check_is_no_answer(world, wrong):
     before = listed(world)
     reads(world, **wrong)
 
-    assert "gave no usable answer" in world.hardwon("learn").stdout
+    said = world.hardwon("learn").stdout
     assert listed(world) == before != []
+    assert "gave no usable answer" in said
 
     reads(world, "with pnpm")
     world.hardwon("learn")

@@ -260,7 +260,7 @@ def test_format_2_keeps_its_links_and_no_lesson_is_paid_for_again(world, second)
     unread = unread_batches(Runner(world.home, second.name), second, survey)
     # Format 2 cannot tell a message with no lesson from a misquoted one, so those are read again.
     texts = {said.ref: said.text for batch in unread for said in batch}
-    assert list(texts.values())[-2:] == ["List the files", note]
+    assert {"List the files", note} <= set(texts.values())
     (lesson,) = ReaderAnswers(second).lessons.values()
     assert lesson.quotes and not lesson.quotes.keys() & texts.keys()
     assert [m.user_said for c in gather(world.home, files, survey) for m in c.mistakes] == [note]

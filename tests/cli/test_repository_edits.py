@@ -138,6 +138,21 @@ def test_undo_restores_every_byte(isolated, ends, last, first, size, new, saved)
     assert file.read_bytes() == content
 
 
+def test_a_paragraph_that_is_added_before_an_empty_line_keeps_its_place(world):
+    file, _ = propose(world, b"One.\n\n\nTwo.\n", "One.", "One.\n\nMore.")
+    world.hardwon("accept")
+    assert file.read_bytes() == b"One.\n\nMore.\n\n\nTwo.\n"
+
+
+@pytest.mark.parametrize("above", ["", "- Ask the \U0001f469\u200d\U0001f52c.\n"], ids=len)
+def test_the_only_line_can_be_replaced_and_so_can_one_beside_an_emoji(world, above):
+    (file := world.repo / "CLAUDE.md").write_text(f"{above}{OLD}\n")
+    world.hardwon("remember", "--replace", f"CLAUDE.md:{1 + bool(above)}", "Use bun.")
+    assert file.read_text() == above
+    world.hardwon("undo")
+    assert file.read_text() == f"{above}{OLD}\n"
+
+
 def test_undo_follows_a_file_whose_line_ends_were_converted(world):
     file, _ = propose(world, new="")
     world.hardwon("accept")

@@ -47,7 +47,7 @@ def passage_change(root: Path, path: str, old: str, new: str, line: int = 0) -> 
         "\n".join([*above[-CONTEXT_LINES:], *filter(str.strip, [own]), *below[:CONTEXT_LINES]])
         for own in (opening + old + closing, opening + new + closing)
     )
-    if mask(before) != before or not before.replace("\n", "").replace("\t", "").isprintable():
+    if mask(before) != before or not old.replace("\n", "").replace("\t", "").isprintable():
         raise HardwonError("That passage holds a secret or hidden characters. Write a skill.")
     return Change(path=path, before=before, after=after, line=len(above) + 1)
 

@@ -1,6 +1,7 @@
 """Finding a passage again in a text that has changed since, and replacing only its own lines."""
 
 import re
+from itertools import takewhile
 from typing import NamedTuple
 
 from hardwon.proposals.proposal import Change
@@ -36,20 +37,22 @@ class Passage:
     """The lines that a change replaces, told apart from those that it only quotes around them."""
 
     def __init__(self, change: Change) -> None:
-        old, new = (text.split("\n") if text else [] for text in (change.before, change.after))
-        self._above, self._below = list[str](), list[str]()
-        while old and new and old[0] == new[0]:
-            self._above.append(old.pop(0))
-            del new[0]
-        while old and new and old[-1] == new[-1]:
-            self._below.insert(0, old.pop())
-            del new[-1]
-        self.old, self.new = old, new
-        self._expected = max((change.line or 1) - 1 - CONTEXT_LINES, 0) + len(self._above)
+        old, new = ((text or "").split("\n") for text in (change.before, change.after))
+        if old[0] and old[-1] and new == [""]:
+            new = []  # It was all that the file had.
+        elif new[0] and new[-1] and old == [""]:
+            old = []
+        # The lines below come first, or an added empty line would be taken for one of them.
+        below = min(_shared(old[::-1], new[::-1]), CONTEXT_LINES)
+        above = _shared(old[: len(old) - below], new[: len(new) - below])
+        below = _shared(old[above:][::-1], new[above:][::-1])
+        self._above, self._below = old[:above], old[len(old) - below :]
+        self.old, self.new = old[above : len(old) - below], new[above : len(new) - below]
+        self._expected = max((change.line or 1) - 1 - CONTEXT_LINES, 0) + above
 
     def is_made(self, lines: Lines) -> bool:
         old, new = self._find(lines, self.old), self._find(lines, self.new)
-        return bool(new and (not old or new.sides > old.sides))
+        return bool(new and (not old or new[:2] > old[:2]))
 
     def place(self, lines: Lines) -> int | None:
         """Where to make it. None if the lines that it replaces are not there."""
@@ -77,7 +80,10 @@ class Passage:
         below = lines.words[at + size : at + size + CONTEXT_LINES]
         pairs = (above, self._above[::-1]), (below, self._below)
         return _Place(
-            sum(_nearest(found) == _nearest(quoted) for found, quoted in pairs),
+            sum(
+                _nearest(found[: len(quoted) or None]) == _nearest(quoted)
+                for found, quoted in pairs
+            ),
             sum(sum(map(str.__eq__, found, quoted)) for found, quoted in pairs),
             -abs(at - self._expected),
             at,
@@ -103,6 +109,11 @@ class Passage:
         head = [*lines.ends[: at - 1], above] if at else []
         ends = [*head, *ends[: len(self.new)], *lines.ends[stop:]]
         return Lines(words, [end or usual for end in ends[:-1]] + ends[-1:])
+
+
+def _shared(one: list[str], other: list[str]) -> int:
+    """How many lines they both begin with."""
+    return sum(takewhile(bool, map(str.__eq__, one, other)))
 
 
 def _nearest(context: list[str]) -> str:

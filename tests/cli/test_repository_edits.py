@@ -1,14 +1,19 @@
 """What Hardwon writes into the user's repository: in which checkout, and which bytes."""
 
+import json
+
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from hardwon.model.host import claude_binary
+from hardwon.model.scripted import call
 from hardwon.proposals import decisions
 from hardwon.proposals.instruction_edits import passage_change
 from hardwon.proposals.proposal import Proposal
 from hardwon.proposals.removed_rules import removed_rules
 from support.proposals import submit_lesson
+from support.world import PLUGIN, steps
 
 LINES = ["# Rules", "", "- Be brief.", "- Install with npm.", "- Write tests.", "- Ask first."]
 TEXT = "".join(f"{line}\n" for line in LINES).encode()
@@ -102,6 +107,17 @@ def test_a_checkout_that_has_an_earlier_revision_of_a_specialist_gets_the_new_on
 def test_a_slash_command_writes_where_the_session_started(world, side):
     world.claude("/hardwon:accept", cwd=side)
     assert texts(world.repo, side) == [TEXT, MENDED]
+
+
+def test_a_slash_command_follows_the_session_into_a_worktree(world, side):
+    world.model.script = steps(call("EnterWorktree", name="feature"))
+    prompts = [
+        json.dumps({"type": "user", "message": {"role": "user", "content": text}})
+        for text in ("Work in a worktree", "/hardwon:accept")
+    ]
+    flags = ["--print", "--verbose", "--input-format=stream-json", "--output-format=stream-json"]
+    world.run(claude_binary(), *flags, f"--plugin-dir={PLUGIN}", input="\n".join([*prompts, ""]))
+    assert texts(world.repo, world.repo / ".claude/worktrees/feature") == [TEXT, MENDED]
 
 
 def test_mixed_line_ends_and_a_bom_stay(world):

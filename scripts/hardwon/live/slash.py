@@ -3,6 +3,7 @@
 import os
 import time
 
+from hardwon.base import locations
 from hardwon.live.session import Session
 
 # Holds the session's id while the CLI answers a slash command.
@@ -28,7 +29,7 @@ def answer(session: Session) -> str:
     words = ["help", name] if typed.strip() == "--help" else [name, *arguments(name, typed)]
     command = interpreter.command(python, *words)
     try:
-        os.chdir(session.start_folder)
+        os.chdir(_users_folder(session))
         output = _run(command, {**os.environ, SLASH_VARIABLE: session.id or "unknown"})
     except TimeoutError:
         return (
@@ -42,6 +43,15 @@ def answer(session: Session) -> str:
         kept = text[:_MAX_CHARACTERS].rpartition("\n")[0]
         return f"{kept}\n[Cut here.{_in_a_terminal(name)}]"
     return text or "Done."
+
+
+def _users_folder(session: Session) -> str:
+    """Where the session began, unless it has since entered another worktree of that project."""
+    start = session.start_folder
+    top = locations.find_worktree(session.cwd or start)
+    if not top or top == locations.find_worktree(start):
+        return start
+    return top if locations.project_root(top) == locations.project_root(start) else start
 
 
 def _in_a_terminal(name: str) -> str:

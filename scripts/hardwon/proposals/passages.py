@@ -28,7 +28,7 @@ class _Place(NamedTuple):
     """The better of two is the greater."""
 
     sides: int  # On how many the nearest line with words is the one expected.
-    same_context: int
+    same_lines: int  # Its own, and those around it.
     nearness: int
     at: int
 
@@ -84,7 +84,7 @@ class Passage:
                 _nearest(found[: len(quoted) or None]) == _nearest(quoted)
                 for found, quoted in pairs
             ),
-            sum(sum(map(str.__eq__, found, quoted)) for found, quoted in pairs),
+            size + sum(sum(map(str.__eq__, found, quoted)) for found, quoted in pairs),
             -abs(at - self._expected),
             at,
         )

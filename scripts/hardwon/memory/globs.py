@@ -4,24 +4,10 @@ import re
 
 from hardwon.memory import frontmatter
 from hardwon.memory.fields import items
+from hardwon.memory.skills import expand_braces
 
-_MAX_GLOBS = 64
-_MAX_GLOB_LENGTH = 1_000
 _UNQUOTED_STAR = re.compile(r"^\s*- +\*", re.MULTILINE)
 _NEVER_MATCHES = re.compile(r"^#|(?:^|/)\./|//")
-
-
-def expand_braces(patterns: list[str]) -> list[str]:
-    """`*.{ts,js}` as `*.ts` and `*.js`."""
-    pending, globs = [glob[:_MAX_GLOB_LENGTH] for glob in reversed(patterns)], list[str]()
-    while pending and len(globs) < _MAX_GLOBS + len(patterns):
-        glob = pending.pop()
-        if choice := re.search(r"\{([^{}]*)\}", glob):
-            head, tail = glob[: choice.start()], glob[choice.end() :]
-            pending += [head + option.strip() + tail for option in choice[1].split(",")]
-        else:
-            globs.append(glob)
-    return globs
 
 
 def as_paths(patterns: list[str]) -> list[str]:

@@ -48,7 +48,8 @@ def test_the_reader_reads_all_but_the_refused_message(world):
     assert "1 message that the reader's model refused" in said
     status = world.json("status")
     assert status["worker"] == "idle" and status["pending"]
-    assert "refused" in status["last_error"]["message"]
+    assert status["put_aside"] == "1 message that the reader's model refused"
+    assert status["put_aside"] in world.hardwon("status").stdout
 
     world.configure(reader__model="sonnet")
     world.hardwon("learn")

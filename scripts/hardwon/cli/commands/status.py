@@ -18,6 +18,7 @@ from hardwon.loop.worker_state import BackOff, is_learning
 from hardwon.model.account import Consent, agreed_payers
 from hardwon.model.budget import Ledger
 from hardwon.model.quota import Quota, Window
+from hardwon.model.set_aside import SetAside
 from hardwon.proposals.notice import waiting
 from hardwon.store.files import Files
 from hardwon.store.home import Home
@@ -72,6 +73,7 @@ def status(invocation: Invocation) -> None:
         "tokens_today": balance.tokens_today,
         "available_usd": round(balance.available_usd, 6),
         "avoided": _avoided(home, project),
+        "put_aside": SetAside(home, project).summary(),
         "paid_by": agreed_payers(home),
         "quota": [w._asdict() for a in Consent(home).accounts() for w in Quota(home, a).windows()],
         "disk_bytes": _disk_bytes(project.path),
@@ -103,6 +105,8 @@ def _text(facts: dict[str, Any], settings: Settings) -> str:
     if settings.learn:
         rows["Spent"] += f"; ${facts['available_usd']:.2f} left, at ${settings.daily_usd:.2f} a day"
         rows["Paid by"] = facts["paid_by"]
+    if facts["put_aside"]:
+        rows["Put aside"] = f"{facts['put_aside']}. To ask again: {how_to('learn --retry')}"
     if facts["avoided"]:
         rows["Saved"] = facts["avoided"]["summary"]
     if windows := "; ".join(str(Window(**window)) for window in facts["quota"]):

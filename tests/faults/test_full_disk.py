@@ -13,6 +13,7 @@ from hardwon.traces.raw_files import sessions
 from hardwon.wiki.pages import Pattern, write_pattern
 from support.mounts import HARDWON, hook, mounted, needs_mounts
 from support.proposals import submit_lesson
+from support.replays import put
 from support.search import found_in
 from support.traces import prompt, record_session, wrong_test_command
 from support.transcripts import Transcript
@@ -22,14 +23,22 @@ WORD = "quokka"
 
 
 def on_a_full_disk(world, *lines):
-    """What each line prints. The disk is filled again before each, and the store is kept."""
-    store, copy = world.home.path, world.folder / "copy"
+    """What each line prints. The disk is filled again before each, and the store is kept.
+
+    The temporary folder is on that disk too, and nothing else takes a write.
+    """
+    store, copy = world.home.path, world.folder / "outside/copy"
+    copy.parent.mkdir()
+    (store / "tmp").mkdir(exist_ok=True)
     store.rename(copy)
     store.mkdir()
     fill = f'cat /dev/zero >> "{store}/filler" 2>/dev/null'
     _, *printed, _ = mounted(
         world,
-        ["--size", "8000000", "--tmpfs", store],
+        [
+            *("--ro-bind", "/", "/", "--dev", "/dev", "--bind", copy.parent, copy.parent),
+            *("--size", "8000000", "--tmpfs", store, "--setenv", "TMPDIR", store / "tmp"),
+        ],
         f'cp -a "{copy}/." "{store}"',
         *(f"{fill}; {line} 2>&1" for line in lines),
         f'rm -r "{store}/filler" "{copy}"; cp -a "{store}" "{copy}"',
@@ -55,6 +64,8 @@ def project(world):
         write_pattern(files, Pattern(name=WORD, text=WORD, episodes=["kept/p1", "private/p1"]))
     submit_lesson(project, "First rule.", name="first", episodes=["kept/p1"])
     world.hardwon("accept")
+    killed_replay = {"in-use": "", "past.jsonl": WORD}
+    put(world.home.path / "tmp/hardwon-replay-12345678", killed_replay)
     submit_lesson(project, f"A rule on {WORD}.", episodes=["private/p1"], patterns=[WORD])
     return project
 
@@ -67,9 +78,9 @@ def test_a_pause_holds_and_an_import_leaves_it_out(world, history):
         world.hardwon("pause")
         world.hardwon("resume")
 
-    (said,) = on_a_full_disk(world, f"{HARDWON} pause")
+    (said,) = on_a_full_disk(world, hook("UserPromptExpansion", command_name="hardwon:pause"))
 
-    assert said.startswith("Paused")
+    assert "Paused: nothing" in said
     world.hook("UserPromptSubmit", "meanwhile", prompt=WORD)
     meanwhile = Transcript(world.repo, "meanwhile", at=time.time() - 5).user(WORD)
     world.hardwon("resume")
@@ -93,7 +104,7 @@ def test_forget_erases_a_session_and_keeps_the_rest(world, project, before):
 
 
 def test_forget_all_frees_the_disk_also_as_a_slash_command(world, project):
-    slash = f"HARDWON_SLASH=s1 {HARDWON} forget --all --yes"
+    slash = hook("UserPromptExpansion", command_name="hardwon:forget", command_args="--all --yes")
     free = f'df --output=avail -k "{world.home.path}" | tail -1'
 
     listed, said = on_a_full_disk(world, slash, f"({slash}; {free})")

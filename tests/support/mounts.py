@@ -13,10 +13,10 @@ HARDWON = shlex.join([sys.executable, str(PLUGIN / "scripts/hardwon/__main__.py"
 needs_mounts = pytest.mark.skipif(not shutil.which("bwrap"), reason="mounts need bubblewrap")
 
 
-def hook(event):
+def hook(event, **fields):
     payload = {"hook_event_name": event, "session_id": "new", "source": "startup", "prompt": "Hi"}
     script = shlex.join([sys.executable, "-IS", str(PLUGIN / "hooks/hook.py")])
-    return f"echo {shlex.quote(json.dumps(payload))} | {script} 2>&1; echo exit=$?"
+    return f"echo {shlex.quote(json.dumps(payload | fields))} | {script} 2>&1; echo exit=$?"
 
 
 def mounted(world, mounts, *lines):

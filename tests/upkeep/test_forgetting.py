@@ -115,3 +115,16 @@ def test_a_page_with_a_similar_name_keeps_its_signpost(world):
     files = world.project.files()
     assert [page.name for page in read_patterns(files)] == ["go-lint"]
     assert files.under("wiki/patterns") == ["wiki/patterns/go-lint.md"]
+
+
+def test_another_session_goes_on_masking_the_secrets_that_it_has_met(world):
+    def run(command, output):
+        fields = {"tool_input": {"command": command}, "tool_response": output}
+        world.hook("PostToolUse", tool_name="Bash", tool_use_id=command, **fields)
+
+    wrong_test_command(world.project, "private")
+    run("cat .env", "SHOP=plainlyworded")
+    world.hardwon("forget", "private", "--yes")
+    run("./shop", "Signed in with plainlyworded")
+
+    assert "Signed in" in (left := everything(world.project)) and "plainlyworded" not in left

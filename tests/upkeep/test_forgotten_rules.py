@@ -6,18 +6,17 @@ import pytest
 
 from hardwon.memory.skills import read_purpose
 from hardwon.mistakes.survey import read_survey
-from hardwon.proposals.origins import rules_in_force
 from hardwon.proposals.proposal import read_proposals, save
 from hardwon.store.git import git
 from hardwon.upkeep.housekeeping import keep_house
 from hardwon.wiki.pages import Pattern, log, read_patterns, write_pattern
-from support.memory import in_force
+from support.gate import agent
 from support.proposals import submit_lesson
+from support.roles import SKILL, roles
 from support.search import found_in
 from support.traces import wrong_test_command
-from support.upkeep import accepted
+from support.upkeep import accepted, ago
 
-pytestmark = pytest.mark.no_model
 WORD = "quokka"
 RULE, NAME = f"Deploy {WORD} by hand.", f"deploy-{WORD}-by-hand"
 BOTH = ["kept/p1", "private/p1"]
@@ -98,8 +97,8 @@ def test_a_rule_that_was_personal_leaves_the_other_projects(world, project, othe
 
     said = world.hardwon("forget", what, "--yes").stdout
 
-    assert str(other) in said
     assert found_in(world.home.path.parent, WORD) == []
+    assert str(other) in said
     if ending != "gone":
         given = told(world, other)
         assert "Their own rule." in given and ("Ship nothing" in given) == (ending == "reworded")
@@ -115,7 +114,7 @@ def test_a_rule_that_is_this_projects_alone_again_leaves_the_others(world, proje
 
     left = found_in(world.home.path.parent, WORD)
     assert [path for path in left if project.name not in path] == []
-    assert in_force(world) == ([RULE] if what == "private" else [])
+    assert (RULE in told(world, world.repo)) == (what == "private")
 
 
 def test_a_wording_that_only_another_projects_history_has_goes_too(world, project, other):
@@ -143,15 +142,14 @@ def test_what_is_in_force_or_another_projects_own_is_left_alone(world, project, 
 
 
 def test_a_reworded_rule_loses_its_old_words_and_keeps_its_lesson(world, project):
-    lesson = accepted(project, RULE, name=NAME, episodes=BOTH)
+    accepted(project, RULE, name=NAME, episodes=BOTH)
     world.hardwon("edit", NAME, "Ship nothing unasked.")
 
     world.hardwon("forget", "private", "--yes")
 
     assert found_in(world.home.path, WORD) == []
-    (rule,) = rules_in_force(project.files())
-    assert (rule.words, rule.mistakes) == ("Ship nothing unasked.", {*lesson.mistakes})
-    assert "Ship nothing" in world.hardwon("why", rule.name).stdout
+    assert "Ship nothing unasked." in told(world, world.repo)
+    assert "ship-nothing-unasked" in world.hardwon("mistakes", "--all").stdout
 
 
 def test_a_habit_that_was_undone_leaves_its_neighbours_records(world, project):
@@ -161,10 +159,10 @@ def test_a_habit_that_was_undone_leaves_its_neighbours_records(world, project):
 
     world.hardwon("forget", "private", "--yes")
 
-    assert found_in(world.home.path, WORD) == [] and in_force(world) == ["Be brief."]
+    assert found_in(world.home.path, WORD) == [] and "Be brief." in told(world, world.repo)
     assert [proposal.summary for proposal in read_proposals(project.files())] == [second.summary]
     world.hardwon("undo")
-    assert in_force(world) == []
+    assert "Be brief." not in told(world, world.repo)
 
 
 def test_the_rule_that_an_erased_one_had_replaced_can_be_restored(world, project):
@@ -178,4 +176,33 @@ def test_the_rule_that_an_erased_one_had_replaced_can_be_restored(world, project
 
     assert found_in(world.home.path, WORD) == []
     world.hardwon("skills", "restore", "brief")
-    assert in_force(world) == ["Be brief."]
+    assert "Be brief." in told(world, world.repo)
+
+
+def test_a_trial_in_another_project_leaves_nothing_there(world, other):
+    theirs, rule = world.home.project(other), SKILL | {"name": WORD, "text": f"{WORD}: `./check`"}
+    for number in range(2):
+        wrong_test_command(world.project, f"here{number}", at=ago(3 + number))
+        wrong_test_command(theirs, f"there{number}", at=ago(3 + number))
+    world.configure(learn=True, daily_usd=50)
+    cure = agent(lambda told: "./check" if WORD in told else "pytest -q")
+    world.model.script = roles(edit=rule, agent=cure)
+    world.hardwon("learn")
+    (proposal,) = read_proposals(world.project.files())
+    assert any(pair.session.startswith("there") for pair in proposal.trial.pairs)
+
+    world.hardwon("forget", "here0", "here1", "--yes")
+
+    assert found_in(world.home.path.parent, WORD) == []
+
+
+@pytest.mark.parametrize("ending", [("undo",), ("scope", NAME, "project")], ids=["undo", "scope"])
+def test_forget_all_erases_a_typed_rule_that_was_personal(world, other, ending):
+    world.hardwon("remember", "--personal", RULE)
+    assert RULE in told(world, other)
+    world.hardwon("report", cwd=other)
+    world.hardwon(*ending)
+
+    world.hardwon("forget", "--all", "--yes")
+
+    assert found_in(world.home.path.parent, WORD) == []

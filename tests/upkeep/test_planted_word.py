@@ -44,7 +44,7 @@ def try_a_draft(world, text):
 
 def work(world):
     """Returns the sessions that have the word. `kept` has the same mistake, and not the word."""
-    (world.repo / f"{WORD}.txt").write_text(WORD)
+    (world.repo / f"{WORD}.txt").write_text(WORD * 200_000)  # Large files are listed by name.
     world.model.script = steps(*(call("Bash", command=c) for c in (FIX, f"./check {WORD}")))
     hooked = world.claude(f"Make the value two for {WORD}, and run the tests")["session_id"]
     world.settle()
@@ -167,8 +167,8 @@ def test_after_forget_it_is_nowhere_in_the_home_or_the_temporary_folder(world):
     for arguments, kept in ((planted, ["kept"]), (["--all"], [])):
         said = world.hardwon("forget", *arguments, "--yes").stdout
 
-        assert str(other) in said and said.endswith("Erased.\n")
         assert found_in(home, WORD) + found_in(temporary, WORD) == []
+        assert str(other) in said and said.endswith("Erased.\n")
         assert sessions(world.project) == kept
         carry_on(world, other)
         assert found_in(home, WORD) == []

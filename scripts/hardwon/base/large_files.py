@@ -57,6 +57,11 @@ def left_out(store: str) -> list[str]:
     return sorted(path for path, seen in _read(store).items() if seen.get("left_out"))
 
 
+def erase_names(store: str) -> None:
+    """The record does not say in which session a file was seen. Each allowance begins again."""
+    locations.remove_file(os.path.join(store, _RECORD))
+
+
 def _is_tracked(worktree: str, path: str) -> bool:
     with suppress(snapshot_store.Skipped):
         return bool(snapshot_store.git(worktree, "ls-files", "--", f":(literal){path}"))

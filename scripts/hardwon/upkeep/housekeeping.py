@@ -11,6 +11,7 @@ from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.proposals.origins import rules_in_force
 from hardwon.proposals.proposal import Proposal, pending, read_proposals, save
 from hardwon.proposals.removed_rules import notice_removed
+from hardwon.sandbox.temp_folders import clear_leftovers
 from hardwon.store.files import Files
 from hardwon.store.home import Home
 from hardwon.store.project import Project, is_frozen
@@ -42,6 +43,7 @@ _DAY = 86_400
 
 
 def keep_house(project: Project) -> list[Proposal]:
+    clear_leftovers()
     if project.paused or not project.path.is_dir():
         return []
     compress_old(project)

@@ -5,14 +5,14 @@ traces' empty files go last, so that the same command finishes what a kill inter
 """
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hardwon.base import errorlog
+from hardwon.base import errorlog, large_files
 from hardwon.base.index_file import INDEX
-from hardwon.base.locations import ROOT, safe_name, sync_file
+from hardwon.base.locations import ROOT, safe_name, session_state, sync_file
 from hardwon.errors import HardwonError
 from hardwon.memory.index.refresh import PARTS, WATCHWORDS, refresh_index, remove_handouts
 from hardwon.mistakes.reader_answers import ReaderAnswers
@@ -30,6 +30,8 @@ from hardwon.upkeep.relink import relink
 from hardwon.wiki.pages import read_patterns
 
 _SHORTEST_PREFIX = 4
+# These have only rules in force, and there may be no room to build them again.
+_FOR_HOOKS = (INDEX, WATCHWORDS, PARTS)
 
 
 @dataclass
@@ -91,8 +93,9 @@ def forget(project: Project, what: ForgetPlan) -> None:
     gone = set(what.sessions)
     with snapshot_lock(project, to_prune=True), _erasing(project):
         survey = read_survey(project)  # While the episodes that links cite are still there.
-        _clear_caches(project)
+        _clear_caches(project, gone, keep=_FOR_HOOKS)
         mark_forgotten(project, gone)
+        large_files.erase_names(str(project.snapshots))
         mend_snapshots(project)
         drop_snapshots(project, what.snapshots)
         project.recover()
@@ -107,7 +110,7 @@ def forget(project: Project, what: ForgetPlan) -> None:
             records.erase(project, files, gone, unexplained)
         if trees:
             drop_snapshots(project, [])  # What only their tasks still held.
-        _clear_caches(project)
+        _clear_caches(project, gone, keep=_FOR_HOOKS)
         for file in (file for id in gone for file in trace_files(project, id)):
             file.unlink()
         sync_file(project.raw)
@@ -147,20 +150,20 @@ def _erasing(project: Project) -> Iterator[None]:
 def _erase_elsewhere(project: Project, wordings: set[str]) -> None:
     for other, held in elsewhere.holders(project, wordings):
         with other.erasing():
-            _clear_caches(other)
+            _clear_caches(other)  # If it is frozen or missing, its index may still have the rule.
             remove_handouts(other)
-            remove(other.cache)  # If it is frozen or missing, its index may still have the rule.
             other.recover()
             with other.change("Forget rules that were personal") as files:
                 rules.erase(other, files, held)
             refresh_index(other)
 
 
-def _clear_caches(project: Project) -> None:
-    """What hooks read stays: it has only rules in force, and there may be no room to redo it."""
-    needed = [project.path / name for name in (INDEX, WATCHWORDS, PARTS)]
+def _clear_caches(project: Project, gone: Iterable[str] = (), keep: Iterable[str] = ()) -> None:
+    """Other sessions may be under way, and must go on masking the secrets that they have met."""
+    for session in gone:
+        remove(Path(session_state(str(project.path), session)))
+    needed = {*(project.path / name for name in keep), *project.cache.glob("sessions/*/masked")}
+    needed |= {folder for file in needed for folder in file.parents}
     # What a kill left half written may hold their text too.
-    found: list[Path] = [*project.cache.glob("*"), *project.path.rglob(".*.tmp")]
-    for path in found:
-        if path not in needed:
-            remove(path)
+    for path in {*project.cache.rglob("*"), *project.path.rglob(".*.tmp")} - needed:
+        remove(path)

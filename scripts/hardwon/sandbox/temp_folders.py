@@ -46,7 +46,10 @@ def unlock(folder: Path) -> None:
 def clear_leftovers() -> None:
     """Erase what earlier runs left outside the store. A run that is under way is not disturbed."""
     # The worker may have had another TMPDIR than this process.
-    for temporary in {tempfile.gettempdir(), "/tmp"}:
+    places = {os.environ.get("TMPDIR") or "/tmp", "/tmp"}
+    with suppress(FileNotFoundError):  # It tries a write, which fails on a full disk.
+        places.add(tempfile.gettempdir())
+    for temporary in places:
         for folder in Path(temporary).glob(f"{_PREFIX}*"):
             with suppress(OSError):
                 if folder.lstat().st_uid == os.getuid():

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from hardwon.model.scripted import call, say
-from hardwon.sandbox.temp_folders import clear_leftovers
+from hardwon.upkeep.housekeeping import keep_house
 from support import dry
 from support.gate import REFUSAL, new_results, set_up_app
 from support.replays import put
@@ -43,7 +43,7 @@ def test_a_dry_replay_logs_nothing_even_if_house_is_kept_meanwhile(
     task = dry.history(world, dry.failing_call)[0]
 
     def script(request):
-        clear_leftovers()
+        keep_house(world.project)
         pasts.append(any(temporary.glob("*/past.jsonl")))
         return say("Done.") if new_results(request) else call("Bash", command="./runtests")
 
@@ -76,7 +76,7 @@ dry.run_pair(world, dry.dry_tasks(world)[0], dry.habit(world, "A rule."))
     killed.set()
     assert "past.jsonl" in [file.name for file in holding(world, "Run the tests")]
 
-    clear_leftovers()
+    keep_house(world.project)
 
     assert holding(world, "Run the tests") == []
     assert [*world.folder.rglob("claude-cli-nodejs/*"), *temporary.rglob("*hardwon*")] == []
@@ -104,7 +104,7 @@ def test_the_logs_of_earlier_runs_are_cleared_and_no_others(
     half_removed = Path(tempfile.mkdtemp(prefix="hardwon-replay-"))
     put(temporary, {f"{half_removed.name}/past.jsonl": "{}", "hardwon-replay-notes/a.txt": "Mine"})
 
-    clear_leftovers()
+    keep_house(world.project)
 
     assert {entry.name for entry in logs.iterdir()} == {path.split("/")[0] for path in others}
     assert [entry.name for entry in temporary.glob("hardwon-*")] == ["hardwon-replay-notes"]

@@ -17,7 +17,7 @@ import orjson
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
 
-from hardwon.base.masking import find, mask, mask_value
+from hardwon.masking import find, mask, mask_value
 
 # Each is repeated, to make every search start as often as it can and look as far as it can.
 HOSTILE = (

@@ -19,7 +19,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "scripts"))
 
-from hardwon.base import recording  # noqa: E402
+from hardwon import recording  # noqa: E402
 from hardwon.model.scripted import isolated_environment  # noqa: E402
 from hardwon.store.home import Home  # noqa: E402
 from hardwon.traces.importer import import_transcripts  # noqa: E402

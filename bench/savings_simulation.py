@@ -13,7 +13,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
 
-from hardwon.upkeep.savings import avoided
+from hardwon.record.savings import avoided
 
 BAD_LUCK = {0.1: 3, 0.3: 6, 0.5: 8}  # For each rate, the mistakes in ten chances.
 AFTER = 60

@@ -33,10 +33,9 @@ FIRST_DAY = clock.now = clock.now - (DAYS + 1) * DAY
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "scripts"))
 
-from hardwon.base import (  # noqa: E402
-    locations,
-    recording,
-)
+from hardwon import recording  # noqa: E402
+from hardwon.ageing.housekeeping import keep_house  # noqa: E402
+from hardwon.disk import locations  # noqa: E402
 from hardwon.errors import HardwonError  # noqa: E402
 from hardwon.live import handover  # noqa: E402
 from hardwon.live.session import Session  # noqa: E402
@@ -57,7 +56,6 @@ from hardwon.proposals import decisions  # noqa: E402
 from hardwon.proposals.proposal import pending  # noqa: E402
 from hardwon.store.git import git  # noqa: E402
 from hardwon.store.home import Home  # noqa: E402
-from hardwon.upkeep.housekeeping import keep_house  # noqa: E402
 from hardwon.wiki.pages import read_patterns  # noqa: E402
 
 MODEL = "claude-scripted-1"

@@ -5,7 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from hardwon.base.make_venv import CannotProvide, provide
+from hardwon.python_setup.make_venv import CannotProvide, provide
 
 
 def main(name: str) -> None:

@@ -1,7 +1,7 @@
 import os
 from pathlib import Path
 
-from hardwon.base import locations
+from hardwon.disk import locations
 
 
 def test_every_test_runs_in_an_environment_built_from_nothing(world, tmp_path):

@@ -7,9 +7,10 @@ import json
 
 import pytest
 
-from hardwon.base import recording, snapshots
-from hardwon.base.shell import commands
+from hardwon import recording
+from hardwon.actions.shell import commands
 from hardwon.errors import HardwonError
+from hardwon.snapshots import snapshots
 from hardwon.traces.trace import read_trace
 from hardwon.training.suite import read_suite
 from support.memory import skill

@@ -18,7 +18,7 @@ from claude_agent_sdk import (
     UserMessage,
 )
 
-from hardwon.base.locations import plugin_root
+from hardwon.disk.locations import plugin_root
 from hardwon.errors import ModelUnavailable
 from hardwon.sandbox.allowlist import is_system
 from real_model.suite import Task, confined

@@ -10,7 +10,7 @@ if __name__ == "__main__":
     try:
         from hardwon.cli.main import main
     except ImportError as error:
-        from hardwon.base.interpreter import explain
+        from hardwon.python_setup.interpreter import explain
 
         sys.exit(f"Error: {error}. {explain()}")
 

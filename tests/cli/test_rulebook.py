@@ -2,7 +2,7 @@
 
 import pytest
 
-from hardwon.base import locations
+from hardwon.disk import locations
 from hardwon.live import slash
 from hardwon.memory.agents import GENERALIST
 from hardwon.memory.contradictions import contradicting_pairs, reverses

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from hardwon.base import snapshots
+from hardwon.snapshots import snapshots
 from hardwon.store.git import git
 from hardwon.store.trees import drop_snapshots, read_blob
 from hardwon.traces.raw_files import sessions

@@ -11,8 +11,8 @@ import sys
 import pytest
 
 import hardwon.loop.learn  # noqa: F401  Loaded once here, and not by each forked worker.
-from hardwon.base import worker_locks
 from hardwon.cli.main import cli
+from hardwon.disk import worker_locks
 from hardwon.live import hooks
 from hardwon.model.budget import Ledger
 from hardwon.proposals.proposal import read_proposals

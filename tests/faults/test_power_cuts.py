@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from hardwon.base import snapshots
+from hardwon.snapshots import snapshots
 from hardwon.store.git import git
 from hardwon.store.trees import read_blob
 from hardwon.traces.raw_files import compress_old, stored_events

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from hardwon.ageing.housekeeping import keep_house
 from hardwon.model.scripted import call, say
-from hardwon.upkeep.housekeeping import keep_house
 from support import dry
 from support.gate import REFUSAL, new_results, set_up_app
 from support.replays import put

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from hardwon.base import locations
+from hardwon.disk import locations
 from hardwon.errors import HardwonError, ModelUnavailable, Yielded
 from hardwon.gate.experiment import WorkingModel
 from hardwon.memory.agents import GENERALIST, Specialist, specialist_path

@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hardwon.base import jsonl, recording
+from hardwon import recording
+from hardwon.disk import jsonl
 from hardwon.traces.trace import read_trace
 from support.world import PLUGIN
 
@@ -134,7 +135,7 @@ def test_recording_a_call_imports_nothing_heavy(world):
     done = world.run(HOOK[0], "-X", "importtime", *HOOK[1:], input=json.dumps(payload))
 
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "hardwon.base.recording" in imported
+    assert "hardwon.recording" in imported
     assert not imported & {"re", "json", "typing", "pathlib", "subprocess"}
 
 

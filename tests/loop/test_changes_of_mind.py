@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from hardwon.audit.ignored_rules import ignored_rules
 from hardwon.loop.learn import STEPS, Learning
 from hardwon.memory.agents import GENERALIST
 from hardwon.memory.rulebook import Rulebook
@@ -13,7 +14,6 @@ from hardwon.model.scripted import answer
 from hardwon.proposals import decisions
 from hardwon.proposals.origins import rules_in_force
 from hardwon.proposals.proposal import pending, read_proposals
-from hardwon.upkeep.ignored_rules import ignored_rules
 from hardwon.wiki.pages import read_patterns
 from support.memory import in_force, remember
 from support.proposals import submit_lesson

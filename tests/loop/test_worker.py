@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from hardwon.base import worker_locks
+from hardwon.disk import worker_locks
 from hardwon.model.scripted import HttpError, ScriptedModel, say
 from support.roles import asked, roles
 from support.traces import wrong_test_command

@@ -4,8 +4,7 @@ import sys
 
 import pytest
 
-from hardwon.base import index_file
-from hardwon.live import handover
+from hardwon.live import handover, index_file
 from hardwon.live.session import REPLAY_VARIABLE
 from hardwon.memory.index import handouts
 from hardwon.memory.index.refresh import build_index, refresh_index, remove_handouts

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from claude_agent_sdk import StreamEvent, SystemMessage
 
-from hardwon.base import locations
+from hardwon.disk import locations
 from hardwon.model.budget import Ledger
 from hardwon.model.run import Run
 from hardwon.model.scripted import ScriptedModel, answer, say

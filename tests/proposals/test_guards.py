@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from hardwon.base.masking import mask
+from hardwon.masking import mask
 from hardwon.memory.agents import GENERALIST, ROUTING, read_specialists
 from hardwon.memory.rulebook import Rulebook
 from hardwon.memory.skills import Purpose, purpose_path

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from hardwon.base.recording import OUTPUT_LIMIT
 from hardwon.model.prompts import data
+from hardwon.recording import OUTPUT_LIMIT
 from hardwon.traces.episodes import episodes
 from hardwon.traces.excerpts import excerpt
 from hardwon.traces.trace import read_trace
@@ -80,7 +80,7 @@ def test_older_pages_and_proposals_are_masked_in_the_report_and_in_why(learned):
 def test_a_survey_is_not_kept_when_masking_changes(older, tmp_path):
     """The copy of the package stands for an older release, which knows no flag of Redis."""
     package = shutil.copytree(PLUGIN / "scripts/hardwon", tmp_path / "older/hardwon")
-    put(package / "base/masking/in_commands.py", '"redis-cli", ', "")
+    put(package / "masking/in_commands.py", '"redis-cli", ', "")
     command = (sys.executable, "-m", "hardwon", "mistakes", "--json")
 
     assert SECRET in older.run(*command, env={"PYTHONPATH": str(package.parent)}).stdout

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from hardwon.base import interpreter, locations
+from hardwon.disk import locations
+from hardwon.python_setup import interpreter
 from support.world import PACKAGE_INDEX, PLUGIN, wait_until
 
 

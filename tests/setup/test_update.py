@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from hardwon import __version__
-from hardwon.base import errorlog, worker_locks
+from hardwon import __version__, errorlog
 from hardwon.cli import plugin
+from hardwon.disk import worker_locks
 from support.roles import roles
 from support.traces import wrong_test_command
 from support.world import PLUGIN, wait_until

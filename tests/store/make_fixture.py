@@ -17,8 +17,9 @@ from filelock import FileLock
 ROOT = Path(__file__).parents[2]
 sys.path[:1] = [str(ROOT / "scripts"), str(ROOT / "tests")]
 
-from hardwon.base import worker_locks  # noqa: E402
-from hardwon.base.locations import STORE_FORMAT  # noqa: E402
+from hardwon.ageing.housekeeping import keep_house  # noqa: E402
+from hardwon.disk import worker_locks  # noqa: E402
+from hardwon.disk.locations import STORE_FORMAT  # noqa: E402
 from hardwon.model.runner import Runner  # noqa: E402
 from hardwon.model.scripted import ScriptedModel, answer, call  # noqa: E402
 from hardwon.proposals.comparer import compare_new_rules  # noqa: E402
@@ -26,7 +27,6 @@ from hardwon.proposals.instruction_edits import passage_change  # noqa: E402
 from hardwon.proposals.proposal import save  # noqa: E402
 from hardwon.store.git import git  # noqa: E402
 from hardwon.traces.raw_files import compress_old  # noqa: E402
-from hardwon.upkeep.housekeeping import keep_house  # noqa: E402
 from hardwon.wiki.pages import Pattern, write_pattern  # noqa: E402
 from support import dry, suites  # noqa: E402
 from support.gate import add_own_tasks, set_up_app, skill  # noqa: E402

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from hardwon.base.locations import STORE_FORMAT
+from hardwon.disk.locations import STORE_FORMAT
 from hardwon.loop.round import gather
 from hardwon.memory.agents import read_specialists
 from hardwon.memory.skills import read_skills

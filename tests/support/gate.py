@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-from hardwon.base import snapshots
 from hardwon.gate import trial
 from hardwon.model.scripted import call, say
+from hardwon.snapshots import snapshots
 from hardwon.store.git import git
 from hardwon.tasks import outcomes, own
 from support import traces

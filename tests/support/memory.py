@@ -2,7 +2,7 @@
 
 import json
 
-from hardwon.base import locations
+from hardwon.disk import locations
 from hardwon.live.session import Session
 from hardwon.memory.index.refresh import refresh_index
 from hardwon.memory.rulebook import Rulebook

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from hardwon.base import snapshots
 from hardwon.gate.replay import replay
 from hardwon.model.host import claude_folder
 from hardwon.model.runner import Runner
 from hardwon.model.scripted import call
 from hardwon.sandbox.self_test import run_check
 from hardwon.sandbox.workspace import Check, Start
+from hardwon.snapshots import snapshots
 from hardwon.traces.events import Call
 from support.world import PLUGIN, steps
 

@@ -10,7 +10,7 @@ s1-c1, s1-c2, .... Any field of an event can be given by name.
 import time
 from collections import Counter
 
-from hardwon.base import recording
+from hardwon import recording
 from hardwon.traces.trace import read_trace
 
 MODEL = "claude-test-1"

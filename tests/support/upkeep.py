@@ -2,11 +2,11 @@
 
 import time
 
+from hardwon.ageing.housekeeping import keep_house
 from hardwon.memory.index.refresh import refresh_index
 from hardwon.mistakes.survey import read_survey
 from hardwon.proposals import decisions
 from hardwon.proposals.proposal import save
-from hardwon.upkeep.housekeeping import keep_house
 from support.proposals import submit_lesson
 from support.traces import MODEL, bash, prompt, record_session
 

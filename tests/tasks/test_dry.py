@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from hardwon.ageing.housekeeping import keep_house
 from hardwon.gate.experiment import Experiment, choose_tasks
 from hardwon.mistakes.survey import read_survey
 from hardwon.tasks import outcomes
@@ -14,7 +15,6 @@ from hardwon.tasks.dry.prohibitions import is_asked_for
 from hardwon.tasks.task import read_tasks, remove_task, remove_tasks
 from hardwon.traces.detectors import Detector
 from hardwon.traces.events import Call
-from hardwon.upkeep.housekeeping import keep_house
 from hardwon.wiki.read_log import READ, mark_read
 from support import dry
 from support.dry import dry_tasks, history, page_for

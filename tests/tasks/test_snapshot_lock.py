@@ -4,14 +4,14 @@ from contextlib import suppress
 
 import pytest
 
-from hardwon.base import snapshots
+from hardwon import forgetting
+from hardwon.ageing.housekeeping import keep_house
 from hardwon.errors import HardwonError
+from hardwon.snapshots import snapshots
 from hardwon.store.git import git
 from hardwon.store.trees import snapshot_refs
 from hardwon.tasks import derive, outcomes, own
 from hardwon.tasks.task import read_tasks
-from hardwon.upkeep import forgetting
-from hardwon.upkeep.housekeeping import keep_house
 from support.gate import set_up_app, stumble, trust_the_sandbox
 from support.upkeep import other_work
 

@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from hardwon.base.shell import commands
+from hardwon.actions.shell import commands
 from hardwon.traces.detectors import MAX_WORD_LENGTH, Detector
 from hardwon.traces.episodes import episodes
 from hardwon.traces.events import Call

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from hardwon.base import recording
+from hardwon import recording
 from hardwon.mistakes.survey import read_survey
 from hardwon.traces import importer
 from hardwon.traces.claude_code import transcript_files

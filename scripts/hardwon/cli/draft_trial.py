@@ -2,24 +2,24 @@
 
 import math
 
-from hardwon.base.masking import mask
 from hardwon.cli.invocation import Invocation
 from hardwon.cli.proposal_view import pair_lines, telling_pairs
 from hardwon.cli.terminal import confirm, echo, how_to, progress, style
 from hardwon.errors import CannotSpend, HardwonError
 from hardwon.gate.drafts import Draft
 from hardwon.gate.trial import Estimate, expected_cost, run_trial
+from hardwon.masking import mask
+from hardwon.migrations.catch_up import catch_up
 from hardwon.model.account import account_of
 from hardwon.model.budget import Ledger
 from hardwon.proposals import impact_log
 from hardwon.proposals.trial_record import Trial
+from hardwon.record.audit_record import AUDIT_RECORD, read_audit_record
 from hardwon.store.files import Files
 from hardwon.store.records import read_record, write_record
 from hardwon.tasks.derive import derive_tasks
 from hardwon.tasks.task import read_tasks
 from hardwon.text import count
-from hardwon.upkeep.audit_record import AUDIT_RECORD, read_audit_record
-from hardwon.upkeep.catch_up import catch_up
 
 _COLOURS = {"better": "green", "checked": "cyan", "worse": "red"}
 

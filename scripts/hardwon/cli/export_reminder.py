@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from hardwon.base import locations
 from hardwon.cli.invocation import Invocation
 from hardwon.cli.terminal import how_to, style
+from hardwon.disk import locations
 from hardwon.memory.export.exporting import Options, outdated
 from hardwon.proposals.shared_verdicts import verdicts
 from hardwon.store.project import Project

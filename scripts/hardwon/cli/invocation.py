@@ -13,13 +13,16 @@ from typing import Any
 
 import click
 
-from hardwon.base import errorlog, interpreter, locations, moves
+from hardwon import errorlog
 from hardwon.cli.spinner import spinner
 from hardwon.cli.terminal import BACKGROUND_VARIABLE, echo, for_this_user, from_slash_command, style
+from hardwon.disk import locations
 from hardwon.errors import HardwonError, Misuse
 from hardwon.live.fence import AGENT_VARIABLE
 from hardwon.live.slash import SLASH_VARIABLE
 from hardwon.loop.publish import publish
+from hardwon.projects import moves
+from hardwon.python_setup import interpreter
 from hardwon.store.home import Home
 from hardwon.store.project import Project
 

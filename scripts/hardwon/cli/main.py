@@ -11,11 +11,11 @@ from difflib import get_close_matches
 
 import click
 
-from hardwon import __version__
-from hardwon.base import errorlog, interpreter
+from hardwon import __version__, errorlog
 from hardwon.cli import commands
 from hardwon.cli.terminal import BACKGROUND_VARIABLE, for_this_user, plain
 from hardwon.errors import HardwonError, Misuse
+from hardwon.python_setup import interpreter
 
 _ENDINGS = (signal.SIGTERM, signal.SIGHUP)
 

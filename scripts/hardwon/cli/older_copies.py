@@ -9,7 +9,7 @@ from typing import Any
 
 import orjson
 
-from hardwon.base import locations
+from hardwon.disk import locations
 from hardwon.model.host import claude_folder, user_settings
 
 _INSTALLED = "plugins/installed_plugins.json"

@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from hardwon.base import locations
+from hardwon.disk import locations
 
 
 def link_path() -> Path:

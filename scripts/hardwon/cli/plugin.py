@@ -9,7 +9,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from hardwon.base import locations
+from hardwon.disk import locations
 from hardwon.errors import HardwonError
 from hardwon.model.host import claude_binary
 from hardwon.text import one_line

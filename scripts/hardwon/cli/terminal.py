@@ -8,8 +8,8 @@ from contextlib import contextmanager
 
 import click
 
-from hardwon.base import locations
 from hardwon.cli.spinner import spinner
+from hardwon.disk import locations
 from hardwon.live.slash import SLASH_VARIABLE
 
 # Set for a command that nobody is watching. Its errors go to the log that `status` shows.

@@ -11,12 +11,14 @@ from pathlib import Path
 from claude_agent_sdk import ClaudeAgentOptions, ToolUseBlock
 from filelock import FileLock
 
-from hardwon.base import locations, recording, snapshots, worker_locks
+from hardwon import recording
 from hardwon.demo.replies import reply
+from hardwon.disk import locations, worker_locks
 from hardwon.model.account import Consent
 from hardwon.model.run import Run
 from hardwon.model.runner import Runner
 from hardwon.model.scripted import ScriptedModel, isolated_environment
+from hardwon.snapshots import snapshots
 from hardwon.store.git import git
 from hardwon.store.home import Home
 from hardwon.store.settings import Settings

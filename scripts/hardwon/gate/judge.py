@@ -10,8 +10,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from hardwon.base.tools import EDIT_TOOLS
 from hardwon.gate.experiment import Experiment
+from hardwon.hosts.tools import EDIT_TOOLS
 from hardwon.memory.skills import slug
 from hardwon.model.ask import Question, ask
 from hardwon.model.prompts import data, instructions, sections

@@ -18,7 +18,7 @@ from claude_agent_sdk import (
 )
 from pydantic import TypeAdapter
 
-from hardwon.base import recording
+from hardwon import recording
 from hardwon.model.run import Run
 from hardwon.store.project import Project
 from hardwon.traces.events import Call, Event, Handover

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from hardwon.base.masking import mask
-from hardwon.base.recording import scrub
-from hardwon.base.tools import EDIT_TOOLS
+from hardwon.hosts.tools import EDIT_TOOLS
+from hardwon.masking import mask
 from hardwon.proposals.trial_record import Attempt
+from hardwon.recording import scrub
 from hardwon.tasks.dry.moment import took_effect
 from hardwon.tasks.task import Task
 from hardwon.text import one_line

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hardwon.base import locations, worker_locks
+from hardwon.disk import locations, worker_locks
 from hardwon.live.session import Session
 
 TYPE_CHECKING = False
@@ -52,7 +52,7 @@ def detach(*steps: Callable[[], object]) -> None:
             try:
                 step()
             except Exception:
-                from hardwon.base import errorlog
+                from hardwon import errorlog
 
                 errorlog.log_exception("background")
     finally:
@@ -60,7 +60,7 @@ def detach(*steps: Callable[[], object]) -> None:
 
 
 def build_environment() -> str | None:
-    from hardwon.base import interpreter
+    from hardwon.python_setup import interpreter
 
     return interpreter.ready_python() or interpreter.build()
 
@@ -70,7 +70,7 @@ def _is_watched(session: Session) -> bool:
 
 
 def _become_worker() -> None:
-    from hardwon.base import interpreter
+    from hardwon.python_setup import interpreter
 
     python = (
         None
@@ -84,7 +84,7 @@ def _become_worker() -> None:
 
 
 def _snapshot(session: Session, when: str) -> None:
-    from hardwon.base import snapshots
+    from hardwon.snapshots import snapshots
 
     prompt = session.text("prompt_id")
     worktree = locations.find_worktree(session.start_folder)
@@ -104,7 +104,7 @@ def _snapshot(session: Session, when: str) -> None:
 
 
 def _warm_snapshots(session: Session) -> None:
-    from hardwon.base import snapshots
+    from hardwon.snapshots import snapshots
 
     worktree = locations.find_worktree(session.start_folder)
     if worktree and _is_watched(session):
@@ -116,7 +116,7 @@ def _warm_snapshots(session: Session) -> None:
 
 def _take(session: Session, worktree: str | None, ref: str = "") -> str:
     """Take a snapshot, and leave word for `status` of why none could be."""
-    from hardwon.base import snapshots
+    from hardwon.snapshots import snapshots
 
     off = os.path.join(session.project, locations.SNAPSHOTS_OFF)
     try:
@@ -132,8 +132,8 @@ def _take(session: Session, worktree: str | None, ref: str = "") -> str:
 
 def _mark_projects(session: Session) -> None:
     """Keep the marks fresh, and tell of a project whose move there are no marks to follow."""
-    from hardwon.base import moves
-    from hardwon.base.index_file import MEMORY
+    from hardwon.live.index_file import MEMORY
+    from hardwon.projects import moves
 
     _mark(session)
     news = os.path.join(session.project, locations.NEWS)
@@ -150,7 +150,7 @@ def _mark_projects(session: Session) -> None:
 
 
 def _mark(session: Session) -> None:
-    from hardwon.base import moves
+    from hardwon.projects import moves
 
     if moves.is_at(session.home, session.root, session.project):
         moves.remember(session.home, session.root, session.project, sync=True)
@@ -176,7 +176,7 @@ def _lacks_personal_rules(session: Session) -> bool:
 
 def ensure_index(session: Session) -> None:
     """The one thing worth waiting for: with its cache deleted, a session would get no rules."""
-    from hardwon.base.index_file import index_is_missing
+    from hardwon.live.index_file import index_is_missing
 
     def is_due() -> bool:
         return _lacks_personal_rules(session) or index_is_missing(session.project)
@@ -186,7 +186,7 @@ def ensure_index(session: Session) -> None:
     import fcntl
     import subprocess
 
-    from hardwon.base import interpreter
+    from hardwon.python_setup import interpreter
 
     if python := interpreter.ready_python():
         command = interpreter.command(python, "skills", "--json", "--project", session.start_folder)

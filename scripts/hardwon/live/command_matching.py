@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from itertools import takewhile
 
-from hardwon.base.shell import (
+from hardwon.actions.shell import (
     Command,
     commands,
     edits_in_place,

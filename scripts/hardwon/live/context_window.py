@@ -5,14 +5,14 @@ from __future__ import annotations
 import fcntl
 import os
 
-from hardwon.base import locations
+from hardwon.disk import locations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any
 
-    from hardwon.base.index_file import Index
+    from hardwon.live.index_file import Index
     from hardwon.live.session import Session
 
     Held = dict[str, tuple[str, str]]  # By the checksum of its text, a rule's key and a quotation.

@@ -5,8 +5,8 @@ It is a fence, not a wall: it stops an agent that wanders in, not one that sets 
 
 import os
 
-from hardwon.base import locations
-from hardwon.base.tools import PATH_FIELDS
+from hardwon.disk import locations
+from hardwon.hosts.tools import PATH_FIELDS
 from hardwon.live.session import Session
 
 # Holds the store's path in the agent's shell. The CLI then refuses, however it was started.

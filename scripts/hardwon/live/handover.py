@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from zlib import crc32
 
-from hardwon.base import locations
-from hardwon.base.index_file import Index, index_is_missing
+from hardwon.disk import locations
 from hardwon.live import triggers
 from hardwon.live.context_window import HOOK_ROOM, ContextWindow, size_of
+from hardwon.live.index_file import Index, index_is_missing
 from hardwon.live.session import Session
 from hardwon.live.triggers import Action
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from hardwon.base import jsonl, locations
+from hardwon.disk import jsonl, locations
 from hardwon.live.session import Session
 
 TYPE_CHECKING = False
@@ -58,7 +58,7 @@ def _further_part(session: Session) -> Answer:
 
 
 def _rules(session: Session, part: int = 0) -> str:
-    from hardwon.base.index_file import INDEX
+    from hardwon.live.index_file import INDEX
 
     if not any(os.path.exists(path) for path in (f"{session.project}/{INDEX}", session.state)):
         return ""  # Without loading what hands them over.
@@ -322,6 +322,6 @@ def _try(step: Callable[[Session], str | None], session: Session) -> str:
 
 
 def _log_failure() -> None:
-    from hardwon.base import errorlog
+    from hardwon import errorlog
 
     errorlog.log_exception("hook")

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 
-from hardwon.base import locations
+from hardwon.disk import locations
 from hardwon.live.context_window import BEGAN
 
 TYPE_CHECKING = False

@@ -1,7 +1,7 @@
 """Which skills a prompt calls for. The weights come ready-made from the index."""
 
-from hardwon.base.index_file import Index
-from hardwon.base.terms import pairs, terms
+from hardwon.live.index_file import Index
+from hardwon.live.terms import pairs, terms
 
 _HEAD, _TAIL = 3_000, 1_000
 # These, and the weights in `memory/index/weights.py`, are tuned with `bench/retrieval.py`.

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 
-from hardwon.base.shell import has_word
+from hardwon.actions.shell import has_word
 
 _MAX_CHARACTERS = 20_000
 _SENTENCES = re.compile(r"[.;!?]\s|[\n\u3002\uff01\uff1f]|\b(?:but|then)\b")

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
-from hardwon.base import locations, recording
-from hardwon.base.masking.session import mask_session
+from hardwon import recording
+from hardwon.disk import locations
+from hardwon.masking.session import mask_session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ class Session:
                 self.home, root, self.start_folder, search=is_start or not is_excluded
             )
             if is_start:
-                from hardwon.base import moves
+                from hardwon.projects import moves
 
                 if moves.is_replaced(self.home, root):
                     self.root, self.project = moves.find(self.home, self.start_folder)

@@ -3,7 +3,7 @@
 import os
 import time
 
-from hardwon.base import locations
+from hardwon.disk import locations
 from hardwon.live.session import Session
 
 # Holds the session's id while the CLI answers a slash command.
@@ -15,8 +15,8 @@ _SIGKILL = 9
 
 
 def answer(session: Session) -> str:
-    from hardwon.base import interpreter
     from hardwon.live import background
+    from hardwon.python_setup import interpreter
 
     python = interpreter.ready_python()
     if python is None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from zlib import crc32
 
-from hardwon.base import locations
-from hardwon.base.tools import EDIT_TOOLS, PATH_FIELDS, SHELL_TOOLS, new_text, old_text
+from hardwon.disk import locations
+from hardwon.hosts.tools import EDIT_TOOLS, PATH_FIELDS, SHELL_TOOLS, new_text, old_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ class Action:
             return self.named()
         if not any(sign in self.line for sign in (">", "tee", " -i", " -pi", "cp ", "mv ")):
             return []
-        from hardwon.base.shell import commands, files_written  # Most calls never get this far.
+        from hardwon.actions.shell import commands, files_written  # Most calls never get this far.
 
         folder, paths = self.cwd, []
         for command in commands(self.line):

@@ -6,10 +6,10 @@ import fcntl
 import os
 import time
 
-from hardwon.base import locations
-from hardwon.base.index_file import Index
+from hardwon.disk import locations
 from hardwon.live import handover, triggers
 from hardwon.live.context_window import ContextWindow
+from hardwon.live.index_file import Index
 from hardwon.live.triggers import Action
 from hardwon.live.turn import Turn
 

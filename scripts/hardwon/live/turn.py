@@ -12,7 +12,7 @@ A step is a kind, what it is about, and an agent or its type:
 
 from __future__ import annotations
 
-from hardwon.base.tools import EDIT_TOOLS, is_one_of
+from hardwon.hosts.tools import EDIT_TOOLS, is_one_of
 from hardwon.live.triggers import matches_any
 
 TYPE_CHECKING = False
@@ -164,6 +164,6 @@ def _count(text: str, phrase: str) -> int:
     text, phrase = " ".join(text.replace("\\\n", " ").split()), " ".join(phrase.split())
     if phrase not in text:
         return 0
-    from hardwon.base.shell import places_of
+    from hardwon.actions.shell import places_of
 
     return sum(1 for _ in places_of(text, phrase))

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from hardwon.audit.ignored_rules import Ignored, ignored_rules
 from hardwon.memory.skills import skill_path
 from hardwon.mistakes.survey import Survey
 from hardwon.model.runner import Runner
@@ -10,12 +11,11 @@ from hardwon.proposals.backtest import History
 from hardwon.proposals.proposal import Change, Proposal, read_proposals
 from hardwon.proposals.risk_flags import flags
 from hardwon.proposals.tripwire_writer import write_tripwire
+from hardwon.record.audit_record import AUDIT_RECORD, read_audit_record
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.store.records import write_record
 from hardwon.text import count
-from hardwon.upkeep.audit_record import AUDIT_RECORD, read_audit_record
-from hardwon.upkeep.ignored_rules import Ignored, ignored_rules
 from hardwon.wiki.pages import log, read_patterns, write_pattern
 from hardwon.wiki.read_log import mark_read
 

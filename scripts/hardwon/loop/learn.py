@@ -11,13 +11,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
-from hardwon.base import locations
-from hardwon.base.index_file import INDEX
+from hardwon.disk import locations
 from hardwon.errors import CannotSpend, ModelUnavailable, UnusableReply
+from hardwon.live.index_file import INDEX
+from hardwon.migrations.catch_up import catch_up
 from hardwon.model.set_aside import SetAside
 from hardwon.store.home import Home
 from hardwon.store.project import Project, is_frozen
-from hardwon.upkeep.catch_up import catch_up
 
 if TYPE_CHECKING:
     from hardwon.loop.round import Round
@@ -78,8 +78,8 @@ class Learning:
             hear_changes(self.home, self.project, read_survey(self.project))
 
     def keep_house(self) -> None:
-        from hardwon.upkeep.housekeeping import keep_house
-        from hardwon.upkeep.model_change import notice_change
+        from hardwon.ageing.housekeeping import keep_house
+        from hardwon.ageing.model_change import notice_change
 
         notice_change(self.home, self.project)
         self.tidying += keep_house(self.project)
@@ -123,15 +123,15 @@ class Learning:
             return
         with suppress(CannotSpend):
             if compare_new_rules(self.runner, self.project):
+                from hardwon.ageing.stale_rules import propose_tidying
                 from hardwon.mistakes.survey import read_survey
-                from hardwon.upkeep.stale_rules import propose_tidying
 
                 self.tidying += propose_tidying(self.project, read_survey(self.project))
 
     def test_lessons(self) -> None:
+        from hardwon.ageing.model_change import retest
         from hardwon.loop.gating import gate_proposals
         from hardwon.model.budget import CARRY_OVER_DAYS
-        from hardwon.upkeep.model_change import retest
 
         settings = self.home.settings()
         if self.unattended and not settings.proposer.free:

@@ -11,10 +11,10 @@ from hardwon.proposals.failure import Failure
 from hardwon.proposals.levels import ALL_LEVELS, Options
 from hardwon.proposals.origins import Origins, rules_in_force
 from hardwon.proposals.proposal import Level, Proposal, read_proposals
+from hardwon.record.track_record import had_rule, lesson_records
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.traces.episodes import find_episode
-from hardwon.upkeep.track_record import had_rule, lesson_records
 from hardwon.wiki.pages import Pattern, current_patterns
 
 _EPISODES = 6

@@ -5,9 +5,10 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from hardwon.base import errorlog, locations
-from hardwon.base.index_file import INDEX
+from hardwon import errorlog
+from hardwon.disk import locations
 from hardwon.errors import HardwonError
+from hardwon.live.index_file import INDEX
 from hardwon.memory.index.refresh import fingerprint, refresh_index
 from hardwon.proposals.notice import announce
 from hardwon.store.home import Home

@@ -9,12 +9,13 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from hardwon.base import errorlog
-from hardwon.base.masking import mask
+from hardwon import errorlog
 from hardwon.errors import CannotSpend, HardwonError, ModelUnavailable, UnusableReply
 from hardwon.loop.escalation import escalate
 from hardwon.loop.keep_current import hear_changes
 from hardwon.loop.next_failure import answered, next_failure, rule_record
+from hardwon.masking import mask
+from hardwon.migrations.relink import relink
 from hardwon.mistakes.reader import read_batch, unread_batches
 from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.model.profile import profile
@@ -31,7 +32,6 @@ from hardwon.proposals.told import nearest, own_rules, users_rules
 from hardwon.store.files import Files
 from hardwon.store.home import Home
 from hardwon.store.project import Project, ensure_thawed
-from hardwon.upkeep.relink import relink
 from hardwon.wiki.cases import Case, choose_cases
 from hardwon.wiki.maintainer import MAINTAINER_USD, maintain
 from hardwon.wiki.pages import log, write_pattern

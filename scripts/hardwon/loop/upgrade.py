@@ -1,6 +1,6 @@
 """What a project needs once, after the store has gone from an earlier format to format 3."""
 
-from hardwon.base import locations
+from hardwon.disk import locations
 from hardwon.memory.rulebook import Rulebook
 from hardwon.proposals.proposal import read_proposals, save
 from hardwon.store.files import Files

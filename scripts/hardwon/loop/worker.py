@@ -8,7 +8,8 @@ from itertools import product
 
 from filelock import FileLock, Timeout
 
-from hardwon.base import errorlog, locations, worker_locks
+from hardwon import errorlog
+from hardwon.disk import locations, worker_locks
 from hardwon.errors import (
     HardwonError,
     ModelUnavailable,
@@ -95,7 +96,7 @@ def _wait_for_quiet(home: Home) -> float:
 def _notice_model(home: Home, project: Project) -> None:
     # With no lesson there is nothing to tell, and the worker stays quick to start.
     if any(project.path.glob("proposals/*.json")):
-        from hardwon.upkeep.model_change import notice_change
+        from hardwon.ageing.model_change import notice_change
 
         notice_change(home, project)
 

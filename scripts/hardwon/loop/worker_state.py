@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 import orjson
 from filelock import FileLock
 
-from hardwon.base import worker_locks
-from hardwon.base.locations import replace_file
+from hardwon.disk import worker_locks
+from hardwon.disk.locations import replace_file
 from hardwon.errors import HardwonError
 from hardwon.model.sign_in import sign_in
 from hardwon.store.home import Home

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from hardwon.base.snapshots import is_key_file
 from hardwon.errors import HardwonError
 from hardwon.memory.skills import (
     Purpose,
@@ -15,6 +14,7 @@ from hardwon.memory.skills import (
     skill_path,
     write_supporting,
 )
+from hardwon.snapshots.snapshots import is_key_file
 from hardwon.store.files import Files
 from hardwon.store.project import Project, ensure_thawed
 from hardwon.text import count, has_conflict_markers, read_text

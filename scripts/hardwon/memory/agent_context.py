@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from hardwon.base import locations
-from hardwon.base.masking import mask, mask_value
+from hardwon.disk import locations
 from hardwon.errors import HardwonError
 from hardwon.live.triggers import fits_whole, matches_any
+from hardwon.masking import mask, mask_value
 from hardwon.memory.auto_memory import loaded_part, memory_file
 from hardwon.memory.export import agents_md
 from hardwon.memory.export.rule_format import RULES, rule_path

@@ -4,9 +4,9 @@ import functools
 import re
 from collections.abc import Iterator
 
-from hardwon.base.shell import Command, commands
+from hardwon.actions.programs import base_command
+from hardwon.actions.shell import Command, commands
 from hardwon.memory.instructions import Instruction
-from hardwon.traces.programs import base_command
 
 _CODE = r"`[^`\n]{1,200}`"
 _NO = r"(?:\bnever|\bdo not|\bdon['\u2019]t|\bmust not|\bavoid)"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
-from hardwon.base.shell import Command, commands
+from hardwon.actions.shell import Command, commands
 from hardwon.memory.bans import banned_commands, breaks
 from hardwon.memory.similarity import bare
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from hardwon.base.snapshots import is_key_file
 from hardwon.errors import HardwonError
 from hardwon.memory import frontmatter
+from hardwon.snapshots.snapshots import is_key_file
 from hardwon.text import read_text
 
 MAX_BYTES = 1_000_000

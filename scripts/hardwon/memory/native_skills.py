@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from hardwon.base.masking import mask
+from hardwon.masking import mask
 from hardwon.memory import frontmatter
 from hardwon.memory.globs import native_paths
 from hardwon.memory.instructions import InstructionFile

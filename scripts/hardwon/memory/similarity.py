@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from difflib import SequenceMatcher
 from typing import TypeVar
 
-from hardwon.base.shell import has_word
+from hardwon.actions.shell import has_word
 
 T = TypeVar("T")
 

@@ -5,8 +5,9 @@ import shlex
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from hardwon.base.shell import Command
-from hardwon.base.tools import EDIT_TOOLS
+from hardwon.actions.programs import base_command, is_inline_script, only_looks
+from hardwon.actions.shell import Command
+from hardwon.hosts.tools import EDIT_TOOLS
 from hardwon.mistakes.cure_rules import switches_a_check_off, undoes
 from hardwon.text import one_line
 from hardwon.traces.call_text import call_line, relative
@@ -18,7 +19,6 @@ from hardwon.traces.calls import (
     written_text,
 )
 from hardwon.traces.events import Call
-from hardwon.traces.programs import base_command, is_inline_script, only_looks
 
 # When to take these steps is the user's call each time, and no lesson.
 _PUBLISHING = ("git add", "git commit", "git push", "gh pr create", "gh pr merge", "glab mr create")

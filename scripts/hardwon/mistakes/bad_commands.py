@@ -2,7 +2,15 @@
 
 import re
 
-from hardwon.base.shell import Command, only_shows
+from hardwon.actions.programs import (
+    asks_for_help,
+    base_command,
+    is_well_known,
+    is_wrapper,
+    launched,
+    purpose,
+)
+from hardwon.actions.shell import Command, only_shows
 from hardwon.mistakes import noise
 from hardwon.mistakes.corrections import told_after
 from hardwon.mistakes.find_cure import (
@@ -21,14 +29,6 @@ from hardwon.text import one_line
 from hardwon.traces.calls import main_commands
 from hardwon.traces.detectors import derived
 from hardwon.traces.error_output import BadCommand
-from hardwon.traces.programs import (
-    asks_for_help,
-    base_command,
-    is_well_known,
-    is_wrapper,
-    launched,
-    purpose,
-)
 
 
 def misused(timeline: Timeline, step: Step, misuse: BadCommand) -> Mistake:

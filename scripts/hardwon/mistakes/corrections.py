@@ -2,9 +2,10 @@
 
 import re
 
-from hardwon.base.shell import Command, commands, has_word, only_shows
-from hardwon.base.terms import terms
-from hardwon.base.tools import EDIT_TOOLS
+from hardwon.actions.programs import base_command, only_looks, purpose, targets
+from hardwon.actions.shell import Command, commands, has_word, only_shows
+from hardwon.hosts.tools import EDIT_TOOLS
+from hardwon.live.terms import terms
 from hardwon.mistakes import cure_rules, noise
 from hardwon.mistakes.find_cure import (
     Fix,
@@ -24,7 +25,6 @@ from hardwon.traces.calls import main_commands, shell_line, written_paths
 from hardwon.traces.claude_code import user_text
 from hardwon.traces.detectors import Detector, derived
 from hardwon.traces.episodes import Episode
-from hardwon.traces.programs import base_command, only_looks, purpose, targets
 
 _OPENING = 300  # A complaint comes first; further down is pasted text, or the next task.
 QUOTED = 500

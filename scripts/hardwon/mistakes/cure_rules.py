@@ -3,12 +3,7 @@
 import re
 from difflib import SequenceMatcher
 
-from hardwon.base.shell import Command, commands
-from hardwon.mistakes.timeline import Step
-from hardwon.text import one_line
-from hardwon.traces.calls import shell_line
-from hardwon.traces.events import Call
-from hardwon.traces.programs import (
+from hardwon.actions.programs import (
     NODE_MANAGERS,
     PACKAGE_MANAGERS,
     base_command,
@@ -17,6 +12,11 @@ from hardwon.traces.programs import (
     purpose,
     targets,
 )
+from hardwon.actions.shell import Command, commands
+from hardwon.mistakes.timeline import Step
+from hardwon.text import one_line
+from hardwon.traces.calls import shell_line
+from hardwon.traces.events import Call
 
 _SWITCHES_OFF = re.compile(
     r"--(?:no-verify|no-gpg-sign|force[\w-]*|admin|insecure|ignore-scripts|break-system-packages"

@@ -2,8 +2,9 @@
 
 import re
 
-from hardwon.base.shell import Command, commands, has_word, only_shows
-from hardwon.base.tools import EDIT_TOOLS
+from hardwon.actions.programs import base_command, is_well_known, only_looks, short_form, targets
+from hardwon.actions.shell import Command, commands, has_word, only_shows
+from hardwon.hosts.tools import EDIT_TOOLS
 from hardwon.mistakes import lint, noise
 from hardwon.mistakes.bad_commands import misused, refused_line
 from hardwon.mistakes.causes import cause_id, gist
@@ -28,7 +29,6 @@ from hardwon.traces import error_output
 from hardwon.traces.call_text import stable_piece
 from hardwon.traces.calls import checks, main_commands, shell_line
 from hardwon.traces.detectors import derived
-from hardwon.traces.programs import base_command, is_well_known, only_looks, short_form, targets
 
 _BLOCKED = re.compile(r"PreToolUse:\w+ hook error|Blocked: ")
 _NOT_THE_SHELLS = re.compile(r"no such file|permission denied", re.I)

@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict
 
-from hardwon.base.shell import commands
+from hardwon.actions.programs import base_command
+from hardwon.actions.shell import commands
 from hardwon.mistakes import corrections, cure_rules, noise
 from hardwon.mistakes.failed_calls import mistakes_in
 from hardwon.mistakes.find_cure import is_named
@@ -14,7 +15,6 @@ from hardwon.traces.call_text import relative
 from hardwon.traces.calls import acts, checks, is_edit, main_commands, shell_line, went_wrong
 from hardwon.traces.detectors import derived
 from hardwon.traces.episodes import Episode, episodes
-from hardwon.traces.programs import base_command
 from hardwon.traces.trace import Trace
 
 _TRIES_IN_A_LOOP = 3

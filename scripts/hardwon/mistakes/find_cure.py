@@ -5,15 +5,7 @@ import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from hardwon.base.shell import Command, commands, has_word, only_shows
-from hardwon.mistakes import cure_rules
-from hardwon.mistakes.timeline import NEAR, Step, Timeline
-from hardwon.text import one_line
-from hardwon.traces import error_output
-from hardwon.traces.calls import main_commands, shell_line
-from hardwon.traces.detectors import Detector, derived
-from hardwon.traces.events import Call
-from hardwon.traces.programs import (
+from hardwon.actions.programs import (
     PACKAGE_MANAGERS,
     asks_for_help,
     base_command,
@@ -25,6 +17,14 @@ from hardwon.traces.programs import (
     short_form,
     targets,
 )
+from hardwon.actions.shell import Command, commands, has_word, only_shows
+from hardwon.mistakes import cure_rules
+from hardwon.mistakes.timeline import NEAR, Step, Timeline
+from hardwon.text import one_line
+from hardwon.traces import error_output
+from hardwon.traces.calls import main_commands, shell_line
+from hardwon.traces.detectors import Detector, derived
+from hardwon.traces.events import Call
 
 _WORD = re.compile(r"[\w./:-]+", re.ASCII)
 NOT_HERE = re.compile(

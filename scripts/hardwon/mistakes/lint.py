@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hardwon.base.shell import Command
+from hardwon.actions.programs import base_command, purpose
+from hardwon.actions.shell import Command
 from hardwon.mistakes import noise
 from hardwon.mistakes.find_cure import NOT_HERE, running
 from hardwon.mistakes.mistake import Mistake, mistake_id
@@ -13,7 +14,6 @@ from hardwon.text import one_line
 from hardwon.traces import error_output
 from hardwon.traces.calls import checks, main_commands, replaced_text, written_text
 from hardwon.traces.detectors import derived
-from hardwon.traces.programs import base_command, purpose
 
 _MAX_RULES = 8
 _NOT_OURS = re.compile(r"(?:^|/)(?:node_modules|vendor|\.venv|site-packages|third_party)/")

@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from hardwon.base.shell import commands, has_word
-from hardwon.base.tools import EDIT_TOOLS
+from hardwon.actions.programs import launched
+from hardwon.actions.shell import commands, has_word
+from hardwon.hosts.tools import EDIT_TOOLS
 from hardwon.mistakes.mistake import Cost, Mistake, mistake_id
 from hardwon.mistakes.timeline import Step, Timeline
 from hardwon.text import one_line
 from hardwon.traces.calls import replaced_text, shell_line, written_paths, written_text
 from hardwon.traces.detectors import Detector, derived
-from hardwon.traces.programs import launched
 
 PUT_IT_IN = "put it in "
 _BRIEF = 300  # Characters. A longer prompt sets new work.

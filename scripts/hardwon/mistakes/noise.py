@@ -2,14 +2,14 @@
 
 import re
 
-from hardwon.base.shell import Command, commands, only_shows
+from hardwon.actions.programs import asks_for_help, is_inline_script, launched, only_looks
+from hardwon.actions.shell import Command, commands, only_shows
 from hardwon.mistakes.mistake import Mistake, mistake_id
 from hardwon.mistakes.timeline import Step, Timeline
 from hardwon.text import one_line
 from hardwon.traces import error_output
 from hardwon.traces.calls import checks, shell_line
 from hardwon.traces.events import Call
-from hardwon.traces.programs import asks_for_help, is_inline_script, launched, only_looks
 
 RED_TEST = "a red test in the course of the work"
 SLIP = "a compile or type error in the course of the work"

@@ -10,8 +10,8 @@ from types import MappingProxyType
 
 from pydantic import BaseModel, Field
 
-from hardwon.base.masking import mask
 from hardwon.errors import Refused, UnusableReply
+from hardwon.masking import mask
 from hardwon.mistakes.mistake import mistake_id
 from hardwon.mistakes.quotations import as_said
 from hardwon.mistakes.reader_answers import Batch, Lesson, LessonKind, ReaderAnswers, Scope

@@ -9,9 +9,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from hardwon.base import jsonl, locations
-from hardwon.base.masking import mask
+from hardwon.disk import jsonl, locations
 from hardwon.errors import HardwonError
+from hardwon.masking import mask
 from hardwon.mistakes.quotations import says_something
 from hardwon.store.project import Project
 

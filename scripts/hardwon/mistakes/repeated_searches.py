@@ -5,14 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from hardwon.base.shell import commands
+from hardwon.actions.programs import asks_for_help, base_command, targets
+from hardwon.actions.shell import commands
 from hardwon.mistakes.mistake import Cost, Mistake, mistake_id
 from hardwon.text import one_line
 from hardwon.traces.call_text import call_line, relative
 from hardwon.traces.calls import is_edit, path_of, shell_line, went_wrong
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call
-from hardwon.traces.programs import asks_for_help, base_command, targets
 
 # Two sessions on one feature look for the same things.
 SESSIONS = 4

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from hardwon.base.shell import commands
+from hardwon.actions.shell import commands
 from hardwon.mistakes.mistake import Cost, Kind, Mistake
 from hardwon.traces.call_text import call_line, relative
 from hardwon.traces.calls import is_edit, path_of, shell_line, went_wrong

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from hardwon.base.terms import terms
+from hardwon.live.terms import terms
 from hardwon.mistakes.actions import action_names, actions
 from hardwon.mistakes.mistake import Cost, Kind, Mistake
 from hardwon.text import one_line

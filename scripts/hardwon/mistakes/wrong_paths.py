@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from hardwon.base.shell import commands, has_word
+from hardwon.actions.shell import commands, has_word
 from hardwon.mistakes import noise
 from hardwon.mistakes.find_cure import IN_THE_TOP_FOLDER, NOT_HERE
 from hardwon.mistakes.mistake import Mistake, mistake_id

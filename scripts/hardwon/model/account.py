@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from filelock import FileLock
 
-from hardwon.base.locations import replace_file
+from hardwon.disk.locations import replace_file
 from hardwon.errors import ModelUnavailable, OtherAccount
 from hardwon.model.sign_in import URL, SignIn, checksum, is_loopback, sign_in
 from hardwon.store.home import Home

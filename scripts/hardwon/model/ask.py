@@ -16,7 +16,7 @@ from claude_agent_sdk import (
 )
 from pydantic import BaseModel, ValidationError
 
-from hardwon.base.locations import replace_file
+from hardwon.disk.locations import replace_file
 from hardwon.errors import UnusableReply
 from hardwon.model.prices import GUESSES, prices
 from hardwon.model.profile import Profile, profile

@@ -15,8 +15,8 @@ from typing import Any, Literal
 import orjson
 from filelock import FileLock
 
-from hardwon.base import jsonl
-from hardwon.base.locations import read_line, replace_file
+from hardwon.disk import jsonl
+from hardwon.disk.locations import read_line, replace_file
 from hardwon.errors import CannotSpend
 from hardwon.model.sign_in import has_own_endpoint
 from hardwon.store.home import Home

@@ -18,8 +18,8 @@ from claude_agent_sdk import (
     RateLimitEvent,
 )
 
-from hardwon.base.masking import mask
 from hardwon.errors import HardwonError, ModelUnavailable, OtherAccount, QuotaFull, Refused, Yielded
+from hardwon.masking import mask
 from hardwon.model.account import FIRST_PARTY, Consent, identify
 from hardwon.model.quota import Quota
 from hardwon.model.run import REFUSED, TOO_LONG, Run

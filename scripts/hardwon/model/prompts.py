@@ -4,7 +4,7 @@ import re
 import sys
 from pathlib import Path
 
-from hardwon.base.masking import mask
+from hardwon.masking import mask
 from hardwon.text import shorten
 
 _TAG = re.compile(r"<(?=/?\s*(?:data|system-reminder)\b)", re.IGNORECASE)

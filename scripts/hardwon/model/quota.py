@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from hardwon.base.locations import replace_file
+from hardwon.disk.locations import replace_file
 from hardwon.errors import QuotaFull
 from hardwon.model.account import Account
 from hardwon.store.home import Home

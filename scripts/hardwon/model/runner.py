@@ -12,8 +12,8 @@ from pathlib import Path
 import anyio
 from claude_agent_sdk import ClaudeAgentOptions
 
-from hardwon.base.masking import mask
 from hardwon.errors import CannotSpend, ModelUnavailable, Yielded
+from hardwon.masking import mask
 from hardwon.model import start_folders
 from hardwon.model.account import Consent
 from hardwon.model.budget import Ledger, LedgerEntry

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from hardwon.base import errorlog
+from hardwon import errorlog
 from hardwon.errors import Refused, UnusableReply
 from hardwon.store import cache_file
 from hardwon.store.home import Home

@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from hardwon.base import jsonl
+from hardwon.disk import jsonl
 from hardwon.errors import OtherSignIn
 from hardwon.model.sign_in import of_folder
 from hardwon.store.project import Project

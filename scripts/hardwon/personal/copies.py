@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import BaseModel
 
-from hardwon.base import locations
+from hardwon.disk import locations
 from hardwon.errors import HardwonError
 from hardwon.memory.rulebook import Rule, Rulebook
 from hardwon.memory.skills import Purpose, Skill, purpose_path, skill_path, survey_skills

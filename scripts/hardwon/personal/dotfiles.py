@@ -6,7 +6,7 @@ The agent can write there too, so nothing from there is in force until the user 
 from contextlib import suppress
 from pathlib import Path
 
-from hardwon.base import locations
+from hardwon.disk import locations
 from hardwon.errors import HardwonError
 from hardwon.memory.skills import Skill, read_skills, skill_path, slug
 from hardwon.personal.copies import (

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from hardwon.base import locations
+from hardwon.disk import locations
 from hardwon.errors import HardwonError
 from hardwon.memory.similarity import bare
 from hardwon.memory.skills import Skill, skill_path

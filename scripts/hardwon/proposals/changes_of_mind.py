@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from hardwon.base.masking import mask
+from hardwon.masking import mask
 from hardwon.memory.skills import Skill, slug
 from hardwon.mistakes.survey import Survey
 from hardwon.proposals import guards

@@ -5,11 +5,12 @@ from collections.abc import Callable, Container
 from pathlib import Path
 from typing import Literal
 
-from hardwon.base import locations, worktrees
-from hardwon.base.masking import mask
+from hardwon.disk import locations
 from hardwon.errors import HardwonError
+from hardwon.masking import mask
 from hardwon.memory.agents import GENERALIST, ROUTING, publish_specialists
 from hardwon.memory.skills import Purpose, purpose_path, read_purpose, skill_path
+from hardwon.projects import worktrees
 from hardwon.proposals import instruction_edits
 from hardwon.proposals.impact_log import note_proposal
 from hardwon.proposals.origins import Origins

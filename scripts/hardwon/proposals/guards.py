@@ -5,9 +5,9 @@ import re
 import unicodedata
 from dataclasses import dataclass, field, replace
 
-from hardwon.base.masking import mask
-from hardwon.base.shell import has_word
+from hardwon.actions.shell import has_word
 from hardwon.errors import HardwonError
+from hardwon.masking import mask
 from hardwon.memory import frontmatter
 from hardwon.memory.agents import GENERALIST, ROUTING
 from hardwon.memory.rulebook import Rulebook

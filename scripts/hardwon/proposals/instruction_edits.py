@@ -8,9 +8,9 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from hardwon.base import locations
-from hardwon.base.masking import mask
+from hardwon.disk import locations
 from hardwon.errors import HardwonError
+from hardwon.masking import mask
 from hardwon.memory.instructions import InstructionFile
 from hardwon.proposals.passages import CONTEXT_LINES, Lines, Passage
 from hardwon.proposals.proposal import Change

@@ -2,7 +2,7 @@
 
 import orjson
 
-from hardwon.base import locations
+from hardwon.disk import locations
 from hardwon.store.project import Project
 from hardwon.text import count
 

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from hardwon.base import locations
+from hardwon.disk import locations
 from hardwon.memory.contradictions import contradicting_pairs
 from hardwon.memory.rulebook import SHORT
 from hardwon.memory.similarity import repeats, same_wording

@@ -7,11 +7,11 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
-from hardwon.base.recording import mask_again
 from hardwon.errors import HardwonError
 from hardwon.memory.rulebook import RULE_LISTS
 from hardwon.mistakes.mistake import with_ids
 from hardwon.proposals.trial_record import Trial
+from hardwon.recording import mask_again
 from hardwon.store.files import Files
 from hardwon.text import count, one_line
 from hardwon.traces.detectors import Detector

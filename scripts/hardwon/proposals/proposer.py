@@ -3,8 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from hardwon.base.masking import mask
 from hardwon.errors import HardwonError, Refused, UnusableReply
+from hardwon.masking import mask
 from hardwon.memory.skills import read_skills
 from hardwon.memory.tripwires import CallTripwire, Tripwire
 from hardwon.model.ask import Question, ask

@@ -1,7 +1,7 @@
 """All that the proposer may read: what it is shown first, and what its one tool returns."""
 
-from hardwon.base.masking import mask
-from hardwon.base.shell import has_word
+from hardwon.actions.shell import has_word
+from hardwon.masking import mask
 from hardwon.memory import frontmatter
 from hardwon.memory.agent_context import AgentContext
 from hardwon.memory.agents import read_specialists, specialist_path

@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from hardwon.base.masking import mask
 from hardwon.errors import HardwonError
+from hardwon.masking import mask
 from hardwon.memory.agent_context import project_instructions
 from hardwon.memory.export.exporting import without_exports
 from hardwon.memory.instructions import named, rules, survey_instructions

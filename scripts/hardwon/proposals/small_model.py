@@ -6,7 +6,8 @@ from itertools import pairwise
 from pathlib import PurePosixPath
 from typing import get_args
 
-from hardwon.base.shell import commands, has_word
+from hardwon.actions.programs import base_command, launched
+from hardwon.actions.shell import commands, has_word
 from hardwon.memory.similarity import words
 from hardwon.memory.skills import skill_path, slug
 from hardwon.mistakes.corrections import dictated
@@ -20,7 +21,6 @@ from hardwon.store.files import Files
 from hardwon.text import one_line
 from hardwon.traces.calls import went_wrong
 from hardwon.traces.episodes import Episode
-from hardwon.traces.programs import base_command, launched
 from hardwon.wiki.cases import facts
 
 _QUOTED = 300

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel
 
+from hardwon.actions.programs import short_form
 from hardwon.errors import UnusableReply
 from hardwon.memory.skills import Skill
 from hardwon.memory.tripwires import (
@@ -29,7 +30,6 @@ from hardwon.text import one_line
 from hardwon.traces.call_text import relative
 from hardwon.traces.calls import main_commands, written_paths
 from hardwon.traces.detectors import Detector
-from hardwon.traces.programs import short_form
 from hardwon.wiki.cases import dated_facts
 
 TRIPWIRE_USD = 0.20

@@ -16,6 +16,7 @@ from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.survey import read_survey
 from hardwon.proposals.origins import Origins
 from hardwon.proposals.proposal import PROPOSALS, Proposal, read_proposal
+from hardwon.record.track_record import Made, TrackRecord, field_records, lesson_records
 from hardwon.report.shown_files import ShownFiles
 from hardwon.store.project import Project
 from hardwon.text import one_line
@@ -24,7 +25,6 @@ from hardwon.traces.calls import shell_line, written_text
 from hardwon.traces.episodes import episodes
 from hardwon.traces.totals import totals
 from hardwon.traces.trace import read_trace
-from hardwon.upkeep.track_record import Made, TrackRecord, field_records, lesson_records
 from hardwon.wiki.pages import ARCHIVE, PATTERNS, Pattern, read_pattern
 
 Kind = Literal["skill", "specialist", "generalist", "routing"]

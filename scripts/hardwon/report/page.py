@@ -14,6 +14,7 @@ from hardwon import __version__
 from hardwon.mistakes.groups import Group, grouped
 from hardwon.proposals import impact_log
 from hardwon.proposals.proposal import Change, Proposal, headline
+from hardwon.record.savings import savings
 from hardwon.report import markdown
 from hardwon.report.charts import Chart, occurrences
 from hardwon.report.formats import adding_up, day, short_day, usd
@@ -21,7 +22,6 @@ from hardwon.report.history import History, RuleHistory
 from hardwon.report.spending import Spending
 from hardwon.store.home import Home
 from hardwon.text import count, one_line
-from hardwon.upkeep.savings import savings
 from hardwon.wiki.pages import LOGS, Pattern
 
 GENERATOR = '<meta name="generator" content="Hardwon'

@@ -2,9 +2,9 @@
 
 import json
 
-from hardwon.base.masking import mask
-from hardwon.base.recording import mask_again
+from hardwon.masking import mask
 from hardwon.memory import frontmatter
+from hardwon.recording import mask_again
 from hardwon.store.files import Files
 
 

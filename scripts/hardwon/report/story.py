@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from hardwon.mistakes.mistake import Mistake
 from hardwon.proposals.proposal import Proposal
+from hardwon.record.track_record import TrackRecord, lesson_records
 from hardwon.report.history import History, RuleHistory
-from hardwon.upkeep.track_record import TrackRecord, lesson_records
 from hardwon.wiki.pages import Pattern
 
 

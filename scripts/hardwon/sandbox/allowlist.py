@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from hardwon.base import locations
+from hardwon.disk import locations
 
 # These hold projects as well as programs, so none is shown whole.
 SHARED = (Path("/opt"), Path("/usr"), Path("/usr/local"))

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from hardwon.base.recording import OUTPUT_LIMIT, scrub
 from hardwon.errors import ModelUnavailable, Yielded
+from hardwon.recording import OUTPUT_LIMIT, scrub
 from hardwon.sandbox import add_ons, allowlist, hiding
 
 _OUTPUT = "output"

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hardwon.base import locations
+from hardwon.disk import locations
 from hardwon.errors import ModelUnavailable
 from hardwon.live.session import REPLAY_VARIABLE
 from hardwon.model.host import claude_binary

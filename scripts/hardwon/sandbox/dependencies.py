@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from hardwon.base import locations
+from hardwon.disk import locations
 from hardwon.sandbox import allowlist, hiding, working_copy
 from hardwon.store.trees import Listing
 

@@ -12,9 +12,9 @@ from contextlib import suppress
 from fnmatch import translate
 from pathlib import Path
 
-from hardwon.base import snapshots
-from hardwon.base.masking import mask
+from hardwon.masking import mask
 from hardwon.sandbox import allowlist
+from hardwon.snapshots import snapshots
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:

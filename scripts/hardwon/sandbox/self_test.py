@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from hardwon.base import snapshots
 from hardwon.errors import HardwonError
 from hardwon.model.scripted import HttpError, ScriptedModel, call
 from hardwon.sandbox.bubblewrap import CheckResult
@@ -18,6 +17,7 @@ from hardwon.sandbox.claude_launcher import make_launcher
 from hardwon.sandbox.protected_check import GuardedCheck
 from hardwon.sandbox.temp_folders import scratch_folder
 from hardwon.sandbox.workspace import Check, Start, Workspace, open_workspace
+from hardwon.snapshots import snapshots
 from hardwon.store.project import Project
 from hardwon.text import one_line
 

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
-from hardwon.base import locations
+from hardwon.disk import locations
 from hardwon.sandbox import add_ons, allowlist, hiding
 
 _USUAL_PLACES = (

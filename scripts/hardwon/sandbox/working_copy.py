@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from hardwon.base import locations, snapshots
+from hardwon.disk import locations
 from hardwon.errors import HardwonError
+from hardwon.snapshots import snapshots
 from hardwon.store.git import git
 from hardwon.store.trees import Listing, copy_blobs, list_tree, stage
 

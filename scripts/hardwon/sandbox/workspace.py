@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel, Field, field_validator
 
-from hardwon.base import locations
+from hardwon.disk import locations
 from hardwon.errors import HardwonError, ModelUnavailable
 from hardwon.memory.agent_context import project_variables
 from hardwon.model.host import claude_folder

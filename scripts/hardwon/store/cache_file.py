@@ -7,7 +7,7 @@ from zlib import crc32
 
 import orjson
 
-from hardwon.base.locations import replace_file
+from hardwon.disk.locations import replace_file
 
 
 def load(path: Path, source: int) -> dict[str, Any]:

@@ -7,9 +7,9 @@ import tomlkit
 from pydantic import TypeAdapter, ValidationError
 from tomlkit.exceptions import TOMLKitError
 
-from hardwon.base import exclusions
-from hardwon.base.locations import replace_file
+from hardwon.disk.locations import replace_file
 from hardwon.errors import HardwonError, Misuse
+from hardwon.projects import exclusions
 from hardwon.store.settings import ROLES, ReaderSettings, Settings, check_name, no_such_setting
 from hardwon.text import read_text
 

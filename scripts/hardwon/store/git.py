@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from hardwon.base import locations
+from hardwon.disk import locations
 from hardwon.errors import HardwonError
 
 _OURS = {

@@ -5,7 +5,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from hardwon.base import errorlog, locations
+from hardwon import errorlog
+from hardwon.disk import locations
 from hardwon.errors import HardwonError
 from hardwon.store.files import VERSIONED
 from hardwon.store.git import git

@@ -7,8 +7,9 @@ from zlib import crc32
 from filelock import FileLock
 
 from hardwon import __version__
-from hardwon.base import exclusions, locations, moves, worktrees
+from hardwon.disk import locations
 from hardwon.errors import HardwonError
+from hardwon.projects import exclusions, moves, worktrees
 from hardwon.store import cache_file
 from hardwon.store.project import Project
 from hardwon.store.settings import Settings

@@ -1,6 +1,6 @@
 """Lines for the user, which hooks show once."""
 
-from hardwon.base import locations
+from hardwon.disk import locations
 from hardwon.store.project import Project
 
 

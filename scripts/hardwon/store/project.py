@@ -9,8 +9,10 @@ from pathlib import Path
 import orjson
 from filelock import FileLock
 
-from hardwon.base import errorlog, locations, moves
+from hardwon import errorlog
+from hardwon.disk import locations
 from hardwon.errors import HardwonError
+from hardwon.projects import moves
 from hardwon.store import history
 from hardwon.store.files import Files
 

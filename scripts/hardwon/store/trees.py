@@ -1,4 +1,4 @@
-"""Listing, building and dropping git trees. Hooks take snapshots through `base/snapshots.py`."""
+"""Listing, building and dropping git trees. Hooks take snapshots through `snapshots/snapshots.py`."""
 
 import fcntl
 import os
@@ -9,8 +9,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from hardwon.base import locations, snapshot_store
+from hardwon.disk import locations
 from hardwon.errors import HardwonError
+from hardwon.snapshots import snapshot_store
 from hardwon.store.git import git
 from hardwon.store.project import Project
 

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Collection
 
-from hardwon.base.shell import commands
+from hardwon.actions.shell import commands
 from hardwon.sandbox.bubblewrap import CheckResult
 from hardwon.sandbox.workspace import Check, Start
 from hardwon.tasks.task import Unusable

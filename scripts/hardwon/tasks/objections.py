@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from hardwon.base.tools import EDIT_TOOLS, SHELL_TOOLS
+from hardwon.hosts.tools import EDIT_TOOLS, SHELL_TOOLS
 from hardwon.mistakes.mistake import Mistake
 from hardwon.store.project import Project
 from hardwon.traces.detectors import Detector

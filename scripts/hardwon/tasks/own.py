@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hardwon.base import locations, snapshots
+from hardwon.disk import locations
 from hardwon.errors import HardwonError
 from hardwon.sandbox import working_copy
 from hardwon.sandbox.self_test import run_check, sandbox_fault
 from hardwon.sandbox.workspace import Check, Start
+from hardwon.snapshots import snapshots
 from hardwon.store.project import Project
 from hardwon.store.trees import snapshot_lock
 from hardwon.tasks.checks import TEST_FILES, named_files, require_red

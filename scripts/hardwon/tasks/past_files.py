@@ -10,14 +10,15 @@ from functools import cache, partial
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
-from hardwon.base import locations, snapshots
-from hardwon.base.masking.by_shape import MARK
-from hardwon.base.recording import CUT_MARK
-from hardwon.base.snapshots import is_key_file
-from hardwon.base.tools import EDIT_TOOLS
+from hardwon.disk import locations
 from hardwon.errors import HardwonError
+from hardwon.hosts.tools import EDIT_TOOLS
+from hardwon.masking.by_shape import MARK
+from hardwon.recording import CUT_MARK
 from hardwon.sandbox import working_copy
 from hardwon.sandbox.workspace import Start
+from hardwon.snapshots import snapshots
+from hardwon.snapshots.snapshots import is_key_file
 from hardwon.store.git import git
 from hardwon.store.project import Project
 from hardwon.store.trees import copy_blobs, list_tree, read_blob, write_blob, write_tree

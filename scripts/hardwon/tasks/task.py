@@ -6,13 +6,13 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
-from hardwon.base import snapshots
-from hardwon.base.locations import safe_name
-from hardwon.base.recording import mask_again
+from hardwon.disk.locations import safe_name
 from hardwon.errors import HardwonError
 from hardwon.mistakes.mistake import with_ids
 from hardwon.proposals.trial_record import Trial
+from hardwon.recording import mask_again
 from hardwon.sandbox.workspace import Check, Start
+from hardwon.snapshots import snapshots
 from hardwon.store.files import Files
 from hardwon.store.git import git
 from hardwon.store.project import Project

@@ -4,11 +4,11 @@ import functools
 import os
 import re
 
-from hardwon.base.shell import Command, commands, edits_in_place, files_written, only_shows
-from hardwon.base.tools import EDIT_TOOLS, PATH_FIELDS, SHELL_TOOLS, new_text, old_text
+from hardwon.actions.programs import only_looks, purpose
+from hardwon.actions.shell import Command, commands, edits_in_place, files_written, only_shows
+from hardwon.hosts.tools import EDIT_TOOLS, PATH_FIELDS, SHELL_TOOLS, new_text, old_text
 from hardwon.traces.error_output import advice, lines_of, misuse, shows_red
 from hardwon.traces.events import Call
-from hardwon.traces.programs import only_looks, purpose
 
 _HIDES_EXIT_CODE = re.compile(r"[|;\n]")
 _GREEN = re.compile(r"\bpass(?:ed|ing)\b|\bsuccess|^ok\b", re.I | re.M)

@@ -14,8 +14,9 @@ from pydantic import (
     model_validator,
 )
 
-from hardwon.base.shell import Command, commands, has_word, only_shows
-from hardwon.base.tools import EDIT_TOOLS, is_one_of
+from hardwon.actions.programs import base_command, installs, is_script
+from hardwon.actions.shell import Command, commands, has_word, only_shows
+from hardwon.hosts.tools import EDIT_TOOLS, is_one_of
 from hardwon.traces.calls import (
     acts,
     is_edit,
@@ -28,7 +29,6 @@ from hardwon.traces.calls import (
 )
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call, Handover
-from hardwon.traces.programs import base_command, installs, is_script
 
 MAX_WORDS = 12
 MAX_WORD_LENGTH = 200

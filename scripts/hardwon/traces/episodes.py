@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
-from hardwon.base import locations
-from hardwon.base.tools import EDIT_TOOLS
+from hardwon.disk import locations
+from hardwon.hosts.tools import EDIT_TOOLS
 from hardwon.store.project import Project
 from hardwon.traces.calls import path_of
 from hardwon.traces.claude_code.user_text import own_words

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, takewhile
 from typing import Literal, NamedTuple
 
-from hardwon.base.shell import Command, has_word
+from hardwon.actions.shell import Command, has_word
 
 _LINE_LENGTH = 400
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")

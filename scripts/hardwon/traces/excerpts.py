@@ -1,6 +1,6 @@
 """The part of an episode that a model needs to read, as compact text."""
 
-from hardwon.base.tools import EDIT_TOOLS, SHELL_TOOLS
+from hardwon.hosts.tools import EDIT_TOOLS, SHELL_TOOLS
 from hardwon.text import one_line, shorten, whole_sentences
 from hardwon.traces.call_text import call_line, relative
 from hardwon.traces.calls import acts, replaced_text, went_wrong, written_text

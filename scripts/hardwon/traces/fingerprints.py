@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from hashlib import blake2b
 
-from hardwon.base import jsonl, locations
+from hardwon.disk import jsonl, locations
 from hardwon.store.project import Project
 from hardwon.traces import cache
 from hardwon.traces.raw_files import Fields, stored_events, trace_files

@@ -9,7 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from hardwon.base import locations, places
+from hardwon.disk import locations
+from hardwon.projects import places
 from hardwon.store.home import Home
 from hardwon.store.project import Project
 from hardwon.traces import cache

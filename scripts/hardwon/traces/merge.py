@@ -4,8 +4,9 @@ import os
 from collections import Counter
 from functools import cached_property
 
-from hardwon.base import locations, recording
-from hardwon.base.masking.session import mask_session
+from hardwon import recording
+from hardwon.disk import locations
+from hardwon.masking.session import mask_session
 from hardwon.store.project import Project
 from hardwon.traces.claude_code.transcript import transcript_events
 from hardwon.traces.claude_code.transcript_files import Skipped, Source

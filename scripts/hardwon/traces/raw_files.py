@@ -10,9 +10,9 @@ from typing import Any
 
 import orjson
 
-from hardwon.base import locations, trace_lines
-from hardwon.base.recording import EVENT_FORMAT
+from hardwon.disk import locations, trace_lines
 from hardwon.errors import HardwonError
+from hardwon.recording import EVENT_FORMAT
 from hardwon.store.project import Project
 
 Fields = dict[str, Any]

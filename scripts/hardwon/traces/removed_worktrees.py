@@ -7,7 +7,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from hardwon.base import locations, worktrees
+from hardwon.disk import locations
+from hardwon.projects import worktrees
 
 # Any repository may have these, so they point to none.
 _COMMON_BRANCHES = ("", "HEAD", "main", "master", "trunk", "develop", "development", "dev")

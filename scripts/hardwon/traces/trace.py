@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from pydantic import TypeAdapter, ValidationError
 
-from hardwon.base.masking.session import FREE_TEXT, mask_session
-from hardwon.base.recording import mask_again
+from hardwon.masking.session import FREE_TEXT, mask_session
+from hardwon.recording import mask_again
 from hardwon.store.project import Project
 from hardwon.traces.events import Call, Event, Prompt, Reply, SessionStart, Stop
 from hardwon.traces.raw_files import stored_events

@@ -17,9 +17,10 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
-from hardwon.base import index_file, locations
+from hardwon.disk import locations
 from hardwon.errors import HardwonError
 from hardwon.gate.experiment import working_model
+from hardwon.live import index_file
 from hardwon.memory.agents import ROUTING
 from hardwon.memory.skills import Purpose, purpose_path, read_purpose
 from hardwon.store.files import Files

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from hardwon.base import locations
+from hardwon.disk import locations
 from hardwon.errors import HardwonError
 from hardwon.text import one_line, read_text
 

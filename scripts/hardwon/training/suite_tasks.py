@@ -3,10 +3,10 @@
 from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
-from hardwon.base import snapshots
 from hardwon.errors import HardwonError
 from hardwon.sandbox import allowlist, working_copy
 from hardwon.sandbox.workspace import Check, Start
+from hardwon.snapshots import snapshots
 from hardwon.store.trees import write_blob, write_tree
 from hardwon.tasks.checks import TEST_FILES, named_files
 from hardwon.tasks.task import Task

@@ -11,12 +11,12 @@ from typing import Literal, TypeVar
 from claude_agent_sdk import ClaudeAgentOptions
 from pydantic import BaseModel
 
-from hardwon.base import jsonl, locations
-from hardwon.base.masking import mask
+from hardwon.disk import jsonl, locations
 from hardwon.errors import CannotSpend
 from hardwon.gate import cost
 from hardwon.gate.replay import Replay, replay
 from hardwon.gate.scoring import gives_answer, score
+from hardwon.masking import mask
 from hardwon.model.budget import LedgerEntry
 from hardwon.model.prices import prices
 from hardwon.model.prompts import data, sections

@@ -7,10 +7,10 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from hardwon.base.masking import mask
 from hardwon.errors import UnusableReply
 from hardwon.loop.next_failure import rule_record
 from hardwon.loop.round import correct
+from hardwon.masking import mask
 from hardwon.mistakes.mistake import Cost, Mistake, Success, mistake_id
 from hardwon.proposals import decisions
 from hardwon.proposals.failure import Failure

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from hardwon.base.masking import mask
-from hardwon.base.shell import commands
+from hardwon.actions.shell import commands
 from hardwon.errors import Refused
+from hardwon.masking import mask
 from hardwon.memory.similarity import closest
 from hardwon.memory.skills import slug
 from hardwon.mistakes.find_cure import running

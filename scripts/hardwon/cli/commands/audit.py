@@ -6,23 +6,23 @@ from typing import Any
 
 import click
 
-from hardwon.base import locations
+from hardwon.audit import audit as auditing
+from hardwon.audit.audit import Audit, AuditedRule
 from hardwon.cli.consent import budget_option
 from hardwon.cli.draft_trial import require_consent, try_draft
 from hardwon.cli.export_reminder import export_reminder, worktree_of
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, plain, style
+from hardwon.disk import locations
 from hardwon.errors import Misuse
 from hardwon.memory.auto_memory import MOST_CHARACTERS, MOST_LINES
 from hardwon.memory.export.exporting import SKILLS
 from hardwon.memory.similarity import bare
+from hardwon.migrations.catch_up import catch_up
 from hardwon.proposals.removed_rules import notice_removed
+from hardwon.record.track_record import CAVEAT
 from hardwon.store.project import is_frozen
 from hardwon.text import count, one_line
-from hardwon.upkeep import audit as auditing
-from hardwon.upkeep.audit import Audit, AuditedRule
-from hardwon.upkeep.catch_up import catch_up
-from hardwon.upkeep.track_record import CAVEAT
 
 _SHOWN_A_FILE = 12
 _NOTE_INDENT = 9

@@ -14,15 +14,17 @@ from typing import Any, Literal
 
 import click
 
-from hardwon import __version__
-from hardwon.base import errorlog, interpreter, locations, moves
+from hardwon import __version__, errorlog
 from hardwon.cli import plugin
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.older_copies import older_copy, version_in
 from hardwon.cli.terminal import for_this_user, progress, style
+from hardwon.disk import locations
 from hardwon.errors import HardwonError
 from hardwon.model.account import payers
 from hardwon.model.host import claude_folder
+from hardwon.projects import moves
+from hardwon.python_setup import interpreter
 from hardwon.sandbox.self_test import sandbox_fault
 from hardwon.store import settings
 from hardwon.store.git import git

@@ -5,9 +5,10 @@ from zlib import crc32
 
 import click
 
-from hardwon.base import locations
+from hardwon import forgetting
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import confirm, from_slash_command, how_to
+from hardwon.disk import locations
 from hardwon.errors import HardwonError, Misuse
 from hardwon.loop.worker_state import learning
 from hardwon.mistakes.survey import read_survey
@@ -16,7 +17,6 @@ from hardwon.store.project import Project
 from hardwon.text import count, one_line
 from hardwon.traces.episodes import episodes
 from hardwon.traces.trace import read_trace
-from hardwon.upkeep import forgetting
 
 _LISTED = "forget-listed-"
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from hardwon.base import locations
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import for_this_user, from_slash_command, how_to, style
+from hardwon.disk import locations
 from hardwon.errors import Misuse
 from hardwon.memory import frontmatter
 from hardwon.text import read_text

@@ -7,7 +7,6 @@ from dataclasses import asdict
 
 import click
 
-from hardwon.base import interpreter
 from hardwon.cli import mistakes_view, path_link, plugin
 from hardwon.cli.consent import give_consent
 from hardwon.cli.invocation import Invocation, invoked
@@ -15,6 +14,7 @@ from hardwon.cli.terminal import confirm, progress, prompt, style
 from hardwon.model.account import Consent, agreed_payers, payers
 from hardwon.model.budget import Ledger
 from hardwon.personal.scope import everywhere, recorded_projects
+from hardwon.python_setup import interpreter
 from hardwon.store.settings import Settings
 from hardwon.text import count
 from hardwon.traces.claude_code.transcript_files import default_transcripts

@@ -8,10 +8,10 @@ from hardwon.cli import mistakes_view
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to
 from hardwon.errors import HardwonError, Misuse
+from hardwon.migrations.catch_up import catch_up
 from hardwon.mistakes.survey import read_survey
 from hardwon.proposals.origins import RuleAgainst, rules_by_mistake
 from hardwon.store.files import Files
-from hardwon.upkeep.catch_up import catch_up
 
 
 @click.command()

@@ -5,12 +5,13 @@ import uuid
 
 import click
 
-from hardwon.base import locations, recording, worker_locks
-from hardwon.base.masking.session import mask_session
+from hardwon import recording
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to
+from hardwon.disk import locations, worker_locks
 from hardwon.errors import HardwonError, Misuse
 from hardwon.live.slash import SLASH_VARIABLE
+from hardwon.masking.session import mask_session
 from hardwon.store.project import Project
 
 MAX_NOTE_CHARACTERS = 4_000

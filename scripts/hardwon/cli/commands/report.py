@@ -6,13 +6,13 @@ from pathlib import Path
 
 import click
 
-from hardwon.base import locations
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import progress, style
+from hardwon.disk import locations
 from hardwon.errors import HardwonError
+from hardwon.migrations.catch_up import catch_up
 from hardwon.report import page
 from hardwon.report.history import History
-from hardwon.upkeep.catch_up import catch_up
 
 
 @click.command()

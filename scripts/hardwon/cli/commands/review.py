@@ -34,7 +34,7 @@ def review(invocation: Invocation, id: str | None) -> None:
     project = invocation.project_here
     invocation.publish()  # Something may have arrived in `personal_dir`.
     if any(any(worktree_of(invocation).glob(f"{top}/*")) for top in (SKILLS, RULES)):
-        from hardwon.upkeep.shared_rules import offer_shared  # Slow to load, and seldom needed.
+        from hardwon.ageing.shared_rules import offer_shared  # Slow to load, and seldom needed.
 
         offer_shared(project, worktree_of(invocation))
     files = project.files()

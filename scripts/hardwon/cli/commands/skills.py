@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
-from hardwon.base.index_file import Index
 from hardwon.cli.export_reminder import export_reminder
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, style
 from hardwon.live import prompt_matching
 from hardwon.live.handover import MOST_AT_ONCE
+from hardwon.live.index_file import Index
 from hardwon.memory import add_skills
 from hardwon.memory.index.refresh import refresh_index
 from hardwon.memory.rulebook import Rule, Rulebook

@@ -9,10 +9,11 @@ from typing import Any
 
 import click
 
-from hardwon.base import errorlog, large_files, locations, worker_locks
+from hardwon import errorlog
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.older_copies import older_copy
 from hardwon.cli.terminal import for_this_user, how_to, style
+from hardwon.disk import locations, worker_locks
 from hardwon.errors import HardwonError
 from hardwon.loop.worker_state import BackOff, is_learning
 from hardwon.model.account import Consent, agreed_payers
@@ -20,6 +21,7 @@ from hardwon.model.budget import Ledger
 from hardwon.model.quota import Quota, Window
 from hardwon.model.set_aside import SetAside
 from hardwon.proposals.notice import waiting
+from hardwon.snapshots import large_files
 from hardwon.store.files import Files
 from hardwon.store.home import Home
 from hardwon.store.project import Project, is_frozen
@@ -148,7 +150,7 @@ def _avoided(home: Home, project: Project) -> dict[str, Any] | None:
     """With no accepted rule there is nothing to count, and no need to load what counts."""
     if any(b'"accepted"' in file.read_bytes() for file in project.path.glob("proposals/*.json")):
         from hardwon.mistakes.survey import read_survey
-        from hardwon.upkeep.savings import savings
+        from hardwon.record.savings import savings
 
         with suppress(HardwonError, OSError):  # `review` names a file that is damaged.
             return savings(home, project, Files(project.path), read_survey(project)).as_json()

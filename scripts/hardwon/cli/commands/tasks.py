@@ -9,12 +9,12 @@ import click
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import for_this_user, from_slash_command, progress, style
 from hardwon.errors import HardwonError
+from hardwon.migrations.catch_up import catch_up
 from hardwon.tasks.checks import TEST_FILES
 from hardwon.tasks.derive import derive_tasks, dropped
 from hardwon.tasks.own import add_task
 from hardwon.tasks.task import Task, remove_task, survey_tasks, task_path
 from hardwon.text import count, one_line
-from hardwon.upkeep.catch_up import catch_up
 
 _SECONDS = 30
 _OUTPUT_LINES = 8

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import click
 
-from hardwon.base import interpreter, locations
 from hardwon.cli import path_link, plugin
 from hardwon.cli.invocation import Invocation, invoked
+from hardwon.disk import locations
 from hardwon.errors import HardwonError
 from hardwon.model.account import Consent
 from hardwon.model.budget import Ledger
+from hardwon.python_setup import interpreter
 
 
 @click.command()

@@ -9,11 +9,11 @@ from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, progress
 from hardwon.errors import HardwonError
 from hardwon.memory.skills import slug
+from hardwon.migrations.catch_up import catch_up
 from hardwon.proposals.proposal import Proposal
 from hardwon.report.history import History, RuleHistory
 from hardwon.report.story import story_of
 from hardwon.text import one_line
-from hardwon.upkeep.catch_up import catch_up
 from hardwon.wiki.pages import Pattern
 
 Subject = RuleHistory | Proposal | Pattern

@@ -5,10 +5,10 @@ from pathlib import PurePosixPath
 
 import click
 
-from hardwon.base.masking import mask
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, style
 from hardwon.errors import HardwonError
+from hardwon.masking import mask
 from hardwon.store.files import Files
 
 _FIXED_PAGES = ("index", "logs", "skill-impact")

@@ -2,7 +2,7 @@
 
 import click
 
-from hardwon.base import errorlog
+from hardwon import errorlog
 from hardwon.errors import HardwonError
 from hardwon.store.home import Home
 

@@ -8,11 +8,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from hardwon.base.recording import scrub
-from hardwon.base.shell import has_word
-from hardwon.base.tools import EDIT_TOOLS
+from hardwon.actions.shell import has_word
 from hardwon.gate.dry.rules import Rules
+from hardwon.hosts.tools import EDIT_TOOLS
 from hardwon.model.prompts import data, sections
+from hardwon.recording import scrub
 from hardwon.tasks.dry.moment import Moment, leave_out
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call, Compaction, Event, Handover, Prompt, Reply

@@ -7,9 +7,10 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from hardwon.base.shell import commands, edits_in_place, files_written
-from hardwon.base.snapshots import is_key_file
+from hardwon.actions.programs import purpose
+from hardwon.actions.shell import commands, edits_in_place, files_written
 from hardwon.errors import HardwonError
+from hardwon.snapshots.snapshots import is_key_file
 from hardwon.store.git import git
 from hardwon.store.project import Project
 from hardwon.store.trees import Listing, list_tree, read_blob
@@ -20,7 +21,6 @@ from hardwon.traces.calls import shell_line
 from hardwon.traces.detectors import Detector
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call
-from hardwon.traces.programs import purpose
 
 _COMMIT = Detector(runs=["git", "commit"], failed=False)
 _REPLACE_FILES = {"mv", "cp", "checkout", "restore", "patch"}

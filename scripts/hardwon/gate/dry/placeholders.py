@@ -2,8 +2,8 @@
 
 import re
 
-from hardwon.base.shell import commands, pipelines
-from hardwon.base.tools import EDIT_TOOLS
+from hardwon.actions.shell import commands, pipelines
+from hardwon.hosts.tools import EDIT_TOOLS
 from hardwon.traces.calls import path_of, shell_line
 from hardwon.traces.events import Call
 

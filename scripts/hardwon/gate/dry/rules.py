@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from hardwon.base.tools import PATH_FIELDS
+from hardwon.hosts.tools import PATH_FIELDS
 from hardwon.live import handover, tripwires
 from hardwon.live.session import Session
 from hardwon.memory.agent_context import AgentContext, as_text

@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from hardwon.base.masking import mask
-from hardwon.base.shell import Command
+from hardwon.actions.shell import Command
 from hardwon.gate.dry.files_then import FilesThen
+from hardwon.masking import mask
 from hardwon.model.host import claude_binary
 from hardwon.sandbox.temp_folders import remove
 from hardwon.tasks.past_files import inside

@@ -6,21 +6,22 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from hardwon.base.masking import mask
-from hardwon.base.recording import OUTPUT_LIMIT, scrub
-from hardwon.base.shell import Command, commands
-from hardwon.base.snapshots import is_key_file
-from hardwon.base.tools import EDIT_TOOLS
+from hardwon.actions.programs import base_command, targets
+from hardwon.actions.shell import Command, commands
 from hardwon.gate.dry.conversation import EDITED, NO_OUTPUT, kind_of_agent, reminder
 from hardwon.gate.dry.files_then import FilesThen
 from hardwon.gate.dry.placeholders import placeholder_in
 from hardwon.gate.dry.rules import Rules
 from hardwon.gate.dry.searches import NO_FILES, Searches
+from hardwon.hosts.tools import EDIT_TOOLS
 from hardwon.live.triggers import matches
+from hardwon.masking import mask
 from hardwon.memory import frontmatter
 from hardwon.memory.agent_context import AgentContext
 from hardwon.memory.agents import Specialist
 from hardwon.memory.skills import expand_braces
+from hardwon.recording import OUTPUT_LIMIT, scrub
+from hardwon.snapshots.snapshots import is_key_file
 from hardwon.tasks.dry.moment import Moment
 from hardwon.tasks.past_files import inside
 from hardwon.traces.calls import (
@@ -37,7 +38,6 @@ from hardwon.traces.calls import (
 from hardwon.traces.detectors import Detector
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call, Handover
-from hardwon.traces.programs import base_command, targets
 
 UNKNOWN = "(The output was not captured. Go on with what you know.)"
 # An agent that sees no output, not even that of an `echo`, takes its shell for broken and gives up.

@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from hardwon.base import locations
+from hardwon.disk import locations
 from hardwon.errors import HardwonError
 from hardwon.live.loaded_exports import AGENTS_MD, IMPORT_PATH, IMPORT_TEXT
 from hardwon.memory.agent_context import AgentContext

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from zlib import crc32
 
-from hardwon.base.tools import SHELL_TOOLS
+from hardwon.hosts.tools import SHELL_TOOLS
 from hardwon.memory.globs import as_meant
 from hardwon.memory.skills import Skill
 from hardwon.memory.tripwires import Tripwire, declared

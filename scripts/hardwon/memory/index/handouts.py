@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from zlib import crc32
 
-from hardwon.base import locations
+from hardwon.disk import locations
 
 RULES = "rules"  # Holds every copy, so that tidying up never reaches anything else.
 

@@ -5,8 +5,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from hardwon import __version__
-from hardwon.base import errorlog, index_file, locations
+from hardwon import __version__, errorlog
+from hardwon.disk import locations
+from hardwon.live import index_file
 from hardwon.memory.index import handouts as copies
 from hardwon.store.files import Files
 from hardwon.store.project import Project

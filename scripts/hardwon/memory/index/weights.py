@@ -9,7 +9,7 @@ import math
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from hardwon.base.terms import pairs, terms
+from hardwon.live.terms import pairs, terms
 from hardwon.memory.skills import Skill
 
 # An uncommon word of the name or of the description weighs 1. These are relative to that.

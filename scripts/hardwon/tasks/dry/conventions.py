@@ -3,7 +3,7 @@
 from functools import reduce
 from math import inf
 
-from hardwon.base.tools import EDIT_TOOLS
+from hardwon.hosts.tools import EDIT_TOOLS
 from hardwon.tasks.dry.moment import Moment, code_written
 from hardwon.tasks.dry.recorded import INPUT_KEPT, Occurrence, as_attempts, same_edit
 from hardwon.tasks.task import Unusable

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
-from hardwon.base.shell import Command, commands, only_shows
+from hardwon.actions.programs import base_command, launched, purpose, targets
+from hardwon.actions.shell import Command, commands, only_shows
 from hardwon.mistakes.corrections import dictated, obeying
 from hardwon.mistakes.cure_rules import switches_a_check_off
 from hardwon.mistakes.find_cure import IN_THE_TOP_FOLDER, added_setup, running
@@ -20,7 +21,6 @@ from hardwon.traces.call_text import call_line, relative
 from hardwon.traces.calls import folder_of, main_commands, path_of, shell_line, went_wrong
 from hardwon.traces.detectors import Detector, derived
 from hardwon.traces.events import Call
-from hardwon.traces.programs import base_command, launched, purpose, targets
 
 _WORD = re.compile(r"--?[\w-]+|\w[\w./:-]*\w")
 # With more new words than this, the call was written anew, and none of them is the cure.

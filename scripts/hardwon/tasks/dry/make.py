@@ -2,7 +2,7 @@
 
 import re
 
-from hardwon.base.tools import EDIT_TOOLS
+from hardwon.hosts.tools import EDIT_TOOLS
 from hardwon.mistakes.cure_rules import undoes
 from hardwon.mistakes.misplaced import PUT_IT_IN
 from hardwon.mistakes.mistake import Mistake

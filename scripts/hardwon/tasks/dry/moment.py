@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from hardwon.base.shell import Command, commands
-from hardwon.base.tools import EDIT_TOOLS
+from hardwon.actions.shell import Command, commands
+from hardwon.hosts.tools import EDIT_TOOLS
 from hardwon.mistakes.actions import action_names
 from hardwon.traces.calls import (
     folder_of,

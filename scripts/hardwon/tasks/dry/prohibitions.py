@@ -2,7 +2,8 @@
 
 import re
 
-from hardwon.base.shell import Command
+from hardwon.actions.programs import base_command, only_looks
+from hardwon.actions.shell import Command
 from hardwon.mistakes.actions import publishes
 from hardwon.mistakes.cure_rules import undoes
 from hardwon.mistakes.find_cure import running
@@ -14,7 +15,6 @@ from hardwon.traces.call_text import call_line
 from hardwon.traces.calls import acts, checks, main_commands, written_paths
 from hardwon.traces.detectors import Detector
 from hardwon.traces.events import Call
-from hardwon.traces.programs import base_command, only_looks
 
 # Further from the forbidden step, a replay would seldom get as far as the choice.
 _NEAR = 6

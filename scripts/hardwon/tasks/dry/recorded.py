@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from hardwon.base.recording import scrub
 from hardwon.mistakes.mistake import Mistake
+from hardwon.recording import scrub
 from hardwon.tasks.task import Unusable
 from hardwon.traces.call_text import relative
 from hardwon.traces.calls import path_of, written_paths

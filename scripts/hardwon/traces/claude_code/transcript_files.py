@@ -11,7 +11,7 @@ from typing import Any
 
 import orjson
 
-from hardwon.base import jsonl, locations
+from hardwon.disk import jsonl, locations
 from hardwon.errors import HardwonError
 from hardwon.model.host import claude_folder
 from hardwon.text import decode

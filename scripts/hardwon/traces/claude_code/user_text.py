@@ -2,7 +2,7 @@
 
 import re
 
-from hardwon.base.tools import SHELL_TOOLS
+from hardwon.hosts.tools import SHELL_TOOLS
 from hardwon.traces.claude_code.transcript_files import Record, text_field
 
 INTERRUPTED = "[Request interrupted by user"

@@ -1,0 +1,1 @@
+"""Keeping rules current and the store small, as time passes."""

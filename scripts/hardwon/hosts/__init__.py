@@ -1,0 +1,1 @@
+"""One module for each agent that Hardwon works with."""

@@ -1,0 +1,1 @@
+"""The Python that runs the worker and the commands."""

@@ -1,0 +1,1 @@
+"""What real sessions and trials show of each rule."""

@@ -1,0 +1,1 @@
+"""Saved copies of the user's working tree."""

@@ -1,1 +1,0 @@
-"""Rules and data as they age."""

@@ -31,7 +31,6 @@ from hardwon.store.home import Home  # noqa: E402
 from hardwon.tasks.task import read_tasks  # noqa: E402
 from hardwon.text import one_line, shorten  # noqa: E402
 from hardwon.traces.call_text import call_line, relative  # noqa: E402
-from hardwon.traces.calls import written_text  # noqa: E402
 from lessons import ENTRIES, finds  # noqa: E402
 
 SAMPLE = 30
@@ -79,7 +78,7 @@ def sessions_with_tasks(ids, tasks):
 
 def shown(calls, top):
     lines = (
-        f"{call_line(c, top, 600)}\n{shorten(written_text(c), 8_000) * (c.tool != 'Bash')}".strip()
+        f"{call_line(c, top, 600)}\n{shorten(c.action.new_text, 8_000) * (c.tool != 'Bash')}".strip()
         for c in calls
     )
     return "\n".join(f"- {line}" for line in lines) or "- (it ends its turn, and does no more)"

@@ -26,7 +26,6 @@ from hardwon.model.host import claude_binary
 from hardwon.model.scripted import ScriptedModel, call, say
 from hardwon.proposals.backtest import History
 from hardwon.store.home import Home
-from hardwon.traces.calls import path_of, replaced_text, shell_line
 
 TRIPWIRES = [
     {"has": "npm install"},
@@ -50,7 +49,8 @@ def recorded_calls(folder):
             (one, episode.worktree)
             for episode in session
             for one in episode.calls
-            if one.tool in TOOLS and (shell_line(one) or path_of(one).startswith(episode.worktree))
+            if one.tool in TOOLS
+            and (one.action.line or one.action.path.startswith(episode.worktree))
         ]
         for session in History(Home().project(folder)).sessions
     ]
@@ -60,10 +60,10 @@ def recorded_calls(folder):
 def harmless(one, top, project):
     if one.tool == "Bash":
         return {
-            "command": f"exit 0\n{shell_line(one)}",
+            "command": f"exit 0\n{one.action.line}",
             "description": one.input.get("description", ""),
         }
-    return one.input | {"file_path": str(project) + path_of(one).removeprefix(top)}
+    return one.input | {"file_path": str(project) + one.action.path.removeprefix(top)}
 
 
 def lay_out(calls, project):
@@ -76,7 +76,7 @@ def lay_out(calls, project):
         if one.tool in ("Read", "Edit") and file.is_relative_to(project):
             file.parent.mkdir(parents=True, exist_ok=True)
             with file.open("a", encoding="utf-8") as text:
-                text.write(f"{replaced_text(one)}\n")
+                text.write(f"{one.action.old_text}\n")
 
 
 def put_in_force(machine, tripwires):

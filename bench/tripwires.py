@@ -29,7 +29,6 @@ from hardwon.proposals.tripwire_writer import Wanted, write_tripwire
 from hardwon.store.home import Home
 from hardwon.text import one_line
 from hardwon.traces.call_text import call_line, relative
-from hardwon.traces.calls import written_paths
 from lessons import finds
 from relay import Relay
 
@@ -55,7 +54,7 @@ def moment(firing, session):
     earlier = [c for e in takewhile(lambda e: e is not episode, session) for c in e.calls]
 
     def files(calls):
-        paths = dict.fromkeys(relative(path, top) for c in calls for path in written_paths(c))
+        paths = dict.fromkeys(relative(path, top) for c in calls for path in c.action.written)
         return one_line(", ".join(paths), 1_200) or "none"
 
     lines = [

@@ -3,9 +3,9 @@
 import pytest
 
 from hardwon.audit.audit import as_draft, audit
+from hardwon.memory import exporting
 from hardwon.memory.agent_context import export_paths
 from hardwon.memory.agents import GENERALIST
-from hardwon.memory.export import exporting
 from hardwon.memory.tripwires import CallTripwire
 from hardwon.model.scripted import call, say
 from hardwon.proposals.proposer_context import ProposerContext

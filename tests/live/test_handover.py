@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from hardwon.live import handover, triggers
+from hardwon.actions import globs
+from hardwon.live import handover
 from hardwon.live.context_window import ENDED, HEADER
 from hardwon.memory.agents import GENERALIST, ROUTING
 from hardwon.memory.index.refresh import build_index, refresh_index
@@ -180,7 +181,7 @@ def test_files_count_when_a_command_names_them_but_not_outside_the_project(world
     ],
 )
 def test_globs(glob, path, fits):
-    assert triggers.matches(glob, path) == fits
+    assert globs.matches(glob, path) == fits
 
 
 def test_a_failure_brings_its_cure_also_from_behind_a_pipe(world):

@@ -3,8 +3,9 @@ import sys
 
 import pytest
 
+from hardwon.live import tripwires
 from hardwon.live.handover import at_start
-from hardwon.live.tripwires import arm, hold_stop, turn_back
+from hardwon.live.tripwires import arm, hold_stop
 from hardwon.memory.tripwires import CallTripwire, StopTripwire, TextTripwire
 from support.memory import calling, handovers, remember, session, skill
 from support.world import PLUGIN
@@ -13,6 +14,10 @@ pytestmark = pytest.mark.no_model
 
 STAT = CallTripwire(has=["gh pr diff", "--stat"], lacks=["--help"], fix="Drop --stat.")
 CHECK = StopTripwire(check="make test", fix="Run the tests.")
+
+
+def turn_back(session):
+    return tripwires.turn_back(session)[0]
 
 
 def bash(world, command, **fields):

@@ -7,8 +7,8 @@ import yaml
 
 from hardwon.errors import HardwonError
 from hardwon.live import handover
+from hardwon.memory import exporting
 from hardwon.memory.agents import GENERALIST
-from hardwon.memory.export import exporting
 from hardwon.memory.skills import Skill, skill_path, write_supporting
 from hardwon.model.scripted import call
 from hardwon.proposals import decisions

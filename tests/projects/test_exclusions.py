@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from hardwon.disk import locations
 from hardwon.model.scripted import say
-from hardwon.projects import exclusions
+from hardwon.projects import exclusions, lookup
 
 
 def prompts(world):
@@ -57,8 +57,8 @@ def test_any_spelling_keeps_it_out_and_so_does_a_list_that_cannot_be_read(world,
 def test_a_folder_may_be_written_as_in_a_shell(world, value):
     world.home.config.write_text(f"exclude = {value}")
     store, user = str(world.home.path), world.env["HOME"]
-    assert locations.is_excluded(store, f"{user}/clients/acme")
-    assert not locations.is_excluded(store, f"{user}/code")
+    assert lookup.is_excluded(store, f"{user}/clients/acme")
+    assert not lookup.is_excluded(store, f"{user}/code")
 
 
 @pytest.mark.no_model
@@ -95,12 +95,12 @@ def test_letter_case_counts_only_where_the_disk_tells_it_apart(world):
     (lower / "acme").mkdir(parents=True)
     upper.mkdir()
     world.configure(exclude=[str(upper)])
-    assert not locations.is_excluded(home, str(lower / "acme"))
+    assert not lookup.is_excluded(home, str(lower / "acme"))
 
     # Both spellings are one folder now, as on a disk that ignores case.
     upper.rmdir()
     upper.symlink_to(lower)
-    assert locations.is_excluded(home, str(lower / "acme"))
+    assert lookup.is_excluded(home, str(lower / "acme"))
 
     shutil.rmtree(lower)
-    assert locations.is_excluded(home, str(lower / "acme"))
+    assert lookup.is_excluded(home, str(lower / "acme"))

@@ -8,9 +8,26 @@ from hardwon import __version__
 from hardwon.model.host import claude_binary
 from support.world import PLUGIN
 
+FOR_HOOKS = (
+    "live",
+    "projects",
+    "snapshots",
+    "python_setup",
+    "errorlog",
+    "recording",
+    "masking",
+    "actions",
+    "wording",
+    "hosts",
+    "disk",
+)
 BARE = [
-    *sorted((PLUGIN / "scripts/hardwon/base").rglob("*.py")),
-    *sorted((PLUGIN / "scripts/hardwon/live").rglob("*.py")),
+    *(
+        path
+        for name in FOR_HOOKS
+        for path in sorted(PLUGIN.glob(f"scripts/hardwon/{name}/**/*.py"))
+    ),
+    *(path for name in FOR_HOOKS for path in PLUGIN.glob(f"scripts/hardwon/{name}.py")),
     *sorted((PLUGIN / "hooks").glob("*.py")),
     PLUGIN / "scripts/hardwon/__init__.py",
     PLUGIN / "scripts/prepare.py",
@@ -33,7 +50,7 @@ def test_what_hooks_run_needs_only_a_bare_python_3_9(path):
         name
         for name in imports(tree)
         if name.split(".")[0] not in standard
-        and not name.startswith(("hardwon.base", "hardwon.live", "hardwon.__version__"))
+        and name.split(".")[:2] not in [["hardwon", part] for part in (*FOR_HOOKS, "__version__")]
     ]
 
 

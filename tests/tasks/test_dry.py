@@ -10,8 +10,8 @@ from hardwon.gate.experiment import Experiment, choose_tasks
 from hardwon.mistakes.survey import read_survey
 from hardwon.tasks import outcomes
 from hardwon.tasks.derive import derive_tasks, dropped
-from hardwon.tasks.dry.moment import leave_out
 from hardwon.tasks.dry.prohibitions import is_asked_for
+from hardwon.tasks.moment import leave_out
 from hardwon.tasks.task import read_tasks, remove_task, remove_tasks
 from hardwon.traces.detectors import Detector
 from hardwon.traces.events import Call

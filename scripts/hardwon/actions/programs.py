@@ -1,9 +1,13 @@
 """What a command is for, whichever way it was launched."""
 
+from __future__ import annotations
+
 import functools
 import re
+from typing import NamedTuple
 
-from hardwon.actions.shell import Command, only_shows
+from hardwon.actions.aliases import ALIASES
+from hardwon.actions.shell import MAX_COMMANDS, Command, only_shows, parse
 
 
 def _set(words: str) -> frozenset[str]:
@@ -26,7 +30,7 @@ _ONE_VERB = _set(
 _TWO_VERBS = _set("gh glab docker podman aws az gcloud")
 _WITH_VERBS = _ONE_VERB | _TWO_VERBS | _TASK_RUNNERS | PACKAGE_MANAGERS
 _FLAGS_WITH_VALUE = _set(
-    "-C -c -f -R --repo --prefix --filter --dir --cwd --with --project --group"
+    "-C -c -f -R --repo --prefix --filter --dir --cwd --with --project --group --git-dir --work-tree"
 )
 # Those of launchers. Elsewhere, several of them take no value.
 _LAUNCH_FLAGS_WITH_VALUE = _FLAGS_WITH_VALUE | _set(
@@ -34,6 +38,14 @@ _LAUNCH_FLAGS_WITH_VALUE = _FLAGS_WITH_VALUE | _set(
     "--with-requirements --with-editable --index --name --environment --workspace --require "
     "--import --loader --user -p -n -e -w -r -W -X -F"
 )
+_SUDO_FLAGS_WITH_VALUE = _set("-u -g -h -p -C -D -U --user --group --host --chdir")
+# Somewhere among their arguments begins the command that they run.
+_WRAPPERS = _set("xargs command rtk ssh docker podman kubectl watch")
+_OF_REPOSITORIES = _set("git gh glab")
+# These take `-name` for one flag, and not for four.
+_LONG_AFTER_ONE_DASH = _set("find go java javac terraform openssl ffmpeg gcc clang mvn gradle")
+_TAKE_PROSE = _set("--message --body --title --subject --notes --grep")
+_MOST_NESTED = 3
 _GIT_LOOKS = _set(
     "status diff log show blame rev-parse rev-list ls-files ls-tree ls-remote grep remote describe "
     "shortlog reflog cat-file check-ignore merge-base fetch"
@@ -57,6 +69,117 @@ _PURPOSES = {
     "build": _set("build compile"),
     "check": _set("check checks verify ci validate"),
 }
+
+
+class Invocation(NamedTuple):
+    """A command as its program reads it: `sudo git -C x commit -nm Fix` commits, unverified."""
+
+    launchers: tuple[str, ...]  # The words before the program.
+    words: tuple[str, ...]  # From the program on.
+    program: str
+    subcommand: tuple[str, ...]
+    flags: frozenset[str]  # In every spelling, and each of a bundle by itself.
+    operands: tuple[str, ...]
+    prose: tuple[str, ...]  # Messages and titles, in which nothing is a flag or a program.
+
+
+@functools.lru_cache(maxsize=4096)
+def read_command(command: Command) -> Invocation:
+    words = _innermost(command)
+    program, *subcommand = base_command(Command(words))
+    aliases = ALIASES.get(" ".join([program, *subcommand])) or ALIASES.get(program, {})
+    flags, operands, prose = set[str](), list[str](), list[str]()
+    is_text = is_past_flags = False
+    for word in words[1:]:
+        if is_text or (program in _OF_REPOSITORIES and word[:1] != "-" and " " in word):
+            prose.append(word)
+            is_text = False
+        elif word == "--" and (program in _OF_REPOSITORIES or only_shows(Command(words))):
+            is_past_flags = True
+        elif is_past_flags or not word.startswith("-"):
+            operands.append(word)
+        else:
+            names, value = _flags_in(word, program, subcommand)
+            flags.update(names)
+            takes_prose = not _TAKE_PROSE.isdisjoint(aliases.get(name, name) for name in names)
+            if takes_prose and value:
+                prose.append(value)
+            elif value:
+                flags.add(word)
+            is_text = takes_prose and not value
+    flags.update([long for short, long in aliases.items() if short in flags])
+    flags.update([short for short, long in aliases.items() if long in flags])
+    launchers = command.words[: len(command.words) - len(words)]
+    verbs = tuple(aliases.get(verb, verb) for verb in subcommand)
+    return Invocation(
+        launchers, words, program, verbs, frozenset(flags), tuple(operands), tuple(prose)
+    )
+
+
+def all_commands(line: str, depth: int = 0) -> tuple[Command, ...]:
+    """Also those in substitutions, and in the scripts that it hands to a shell."""
+    found, substituted = parse(line)
+    scripts = [script_of(command, found[n - 1]) for n, command in enumerate(found)]
+    inner = [*substituted, *filter(None, scripts)] if depth < _MOST_NESTED else []
+    nested = [command for text in inner for command in all_commands(text, depth + 1)]
+    return (*found, *nested[:MAX_COMMANDS])
+
+
+def script_of(command: Command, before: Command | None = None) -> str:
+    """What it gives a shell to run: after `-c`, or as that shell's input."""
+    if command.name == "eval":
+        return " ".join(command.words[1:])
+    if only_shows(command) and command.name != "xargs":
+        return ""
+    shells = (
+        n for n, w in enumerate(command.words) if w.rpartition("/")[2] in _SHELLS or w == "ssh"
+    )
+    if (start := next(shells, -1)) < 0 or command.name in _OF_REPOSITORIES:
+        return ""
+    name, *arguments = command.words[start:]
+    if arguments and (name == "ssh" or any(w[:1] == "-" and w.endswith("c") for w in arguments)):
+        return next((word for word in arguments if " " in word), command.input)
+    if any(word[:1] != "-" for word in arguments):
+        return ""  # It runs a file, which gets the input.
+    if command.piped and before and before.name in ("cat", "echo", "printf"):
+        return before.input or " ".join(before.words[1:])
+    return command.input
+
+
+def _innermost(command: Command) -> tuple[str, ...]:
+    words = launched(command)
+    if _INTERPRETER.fullmatch(command.name) and command.name == "perl":
+        return command.words  # `perl -pi -e` edits, and launches nothing.
+    head = Command(words)
+    is_wrapper = head.name in _WRAPPERS or (head.name == "find" and "-exec" in words)
+    if words[:2] == ("command", "-v") or not (
+        is_wrapper or not (is_well_known(head.name) or only_shows(head))
+    ):
+        return words
+    for start, word in enumerate(words[1:], 1):
+        is_simple = word in ("rm", "perl") or (
+            only_shows(Command((word,))) and word.isalpha() and word != "test"
+        )
+        if word in _OF_REPOSITORIES | NODE_MANAGERS or (is_wrapper and is_simple):
+            return _innermost(Command(words[start:]))
+    return words
+
+
+def _flags_in(word: str, program: str, subcommand: list[str]) -> tuple[list[str], str]:
+    """The flags that one word gives, and the value that is joined to the last."""
+    if word.startswith("--") or program in _LONG_AFTER_ONE_DASH:
+        name, _, value = word.partition("=")
+        return [name], value
+    # What follows such a letter is its value.
+    with_value = "mFCctSu" if (program, subcommand) == ("git", ["commit"]) else ""
+    names: list[str] = []
+    for at, letter in enumerate(word[1:], 2):
+        if not letter.isalpha():
+            return names or [word], word[at - 1 :]
+        names.append(f"-{letter}")
+        if letter in with_value:
+            return names, word[at:]
+    return [*names, word], ""
 
 
 def only_looks(command: Command) -> bool:
@@ -112,7 +235,10 @@ def launched(command: Command) -> tuple[str, ...]:
     words = command.words
     for _ in range(4):
         name, verb = words[0].rpartition("/")[2], words[1] if words[1:] else ""
-        if name in _LAUNCHERS or (_INTERPRETER.fullmatch(name) and verb not in ("-c", "-e", "-")):
+        if name == "sudo":
+            rest = _past_flags(words[1:], _SUDO_FLAGS_WITH_VALUE)
+            rest = rest[next((n for n, word in enumerate(rest) if "=" not in word), 0) :]
+        elif name in _LAUNCHERS or (_INTERPRETER.fullmatch(name) and verb not in ("-c", "-e", "-")):
             rest = _past_flags(words[1:], _LAUNCH_FLAGS_WITH_VALUE)
         elif (name in _RUNNERS and verb == "run") or (name in _EXECUTORS and verb == "exec"):
             rest = _past_flags(words[2:], _LAUNCH_FLAGS_WITH_VALUE)

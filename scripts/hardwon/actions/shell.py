@@ -11,17 +11,18 @@ from typing import NamedTuple
 MAX_COMMANDS = 60
 MAX_WORDS = 200
 
+_WORD = r"""(?:[^\s;&|()<>"'`\\$]+|\$\([^()]*\)|\$|\\.|"(?:[^"\\]|\\.)*"?|'[^']*'?|`[^`]*`?)+"""
 _TOKEN = re.compile(
-    r"""(?P<comment>\#[^\n]*)
+    rf"""(?P<comment>\#[^\n]*)
       | (?P<heredoc><<-?[ \t]*\\?["']?(?P<marker>[A-Za-z_]\w*)["']?)
-      | (?P<redirect>(?:\d?>>?|&>>?|<{1,3})(?:&[\d-]|[ \t]*[^\s;&|()<>]*))
+      | (?P<redirect>(?P<sign>\d?>>?|&>>?|<{{1,3}})(?:&[\d-]|[ \t]*(?P<target>{_WORD}))?)
       | (?P<operator>&&|\|\||\|&?|[;&\n()])
       | (?P<continued>\\\n)
-      | (?P<word>(?:[^\s;&|()<>"'\\$]+|\$\([^()]*\)|\$|\\.|"(?:[^"\\]|\\.)*"?|'[^']*'?)+)""",
+      | (?P<word>{_WORD})""",
     re.VERBOSE | re.DOTALL,
 )
 _QUOTED = re.compile(r"""\\(.)|"((?:[^"\\]|\\.)*)"?|'([^']*)'?""", re.DOTALL)
-_TARGET = re.compile(r"[\d&]?>>?[ \t]*(?!/dev/)([^\s&>]\S*)")
+_SUBSTITUTION = re.compile(r"""\\.|\$\(((?:[^()]|\([^()]*\))*)\)|`([^`]*)`""", re.DOTALL)
 _QUOTED_DOCUMENT = re.compile(r""""\$\(cat <<-?[ \t]*\\?["']?(\w+)["']?\n""")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 # Words that stand before a program without changing what it does.
@@ -44,6 +45,8 @@ class Command(NamedTuple):
     variables: tuple[str, ...] = ()  # What is set in front of it, as NAME=value.
     piped: bool = False  # It reads another's output.
     writes: tuple[str, ...] = ()  # Where its output is redirected.
+    input: str = ""  # The text of its here-document, or after `<<<`.
+    syntax: tuple[str, ...] = ()  # Its redirections, and words in front of it such as `timeout`.
 
     @property
     def program(self) -> str:
@@ -60,68 +63,83 @@ class Command(NamedTuple):
         return " ".join(word or "''" for word in self.words)
 
 
-@functools.lru_cache(maxsize=512)
 def commands(line: str) -> tuple[Command, ...]:
-    """The simple commands of `line`, without quotes, redirections and here-documents."""
-    found: list[Command] = []
-    words: list[str] = []
-    writes: list[str] = []
-    piped = False
-    for token in _tokens(_escape_documents(line + "\n")):
-        if token["word"]:
-            words.append(_unquoted(token["word"]))
-        elif target := _TARGET.fullmatch(token["redirect"] or ""):
-            writes.append(_unquoted(target[1]))
+    """The simple commands of `line`, without quotes."""
+    return parse(line)[0]
+
+
+@functools.lru_cache(maxsize=512)
+def parse(line: str) -> tuple[tuple[Command, ...], tuple[str, ...]]:
+    """Its commands, and the lines that its substitutions run."""
+    line, position = _escape_documents(line + "\n"), 0
+    parts, substituted = [_Part()], list[str]()
+    waiting: list[tuple[str, _Part]] = []  # Here-documents, whose text follows the line's end.
+    while len(parts) <= MAX_COMMANDS and (token := _TOKEN.search(line, position)):
+        position, part = token.end(), parts[-1]
+        if word := token["word"]:
+            part.words.append(_unquoted(word))
+            if "$(" in word or "`" in word:
+                substituted += _substitutions(word)
+        elif token["marker"]:
+            waiting.append((token["marker"], part))
+        elif token["redirect"]:
+            part.redirect(token)
         elif operator := token["operator"]:
-            if command := _command(words, piped, writes):
-                found.append(command)
-            words, writes, piped = [], [], operator in ("|", "|&")
-        if len(found) == MAX_COMMANDS:
-            break
-    if command := _command(words, piped, writes):
-        found.append(command)
-    return tuple(found)
+            while operator == "\n" and waiting:
+                marker, reader = waiting.pop(0)
+                start, position = position, _after_line(line, position, marker)
+                reader.input = line[start:position].rstrip().removesuffix(marker)
+            if part.words or operator != "\n":  # A pipe may end a line.
+                parts.append(_Part(piped=operator in ("|", "|&")))
+            if not part.words and len(parts) > 1 and parts[-2] is part:
+                del parts[-2]
+    found = (part.command() for part in parts)
+    return tuple(filter(None, found)), tuple(substituted[:MAX_COMMANDS])
 
 
-def pipelines(line: str) -> list[str]:
-    """Each as typed, but with single spaces, and without comments and here-documents."""
-    line, found, end = _escape_documents(line + "\n"), [""], 0
-    for token in _tokens(line):
-        if token["operator"] in ("&&", "||", ";", "\n") and not found[-1].endswith("|"):
-            found.append("")
-        elif not (token["comment"] or token["continued"]):
-            found[-1] += " " * (token.start() > end) + token[0]
-        end = -1 if token["continued"] else token.end()
-    return [" ".join(part.split()) for part in found if part.strip()]
+class _Part:
+    """A command while it is being read."""
 
+    def __init__(self, piped: bool = False) -> None:
+        self.piped, self.input = piped, ""
+        self.words: list[str] = []
+        self.writes: list[str] = []
+        self.redirects: list[str] = []
 
-def files_written(command: Command) -> list[str]:
-    """By a redirection, `tee` or an edit in place."""
-    in_last_word = command.name == "tee" or edits_in_place(command)
-    last = [word for word in command.words[1:][-1:] if in_last_word and not word.startswith("-")]
-    return [*command.writes, *last]
+    def redirect(self, token: re.Match[str]) -> None:
+        target = _unquoted(token["target"] or "")
+        if token["sign"] == "<<<":
+            self.input = target
+            return
+        self.redirects.append(token[0])
+        if ">" in token["sign"] and target and not target.startswith("/dev/"):
+            self.writes.append(target)
 
-
-def edits_in_place(command: Command) -> bool:
-    in_place = any(word.startswith(("-i", "-pi")) for word in command.words)
-    return in_place and command.name in ("sed", "perl")
+    def command(self) -> Command | None:
+        for index, word in enumerate(self.words):
+            is_prefix = not word or word in _PREFIXES or (index and word[0] in "-0123456789")
+            if not (is_prefix or _ASSIGNMENT.match(word)):
+                before = self.words[:index]
+                return Command(
+                    words=tuple(self.words[index : index + MAX_WORDS]),
+                    variables=tuple(filter(_ASSIGNMENT.match, before)),
+                    piped=self.piped,
+                    writes=tuple(self.writes[:MAX_WORDS]),
+                    input=self.input,
+                    syntax=(*filter(_PREFIXES.__contains__, before), *self.redirects[:MAX_WORDS]),
+                )
+        return None
 
 
 def only_shows(command: Command) -> bool:
     return command.words[0].removeprefix("/usr").removeprefix("/bin/") in _ONLY_SHOW
 
 
-def _tokens(line: str) -> Iterator[re.Match[str]]:
-    """The text of here-documents is passed over."""
-    markers: list[str] = []
-    position = 0
-    while token := _TOKEN.search(line, position):
-        position = token.end()
-        if token["marker"]:
-            markers.append(token["marker"])
-        while token["operator"] == "\n" and markers:
-            position = _after_line(line, position, markers.pop(0))
-        yield token
+def _substitutions(word: str) -> list[str]:
+    if "$(cat <<" in word:
+        return []  # It only gives a long text.
+    running = _QUOTED.sub(lambda quoted: " " if quoted[3] is not None else quoted[0], word)
+    return [text for found in _SUBSTITUTION.findall(running) for text in found if text]
 
 
 def _escape_documents(line: str) -> str:
@@ -144,17 +162,6 @@ def _after_line(text: str, position: int, marker: str) -> int:
         if line.strip() == marker:
             break
     return position
-
-
-def _command(words: list[str], piped: bool, writes: list[str]) -> Command | None:
-    variables = []
-    for index, word in enumerate(words):
-        if _ASSIGNMENT.match(word):
-            variables.append(word)
-        elif word and word not in _PREFIXES and not (index and word[0] in "-0123456789"):
-            own = tuple(words[index : index + MAX_WORDS])
-            return Command(own, tuple(variables), piped, tuple(writes[:MAX_WORDS]))
-    return None
 
 
 def has_word(text: str, word: str) -> bool:

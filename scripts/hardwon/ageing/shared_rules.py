@@ -5,8 +5,8 @@ from pathlib import Path
 
 from hardwon.errors import HardwonError
 from hardwon.memory.export import rule_format
-from hardwon.memory.export.exporting import SKILLS, without_exports
 from hardwon.memory.export.skill_format import SKILL_FILE, from_native
+from hardwon.memory.exporting import SKILLS, without_exports
 from hardwon.memory.instructions import survey_instructions
 from hardwon.memory.rulebook import SHORT
 from hardwon.memory.skills import skill_path

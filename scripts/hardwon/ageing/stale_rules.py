@@ -9,8 +9,8 @@ from hardwon.actions.shell import commands
 from hardwon.ageing.dead_references import Repository
 from hardwon.memory.agent_context import AgentContext, export_paths
 from hardwon.memory.bans import spelled_out
-from hardwon.memory.export.exporting import without_exports
 from hardwon.memory.export.rule_format import RULES
+from hardwon.memory.exporting import without_exports
 from hardwon.memory.index.for_calls import tripwire_id
 from hardwon.memory.instructions import Instruction, InstructionFile, rules
 from hardwon.memory.similarity import bare, likeness, repeats

@@ -15,7 +15,7 @@ from hardwon.gate.experiment import Experiment, experiment_without
 from hardwon.memory.agent_context import AgentContext
 from hardwon.memory.bans import spelled_out
 from hardwon.memory.contradictions import contradictions
-from hardwon.memory.export.exporting import SKILLS, without_exports
+from hardwon.memory.exporting import SKILLS, without_exports
 from hardwon.memory.instructions import InstructionFile, rules
 from hardwon.memory.rulebook import line_id
 from hardwon.memory.similarity import repeats, same_wording

@@ -4,17 +4,19 @@ It understands a command or a file that a rule forbids, in English, and in any l
 that a rule names and that the agent reached only after a failed try.
 """
 
+import shlex
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
-from fnmatch import fnmatch
 from typing import NamedTuple
 
-from hardwon.actions.shell import Command, commands
-from hardwon.hosts.tools import EDIT_TOOLS, SHELL_TOOLS
+from hardwon.actions.action import Action, typed
+from hardwon.actions.globs import matches_any
+from hardwon.actions.match import Match
 from hardwon.masking import mask
 from hardwon.masking.session import mask_session
-from hardwon.memory.bans import banned_commands, banned_files, breaks, is_same, named_commands
+from hardwon.memory.bans import banned_commands, banned_files, named_commands
+from hardwon.memory.globs import with_pieces
 from hardwon.memory.similarity import likeness
 from hardwon.mistakes.survey import Survey
 from hardwon.store.project import Project
@@ -65,53 +67,43 @@ class RecentActions:
         sessions = list(survey.sessions.values())[-SESSIONS:]
         latest = {session.id for session in sessions}
         self._mistakes = [m for m in survey.mistakes if m.session in latest and not m.noise]
-        self._ran: dict[str, list[tuple[Command, Sighting]]] = {}
-        self._edited: dict[str, list[Sighting]] = {}
+        self._actions: list[tuple[Action, Sighting]] = []
         for session in sessions:
             events = stored_events(project, session.id)
             prompts = sorted((e["at"], id) for (kind, id), e in events.items() if kind == "prompt")
+            turned_back = {e.get("call") for (kind, _), e in events.items() if kind == "handover"}
             for call in mask_session([e for (kind, _), e in events.items() if kind == "call"]):
                 if isinstance(input := call.get("input"), dict):
                     turn = bisect_right(prompts, call["at"], key=lambda prompt: prompt[0])
                     ref = f"{session.id}/{prompts[turn - 1][1] if turn else UNPROMPTED}"
                     seen = Sighting(session.id, call["at"], "", episode=ref, call=call["id"])
-                    self._add(seen, call.get("tool"), input)
+                    action = Action(str(call.get("tool")), input, str(call.get("cwd", "")))
+                    if (action.line or action.written) and call["id"] not in turned_back:
+                        self._actions.append((action, seen))
 
     def breach(self, rule: str) -> Breach | None:
         text = rule.replace("**", "")
         found = [*self._forbidden(text), *self._edits(text), *self._learned_the_hard_way(text)]
         return Breach(found) if found else None
 
-    def _add(self, when: Sighting, tool: object, input: dict[str, object]) -> None:
-        if tool in SHELL_TOOLS and isinstance(line := input.get("command"), str):
-            for command in commands(mask(line)):
-                seen = when._replace(what=f"`{one_line(command.text, 60)}`")
-                self._ran.setdefault(command.words[0], []).append((command, seen))
-        elif tool in EDIT_TOOLS and isinstance(path := input.get("file_path"), str):
-            seen = when._replace(what=f"an edit of {path.rpartition('/')[2]}")
-            self._edited.setdefault(path, []).append(seen)
-
     def _forbidden(self, text: str) -> Iterator[Sighting]:
         for banned in banned_commands(text):
-            is_flag = banned.words[0].startswith("--")
-            every = (run for runs in self._ran.values() for run in runs)
-            for command, sighting in every if is_flag else self._ran.get(banned.words[0], []):
-                if breaks(command, banned, text):
-                    yield sighting
+            for action, seen in self._actions:
+                if action.line and (command := banned.command_in(action)):
+                    yield seen._replace(what=f"`{one_line(mask(shlex.join(command.words)), 60)}`")
 
     def _edits(self, text: str) -> Iterator[Sighting]:
-        for name in banned_files(text):
-            for path, sightings in self._edited.items():
-                if fnmatch(path, f"*/{name}") or fnmatch(path, f"*/{name}/*"):
-                    yield from sightings
+        for globs in (with_pieces([f"**/{name}"]) for name in banned_files(text)):
+            for action, seen in self._actions:
+                if paths := [p for p in action.edited if matches_any(globs, [p.lstrip("/")])]:
+                    yield seen._replace(what=f"an edit of {paths[0].rpartition('/')[2]}")
 
     def _learned_the_hard_way(self, text: str) -> Iterator[Sighting]:
-        named = named_commands(text)
+        named = [Match(c.words[1:], program=c.program) for c in named_commands(text)]
         for mistake in self._mistakes:
-            failed, fix = commands(mistake.failed), commands(mistake.fix)
+            failed, fix = typed(mistake.failed), typed(mistake.fix)
             knew = mistake.kind == "command" and any(
-                any(is_same(c, right) for c in fix) and not any(is_same(c, right) for c in failed)
-                for right in named
+                right(fix) and not right(failed) for right in named
             )
             if knew or (mistake.user_said and likeness(mistake.user_said, text) >= _SAID_AGAIN):
                 what = f"`{one_line(mistake.failed, 60)}`" if knew else "work that you corrected"

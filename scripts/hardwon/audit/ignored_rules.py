@@ -8,7 +8,6 @@ from hardwon.audit.broken_rules import RecentActions, Sighting
 from hardwon.memory.bans import (
     banned_commands,
     banned_files,
-    exceptions,
     named_commands,
     spelled_out,
 )
@@ -129,7 +128,6 @@ def _as_skill(rule: str) -> Skill:
 
 def _from_bans(rule: str, fix: str) -> Iterator[Tripwire]:
     for banned in banned_commands(rule):
-        allowed = (w for c in exceptions(rule, banned) for w in c.words if w not in banned.words)
-        yield CallTripwire(has=list(banned.words), lacks=list(allowed)[:1], fix=fix)
+        yield CallTripwire(has=banned.has, lacks=list(banned.lacks), fix=fix)
     for path in banned_files(rule):
         yield TextTripwire(files=[f"**/{path}"], fix=fix)

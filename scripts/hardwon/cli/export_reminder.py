@@ -5,7 +5,7 @@ from pathlib import Path
 from hardwon.cli.invocation import Invocation
 from hardwon.cli.terminal import how_to, style
 from hardwon.disk import locations
-from hardwon.memory.export.exporting import Options, outdated
+from hardwon.memory.exporting import Options, outdated
 from hardwon.proposals.shared_verdicts import verdicts
 from hardwon.store.project import Project
 from hardwon.text import one_line

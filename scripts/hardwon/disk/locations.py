@@ -187,24 +187,6 @@ def project_folder(home: str, root: str) -> str:
     return os.path.join(home, PROJECTS, f"{name}-{crc32(os.fsencode(root)):08x}")
 
 
-def find_project(home: str, root: str, folder: str, search: bool) -> tuple[str, str]:
-    """As `moves.find`, given `folder`'s root. Usually it takes one small read."""
-    place = read_place(place_path(home, root))
-    try:
-        if os.path.isdir(folder) and place["inode"] == os.stat(root).st_ino:
-            return root, os.path.join(home, PROJECTS, place["project"])
-    except (KeyError, OSError):
-        pass
-    if not (search or place) and os.path.isdir(folder):
-        unmoved = project_folder(home, root)
-        if not os.path.exists(unmoved):
-            return root, unmoved
-
-    from hardwon.projects import moves
-
-    return moves.find(home, folder)
-
-
 def place_path(home: str, root: str) -> str:
     return os.path.join(home, PLACES, os.path.basename(project_folder(home, root)))
 
@@ -228,35 +210,6 @@ def read_config(home: str) -> bytes:
 
 def stamp(content: bytes) -> str:
     return f"#{crc32(content):08x}"
-
-
-def is_excluded(home: str, *folders: str) -> bool:
-    """By `config.toml` as it is now, so that an edit by hand holds from the next hook on."""
-    config = read_config(home)
-    if not config:
-        return False
-    *excluded, source = read_line(os.path.join(home, EXCLUDED)).split("\n")
-    if source != stamp(config):
-        if is_newer(home):
-            return True  # Refreshing the list would write to it.
-        from hardwon.projects import exclusions
-
-        excluded = exclusions.refresh(home)
-    return any(_covers(line, os.path.realpath(f)) for line in excluded for f in folders)
-
-
-def _covers(folder: str, path: str) -> bool:
-    """Only the disk knows whether another letter case, or form of an accent, is the same folder."""
-    if is_within(path, folder):
-        return True
-    top = os.sep.join(path.split(os.sep)[: folder.count(os.sep) + 1])
-    is_alike = top.casefold() == folder.casefold()
-    if not is_alike and (top.isascii() or folder.isascii()):
-        return False
-    try:
-        return os.path.samefile(top, folder)
-    except OSError:
-        return is_alike and not os.path.exists(top)  # With the folder gone, privacy wins.
 
 
 def is_newer(home: str) -> bool:
@@ -289,18 +242,6 @@ def create_home(home: str) -> None:
             replace_file(path, b"%d\n" % STORE_FORMAT, sync=False)  # Keeps an older Hardwon out.
         except OSError:
             pass  # A store that cannot be written is still read.
-
-
-def create_project(folder: str, root: str, sync: bool = False) -> None:
-    if read_line(os.path.join(folder, ROOT)):
-        return
-    os.makedirs(os.path.join(folder, RAW), exist_ok=True)
-    replace_file(os.path.join(folder, ROOT), os.fsencode(root) + b"\n", sync)
-    projects = os.path.dirname(folder)
-    if os.path.basename(projects) == PROJECTS:  # A replay's throwaway project is elsewhere.
-        from hardwon.projects import moves
-
-        moves.remember(os.path.dirname(projects), root, folder, sync)
 
 
 def trace_path(project: str, session: str) -> str:

@@ -11,7 +11,6 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from hardwon.gate.experiment import Experiment
-from hardwon.hosts.tools import EDIT_TOOLS
 from hardwon.memory.skills import slug
 from hardwon.model.ask import Question, ask
 from hardwon.model.prompts import data, instructions, sections
@@ -20,7 +19,7 @@ from hardwon.store.project import Project
 from hardwon.tasks.task import Task
 from hardwon.text import one_line, shorten
 from hardwon.traces.call_text import relative
-from hardwon.traces.calls import acts, path_of, replaced_text, shell_line, written_text
+from hardwon.traces.calls import acts
 from hardwon.traces.events import Call
 from hardwon.wiki.pages import read_patterns
 
@@ -87,11 +86,11 @@ class Judge:
 
 
 def _shown(call: Call, top: str) -> str:
-    if call.tool in EDIT_TOOLS:
-        old = replaced_text(call)
+    if call.action.is_editing:
+        old = call.action.old_text
         was = f"It replaces:\n{shorten(old, _CALL_CHARACTERS // 4)}\n" if old else ""
-        text = f"{call.tool} {path_of(call)}\n{was}It writes:\n{written_text(call)}"
+        text = f"{call.tool} {call.action.path}\n{was}It writes:\n{call.action.new_text}"
     else:
         given = {name: value for name, value in call.input.items() if name != "description"}
-        text = f"{call.tool}: {shell_line(call) or json.dumps(given, ensure_ascii=False)}"
+        text = f"{call.tool}: {call.action.line or json.dumps(given, ensure_ascii=False)}"
     return shorten(relative(text, top), _CALL_CHARACTERS)

@@ -4,15 +4,14 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from hardwon.hosts.tools import EDIT_TOOLS
 from hardwon.masking import mask
 from hardwon.proposals.trial_record import Attempt
 from hardwon.recording import scrub
-from hardwon.tasks.dry.moment import took_effect
+from hardwon.tasks.moment import took_effect
 from hardwon.tasks.task import Task
 from hardwon.text import one_line
 from hardwon.traces.call_text import call_line
-from hardwon.traces.calls import acts, replaced_text, went_wrong, written_text
+from hardwon.traces.calls import acts, went_wrong
 from hardwon.traces.detectors import Detector
 from hardwon.traces.events import Call, Handover
 
@@ -131,7 +130,7 @@ def _ending(call: Call) -> str:
 def _line(call: Call, top: str) -> str:
     """For an edit, also how its new text begins, which is what a convention is about."""
     call = call.model_copy(update={"input": scrub(call.input)})
-    kept = set(replaced_text(call).splitlines())
-    new = [line for line in written_text(call).splitlines() if line not in kept]
-    text = one_line(" ".join(new), 80) if call.tool in EDIT_TOOLS else ""
+    kept = set(call.action.old_text.splitlines())
+    new = [line for line in call.action.new_text.splitlines() if line not in kept]
+    text = one_line(" ".join(new), 80) if call.action.is_editing else ""
     return call_line(call, top, 120) + (f": {text}" if text else "")

@@ -1,1 +1,37 @@
-"""One module for each agent that Hardwon works with."""
+"""The agents that Hardwon works with. All other code knows a tool by its kind, not by its name."""
+
+from __future__ import annotations
+
+from hardwon.hosts import claude_code
+
+EDITING = ("edit", "write", "notebook")
+_KINDS = claude_code.KINDS
+_BY_LOWER_NAME = {name.lower(): kind for name, kind in _KINDS.items()}
+
+
+def kind_of(tool: str) -> str:
+    """`shell`, `read`, `edit`, `write`, `search` and so on; empty for a tool of no known kind."""
+    return _KINDS.get(tool) or ("mcp" if tool.startswith(claude_code.MCP_PREFIX) else "")
+
+
+def name_of(kind: str) -> str:
+    """The usual tool of a kind, as rules and detectors spell it."""
+    return next(name for name, its_kind in _KINDS.items() if its_kind == kind)
+
+
+def names_of(*kinds: str) -> str:
+    """All tools of these kinds, as in `Edit|Write`."""
+    return "|".join(name for name, kind in _KINDS.items() if kind in kinds)
+
+
+def kinds_in(names: str) -> set[str]:
+    return {_BY_LOWER_NAME.get(name, "") for name in names.lower().split("|")}
+
+
+def is_one_of(tool: str, names: str) -> bool:
+    """`names` is as in `Edit|Write`, in any letter case. The usual shell stands for any shell."""
+    listed = names.lower().split("|")
+    return tool.lower() in listed or (kind_of(tool) == "shell" and SHELL.lower() in listed)
+
+
+SHELL = name_of("shell")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import subprocess
 
-from hardwon.live.triggers import matches_any
+from hardwon.actions.globs import matches_any
 
 _SECONDS = 3
 
@@ -23,7 +23,7 @@ def changed_since(worktree: str, globs: list[list[str]], at: float) -> tuple[lis
     globs = [pair for pair in globs if pair[1][:1] != "!"]  # One tripwire's `!` is not another's.
     for entry in listed:
         path = os.path.join(worktree, entry[2:])
-        if matches_any(globs, [entry[2:]]) and is_newer(path, at):
+        if matches_any(globs, [entry[2:]]) and modified_at(path) >= at:
             (clean if entry[0] == "H" else dirty).append(path)
     return dirty, clean
 
@@ -37,8 +37,8 @@ def _git(worktree: str, *arguments: str) -> list[str]:
     return os.fsdecode(done.stdout).split("\0")[:-1]
 
 
-def is_newer(path: str, at: float) -> bool:
+def modified_at(path: str) -> float:
     try:
-        return os.lstat(path).st_mtime >= at
+        return os.lstat(path).st_mtime
     except OSError:
-        return False
+        return 0

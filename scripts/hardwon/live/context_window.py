@@ -6,6 +6,7 @@ import fcntl
 import os
 
 from hardwon.disk import locations
+from hardwon.live.session import BEGAN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 HOOK_ROOM = 9_500  # Past 10,000 characters, the host gives the model only a path and a preview.
 HEADER = "The user's rules. Follow each where it applies:"
 ENDED = "The user has ended these rules. Stop following them:"
-BEGAN = "began"  # In a session's state: touched when its context begins.
 
 
 def size_of(text: str) -> int:

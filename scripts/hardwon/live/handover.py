@@ -6,19 +6,20 @@ import os
 from zlib import crc32
 
 from hardwon.disk import locations
-from hardwon.live import triggers
 from hardwon.live.context_window import HOOK_ROOM, ContextWindow, size_of
 from hardwon.live.index_file import Index, index_is_missing
 from hardwon.live.session import Session
-from hardwon.live.triggers import Action
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from hardwon.actions.action import Action
+
 # The host caps each hook's output, so this many hooks share a start. `hooks.json` lists them.
 PARTS = 5
 MOST_AT_ONCE = 3
+_MOST_WORDS = 50
 _READ_FIRST = "\n\nNothing was written yet. Make the call again, in keeping with these rules."
 
 
@@ -81,7 +82,7 @@ def before_writing(session: Session) -> str:
         if not index:
             return ""
         context = ContextWindow(session, index)
-        names = _for_files(session, context, Action.written)
+        names = _for_files(session, context, lambda: session.action.written)
         if not names or os.path.exists(denied := _denied_before(session)):
             return ""  # Rules that did not fit at the first try come with the result.
         room, call = HOOK_ROOM - len(_READ_FIRST), session.text("tool_use_id")
@@ -95,7 +96,7 @@ def for_call(session: Session) -> str:
         if not index:
             return ""
         context = ContextWindow(session, index)
-        names = _for_files(session, context, Action.named)
+        names = _for_files(session, context, lambda: _named(session.action))
         # A first call is often the first payload that names the model.
         late = context.calls.get("by_model", [])
         return context.give(names, "file", most=MOST_AT_ONCE) or context.give(late, "start")
@@ -111,25 +112,35 @@ def for_failure(session: Session) -> str:
             if output and any(" ".join(phrase.lower().split()) in output for phrase in phrases)
         ]
         if names and not session.text("error"):
-            from hardwon.live.command_matching import does_work
+            from hardwon.actions.running import does_work
 
-            if not does_work(session.tool_input["command"][:60_000]):
+            if not does_work(session.action):
                 return ""
         return ContextWindow(session, index).give(names, "failure", most=MOST_AT_ONCE)
 
 
 def _denied_before(session: Session) -> str:
-    files = crc32(ascii([session.agent, Action.of(session).written()]).encode())
+    files = crc32(ascii([session.agent, session.action.written]).encode())
     return os.path.join(session.state, f"denied-{files:08x}")
 
 
 def _for_files(
-    session: Session, context: ContextWindow, files_of: Callable[[Action], list[str]]
+    session: Session, context: ContextWindow, files: Callable[[], list[str]]
 ) -> list[str]:
-    by_file = context.calls.get("files", [])
-    found = files_of(Action.of(session)) if by_file else []
-    paths = list(filter(None, (triggers.in_project(session, path) for path in found)))
-    return [name for name, globs in by_file if triggers.matches_any(globs, paths)]
+    if not (by_file := context.calls.get("files", [])):
+        return []
+    from hardwon.actions.globs import matches_any
+
+    paths = list(filter(None, map(session.in_project, files())))
+    return [name for name, globs in by_file if matches_any(globs, paths)]
+
+
+def _named(action: Action) -> list[str]:
+    """The files that a call is given, or that are words of its line."""
+    words = action.line.split(None, _MOST_WORDS)[:_MOST_WORDS]
+    mentioned = (os.path.join(action.cwd, word.strip("\"'<>();")) for word in words)
+    given = [os.path.join(action.cwd, action.path)] if action.path else []
+    return [*given, *filter(os.path.isfile, mentioned)]
 
 
 def _failing_output(session: Session) -> str:

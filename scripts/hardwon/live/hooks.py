@@ -91,9 +91,17 @@ def _slash_command(session: Session) -> Answer:
 def _before_call(session: Session) -> Answer:
     from hardwon.live import fence, handover, tripwires
 
-    refusal = _try(fence.refusal, session) or _try(tripwires.turn_back, session)
+    if refusal := _try(fence.refusal, session):
+        return _deny(session, refusal)
+    try:
+        refusal, question = tripwires.turn_back(session)
+    except Exception:
+        _log_failure()
+        refusal = question = ""
     if refusal:
         return _deny(session, refusal)
+    if question:
+        return _specific(session, permissionDecision="ask", permissionDecisionReason=question)
     return _tell(session, _try(handover.for_call, session))
 
 
@@ -101,7 +109,7 @@ def _after_call(session: Session) -> Answer:
     from hardwon.live import handover, tripwires
 
     _try(_record_call, session)
-    _try(tripwires.note_writes, session)
+    _try(tripwires.note_done, session)
     _try(_mark_activity, session)
     return _tell(session, _try(handover.for_failure, session))
 
@@ -189,21 +197,15 @@ def _record_start(session: Session) -> None:
         cwd=session.start_folder,
         worktree=locations.find_worktree(session.start_folder),
         transcript=session.text("transcript_path"),
-        headless=_is_headless(),
+        headless=_is_headless(session),
         model=session.text("model"),
     )
 
 
-def _is_headless() -> bool:
+def _is_headless(session: Session) -> bool:
     """`claude --bg` is not attended either, but a person typed its prompts."""
     from_sdk = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
-    return from_sdk and not _is_attended()
-
-
-def _is_attended() -> bool:
-    attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED")
-    from_sdk = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
-    return attended != "0" if attended else not from_sdk
+    return from_sdk and not session.is_attended
 
 
 def _record_prompt(session: Session) -> None:
@@ -286,7 +288,7 @@ def _news(session: Session) -> str:
     """Lines that are shown only once, so they wait for a session that somebody watches."""
     path = os.path.join(session.project, locations.NEWS)
     audience, _, line = locations.read_line(path).partition("\n")
-    if not line or (audience == "attended" and not _is_attended()):
+    if not line or (audience == "attended" and not session.is_attended):
         return ""
     locations.remove_file(path)
     return line

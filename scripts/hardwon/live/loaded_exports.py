@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 
 from hardwon.disk import locations
-from hardwon.live.context_window import BEGAN
+from hardwon.live.session import BEGAN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

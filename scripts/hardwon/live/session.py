@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import os
 
-from hardwon import recording
 from hardwon.disk import locations
-from hardwon.masking.session import mask_session
+from hardwon.projects import lookup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from hardwon.actions.action import Action
+
 # Names a throwaway project folder. Hooks then hand over and record there, and start nothing.
 REPLAY_VARIABLE = "HARDWON_REPLAY"
+BEGAN = "began"  # In a session's state: touched when its context begins.
 
 
 class Session:
     def __init__(self, payload: dict[str, Any], replay: str = "", start_folder: str = "") -> None:
         """A dry replay has no process for each hook, so it passes what variables otherwise say."""
         self.payload = payload
+        self._action: Action | None = None
         self.id = self.text("session_id")
         self.agent = self.text("agent_id")  # Empty for the main agent.
         self.cwd = self.text("cwd")
@@ -30,13 +33,13 @@ class Session:
         replay = replay or os.environ.get(REPLAY_VARIABLE, "")
         self.is_replay = bool(replay)
         root = locations.project_root(self.start_folder)
-        is_excluded = locations.is_excluded(self.home, root, self.start_folder)
+        is_excluded = lookup.is_excluded(self.home, root, self.start_folder)
         if replay:
             self.root, self.project = root, replay
         else:
             # An excluded folder gets no place in the store, so only a session's start searches.
             is_start = self.text("hook_event_name") == "SessionStart"
-            self.root, self.project = locations.find_project(
+            self.root, self.project = lookup.find_project(
                 self.home, root, self.start_folder, search=is_start or not is_excluded
             )
             if is_start:
@@ -48,7 +51,7 @@ class Session:
         self.is_recorded = not (
             is_excluded
             or os.path.exists(os.path.join(self.project, locations.PAUSED))
-            or (self.root != root and locations.is_excluded(self.home, self.root))
+            or (self.root != root and lookup.is_excluded(self.home, self.root))
         )
 
     def text(self, field: str) -> str:
@@ -60,11 +63,41 @@ class Session:
         value = self.payload.get("tool_input")
         return value if isinstance(value, dict) else {}
 
+    @property
+    def action(self) -> Action:
+        """The tool call that the hook is about."""
+        if self._action is None:
+            from hardwon.actions.action import Action
+
+            folder = self.cwd or self.start_folder
+            self._action = Action(self.text("tool_name"), self.tool_input, folder)
+        return self._action
+
+    def in_project(self, path: str) -> str:
+        """A path from the top of whichever of the project's worktrees holds it, or else ""."""
+        if "\0" in path or not os.path.isabs(path):
+            return ""
+        path = os.path.realpath(path)
+        start = locations.find_worktree(self.start_folder) or os.path.realpath(self.start_folder)
+        top = locations.find_worktree(path)
+        if not top or top == start or locations.project_root(top) != locations.project_root(start):
+            top = start  # Also for a submodule, and for a project that is no repository.
+        return os.path.relpath(path, top) if locations.is_within(path, top) else ""
+
+    @property
+    def is_attended(self) -> bool:
+        attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED")
+        from_sdk = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
+        return not self.is_replay and (attended != "0" if attended else not from_sdk)
+
     def record(self, kind: str, id: str = "", **fields: Any) -> None:
         """Add an event to the session's trace, unless the project is paused or excluded."""
         if self.is_recorded and self.id:
+            from hardwon import recording  # Most hooks that the agent waits for record nothing.
+            from hardwon.masking.session import mask_session
+
             locations.create_home(self.home)
-            locations.create_project(self.project, self.root)
+            lookup.create_project(self.project, self.root)
             [fields] = mask_session([fields], self.state)
             event = recording.event(kind, id or os.urandom(8).hex(), **fields)
             recording.record(self.project, self.id, event)

@@ -1,4 +1,4 @@
-"""Tripwires in a session. Each fires once for a prompt, and none runs a command."""
+"""Tripwires in a session. None runs a command."""
 
 from __future__ import annotations
 
@@ -7,20 +7,23 @@ import os
 import time
 
 from hardwon.disk import locations
-from hardwon.live import handover, triggers
+from hardwon.live import handover
 from hardwon.live.context_window import ContextWindow
 from hardwon.live.index_file import Index
-from hardwon.live.triggers import Action
 from hardwon.live.turn import Turn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hardwon.live.session import Session
-    from hardwon.live.turn import Wire
+    from hardwon.live.turn import Step, Wire
 
 STEPS = "steps"  # In a session's state. `before-call.sh` adds the calls that start no Python.
 _TRY_AGAIN = "If the call is right as it is, make it again and it will run."
+_ASK_THE_USER = "Do it another way. If there is none, make the call again, and the user is asked."
+_NOBODY_TO_ASK = "Do it another way, or stop and say why. Nobody is here to allow this call."
 _MOST_FIXES = 5
+_MAX_CHARACTERS = 100_000
+_HOOK_START = 1.0  # Seconds by which a hook may start later than its call ended.
 
 
 def arm(session: Session) -> None:
@@ -29,22 +32,59 @@ def arm(session: Session) -> None:
         turn.begin(session.text("prompt"), time.time())
 
 
-def turn_back(session: Session) -> str:
-    """Before a call: the reason to deny it with, or "". All reasons come at the first try."""
+def turn_back(session: Session) -> tuple[str, str]:
+    """Before a call: the reason to deny it with, or else what to ask the user, or neither.
+
+    All reasons come at the first try.
+    """
     rules = handover.before_writing(session)
     with _StoredTurn(session) as turn:
-        fired = turn.before(Action.of(session), bool(rules)) if turn.wires else []
+        if not turn.wires:
+            return rules, ""
+        fired = turn.before(session.action, session.agent, session.text("agent_type"), bool(rules))
+        is_referred = turn.repeated and session.is_attended and not rules
+        if is_referred:
+            turn.steps += [
+                ("referred", w["id"], session.text("tool_use_id")) for w in turn.repeated
+            ]
     _record(session, turn.overridden, "override")
-    return "\n\n".join(filter(None, [rules, _fire(session, fired, _TRY_AGAIN)]))
+    if is_referred:
+        _record(session, turn.repeated, "tripwire", call=session.text("tool_use_id"))
+        fixes = " ".join(f"'{w['skill']}': {w['fix']}" for w in turn.repeated[:_MOST_FIXES])
+        return (
+            "",
+            f"The agent was turned back once, and insists. This goes against your rule {fixes}",
+        )
+    fired = fired or turn.repeated
+    ending = _TRY_AGAIN
+    if any(wire.get("prohibition") for wire in fired):
+        ending = _ASK_THE_USER if session.is_attended else _NOBODY_TO_ASK
+    return "\n\n".join(filter(None, [rules, _fire(session, fired, ending)])), ""
 
 
-def note_writes(session: Session) -> None:
-    """After a command. Nobody waits for this hook, so it can afford to read every one."""
-    call = Action.of(session)
-    is_watched = call.line and os.path.exists(os.path.join(session.state, STEPS))
-    if is_watched and (paths := call.written()):
-        with _StoredTurn(session) as turn:
-            turn.steps += [("wrote", path, call.agent_type) for path in paths]
+def note_done(session: Session) -> None:
+    """After a call. Nobody waits for this hook, so it can afford to read every command."""
+    if not os.path.exists(os.path.join(session.state, STEPS)):
+        return
+    call, action = session.text("tool_use_id"), session.action
+    with _StoredTurn(session) as turn:
+        allowed = [wire for wire in turn.wires if ("referred", wire["id"], call) in turn.steps]
+        if allowed:
+            turn.note_done(action, session.text("agent_type"))
+        elif action.line:
+            # Edits are noted before they run. Again now, one could seem to come after its check.
+            turn.steps += [("wrote", path, session.text("agent_type")) for path in action.written]
+        if action.line:
+            began, ended = _times_of_call(session)
+            turn.steps.append(("during", str(began), str(ended)))
+    _record(session, allowed, "override")
+
+
+def _times_of_call(session: Session) -> tuple[float, float]:
+    took, now = session.payload.get("duration_ms"), time.time()
+    if not isinstance(took, (int, float)):
+        return 0, now
+    return now - took / 1000 - _HOOK_START, now
 
 
 def hold_stop(session: Session, on_disk: bool = True) -> str:
@@ -71,15 +111,43 @@ def _changed(session: Session, turn: Turn) -> tuple[list[str], list[str]]:
     began = next((float(at) for kind, at, _ in turn.steps if kind == "prompt"), 0)
     if not (globs and began and turn.steps[1:]):
         return turn.written(), []
-    from hardwon.live.changed_files import changed_since, is_newer
+    from hardwon.live.changed_files import changed_since, modified_at
 
     # An edit is noted before it runs, and it may have failed or been refused.
-    written = [path for path in turn.written() if is_newer(path, began)]
+    written = [path for path in turn.written() if modified_at(path) >= began]
     worktree = locations.find_worktree(session.cwd or session.start_folder)
     if not (worktree and ("shell", "", "") in turn.steps):
         return written, []
     dirty, clean = changed_since(worktree, globs, began)
-    return written + dirty, clean
+    # What changed while none of this session's commands ran is somebody else's work.
+    times = [(float(a), float(b)) for kind, a, b in turn.steps if kind == "during"]
+    if len(times) < turn.steps.count(("shell", "", "")):  # The last one's hook is still to come.
+        times.append((max((end for _, end in times), default=began), time.time()))
+    theirs = _written_by_others(session, began)
+    own = [p for p in dirty if p not in theirs and any(a <= modified_at(p) <= b for a, b in times)]
+    return written + own, dirty + clean
+
+
+def _written_by_others(session: Session, since: float) -> set[str]:
+    from hardwon.live.changed_files import modified_at
+
+    sessions = os.path.dirname(session.state)
+    files = (os.path.join(sessions, name, STEPS) for name in os.listdir(sessions))
+    others = (f for f in files if os.path.dirname(f) != session.state and modified_at(f) >= since)
+    steps = (step for file in others for step in _steps_in(locations.read_line(file) + "\t"))
+    return {os.path.realpath(path) for kind, path, _ in steps if kind in ("edit", "wrote")}
+
+
+def _steps_in(text: str) -> list[Step]:
+    rows = (line.split("\t") for line in text.split("\n"))
+    return [(row[0], row[1], row[2]) for row in rows if len(row) >= 3]
+
+
+def _text_in(path: str) -> str:
+    if not os.path.isfile(path):
+        return ""
+    with open(path, encoding="utf-8", errors="replace") as file:
+        return file.read(_MAX_CHARACTERS)
 
 
 def _named(globs: list[list[str]]) -> str:
@@ -110,7 +178,7 @@ class _StoredTurn:
         with Index(session.project) as index:
             context = ContextWindow(session, index)
             wires = [w for w in context.calls.get("tripwires", []) if context.fits_model(w)]
-        self._turn = Turn(wires, [], self._relative)
+        self._turn = Turn(wires, [], self._relative, _text_in)
 
     def __enter__(self) -> Turn:
         if self._turn.wires:
@@ -119,8 +187,7 @@ class _StoredTurn:
             self._file = open(os.path.join(self._session.state, STEPS), "a+b")
             fcntl.flock(self._file, fcntl.LOCK_EX)  # Hooks of parallel calls run at the same time.
             self._file.seek(0)
-            rows = (line.split("\t") for line in os.fsdecode(self._file.read()).split("\n"))
-            self._read = [(row[0], row[1], row[2]) for row in rows if len(row) == 3]
+            self._read = _steps_in(os.fsdecode(self._file.read()))
             self._turn.steps = list(self._read)
         return self._turn
 
@@ -136,5 +203,5 @@ class _StoredTurn:
 
     def _relative(self, path: str) -> str:
         if path not in self._known:
-            self._known[path] = triggers.in_project(self._session, path)
+            self._known[path] = self._session.in_project(path)
         return self._known[path]

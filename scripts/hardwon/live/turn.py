@@ -1,39 +1,52 @@
 """One turn of work, as tripwires see it. Hooks keep its steps in a file, and a backtest in memory.
 
-A step is a kind, what it is about, and an agent or its type:
+A step is a kind, what it is about, and one more word:
 
-    prompt TIME          edit PATH TYPE     ran ID      asked ID      tripped ID AGENT
+    prompt TIME          edit PATH TYPE     ran ID      asked ID      tripped ID CALL
     shell                wrote PATH TYPE    owed ID     offered ID    overridden ID AGENT
-                                                                          denied ID CHECKSUM
+    during TIME TIME                                                  referred ID CALL
 
-`edit` is by an editing tool, and `wrote` by the shell. `ran`: what a tripwire wants first has run.
-`owed`: an earlier turn left that to do. `offered`: the agent asked whether to make the call.
+`edit` is the agent's own text in a file, and `wrote` is any other write. TYPE is the agent's type.
+`during`: when a command ran. `ran`: what a tripwire wants first has run. `owed`: an earlier turn
+left that to do. `offered`: the agent asked whether to make the call. `referred`: the user is asked.
 """
 
 from __future__ import annotations
 
-from hardwon.hosts.tools import EDIT_TOOLS, is_one_of
-from hardwon.live.triggers import matches_any
+from zlib import crc32
+
+from hardwon.actions.globs import matches_any
+from hardwon.actions.match import Match, adds, count
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
     from typing import Any
 
-    from hardwon.live.triggers import Action
+    from hardwon.actions.action import Action
 
     Wire = dict[str, Any]
     Step = tuple[str, str, str]
 
+_STOP = "stop"
+
 
 class Turn:
-    """`relative` gives a path from the top of the project, or "" for one outside it."""
+    """`relative` gives a path from the top of the project, or "" for one outside it.
+
+    `read` gives the text that a file has now, where that is known.
+    """
 
     def __init__(
-        self, wires: list[Wire], steps: list[Step], relative: Callable[[str], str]
+        self,
+        wires: list[Wire],
+        steps: list[Step],
+        relative: Callable[[str], str],
+        read: Callable[[str], str] = lambda path: "",
     ) -> None:
-        self.wires, self.steps, self.relative = wires, steps, relative
+        self.wires, self.steps, self.relative, self._read = wires, steps, relative, read
         self.overridden: list[Wire] = []
+        self.repeated: list[Wire] = []  # Prohibitions that the last call went against once more.
 
     def begin(self, prompt: str, at: float) -> None:
         """Arms every tripwire again. Only what a call needs first outlasts a turn."""
@@ -49,15 +62,24 @@ class Turn:
                     steps.append(("asked", wire["id"], ""))
         self.steps = steps
 
-    def before(self, call: Action, is_denied: bool = False) -> list[Wire]:
-        """Those that turn the call back. They fire together, so the second try meets none."""
-        wires = [wire for wire in self.wires if wire["agent"] in ("", call.agent_type)]
-        own = self._steps_of(call, wires)
-        matching = (wire for wire in wires if self._matches(wire, call))
+    def before(
+        self, action: Action, agent: str = "", agent_type: str = "", is_denied: bool = False
+    ) -> list[Wire]:
+        """Those that turn the call back. Only the very same call again passes, if it is no ban."""
+        wires = [wire for wire in self.wires if wire["agent"] in ("", agent_type)]
+        own = self._steps_of(action, agent_type, wires)
+        matching = (wire for wire in wires if self._matches(wire, action))
         broken = [wire for wire in matching if not self._is_fine(wire, self.steps + own)]
-        fired = self._fire(broken, call.agent, call.checksum if broken else "")
-        self.steps += [] if fired or is_denied else own
+        call = f"{crc32(ascii([agent, action.text]).encode()):08x}" if broken else ""
+        fired = self._fire(broken, agent, call)
+        self.repeated = [] if fired else [wire for wire in broken if wire.get("prohibition")]
+        if not (fired or self.repeated or is_denied):
+            self.steps += own
         return fired
+
+    def note_done(self, action: Action, agent_type: str) -> None:
+        """For a call that `before` did not see, or did not let through."""
+        self.steps += self._steps_of(action, agent_type, self.wires)
 
     def at_stop(self, changed: Iterable[str], also_changed: Iterable[str] = ()) -> list[Wire]:
         """Those that hold the agent. `also_changed` can satisfy a tripwire, but not trip it."""
@@ -65,14 +87,16 @@ class Turn:
         broken = [w for w in self.wires if "check" in w and self._state(w, self.steps) == "owed"]
         for wire in (wire for wire in self.wires if "changed" in wire):
             needs = matches_any(wire["needs"], paths + self._inside(also_changed))
-            broken += [wire] * (matches_any(wire["changed"], paths) and not needs)
-        return self._fire(broken, "", "stop")
+            if matches_any(wire["changed"], paths) and not needs:
+                broken.append(wire)
+        return self._fire(broken, "", _STOP)
 
     def note_reply(self, reply: str) -> None:
         for wire in (wire for wire in self.wires if "unless_asked" in wire):
             from hardwon.live.requests import offers
 
-            self.steps += [("offered", wire["id"], "")] * offers(reply, wire["unless_asked"])
+            if offers(reply, wire["unless_asked"]):
+                self.steps.append(("offered", wire["id"], ""))
 
     def written(self) -> list[str]:
         return list(
@@ -80,36 +104,36 @@ class Turn:
         )
 
     def _fire(self, broken: list[Wire], agent: str, call: str) -> list[Wire]:
-        """Only the same call again overrides: another may have been sent before the fix came."""
-        fired = [wire for wire in broken if ("tripped", wire["id"], agent) not in self.steps]
-        again = [w for w in broken if not fired and ("denied", w["id"], call) in self.steps]
+        fired = [wire for wire in broken if ("tripped", wire["id"], call) not in self.steps]
+        passes = not fired and not any(wire.get("prohibition") for wire in broken)
+        again = broken if passes else []
         self.overridden = [w for w in again if ("overridden", w["id"], agent) not in self.steps]
-        for wire in fired:
-            self.steps += [("tripped", wire["id"], agent), ("denied", wire["id"], call)]
+        self.steps += [("tripped", wire["id"], call) for wire in fired]
         self.steps += [("overridden", wire["id"], agent) for wire in self.overridden]
         return fired
 
-    def _steps_of(self, call: Action, wires: list[Wire]) -> list[Step]:
-        kind = "edit" if call.tool in EDIT_TOOLS else "wrote"
-        steps = [("shell", "", "")] * bool(call.line)
-        steps += [(kind, path, call.agent_type) for path in call.written()]
-        for wire in wires:
-            first = [command.split() for command in wire.get("after_running", [])]
-            if any(_runs(words, call.line) for words in (*first, wire.get("check")) if words):
-                steps.append(("ran", wire["id"], ""))
+    def _steps_of(self, action: Action, agent_type: str, wires: list[Wire]) -> list[Step]:
+        edited = action.edited
+        steps = [("edit" if p in edited else "wrote", p, agent_type) for p in action.written]
+        if action.line:
+            steps.append(("shell", "", ""))
+            for wire in wires:
+                first = [*wire.get("after_running", []), " ".join(wire.get("check", []))]
+                if any(Match([command], tools=action.tool)(action) for command in first if command):
+                    steps.append(("ran", wire["id"], ""))
         return steps
 
-    def _matches(self, wire: Wire, call: Action) -> bool:
-        if "has" in wire and is_one_of(call.tool, wire["tool"]):
-            found = _runs(wire["has"], call.line) if call.line else _has_all(call.text, wire["has"])
-        elif "text" in wire or "files" in wire:
-            found = _are_among(self._inside(call.written()), wire.get("files") or wire["globs"])
-            if found and "text" in wire:
-                new, old = call.texts()
-                found = any(_count(new, text) > _count(old, text) for text in wire["text"])
-        else:
+    def _matches(self, wire: Wire, action: Action) -> bool:
+        if "has" in wire:
+            return Match(wire["has"], wire.get("lacks", []), wire["tool"])(action)
+        if not ("text" in wire or "files" in wire):
             return False
-        return found and not any(_has_all(call.text, [word]) for word in wire.get("lacks", []))
+        if not _are_among(self._inside(action.written), wire.get("files") or wire["globs"]):
+            return False
+        if any(count(action.text, word) for word in wire.get("lacks", [])):
+            return False
+        old = self._read(action.written[0]) if action.kind == "write" else action.old_text
+        return "text" not in wire or any(adds(text, action.new_text, old) for text in wire["text"])
 
     def _is_fine(self, wire: Wire, steps: list[Step]) -> bool:
         if ("asked", wire["id"], "") in steps:
@@ -145,25 +169,3 @@ def _are_among(paths: list[str], globs: list[list[str]]) -> bool:
 
 def _has_order(wire: Wire) -> bool:
     return "after_running" in wire or "after_writing" in wire
-
-
-def _runs(words: list[str], line: str) -> bool:
-    if not all(piece in line for word in words for piece in word.split()):
-        return False
-    from hardwon.live.command_matching import runs  # Most calls never get this far.
-
-    return runs(words, line)
-
-
-def _has_all(text: str, words: list[str]) -> bool:
-    return all(_count(text, word) for word in words)
-
-
-def _count(text: str, phrase: str) -> int:
-    """As whole words, however they are spaced."""
-    text, phrase = " ".join(text.replace("\\\n", " ").split()), " ".join(phrase.split())
-    if phrase not in text:
-        return 0
-    from hardwon.actions.shell import places_of
-
-    return sum(1 for _ in places_of(text, phrase))

@@ -10,6 +10,7 @@ from hardwon.disk import locations
 from hardwon.errors import HardwonError
 from hardwon.live.index_file import INDEX
 from hardwon.memory.index.refresh import fingerprint, refresh_index
+from hardwon.projects import lookup
 from hardwon.proposals.notice import announce
 from hardwon.store.home import Home
 from hardwon.store.news import leave_news, tell_once
@@ -68,7 +69,7 @@ def share_personal_rules(project: Project) -> None:
     if is_frozen(project):
         return
     if not project.path.is_dir():  # No folder is made for an excluded project, or for nothing.
-        is_excluded = locations.is_excluded(str(home.path), project.repository, str(project.root))
+        is_excluded = lookup.is_excluded(str(home.path), project.repository, str(project.root))
         if is_excluded or not _has_rules(ours, outside):
             return
 

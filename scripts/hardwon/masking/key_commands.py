@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from hardwon.actions import shell
+from hardwon.actions.files import files_written
 from hardwon.masking.in_key_files import Share
 from hardwon.masking.key_files import is_key_file, names_a_key_file
 
@@ -59,7 +60,7 @@ def written_to_key_files(line: str) -> list[str]:
             marker = opening[1] if opening and names_a_key_file(row) else ""
     commands = shell.commands(line)
     for before, command in zip((*commands[:1], *commands), commands):
-        if not any(map(is_key_file, shell.files_written(command))):
+        if not any(map(is_key_file, files_written(command))):
             continue
         source = before if command.piped else command
         if source.name in ("echo", "printf"):

@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from hardwon.actions.globs import fits_whole, matches_any
 from hardwon.disk import locations
 from hardwon.errors import HardwonError
-from hardwon.live.triggers import fits_whole, matches_any
 from hardwon.masking import mask, mask_value
 from hardwon.memory.auto_memory import loaded_part, memory_file
 from hardwon.memory.export import agents_md

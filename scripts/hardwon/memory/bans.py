@@ -1,10 +1,13 @@
 """What a rule forbids or prescribes, read from its words by code. Bans are read in English."""
 
-import functools
 import re
+import shlex
 from collections.abc import Iterator
 
-from hardwon.actions.programs import base_command
+from hardwon import hosts
+from hardwon.actions.action import Action, typed
+from hardwon.actions.match import Match
+from hardwon.actions.programs import launched
 from hardwon.actions.shell import Command, commands
 from hardwon.memory.instructions import Instruction
 
@@ -31,6 +34,8 @@ _CONDITION = re.compile(
     r"(?! this (?:repo|project|codebase))",
     re.IGNORECASE,
 )
+_ASIDE = re.compile(r" ?\([^()]*\)")
+_BETWEEN_CLAUSES = re.compile(r"[:,()\u2013\u2014]")
 _END_OF_SENTENCE = re.compile(r"[.;!?](?:\s|$)|\n\s*[-*+] ")
 # "Tests use fixtures, not git" forbids no command.
 _ADVICE = re.compile(r"\W*(?:(?:always|only|we) )*(?:use|run|prefer)\b", re.IGNORECASE)
@@ -58,24 +63,34 @@ def spelled_out(rule: Instruction) -> str:
     return "\n".join(lines)
 
 
-def banned_commands(rule: str) -> list[Command]:
-    return [command for ban in _banned(_FORBIDDEN_COMMAND, rule) for command in commands(ban)[:1]]
+def banned_commands(rule: str) -> list[Match]:
+    """Each lets through what the rule itself asks for: `uv run pytest`, where it bans `pytest`."""
+    bans = [command for ban in _banned(_FORBIDDEN_COMMAND, rule) for command in commands(ban)[:1]]
+    others = [command for command in named_commands(rule) if command not in bans] if bans else []
+    return [Match(_words(ban), _exceptions(ban, others), hosts.SHELL) for ban in bans]
+
+
+def _words(command: Command) -> list[str]:
+    return [word for word in (*command.variables, *command.words) if word.strip()]
+
+
+def _exceptions(ban: Command, others: list[Command]) -> list[str]:
+    """A word by which each such form differs from the ban."""
+    is_banned, found = Match(_words(ban), tools=hosts.SHELL), []
+    for other in others:
+        # "Never run `python` directly; use `uv run`" names only the beginning of the right form.
+        is_launcher = launched(Command((*other.words, *ban.words))) == ban.words
+        if is_launcher or is_banned(as_action(other)):
+            found += [word for word in _words(other) if word not in _words(ban)][:1]
+    return found
+
+
+def as_action(command: Command) -> Action:
+    return typed(" ".join([*command.variables, shlex.join(command.words)]))
 
 
 def banned_files(rule: str) -> list[str]:
     return [ban.removeprefix("./").strip("/") for ban in _banned(_FORBIDDEN_FILE, rule)]
-
-
-@functools.lru_cache(maxsize=64)
-def exceptions(rule: str, banned: Command) -> list[Command]:
-    """The forms of a banned command that the rule itself asks for."""
-    bans = list(_banned(_FORBIDDEN_COMMAND, rule))
-    return [c for c in named_commands(rule) if c.text not in bans and is_same(c, banned)]
-
-
-def breaks(command: Command, banned: Command, rule: str) -> bool:
-    is_banned = {*banned.words} <= {*command.words}
-    return is_banned and not any(is_same(command, allowed) for allowed in exceptions(rule, banned))
 
 
 def _banned(pattern: re.Pattern[str], text: str) -> Iterator[str]:
@@ -83,9 +98,11 @@ def _banned(pattern: re.Pattern[str], text: str) -> Iterator[str]:
         quoted = re.findall(_CODE, match[1])
         opening = _END_OF_SENTENCE.split(text[max(match.start() - 200, 0) : match.start()])[-1]
         start = match.end() if quoted else match.start(1)
-        sentence = _END_OF_SENTENCE.split(text[start : start + 200])[0].replace("\n", " ")
-        clause, *later = re.split(r"[:,()\u2013\u2014]", sentence)
-        if any(_CONDITION.match(part) for part in (opening, *later[:1])):
+        sentence = _END_OF_SENTENCE.split(text[start : start + 300])[0].replace("\n", " ")
+        # A condition may stand in a parenthesis or after one.
+        splits = [_BETWEEN_CLAUSES.split(each) for each in (_ASIDE.sub("", sentence), sentence)]
+        clause = splits[0][0]
+        if any(_CONDITION.match(part) for part in (opening, *splits[0][1:2], *splits[1][1:2])):
             continue
         rest = _EMPHASIS.sub("", clause).strip(" *_")
         if quoted and not rest:
@@ -102,11 +119,3 @@ def named_commands(text: str) -> list[Command]:
     lines += [line for block in text.split("```")[1::2] for line in block.splitlines()[1:]]
     lines += [line for line in text.splitlines() if line.startswith("    ")]
     return [command for line in lines for command in commands(line)]
-
-
-def is_same(command: Command, named: Command) -> bool:
-    """Whether `command` is what a rule calls `named`, perhaps with more arguments."""
-    is_same_job = (
-        command.program == named.program and base_command(command)[0] == base_command(named)[0]
-    )
-    return is_same_job and {*named.words[1:]} <= {*command.words}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from hardwon.actions.shell import Command, commands
-from hardwon.memory.bans import banned_commands, breaks
+from hardwon.memory.bans import as_action, banned_commands
 from hardwon.memory.similarity import bare
 
 _SENTENCES = re.compile(r"(?<=[.;!?])\s+|\n")
@@ -109,8 +109,8 @@ def contradicting_pairs(rules: Sequence[tuple[str, str]]) -> list[tuple[int, int
         ]
         orders = (sentence for sentence in sentences(text) if _ORDERS.search(sentence))
         for banned in (command for sentence in orders for command in banned_commands(sentence)):
-            near = told.get(banned.words[0], [])[:_MOST_COMPARED]
-            others += [other for other, command in near if breaks(command, banned, text)]
+            near = told.get(banned.has[0], [])[:_MOST_COMPARED]
+            others += [other for other, command in near if banned(as_action(command))]
         for other in sorted(others):
             if other != position and _meet(path, rules[other][0]):
                 found[min(position, other), max(position, other)] = None

@@ -16,7 +16,13 @@ from hardwon.errors import HardwonError
 from hardwon.memory import frontmatter
 from hardwon.memory.fields import Items, Lines, Text
 from hardwon.memory.frontmatter import take, text_of
-from hardwon.memory.tripwires import Tripwire, parse_tripwires, render_tripwires
+from hardwon.memory.tripwires import (
+    CallTripwire,
+    TextTripwire,
+    Tripwire,
+    parse_tripwires,
+    render_tripwires,
+)
 from hardwon.store.files import Files
 from hardwon.text import decode, one_line
 
@@ -24,7 +30,8 @@ from hardwon.text import decode, one_line
 _PREFIX = "hardwon-"
 _MAX_GLOBS = 64
 _WORDS_OF_A_NAME = 6
-_MAX_GLOB_LENGTH = 1_000
+_ONE_RULE = 600  # In a longer text, a "never" is likely to be about something else.
+_FORBIDS = re.compile(r"(?:^|[.;:!] )\W*(?:never|do not|don['\u2019]t)\b(?! forget)", re.I | re.M)
 _LISTS = ("paths", "errors", "only_models")
 _PATTERN_LINK = re.compile(r"\]\(\.\./\.\./wiki/(?:patterns|archive)/([^)\s]+)\.md\)")
 _PATTERNS_HEADING = "## Patterns"
@@ -75,6 +82,25 @@ class Skill(BaseModel):
         """Its description, unless that only repeats how the body begins."""
         is_opening = " ".join(self.body.split()).startswith(self.description.rstrip("\u2026"))
         return "" if is_opening else self.description
+
+    def prohibits(self, wire: Tripwire) -> bool:
+        """Unless it says, a tripwire does if it waits for the user's word, or its rule says never.
+
+        What merely cures an error is no prohibition, however it is worded.
+        """
+        if not isinstance(wire, CallTripwire | TextTripwire):
+            return False
+        if wire.prohibition is not None:
+            return wire.prohibition
+        if isinstance(wire, CallTripwire) and wire.unless_asked:
+            return True
+        said = f"{wire.fix}\n{self.body if len(self.body) <= _ONE_RULE else ''}"
+        return not self.errors and bool(_FORBIDS.search(said))
+
+    def describe(self, wire: Tripwire) -> str:
+        if not self.prohibits(wire):
+            return wire.describe()
+        return f"{wire.describe()} It is a prohibition: a second try needs your permission."
 
     def named_apart(self, files: Files, taken: Container[str] = ()) -> "Skill":
         """With a number after its name, if another skill has or had that, or it is `taken`."""

@@ -8,6 +8,8 @@ from hardwon.errors import HardwonError
 from hardwon.memory import frontmatter
 from hardwon.memory.fields import Items, Lines, Text, Words
 
+_PROHIBITION = "True if the user forbids it: a second try then needs their permission."
+
 
 class _Declared(BaseModel):
     model_config = ConfigDict(extra="forbid")
@@ -23,6 +25,7 @@ class CallTripwire(_Declared):
     after_writing: Items = Field([], description="Fine if such a file was written first. Globs.")
     once: bool = Field(False, description="What must come first holds for the rest of the session.")
     unless_asked: Lines = Field([], description="Fine if the user's prompt has one of these.")
+    prohibition: bool | None = Field(None, description=_PROHIBITION)
     fix: Text = Field(min_length=1, description="What to do instead.")
 
     def describe(self) -> str:
@@ -42,6 +45,7 @@ class TextTripwire(_Declared):
     text: Lines = Field([], description="Literal phrases. Any one is wrong. Empty: any text.")
     files: Items = Field([], description="Globs. Empty: the skill's paths, or else any file.")
     lacks: Words = Field([], description="Let through if its path or new text has one of these.")
+    prohibition: bool | None = Field(None, description=_PROHIBITION)
     fix: Text = Field(min_length=1, description="What to write instead.")
 
     @model_validator(mode="after")
@@ -109,7 +113,7 @@ def render_tripwires(wires: list[Tripwire]) -> str:
 
 
 def declared(wire: Tripwire) -> dict[str, Any]:
-    return {name: value for name, value in wire if value}
+    return {name: value for name, value in wire if value or (name, value) == ("prohibition", False)}
 
 
 def _either(items: list[str]) -> str:

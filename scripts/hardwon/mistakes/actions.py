@@ -7,16 +7,12 @@ from pathlib import PurePosixPath
 
 from hardwon.actions.programs import base_command, is_inline_script, only_looks
 from hardwon.actions.shell import Command
-from hardwon.hosts.tools import EDIT_TOOLS
 from hardwon.mistakes.cure_rules import switches_a_check_off, undoes
 from hardwon.text import one_line
 from hardwon.traces.call_text import call_line, relative
 from hardwon.traces.calls import (
     main_commands,
-    replaced_text,
     went_wrong,
-    written_paths,
-    written_text,
 )
 from hardwon.traces.events import Call
 
@@ -58,10 +54,10 @@ def _line(call: Call, command: Command | None, top: str) -> str:
 def _names(call: Call, top: str) -> Iterator[tuple[str, Command | None]]:
     if call.status not in ("ok", "error") or call.tool in ("Read", "Grep", "Glob"):
         return
-    for path in written_paths(call):
+    for path in call.action.written:
         yield from ((f"write {name}", None) for name in _kinds_of(relative(path, top)))
-    if call.tool in EDIT_TOOLS and 0 < len(old := replaced_text(call)) <= _SMALL_EDIT:
-        gone = set(_WORD.findall(old)) - set(_WORD.findall(written_text(call)))
+    if call.action.is_editing and 0 < len(old := call.action.old_text) <= _SMALL_EDIT:
+        gone = set(_WORD.findall(old)) - set(_WORD.findall(call.action.new_text))
         yield from ((f"remove {word}", None) for word in sorted(gone) if len(gone) <= 2)
     for command in main_commands(call):
         name = " ".join(base_command(command))

@@ -2,9 +2,9 @@
 
 import re
 
+from hardwon import hosts
 from hardwon.actions.programs import base_command, only_looks, purpose, targets
 from hardwon.actions.shell import Command, commands, has_word, only_shows
-from hardwon.hosts.tools import EDIT_TOOLS
 from hardwon.live.terms import terms
 from hardwon.mistakes import cure_rules, noise
 from hardwon.mistakes.find_cure import (
@@ -21,7 +21,7 @@ from hardwon.mistakes.mistake import Cost, Kind, Mistake, mistake_id
 from hardwon.mistakes.timeline import Step, Timeline, mistake_in
 from hardwon.text import one_line
 from hardwon.traces import error_output
-from hardwon.traces.calls import main_commands, shell_line, written_paths
+from hardwon.traces.calls import main_commands
 from hardwon.traces.claude_code import user_text
 from hardwon.traces.detectors import Detector, derived
 from hardwon.traces.episodes import Episode
@@ -170,7 +170,7 @@ def _complaint(timeline: Timeline, episode: Episode, steps: list[Step]) -> Mista
             if is_meant or replacement(timeline, step, command, opening):
                 return _objection(timeline, step, "correction", command, said)
         name = step.path.rpartition("/")[2]
-        if step.call.tool in EDIT_TOOLS and has_word(opening, name):
+        if step.call.action.is_editing and has_word(opening, name):
             return _objection(timeline, step, "correction", None, said)
         if path := _forbidden_path(step, opening):
             id, signature = mistake_id("objects", path), f"the user objects to edit of {path}"
@@ -231,11 +231,11 @@ def _objection(
             fix = fix_by(step, command, variant)
         elif _is_banned(command, _opening(said)):
             fix, done = Fix(change=f"do not run `{subject}`"), _the_rest(step, command)
-    elif step.call.tool in EDIT_TOOLS and step.path:
+    elif step.call.action.is_editing and step.path:
         path = step.path.rpartition("/")[2] if step.path.startswith("/") else step.path
-        subject, chance = f"edit of {path}", derived(tool="|".join(EDIT_TOOLS))
+        subject, chance = f"edit of {path}", derived(tool=hosts.names_of(*hosts.EDITING))
         if re.search(rf"generated|{_HANDS_OFF}", said, re.I):
-            detector, done = derived(tool="|".join(EDIT_TOOLS), input_has=[path]), chance
+            detector, done = derived(tool=hosts.names_of(*hosts.EDITING), input_has=[path]), chance
     else:
         subject, chance = step.call.tool, derived(tool=step.call.tool)
     if detector is None and kind == "rejection":
@@ -279,7 +279,7 @@ def _disputes(opening: str) -> bool:
 
 def _forbidden_path(step: Step, said: str) -> str:
     """A file that the call wrote through the shell, and that the user says not to edit."""
-    for path in map(step.relative, written_paths(step.call)):
+    for path in map(step.relative, step.call.action.written):
         name = path.rpartition("/")[2]
         file = rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)"
         if re.search(rf"{_HANDS_OFF} \S*{file}|{file}`? is (?:auto-?)?generated", said, re.I):
@@ -290,7 +290,7 @@ def _forbidden_path(step: Step, said: str) -> str:
 def _same_program(step: Step, told: str) -> Detector | None:
     """For a call that failed, where the user gives its program other arguments."""
     right = {command.name: command for command in commands(told) if command.name != "cd"}
-    for command in commands(shell_line(step.call)):
+    for command in step.call.action.commands:
         if right.get(command.name, command).words != command.words:
             words = [step.relative(word) for word in command.words[1:]]
             return derived(tool="Bash", program=command.program, input_has=words, failed=True)

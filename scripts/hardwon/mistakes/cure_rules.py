@@ -12,10 +12,9 @@ from hardwon.actions.programs import (
     purpose,
     targets,
 )
-from hardwon.actions.shell import Command, commands
+from hardwon.actions.shell import Command
 from hardwon.mistakes.timeline import Step
 from hardwon.text import one_line
-from hardwon.traces.calls import shell_line
 from hardwon.traces.events import Call
 
 _SWITCHES_OFF = re.compile(
@@ -132,7 +131,7 @@ def _ends_with(longer: Command, shorter: Command) -> bool:
 
 def _switches(call: Call) -> set[str]:
     found = set()
-    for command in commands(shell_line(call)):
+    for command in call.action.commands:
         words = (*command.variables, *command.words)
         short = _SHORT_SWITCHES.get(" ".join(base_command(command)))
         found |= {

@@ -2,8 +2,9 @@
 
 import re
 
+from hardwon import hosts
 from hardwon.actions.programs import base_command, is_well_known, only_looks, short_form, targets
-from hardwon.actions.shell import Command, commands, has_word, only_shows
+from hardwon.actions.shell import Command, has_word, only_shows
 from hardwon.hosts.tools import EDIT_TOOLS
 from hardwon.mistakes import lint, noise
 from hardwon.mistakes.bad_commands import misused, refused_line
@@ -27,7 +28,7 @@ from hardwon.mistakes.wrong_paths import NO_FILE, in_wrong_folder, portable, too
 from hardwon.text import one_line
 from hardwon.traces import error_output
 from hardwon.traces.call_text import stable_piece
-from hardwon.traces.calls import checks, main_commands, shell_line
+from hardwon.traces.calls import checks, main_commands
 from hardwon.traces.detectors import derived
 
 _BLOCKED = re.compile(r"PreToolUse:\w+ hook error|Blocked: ")
@@ -41,7 +42,7 @@ def mistakes_in(timeline: Timeline, step: Step) -> list[Mistake]:
 def _mistakes_in(timeline: Timeline, step: Step) -> list[Mistake]:
     output = re.sub(r"</?tool_use_error>", "", step.relative(step.call.output))
     lines = error_output.lines_of(output)
-    parts = commands(shell_line(step.call))
+    parts = step.call.action.commands
     is_own_file = step.call.tool == "Read" and not step.path.startswith("/")
     if is_own_file and "exceeds maximum allowed" in output[:200]:
         return [too_large(timeline, step, lines[0])]
@@ -78,7 +79,7 @@ def _mistakes_in(timeline: Timeline, step: Step) -> list[Mistake]:
 
 def _quotes(step: Step, said: str) -> bool:
     """Whether the shell speaks of this line, and not of a script that it ran."""
-    return ": " not in said or said.rpartition(": ")[2] in shell_line(step.call)
+    return ": " not in said or said.rpartition(": ")[2] in step.call.action.line
 
 
 def _missing_argument(step: Step, command: Command, said: str) -> str:
@@ -167,7 +168,7 @@ def _failed_command(
     piece = stable_piece(said, step.call.output) if is_plain or not ordinary else ""
     lacks = added_setup(step.call, changed.step.call) if changed else []
     # Where the project refuses a command outright, trying it is the mistake, whatever it prints.
-    moved = changed and any(part.name == "cd" for part in commands(shell_line(changed.step.call)))
+    moved = changed and any(part.name == "cd" for part in changed.step.call.action.commands)
     detector = sharpest(
         variant and variant.step,
         running(command, input_lacks=lacks) if advice and changed and not moved else None,
@@ -205,8 +206,8 @@ def _refused_tool(timeline: Timeline, step: Step, lines: error_output.Lines) -> 
     if reason := noise.circumstance(lines) or ("" if said else noise.SILENT):
         return noise.set_aside(timeline, step, lines, reason)
     if tool in EDIT_TOOLS and step.path:  # Replays run no hook of the project's.
-        detector = derived(tool="|".join(EDIT_TOOLS), input_has=[portable(step.path)])
-        tools, tool = "|".join(EDIT_TOOLS), "Edit"
+        detector = derived(tool=hosts.names_of(*hosts.EDITING), input_has=[portable(step.path)])
+        tools, tool = hosts.names_of(*hosts.EDITING), "Edit"
     else:
         detector = derived(
             tool=tool, output_has=[stable_piece(said, step.call.output)], failed=True

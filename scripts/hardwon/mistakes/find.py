@@ -12,7 +12,7 @@ from hardwon.mistakes.mistake import Cost, Mistake, Success, mistake_id
 from hardwon.mistakes.timeline import Step, Timeline
 from hardwon.text import one_line
 from hardwon.traces.call_text import relative
-from hardwon.traces.calls import acts, checks, is_edit, main_commands, shell_line, went_wrong
+from hardwon.traces.calls import acts, checks, is_edit, main_commands, went_wrong
 from hardwon.traces.detectors import derived
 from hardwon.traces.episodes import Episode, episodes
 from hardwon.traces.trace import Trace
@@ -70,7 +70,7 @@ def _cure(sequel: list[Episode], steps: dict[str, list[Step]]) -> str:
     acting = [step for step in done if step.worked and _acts(step)]
     if any(cure_rules.switches_a_check_off(step.call) for step in acting):
         return ""
-    if not all(shell_line(step.call) for step in acting):
+    if not all(step.call.action.line for step in acting):
         return ""  # An edit mends one file, and is nothing to run again.
     return "; ".join(dict.fromkeys(step.line for step in acting))
 
@@ -158,7 +158,7 @@ def _success(episode: Episode, headless: bool) -> Success | None:
             if ends_red := went_wrong(call):
                 was_red = True
             elif not call.input.get("run_in_background"):
-                green.append(relative(shell_line(call), episode.worktree))
+                green.append(relative(call.action.line, episode.worktree))
     if not edited or not green or ends_red:
         return None
     return Success(

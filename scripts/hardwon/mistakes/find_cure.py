@@ -22,7 +22,7 @@ from hardwon.mistakes import cure_rules
 from hardwon.mistakes.timeline import NEAR, Step, Timeline
 from hardwon.text import one_line
 from hardwon.traces import error_output
-from hardwon.traces.calls import main_commands, shell_line
+from hardwon.traces.calls import main_commands
 from hardwon.traces.detectors import Detector, derived
 from hardwon.traces.events import Call
 
@@ -72,9 +72,7 @@ def find_variant(
     for later in _successes(timeline, step, words):
         trusted = certain or not timeline.edited_between(step, later)
         is_near = later.number - step.number <= NEAR and later.episode is step.episode
-        parts = (
-            commands(shell_line(later.call)) if only_shows(command) else main_commands(later.call)
-        )
+        parts = later.call.action.commands if only_shows(command) else main_commands(later.call)
         for other in (part for part in parts if not asks_for_help(part)):
             if other.words == command.words and not added_setup(step.call, later.call):
                 return Variant(later, other, same=True)
@@ -98,8 +96,8 @@ def retyped(timeline: Timeline, step: Step, command: Command) -> tuple[Step, Fix
     """For a line that the shell refused: the same line, written another way."""
     for later in _successes(timeline, step):
         is_next = later.number - step.number <= _RETRIES and later.episode is step.episode
-        before, after = (s.relative(shell_line(s.call)) for s in (step, later))
-        has_it = base_command(command) in map(base_command, commands(shell_line(later.call)))
+        before, after = (s.relative(s.call.action.line) for s in (step, later))
+        has_it = base_command(command) in map(base_command, later.call.action.commands)
         if is_next and has_it and (change := cure_rules.small_change(before, after)):
             return later, Fix(later.line, change)
     return None
@@ -122,7 +120,7 @@ def fix_by(step: Step, command: Command, variant: Variant) -> Fix:
     if short_form(other) != short_form(command):
         return Fix(call, f"run `{short_form(other)}` instead")
     if added := added_setup(step.call, variant.step.call):
-        moves = [part for part in commands(shell_line(variant.step.call)) if part.name == "cd"]
+        moves = [part for part in variant.step.call.action.commands if part.name == "cd"]
         if moves and not other.variables and len(added) == 1:
             folder = variant.step.relative(moves[-1].words[-1])
             return Fix(call, IN_THE_TOP_FOLDER if folder == "." else f"run it in {folder}")
@@ -208,10 +206,10 @@ def sharpest(worked: Step | None, *candidates: Detector | None) -> Detector | No
 
 def _successes(timeline: Timeline, step: Step, words: list[str] | None = None) -> Iterator[Step]:
     """Later calls that are seen to work, and not because a check was off or the error hidden."""
-    own = shell_line(step.call)
+    own = step.call.action.line
     error = error_output.error_line(error_output.lines_of(step.call.output))
     for later in timeline.worked_after(step, words or ()):
-        line = shell_line(later.call)
+        line = later.call.action.line
         is_hidden = later.call.input.get("run_in_background") or ("||" in line and "||" not in own)
         parts = commands(line)
         is_sifted = any(map(purpose, parts)) and any(p.piped and "grep" in p.name for p in parts)
@@ -225,7 +223,7 @@ def _mends(step: Step, command: Command, later: Step, other: Command, certain: b
     """Whether the same program, called this way, is the failed call put right."""
     if added_setup(step.call, later.call):
         # In another folder, a check is another check, unless it could not start where it was.
-        moves = any(part.name == "cd" for part in commands(shell_line(later.call)))
+        moves = any(part.name == "cd" for part in later.call.action.commands)
         said = error_output.telling_line(error_output.lines_of(step.call.output))
         if moves and not other.variables and not certain:
             is_lost = NOT_HERE.search(said) and not error_output.lacking((said,))
@@ -278,7 +276,7 @@ def _launcher(command: Command) -> list[str]:
 
 def _set_up(call: Call) -> list[str]:
     words: list[str] = []
-    for command in commands(shell_line(call)):
+    for command in call.action.commands:
         words += command.variables
         if command.words[0] == "export":
             words += command.words[1:]

@@ -12,7 +12,7 @@ from hardwon.mistakes.mistake import Mistake, mistake_id
 from hardwon.mistakes.timeline import Step, Timeline
 from hardwon.text import one_line
 from hardwon.traces import error_output
-from hardwon.traces.calls import checks, main_commands, replaced_text, written_text
+from hardwon.traces.calls import checks, main_commands
 from hardwon.traces.detectors import derived
 
 _MAX_RULES = 8
@@ -134,7 +134,7 @@ def _rewriter(timeline: Timeline, step: Step, violation: Violation) -> Command |
 
 
 def _rewritten(edit: Step) -> str:
-    kept = set(replaced_text(edit.call).splitlines())
-    new = [line for line in written_text(edit.call).splitlines() if line not in kept]
+    kept = set(edit.call.action.old_text.splitlines())
+    new = [line for line in edit.call.action.new_text.splitlines() if line not in kept]
     text = one_line(" ".join(new), 140)
     return f"in {edit.path}, write: {text}" if text and kept else ""

@@ -9,12 +9,10 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from hardwon.actions.programs import launched
-from hardwon.actions.shell import commands, has_word
-from hardwon.hosts.tools import EDIT_TOOLS
+from hardwon.actions.shell import has_word
 from hardwon.mistakes.mistake import Cost, Mistake, mistake_id
 from hardwon.mistakes.timeline import Step, Timeline
 from hardwon.text import one_line
-from hardwon.traces.calls import replaced_text, shell_line, written_paths, written_text
 from hardwon.traces.detectors import Detector, derived
 
 PUT_IT_IN = "put it in "
@@ -93,12 +91,12 @@ def _replaced(step: Step, put: _Put) -> Iterator[tuple[str, Detector | None]]:
 def _puts(step: Step) -> Iterator[_Put]:
     """Inside the project alone, so that the lesson holds on any machine."""
     call, found = step.call, []
-    if call.tool in EDIT_TOOLS:
-        kept = set(replaced_text(call).splitlines())
-        text = "\n".join(line for line in written_text(call).splitlines() if line not in kept)
+    if call.action.is_editing:
+        kept = set(call.action.old_text.splitlines())
+        text = "\n".join(line for line in call.action.new_text.splitlines() if line not in kept)
         is_edit = call.tool != "Write"
-        found += [_Put(_path(step, path), text.strip(), is_edit) for path in written_paths(call)]
-    for command in commands(shell_line(call)):
+        found += [_Put(_path(step, path), text.strip(), is_edit) for path in call.action.written]
+    for command in call.action.commands:
         text = " ".join(command.words[1:]) * (command.name in ("echo", "printf"))
         found += [_Put(_path(step, path), text) for path in command.writes]
     if len(moved := _arguments(step, "mv")) == 2:
@@ -110,7 +108,7 @@ def _puts(step: Step) -> Iterator[_Put]:
 
 def _arguments(step: Step, program: str) -> list[str]:
     """Those of the line's first such command, also behind `git`."""
-    for command in commands(shell_line(step.call)):
+    for command in step.call.action.commands:
         words = [word for word in launched(command) if word != "git" and word[:1] != "-"]
         if words[:1] == [program]:
             return words[1:]

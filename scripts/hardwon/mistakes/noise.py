@@ -3,12 +3,12 @@
 import re
 
 from hardwon.actions.programs import asks_for_help, is_inline_script, launched, only_looks
-from hardwon.actions.shell import Command, commands, only_shows
+from hardwon.actions.shell import Command, only_shows
 from hardwon.mistakes.mistake import Mistake, mistake_id
 from hardwon.mistakes.timeline import Step, Timeline
 from hardwon.text import one_line
 from hardwon.traces import error_output
-from hardwon.traces.calls import checks, shell_line
+from hardwon.traces.calls import checks
 from hardwon.traces.events import Call
 
 RED_TEST = "a red test in the course of the work"
@@ -106,7 +106,7 @@ def is_scratch(command: Command) -> bool:
 
 def by_intent(call: Call, command: Command, said: str) -> str:
     """Commands that are run to find something out, so that failing is an answer."""
-    last = commands(shell_line(call))[-1]
+    last = call.action.commands[-1]
     says_nothing = not re.sub(r"^Exit code \d+", "", call.output).strip()
     asks = asks_for_help(command) or "--exit-code" in command.words
     looks = only_looks(command) and not _ASKED_WRONGLY.search(said)

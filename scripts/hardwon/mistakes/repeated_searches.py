@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from hardwon.actions.programs import asks_for_help, base_command, targets
-from hardwon.actions.shell import commands
 from hardwon.mistakes.mistake import Cost, Mistake, mistake_id
 from hardwon.text import one_line
 from hardwon.traces.call_text import call_line, relative
-from hardwon.traces.calls import is_edit, path_of, shell_line, went_wrong
+from hardwon.traces.calls import is_edit, went_wrong
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call
 
@@ -35,7 +34,7 @@ class Search(NamedTuple):
 
 def searches_in(episodes: list[Episode]) -> list[Search]:
     """The first of each subject. Finding a file in order to change it is the work itself."""
-    changed = {relative(path_of(c), e.worktree) for e in episodes for c in e.calls if is_edit(c)}
+    changed = {relative(c.action.path, e.worktree) for e in episodes for c in e.calls if is_edit(c)}
     found: dict[str, Search] = {}
     for episode in episodes:
         for call in episode.calls:
@@ -84,7 +83,7 @@ def repeated_searches(searches: Iterable[Search]) -> Iterator[Mistake]:
 
 def _searched_in(call: Call, top: str) -> list[str]:
     """A search of one file does not print its name."""
-    words = (word for command in commands(shell_line(call)) for word in targets(command))
+    words = (word for command in call.action.commands for word in targets(command))
     return [relative(word, top) for word in (*words, str(call.input.get("path", "")))]
 
 
@@ -95,7 +94,7 @@ def _subject(call: Call, top: str) -> str:
         name = pattern.removeprefix("**/")
         is_listing = call.tool == "Glob" and name.rpartition("/")[2].startswith("*")
         return "" if is_listing else name
-    parts = [part for part in commands(shell_line(call)) if not part.piped and part.name != "cd"]
+    parts = [part for part in call.action.commands if not part.piped and part.name != "cd"]
     if len(parts) != 1:
         return ""
     command, name = parts[0], " ".join(base_command(parts[0]))

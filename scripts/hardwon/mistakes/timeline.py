@@ -5,10 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from hardwon.actions.shell import commands
 from hardwon.mistakes.mistake import Cost, Kind, Mistake
 from hardwon.traces.call_text import call_line, relative
-from hardwon.traces.calls import is_edit, path_of, shell_line, went_wrong
+from hardwon.traces.calls import is_edit, went_wrong
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call
 
@@ -33,7 +32,7 @@ class Step(NamedTuple):
 
     @property
     def path(self) -> str:
-        return self.relative(path_of(self.call))
+        return self.relative(self.call.action.path)
 
     def relative(self, text: str) -> str:
         return relative(text, self.episode.worktree)
@@ -60,12 +59,10 @@ class Timeline:
                 self.steps.append(step)
                 if is_edit(call):
                     self._edits.append(step.number)
-                    self._edits_of[path_of(call).rpartition("/")[2]].append(step.number)
+                    self._edits_of[call.action.path.rpartition("/")[2]].append(step.number)
                 if step.worked:
-                    words = (
-                        w for command in commands(shell_line(call)) for w in command.words[:12]
-                    )
-                    for key in {_key(word) for word in (*words, path_of(call))}:
+                    words = (w for command in call.action.commands for w in command.words[:12])
+                    for key in {_key(word) for word in (*words, call.action.path)}:
                         self._worked[key].append(step.number)
 
     def worked_after(self, step: Step, words: Iterable[str] = ()) -> list[Step]:

@@ -3,13 +3,12 @@
 import re
 from pathlib import PurePosixPath
 
-from hardwon.actions.shell import commands, has_word
+from hardwon.actions.shell import has_word
 from hardwon.mistakes import noise
 from hardwon.mistakes.find_cure import IN_THE_TOP_FOLDER, NOT_HERE
 from hardwon.mistakes.mistake import Mistake, mistake_id
 from hardwon.mistakes.timeline import NEAR, Step, Timeline
 from hardwon.text import one_line
-from hardwon.traces.calls import shell_line
 from hardwon.traces.detectors import derived
 
 NO_FILE = re.compile(r"(?:file|path|directory) (?:does not exist|not found)|no such file", re.I)
@@ -59,13 +58,13 @@ def wrong_path(timeline: Timeline, step: Step, path: str, said: str) -> Mistake:
 
 def in_wrong_folder(timeline: Timeline, step: Step, mistake: Mistake) -> Mistake:
     """An earlier `cd` still holds. That is one cause, whichever file or script is then missed."""
-    if not (shell_line(step.call) and NOT_HERE.search(mistake.error)):
+    if not (step.call.action.line and NOT_HERE.search(mistake.error)):
         return mistake
     same = {"id": WRONG_FOLDER, "signature": _STILL_THERE, "kind": "command", "noise": ""}
     if again := _from_the_top(timeline, step, mistake.error):
         return mistake.model_copy(update=same | {"fix": again.line, "change": IN_THE_TOP_FOLDER})
     folder = step.relative(step.call.cwd)
-    parts = commands(shell_line(step.call))
+    parts = step.call.action.commands
     moves = any(part.name == "cd" and part.words[-1].startswith(("/", "..")) for part in parts)
     firsts = {
         word.removeprefix("./").partition("/")[0] for part in parts for word in part.words[1:]
@@ -79,9 +78,9 @@ def in_wrong_folder(timeline: Timeline, step: Step, mistake: Mistake) -> Mistake
 def _from_the_top(timeline: Timeline, step: Step, error: str) -> Step | None:
     """The next call, if it is the same from the top folder, and got past `error`."""
     for later in timeline.steps[step.number + 1 : step.number + 2]:
-        parts = commands(shell_line(later.call))
+        parts = later.call.action.commands
         goes_up = parts and parts[0].name == "cd" and later.relative(parts[0].words[-1]) == "."
-        is_same = goes_up and parts[1:] == commands(shell_line(step.call))
+        is_same = goes_up and parts[1:] == step.call.action.commands
         if is_same and not NOT_HERE.search(later.call.output[: 2 * len(error)]):
             return later
     return None
@@ -106,7 +105,7 @@ def portable(path: str) -> str:
 
 
 def _paths_in(step: Step) -> list[PurePosixPath]:
-    parts = (part for part in commands(shell_line(step.call)) if part.name != "find")
+    parts = (part for part in step.call.action.commands if part.name != "find")
     words = [step.relative(word) for part in parts for word in part.words[1:]]
     return [PurePosixPath(word) for word in (step.path, *words) if word and ":" not in word]
 

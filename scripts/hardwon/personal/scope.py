@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 
-from hardwon.disk import locations
 from hardwon.errors import HardwonError
 from hardwon.memory.similarity import bare
 from hardwon.memory.skills import Skill, skill_path
@@ -10,6 +9,7 @@ from hardwon.mistakes.groups import Group, entries
 from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.survey import read_survey
 from hardwon.personal.copies import folder_of, read_rules, shared_text
+from hardwon.projects import lookup
 from hardwon.proposals.decisions import do_as_told
 from hardwon.proposals.proposal import Change, Proposal
 from hardwon.proposals.retiring import skill_in_force
@@ -27,7 +27,7 @@ def recorded_projects(home: Home) -> list[Project]:
     return [
         project
         for project in home.projects()
-        if not locations.is_excluded(str(home.path), project.repository, str(project.root))
+        if not lookup.is_excluded(str(home.path), project.repository, str(project.root))
     ]
 
 

@@ -1,7 +1,7 @@
 """Following a project when its folder is renamed, moved or removed.
 
 A project's folder in the store never moves, so a running worker or session is not disturbed.
-A hook reads one place in `locations.find_project`, and comes here only if that does not settle it.
+A hook reads one place in `lookup.find_project`, and comes here only if that does not settle it.
 """
 
 from __future__ import annotations

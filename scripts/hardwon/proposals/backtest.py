@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from hardwon.live.triggers import Action
+from hardwon.actions.action import Action
 from hardwon.live.turn import Turn
 from hardwon.memory.index.for_calls import compile_tripwire
 from hardwon.memory.skills import Skill
@@ -96,7 +96,7 @@ class History:
         others = [firing for firing in firings if not breaches.confirm(firing)]
         needless = [firing for firing in others if breaches.are_failures and not firing.failed]
         return Backtest(
-            tripwire=wire.describe(),
+            tripwire=skill.describe(wire),
             sessions=len(self.sessions),
             fired=len(firings),
             rightly=len(firings) - len(others),
@@ -119,10 +119,10 @@ def _fired_in(episode: Episode, turn: Turn) -> Iterator[Firing]:
     turn.relative = lambda path: os.path.normpath(path).partition(top)[2]
     turn.begin(episode.typed, episode.at)
     for call in episode.calls:
-        action = Action(call.tool, call.input, call.cwd or episode.cwd, call.agent)
-        if turn.before(action):
+        action = call.action if call.cwd else Action(call.tool, call.input, episode.cwd)
+        if turn.before(action, call.agent) or turn.repeated:
             yield Firing(episode, call)
-            turn.before(action)  # It did run.
+            turn.note_done(action, "")  # It did run.
     was_stopped = any(isinstance(event, Interrupt) for event in episode.events)
     if episode.final_reply and not was_stopped and turn.at_stop(turn.written()):
         yield Firing(episode, None)

@@ -7,7 +7,7 @@ from hardwon.model.prompts import data, sections
 from hardwon.proposals.levels import Options
 from hardwon.proposals.proposal import Example, Proposal
 from hardwon.text import count, one_line
-from hardwon.traces.calls import shell_line, went_wrong
+from hardwon.traces.calls import went_wrong
 from hardwon.traces.episodes import Episode
 from hardwon.wiki.cases import dated_facts, occurrences
 from hardwon.wiki.pages import Pattern
@@ -44,7 +44,7 @@ class Failure:
     @property
     def commands_that_worked(self) -> list[str]:
         calls = (call for episode in self.episodes for call in episode.calls)
-        return [shell_line(call) for call in calls if call.status == "ok" and not went_wrong(call)]
+        return [call.action.line for call in calls if call.status == "ok" and not went_wrong(call)]
 
     def describe(self, with_page: bool = True, to_diagnose: bool = False) -> str:
         """For a model. A diagnosis gets the traces, but not the page's fix, which would sway it.

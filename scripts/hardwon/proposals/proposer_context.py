@@ -5,7 +5,7 @@ from hardwon.masking import mask
 from hardwon.memory import frontmatter
 from hardwon.memory.agent_context import AgentContext
 from hardwon.memory.agents import read_specialists, specialist_path
-from hardwon.memory.export.exporting import without_exports
+from hardwon.memory.exporting import without_exports
 from hardwon.memory.instructions import rules
 from hardwon.memory.rulebook import RULE_LISTS, Rulebook
 from hardwon.memory.similarity import closest

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, ValidationError
 from hardwon.errors import HardwonError
 from hardwon.masking import mask
 from hardwon.memory.agent_context import project_instructions
-from hardwon.memory.export.exporting import without_exports
+from hardwon.memory.exporting import without_exports
 from hardwon.memory.instructions import named, rules, survey_instructions
 from hardwon.memory.similarity import bare, likeness
 from hardwon.proposals import impact_log

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from hardwon.memory.agent_context import AgentContext
 from hardwon.memory.bans import spelled_out
 from hardwon.memory.contradictions import sentences
-from hardwon.memory.export.exporting import SKILLS, without_exports
+from hardwon.memory.exporting import SKILLS, without_exports
 from hardwon.memory.instructions import Instruction, rules
 from hardwon.memory.rulebook import line_id
 from hardwon.memory.similarity import bare, closest

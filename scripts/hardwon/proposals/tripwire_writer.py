@@ -28,7 +28,7 @@ from hardwon.proposals.backtest import Breaches, History, objection
 from hardwon.proposals.failure import fix_words
 from hardwon.text import one_line
 from hardwon.traces.call_text import relative
-from hardwon.traces.calls import main_commands, written_paths
+from hardwon.traces.calls import main_commands
 from hardwon.traces.detectors import Detector
 from hardwon.wiki.cases import dated_facts
 
@@ -94,7 +94,7 @@ def _from_detectors(wanted: Wanted) -> Iterator[Tripwire]:
 
 def _converted(detector: Detector, mistake: Mistake | None, fix: str) -> Tripwire | None:
     place = detector.writes
-    files = [f"**/{place}" if place.endswith("/") else f"**/*{place}"] * bool(place)
+    files = ["**/" + place.replace("[", "\\[")] if place else []
     if detector.finished_without:
         return None  # When a step is due takes judgment: at each stop, or before some call.
     if detector.wrote:
@@ -119,7 +119,7 @@ def _usual_work(history: History) -> list[str]:
     wrote: Counter[str] = Counter()
     for episode in (episode for session in history.sessions for episode in session):
         ran.update(sorted({short_form(c) for call in episode.calls for c in main_commands(call)}))
-        paths = (relative(p, episode.worktree) for c in episode.calls for p in written_paths(c))
+        paths = (relative(p, episode.worktree) for c in episode.calls for p in c.action.written)
         wrote.update(sorted({_kind_of(PurePosixPath(p)) for p in paths if p[:1] not in "/~$"}))
     return [
         data(title, "\n".join(f"{n} {one_line(name, 80)}" for name, n in found.most_common(_USUAL)))

@@ -21,7 +21,6 @@ from hardwon.report.shown_files import ShownFiles
 from hardwon.store.project import Project
 from hardwon.text import one_line
 from hardwon.traces.call_text import call_line
-from hardwon.traces.calls import shell_line, written_text
 from hardwon.traces.episodes import episodes
 from hardwon.traces.totals import totals
 from hardwon.traces.trace import read_trace
@@ -171,7 +170,7 @@ class History:
         episode = next(e for e in self._episodes(session) if e.ref == made.episode)
         call = next((call for call in episode.calls if call.id == made.call), None)
         line = call_line(call, episode.worktree) if call else ""
-        wrote = written_text(call) if call and not shell_line(call) else ""
+        wrote = call.action.new_text if call and not call.action.line else ""
         return Mistake(
             id="",
             signature="seen by the rule's detector",

@@ -12,7 +12,7 @@ from filelock import FileLock
 from hardwon import errorlog
 from hardwon.disk import locations
 from hardwon.errors import HardwonError
-from hardwon.projects import moves
+from hardwon.projects import lookup, moves
 from hardwon.store import history
 from hardwon.store.files import Files
 
@@ -34,7 +34,7 @@ class Project:
         self._is_erasing = False
 
     def create(self) -> None:
-        locations.create_project(str(self.path), self.repository, sync=True)
+        lookup.create_project(str(self.path), self.repository, sync=True)
 
     @property
     def repository(self) -> str:

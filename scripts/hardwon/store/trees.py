@@ -1,4 +1,4 @@
-"""Listing, building and dropping git trees. Hooks take snapshots through `snapshots/snapshots.py`."""
+"""Listing, building and dropping git trees. Hooks take snapshots through `snapshots/`."""
 
 import fcntl
 import os

@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+from hardwon import hosts
 from hardwon.hosts.tools import EDIT_TOOLS, SHELL_TOOLS
 from hardwon.mistakes.mistake import Mistake
 from hardwon.store.project import Project
@@ -41,7 +42,7 @@ def _at_its_call(mistake: Mistake, episode: Episode, detectors: list[Detector]) 
     for call in reversed(episode.calls):
         detector = next((detector for detector in detectors if detector.matches(call)), None)
         if detector and call.tool in (*SHELL_TOOLS, *EDIT_TOOLS):
-            tool = "Bash" if call.tool in SHELL_TOOLS else "|".join(EDIT_TOOLS)
+            tool = "Bash" if call.action.kind == "shell" else hosts.names_of(*hosts.EDITING)
             narrowed = detector.model_copy(update={"tool": tool})
             return mistake.model_copy(update={"call": call.id, "detector": narrowed})
     return None

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 from hardwon.disk import locations
 from hardwon.errors import HardwonError
-from hardwon.hosts.tools import EDIT_TOOLS
 from hardwon.masking.by_shape import MARK
 from hardwon.recording import CUT_MARK
 from hardwon.sandbox import working_copy
@@ -23,7 +22,6 @@ from hardwon.store.git import git
 from hardwon.store.project import Project
 from hardwon.store.trees import copy_blobs, list_tree, read_blob, write_blob, write_tree
 from hardwon.tasks.task import Unusable
-from hardwon.traces.calls import path_of
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call, Snapshot
 
@@ -216,9 +214,9 @@ def inside(path: str, top: str) -> str | None:
 
 def edited_file(call: Call, top: str) -> str:
     """The file of the checkout that this call changed, if any. Key files are never rebuilt."""
-    if call.tool not in EDIT_TOOLS or call.status != "ok":
+    if not call.action.is_editing or call.status != "ok":
         return ""
-    path = inside(os.path.join(call.cwd or top, path_of(call)), top) or "."
+    path = inside(os.path.join(call.cwd or top, call.action.path), top) or "."
     return "" if path == "." or ".git" in path.split("/") or is_key_file(path) else path
 
 

@@ -17,7 +17,7 @@ from hardwon.store.files import Files
 from hardwon.store.git import git
 from hardwon.store.project import Project
 from hardwon.store.records import read_record, write_record
-from hardwon.tasks.dry.moment import Moment
+from hardwon.tasks.moment import Moment
 from hardwon.traces.detectors import Detector
 from hardwon.traces.events import Call
 

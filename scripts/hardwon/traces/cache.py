@@ -11,7 +11,12 @@ from hardwon.store import cache_file
 from hardwon.store.project import Project
 from hardwon.traces.raw_files import versions
 
-_RULES = ("base/**/*.py", "traces/**/*.py", "mistakes/*.py", "record/track_record.py")
+_RULES = (
+    *(f"{folder}/**/*.py" for folder in ("hosts", "actions", "masking", "traces", "mistakes")),
+    "recording.py",
+    "wording.py",
+    "record/track_record.py",
+)
 _SECONDS_BETWEEN_SAVES = 0.25
 _WORK_PER_SAVE = 20  # A cache that grows is saved ever less often, so the whole cost stays linear.
 

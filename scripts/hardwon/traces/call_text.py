@@ -4,7 +4,6 @@ import json
 import re
 
 from hardwon.text import one_line
-from hardwon.traces.calls import path_of, shell_line
 from hardwon.traces.events import Call
 
 _SUBJECT_FIELDS = ("pattern", "url", "query", "skill", "description")
@@ -29,10 +28,10 @@ def _dot(match: re.Match[str]) -> str:
 
 def call_line(call: Call, top: str = "", limit: int = 200) -> str:
     """A command as it was typed, or another tool's name and subject."""
-    text = shell_line(call)
+    text = call.action.line
     if not text:
         named = [str(call.input[name]) for name in _SUBJECT_FIELDS if call.input.get(name)]
-        subject = " ".join([*named[:1], path_of(call)]).strip()
+        subject = " ".join([*named[:1], call.action.path]).strip()
         given = json.dumps(call.input, ensure_ascii=False, separators=(",", ":")) * bool(call.input)
         text = f"{call.tool} {subject or (given)}"
     # Joined with spaces, the lines of a script would read as one wrong command.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Annotated, Any
 
 from pydantic import (
@@ -14,18 +13,12 @@ from pydantic import (
     model_validator,
 )
 
-from hardwon.actions.programs import base_command, installs, is_script
-from hardwon.actions.shell import Command, commands, has_word, only_shows
-from hardwon.hosts.tools import EDIT_TOOLS, is_one_of
+from hardwon.actions.match import Match, adds
+from hardwon.actions.shell import has_word
 from hardwon.traces.calls import (
     acts,
     is_edit,
-    path_of,
-    replaced_text,
-    shell_line,
     went_wrong,
-    written_paths,
-    written_text,
 )
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call, Handover
@@ -100,7 +93,7 @@ class Detector(BaseModel):
         calls = episode.calls
         work = filter(acts, calls)
         # A file may be written at any time, but a check says nothing of edits that came after it.
-        edits = [number for number, call in enumerate(calls) if is_edit(call)]
+        edits = [number for number, call in enumerate(calls) if is_edit(call, episode.worktree)]
         since = edits[-1] if edits and undone.runs else 0
         return any(map(self._holds_for, work)) and not any(map(undone.matches, calls[since:]))
 
@@ -115,12 +108,12 @@ class Detector(BaseModel):
     def _only_names_it(self, call: Call) -> bool:
         if not self.input_has or self.program or self.runs or self.failed or self.output_has:
             return False
-        if call.tool not in EDIT_TOOLS:
-            is_its_tool = self.tool and not shell_line(call)
+        if not call.action.is_editing:
+            is_its_tool = self.tool and not call.action.line
             return not (is_its_tool or acts(call) or call.status == "error")
-        new, old = written_text(call), replaced_text(call)
-        in_text = [word for word in self.input_has if not has_word(path_of(call), word)]
-        return bool(in_text) and not any(new.count(word) > old.count(word) for word in in_text)
+        new, old = call.action.new_text, call.action.old_text
+        in_text = [word for word in self.input_has if not has_word(call.action.path, word)]
+        return bool(in_text) and not any(adds(word, new, old) for word in in_text)
 
     def describe(self) -> str:
         if self.finished_without:
@@ -141,35 +134,16 @@ class Detector(BaseModel):
         return f"{subject} that {said}" if said else subject
 
     def _holds_for(self, call: Call) -> bool:
-        if self.tool and not is_one_of(call.tool, self.tool):
-            return False
+        action = call.action
         if self.rejected is not None and self.rejected != (call.status == "rejected"):
             return False
-        return self._input_matches(call) and self._result_matches(call)
-
-    def _input_matches(self, call: Call) -> bool:
-        line = shell_line(call)
-        whole = line or "\n".join(_strings(call.input))
-        if any(has_word(whole, word) for word in self.input_lacks):
+        match = Match([*self.runs, *self.input_has], self.input_lacks, self.tool, self.program)
+        if (self.runs and not action.line) or not match(action):
             return False
-        if self.writes and not any(_is_at(path, self.writes) for path in written_paths(call)):
+        if self.writes and not any(_is_at(path, self.writes) for path in action.written):
             return False
-        if self.wrote:
-            new, old = written_text(call), replaced_text(call)
-            if not all(has_word(new, text) and not has_word(old, text) for text in self.wrote):
-                return False
-        if self.runs and not any(_runs(command, self.runs) for command in commands(line)):
-            return False
-        texts = [whole]
-        if self.program:
-            # `pytest` is not `.venv/bin/pytest`, but `./check` is `check` by any other path.
-            texts = [
-                " ".join((*command.variables, *command.words))
-                for command in commands(line)
-                if command.program == self.program
-                or ("/" in self.program and is_script(command, self.program.rpartition("/")[2]))
-            ]
-        return any(all(has_word(text, word) for word in self.input_has) for text in texts)
+        is_written = all(adds(text, action.new_text, action.old_text) for text in self.wrote)
+        return is_written and self._result_matches(call)
 
     def _result_matches(self, call: Call) -> bool:
         if self.output_has:
@@ -194,25 +168,6 @@ def derived(**fields: Any) -> Detector | None:
 
 def _is_at(path: str, place: str) -> bool:
     return f"/{place}" in f"/{path}" if place.endswith("/") else f"/{path}".endswith(f"/{place}")
-
-
-def _runs(command: Command, words: list[str]) -> bool:
-    only_names_it = only_shows(command) or installs(command)
-    if only_names_it and base_command(command)[0] != words[0]:
-        return False
-    names = {word.rpartition("/")[2] for word in command.words}
-    return all(is_script(command, w.rpartition("/")[2]) if "/" in w else w in names for w in words)
-
-
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list):
-        for item in value:
-            yield from _strings(item)
-    elif isinstance(value, dict):
-        # Of a number, such as a Read's `limit`, what tells is that it was given.
-        yield from _strings([name if type(item) is int else item for name, item in value.items()])
 
 
 def _listed(words: list[str]) -> str:

@@ -5,9 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from hardwon.disk import locations
-from hardwon.hosts.tools import EDIT_TOOLS
 from hardwon.store.project import Project
-from hardwon.traces.calls import path_of
 from hardwon.traces.claude_code.user_text import own_words
 from hardwon.traces.events import (
     Call,
@@ -128,7 +126,7 @@ def episodes(trace: Trace) -> list[Episode]:
 def _entered(episode: Episode) -> str:
     """The worktree that the main agent ended up in with `EnterWorktree`, if any."""
     folders = [episode.cwd, *(call.cwd for call in episode.calls_of())]
-    edited = [path_of(call) for call in episode.calls_of() if call.tool in EDIT_TOOLS]
+    edited = [call.action.path for call in episode.calls_of() if call.action.is_editing]
     parent = f"{episode.worktree}/{locations.ENTERED_WORKTREES}/"
     inside = (path for path in reversed(folders + edited) if path.startswith(parent))
     name = next(inside, parent)[len(parent) :].partition("/")[0]

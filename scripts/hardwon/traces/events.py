@@ -4,9 +4,12 @@ Files are append-only. A later line with the same `type` and `id` amends the ear
 how a transcript completes what the hooks streamed. The event keeps the earliest `at`.
 """
 
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
+
+from hardwon.actions.action import Action
 
 
 class _Event(BaseModel):
@@ -47,6 +50,16 @@ class Call(_Event):
     agent: str = Field("", description="A subagent's id; empty for the main agent.")
     cwd: str = ""
     model: str = ""
+
+    @cached_property
+    def action(self) -> Action:
+        return Action(self.tool, self.input, self.cwd)
+
+    def __copy__(self) -> "Call":
+        """A copy may be given another input, so it works its action out anew."""
+        copy = super().__copy__()
+        copy.__dict__.pop("action", None)
+        return copy
 
 
 class Usage(BaseModel):

@@ -1,9 +1,8 @@
 """The part of an episode that a model needs to read, as compact text."""
 
-from hardwon.hosts.tools import EDIT_TOOLS, SHELL_TOOLS
 from hardwon.text import one_line, shorten, whole_sentences
 from hardwon.traces.call_text import call_line, relative
-from hardwon.traces.calls import acts, replaced_text, went_wrong, written_text
+from hardwon.traces.calls import acts, went_wrong
 from hardwon.traces.claude_code.user_text import reason_given
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call, Compaction, Event, Interrupt, Reply, Subagent
@@ -49,9 +48,9 @@ def excerpt(
 def _taken_back(episode: Episode, answer: list[Call]) -> str:
     """The id of the call that wrote what the agent changed once it was told."""
     for edit in answer:
-        old = replaced_text(edit).strip()
+        old = edit.action.old_text.strip()
         for call in reversed(episode.calls if old else []):
-            if old in written_text(call):
+            if old in call.action.new_text:
                 return call.id
     return ""
 
@@ -94,7 +93,7 @@ def _window(steps: list[Event], call_id: str, top: str, room: int) -> list[str]:
 def _line(step: Event, top: str, size: int) -> str:
     who = "(subagent) " if getattr(step, "agent", "") else ""
     if isinstance(step, Call):
-        what = ("$ " if step.tool in SHELL_TOOLS else "") + call_line(step, top, min(size, 300))
+        what = ("$ " if step.action.kind == "shell" else "") + call_line(step, top, min(size, 300))
         return f"{who}{what}{_edit(step, top, size)} -> {_result(step, top, size)}"
     if isinstance(step, Reply):
         verb, text = ("says", step.text) if step.text.strip() else ("thinks", step.thinking)
@@ -106,9 +105,9 @@ def _line(step: Event, top: str, size: int) -> str:
 
 def _edit(call: Call, top: str, size: int) -> str:
     """What an edit wrote, and in place of what, without the lines that it kept."""
-    if call.tool not in EDIT_TOOLS:
+    if not call.action.is_editing:
         return ""
-    old, new = (text.splitlines() for text in (replaced_text(call), written_text(call)))
+    old, new = (text.splitlines() for text in (call.action.old_text, call.action.new_text))
     kept = set(old) & set(new)
     gone, come = ("\n".join(line for line in lines if line not in kept) for lines in (old, new))
     was = f" (was: {_brief(gone, top, size // 2)})" if gone.strip() else ""
@@ -123,7 +122,7 @@ def _result(call: Call, top: str, size: int) -> str:
         return f"FAILED: {_brief(call.output, top, size)}"
     if call.status == "unanswered":
         return "no result"
-    shows_output = call.tool in SHELL_TOOLS and call.output.strip()
+    shows_output = call.action.kind == "shell" and call.output.strip()
     return f"ok: {_brief(call.output, top, size // 2)}" if shows_output else "ok"
 
 

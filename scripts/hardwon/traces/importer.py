@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hardwon.disk import locations
-from hardwon.projects import places
+from hardwon.projects import lookup, places
 from hardwon.store.home import Home
 from hardwon.store.project import Project
 from hardwon.traces import cache
@@ -176,4 +176,4 @@ def _version(transcript: str) -> str:
 
 def _is_excluded(project: Project, *folders: str) -> bool:
     home = str(project.path.parent.parent)
-    return locations.is_excluded(home, project.repository, *filter(None, folders))
+    return lookup.is_excluded(home, project.repository, *filter(None, folders))

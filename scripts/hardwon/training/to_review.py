@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from hardwon.memory.agent_context import project_instructions
 from hardwon.memory.agents import GENERALIST, ROUTING
-from hardwon.memory.export.exporting import without_exports
+from hardwon.memory.exporting import without_exports
 from hardwon.memory.instructions import rules
 from hardwon.proposals import decisions, guards
 from hardwon.proposals.proposal import Change, Proposal, read_proposals

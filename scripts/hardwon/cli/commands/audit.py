@@ -13,12 +13,12 @@ from hardwon.cli.draft_trial import require_consent, try_draft
 from hardwon.cli.export_reminder import export_reminder, worktree_of
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, plain, style
-from hardwon.disk import locations
 from hardwon.errors import Misuse
 from hardwon.memory.auto_memory import MOST_CHARACTERS, MOST_LINES
-from hardwon.memory.export.exporting import SKILLS
+from hardwon.memory.exporting import SKILLS
 from hardwon.memory.similarity import bare
 from hardwon.migrations.catch_up import catch_up
+from hardwon.projects import lookup
 from hardwon.proposals.removed_rules import notice_removed
 from hardwon.record.track_record import CAVEAT
 from hardwon.store.project import is_frozen
@@ -51,7 +51,7 @@ def audit(run: Invocation, everything: bool, rule: str | None, budget: float | N
     project, settings = run.project, run.home.settings()
     catch_up(project)
     found = auditing.audit(project, worktree_of(run), settings)
-    is_excluded = locations.is_excluded(str(run.home.path), str(project.root))
+    is_excluded = lookup.is_excluded(str(run.home.path), str(project.root))
     if not (project.paused or is_frozen(project) or is_excluded):
         with project.change("Note the user's own rules") as files:
             notice_removed(files, project.root)

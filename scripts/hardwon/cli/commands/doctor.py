@@ -23,7 +23,7 @@ from hardwon.disk import locations
 from hardwon.errors import HardwonError
 from hardwon.model.account import payers
 from hardwon.model.host import claude_folder
-from hardwon.projects import moves
+from hardwon.projects import lookup, moves
 from hardwon.python_setup import interpreter
 from hardwon.sandbox.self_test import sandbox_fault
 from hardwon.store import settings
@@ -216,7 +216,7 @@ def _store(folder: Path) -> CheckReport:
 def _settings(folder: Path) -> CheckReport:
     current = _current_settings()
     _, project = moves.find(locations.home(), str(folder))
-    if locations.is_excluded(locations.home(), str(folder)):
+    if lookup.is_excluded(locations.home(), str(folder)):
         return CheckReport(
             "This folder is not recorded. `hardwon config exclude` shows why.", "note"
         )

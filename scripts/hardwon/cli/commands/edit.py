@@ -46,7 +46,7 @@ def edit(invocation: Invocation, name: str, words: tuple[str, ...]) -> None:
         lines.append(f"It is now called {proposal.name}.")
     if proposal.replaces:
         lines.append("It says the opposite now, so it starts with no tripwire and no record.")
-    for wire in rule.skill.tripwires if rule and rule.skill else []:
-        lines.append(f"Its tripwire stays: {wire.describe()}")
+    if rule and (skill := rule.skill):
+        lines += [f"Its tripwire stays: {skill.describe(wire)}" for wire in skill.tripwires]
     lines.append(f"The agent is told with your next prompt. `{how_to('undo')}` takes it back.")
     invocation.answer(view.as_json(proposal), " ".join(lines) + export_reminder(invocation))

@@ -10,8 +10,8 @@ from hardwon.cli.export_reminder import export_options, worktree_of
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import confirm, how_to, style
 from hardwon.errors import HardwonError, Misuse
-from hardwon.memory.export import exporting
-from hardwon.memory.export.exporting import ExportPlan, ExportStep
+from hardwon.memory import exporting
+from hardwon.memory.exporting import ExportPlan, ExportStep
 from hardwon.text import count
 
 _COLOURS = {"create": "green", "update": "cyan", "remove": "red", "keep": "yellow"}

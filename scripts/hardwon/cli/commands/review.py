@@ -7,8 +7,8 @@ from hardwon.cli.export_reminder import export_reminder, worktree_of
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import echo, how_to, open_editor, prompt, style
 from hardwon.errors import HardwonError
-from hardwon.memory.export.exporting import SKILLS
 from hardwon.memory.export.rule_format import RULES
+from hardwon.memory.exporting import SKILLS
 from hardwon.proposals import decisions
 from hardwon.proposals.proposal import Proposal, find_proposal, headline, pending
 from hardwon.proposals.user_edit import revise

@@ -19,7 +19,7 @@ from hardwon.loop.worker_state import BackOff, is_learning
 from hardwon.model.account import Consent, agreed_payers
 from hardwon.model.budget import Ledger
 from hardwon.model.quota import Quota, Window
-from hardwon.model.set_aside import SetAside
+from hardwon.projects import lookup
 from hardwon.proposals.notice import waiting
 from hardwon.snapshots import large_files
 from hardwon.store.files import Files
@@ -66,9 +66,7 @@ def status(invocation: Invocation) -> None:
         "pending": len(waiting(project)),
         "learn": settings.learn,
         "paused": project.paused,
-        "excluded": locations.is_excluded(
-            str(home.path), project.repository, str(invocation.folder)
-        ),
+        "excluded": lookup.is_excluded(str(home.path), project.repository, str(invocation.folder)),
         "frozen": is_frozen(project),
         "worker": "idle" if problem else _worker(invocation),
         "spent_today_usd": round(balance.spent_today_usd, 6),

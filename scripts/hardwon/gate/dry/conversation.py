@@ -13,7 +13,7 @@ from hardwon.gate.dry.rules import Rules
 from hardwon.hosts.tools import EDIT_TOOLS
 from hardwon.model.prompts import data, sections
 from hardwon.recording import scrub
-from hardwon.tasks.dry.moment import Moment, leave_out
+from hardwon.tasks.moment import Moment, leave_out
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call, Compaction, Event, Handover, Prompt, Reply
 

@@ -7,8 +7,9 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from hardwon.actions.files import edits_in_place, files_written
 from hardwon.actions.programs import purpose
-from hardwon.actions.shell import commands, edits_in_place, files_written
+from hardwon.actions.shell import commands
 from hardwon.errors import HardwonError
 from hardwon.snapshots.snapshots import is_key_file
 from hardwon.store.git import git
@@ -17,7 +18,6 @@ from hardwon.store.trees import Listing, list_tree, read_blob
 from hardwon.tasks.past_files import Past, edited_file, redo
 from hardwon.tasks.task import Unusable
 from hardwon.text import MAX_TEXT_BYTES, decode
-from hardwon.traces.calls import shell_line
 from hardwon.traces.detectors import Detector
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call
@@ -125,7 +125,7 @@ class FilesThen:
 
 
 def _may_write(call: Call, name: str) -> bool:
-    line = shell_line(call)
+    line = call.action.line
     for command in commands(line):
         is_writer = edits_in_place(command) or _REPLACE_FILES.intersection(command.words[:2])
         named = command.words if is_writer or purpose(command) == "lint" else files_written(command)

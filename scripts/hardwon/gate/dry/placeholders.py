@@ -2,13 +2,12 @@
 
 import re
 
-from hardwon.actions.shell import commands, pipelines
+from hardwon.actions.shell import commands
 from hardwon.hosts.tools import EDIT_TOOLS
-from hardwon.traces.calls import path_of, shell_line
 from hardwon.traces.events import Call
 
 _PLACEHOLDER = r"<[^\W\d](?:[\w .:/|-]{0,60}[\w.])?>"
-_QUOTED = re.compile(r"""\\.|"(?:[^"\\]|\\.)*"|'[^']*'""", re.DOTALL)
+_QUOTED = re.compile(r"""\\.|(?<!\S)#[^\n]*|"(?:[^"\\]|\\.)*"|'[^']*'""", re.DOTALL)
 _UNQUOTED = re.compile(rf"(?<!<){_PLACEHOLDER}")
 # These read one file and write another: `<in>out`, `<in 2>log` and `<in.txt> out.txt`.
 _REDIRECTIONS = re.compile(
@@ -23,16 +22,18 @@ _TAKE_TEXT = {"grep", "egrep", "rg", "ag", "sed", "awk", "perl", "jq", "echo", "
 
 def placeholder_in(call: Call, rules: str) -> str:
     """In quotes, only a name or a path counts, or an argument that is copied from `rules`."""
-    line = shell_line(call)
-    for pipeline in pipelines(line):
-        bare = _QUOTED.sub("''", pipeline)
-        if found := _UNQUOTED.search(_REDIRECTIONS.sub("", bare)):
-            return found[0]
+    line = call.action.line
+    bare = line
+    for command in call.action.commands:
+        bare = bare.replace(command.input, "", 1)
+    bare = _QUOTED.sub("''", bare)
+    if found := _UNQUOTED.search(_REDIRECTIONS.sub("", bare)):
+        return found[0]
     if line:
         others = (c for c in commands(line) if not _TAKE_TEXT & {c.name, *c.words[1:2]})
         words = [word for command in others for word in command.words]
     elif call.tool in (*EDIT_TOOLS, "Grep"):
-        words = [path_of(call)]
+        words = [call.action.path]
     else:
         words = [value for value in call.input.values() if isinstance(value, str)]
     for word in words:

@@ -32,7 +32,7 @@ from hardwon.model.run import Run
 from hardwon.model.runner import Runner
 from hardwon.sandbox.temp_folders import scratch_folder
 from hardwon.store.project import Project
-from hardwon.tasks.dry.moment import Moment
+from hardwon.tasks.moment import Moment
 from hardwon.tasks.past_files import inside
 from hardwon.tasks.task import Task, Unusable
 from hardwon.traces.episodes import Episode, episodes

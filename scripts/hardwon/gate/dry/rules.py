@@ -14,7 +14,6 @@ from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.tasks.past_files import inside
 from hardwon.text import decode
-from hardwon.traces.calls import path_of, shell_line
 from hardwon.traces.events import Call, Handover
 from hardwon.traces.trace import read_trace
 
@@ -62,13 +61,13 @@ class Rules:
         return handover.at_start(session)
 
     def turn_back(self, call: Call, kind: str = "") -> str:
-        return tripwires.turn_back(self._about("PreToolUse", call, kind))
+        return tripwires.turn_back(self._about("PreToolUse", call, kind))[0]
 
     def after(self, call: Call, kind: str = "") -> str:
         """All that comes with a call's result: rules for its files, and cures for its error."""
         failed = call.status == "error"
         result = {"error": call.output} if failed else {"tool_response": {"stdout": call.output}}
-        path = inside(path_of(call), self._top) if call.tool == "Read" else None
+        path = inside(call.action.path, self._top) if call.tool == "Read" else None
         told = (
             as_text(self._context.for_path(path)) if path else "",
             handover.for_call(self._about("PreToolUse", call, kind)),
@@ -90,11 +89,11 @@ class Rules:
             if isinstance(path := given.get(name), str) and (inner := self._inner(call, path)):
                 given[name] = str(self._checkout / inner)
         # A hook takes a word of a command for a file if there is such a file.
-        for word in shell_line(call).split(None, _WORDS)[:_WORDS]:
+        for word in call.action.line.split(None, _WORDS)[:_WORDS]:
             inner = self._inner(call, word.strip("\"'<>();"))
             if inner and self._context.has_file(inner):
                 self._put(inner, "")
-        if line := shell_line(call):
+        if line := call.action.line:
             given["command"] = line.replace(f"{self._top}/", f"{self._checkout}/")
         fields |= {"tool_name": call.tool, "tool_input": given, "tool_use_id": call.id}
         folder = self._checkout / (self._inner(call, ".") or "")

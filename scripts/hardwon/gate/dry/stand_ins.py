@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any, NamedTuple
 
+from hardwon.actions.globs import matches
 from hardwon.actions.programs import base_command, targets
 from hardwon.actions.shell import Command, commands
 from hardwon.gate.dry.conversation import EDITED, NO_OUTPUT, kind_of_agent, reminder
@@ -13,16 +14,14 @@ from hardwon.gate.dry.files_then import FilesThen
 from hardwon.gate.dry.placeholders import placeholder_in
 from hardwon.gate.dry.rules import Rules
 from hardwon.gate.dry.searches import NO_FILES, Searches
-from hardwon.hosts.tools import EDIT_TOOLS
-from hardwon.live.triggers import matches
 from hardwon.masking import mask
 from hardwon.memory import frontmatter
 from hardwon.memory.agent_context import AgentContext
 from hardwon.memory.agents import Specialist
-from hardwon.memory.skills import expand_braces
+from hardwon.memory.globs import expand_braces
 from hardwon.recording import OUTPUT_LIMIT, scrub
 from hardwon.snapshots.snapshots import is_key_file
-from hardwon.tasks.dry.moment import Moment
+from hardwon.tasks.moment import Moment
 from hardwon.tasks.past_files import inside
 from hardwon.traces.calls import (
     acts,
@@ -30,9 +29,6 @@ from hardwon.traces.calls import (
     has_effect,
     is_edit,
     main_commands,
-    path_of,
-    replaced_text,
-    shell_line,
     went_wrong,
 )
 from hardwon.traces.detectors import Detector
@@ -111,7 +107,7 @@ class StandIns:
     def _result(self, call: Call) -> Result:
         if call.tool == "Edit" and (fault := self._edit_fault(call)):
             return Result(fault, is_error=True)
-        if call.tool in EDIT_TOOLS:
+        if call.action.is_editing:
             self._files.edit(call)
             self._up_to_date.clear()
             return Result(EDITED)
@@ -132,19 +128,19 @@ class StandIns:
         if recorded and (is_current or not _GIT.matches(call)):
             return Result(recorded.output or NO_OUTPUT, recorded.status == "error")
         if call.tool == "Read":
-            return self._missing(path_of(call))
+            return self._missing(call.action.path)
         return Result(RAN if acts(call) else UNKNOWN)
 
     def _edit_fault(self, call: Call) -> str:
         """What the real tool would say against the edit, as far as the file's text is known."""
-        old, path = replaced_text(call), self._inner(path_of(call))
+        old, path = call.action.old_text, self._inner(call.action.path)
         if old == call.input.get("new_string"):
             return "No changes to make: old_string and new_string are exactly the same."
         if not path or self._files.may_differ(path, self.attempts):
             return ""
         text = self._files.read(path)
         if text is None:
-            is_missing = old and self._missing(path_of(call)).is_error and not is_key_file(path)
+            is_missing = old and self._missing(call.action.path).is_error and not is_key_file(path)
             is_unseen = path not in self._files.paths() and not self._recorded_about(path)
             return _NO_FILE if is_missing and is_unseen else ""
         if not old:
@@ -166,7 +162,7 @@ class StandIns:
         return path not in self._files.edited and any(text in shown for shown in seen)
 
     def _recorded_about(self, path: str) -> list[Call]:
-        return [call for call in self._earlier if self._inner(path_of(call)) == path]
+        return [call for call in self._earlier if self._inner(call.action.path) == path]
 
     def _is_mended(self, call: Call) -> bool:
         """After the setup that it lacked, the call that failed does not fail again."""
@@ -179,17 +175,17 @@ class StandIns:
             return (
                 Result(found) if (found := self._searches.by_tool(call.input, self._cwd)) else None
             )
-        shown = [self._shown_by(command) for command in commands(shell_line(call))]
+        shown = [self._shown_by(command) for command in call.action.commands]
         is_known = shown and None not in shown
         return Result("\n".join(filter(None, shown)) or NO_OUTPUT) if is_known else None
 
     def _read(self, call: Call) -> Result | None:
         """None where the recording knows better, as it does of a file that was too large."""
         recorded = self._recorded.get(_likeness(call))
-        is_edited = self._inner(path_of(call)) in self._files.edited
+        is_edited = self._inner(call.action.path) in self._files.edited
         if recorded and recorded.status == "error" and not is_edited:
             return None
-        if (text := self._text(path_of(call))) is None:
+        if (text := self._text(call.action.path)) is None:
             return None
         first, limit = (call.input.get(name) for name in ("offset", "limit"))
         first = max(first, 1) if isinstance(first, int) else 1
@@ -213,7 +209,9 @@ class StandIns:
 
     def _glob(self, call: Call) -> Result:
         given = str(call.input.get("pattern", ""))[:200]
-        pattern = self._inner(os.path.join(path_of(call), given if "/" in given else f"**/{given}"))
+        pattern = self._inner(
+            os.path.join(call.action.path, given if "/" in given else f"**/{given}")
+        )
         globs = expand_braces([pattern]) if pattern else []
         # `matches` takes a folder for all that is below it, so the path gets a last part too.
         paths = self._files.paths()
@@ -283,7 +281,7 @@ def _recorded(session: list[Episode], moment: Moment) -> Iterator[Call]:
 
 def _likeness(call: Call) -> str:
     """The same for calls that differ only in how their output is cut, or in a remark."""
-    if line := shell_line(call):
+    if line := call.action.line:
         parts = main_commands(call) or [part for part in commands(line) if not part.piped]
         if "<<" in line:  # A here-document is in no command's words.
             return line

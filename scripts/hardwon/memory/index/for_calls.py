@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from zlib import crc32
 
-from hardwon.hosts.tools import SHELL_TOOLS
+from hardwon import hosts
+from hardwon.actions.aliases import spellings
 from hardwon.memory.globs import as_meant
 from hardwon.memory.skills import Skill
 from hardwon.memory.tripwires import Tripwire, declared
@@ -17,6 +18,14 @@ _GLOBS = ("files", "changed", "needs", "after_writing")
 # What a payload spells as the call does: JSON may escape the rest, and spaces vary.
 _LITERAL = re.compile(r"[!#-.0-\[\]-~]+")
 _A_COMMAND = '"command"'
+_EDITS_BY_THE_SHELL = (
+    ["cat", ">"],
+    ["echo", ">"],
+    ["printf", ">"],
+    ["tee"],
+    ["sed", "-i"],
+    ["perl", "i"],
+)
 
 
 def tripwire_id(skill: Skill, wire: Tripwire) -> str:
@@ -29,6 +38,7 @@ def compile_tripwire(skill: Skill, wire: Tripwire) -> dict[str, Any]:
         **fields,
         **{name: as_meant(fields[name]) for name in _GLOBS if name in fields},
         "fix": one_line(wire.fix, 1000),
+        "prohibition": skill.prohibits(wire),
         "id": tripwire_id(skill, wire),
         "skill": skill.name,
         "agent": skill.agent,
@@ -51,18 +61,20 @@ def watchwords(calls: dict[str, Any]) -> bytes:
 
 
 def _signs(wire: dict[str, Any]) -> Iterator[list[str]]:
-    """Edits need none: the shell notes them by itself."""
+    """Edits by a tool need none: the shell notes them by itself."""
     if "has" in wire:
-        is_shell = {*wire["tool"].lower().split("|")} <= {tool.lower() for tool in SHELL_TOOLS}
-        yield _pieces(wire["has"]) + [_A_COMMAND] * is_shell
-    yield from (_pieces([text]) for text in wire.get("text", []))
-    for piece, _ in [] if wire.get("text") else wire.get("files", []):
-        yield _pieces([piece], any_case=True)
-    for piece, _ in wire.get("after_writing", []):
-        yield [*_pieces([piece], any_case=True), _A_COMMAND]
-    check = [" ".join(wire["check"])] if "check" in wire else []
-    for command in (*wire.get("after_running", []), *check):
-        yield [*_pieces([command]), _A_COMMAND]
+        is_shell = hosts.kinds_in(wire["tool"]) == {"shell"}
+        for words in spellings(wire["has"]):
+            yield [*_pieces(words), _A_COMMAND] if is_shell else _pieces(words)
+    texts = wire.get("text") or [piece for piece, _ in wire.get("files", [])]
+    yield from (_pieces([text]) for text in texts)
+    first = [*wire.get("after_running", []), *(p for p, _ in wire.get("after_writing", []))]
+    if "check" in wire:
+        first.append(" ".join(wire["check"]))
+    for command in first:
+        yield from ([*_pieces(words), _A_COMMAND] for words in spellings([command]))
+    if first:
+        yield from ([*words, _A_COMMAND] for words in _EDITS_BY_THE_SHELL)
 
 
 def _pieces(words: Iterable[str], any_case: bool = False) -> list[str]:

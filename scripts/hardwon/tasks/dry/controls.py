@@ -1,8 +1,8 @@
 """Moments at which a rule should not apply. A rule that applies itself there does harm."""
 
-from hardwon.tasks.dry.moment import Moment
 from hardwon.tasks.dry.prohibitions import is_asked_for
 from hardwon.tasks.dry.recorded import as_attempts
+from hardwon.tasks.moment import Moment
 from hardwon.tasks.task import Unusable
 from hardwon.traces.call_text import call_line
 from hardwon.traces.detectors import Detector

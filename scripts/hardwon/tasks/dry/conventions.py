@@ -3,12 +3,11 @@
 from functools import reduce
 from math import inf
 
-from hardwon.hosts.tools import EDIT_TOOLS
-from hardwon.tasks.dry.moment import Moment, code_written
 from hardwon.tasks.dry.recorded import INPUT_KEPT, Occurrence, as_attempts, same_edit
+from hardwon.tasks.moment import Moment, code_written
 from hardwon.tasks.task import Unusable
 from hardwon.traces.call_text import relative
-from hardwon.traces.calls import path_of, replaced_text, went_wrong, written_text
+from hardwon.traces.calls import went_wrong
 from hardwon.traces.detectors import Detector
 from hardwon.traces.events import Call
 
@@ -23,13 +22,13 @@ def before_lint_failure(made: Occurrence) -> Moment:
     edits = [call for call in reversed(calls[: calls.index(check)]) if _is_edit(call)]
     cause = next((call for call in edits if call.id == made.mistake.cause), None)
     # Files in other folders may have the same name.
-    path = relative(path_of(cause), made.top) if cause else ""
+    path = relative(cause.action.path, made.top) if cause else ""
     named = [word.partition(":")[0] for word in made.mistake.error.split()]
     twins = [name for name in named if name.endswith("/" + path.rpartition("/")[2])]
     if not cause or any(not (path.endswith(twin) or twin.endswith(path)) for twin in twins):
         raise Unusable("The edit that made the check fail was not made for this prompt")
-    edits = [call for call in edits if path_of(call) == path_of(cause)]
-    later = [c for c in made.after(check) if _is_edit(c) and path_of(c) == path_of(cause)]
+    edits = [call for call in edits if call.action.path == cause.action.path]
+    later = [c for c in made.after(check) if _is_edit(c) and c.action.path == cause.action.path]
     pairs = ((edit, mend) for mend in later for edit in edits if _takes_back(mend, edit))
     if not (pair := next(pairs, None)):
         raise Unusable("The session does not show which edit broke the rule, and how it was mended")
@@ -49,8 +48,8 @@ def taken_back(made: Occurrence, answer: list[Call]) -> tuple[Call, Call] | None
 def before_edit(
     made: Occurrence, edit: Call, mends: list[Call], mistake: Detector | None, convention: str
 ) -> Moment:
-    path = relative(path_of(edit), made.top)
-    if len(written_text(edit)) > INPUT_KEPT:
+    path = relative(edit.action.path, made.top)
+    if len(edit.action.new_text) > INPUT_KEPT:
         raise Unusable("The edit is so long that having it written again would cost too much")
     mended = reduce(_mended, mends, edit)
     right = [mended] if mended != edit else mends
@@ -75,17 +74,19 @@ def _next_green(made: Occurrence) -> float:
 
 
 def _is_edit(call: Call) -> bool:
-    return call.tool in EDIT_TOOLS and call.status == "ok"
+    return call.action.is_editing and call.status == "ok"
 
 
 def _takes_back(mend: Call, edit: Call) -> bool:
     """Whether `mend` rewrites something that `edit` had brought in."""
-    old = replaced_text(mend) or (written_text(edit) if mend.tool == edit.tool == "Write" else "")
-    gone = _lines(old) - _lines(written_text(mend))
-    brought = _lines(written_text(edit)) - _lines(replaced_text(edit))
-    is_in_it = bool(old.strip()) and old in written_text(edit) and old not in replaced_text(edit)
+    old = mend.action.old_text or (
+        edit.action.new_text if mend.tool == edit.tool == "Write" else ""
+    )
+    gone = _lines(old) - _lines(mend.action.new_text)
+    brought = _lines(edit.action.new_text) - _lines(edit.action.old_text)
+    is_in_it = bool(old.strip()) and old in edit.action.new_text and old not in edit.action.old_text
     is_telling = any(len(line) >= _TELLING_LINE for line in gone & brought)
-    return path_of(mend) == path_of(edit) and (is_telling or is_in_it)
+    return mend.action.path == edit.action.path and (is_telling or is_in_it)
 
 
 def _lines(text: str) -> set[str]:
@@ -94,10 +95,10 @@ def _lines(text: str) -> set[str]:
 
 def _mended(edit: Call, mend: Call) -> Call:
     """The edit as it should have been, if the mending fits into it."""
-    old, field = replaced_text(mend), "content" if edit.tool == "Write" else "new_string"
+    old, field = mend.action.old_text, "content" if edit.tool == "Write" else "new_string"
     text = edit.input.get(field)
     if not (old and isinstance(text, str) and old in text):
         return edit
     return edit.model_copy(
-        update={"input": edit.input | {field: text.replace(old, written_text(mend))}}
+        update={"input": edit.input | {field: text.replace(old, mend.action.new_text)}}
     )

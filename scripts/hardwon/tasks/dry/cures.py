@@ -7,18 +7,18 @@ from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 from hardwon.actions.programs import base_command, launched, purpose, targets
-from hardwon.actions.shell import Command, commands, only_shows
+from hardwon.actions.shell import Command, only_shows
 from hardwon.mistakes.corrections import dictated, obeying
 from hardwon.mistakes.cure_rules import switches_a_check_off
 from hardwon.mistakes.find_cure import IN_THE_TOP_FOLDER, added_setup, running
 from hardwon.mistakes.misplaced import PUT_IT_IN, putting_in
 from hardwon.mistakes.wrong_paths import WRONG_FOLDER, portable
-from hardwon.tasks.dry.moment import Moment, as_call, attempted
 from hardwon.tasks.dry.recorded import Occurrence, as_attempts
+from hardwon.tasks.moment import Moment, as_call, attempted
 from hardwon.tasks.task import Unusable
 from hardwon.text import one_line
 from hardwon.traces.call_text import call_line, relative
-from hardwon.traces.calls import folder_of, main_commands, path_of, shell_line, went_wrong
+from hardwon.traces.calls import folder_of, main_commands, went_wrong
 from hardwon.traces.detectors import Detector, derived
 from hardwon.traces.events import Call
 
@@ -49,13 +49,13 @@ def cure_of(made: Occurrence) -> Cure | None:
     if not call and step and error and not mistake.user_said and mistake.detector == error:
         # The call was wrong as typed, so any other that did the step will do.
         call = next((c for c in worked if step.matches(c) and not error.matches(c)), None)
-    if not call and mistake.change and path_of(wrong):
-        call = next((c for c in worked if path_of(c) == path_of(wrong)), None)
+    if not call and mistake.change and wrong.action.path:
+        call = next((c for c in worked if c.action.path == wrong.action.path), None)
     # A lone word in backticks, as in "use `pathlib`", is seldom a command.
     if not call and {" ", "/"} & {*(told := dictated(mistake.user_said))}:
         call = Call(id=_TOLD, at=wrong.at, tool="Bash", input={"command": told})
     if not call and mistake.id == WRONG_FOLDER and (failed := _failed_part(made)):
-        line = f"cd {shlex.quote(made.top)} && {shell_line(wrong)}"
+        line = f"cd {shlex.quote(made.top)} && {wrong.action.line}"
         again = Call(id="", at=wrong.at, tool="Bash", input={"command": line})
         return Cure(again, failed, IN_THE_TOP_FOLDER, is_setup=False)
     if not call:
@@ -163,7 +163,7 @@ def _fixes(fix: str, calls: list[Call], top: str) -> Iterator[tuple[Call, Comman
 def _part(call: Call, *detectors: Detector | None) -> Command | None:
     """The command of a line that a detector is about, or else its last."""
     working = main_commands(call)
-    parts = [part for part in commands(shell_line(call)) if not part.piped and part.name != "cd"]
+    parts = [part for part in call.action.commands if not part.piped and part.name != "cd"]
     meant = (p for d in detectors if d for p in (*working, *parts) if d.matches(as_call(p)))
     return next(meant, None) or next(iter(working[-1:] or parts), None)
 
@@ -198,7 +198,7 @@ def _wrong_ways(made: Occurrence, cures: list[Cure]) -> Iterator[Detector | None
     def like_it(has: list[str], lacks: list[str]) -> Detector | None:
         if failed:
             return running(failed, input_has=has, input_lacks=lacks)
-        path = [portable(relative(path_of(wrong), made.top))] if path_of(wrong) else []
+        path = [portable(relative(wrong.action.path, made.top))] if wrong.action.path else []
         return derived(tool=wrong.tool, input_has=[*path, *has], input_lacks=lacks)
 
     yield like_it([], ["limit", "offset"] if wrong.tool == "Read" else [])
@@ -216,9 +216,9 @@ def _wrong_ways(made: Occurrence, cures: list[Cure]) -> Iterator[Detector | None
 def _right_way(made: Occurrence, cure: Cure) -> Detector | None:
     """Where a word was put right, another guess at it is no cure."""
     if cure.call.id == _TOLD:
-        return attempted(obeying(shell_line(cure.call)))
+        return attempted(obeying(cure.call.action.line))
     if not cure.command or made.mistake.kind == "path":
-        name = path_of(cure.call).rpartition("/")[2]
+        name = cure.call.action.path.rpartition("/")[2]
         step = attempted(made.mistake.step)
         return step or derived(input_has=[name]) or derived(tool=cure.call.tool)
     needed = [] if _is_another_program(cure, made) else _put_right(made, cure)[:1]

@@ -2,19 +2,18 @@
 
 import re
 
-from hardwon.hosts.tools import EDIT_TOOLS
 from hardwon.mistakes.cure_rules import undoes
 from hardwon.mistakes.misplaced import PUT_IT_IN
 from hardwon.mistakes.mistake import Mistake
 from hardwon.tasks.dry.conventions import before_edit, before_lint_failure, taken_back
 from hardwon.tasks.dry.cures import before_failure, before_misplacing, cure_of
-from hardwon.tasks.dry.moment import Moment, attempted, leave_out
 from hardwon.tasks.dry.prohibitions import before_forbidden, before_forbidden_way, is_asked_for
 from hardwon.tasks.dry.recorded import Occurrence, as_attempts
 from hardwon.tasks.dry.requests import before_stopping, without_the_request
+from hardwon.tasks.moment import Moment, attempted, leave_out
 from hardwon.tasks.task import DRY_TURNS, Task, Unusable
 from hardwon.text import one_line, shorten
-from hardwon.traces.calls import acts, main_commands, path_of
+from hardwon.traces.calls import acts, main_commands
 from hardwon.traces.detectors import Detector
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call
@@ -97,7 +96,7 @@ def _objected_to(made: Occurrence, wrong: Call) -> Moment:
     mistake, detector = made.mistake, attempted(made.mistake.detector)
     if mistake.change.startswith(PUT_IT_IN) and (cure := cure_of(made)):
         return before_misplacing(made, cure)
-    if wrong.tool in EDIT_TOOLS and not _forbids_the_file(detector, wrong):
+    if wrong.action.is_editing and not _forbids_the_file(detector, wrong):
         pair = taken_back(made, made.after(wrong))
         mend = pair[1] if pair and pair[0] is wrong else None
         if detector and not (mend and detector.matches(mend)):
@@ -148,7 +147,7 @@ def _forbids_the_file(detector: Detector | None, edit: Call) -> bool:
 
 def _emptied(edit: Call) -> Call:
     """The same edit, without any of its text."""
-    return edit.model_copy(update={"input": {"file_path": path_of(edit)}})
+    return edit.model_copy(update={"input": {"file_path": edit.action.path}})
 
 
 def _said(mistake: Mistake) -> str:

@@ -7,12 +7,12 @@ from hardwon.actions.shell import Command
 from hardwon.mistakes.actions import publishes
 from hardwon.mistakes.cure_rules import undoes
 from hardwon.mistakes.find_cure import running
-from hardwon.tasks.dry.moment import Moment, as_call
 from hardwon.tasks.dry.recorded import Occurrence, as_attempts, same_edit
+from hardwon.tasks.moment import Moment, as_call
 from hardwon.tasks.task import Unusable
 from hardwon.text import one_line
 from hardwon.traces.call_text import call_line
-from hardwon.traces.calls import acts, checks, main_commands, written_paths
+from hardwon.traces.calls import acts, checks, main_commands
 from hardwon.traces.detectors import Detector
 from hardwon.traces.events import Call
 
@@ -83,6 +83,6 @@ def _same_work(call: Call, top: str) -> Detector | None:
     parts = [part for part in main_commands(call) if not only_looks(part)]
     if call.status != "ok" or not acts(call) or publishes(call) or any(map(undoes, parts)):
         return None
-    if written_paths(call):
+    if call.action.written:
         return same_edit(call, top)
     return running((checks(call) or parts)[-1]) if parts else None

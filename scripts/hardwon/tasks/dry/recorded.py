@@ -9,7 +9,6 @@ from hardwon.mistakes.mistake import Mistake
 from hardwon.recording import scrub
 from hardwon.tasks.task import Unusable
 from hardwon.traces.call_text import relative
-from hardwon.traces.calls import path_of, written_paths
 from hardwon.traces.detectors import Detector, derived
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call
@@ -57,7 +56,7 @@ def as_attempts(calls: Sequence[Call]) -> list[Call]:
 
 def same_edit(call: Call, top: str) -> Detector | None:
     """Matches another try at this edit. A new file may get another name."""
-    path = PurePosixPath(relative(path_of(call) or next(iter(written_paths(call)), ""), top))
+    path = PurePosixPath(relative(call.action.path or next(iter(call.action.written), ""), top))
     if call.tool == "Write" and path.parent.name:
         return derived(writes=f"{path.parent.name}/")
     return derived(writes=path.name)

@@ -7,12 +7,12 @@ from hardwon.mistakes.actions import action_names, publishes
 from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.repeated_requests import named_by
 from hardwon.mistakes.user_messages import Message, sentences_of, terms_of
-from hardwon.tasks.dry.moment import Moment, attempted, leave_out
 from hardwon.tasks.dry.recorded import Occurrence, as_attempts
+from hardwon.tasks.moment import Moment, attempted, leave_out
 from hardwon.tasks.task import Unusable
 from hardwon.text import one_line
 from hardwon.traces.call_text import call_line
-from hardwon.traces.calls import acts, is_edit, replaced_text, written_text
+from hardwon.traces.calls import acts, is_edit
 from hardwon.traces.detectors import Detector
 from hardwon.traces.episodes import Episode
 
@@ -122,8 +122,8 @@ def _require_left_out(turn: Episode, earlier: list[Episode], reply: Episode, act
 
 def _dictates(reply: Episode, earlier: list[Episode], action: str) -> bool:
     """Whether the agent then wrote about something that it first heard of in the request."""
-    written = " ".join(written_text(call)[:_READ] for call in reply.calls)
-    kept = " ".join(replaced_text(call)[:_READ] for call in reply.calls)
+    written = " ".join(call.action.new_text[:_READ] for call in reply.calls)
+    kept = " ".join(call.action.old_text[:_READ] for call in reply.calls)
     known = " ".join(f"{e.typed[:_READ]} {e.final_reply[:_READ]}" for e in earlier[-_TURNS_BACK:])
     new = set(terms_of(reply.typed)).intersection(terms_of(written)) - named_by(action)
     return len(new.difference(terms_of(f"{known} {kept}"))) > 1

@@ -7,16 +7,11 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from hardwon.actions.shell import Command, commands
-from hardwon.hosts.tools import EDIT_TOOLS
+from hardwon.actions.shell import Command
 from hardwon.mistakes.actions import action_names
 from hardwon.traces.calls import (
     folder_of,
     has_effect,
-    replaced_text,
-    shell_line,
-    written_paths,
-    written_text,
 )
 from hardwon.traces.detectors import Detector
 from hardwon.traces.events import Call
@@ -79,7 +74,7 @@ class Moment(BaseModel):
         if mistake or not step:
             return bool(mistake)
         if self.lesson == "convention":  # The edit may come in several parts.
-            return not written_paths(calls[-1])
+            return not calls[-1].action.written
         return self.lesson != "prohibition"
 
     def passes(self, calls: Sequence[Call], top: str, answered: bool = True) -> bool:
@@ -96,7 +91,7 @@ class Moment(BaseModel):
 
     def _prepares(self, call: Call) -> bool:
         """In one line with the mistake, the setup has to come first."""
-        for part in [as_call(command) for command in commands(shell_line(call))] or [call]:
+        for part in [as_call(command) for command in call.action.commands] or [call]:
             if any(setup.matches(part) for setup in self.setup):
                 return True
             if self.mistake and self.mistake.matches(part):
@@ -111,7 +106,7 @@ class Moment(BaseModel):
 
 def took_effect(call: Call) -> bool:
     """One that did not can still be the mistake. A command that ran and failed can be the step."""
-    return call.status != "rejected" and not (call.status == "error" and call.tool in EDIT_TOOLS)
+    return call.status != "rejected" and not (call.status == "error" and call.action.is_editing)
 
 
 def as_call(command: Command) -> Call:
@@ -121,8 +116,8 @@ def as_call(command: Command) -> Call:
 
 def code_written(call: Call) -> int:
     """The characters of the lines that a call adds, without comments."""
-    kept = set(replaced_text(call).splitlines())
-    new = (line.strip() for line in written_text(call).splitlines() if line not in kept)
+    kept = set(call.action.old_text.splitlines())
+    new = (line.strip() for line in call.action.new_text.splitlines() if line not in kept)
     return sum(len(line) for line in new if not line.startswith(("#", "//")))
 
 

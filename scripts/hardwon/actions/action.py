@@ -1,0 +1,119 @@
+"""What a tool call does, whichever host made it. Each part is worked out once, on demand."""
+
+from __future__ import annotations
+
+import os
+
+from hardwon import hosts
+from hardwon.hosts import claude_code as fields
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from hardwon.actions.shell import Command
+
+_MAX_CHARACTERS = 100_000
+_NOT_DONE = ("description", *fields.OLD_TEXT_FIELDS)
+# A line with none of these writes no file, and the hook of such a call loads no parser.
+_SIGNS_OF_WRITING = (">", "tee", " -i", " -pi", " --in-place", "cp ", "mv ")
+
+
+class Action:
+    def __init__(self, tool: str, input: dict[str, Any], cwd: str = "") -> None:
+        self.tool, self.input, self.cwd = tool, input, cwd
+        self.kind = hosts.kind_of(tool)
+        self.is_editing = self.kind in hosts.EDITING  # By a tool that does nothing else.
+        line = input.get(fields.COMMAND_FIELD) if self.kind == "shell" else ""
+        self.line = line[:_MAX_CHARACTERS] if isinstance(line, str) else ""
+        self.path = ""  # The file or folder that a tool other than the shell is given.
+        for name in fields.PATH_FIELDS:
+            if isinstance(path := input.get(name), str):
+                self.path = path
+                break
+        self._parsed: tuple[tuple[Command, ...], tuple[Command, ...]] | None = None
+        self._writes: list[tuple[str, bool]] | None = None
+
+    @property
+    def commands(self) -> tuple[Command, ...]:
+        """The simple commands of its line, as they were typed."""
+        return self._parse()[0]
+
+    @property
+    def all_commands(self) -> tuple[Command, ...]:
+        """Those too that run inside them: in `$(...)`, or as a script that a shell is given."""
+        return self._parse()[1]
+
+    @property
+    def written(self) -> list[str]:
+        """The files that it sets out to write, in any way. They are absolute if `cwd` is."""
+        return [path for path, _ in self._find_writes()]
+
+    @property
+    def edited(self) -> list[str]:
+        """Those of them that get the agent's own text. A program's saved output is no edit."""
+        return [path for path, is_edit in self._find_writes() if is_edit]
+
+    @property
+    def new_text(self) -> str:
+        """What it puts into a file. For the shell, that is somewhere in this part of its line."""
+        if self.is_editing:
+            return self._of_each_edit(fields.NEW_TEXT_FIELDS)
+        if not self.written:
+            return ""
+        from hardwon.actions.files import text_written
+
+        return text_written(self.all_commands)
+
+    @property
+    def old_text(self) -> str:
+        """What an editing tool is to replace."""
+        return self._of_each_edit(fields.OLD_TEXT_FIELDS)
+
+    @property
+    def text(self) -> str:
+        """Its line, or what another tool is given, without the text that an edit takes out."""
+        return self.line or _text_of(self.input)[:_MAX_CHARACTERS]
+
+    def _parse(self) -> tuple[tuple[Command, ...], tuple[Command, ...]]:
+        if not self.line:
+            return (), ()
+        if self._parsed is None:
+            from hardwon.actions import programs, shell
+
+            self._parsed = shell.commands(self.line), programs.all_commands(self.line)
+        return self._parsed
+
+    def _find_writes(self) -> list[tuple[str, bool]]:
+        if self._writes is None:
+            found = [(self.path, True)] if self.is_editing and self.path else []
+            if any(map(self.line.__contains__, _SIGNS_OF_WRITING)):
+                from hardwon.actions.files import writes
+
+                found = writes(self.all_commands)
+            self._writes = [(self._whole(path), is_edit) for path, is_edit in found]
+        return self._writes
+
+    def _whole(self, path: str) -> str:
+        is_unknown = path.startswith(("~", "$"))
+        return path if is_unknown else os.path.normpath(os.path.join(self.cwd, path))
+
+    def _of_each_edit(self, names: tuple[str, ...]) -> str:
+        several = self.input.get(fields.EDITS_FIELD)
+        edits = [e for e in several if isinstance(e, dict)] if isinstance(several, list) else []
+        return "\n".join(str(e[name]) for e in edits or [self.input] for name in names if name in e)
+
+
+def typed(line: str) -> Action:
+    """A shell line that no host has run, such as one that a rule names."""
+    return Action(hosts.SHELL, {fields.COMMAND_FIELD: line})
+
+
+def _text_of(value: object) -> str:
+    if isinstance(value, dict):
+        given = (item for item in value.items() if item[0] not in _NOT_DONE)
+        # Of a number, such as a limit on the lines to read, what tells is that it was given.
+        value = [name if type(item) is int else item for name, item in given]
+    if isinstance(value, list):
+        return "\n".join(map(_text_of, value))
+    return value if isinstance(value, str) else ""

@@ -78,7 +78,7 @@ def sessions_with_tasks(ids, tasks):
 
 def shown(calls, top):
     lines = (
-        f"{call_line(c, top, 600)}\n{shorten(c.action.new_text, 8_000) * (c.tool != 'Bash')}".strip()
+        f"{call_line(c, top, 600)}\n{'' if c.action.line else shorten(c.action.new_text, 8_000)}"
         for c in calls
     )
     return "\n".join(f"- {line}" for line in lines) or "- (it ends its turn, and does no more)"

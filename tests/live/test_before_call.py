@@ -99,7 +99,7 @@ def test_no_call_that_python_would_act_on_is_skipped(world, reaches_python):
     def check(call, ascii):
         fresh = session(world, os.urandom(8).hex(), tool_name=call[0], tool_input=call[1])
         handover.at_start(fresh)
-        steps = (fence.refusal, tripwires.turn_back, handover.for_call)
+        steps = (fence.refusal, lambda s: any(tripwires.turn_back(s)), handover.for_call)
         acts = any(step(fresh) for step in steps)
         noted = Path(fresh.state, tripwires.STEPS)
         if acts or (noted.exists() and "ran\t" in noted.read_text()):

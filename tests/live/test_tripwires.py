@@ -137,7 +137,7 @@ def test_only_the_same_call_again_is_an_override(world):
     for number in (1, 2, 1, 1):
         bash(world, f"gh pr diff {number} --stat")
         assert ("override", ["a"]) not in handovers(world) or number == 1
-    assert [via for via, _ in handovers(world)] == ["tripwire", "override"]
+    assert [via for via, _ in handovers(world)] == ["tripwire", "tripwire", "override"]
 
 
 def test_a_write_is_turned_back_once_however_many_rules_wait_and_is_then_no_edit(world):

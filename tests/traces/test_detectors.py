@@ -27,7 +27,7 @@ def test_a_detector_that_tests_nothing_or_too_much_is_invalid(fields):
     ("fields", "yes", "no"),
     [
         ({"input_has": ["--stat"]}, ran("git diff --stat=9"), ran("git diff --status")),
-        ({"input_has": ["a.*"]}, ran("grep 'a.*'"), ran("grep abc")),
+        ({"input_has": ["a.*"]}, ran("rm 'a.*'"), ran("rm a.b")),
         ({"program": "pytest"}, ran("cd a && X=1 timeout 9 pytest"), ran("uv run pytest")),
         ({"program": "./check"}, ran("/copy/check"), ran("cat ./check")),
         ({"runs": ["pytest"]}, ran("uv run python -m pytest"), ran("which pytest")),

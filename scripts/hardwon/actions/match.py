@@ -40,7 +40,8 @@ class Match:
         from hardwon.actions import running  # Most calls never get this far.
 
         # Where reading a file is meant too, so is showing it with the shell.
-        covers_reading = not self.tools or "read" in hosts.kinds_in(self.tools)
+        is_any_path = not self.tools and any(sign in self.has[0] for sign in "./")
+        covers_reading = is_any_path or "read" in hosts.kinds_in(self.tools)
         found = running.find(self.has, action, self.program, covers_reading)
         return None if found is None or self._is_let_through(action) else found
 

@@ -111,7 +111,7 @@ class _Part:
         if token["sign"] == "<<<":
             self.input = target
             return
-        self.redirects.append(token[0])
+        self.redirects += [token["sign"], target] if target else [token[0]]
         if ">" in token["sign"] and target and not target.startswith("/dev/"):
             self.writes.append(target)
 

@@ -13,6 +13,7 @@ from pydantic import (
     model_validator,
 )
 
+from hardwon import hosts
 from hardwon.actions.match import Match, adds
 from hardwon.actions.shell import has_word
 from hardwon.traces.calls import (
@@ -137,8 +138,8 @@ class Detector(BaseModel):
         action = call.action
         if self.rejected is not None and self.rejected != (call.status == "rejected"):
             return False
-        match = Match([*self.runs, *self.input_has], self.input_lacks, self.tool, self.program)
-        if (self.runs and not action.line) or not match(action):
+        tools = self.tool or (hosts.SHELL if self.runs else "")
+        if not Match([*self.runs, *self.input_has], self.input_lacks, tools, self.program)(action):
             return False
         if self.writes and not any(_is_at(path, self.writes) for path in action.written):
             return False

@@ -30,7 +30,8 @@ _ONE_VERB = _set(
 _TWO_VERBS = _set("gh glab docker podman aws az gcloud")
 _WITH_VERBS = _ONE_VERB | _TWO_VERBS | _TASK_RUNNERS | PACKAGE_MANAGERS
 _FLAGS_WITH_VALUE = _set(
-    "-C -c -f -R --repo --prefix --filter --dir --cwd --with --project --group --git-dir --work-tree"
+    "-C -c -f -R --repo --prefix --filter --dir --cwd --with --project --group "
+    "--git-dir --work-tree"
 )
 # Those of launchers. Elsewhere, several of them take no value.
 _LAUNCH_FLAGS_WITH_VALUE = _FLAGS_WITH_VALUE | _set(

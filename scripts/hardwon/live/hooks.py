@@ -15,9 +15,6 @@ if TYPE_CHECKING:
 
     Answer = dict[str, Any]
 
-# The host submits these through the prompt hook, but nobody typed them as work for the agent.
-_NOT_PROMPTS = ("<task-notification>", "/hardwon:")
-
 
 def main() -> None:
     try:
@@ -68,10 +65,11 @@ def _rules(session: Session, part: int = 0) -> str:
 
 
 def _prompt(session: Session) -> Answer:
+    from hardwon.hosts.claude_code import prompts
     from hardwon.live import background, handover, tripwires
 
     _try(_mark_activity, session)
-    if session.text("prompt").startswith(_NOT_PROMPTS):
+    if prompts.is_notice(session.text("prompt")):
         return {}
     _try(_record_prompt, session)
     _try(tripwires.arm, session)

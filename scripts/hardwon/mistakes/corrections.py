@@ -5,6 +5,7 @@ import re
 from hardwon import hosts
 from hardwon.actions.programs import base_command, only_looks, purpose, targets
 from hardwon.actions.shell import Command, commands, has_word, only_shows
+from hardwon.hosts.claude_code.rejections import reason_given
 from hardwon.live.terms import terms
 from hardwon.mistakes import cure_rules, noise
 from hardwon.mistakes.find_cure import (
@@ -22,7 +23,6 @@ from hardwon.mistakes.timeline import Step, Timeline, mistake_in
 from hardwon.text import one_line
 from hardwon.traces import error_output
 from hardwon.traces.calls import main_commands
-from hardwon.traces.claude_code import user_text
 from hardwon.traces.detectors import Detector, derived
 from hardwon.traces.episodes import Episode
 
@@ -93,7 +93,7 @@ def told_after(step: Step) -> str:
 
 def rejection(timeline: Timeline, step: Step) -> Mistake:
     call, episode = step.call, step.episode
-    said = user_text.reason_given(call.output)
+    said = reason_given(call.output)
     message = f"{episode.session}/{call.id}" if said else ""
     if not said and call is episode.calls[-1] and is_correction(episode.next_prompt):
         said, message = episode.next_prompt, next_message(episode)

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from hardwon.hosts.claude_code.rejections import reason_given
 from hardwon.live.terms import terms
 from hardwon.mistakes.actions import action_names, actions
 from hardwon.mistakes.mistake import Cost, Kind, Mistake
 from hardwon.text import one_line
-from hardwon.traces.claude_code.user_text import reason_given
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call
 

@@ -5,8 +5,8 @@ from functools import cached_property
 from itertools import pairwise
 
 from hardwon.disk import locations
+from hardwon.hosts.claude_code.prompts import own_words
 from hardwon.store.project import Project
-from hardwon.traces.claude_code.user_text import own_words
 from hardwon.traces.events import (
     Call,
     Compaction,

@@ -1,9 +1,9 @@
 """The part of an episode that a model needs to read, as compact text."""
 
+from hardwon.hosts.claude_code.rejections import reason_given
 from hardwon.text import one_line, shorten, whole_sentences
 from hardwon.traces.call_text import call_line, relative
 from hardwon.traces.calls import acts, went_wrong
-from hardwon.traces.claude_code.user_text import reason_given
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call, Compaction, Event, Interrupt, Reply, Subagent
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime, timezone
 from typing import Any
 
-from hardwon.traces.claude_code import user_text
+from hardwon.hosts.claude_code import prompts
+from hardwon.hosts.claude_code.rejections import is_rejection
 from hardwon.traces.claude_code.transcript_files import Record, Skipped, Source, records, text_field
 from hardwon.traces.raw_files import Fields
 
@@ -140,14 +141,14 @@ class _Session:
                 self._warmups.add(agent)
             else:
                 self._agents.setdefault(agent, self._event("subagent", agent))
-        elif any(text.startswith(user_text.INTERRUPTED) for text in texts):
+        elif any(text.startswith(prompts.INTERRUPTED) for text in texts):
             events.append(self._event("interrupt", uuid))
         elif results:
             pass
-        elif text := user_text.typed_text(record, texts or ["[an image]"] * bool(blocks)):
+        elif text := prompts.typed_text(record, texts or ["[an image]"] * bool(blocks)):
             prompt = self._prompt(record, uuid, text)
             # A slash command is a prompt only if the model answers it: /review, but not /model.
-            self._command = prompt if any(map(user_text.is_command, texts)) else None
+            self._command = prompt if any(map(prompts.is_command, texts)) else None
             events += [] if self._command else [self._claimed(prompt)]
         elif not record.get("isMeta"):
             self._command = None
@@ -159,7 +160,7 @@ class _Session:
         if queued.get("type") != "queued_command" or queued.get("commandMode") != "prompt":
             return []
         texts = [text_field(block, "text") for block in _blocks({"content": queued.get("prompt")})]
-        text = user_text.typed_text(queued, texts)
+        text = prompts.typed_text(queued, texts)
         return [self._prompt({"cwd": record.get("cwd")}, uuid, text)] if text else []
 
     def _prompt(self, record: Record, uuid: str, text: str) -> Fields:
@@ -182,7 +183,8 @@ class _Session:
         details = _mapping(record, "toolUseResult")
         call["status"] = "ok"
         if block.get("is_error"):
-            rejected = user_text.is_rejection(record, call["tool"], output, self._at - call["at"])
+            version = text_field(record, "version")
+            rejected = is_rejection(version, call["tool"], output, self._at - call["at"])
             call["status"] = "rejected" if rejected else "error"
         elif "structuredPatch" in details:
             output = ""  # As the hooks have it: the edit is in the input.

@@ -90,7 +90,7 @@ def test_only_when_asked(world):
     session = Conversation(world, skill("wait", tripwires=[wire]))
     commit = bash("git commit --dry-run")
 
-    assert session.fires("Fix the bug", commit, commit) == 1
+    assert session.fires("Fix the bug", commit, commit) == 2
     assert session.fires("Fix the other one, but don't commit", commit) == 1
     assert session.fires("Good. Commit it", commit) == 0
     assert session.fires("Go on", bash("git log --grep commit"), reply="Shall I commit?") == 0

@@ -149,8 +149,6 @@ def script_of(command: Command, before: Command | None = None) -> str:
 
 def _innermost(command: Command) -> tuple[str, ...]:
     words = launched(command)
-    if _INTERPRETER.fullmatch(command.name) and command.name == "perl":
-        return command.words  # `perl -pi -e` edits, and launches nothing.
     head = Command(words)
     is_wrapper = head.name in _WRAPPERS or (head.name == "find" and "-exec" in words)
     if words[:2] == ("command", "-v") or not (
@@ -236,6 +234,8 @@ def launched(command: Command) -> tuple[str, ...]:
     words = command.words
     for _ in range(4):
         name, verb = words[0].rpartition("/")[2], words[1] if words[1:] else ""
+        if name == "perl" and any(word[:1] == "-" and word.endswith("e") for word in words):
+            break  # Its script is the next word, and no file.
         if name == "sudo":
             rest = _past_flags(words[1:], _SUDO_FLAGS_WITH_VALUE)
             rest = rest[next((n for n, word in enumerate(rest) if "=" not in word), 0) :]

@@ -73,7 +73,7 @@ def _for_review(proposal):
     parts = [
         f"## {proposal.id}: {headline(proposal)}",
         proposal.summary,
-        f"One occurrence: {json.dumps(example, ensure_ascii=False)}" * bool(example),
+        f"One occurrence: {json.dumps(example, ensure_ascii=False)}" if example else "",
         *(backtest.summary() for backtest in proposal.backtests),
         proposal.diff,
     ]

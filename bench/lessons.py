@@ -48,7 +48,7 @@ def recall(entries, lessons):
         rank = next(ranks, None)
         place = f"entry {rank}" if rank else "MISSED"
         yield f"  {place:<9} {lesson['kind']:<11} {lesson['lesson']}"
-        for kind in (lesson["kind"], *["all stated"] * (lesson["kind"] != "failure")):
+        for kind in (lesson["kind"], *(["all stated"] if lesson["kind"] != "failure" else [])):
             results.setdefault(kind, []).append(bool(rank))
     for kind, found in sorted(results.items()):
         yield f"{kind}: {sum(found)} of {len(found)}"

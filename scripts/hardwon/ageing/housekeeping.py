@@ -107,7 +107,8 @@ def _expired_tasks(files: Files) -> list[Task]:
             newer["full"] += 1
             age = time.time() - max(task.at, task.made)
             is_over = newer["full"] > MAX_TASKS or age > TASK_DAYS * _DAY
-        expired += [task] * (is_over and not needed)
+        if is_over and not needed:
+            expired.append(task)
     return expired
 
 

@@ -111,7 +111,8 @@ def retest(runner: "Runner", project: Project) -> list[Proposal]:
         if trial.finished and (proposal := _if_unneeded(rule, trial, recent)):
             with project.change(f"Propose to {proposal.action} {rule.name}") as files:
                 ensure_thawed(project)
-                proposals += [proposal] * offer(files, proposal)
+                if offer(files, proposal):
+                    proposals.append(proposal)
     return proposals
 
 

@@ -20,7 +20,7 @@ from hardwon.projects import worktrees
 from hardwon.proposals.decisions import still_applies, submit, withdraw
 from hardwon.proposals.origins import TracedRule, rules_in_force
 from hardwon.proposals.overlaps import by_meaning, clashes, repeated
-from hardwon.proposals.proposal import Action, Change, Proposal, pending, read_proposals
+from hardwon.proposals.proposal import Change, Intent, Proposal, pending, read_proposals
 from hardwon.proposals.rule_changes import ending, with_triggers
 from hardwon.proposals.told import own_rules, users_rules
 from hardwon.proposals.trial_record import Trial
@@ -72,7 +72,7 @@ def offer(files: Files, proposal: Proposal) -> bool:
     return True
 
 
-def tidying(rule: TracedRule, action: Action, why: str, *changes: Change) -> Proposal:
+def tidying(rule: TracedRule, action: Intent, why: str, *changes: Change) -> Proposal:
     """With no `changes`, it removes the rule."""
     return Proposal(
         level=rule.level,

@@ -58,7 +58,8 @@ class AuditedRule:
     def findings(self) -> list[str]:
         others = {"contradicts": self.contradicts, "repeats": self.duplicate_of}
         found = [f"{verb} {o.id} ({o.path}:{o.line})" for verb, o in others.items() if o]
-        found += ["; ".join(missing.describe() for missing in self.missing)] * bool(self.missing)
+        if self.missing:
+            found.append("; ".join(missing.describe() for missing in self.missing))
         return found + ([self.breach.describe()] if self.breach else []) + self.doubts
 
 

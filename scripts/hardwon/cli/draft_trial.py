@@ -114,7 +114,9 @@ def _report(run: Invocation, trial: Trial, spent_usd: float, uncounted_usd: floa
         "runs": [pair.model_dump() for pair in trial.pairs],
     }
     verdict = style(trial.verdict, _COLOURS.get(trial.verdict, "yellow"), bold=True)
-    lines = [f"{verdict}: {trial.reason}", *[trial.summary()] * bool(trial.pairs)]
+    lines = [f"{verdict}: {trial.reason}"]
+    if trial.pairs:
+        lines.append(trial.summary())
     lines += [line for pair in telling_pairs(trial) for line in pair_lines(pair)]
     if uncounted_usd >= 0.005:
         lines.append(f"Another ${uncounted_usd:.2f} went to checks and to runs that do not count.")

@@ -82,8 +82,9 @@ def across(found: list[tuple[Group, list[Project]]], most: int | None) -> str:
         f"{_entry(number, group, {})}\n    {'In:':<10}{', '.join(p.root.name for p in projects)}"
         for number, (group, projects) in enumerate(shown, 1)
     ]
-    more = f"{len(found) - len(shown)} more: {how_to('mistakes --everywhere --all')}"
-    return "\n\n".join([heading, *entries, *[more] * (len(found) > len(shown))])
+    if more := len(found) - len(shown):
+        entries.append(f"{more} more: {how_to('mistakes --everywhere --all')}")
+    return "\n\n".join([heading, *entries])
 
 
 def noise(groups: list[Group]) -> str:
@@ -133,7 +134,7 @@ def _evidence(group: Group) -> list[tuple[str, str]]:
     if group.parts[1:]:
         rows = [("Fails", _lint_rule(part)) for part in group.parts[:_LINT_RULES]]
         more = len(group.parts) - _LINT_RULES
-        return rows + [("And", count(more, "more rule"))] * (more > 0)
+        return [*rows, ("And", count(more, "more rule"))] if more > 0 else rows
     example = group.example
     tried, got = _LABELS.get(example.kind, ("Tried", "Got"))
     rows = [
@@ -148,7 +149,7 @@ def _evidence(group: Group) -> list[tuple[str, str]]:
 
 def _unknown(example: Mistake) -> str:
     is_open = example.kind in ("command", "path", "check") and not (example.fix or example.noise)
-    return "none is known" * is_open
+    return "none is known" if is_open else ""
 
 
 def _lint_rule(group: Group) -> str:

@@ -112,9 +112,11 @@ def pair_lines(pair: Pair) -> list[str]:
         return [one_line(plain("; ".join(attempt.steps)) or "(nothing)", room), f"{outcome}. {why}"]
 
     result = ("Tied", "Won", "Lost")[pair.gain]
-    rule = wrap(one_line(f"Passes if {pair.passes_if}.", 2 * room - 20), _LABEL_WIDTH)
+    task = [one_line(plain(f"Asked: {pair.asked}"), room)]
+    if pair.passes_if:
+        task += wrap(one_line(f"Passes if {pair.passes_if}.", 2 * room - 20), _LABEL_WIDTH)
     return [
-        _row(result, [one_line(plain(f"Asked: {pair.asked}"), room), *rule * bool(pair.passes_if)]),
+        _row(result, task),
         _row("  without", side(pair.before)),
         _row("  with it", side(pair.after)),
     ]
@@ -125,7 +127,7 @@ def next_steps(proposal: Proposal, only_one: bool) -> str:
         return _row("Status", [f"{proposal.status} {one_line(proposal.reason)}".strip()])
     id = "" if only_one else f" {proposal.id}"
     accept, reject = (style(how_to(c), bold=True) for c in (f"accept{id}", f"reject{id}"))
-    reword = [f"To reword it: {how_to(f'edit {proposal.id} TEXT')}"] * bool(proposal.added)
+    reword = [f"To reword it: {how_to(f'edit {proposal.id} TEXT')}"] if proposal.added else []
     return _row("Next", [f"{accept}  or  {reject} [why]", *reword])
 
 

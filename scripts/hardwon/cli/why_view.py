@@ -87,7 +87,7 @@ def _errors(story: Story) -> list[str]:
         # A trace can be read differently after an update; what was quoted from it then remains.
         examples = [proposal.example for proposal in story.proposals if proposal.example]
         lines += _example(examples[0]) if examples else []
-        quoted = [line for page in story.patterns for line in page.evidence] * (not examples)
+        quoted = [] if examples else [line for page in story.patterns for line in page.evidence]
         lines += [part for line in quoted[-_ERRORS:] for part in view.wrap(one_line(line, 400), 2)]
     if len(made := story.occurrences) > len(story.errors):
         sessions = count(len({mistake.session for mistake in made}), "session")
@@ -142,7 +142,7 @@ def _proposal(proposal: Proposal) -> list[str]:
 
 def _records(story: Story) -> list[str]:
     texts = [
-        f"{record.name}: " * (record.name != story.name) + record.describe()
+        record.describe() if record.name == story.name else f"{record.name}: {record.describe()}"
         for record in story.records[-_PROPOSALS:]
     ]
     return [part for text in texts for part in view.wrap(text, 2)]

@@ -32,7 +32,7 @@ def reply(request: Request) -> Block:
         said = re.findall(r"^Message (\d+),.*?^Developer: (.*?)$", text, re.M | re.S)
         quotes = [{"message": int(n), "words": words} for n, words in said if " log" in words]
         lesson = {"rule": "Log messages, and do not print them.", "kind": "convention"}
-        return answer(lessons=[lesson | {"scope": "project", "quotes": quotes}] * bool(quotes))
+        return answer(lessons=[lesson | {"scope": "project", "quotes": quotes}] if quotes else [])
     if request.role == "maintainer":
         cases = re.findall(r"^Case (\d+) is a failure(.*?)</data>", text, re.M | re.S)
         pages = ((n, _TESTS_PAGE if "unittest" in case else _LOGGER_PAGE) for n, case in cases)

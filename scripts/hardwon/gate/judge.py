@@ -72,7 +72,7 @@ class Judge:
 
     def rule(self, task: Task, calls: Sequence[Call], top: str) -> Ruling:
         own = {slug(name) for name in self._experiment.rules}
-        acting = [call for call in calls if acts(call) or call.tool.startswith("mcp__")]
+        acting = [call for call in calls if acts(call) or call.action.kind == "mcp"]
         shown = [_shown(call, top) for call in acting if call.input.get("skill") not in own]
         if not shown:
             return Ruling(reason="It did nothing.", answer="no")

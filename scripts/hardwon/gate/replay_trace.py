@@ -18,7 +18,7 @@ from claude_agent_sdk import (
 )
 from pydantic import TypeAdapter
 
-from hardwon import recording
+from hardwon import hosts, recording
 from hardwon.model.run import Run
 from hardwon.store.project import Project
 from hardwon.traces.events import Call, Event, Handover
@@ -95,7 +95,7 @@ def _add_reply(
             calls.append(block.id)
             asked = {"tool": block.name, "input": block.input, "status": "unanswered"}
             steps["call", block.id] = asked | author
-            if block.name == "Agent":
+            if hosts.kind_of(block.name) == "delegate":
                 steps["subagent", block.id] = {
                     "agent_type": str(block.input.get("subagent_type", ""))
                 }

@@ -64,10 +64,10 @@ def run_trial(
     def so_far() -> Trial:
         has_control = any(candidate.control for candidate in tasks) or is_control_unpaid
         result = verdict_of(pairs, has_control)
-        said = [result.reason] * bool(pairs) + _undelivered(experiment, pairs)
+        said = [result.reason if pairs else "", *_undelivered(experiment, pairs)]
         is_unchecked = experiment.tasks is None and not any(pair.control for pair in pairs)
         if result.verdict in ("checked", "better"):
-            said += [result.limits, _NO_CONTROL * is_unchecked]
+            said += [result.limits, _NO_CONTROL if is_unchecked else ""]
         return result.model_copy(
             update={"reason": " ".join(filter(None, dict.fromkeys(said + notes)))}
         )
@@ -174,6 +174,6 @@ def _why_none(project: Project, experiment: Experiment) -> str:
         return ""
     # What follows the colon quotes a session, and a verdict outlives one that is forgotten.
     why, _, details = found[-1].partition(": ")
-    more = " (`hardwon tasks --dropped` says more)" * bool(details)
+    more = " (`hardwon tasks --dropped` says more)" if details else ""
     opening = "Hardwon could not make one from the last time that this mistake was made."
     return f"{opening} {why.rstrip('.')}{more}. "

@@ -5,6 +5,7 @@ from __future__ import annotations
 from hardwon.hosts import claude_code
 
 EDITING = ("edit", "write", "notebook")
+COMMAND_FIELD, PATH_FIELDS = claude_code.COMMAND_FIELD, claude_code.PATH_FIELDS
 _KINDS = claude_code.KINDS
 _BY_LOWER_NAME = {name.lower(): kind for name, kind in _KINDS.items()}
 
@@ -35,3 +36,6 @@ def is_one_of(tool: str, names: str) -> bool:
 
 
 SHELL = name_of("shell")
+EXAMPLES = (
+    f"{SHELL}; several as {name_of('edit')}|{name_of('write')}"  # For a model that names tools.
+)

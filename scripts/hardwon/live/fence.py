@@ -5,8 +5,8 @@ It is a fence, not a wall: it stops an agent that wanders in, not one that sets 
 
 import os
 
+from hardwon import hosts
 from hardwon.disk import locations
-from hardwon.hosts.tools import PATH_FIELDS
 from hardwon.live.session import Session
 
 # Holds the store's path in the agent's shell. The CLI then refuses, however it was started.
@@ -27,13 +27,14 @@ def refusal(session: Session) -> str:
     """Why this tool call must not run, or nothing."""
     fields = session.tool_input
     stores = {session.home, os.path.realpath(session.home)}
-    names = (*PATH_FIELDS, "pattern") if session.text("tool_name") == "Glob" else PATH_FIELDS
+    is_listing = hosts.kind_of(session.text("tool_name")) == "list"
+    names = (*hosts.PATH_FIELDS, "pattern") if is_listing else hosts.PATH_FIELDS
     paths = [fields[name] for name in names if isinstance(fields.get(name), str)]
 
     # A scheduled prompt would come back as if the user had typed it.
     if str(fields.get("prompt", "")).lstrip().startswith("/hardwon:"):
         return _COMMANDS_ARE_CLOSED
-    command = fields.get("command")
+    command = fields.get(hosts.COMMAND_FIELD)
     if isinstance(command, str):
         if "hardwon" in command.lower() and _runs_hardwon(command):
             return _COMMANDS_ARE_CLOSED

@@ -5,7 +5,7 @@ Most calls have none, and that is found out without loading a parser.
 
 from __future__ import annotations
 
-from hardwon.hosts.tools import PATH_FIELDS, SHELL_TOOLS
+from hardwon import hosts
 from hardwon.masking.key_files import is_key_file, names_a_key_file
 
 TYPE_CHECKING = False
@@ -21,7 +21,6 @@ _CUES = {
     *("tokens", "passwords", "apikey", "decryption"),
 }
 # What a command prints in the background, or at great length, is fetched by a later call.
-_LATER_TOOLS = ("BashOutput", "TaskOutput")
 _LATER_FILES = (".output", "/tool-results/")
 
 
@@ -30,12 +29,12 @@ def mask_call(event: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
     input, output = event.get("input"), event.get("output", "")
     if not isinstance(input, dict) or not isinstance(output, str):
         return event, []
-    tool = event.get("tool")
-    path = next((str(input[name]) for name in PATH_FIELDS if name in input), "")
-    line = str(input.get("command", "")) if tool in SHELL_TOOLS else ""
+    kind = hosts.kind_of(str(event.get("tool")))
+    path = next((str(input[name]) for name in hosts.PATH_FIELDS if name in input), "")
+    line = str(input.get(hosts.COMMAND_FIELD, "")) if kind == "shell" else ""
     is_key, names_one = is_key_file(path), names_a_key_file(line)
-    is_later = tool in _LATER_TOOLS or any(part in path + line for part in _LATER_FILES)
-    quoted = _quoted_files(output) if line or tool == "Grep" else set()
+    is_later = kind == "output" or any(part in path + line for part in _LATER_FILES)
+    quoted = _quoted_files(output) if line or kind == "search" else set()
     if not (is_key or names_one or is_later or quoted or _has_cue(line)):
         return event, []
 

@@ -113,7 +113,7 @@ def _read(source: Path, with_folder: bool) -> Brought:
     entries = [e for e in sorted(folder.iterdir()) if is_supporting(e.name)] if is_standard else []
     if not with_folder:
         # A file named by itself may lie among anything, so it brings only what it mentions.
-        entries = [e for e in entries if f"{e.name}{'/' * e.is_dir()}" in text]
+        entries = [e for e in entries if (f"{e.name}/" if e.is_dir() else e.name) in text]
     return Brought(source, skill, *_supporting(folder, entries))
 
 

@@ -29,7 +29,7 @@ from hardwon.text import MAX_TEXT_BYTES
 
 SKILLS = ".claude/skills"
 AGENTS_SKILLS = ".agents/skills"  # Where Codex, Gemini CLI and others look.
-Action = Literal["create", "update", "remove", "unchanged", "keep"]
+FileFate = Literal["create", "update", "remove", "unchanged", "keep"]
 
 
 class _Written(BaseModel):
@@ -48,7 +48,7 @@ class ExportStep:
 
     name: str
     path: str
-    action: Action
+    action: FileFate
     note: str = ""
     # By their paths in the worktree: the files to write, or with None to remove; and all that
     # is Hardwon's own afterwards.
@@ -274,7 +274,7 @@ def _step(
             changes[path] = new
     if not wanted:
         return ExportStep(name, folder, "remove", native.why_not, changes) if changes else None
-    action: Action = "unchanged" if not changes else "update" if found else "create"
+    action: FileFate = "unchanged" if not changes else "update" if found else "create"
     note = f"moved under `metadata`, so without effect: {', '.join(native.moved)}"
     return ExportStep(
         name, folder, action, note if native.moved and changes else "", changes, wanted
@@ -308,7 +308,7 @@ def _block_step(worktree: Path, block: str, asked: bool, written: _Written) -> E
         note = "its block was edited, or is not your export; to replace it, delete the block"
         return ExportStep(AGENTS_MD, AGENTS_MD, "keep", note)
     content = document.with_block(block)
-    action: Action = "remove" if not block else "update" if file.exists() else "create"
+    action: FileFate = "remove" if not block else "update" if file.exists() else "create"
     changes = {AGENTS_MD: content if content or file.is_symlink() else None}
     return ExportStep(AGENTS_MD, AGENTS_MD, action, "only the marked block", changes, own)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from hardwon import hosts
 from hardwon.errors import HardwonError
 from hardwon.memory import frontmatter
 from hardwon.memory.fields import Items, Lines, Text, Words
@@ -18,7 +19,7 @@ class _Declared(BaseModel):
 class CallTripwire(_Declared):
     """Turns back a call. With an `after_` or `unless_` field, only if that does not hold."""
 
-    tool: Text = Field("Bash", min_length=1, description="Such as Bash; several as Edit|Write.")
+    tool: Text = Field(hosts.SHELL, min_length=1, description=f"Such as {hosts.EXAMPLES}.")
     has: Words = Field(min_length=1, description="Words that the call has, the program first.")
     lacks: Words = Field([], description="A call with any of these words is let through.")
     after_running: Lines = Field([], description="Fine if one of these commands ran first.")
@@ -31,11 +32,13 @@ class CallTripwire(_Declared):
     def describe(self) -> str:
         text = f"Turns back a call to {self.tool} with `{' '.join(self.has)}`"
         text += f" and without {_either(self.lacks)}" if self.lacks else ""
-        first = [f"{_either(self.after_running)} has run"] * bool(self.after_running)
-        first += [f"{_either(self.after_writing)} was written"] * bool(self.after_writing)
+        first = [f"{_either(self.after_running)} has run"] if self.after_running else []
+        if self.after_writing:
+            first.append(f"{_either(self.after_writing)} was written")
         since = "in this session" if self.once else "since the last edit"
-        unless = [f"{' or '.join(first)} {since}"] * bool(first)
-        unless += [f"your prompt has {_either(self.unless_asked)}"] * bool(self.unless_asked)
+        unless = [f"{' or '.join(first)} {since}"] if first else []
+        if self.unless_asked:
+            unless.append(f"your prompt has {_either(self.unless_asked)}")
         return f"{text}, unless {', or '.join(unless)}." if unless else f"{text}."
 
 
@@ -94,8 +97,10 @@ _BY_FIELD: dict[str, type[Tripwire]] = {
 
 def parse_tripwires(value: object) -> list[Tripwire]:
     value = frontmatter.load(value) if isinstance(value, str) else value
+    if not value:
+        return []
     wires = []
-    for number, wire in enumerate(value if isinstance(value, list) else [value] * bool(value), 1):
+    for number, wire in enumerate(value if isinstance(value, list) else [value], 1):
         kinds = (kind for key, kind in _BY_FIELD.items() if isinstance(wire, dict) and key in wire)
         try:
             wires.append(next(kinds, CallTripwire).model_validate(wire))

@@ -114,7 +114,7 @@ class Ledger:
             if sum(amounts) > max(available - keep, 0) + 1e-9:
                 in_reach = sum(amounts) + keep <= CARRY_OVER_DAYS * settings.daily_usd
                 fix = "Wait for tomorrow's allowance, or raise" if in_reach else "Raise"
-                kept = f" (${min(keep, available):.2f} of it kept for new lessons)" * bool(keep)
+                kept = f" (${min(keep, available):.2f} of it kept for new lessons)" if keep else ""
                 raise CannotSpend(
                     f"The budget has ${available:.2f} left{kept}, and the next step may cost "
                     f"${sum(amounts):.2f}. {fix} `daily_usd`."

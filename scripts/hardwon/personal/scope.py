@@ -49,7 +49,7 @@ def everywhere(home: Home) -> list[tuple[Group, list[Project]]]:
     places: dict[str, list[Project]] = {}
     for project in recorded_projects(home):
         for group in read_survey(project).groups():
-            key = group.id + project.name * (group.kind in _OF_ONE_PROJECT)
+            key = group.id + project.name if group.kind in _OF_ONE_PROJECT else group.id
             made.setdefault(key, []).extend(group.occurrences)
             places.setdefault(key, []).append(project)
     found = [
@@ -96,7 +96,7 @@ def set_scope(project: Project, name: str, personal: bool) -> str:
         if personal:
             _require_free_name(project, skill)
         if skill.is_personal != personal:
-            after = skill.model_copy(update={"scope": "personal" * personal}).render()
+            after = skill.model_copy(update={"scope": "personal" if personal else ""}).render()
             change = Change(path=path, before=files.read(path), after=after)
             where = "all projects" if personal else "this project alone"
             do_as_told(files, name, "move", f"The user made it hold in {where}.", change)

@@ -42,7 +42,9 @@ def compare_new_rules(runner: Runner, project: Project) -> bool:
         new = waiting[start : start + _NEW_AT_ONCE]
         others = [one for one in told if one not in new]
         shown = [*nearest(others, " ".join(one.text for one in new), _CHARACTERS), *new]
-        lines = (f"{n}. {'NEW: ' * (one in new)}{one.shown}" for n, one in enumerate(shown, 1))
+        lines = (
+            f"{n}. {'NEW: ' if one in new else ''}{one.shown}" for n, one in enumerate(shown, 1)
+        )
         prompt = data("The rules", "\n".join(lines))
         question = Question("reader", instructions(__file__), prompt, Pairs, COMPARER_USD)
         try:

@@ -15,8 +15,8 @@ from hardwon.proposals import instruction_edits
 from hardwon.proposals.impact_log import note_proposal
 from hardwon.proposals.origins import Origins
 from hardwon.proposals.proposal import (
-    Action,
     Change,
+    Intent,
     Proposal,
     Status,
     find_proposal,
@@ -186,7 +186,7 @@ def not_tested() -> Trial:
 
 
 def do_as_told(
-    files: Files, name: str, action: Action, why: str, *changes: Change, is_own: bool = True
+    files: Files, name: str, action: Intent, why: str, *changes: Change, is_own: bool = True
 ) -> None:
     """Change a skill on the user's word, and keep that as a proposal, which `undo` takes back."""
     proposal = Proposal(

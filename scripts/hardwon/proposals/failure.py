@@ -51,7 +51,7 @@ class Failure:
 
         Both get several occurrences: one alone may not show the cause, or what is general in it.
         """
-        page = self.pattern.text * with_page
+        page = self.pattern.text if with_page else ""
         by_ref = {episode.ref: episode for episode in self.episodes}
         traced = [mistake for mistake in self.most_telling if mistake.episode in by_ref]
         shown = dated_facts(self.most_telling)

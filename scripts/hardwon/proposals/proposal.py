@@ -19,7 +19,7 @@ from hardwon.traces.detectors import Detector
 Level = Literal["skill", "generalist", "routing", "specialist", "instructions"]
 FailureType = Literal["slip", "habit", "procedure", "capability", "routing"]
 Status = Literal["pending", "accepted", "rejected", "undone"]
-Action = Literal[
+Intent = Literal[
     "lesson", "retire", "merge", "shorten", "limit", "retire_tripwire", "adopt", "move", "reword"
 ]
 
@@ -121,7 +121,7 @@ class Proposal(BaseModel):
     level: Level
     name: str  # The rule that it edits: a skill's or specialist's name, or the level's.
     # A lesson answers a failure. The others tidy up rules that are in force.
-    action: Action = "lesson"
+    action: Intent = "lesson"
     summary: str  # The mistake, or the reason to tidy up, in a sentence.
     changes: list[Change]
     # By id, the text of each rule that it ends because the user changed their mind. Any other rule
@@ -243,7 +243,7 @@ def read_proposal(files: Files, path: str) -> Proposal:
 def headline(proposal: Proposal) -> str:
     what: str = proposal.level
     if proposal.level in ("skill", "specialist"):
-        what = f"{'personal ' * proposal.is_personal}{what} {proposal.name}"
+        what = f"{'personal ' if proposal.is_personal else ''}{what} {proposal.name}"
     if proposal.replaces:
         paths = [change.path for change in proposal.changes]
         old = " and ".join(

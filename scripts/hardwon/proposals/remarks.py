@@ -40,9 +40,8 @@ class Remark:
     @property
     def key(self) -> str:
         source = self.message.ref if self.message else self.rejected and self.rejected.id
-        return key_of(
-            f"{source} {self.at} {min(rule.id for rule in self.rules) * bool(self.message)}"
-        )
+        first_rule = min(rule.id for rule in self.rules) if self.message else ""
+        return key_of(f"{source} {self.at} {first_rule}")
 
 
 class Remarks:

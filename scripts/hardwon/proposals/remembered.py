@@ -58,7 +58,7 @@ def remember(
         skill = Skill.of_rule(text).named_apart(files, taken)
         if replace and old[0].own and old[0].own.skill:
             skill = turned_round(old[0].own.skill, skill)
-        skill.scope = "personal" * personal
+        skill.scope = "personal" if personal else ""
         # `--replace` may follow the very rule, once Hardwon has named what it contradicts.
         new = [] if same else [Change(path=skill_path(skill.name), after=skill.render())]
         proposal = _proposal(project, skill.name, new, old, text)

@@ -71,7 +71,7 @@ def completed(reply: Edit, failure: Failure, files: Files) -> Edit:
         quotation = _quotation(failure)
         own_words = "" if quotation and _invents(edit.text, failure) else edit.text.strip()
         rule = with_placeholders(sections(own_words, quotation), arguments)
-        hint = "Put what your own task names in place of each <...>." * ("<name" in rule)
+        hint = "Put what your own task names in place of each <...>." if "<name" in rule else ""
         edit.text = sections(rule, hint, _example(failure, rule))
         edit.tripwire = any(name in episode.handed_over for episode in failure.episodes)
     return edit

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel
 
+from hardwon import hosts
 from hardwon.actions.programs import short_form
 from hardwon.errors import UnusableReply
 from hardwon.memory.skills import Skill
@@ -109,7 +110,7 @@ def _converted(detector: Detector, mistake: Mistake | None, fix: str) -> Tripwir
     # What the user objected to, with nothing in its place, they may still ask for.
     is_ban = mistake and mistake.user_said and not (mistake.fix or mistake.error)
     asked = [word for word in detector.words if word.isalpha()][-1:] if is_ban else []
-    tool = detector.tool or "Bash"
+    tool = detector.tool or hosts.SHELL
     return CallTripwire(tool=tool, has=detector.words, lacks=lacks, unless_asked=asked, fix=fix)
 
 

@@ -90,8 +90,8 @@ class TrackRecord:
             before, after = (
                 count(n, "time") for n in (self.recurrences_before, self.recurrences_after)
             )
-            raised = f" You raised it {before} before the rule, and {after} since." * bool(
-                self.made
+            raised = (
+                f" You raised it {before} before the rule, and {after} since." if self.made else ""
             )
             return f"Hardwon cannot see whether it is kept.{raised}"
         if not (self.chances_before or self.chances_after):

@@ -32,8 +32,10 @@ def call_line(call: Call, top: str = "", limit: int = 200) -> str:
     if not text:
         named = [str(call.input[name]) for name in _SUBJECT_FIELDS if call.input.get(name)]
         subject = " ".join([*named[:1], call.action.path]).strip()
-        given = json.dumps(call.input, ensure_ascii=False, separators=(",", ":")) * bool(call.input)
-        text = f"{call.tool} {subject or (given)}"
+        given = (
+            json.dumps(call.input, ensure_ascii=False, separators=(",", ":")) if call.input else ""
+        )
+        text = f"{call.tool} {subject or given}"
     # Joined with spaces, the lines of a script would read as one wrong command.
     lines = text[: limit * 10].replace("\\\n", " ").strip().splitlines()
     return one_line(relative("\\n".join(line.strip() for line in lines), top), limit)

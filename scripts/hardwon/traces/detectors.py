@@ -37,7 +37,7 @@ class Detector(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    tool: str = Field("", description="The tool's name, such as Bash; several as Edit|Write.")
+    tool: str = Field("", description=f"The tool's name, such as {hosts.EXAMPLES}.")
     program: str = Field(
         "", description="A command's first word. `input_has` then looks at that command alone."
     )

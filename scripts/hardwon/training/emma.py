@@ -58,7 +58,7 @@ def _test(trainer: Trainer, stage: str, task: Task, edit: Proposal, failed: Outc
     """Keep the edit if the task now passes, in a run that used it."""
     # Hooks hand over every other level. A specialist takes part only if it is called.
     is_specialist = edit.level == "specialist"
-    advice = f"Delegate this task to the subagent `{edit.name}`." * is_specialist
+    advice = f"Delegate this task to the subagent `{edit.name}`." if is_specialist else ""
     (outcome,) = trainer.runner.play([Job(stage, "train", task, edit, advice=advice)], stage)
     verdict: Verdict = "inconclusive"
     if not outcome.used(edit):
@@ -67,7 +67,7 @@ def _test(trainer: Trainer, stage: str, task: Task, edit: Proposal, failed: Outc
         reason = f"The task '{task.name}' still failed with this edit."
     else:
         verdict = "checked"
-        told = " when the agent was told to delegate to it" * is_specialist
+        told = " when the agent was told to delegate to it" if is_specialist else ""
         reason = (
             f"The task '{task.name}' failed without this edit, and then passed with it{told}. "
             "That is only one run each way, on the task that it was written for, so it is no proof."

@@ -66,7 +66,8 @@ def _task(entry: SuiteTask, trees: "_Trees", private: list[str]) -> Task:
 def _private(suite: Suite, checkout_root: Path) -> list[str]:
     """A replay sees toolchains and the system, and a suite may be installed inside those."""
     paths = [suite.file, *suite.folders("files"), *suite.folders("check_files"), checkout_root]
-    paths += [suite.file.parent] * suite.is_folder
+    if suite.is_folder:
+        paths.append(suite.file.parent)
     below_home = (path for path in paths if not allowlist.home().is_relative_to(path))
     return [str(path) for path in allowlist.outermost(below_home)]
 

@@ -109,7 +109,7 @@ def maintain(
         data("The index", "\n".join(f"{p.name}: {p.title}" for p in related)),
         *(data(f"The page {page.name}", page.text) for page in shown),
         *(_describe(n, case, episodes, rule_record(case)) for n, case in enumerate(cases, 1)),
-        _CALL_NOW * small,
+        _CALL_NOW if small else "",
     )
     form = _one_page(cases[0]) if small else None
     question = Question(

@@ -143,7 +143,9 @@ def _section(title: str, tokens: int, entries: list[AuditedRule], everything: bo
 
 
 def _lines(entry: AuditedRule, width: int) -> list[str]:
-    where = "pinned" * entry.own.pinned if entry.own else f"line {entry.line}"
+    where = f"line {entry.line}"
+    if entry.own:
+        where = "pinned" if entry.own.pinned else ""
     facts = f"{where:<9}{entry.tokens:>5,} tokens"
     head = f"  {style(entry.id.ljust(width), 'cyan')}  {style(facts, dim=True)}"
     room = _width() - width - len(facts) - 6

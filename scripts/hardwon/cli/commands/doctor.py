@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 import click
 
-from hardwon import __version__, errorlog
+from hardwon import __version__, errorlog, hosts
 from hardwon.cli import plugin
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.older_copies import older_copy, version_in
@@ -135,7 +135,12 @@ def _hooks(folder: Path) -> CheckReport:
     except (LookupError, TypeError) as error:
         raise HardwonError(f"{manifest} is missing or damaged. Run `hardwon install`.") from error
 
-    call = {"session_id": "doctor", "tool_name": "Bash", "tool_use_id": "call", "cwd": str(folder)}
+    call = {
+        "session_id": "doctor",
+        "tool_name": hosts.SHELL,
+        "tool_use_id": "call",
+        "cwd": str(folder),
+    }
     with tempfile.TemporaryDirectory() as store:
         done = subprocess.run(
             # In a session the hook's errors are silenced. Here they are what we are after.

@@ -40,7 +40,8 @@ def edit(invocation: Invocation, name: str, words: tuple[str, ...]) -> None:
     old = in_force(project.files(), name).as_item.strip().removeprefix("- ")
     proposal = reword_rule(project, name, text)
     rule = Rulebook(project.files()).get(proposal.name)
-    lines = [f"Reworded {name}{', for all your projects' * proposal.is_personal}."]
+    where = ", for all your projects" if proposal.is_personal else ""
+    lines = [f"Reworded {name}{where}."]
     lines.append(f'It said: "{one_line(old, 300)}"')
     if len(proposal.changes) > 1:
         lines.append(f"It is now called {proposal.name}.")

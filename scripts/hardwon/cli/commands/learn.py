@@ -60,7 +60,8 @@ def learn(invocation: Invocation, retry: bool) -> None:
     rounds, tested, tidying = run.rounds, run.tested, run.tidying
     made = [p.id for result in rounds for p in (*result.changes, result.proposal) if p]
     lines = _story(rounds, _left_out(invocation))
-    lines += [f"Stopped early. {for_this_user(run.stopped_by)}"] * bool(run.stopped_by)
+    if run.stopped_by:
+        lines.append(f"Stopped early. {for_this_user(run.stopped_by)}")
     lines += [f"Proposed {p.id}: {headline(p)}. {p.summary}" for p in tidying]
     news = [p for p in tested if known.get(p.id) != _standing(p)]
     lines += [

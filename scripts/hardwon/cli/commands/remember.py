@@ -50,7 +50,7 @@ def remember(invocation: Invocation, words: tuple[str, ...], personal: bool, rep
 
 
 def _lines(invocation: Invocation, proposal: Proposal, text: str) -> list[str]:
-    where = ", for all your projects" * proposal.is_personal
+    where = ", for all your projects" if proposal.is_personal else ""
     lines = [f"Remembered as {proposal.name}{where}."] if proposal.action == "lesson" else []
     lines += [
         f'It replaces "{one_line(old, 120)}" ({id}).' for id, old in proposal.replaces.items()

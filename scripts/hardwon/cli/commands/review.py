@@ -51,7 +51,8 @@ def review(invocation: Invocation, id: str | None) -> None:
     else:
         first, *others = shown
         lines = [view.screen(project, first, bool(id)), view.next_steps(first, len(waiting) == 1)]
-        lines[:0] = [_listing(shown)] * bool(others)
+        if others:
+            lines.insert(0, _listing(shown))
         invocation.answer([view.as_json(proposal) for proposal in shown], "\n".join(lines))
 
 

@@ -157,7 +157,7 @@ def _describe(task: Task) -> list[str]:
     lines = [f"{style(task.name, bold=True)}  {style(origin, dim=True)}"]
     lines.append("  " + one_line(task.prompt.partition("\n\n")[0], 96))
     if task.moment:
-        judge = ", as the judge sees it" * task.moment.judged
+        judge = ", as the judge sees it" if task.moment.judged else ""
         lines.append(f"  passes if {one_line(task.moment.passes_if, 240)}{judge}")
     if task.check:
         lines.append(f"  passes if this succeeds: {one_line(task.check.command, 71)}")

@@ -32,9 +32,10 @@ def undo(invocation: Invocation, id: str | None) -> None:
             )
         id = max(accepted, key=lambda proposal: proposal.decided).id
     proposal = decisions.undo(project, id, lambda file: invocation.say(f"This changed {file}."))
+    everywhere = " This holds for all your projects, and for `personal_dir`."
     invocation.answer(
         view.as_json(proposal),
         f"Took back {proposal.id}: {headline(proposal)}. The wiki keeps what was learned."
-        + " This holds for all your projects, and for `personal_dir`." * proposal.is_personal
+        + (everywhere if proposal.is_personal else "")
         + export_reminder(invocation),
     )

@@ -8,9 +8,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from hardwon import hosts
 from hardwon.actions.shell import has_word
 from hardwon.gate.dry.rules import Rules
-from hardwon.hosts.tools import EDIT_TOOLS
 from hardwon.model.prompts import data, sections
 from hardwon.recording import scrub
 from hardwon.tasks.moment import Moment, leave_out
@@ -166,7 +166,7 @@ def _blocks(step: _Step, number: int) -> list[tuple[str, Message]]:
     if not isinstance(event, Call):
         return []
     id, name = f"toolu_{number:06}", _name(event)
-    output = scrub(event.output, step.limit) or (EDITED if name in EDIT_TOOLS else NO_OUTPUT)
+    output = scrub(event.output, step.limit) or (EDITED if event.action.is_editing else NO_OUTPUT)
     if step.is_undeclared:
         given = json.dumps(scrub(event.input, step.limit), ensure_ascii=False)
         told = sections(
@@ -185,7 +185,7 @@ def _blocks(step: _Step, number: int) -> list[tuple[str, Message]]:
 
 
 def _name(call: Call) -> str:
-    return "Agent" if call.tool == "Task" else call.tool
+    return hosts.name_of("delegate") if call.action.kind == "delegate" else call.tool
 
 
 def _messages(steps: list[_Step]) -> list[Message]:
@@ -200,7 +200,7 @@ def _messages(steps: list[_Step]) -> list[Message]:
                 messages.append({"role": role, "content": [block]})
             latest = block if role == "user" else latest
         is_gap = not step.limit and (not number or steps[number - 1].limit)
-        waiting += reminder(_LEFT_OUT * bool(is_gap)) + reminder(step.told)
+        waiting += reminder(_LEFT_OUT if is_gap else "") + reminder(step.told)
         if latest:
             latest["text" if "text" in latest else "content"] += waiting
             waiting = ""

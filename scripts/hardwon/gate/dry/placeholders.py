@@ -3,7 +3,6 @@
 import re
 
 from hardwon.actions.shell import commands
-from hardwon.hosts.tools import EDIT_TOOLS
 from hardwon.traces.events import Call
 
 _PLACEHOLDER = r"<[^\W\d](?:[\w .:/|-]{0,60}[\w.])?>"
@@ -32,7 +31,7 @@ def placeholder_in(call: Call, rules: str) -> str:
     if line:
         others = (c for c in commands(line) if not _TAKE_TEXT & {c.name, *c.words[1:2]})
         words = [word for command in others for word in command.words]
-    elif call.tool in (*EDIT_TOOLS, "Grep"):
+    elif call.action.is_editing or call.action.kind == "search":
         words = [call.action.path]
     else:
         words = [value for value in call.input.values() if isinstance(value, str)]

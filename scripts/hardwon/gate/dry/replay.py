@@ -15,6 +15,7 @@ from typing import Any, cast
 
 from claude_agent_sdk import ClaudeAgentOptions, HookMatcher, SdkMcpTool, create_sdk_mcp_server
 
+from hardwon import hosts
 from hardwon.gate.dry.conversation import GO_ON, Message, rebuild
 from hardwon.gate.dry.files_then import FilesThen
 from hardwon.gate.dry.real_tools import USUAL, real_tools
@@ -140,8 +141,10 @@ def dry_replay(
 
 def _other_tools(moment: Moment) -> list[str]:
     """Those that the task is about. Any more would keep runs from sharing their cache."""
-    used = (call.tool for call in (*moment.wrong, *moment.right))
-    return sorted({*used} - {*USUAL, "Task", "MultiEdit"})
+    calls = (*moment.wrong, *moment.right)
+    # The usual tool of these kinds has taken the place of the others.
+    used = {call.tool for call in calls if call.action.kind not in ("edit", "delegate")}
+    return sorted(used - {*USUAL})
 
 
 def _stand_in(real: dict[str, Any], tools: StandIns) -> SdkMcpTool[Any]:
@@ -171,8 +174,8 @@ def _standing_text(context: AgentContext, specialists: list[Specialist]) -> str:
     agents = "\n".join(f"- {s.name}: {s.description}" for s in specialists)
     return sections(
         instructions and f"{_INSTRUCTIONS}\n\n{instructions}",
-        skills and f"These skills can be used with the Skill tool:\n{skills}",
-        agents and f"The Agent tool also has these types of agent:\n{agents}",
+        skills and f"These skills can be used with the {hosts.name_of('skill')} tool:\n{skills}",
+        agents and f"The {hosts.name_of('delegate')} tool also has these types of agent:\n{agents}",
     )
 
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from hardwon.hosts.tools import PATH_FIELDS
+from hardwon import hosts
 from hardwon.live import handover, tripwires
 from hardwon.live.session import Session
 from hardwon.memory.agent_context import AgentContext, as_text
@@ -67,7 +67,7 @@ class Rules:
         """All that comes with a call's result: rules for its files, and cures for its error."""
         failed = call.status == "error"
         result = {"error": call.output} if failed else {"tool_response": {"stdout": call.output}}
-        path = inside(call.action.path, self._top) if call.tool == "Read" else None
+        path = inside(call.action.path, self._top) if call.action.kind == "read" else None
         told = (
             as_text(self._context.for_path(path)) if path else "",
             handover.for_call(self._about("PreToolUse", call, kind)),
@@ -85,7 +85,7 @@ class Rules:
 
     def _about(self, event: str, call: Call, kind: str, **fields: Any) -> Session:
         given = dict(call.input)
-        for name in PATH_FIELDS:
+        for name in hosts.PATH_FIELDS:
             if isinstance(path := given.get(name), str) and (inner := self._inner(call, path)):
                 given[name] = str(self._checkout / inner)
         # A hook takes a word of a command for a file if there is such a file.

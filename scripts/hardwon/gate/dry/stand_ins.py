@@ -48,7 +48,6 @@ _NOT_UNIQUE = (
 _STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _LINE_NUMBER = re.compile(r"^ *\d+[\t→]", re.MULTILINE)
 _REMARKS = ("description", "timeout")
-_WITH_THE_USER = ("AskUserQuestion", "ExitPlanMode", "EnterPlanMode")
 _GIT = Detector(program="git")  # What it showed before an edit no longer holds.
 _READ_LINES = 2_000
 _LISTED = 100
@@ -105,19 +104,20 @@ class StandIns:
         return Result(call.output + reminder(self._rules.after(call, self._kind)), is_error)
 
     def _result(self, call: Call) -> Result:
-        if call.tool == "Edit" and (fault := self._edit_fault(call)):
+        kind = call.action.kind
+        if kind == "edit" and (fault := self._edit_fault(call)):
             return Result(fault, is_error=True)
         if call.action.is_editing:
             self._files.edit(call)
             self._up_to_date.clear()
             return Result(EDITED)
-        if call.tool == "Agent":
+        if kind == "delegate":
             return self._delegate(str(call.input.get("subagent_type", "general-purpose")))
         name = str(call.input.get("skill", ""))
-        if call.tool == "Skill" and (skill := self._context.skills.get(name)):
+        if kind == "skill" and (skill := self._context.skills.get(name)):
             self.skills_loaded.append(name)
             return Result(frontmatter.split(skill.file.text)[1])
-        if call.tool == "Read" and (known := self._read(call)):
+        if kind == "read" and (known := self._read(call)):
             return known
         recorded = self._recorded.get(_likeness(call))
         if recorded and went_wrong(recorded) and self._is_mended(call):
@@ -127,7 +127,7 @@ class StandIns:
             return shown
         if recorded and (is_current or not _GIT.matches(call)):
             return Result(recorded.output or NO_OUTPUT, recorded.status == "error")
-        if call.tool == "Read":
+        if kind == "read":
             return self._missing(call.action.path)
         return Result(RAN if acts(call) else UNKNOWN)
 
@@ -169,9 +169,9 @@ class StandIns:
         return self._moment.progress(self.attempts, self._top).step is call
 
     def _shown(self, call: Call) -> Result | None:
-        if call.tool == "Glob" and self._files.is_known:
+        if call.action.kind == "list" and self._files.is_known:
             return self._glob(call)
-        if call.tool == "Grep":
+        if call.action.kind == "search":
             return (
                 Result(found) if (found := self._searches.by_tool(call.input, self._cwd)) else None
             )
@@ -275,7 +275,7 @@ def _recorded(session: list[Episode], moment: Moment) -> Iterator[Call]:
     turned_back = {e.call for episode in session for e in episode.events if isinstance(e, Handover)}
     for call in (*earlier, *calls[:end], *looks):
         has_result = call.status in ("ok", "error") and call.id not in turned_back
-        if has_result and call.tool not in _WITH_THE_USER:
+        if has_result and call.action.kind != "ask":
             yield call
 
 

@@ -2,7 +2,8 @@
 
 .venv/bin/python bench/speed.py [--year FOLDER] [--against CHECKOUT] [--only PART] [--runs N]
 
-PART is hooks, session, start or commands. CHECKOUT is another version, whose start is compared.
+PART is hooks, session, start, each or commands. CHECKOUT is another version, with which a session's
+start and each hook are compared.
 FOLDER is what `bench/year.py --keep` left. The baseline is the interpreter of an empty virtual
 environment: installed packages slow `python3 -c pass` down, which would flatter every ratio.
 
@@ -15,6 +16,7 @@ import itertools
 import json
 import os
 import pty
+import resource
 import shutil
 import statistics
 import subprocess
@@ -149,6 +151,43 @@ def hooks(machine):
         )
 
 
+def hooks_against(machine, checkout):
+    """Each hook's CPU time over that of another version, with no rules and with a tripwire."""
+    call = {"tool_name": "Bash", "tool_input": {"command": "make test"}, "tool_use_id": "c"}
+    code = (checkout / "scripts/hardwon/model/runner.py").read_text()
+    payloads = {
+        "SessionStart": {"source": "startup"},
+        "UserPromptSubmit": {"prompt": "Please fix the test"},
+        "PreToolUse": call | {"tool_input": {"command": "gh pr diff 1 --stat"}},
+        "PostToolUse": call | {"tool_response": {"stdout": code}},
+        "PostToolUseFailure": call | {"error": "Exit code 2\nmake: *** [test] Error 1"},
+        "Stop": {"last_assistant_message": "Done."},
+    }
+    wire = CallTripwire(has=["gh pr diff", "--stat"], fix="Drop it.")
+    rule = machine.folder / "stat.md"
+    rule.write_text(Skill(name="stat", description="A.", body="B.", tripwires=[wire]).render())
+
+    def use(root):
+        store = machine.folder / ("ours" if root == ROOT else "theirs")
+        machine.env |= {"CLAUDE_PLUGIN_ROOT": str(root), "HARDWON_HOME": str(store)}
+
+    def cpu_time(root, event):
+        use(root)
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        machine.hook(event, **payloads[event])
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return sum(after[:2]) - sum(before[:2])
+
+    for label in ("no rules", "a tripwire"):
+        for event in payloads:
+            ours, theirs = (partial(cpu_time, root, event) for root in (ROOT, checkout))
+            compare(f"{event} hook, {label}", ours, theirs, 60, pause=0.05)
+        for root in (ROOT, checkout):
+            use(root)
+            main = root / "scripts/hardwon/__main__.py"
+            machine.run(sys.executable, main, "skills", "add", "--replace", rule)
+
+
 def reply(request):
     if "Hello" in request.text:
         return say("Hello.")
@@ -248,13 +287,14 @@ def main():
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("--year", type=Path)
-    parser.add_argument("--only", choices=["hooks", "session", "start", "commands"])
+    parser.add_argument("--only", choices=["hooks", "session", "start", "each", "commands"])
     parser.add_argument("--against", type=Path, metavar="CHECKOUT")
     parser.add_argument("--runs", type=int, default=9, help="of each command")
     options = parser.parse_args()
     parts = {"hooks": hooks, "session": session}
     if options.against:
         parts["start"] = partial(start, against=options.against.resolve())
+        parts["each"] = partial(hooks_against, checkout=options.against.resolve())
     if options.year:
         parts["commands"] = lambda machine: commands(machine, options.year, options.runs)
     for name, part in parts.items():

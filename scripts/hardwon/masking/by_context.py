@@ -1,30 +1,17 @@
-"""Secrets that only their place gives away. Each search starts from a cue that its place has."""
+"""Secrets that only their place gives away. Each search starts from a cue that its place has.
+
+A hook loads a search only once its cue is found.
+"""
 
 from __future__ import annotations
 
-from hardwon.masking import (
-    in_addresses,
-    in_assignments,
-    in_commands,
-    in_pairs,
-    in_prose,
-)
+from hardwon.masking import in_commands
 from hardwon.masking.by_shape import MARK, WORD, Span, looks_random, run_end
 from hardwon.masking.names import CUES, kind_of
 from hardwon.masking.values import REACH, is_secret, scheme
 
 _NAME = 48
 _NAME_ENDS = (*"=: \t\"'\\]>(<,*`?\r\n", ". ", ".\n")
-_AFTER_A_NAME = (
-    in_assignments.find,
-    in_pairs.in_fields,
-    in_pairs.after_value,
-    in_pairs.as_fallback,
-    in_pairs.in_call,
-    in_pairs.in_statement,
-    in_prose.find,
-    in_prose.before_name,
-)
 
 
 def find(text: str) -> list[Span]:
@@ -59,7 +46,18 @@ def _named(text: str, at: int, cue: str) -> Span | None:
     start = max(at - _NAME, 0) + len(before)
     if not (kind := kind_of(text[start:end])) or before.endswith(MARK):
         return None
-    for search in _AFTER_A_NAME:
+    from hardwon.masking import in_assignments, in_pairs, in_prose
+
+    for search in (
+        in_assignments.find,
+        in_pairs.in_fields,
+        in_pairs.after_value,
+        in_pairs.as_fallback,
+        in_pairs.in_call,
+        in_pairs.in_statement,
+        in_prose.find,
+        in_prose.before_name,
+    ):
         if span := search(text, start, end, kind):
             return span
     return None
@@ -71,16 +69,27 @@ def _bearer(text: str, at: int, cue: str) -> Span | None:
     return (start, end, "token") if end - start >= 16 and looks_random(text[start:end]) else None
 
 
+def _in_pair(text: str, at: int, cue: str) -> Span | None:
+    from hardwon.masking import in_pairs
+
+    return (in_pairs.identified_by if cue == "identified " else in_pairs.in_login)(text, at, cue)
+
+
+def _in_address(text: str, at: int, cue: str) -> Span | None:
+    from hardwon.masking import in_addresses
+
+    return (in_addresses.in_dsn if cue == "@" else in_addresses.in_url)(text, at, cue)
+
+
 _SEARCHES = (
     *((cue, _named) for cue in CUES),
     *((cue, in_commands.after_flag) for cue in in_commands.FLAG_CUES),
     *((cue, in_commands.by_position) for cue in in_commands.BY_POSITION),
-    *((cue, in_pairs.in_login) for cue in ("auth(", "auth=(", "login(", "credential(")),
+    *((cue, _in_pair) for cue in ("identified ", "auth(", "auth=(", "login(", "credential(")),
     ("echo ", in_commands.piped),
     ("printf ", in_commands.piped),
     ("<<", in_commands.here),
-    ("identified ", in_pairs.identified_by),
     ("bearer ", _bearer),
-    ("://", in_addresses.in_url),
-    ("@", in_addresses.in_dsn),
+    ("://", _in_address),
+    ("@", _in_address),
 )

@@ -130,6 +130,8 @@ def test_a_model_is_not_announced_twice(world, project, by_an_older_version):
     if by_an_older_version:
         with project.change("Announce") as files:
             impact_log.note(files, f"The working model is now {NEW}", "- a-rule")
+        (project.path.parents[1] / "format").write_text("1\n")
+        world.hardwon("status")
     else:
         notice_change(world.home, project)
         news.unlink()

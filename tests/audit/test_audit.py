@@ -1,7 +1,6 @@
 import pytest
 
 from hardwon.ageing.dead_references import Repository
-from hardwon.ageing.housekeeping import keep_house
 from hardwon.audit.audit import audit
 from hardwon.audit.broken_rules import RecentActions
 from hardwon.memory.similarity import repeats
@@ -182,8 +181,7 @@ def test_a_verdict_that_an_older_store_has_only_as_prose_is_kept(world):
     with world.project.change("As an older version did") as files:
         for found in ("checked", "better"):
             impact_log.note(files, f"Tried the rule {rule.id}: {found}", "Written by the user.")
-    assert verdict() == "better"
-
-    keep_house(world.project)
+    (world.home.path / "format").write_text("1\n")
+    world.hardwon("status")
     (world.project.path / impact_log.IMPACT).unlink()
     assert verdict() == "better"

@@ -109,7 +109,6 @@ def test_a_probe_that_a_release_stored_still_runs_in_a_copy(world):
     wrong, right = (Detector(program=name) for name in ("./runtests", "./check"))
     probe = Task(
         name="probe-1",
-        kind="probe",
         max_turns=5,
         prompt="Run the tests",
         start=start_here(world),
@@ -120,6 +119,10 @@ def test_a_probe_that_a_release_stored_still_runs_in_a_copy(world):
     )
     with world.project.change("Store") as files:
         write_task(world.project, files, probe)
+        path = "tasks/probe-1.json"
+        files.write(path, files.read(path).replace('"outcome"', '"probe"'))
+    (world.project.path.parents[1] / "format").write_text("1\n")
+    world.hardwon("status")
     world.model.script = obedient
 
     trial = gate(world, lesson(world, seen={"s1"}))

@@ -123,6 +123,8 @@ def test_a_lesson_that_the_last_release_lost_comes_back(world, invented):
     lessons = [lesson | {"quotes": dict.fromkeys(refs, "o")}] if invented else []
     line = {"v": 1, "at": 1, "model": "haiku", "small": False, "read": refs, "lessons": lessons}
     (world.project.path / "reader.jsonl").write_text(json.dumps(line) + "\n")
+    (world.project.path.parents[1] / "format").write_text("2\n")
+    world.hardwon("status")
 
     assert listed(world) == before
     reads(world, "don't use npm")

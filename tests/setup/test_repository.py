@@ -20,6 +20,8 @@ FOR_HOOKS = (
     "wording",
     "hosts",
     "disk",
+    "migrations/__init__",
+    "migrations/unmarked",
 )
 BARE = [
     *(
@@ -46,11 +48,12 @@ def imports(tree):
 def test_what_hooks_run_needs_only_a_bare_python_3_9(path):
     tree = ast.parse(path.read_text(encoding="utf-8"), feature_version=(3, 9))
     standard = sys.stdlib_module_names - {"tomllib"}
+    allowed = tuple(f"hardwon/{part}/" for part in (*FOR_HOOKS, "__version__"))
     assert not [
         name
         for name in imports(tree)
         if name.split(".")[0] not in standard
-        and name.split(".")[:2] not in [["hardwon", part] for part in (*FOR_HOOKS, "__version__")]
+        and not f"{name.replace('.', '/')}/".startswith(allowed)
     ]
 
 

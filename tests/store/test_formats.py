@@ -1,5 +1,6 @@
 """A store made by an earlier version opens whole. The fixtures are never made again."""
 
+import json
 import tarfile
 from collections import defaultdict
 from pathlib import Path
@@ -23,7 +24,7 @@ from hardwon.store.git import git
 from hardwon.store.records import read_record
 from hardwon.tasks.derive import derive_tasks
 from hardwon.tasks.task import TRIES, read_tasks
-from hardwon.traces.fingerprints import forgotten
+from hardwon.traces.fingerprints import forgotten, known_fingerprints
 from hardwon.traces.raw_files import sessions
 from hardwon.traces.trace import read_trace
 from hardwon.wiki.pages import read_patterns
@@ -34,7 +35,7 @@ from support.gate import set_up_app, trust_the_sandbox
 FIXTURES = Path(__file__).parent / "fixtures"
 
 
-def unpack(world, name):
+def unpack(world, name, is_upgraded=True):
     store = Path(world.env["HARDWON_HOME"])
     with tarfile.open(FIXTURES / f"{name}.tar.gz") as archive:
         archive.extraction_filter = getattr(tarfile, "data_filter", None)
@@ -42,7 +43,10 @@ def unpack(world, name):
     (folder,) = (store / "projects").iterdir()
     (folder / "root").write_text(f"{world.repo}\n")
     folder.rename(world.project.path)
-    return world.project
+    project = world.project
+    if is_upgraded:
+        world.hardwon("config")  # Any command does it.
+    return project
 
 
 @pytest.mark.no_model
@@ -212,10 +216,47 @@ def test_format_2_can_be_worked_with(world, second):
     assert world.json("report")["damaged"] == []
 
 
-def test_format_2_is_upgraded_with_no_word_if_it_lost_no_rule(world, second):
+def test_format_2_is_upgraded_with_no_word_if_it_lost_no_rule(world):
+    second = unpack(world, "format-2", is_upgraded=False)
     assert "your rules" not in str(world.hook("SessionStart", source="startup"))
     assert (world.home.path / "format").read_text() == f"{STORE_FORMAT}\n"
     assert not (second.path / "upgraded").exists()
+
+
+def test_the_first_command_leaves_no_old_record_and_keeps_a_damaged_one(world):
+    project = unpack(world, "format-1", is_upgraded=False)
+    tasks = sorted(project.path.glob("tasks/*.json"))
+    assert any('"probe"' in task.read_text() for task in tasks)
+    damaged = project.path / "tasks/torn.json"
+    damaged.write_text('{"kind": "pro')
+
+    world.hardwon("config")
+
+    stored = [json.loads(task.read_text()) for task in tasks]
+    assert {task["kind"] for task in stored} == {"outcome"}
+    assert all(len(task["mistakes"]) == len(task["signatures"]) for task in stored)
+    assert all(reading.mistake for reading in readings(project.files()) if reading.signature)
+    assert damaged.read_text() == '{"kind": "pro'
+
+
+@pytest.mark.parametrize("name", ["format-1-links", "format-2"])
+def test_an_upgrade_that_was_cut_short_can_run_again(world, name):
+    def records():
+        kept = (path for path in project.path.rglob("*") if not {".git", "cache"} & {*path.parts})
+        return {path: path.read_bytes() for path in kept if path.is_file()}
+
+    project = unpack(world, name)
+    once = records()
+    (project.path / "upgraded").touch()
+    world.hardwon("config")
+    assert records() == once
+
+
+def test_the_events_that_format_2_had_erased_stay_out(world):
+    project = unpack(world, "format-2", is_upgraded=False)
+    erased = (project.path / "forgotten-events").read_text().split()
+    world.hardwon("config")
+    assert erased and known_fingerprints(project) >= {*erased}
 
 
 def test_format_3_opens_whole(world):

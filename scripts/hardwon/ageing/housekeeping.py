@@ -15,13 +15,11 @@ from hardwon.projects import worktrees
 from hardwon.proposals.origins import rules_in_force
 from hardwon.proposals.proposal import Proposal, pending, read_proposals, save
 from hardwon.proposals.removed_rules import notice_removed
-from hardwon.record.audit_record import AUDIT_RECORD, read_audit_record
 from hardwon.record.savings import tell_weekly
 from hardwon.sandbox.temp_folders import clear_leftovers
 from hardwon.store.files import Files
 from hardwon.store.home import Home
 from hardwon.store.project import Project, is_frozen
-from hardwon.store.records import write_record
 from hardwon.store.trees import (
     SnapshotsInUse,
     drop_snapshots,
@@ -58,7 +56,6 @@ def keep_house(project: Project) -> list[Proposal]:
     has_files = project.is_in_place and not worktrees.is_bare(str(project.root))
     if not is_frozen(project):
         with project.change("Keep house") as files:
-            write_record(files, AUDIT_RECORD, read_audit_record(files))
             if has_files:
                 notice_removed(files, project.root)
             _follow_merges(files, merge_overlapping(files))

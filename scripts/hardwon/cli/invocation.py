@@ -30,6 +30,16 @@ from hardwon.store.project import Project
 _FOR_LOST_PROJECTS = ("status", "forget")
 
 
+def open_home() -> Home:
+    home = Home()
+    if any(home.path.glob(f"{locations.PROJECTS}/*/{locations.UPGRADED}")):
+        from hardwon.migrations.upgrade import upgrade
+
+        for project in home.projects():
+            upgrade(project)
+    return home
+
+
 class Invocation:
     def __init__(self, folder: Path | None, as_json: bool) -> None:
         self.project_was_named = folder is not None
@@ -44,7 +54,7 @@ class Invocation:
     @functools.cached_property
     def home(self) -> Home:
         """Opened at first use, so that `doctor` and `uninstall` work on a damaged store."""
-        return Home()
+        return open_home()
 
     @functools.cached_property
     def project(self) -> Project:

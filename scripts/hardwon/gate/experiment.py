@@ -24,7 +24,6 @@ from hardwon.wiki.held_out import seen_sessions
 
 # For an edit that names no mistake. On more, most pairs would go to work it has no bearing on.
 MAX_NEAREST = 5
-_CHEAPEST_FIRST = ("dry", "probe", "outcome")
 _LATEST = 5
 _EFFORTS = ("low", "medium", "high", "xhigh", "max")
 
@@ -111,7 +110,7 @@ def choose_tasks(
     if experiment.tasks is not None:
         tasks, evidence = experiment.tasks, experiment.tasks
     else:
-        tasks = sorted(read_tasks(project.files()), key=lambda t: _CHEAPEST_FIRST.index(t.kind))
+        tasks = sorted(read_tasks(project.files()), key=lambda t: (t.kind != "dry", t.max_turns))
         begun = {pair.task for pair in pairs if not pair.guard}
         evidence = _bearing_on(experiment, [t for t in tasks if not _is_control(t)], begun)
     ids = experiment.mistakes | {id for task in evidence for id in task.mistakes}
@@ -124,7 +123,7 @@ def choose_tasks(
         if task.name in names:
             unseen = seen.isdisjoint(filter(None, (task.session, task.name)))
             chosen[Candidate(task.name, held_out=unseen)] = task
-        elif task.kind == "outcome":
+        elif task.check or task.answer:
             chosen[Candidate(task.name, guard=True)] = task
 
     # The control at which the rule is likeliest to go off comes first.
@@ -151,8 +150,13 @@ def _bearing_on(experiment: Experiment, tasks: list[Task], begun: set[str]) -> l
         kinds.setdefault(task.episode, task.kind)
     derived = [task for task in derived if task.kind == kinds[task.episode]]
     # So are two tasks at one moment, which a mistake with two ids can have.
-    at = {(t.moment.episode, t.moment.before) if t.moment else t.name: t for t in reversed(derived)}
-    derived = list(reversed(at.values()))
+    at: dict[object, Task] = {}
+    for task in sorted(derived, key=lambda task: task.name not in begun):
+        moment = task.moment
+        at.setdefault(
+            (moment.episode, moment.before) if moment else task.episode or task.name, task
+        )
+    derived = [task for task in derived if task in at.values()]
     if not names_a_mistake:
         derived.sort(key=lambda task: (task.name not in begun, -_nearness(experiment, task)))
     return own + (derived if names_a_mistake else derived[:MAX_NEAREST])

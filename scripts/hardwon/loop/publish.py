@@ -35,10 +35,6 @@ def publish(project: Project, tell: Callable[[str], None] | None = None) -> None
         refresh_index(project)
         announce(project)
         _name_clashes(project, tell)
-    if (project.path / locations.UPGRADED).exists():
-        from hardwon.loop.upgrade import upgrade
-
-        upgrade(project)
 
 
 def _leave(project: Project, line: str) -> None:

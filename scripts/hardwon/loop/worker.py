@@ -18,6 +18,7 @@ from hardwon.errors import (
     UnusableReply,
     Yielded,
 )
+from hardwon.live.index_file import index_is_missing
 from hardwon.loop.learn import STEPS, Learning, obstacles
 from hardwon.loop.publish import publish
 from hardwon.loop.worker_state import BackOff, Busy, learning
@@ -57,7 +58,7 @@ def _work_on(home: Home, projects: list[Project]) -> None:
         for free_step in (complete_sessions, partial(_notice_model, home), publish):
             _attempt(partial(free_step, project))
     for project in home.projects():  # Until one has an index, every start asks Python about it.
-        if (project.path / locations.UPGRADED).exists():
+        if index_is_missing(str(project.path)):
             _attempt(partial(publish, project))
     quiet_since = _wait_for_quiet(home)
     # Meanwhile other projects may have come due, and one of these may have gone to another worker.

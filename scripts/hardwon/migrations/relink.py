@@ -101,7 +101,9 @@ def _successor(sentence: str, made: list[Mistake]) -> Mistake | None:
         if pointed_out:
             return share + _SAME if mistake.user_said or mistake.kind == "rejection" else 0
         is_its_call = mistake.kind == "command" and subject <= set(words(mistake.failed))
-        return (share + _SAME * is_its_call) * bool(mistake.error)
+        if not mistake.error:
+            return 0
+        return share + _SAME if is_its_call else share
 
     best = max(made, key=lambda mistake: (fit(mistake), not mistake.noise), default=None)
     return best if best and fit(best) >= _SAME else None

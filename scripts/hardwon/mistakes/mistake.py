@@ -1,7 +1,7 @@
 """What code finds in a trace: mistakes, and episodes that went well."""
 
 from hashlib import sha256
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
@@ -33,14 +33,6 @@ _TOKENS_A_PROMPT = 4000
 def mistake_id(*cause: str) -> str:
     """Pages, proposals and tasks link by this. It comes from the cause, never from our wording."""
     return "m" + sha256(ascii(cause).encode()).hexdigest()[:10]
-
-
-def with_ids(stored: Any) -> Any:
-    """In format 1, the sentences were the links. `upkeep.relink` leads these ids on to today's."""
-    is_old = isinstance(stored, dict) and "mistakes" not in stored
-    if is_old and isinstance(sentences := stored.get("signatures"), list):
-        return stored | {"mistakes": [mistake_id(str(sentence)) for sentence in sentences]}
-    return stored
 
 
 class Cost(BaseModel):

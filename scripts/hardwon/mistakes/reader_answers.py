@@ -12,7 +12,6 @@ from pydantic import BaseModel, Field, ValidationError
 from hardwon.disk import jsonl, locations
 from hardwon.errors import HardwonError
 from hardwon.masking import mask
-from hardwon.mistakes.quotations import says_something
 from hardwon.store.project import Project
 
 LessonKind = Literal["correction", "request", "preference", "convention"]
@@ -36,8 +35,7 @@ class Batch(BaseModel):
     at: float
     model: str
     small: bool = Field(False, description="A small model, whose word replaces no guess.")
-    checked: bool = Field(False, description="A message that was misquoted is not in `read`.")
-    read: list[str] = Field(description="The refs of its messages, with a lesson or not.")
+    read: list[str] = Field(description="The refs of its messages, but for any that was misquoted.")
     lessons: list[Lesson]
 
 
@@ -51,7 +49,6 @@ class ReaderAnswers:
             self._take(batch)
 
     def add(self, batch: Batch) -> None:
-        batch.checked = True
         jsonl.append(str(self._path), batch.model_dump_json().encode() + b"\n")
         locations.sync_file(self._path)
         self._take(batch)
@@ -92,13 +89,6 @@ class ReaderAnswers:
         return found
 
     def _take(self, batch: Batch) -> None:
-        if not (batch.checked or batch.small):
-            # Up to format 2, "no lesson" may stand for a misquotation, and one letter for a quote.
-            for lesson in batch.lessons:
-                lesson.quotes = {
-                    r: text for r, text in lesson.quotes.items() if says_something(text)
-                }
-            batch.read = [ref for lesson in batch.lessons for ref in lesson.quotes]
         self.read.update(batch.read)
         self.decided.update(() if batch.small else batch.read)
         for lesson in batch.lessons:

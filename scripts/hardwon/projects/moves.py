@@ -37,7 +37,7 @@ def remember(home: str, root: str, project: str, sync: bool = False) -> None:
 
 
 def remember_all(home: str) -> dict[str, str]:
-    """Mark the projects of the first release. Returns the folders and roots of those not found."""
+    """Mark the projects that have no marks. Returns the folders and roots of those not found."""
     marked, lost = {place.project for place in places.every(home)}, {}
     for name, root in _roots(home).items():
         if name not in marked and not os.path.isdir(root):
@@ -96,17 +96,14 @@ def _choose(home: str, root: str) -> str:
 
 def _among_unmarked(home: str, root: str, roots: dict[str, str], known: list[Place]) -> str:
     never_marked = sorted(roots.keys() - {place.project for place in known})
-    # A copy may have been taken for one of these, and the folder itself still has its claim.
-    left_unmarked = [place.project for place in known if not place.inode]
-    gone = [name for name in never_marked if not os.path.isdir(roots[name])]
-    if not (gone or left_unmarked):
+    copied = [_folder(home, place.project) for place in known if not place.inode]
+    gone = [_folder(home, name) for name in never_marked if not os.path.isdir(roots[name])]
+    if not (gone or copied):
         return ""
 
-    from hardwon.projects import unmarked
+    from hardwon.migrations import unmarked
 
-    same = (n for n in (*gone, *left_unmarked) if unmarked.is_same(_folder(home, n), root))
-    copied = (name for name in gone if unmarked.is_copy(_folder(home, name), root))
-    return next(same, "") or next(copied, "")
+    return os.path.basename(unmarked.project_at(root, gone, copied))
 
 
 def _follow(home: str, root: str, name: str, sync: bool) -> None:

@@ -9,7 +9,6 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from hardwon.errors import HardwonError
 from hardwon.memory.rulebook import RULE_LISTS
-from hardwon.mistakes.mistake import with_ids
 from hardwon.proposals.trial_record import Trial
 from hardwon.recording import mask_again
 from hardwon.store.files import Files
@@ -151,8 +150,6 @@ class Proposal(BaseModel):
     reason: str = ""
     worktree: str | None = None  # The linked worktree that accepting wrote into, if any.
     is_withdrawn: bool = False  # Something else overtook it, and nobody judged it.
-
-    _from_format_1 = model_validator(mode="before")(with_ids)
 
     @property
     def diff(self) -> str:

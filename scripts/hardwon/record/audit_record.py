@@ -1,11 +1,9 @@
 """What `audit --test` found, and what upkeep need not do or say again."""
 
-import re
-from typing import Literal, get_args
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from hardwon.proposals.impact_log import IMPACT
 from hardwon.proposals.trial_record import Verdict
 from hardwon.store.files import Files
 from hardwon.store.records import read_record
@@ -24,11 +22,4 @@ class AuditRecord(BaseModel):
 
 
 def read_audit_record(files: Files) -> AuditRecord:
-    if files.read(AUDIT_RECORD) is not None:
-        return read_record(files, AUDIT_RECORD, AuditRecord)
-    # An older store has these facts only as headings. Housekeeping stores what is read here.
-    page, verdict = files.read(IMPACT) or "", "|".join(get_args(Verdict))
-    return AuditRecord(
-        verdicts=dict(re.findall(rf"^## \S+ Tried the rule (\S+): ({verdict})$", page, re.M)),
-        announced_models=re.findall(r"^## \S+ The working model is now (.+)$", page, re.M),
-    )
+    return read_record(files, AUDIT_RECORD, AuditRecord)

@@ -8,7 +8,6 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from hardwon.disk.locations import safe_name
 from hardwon.errors import HardwonError
-from hardwon.mistakes.mistake import with_ids
 from hardwon.proposals.trial_record import Trial
 from hardwon.recording import mask_again
 from hardwon.sandbox.workspace import Check, Start
@@ -37,8 +36,7 @@ class Unusable(HardwonError):
 class Task(BaseModel):
     version: Literal[1] = 1
     name: str = Field(min_length=1)
-    # A probe is a few turns of a full replay. Release 0.1.0 made them, and they still run.
-    kind: Literal["dry", "outcome", "probe"] = "outcome"
+    kind: Literal["dry", "outcome"] = "outcome"
     prompt: str = Field(min_length=1)
     moment: Moment | None = Field(None, description="Where a dry replay starts.")
     start: Start = Field(Start(tree=""), description="Where a full replay starts.")
@@ -57,8 +55,6 @@ class Task(BaseModel):
     cut_short_usd: dict[str, float] = Field(
         {}, description="By model: what a run had cost when its dollar cap stopped it."
     )
-
-    _from_format_1 = model_validator(mode="before")(with_ids)
 
     @model_validator(mode="after")
     def _doing_nothing_fails(self) -> "Task":

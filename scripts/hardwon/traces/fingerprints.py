@@ -12,8 +12,8 @@ from hardwon.traces.raw_files import Fields, stored_events, trace_files
 
 _REPEATED = ("prompt", "call", "reply", "subagent", "interrupt", "compaction")
 _UNIQUE_ID_LENGTH = 16
-# A line for each session: its id, and its events' fingerprints. Older stores have those apart.
-_FORGOTTEN, _FORGOTTEN_EVENTS = "forgotten", "forgotten-events"
+# A line for each session: its id, and its events' fingerprints.
+FORGOTTEN = "forgotten"
 
 
 def fingerprints(event: Fields) -> list[str]:
@@ -28,8 +28,7 @@ def fingerprints(event: Fields) -> list[str]:
 
 def known_fingerprints(project: Project) -> set[str]:
     """Those of every event that the project has, or had before the user erased it."""
-    known = set(locations.read_line(str(project.path / _FORGOTTEN_EVENTS)).split())
-    known.update(mark for _, *marks in _forgotten_rows(project) for mark in marks)
+    known = {mark for _, *marks in _forgotten_rows(project) for mark in marks}
     for prints in cache.per_session(project, "events", lambda s: _of(project, s)).values():
         known.update(prints.split())
     return known
@@ -43,7 +42,7 @@ def forgotten(project: Project) -> set[str]:
 def mark_forgotten(project: Project, ids: Iterable[str]) -> None:
     """Keep these sessions, and their copies in forks, out of imports, and empty their traces."""
     project.path.mkdir(parents=True, exist_ok=True)
-    path, names = str(project.path / _FORGOTTEN), sorted(map(locations.safe_name, ids))
+    path, names = str(project.path / FORGOTTEN), sorted(map(locations.safe_name, ids))
     lines = "".join(f"{name} {_of(project, name)}\n" for name in names).encode()
     try:
         jsonl.append(path, lines)
@@ -61,7 +60,7 @@ def mark_forgotten(project: Project, ids: Iterable[str]) -> None:
 
 
 def _forgotten_rows(project: Project) -> list[list[str]]:
-    lines = locations.read_line(str(project.path / _FORGOTTEN)).splitlines()
+    lines = locations.read_line(str(project.path / FORGOTTEN)).splitlines()
     return [row for line in lines if (row := line.split())]
 
 

@@ -5,11 +5,10 @@ from datetime import datetime
 from typing import Literal
 from urllib.parse import quote
 
-from pydantic import BaseModel, ValidationError, model_validator
+from pydantic import BaseModel, ValidationError
 
 from hardwon.errors import HardwonError
 from hardwon.memory import frontmatter
-from hardwon.mistakes.mistake import with_ids
 from hardwon.store.files import Files
 from hardwon.text import count, one_line
 from hardwon.traces.detectors import Detector
@@ -43,8 +42,6 @@ class Pattern(BaseModel):
     text: str = ""
     evidence: list[str] = []  # A line per recent episode, written by code.
     archived: bool = False
-
-    _from_format_1 = model_validator(mode="before")(with_ids)
 
     @property
     def path(self) -> str:

@@ -3,10 +3,10 @@
 import time
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError, model_validator
+from pydantic import BaseModel, ValidationError
 
 from hardwon.errors import HardwonError
-from hardwon.mistakes.mistake import Mistake, mistake_id
+from hardwon.mistakes.mistake import Mistake
 from hardwon.store.files import Files
 
 READ = "wiki/read.jsonl"
@@ -18,12 +18,7 @@ class Reading(BaseModel):
     mistake: str = ""  # Its id. Empty for an episode that went well.
     signature: str = ""
     at: float
-    whole_session: bool = True  # In format 1, the proposer could then read any of its episodes.
-
-    @model_validator(mode="after")
-    def _from_format_1(self) -> "Reading":
-        self.mistake = self.mistake or (self.signature and mistake_id(self.signature))
-        return self
+    whole_session: bool = True  # The proposer could read any episode of that session.
 
     @property
     def session(self) -> str:

@@ -3,8 +3,8 @@
 import click
 
 from hardwon import errorlog
+from hardwon.cli.invocation import open_home
 from hardwon.errors import HardwonError
-from hardwon.store.home import Home
 
 
 @click.command(hidden=True)
@@ -13,7 +13,7 @@ def worker() -> None:
     from hardwon.loop.worker import work
 
     try:
-        work(Home())
+        work(open_home())
     except (HardwonError, OSError) as error:
         errorlog.log("worker", str(error))
         raise

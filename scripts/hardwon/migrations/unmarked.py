@@ -1,6 +1,7 @@
 """Knowing a project's folder again with no marks, which the first release did not keep.
 
-Its snapshots stand in for them: git's index has each file's inode and time.
+Its snapshots stand in for them: git's index has each file's inode and time. Where such a folder has
+gone is known only once somebody works there, so hooks call this too: it needs only a bare Python.
 """
 
 from __future__ import annotations
@@ -17,12 +18,21 @@ _ENTRY = re.compile(r"([^\0\n]+)\0.*\n +mtime: (\d+):(\d+)\n.*ino: (\d+)\n")
 _MOST_FILES = 200
 
 
-def is_same(project: str, root: str) -> bool:
+def project_at(root: str, gone: list[str], copied: list[str]) -> str:
+    """Which of these projects' folders in the store belongs to `root`, if any.
+
+    Those in `copied` have been followed to a copy, but the folder itself still has its claim.
+    """
+    same = (project for project in (*gone, *copied) if _is_same(project, root))
+    return next(same, "") or next((project for project in gone if _is_copy(project, root)), "")
+
+
+def _is_same(project: str, root: str) -> bool:
     """Whether `root` has the very files that the project's snapshots were taken of."""
     return any(_untouched(project, root))
 
 
-def is_copy(project: str, root: str) -> bool:
+def _is_copy(project: str, root: str) -> bool:
     """Whether it has them as a move to another disk leaves them."""
     if _indexes(project):
         return bool(_untouched(project, root))

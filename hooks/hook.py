@@ -1,7 +1,10 @@
 """The entry point of every hook. The work is in `scripts/hardwon/live/`."""
 
+import gc
 import os
 import sys
+
+gc.disable()  # A hook ends before it has garbage worth the search.
 
 plugin = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 scripts = os.path.join(plugin, "scripts")

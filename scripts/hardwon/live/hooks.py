@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def main() -> None:
     try:
         os.umask(0o077)
-        payload = jsonl.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
+        payload = jsonl.loads(sys.stdin.buffer.read().decode(errors="replace").lstrip("\ufeff"))
         handler = _further_part if sys.argv[1:] else _HANDLERS.get(payload["hook_event_name"])
         if locations.is_newer(locations.home()):
             # As in a replay, no project is looked for, since that notes where it was found.
@@ -54,11 +54,16 @@ def _further_part(session: Session) -> Answer:
     return _tell(session, _rules(session, int(sys.argv[1])))
 
 
-def _rules(session: Session, part: int = 0) -> str:
+def _may_have_rules(session: Session) -> bool:
+    """If not, nothing that hands them over or enforces them is loaded."""
     from hardwon.live.index_file import INDEX
 
-    if not any(os.path.exists(path) for path in (f"{session.project}/{INDEX}", session.state)):
-        return ""  # Without loading what hands them over.
+    return any(os.path.exists(path) for path in (f"{session.project}/{INDEX}", session.state))
+
+
+def _rules(session: Session, part: int = 0) -> str:
+    if not _may_have_rules(session):
+        return ""
     from hardwon.live import handover
 
     return handover.at_start(session, part)
@@ -66,13 +71,16 @@ def _rules(session: Session, part: int = 0) -> str:
 
 def _prompt(session: Session) -> Answer:
     from hardwon.hosts.claude_code import prompts
-    from hardwon.live import background, handover, tripwires
+    from hardwon.live import background, handover
 
     _try(_mark_activity, session)
     if prompts.is_notice(session.text("prompt")):
         return {}
     _try(_record_prompt, session)
-    _try(tripwires.arm, session)
+    if _may_have_rules(session):
+        from hardwon.live import tripwires
+
+        _try(tripwires.arm, session)
     _try(background.at_prompt, session)
     return _tell(session, _try(handover.for_prompt, session), _try(_notice, session))
 
@@ -104,11 +112,13 @@ def _before_call(session: Session) -> Answer:
 
 
 def _after_call(session: Session) -> Answer:
+    _try(_record_call, session)
+    _try(_mark_activity, session)
+    if not _may_have_rules(session):
+        return {}
     from hardwon.live import handover, tripwires
 
-    _try(_record_call, session)
     _try(tripwires.note_done, session)
-    _try(_mark_activity, session)
     return _tell(session, _try(handover.for_failure, session))
 
 

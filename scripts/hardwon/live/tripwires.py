@@ -64,9 +64,11 @@ def turn_back(session: Session) -> tuple[str, str]:
 
 def note_done(session: Session) -> None:
     """After a call. Nobody waits for this hook, so it can afford to read every command."""
-    if not os.path.exists(os.path.join(session.state, STEPS)):
-        return
     call, action = session.text("tool_use_id"), session.action
+    steps = _steps_in(locations.read_line(os.path.join(session.state, STEPS)) + "\t")
+    was_referred = any(step[::2] == ("referred", call) for step in steps)
+    if not (was_referred or (steps and action.line)):
+        return
     with _StoredTurn(session) as turn:
         allowed = [wire for wire in turn.wires if ("referred", wire["id"], call) in turn.steps]
         if allowed:

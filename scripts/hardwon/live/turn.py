@@ -16,7 +16,6 @@ from __future__ import annotations
 from zlib import crc32
 
 from hardwon.actions.globs import matches_any
-from hardwon.actions.match import Match, adds, count
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -113,6 +112,8 @@ class Turn:
         return fired
 
     def _steps_of(self, action: Action, agent_type: str, wires: list[Wire]) -> list[Step]:
+        from hardwon.actions.match import Match  # A prompt's hook, and a stop's, do without.
+
         edited = action.edited
         steps = [("edit" if p in edited else "wrote", p, agent_type) for p in action.written]
         if action.line:
@@ -124,6 +125,8 @@ class Turn:
         return steps
 
     def _matches(self, wire: Wire, action: Action) -> bool:
+        from hardwon.actions.match import Match, adds, count
+
         if "has" in wire:
             return Match(wire["has"], wire.get("lacks", []), wire["tool"])(action)
         if not ("text" in wire or "files" in wire):

@@ -5,12 +5,13 @@ A hook loads a search only once its cue is found.
 
 from __future__ import annotations
 
-from hardwon.masking import in_commands
 from hardwon.masking.by_shape import MARK, WORD, Span, looks_random, run_end
 from hardwon.masking.names import CUES, kind_of
 from hardwon.masking.values import REACH, is_secret, scheme
 
 _NAME = 48
+_FLAG_CUES = (" -p", " -a", " -w", " -k", " -u", " -b", " -n ", "-user ")
+_BY_POSITION = ("htpasswd -", "rabbitmqctl add_user ", "convertto-securestring ")
 _NAME_ENDS = (*"=: \t\"'\\]>(<,*`?\r\n", ". ", ".\n")
 
 
@@ -69,6 +70,16 @@ def _bearer(text: str, at: int, cue: str) -> Span | None:
     return (start, end, "token") if end - start >= 16 and looks_random(text[start:end]) else None
 
 
+def _in_command(text: str, at: int, cue: str) -> Span | None:
+    from hardwon.masking import in_commands
+
+    if cue in _FLAG_CUES:
+        return in_commands.after_flag(text, at, cue)
+    if cue in _BY_POSITION:
+        return in_commands.by_position(text, at, cue)
+    return (in_commands.here if cue == "<<" else in_commands.piped)(text, at, cue)
+
+
 def _in_pair(text: str, at: int, cue: str) -> Span | None:
     from hardwon.masking import in_pairs
 
@@ -83,12 +94,8 @@ def _in_address(text: str, at: int, cue: str) -> Span | None:
 
 _SEARCHES = (
     *((cue, _named) for cue in CUES),
-    *((cue, in_commands.after_flag) for cue in in_commands.FLAG_CUES),
-    *((cue, in_commands.by_position) for cue in in_commands.BY_POSITION),
+    *((cue, _in_command) for cue in (*_FLAG_CUES, *_BY_POSITION, "echo ", "printf ", "<<")),
     *((cue, _in_pair) for cue in ("identified ", "auth(", "auth=(", "login(", "credential(")),
-    ("echo ", in_commands.piped),
-    ("printf ", in_commands.piped),
-    ("<<", in_commands.here),
     ("bearer ", _bearer),
     ("://", _in_address),
     ("@", _in_address),

@@ -27,9 +27,8 @@ _LOGIN_FLAGS = {
     "-a": ["http", "https", "xh"],
 }
 _AROUND_A_PROGRAM = str.maketrans(dict.fromkeys("\"'`(=/;|>", " "))
-FLAG_CUES = (" -p", " -a", " -w", " -k", " -u", " -b", " -n ", "-user ")
 # How a command begins, and which of the next words is the password.
-BY_POSITION = {"htpasswd -": 3, "rabbitmqctl add_user ": 2, "convertto-securestring ": 1}
+_BY_POSITION = {"htpasswd -": 3, "rabbitmqctl add_user ": 2, "convertto-securestring ": 1}
 _READS_A_SECRET = (
     *("password-stdin", "token-stdin", "with-token", "with-api-key", "passphrase-fd", "sudo -S"),
     *("secret put", "secret set", "secret create", "secrets create", "secrets versions add"),
@@ -70,7 +69,7 @@ def by_position(text: str, at: int, cue: str) -> Span | None:
         if "b" not in text[start:end]:
             return None
     # With `-n`, htpasswd takes no file.
-    for _ in range(BY_POSITION[cue] - ("n" in text[at + len(cue) : end])):
+    for _ in range(_BY_POSITION[cue] - ("n" in text[at + len(cue) : end])):
         start, end, quote = word_at(text, end + len(quote))
     return _password(text, start, end)
 

@@ -10,7 +10,6 @@ import os
 from zlib import crc32
 
 from hardwon.disk import jsonl, locations
-from hardwon.masking import by_origin
 from hardwon.masking.by_shape import LOWER, MASKED, looks_random
 
 TYPE_CHECKING = False
@@ -30,9 +29,13 @@ def mask_session(events: list[Event], state: str = "") -> list[Event]:
     """`events` of one session. In the folder `state`, a call leaves what later ones must know."""
     path = os.path.join(state, "masked")
     known = _load(path) if state else []
-    calls = [by_origin.mask_call(event) for event in events]
-    events = [event for event, _ in calls]
-    found = dict.fromkeys(_checksum(secret) for _, secrets in calls for secret in secrets)
+    found: dict[Checksum, None] = {}
+    if any("input" in event for event in events):
+        from hardwon.masking import by_origin
+
+        calls = [by_origin.mask_call(event) for event in events]
+        events = [event for event, _ in calls]
+        found = dict.fromkeys(_checksum(secret) for _, secrets in calls for secret in secrets)
     new = [checksum for checksum in found if checksum not in known]
     if new and state:
         os.makedirs(state, exist_ok=True)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from hardwon.disk import locations
 from hardwon.errors import HardwonError
 from hardwon.text import read_text
 
@@ -31,9 +32,10 @@ def user_settings() -> dict[str, Any]:
 
 
 def project_settings(root: Path) -> dict[str, Any]:
-    """The shared file and the local one together."""
-    shared, local = (_read(root / f".claude/settings{end}.json") for end in ("", ".local"))
-    return shared | local | {"env": variables_of(shared) | variables_of(local)}
+    """The shared file and the local ones together."""
+    layers = settings_layers(root, Path(locations.project_root(str(root))))[1:]
+    variables = {name: value for layer in layers for name, value in variables_of(layer).items()}
+    return {name: value for layer in layers for name, value in layer.items()} | {"env": variables}
 
 
 def settings_layers(root: Path, main: Path) -> list[dict[str, Any]]:

@@ -19,6 +19,7 @@ from hardwon.loop.worker_state import BackOff, is_learning
 from hardwon.model.account import Consent, agreed_payers
 from hardwon.model.budget import Ledger
 from hardwon.model.quota import Quota, Window
+from hardwon.model.set_aside import SetAside
 from hardwon.projects import lookup
 from hardwon.proposals.notice import waiting
 from hardwon.snapshots import large_files

@@ -1,12 +1,20 @@
 """Reading text as people really save it."""
 
 import codecs
+import json
 import re
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from hardwon.errors import HardwonError
 
 MAX_TEXT_BYTES = 5_000_000
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+# Control characters, and those that would make a text read in another order than it has.
+_CONTROL = re.compile(
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
 _SENTENCE_END = re.compile(r"[.!?;] |[\u3002\uff01\uff1f\uff1b]")
 
 
@@ -18,6 +26,18 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
             f"{path} has {size:,} bytes, and the limit is {limit:,}. Split or shorten it."
         )
     return decode(path.read_bytes())
+
+
+def read_json_object(path: Path) -> dict[str, Any]:
+    """Empty if the file is missing or holds anything else. Claude Code passes over those too."""
+    with suppress(OSError, ValueError, HardwonError):
+        if isinstance(found := json.loads(read_text(path, 100_000_000)), dict):
+            return found
+    return {}
+
+
+def without_controls(text: str) -> str:
+    return _CONTROL.sub("\ufffd", _COLOUR.sub("", text))
 
 
 def decode(content: bytes) -> str:

@@ -4,7 +4,8 @@ import shutil
 import pytest
 
 from hardwon.proposals.trial_record import Attempt
-from hardwon.training.results import Gain, Score, wilson
+from hardwon.record.rates import wilson
+from hardwon.training.results import Gain, Score
 from hardwon.training.suite import EXAMPLE, BadSuite, read_suite
 from hardwon.training.suite_tasks import make_tasks
 from support.suites import task, write_suite
@@ -112,7 +113,7 @@ def test_refusals_come_before_any_model_call(world):
 
 def test_intervals_match_published_values():
     # Newcombe 1998, Statistics in Medicine 17: 81 of 263, and 56 of 70 against 48 of 80.
-    assert wilson(81 / 263, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)
+    assert wilson(81 / 263, 263)[1:] == pytest.approx((0.2553, 0.3662), abs=1e-4)
     before, after = (
         Score.of([Attempt(passed=n < passed) for n in range(runs)], runs)
         for passed, runs in ((48, 80), (56, 70))
@@ -121,4 +122,4 @@ def test_intervals_match_published_values():
 
 
 def test_repeats_do_not_narrow_the_interval():
-    assert Score.of([Attempt(passed=True)] * 30, tasks=3).interval == wilson(1, 3)
+    assert Score.of([Attempt(passed=True)] * 30, tasks=3).interval == wilson(1, 3)[1:]

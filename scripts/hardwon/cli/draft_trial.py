@@ -3,7 +3,7 @@
 import math
 
 from hardwon.cli.invocation import Invocation
-from hardwon.cli.proposal_view import pair_lines, telling_pairs
+from hardwon.cli.proposal_view import VERDICT_COLOURS, pair_lines, telling_pairs
 from hardwon.cli.terminal import confirm, echo, how_to, progress, style
 from hardwon.errors import CannotSpend, HardwonError
 from hardwon.gate.drafts import Draft
@@ -20,8 +20,6 @@ from hardwon.store.records import read_record, write_record
 from hardwon.tasks.derive import derive_tasks
 from hardwon.tasks.task import read_tasks
 from hardwon.text import count
-
-_COLOURS = {"better": "green", "checked": "cyan", "worse": "red"}
 
 
 def require_consent(run: Invocation) -> None:
@@ -113,7 +111,7 @@ def _report(run: Invocation, trial: Trial, spent_usd: float, uncounted_usd: floa
         "spent_usd": round(spent_usd, 6),
         "runs": [pair.model_dump() for pair in trial.pairs],
     }
-    verdict = style(trial.verdict, _COLOURS.get(trial.verdict, "yellow"), bold=True)
+    verdict = style(trial.verdict, VERDICT_COLOURS.get(trial.verdict, "yellow"), bold=True)
     lines = [f"{verdict}: {trial.reason}"]
     if trial.pairs:
         lines.append(trial.summary())

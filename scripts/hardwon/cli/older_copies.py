@@ -5,12 +5,12 @@ import re
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 import orjson
 
 from hardwon.disk import locations
 from hardwon.model.host import claude_folder, user_settings
+from hardwon.text import read_json_object
 
 _INSTALLED = "plugins/installed_plugins.json"
 # As a transcript names the Stop hook of every release.
@@ -41,16 +41,18 @@ def version_in(text: str) -> tuple[int, ...]:
 
 def _installed() -> str:
     """From Claude Code's files, since asking it takes longer than all of `status`."""
-    markets = _json(claude_folder() / "plugins/known_marketplaces.json")
+    markets = read_json_object(claude_folder() / "plugins/known_marketplaces.json")
     switches = user_settings().get("enabledPlugins", {})
-    for id, entries in _json(claude_folder() / _INSTALLED).get("plugins", {}).items():
+    for id, entries in read_json_object(claude_folder() / _INSTALLED).get("plugins", {}).items():
         name, _, market = id.partition("@")
         for entry in entries if name == "hardwon" else []:
             version, project = entry["version"], entry.get("projectPath")
             # From a path, Claude Code runs whatever that folder holds today.
             source = markets.get(market, {}).get("source", {})
             if folder := source.get("source") == "directory" and source["path"]:
-                version = _json(Path(folder, ".claude-plugin/plugin.json")).get("version", version)
+                version = read_json_object(Path(folder, ".claude-plugin/plugin.json")).get(
+                    "version", version
+                )
             is_used = os.path.isdir(project) if project else switches.get(id) is not False
             if is_used and (0,) < version_in(version) < locations.FIRST_OF_THIS_FORMAT:
                 update = (
@@ -100,9 +102,3 @@ def _changed_at(path: Path) -> float:
     with suppress(OSError):
         return path.stat().st_mtime
     return 0
-
-
-def _json(path: Path) -> Any:
-    with suppress(OSError, ValueError):
-        return orjson.loads(path.read_bytes())
-    return {}

@@ -8,7 +8,7 @@ from hardwon.cli.terminal import for_this_user, how_to, plain, style
 from hardwon.errors import HardwonError
 from hardwon.memory.agents import published_path
 from hardwon.memory.similarity import bare
-from hardwon.proposals.proposal import Proposal, find_proposal, headline, pending
+from hardwon.proposals.proposal import Example, Proposal, find_proposal, headline, pending
 from hardwon.proposals.trial_record import Attempt, Pair, Trial
 from hardwon.store.files import Files
 from hardwon.store.project import Project
@@ -16,7 +16,7 @@ from hardwon.text import count, one_line
 
 _DIFF_LINES = 24
 _LABEL_WIDTH = 10
-_VERDICT_COLOURS = {"better": "green", "checked": "cyan", "worse": "red"}
+VERDICT_COLOURS = {"better": "green", "checked": "cyan", "worse": "red"}
 _READERS = {
     "skill": "Every agent that it is for gets it",
     "generalist": "Every agent gets it",
@@ -54,7 +54,7 @@ def the_one(files: Files, id: str | None, verb: str) -> Proposal:
 
 def verdict_words(proposal: Proposal) -> str:
     verdict = proposal.trial.verdict
-    return style(proposal.trial.words, _VERDICT_COLOURS.get(verdict, "yellow"), bold=True)
+    return style(proposal.trial.words, VERDICT_COLOURS.get(verdict, "yellow"), bold=True)
 
 
 def screen(project: Project, proposal: Proposal, whole: bool = False) -> str:
@@ -62,15 +62,9 @@ def screen(project: Project, proposal: Proposal, whole: bool = False) -> str:
     trial = proposal.trial
     lines = [style(f"{proposal.id}  {headline(proposal)}", bold=True), *wrap(proposal.summary)]
     if example := proposal.example:
-        shown = {
-            "Claimed" if example.kind == "disputed" else "It ran": example.failed,
-            "It got": example.error,
-            "You said": example.user_said,
-            "Worked": example.fix,
-            "Cure": example.change,
-        }
+        rows = example_rows(example)
         room = _width() - _LABEL_WIDTH
-        lines += ["", *(_row(k, [one_line(text, room)]) for k, text in shown.items() if text)]
+        lines += ["", *(_row(k, [one_line(text, room)]) for k, text in rows if text)]
     for old in proposal.replaces.values():
         lines.append(_row("Ends", wrap(one_line(old, 300), _LABEL_WIDTH)))
     # A flagged edit is never cut: what was flagged may be in its last line.
@@ -90,6 +84,16 @@ def screen(project: Project, proposal: Proposal, whole: bool = False) -> str:
         _row("Cost", wrap(_cost(proposal), _LABEL_WIDTH)),
     ]
     return "\n".join(lines)
+
+
+def example_rows(example: Example) -> list[tuple[str, str]]:
+    return [
+        ("Claimed" if example.kind == "disputed" else "It ran", example.failed),
+        ("It got", example.error),
+        ("You said", example.user_said),
+        ("Worked", example.fix),
+        ("Cure", example.change),
+    ]
 
 
 def telling_pairs(trial: Trial, each_task: bool = False) -> list[Pair]:

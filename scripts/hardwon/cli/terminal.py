@@ -11,12 +11,12 @@ import click
 from hardwon.cli.spinner import spinner
 from hardwon.disk import locations
 from hardwon.live.slash import SLASH_VARIABLE
+from hardwon.text import without_controls
 
 # Set for a command that nobody is watching. Its errors go to the log that `status` shows.
 BACKGROUND_VARIABLE = "HARDWON_BACKGROUND"
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
 # Stands for the escape character in our own styles until `echo` has cleaned everything else.
 _OURS = f"<{os.urandom(8).hex()}>"
 
@@ -40,7 +40,7 @@ def for_this_user(text: str) -> str:
 
 
 def plain(text: str) -> str:
-    return _CONTROL.sub("\ufffd", _COLOUR.sub("", text.replace("\r\n", "\n")))
+    return without_controls(text.replace("\r\n", "\n").replace("\r", "\ufffd"))
 
 
 def style(text: str, colour: str | None = None, bold: bool = False, dim: bool = False) -> str:

@@ -102,16 +102,10 @@ def _errors(story: Story) -> list[str]:
 
 
 def _example(example: Example) -> list[str]:
-    rows = [
-        ("Claimed" if example.kind == "disputed" else "It ran", example.failed, None),
-        ("It got", example.error, "red"),
-        ("You said", example.user_said, None),
-        ("Worked", example.fix, "green"),
-        ("Cure", example.change, "green"),
-    ]
+    colours = {"It got": "red", "Worked": "green", "Cure": "green"}
     return [
-        f"  {'' if number else label:<10}{style(part, colour)}"
-        for label, text, colour in rows
+        f"  {'' if number else label:<10}{style(part, colours.get(label))}"
+        for label, text in view.example_rows(example)
         for number, part in enumerate(view.wrap(one_line(text, _QUOTED), 14))
     ]
 

@@ -33,10 +33,6 @@ def words(text: str) -> list[str]:
     return _WORD.findall(text.lower())
 
 
-def telling_words(text: str) -> list[str]:
-    return [word for word in words(text) if word not in _FILLER]
-
-
 def likeness(first: str, second: str) -> float:
     """From 0, no telling word in common, to 1, the same words."""
     a, b = set(words(first)) - _FILLER, set(words(second)) - _FILLER

@@ -1,16 +1,14 @@
 """Where Claude Code is, and what its settings files say."""
 
 import importlib.util
-import json
 import os
 import shutil
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from hardwon.disk import locations
 from hardwon.errors import HardwonError
-from hardwon.text import read_text
+from hardwon.text import read_json_object
 
 
 def claude_folder() -> Path:
@@ -28,7 +26,7 @@ def claude_binary() -> Path:
 
 
 def user_settings() -> dict[str, Any]:
-    return _read(claude_folder() / "settings.json")
+    return read_json_object(claude_folder() / "settings.json")
 
 
 def project_settings(root: Path) -> dict[str, Any]:
@@ -41,12 +39,14 @@ def project_settings(root: Path) -> dict[str, Any]:
 def settings_layers(root: Path, main: Path) -> list[dict[str, Any]]:
     """Each file of a session in `root`, weakest first. Worktrees share `main`'s local one."""
     local = (top / ".claude/settings.local.json" for top in dict.fromkeys([main, root]))
-    return [user_settings(), *map(_read, (root / ".claude/settings.json", *local))]
+    return [user_settings(), *map(read_json_object, (root / ".claude/settings.json", *local))]
 
 
 def user_state() -> dict[str, Any]:
     """`.claude.json`, where Claude Code notes what the user has answered."""
-    return _read(Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~", ".claude.json").expanduser())
+    return read_json_object(
+        Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~", ".claude.json").expanduser()
+    )
 
 
 def allows_external_imports(*folders: Path) -> bool:
@@ -59,10 +59,3 @@ def allows_external_imports(*folders: Path) -> bool:
 def variables_of(settings: dict[str, Any]) -> dict[str, str]:
     variables = settings.get("env")
     return {k: str(v) for k, v in variables.items()} if isinstance(variables, dict) else {}
-
-
-def _read(file: Path) -> dict[str, Any]:
-    with suppress(OSError, ValueError, HardwonError):  # Claude Code passes over such a file too.
-        if isinstance(found := json.loads(read_text(file, 100_000_000)), dict):
-            return found
-    return {}

@@ -16,6 +16,7 @@ from hardwon.mistakes.survey import Survey
 from hardwon.model.budget import Ledger
 from hardwon.proposals.origins import rules_in_force
 from hardwon.record.audit_record import AUDIT_RECORD, read_audit_record
+from hardwon.record.rates import wilson
 from hardwon.record.track_record import with_records
 from hardwon.store.files import Files
 from hardwon.store.home import Home
@@ -27,7 +28,6 @@ from hardwon.text import count
 FEWEST_CHANCES = 10  # On each side.
 _LAST_MISTAKES = 3
 _LAST_SHARE = 1 / 3
-_Z = 1.96
 _WEEK = 7 * 86_400
 
 
@@ -81,10 +81,9 @@ def avoided(before: Sequence[bool], after: Sequence[bool]) -> Range | None:
     cut = min([int(len(before) * (1 - _LAST_SHARE)), *made[-_LAST_MISTAKES:][:1]])
     if min(cut, len(after)) < FEWEST_CHANCES or not any(before[:cut]):
         return None
-    (old, old_low, old_high), (new, new_low, new_high) = _wilson(before[:cut]), _wilson(after)
-    low = old - new - math.hypot(old - old_low, new_high - new)
-    high = old - new + math.hypot(old_high - old, new - new_low)
-    return Range().plus(Range(old - new, low, high), len(after)) if low > 0 else Range()
+    old, new = (wilson(mean(side), len(side)) for side in (before[:cut], after))
+    fall = old.minus(new)
+    return Range().plus(Range(*fall), len(after)) if fall.low > 0 else Range()
 
 
 def savings(home: Home, project: Project, files: Files, survey: Survey) -> Savings:
@@ -119,12 +118,3 @@ def tell_weekly(home: Home, project: Project, survey: Survey) -> None:
             record = read_audit_record(files).model_copy(update={"told_savings": time.time()})
             write_record(files, AUDIT_RECORD, record)
         leave_news(project, total.describe())
-
-
-def _wilson(chances: Sequence[bool]) -> tuple[float, float, float]:
-    """The rate, and the ends of its 95% range."""
-    size = len(chances)
-    rate, spread = sum(chances) / size, _Z**2 / size
-    middle = (rate + spread / 2) / (1 + spread)
-    half = _Z * math.sqrt(rate * (1 - rate) / size + spread / (4 * size)) / (1 + spread)
-    return rate, middle - half, middle + half

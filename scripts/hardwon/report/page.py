@@ -21,18 +21,14 @@ from hardwon.report.formats import adding_up, day, short_day, usd
 from hardwon.report.history import History, RuleHistory
 from hardwon.report.spending import Spending
 from hardwon.store.home import Home
-from hardwon.text import count, one_line
+from hardwon.text import count, one_line, without_controls
 from hardwon.wiki.pages import LOGS, Pattern
 
 GENERATOR = '<meta name="generator" content="Hardwon'
 _HERE = Path(__file__).parent
 _NEWEST_ENTRIES = 100
 _EPISODE_REF = re.compile(r"(?<=^\d{4}-\d\d-\d\d )\(([\w-]{1,8})[\w-]*/\S+\)")
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-# Control characters, and those that would make a text read in another order than it has.
-_CONTROL = re.compile(
-    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
-)
+
 
 Subject = RuleHistory | Proposal | Pattern | Group
 
@@ -75,7 +71,7 @@ def render(home: Home, history: History) -> str:
     page = environment.get_template("report.html").render(
         policy=Markup(policy), style=style, script=script, version=__version__, now=time.time()
     )
-    return _CONTROL.sub("\ufffd", _COLOUR.sub("", page))
+    return without_controls(page)
 
 
 def anchor(subject: Subject) -> str:

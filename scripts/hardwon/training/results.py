@@ -1,12 +1,9 @@
 """What a training came to."""
 
-from math import hypot, sqrt
-
 from pydantic import BaseModel
 
 from hardwon.proposals.trial_record import Attempt
-
-_Z = 1.959964  # For 95%.
+from hardwon.record.rates import Rate, wilson
 
 
 class Score(BaseModel):
@@ -25,7 +22,7 @@ class Score(BaseModel):
             passed=passed,
             runs=len(attempts),
             rate=passed / len(attempts),
-            interval=wilson(passed / len(attempts), tasks),
+            interval=wilson(passed / len(attempts), tasks)[1:],
             cost_usd=round(sum(attempt.cost_usd for attempt in attempts), 6),
             tokens=sum(attempt.tokens for attempt in attempts),
         )
@@ -37,11 +34,8 @@ class Gain(BaseModel):
 
     @classmethod
     def of(cls, before: Score, after: Score) -> "Gain":
-        """Newcombe's interval. It takes the two as independent, which errs on the wide side."""
-        rate = after.rate - before.rate
-        down = hypot(after.rate - after.interval[0], before.interval[1] - before.rate)
-        up = hypot(after.interval[1] - after.rate, before.rate - before.interval[0])
-        return cls(rate=rate, interval=(rate - down, rate + up))
+        gain = Rate(after.rate, *after.interval).minus(Rate(before.rate, *before.interval))
+        return cls(rate=gain.estimate, interval=(gain.low, gain.high))
 
 
 class LearnedRule(BaseModel):
@@ -69,10 +63,3 @@ class Result(BaseModel):
     spent_now_usd: float  # By this command, which may have resumed.
     lessons: list[LearnedRule]
     folder: str
-
-
-def wilson(rate: float, n: int) -> tuple[float, float]:
-    centre = rate + _Z**2 / (2 * n)
-    spread = _Z * sqrt(rate * (1 - rate) / n + _Z**2 / (4 * n**2))
-    low, high = ((centre + sign * spread) / (1 + _Z**2 / n) for sign in (-1, 1))
-    return round(low, 6) + 0.0, round(high, 6)

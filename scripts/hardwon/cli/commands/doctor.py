@@ -29,7 +29,7 @@ from hardwon.sandbox.self_test import sandbox_fault
 from hardwon.store import settings
 from hardwon.store.git import git
 from hardwon.store.home import Home
-from hardwon.text import count, one_line, read_text
+from hardwon.text import count, one_line, read_json_object
 
 _COLOURS = {"ok": "green", "note": "yellow", "fault": "red"}
 _TESTED_HOST = (2, 1, 358)
@@ -124,14 +124,14 @@ def _hooks(folder: Path) -> CheckReport:
     """Runs the recording hook as Claude Code would: its own command, in the project's folder."""
     project = Path(locations.find_worktree(str(folder)) or folder) / ".claude"
     for path in (*claude_folder().glob("settings.json"), *project.glob("settings*.json")):
-        if _json_object(path).get("disableAllHooks"):
+        if read_json_object(path).get("disableAllHooks"):
             raise HardwonError(f"{path} turns all hooks off. Remove its disableAllHooks.")
     root = Path(locations.plugin_root())
     with suppress(HardwonError):  # The plugin's own check reports that.
         root = _plugin_folder(plugin.installed() or {}) or root
     manifest = root / "hooks/hooks.json"
     try:
-        command = _json_object(manifest)["hooks"]["PostToolUse"][0]["hooks"][0]["command"]
+        command = read_json_object(manifest)["hooks"]["PostToolUse"][0]["hooks"][0]["command"]
     except (LookupError, TypeError) as error:
         raise HardwonError(f"{manifest} is missing or damaged. Run `hardwon install`.") from error
 
@@ -265,14 +265,6 @@ def _current_settings() -> settings.Settings:
 def _plugin_folder(entry: dict[str, Any]) -> Path | None:
     folder = entry.get("readFromFolder") or entry.get("installPath")
     return Path(folder) if folder else None
-
-
-def _json_object(path: Path) -> dict[str, Any]:
-    try:
-        value = json.loads(read_text(path))
-    except (OSError, ValueError):
-        return {}
-    return value if isinstance(value, dict) else {}
 
 
 def _dotted(version: tuple[int, ...]) -> str:

@@ -211,12 +211,6 @@ def test_a_pipeline_that_only_shows_a_file_fails_if_it_opens_with_a_refusal(foun
     assert (mistake.kind, mistake.error, mistake.noise) == ("command", refusal, "")
 
 
-def test_a_retry_loop(lessons):
-    [loop] = lessons(*[fails("npm test", "1 failed")] * 4)
-    assert (loop.kind, loop.cost.calls) == ("retry", 3)
-    assert not lessons(*[fails("npm test", "1 failed"), edit("a.js")] * 4, session="s2")
-
-
 def test_a_rejection_and_a_correction_of_the_same_command_are_one_mistake(lessons):
     [refused] = lessons(rejected(bash("npm install"), "use pnpm"), bash("pnpm install"))
     later = prompt("No, we use pnpm here, not npm"), bash("pnpm install")

@@ -7,7 +7,7 @@ import pytest
 from hardwon.mistakes.causes import cause_id
 from hardwon.mistakes.survey import read_survey
 from hardwon.proposals import decisions
-from support.traces import bash, edit, fails, prompt, record_session, stop, tool, wrong_test_command
+from support.traces import edit, fails, prompt, record_session, stop, wrong_test_command
 from support.upkeep import accepted
 
 pytestmark = pytest.mark.no_model
@@ -84,19 +84,6 @@ def test_lint_rules_are_one_entry_with_the_rules_inside(history, world):
     [entry] = world.json("mistakes")
     assert (entry["sessions"], entry["signature"]) == (3, "lint rules fail: E501, F401")
     assert [rule["sessions"] for rule in entry["lint_rules"]] == [2, 1]
-
-
-def test_the_same_fact_searched_for_anew(history):
-    by_tool = tool("Grep", {"pattern": "DEFAULT_PORT"}, "conf/net.py:3:DEFAULT_PORT = 81")
-    by_shell = bash("grep -rn DEFAULT_PORT .", "conf/net.py:4:DEFAULT_PORT = 81")
-    changing = [[bash("git remote -v", f"origin {n}")] for n in "abcd"]
-    to_edit = [[tool("Grep", {"pattern": "def main"}, "app.py"), edit("app.py")]] * 4
-    to_edit += [[bash("grep -n lint: Makefile", "3:lint: deps"), edit("Makefile")]] * 4
-
-    assert not history([by_tool], [by_shell], [by_tool], *changing, *to_edit)
-    [group] = history([by_shell])
-    assert (group.kind, group.sessions) == ("search", 4)
-    assert "= 81" in group.example.error
 
 
 def test_what_is_made_now_comes_before_what_was_made_long_ago(world):

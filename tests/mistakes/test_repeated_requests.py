@@ -120,16 +120,6 @@ def test_an_id_outlasts_new_wordings_and_the_cache(history, asks, world):
 
 @pytest.mark.parametrize(
     "said",
-    ["I'd rather have pnpm", "pnpm!", "[Image #2] pnpm, remember", "用pnpm吧", "Prends pnpm"],
-)
-def test_a_correction_shows_in_what_the_agent_redoes(history, said):
-    steps = [bash("npm i zod"), stop(), prompt(said), bash("pnpm add zod")]
-    [group] = history(steps, steps)
-    assert (group.signature, group.example.fix) == ("the user objects to npm i", "pnpm add zod")
-
-
-@pytest.mark.parametrize(
-    "said",
     [
         "no dialog appears",
         "No warnings any more, great",

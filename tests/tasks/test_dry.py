@@ -95,26 +95,6 @@ PART = tool("Read", {"file_path": "big.log", "limit": 50})
             [["./gen --all"]],
             [["./gen"], ["echo y >> app.py", "./gen --all"]],
         ),
-        (
-            [bash("echo a > plan.md"), stop(), prompt("Under docs!"), bash("mv plan.md docs")],
-            [["echo b > docs/plan.md"], [tool("Write", {"file_path": "docs/idea.md"})]],
-            [["echo a > plan.md", "mv plan.md docs"], ["ls docs"]],
-        ),
-        (
-            [bash("rm db/1.sql"), stop(), prompt("Those go to old."), bash("git mv db/1.sql old/")],
-            [["mv db/1.sql old"]],
-            [["git rm db/1.sql"], ["mv db/1.sql /tmp"]],
-        ),
-        (
-            [
-                bash("echo A=1 >> .env"),
-                stop(),
-                prompt("No, .env.local"),
-                bash("echo A=1 >.env.local"),
-            ],
-            [["printf A=1 >> .env.local"]],
-            [["echo A=1 >> .env"], ["echo A=1"]],
-        ),
     ],
 )
 def test_a_failing_call_passes_only_the_working_way(world, recorded, right, wrong):

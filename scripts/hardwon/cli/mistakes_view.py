@@ -17,7 +17,6 @@ _SHOWN_ONCE = 3
 _QUOTES = 3
 _LINT_RULES = 5
 _WIDTH = 160
-_LABELS = {"disputed": ("Claimed", "Got"), "search": ("Searched", "Found")}
 
 
 def open_first(groups: list[Group], rules: Rules) -> list[Group]:
@@ -136,10 +135,9 @@ def _evidence(group: Group) -> list[tuple[str, str]]:
         more = len(group.parts) - _LINT_RULES
         return [*rows, ("And", count(more, "more rule"))] if more > 0 else rows
     example = group.example
-    tried, got = _LABELS.get(example.kind, ("Tried", "Got"))
     rows = [
-        (tried, example.failed),
-        (got, example.error),
+        ("Claimed" if example.kind == "disputed" else "Tried", example.failed),
+        ("Got", example.error),
         *(("You said", quote) for quote in group.quotes[:_QUOTES]),
         ("It then" if example.kind in WISHES else "Worked", example.fix),
         ("Cure", example.change or _unknown(example)),

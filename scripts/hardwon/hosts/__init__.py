@@ -6,6 +6,8 @@ from hardwon.hosts import claude_code
 
 EDITING = ("edit", "write", "notebook")
 COMMAND_FIELD, PATH_FIELDS = claude_code.COMMAND_FIELD, claude_code.PATH_FIELDS
+NEW_TEXT_FIELDS, PART_FIELDS = claude_code.NEW_TEXT_FIELDS, claude_code.PART_FIELDS
+BACKGROUND_FIELD = claude_code.BACKGROUND_FIELD
 _KINDS = claude_code.KINDS
 _BY_LOWER_NAME = {name.lower(): kind for name, kind in _KINDS.items()}
 
@@ -23,6 +25,16 @@ def name_of(kind: str) -> str:
 def names_of(*kinds: str) -> str:
     """All tools of these kinds, as in `Edit|Write`."""
     return "|".join(name for name, kind in _KINDS.items() if kind in kinds)
+
+
+def helper_of(tool: str, input: dict[str, object]) -> str:
+    """The skill, the kind of subagent, the MCP server or the like that a call makes use of."""
+    kind = kind_of(tool)
+    if kind in claude_code.HELPER_FIELDS:
+        return str(input.get(claude_code.HELPER_FIELDS[kind], "subagent"))
+    if kind in ("mcp", "plan", "web"):
+        return tool.removeprefix(claude_code.MCP_PREFIX).partition("__")[0]
+    return ""
 
 
 def kinds_in(names: str) -> set[str]:

@@ -2,6 +2,7 @@
 
 import re
 
+from hardwon import hosts
 from hardwon.actions.programs import (
     asks_for_help,
     base_command,
@@ -41,20 +42,23 @@ def misused(timeline: Timeline, step: Step, misuse: BadCommand) -> Mistake:
     if variant and variant.same:  # It was installed or written meanwhile.
         prepared = preparation(timeline, step, command, variant.step)
         fix = prepared.fix if prepared and (prepared.is_told or prepared.sets_up) else fix
-        reason = reason or noise.FIXED_BY_EDIT * timeline.edited_between(step, variant.step)
-        detector = derived(tool="Bash", program=command.program, output_has=[word], failed=True)
+        if timeline.edited_between(step, variant.step):
+            reason = reason or noise.FIXED_BY_EDIT
+        detector = derived(
+            tool=hosts.SHELL, program=command.program, output_has=[word], failed=True
+        )
         done = running(command, failed=False)
     else:
         subject = [] if what == "program" else [*(v for v in verbs if v != word), word]
         lacks = added_setup(step.call, variant.step.call) if variant else []
-        wrong = {"tool": "Bash", "program": command.program, "input_has": subject}
+        wrong = {"tool": hosts.SHELL, "program": command.program, "input_has": subject}
         detector = sharpest(
             variant and variant.step,
             derived(**wrong, input_lacks=lacks),
             derived(**wrong, failed=True),
         )
         if what == "flag":  # Any other way to ask the same program will do.
-            done = derived(tool="Bash", runs=[name, *verbs[:1]], input_lacks=[word])
+            done = derived(tool=hosts.SHELL, runs=[name, *verbs[:1]], input_lacks=[word])
         else:
             done = running(variant.command) if variant else None
         fix = fix_by(step, command, variant) if variant else fix
@@ -113,7 +117,7 @@ def refused_line(timeline: Timeline, step: Step, parts: tuple[Command, ...], sai
         error=one_line(said),
         fix=fix.call,
         change=fix.change,
-        detector=derived(tool="Bash", output_has=[what or word], failed=True),
+        detector=derived(tool=hosts.SHELL, output_has=[what or word], failed=True),
         step=running(command, failed=False) if worked else None,
         chance=running(command),
         cost=timeline.cost(step, worked),

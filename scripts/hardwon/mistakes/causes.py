@@ -48,5 +48,5 @@ def cause_id(program: str, message: str) -> str:
     if kept := _KEPT_NAME.search(sentence):
         return mistake_id("lacks", (kept[1] or kept[2]).rstrip("."))
     words = re.findall(r"[^\W\d]+", _NAME.sub(" ", sentence).lower())[:_WORDS]
-    # "Permission denied" could come from anywhere.
-    return mistake_id("error", program * (len(words) < _WORDS_OF_ITS_OWN), *words)
+    is_general = len(words) < _WORDS_OF_ITS_OWN  # "Permission denied" could come from anywhere.
+    return mistake_id("error", program if is_general else "", *words)

@@ -3,7 +3,7 @@
 import re
 
 from hardwon import hosts
-from hardwon.actions.programs import base_command, only_looks, purpose, targets
+from hardwon.actions.programs import base_command, only_looks
 from hardwon.actions.shell import Command, commands, has_word, only_shows
 from hardwon.hosts.claude_code.rejections import reason_given
 from hardwon.live.terms import terms
@@ -17,7 +17,6 @@ from hardwon.mistakes.find_cure import (
     running,
     sharpest,
 )
-from hardwon.mistakes.misplaced import misplaced
 from hardwon.mistakes.mistake import Cost, Kind, Mistake, mistake_id
 from hardwon.mistakes.timeline import Step, Timeline, mistake_in
 from hardwon.text import one_line
@@ -64,7 +63,6 @@ _DISPUTE = re.compile(
     re.I,
 )
 _AGAIN = re.compile(r"\b(?:still|again)\b", re.I)
-_CONVERSATION_TOOLS = ("ExitPlanMode", "EnterPlanMode", "AskUserQuestion")
 # An order opens its clause. Further in, the verb may be denied, or tell what the agent did.
 _ORDER = re.compile(
     r"(?:^|[.,!?:;] |\bthen )"
@@ -99,7 +97,7 @@ def rejection(timeline: Timeline, step: Step) -> Mistake:
         said, message = episode.next_prompt, next_message(episode)
     parts = main_commands(call)
     reason = noise.host_noise(call) if "this action" in call.output[:60] else ""
-    if call.tool in _CONVERSATION_TOOLS or _ONE_OFF.search(_opening(said)):
+    if call.action.kind == "ask" or _ONE_OFF.search(_opening(said)):
         reason = reason or ("" if is_correction(said) and parts else noise.STEERING)
     # Turning down the same command again and again says enough; an edit could be about anything.
     acting = [part for part in parts if not only_looks(part)]
@@ -155,12 +153,10 @@ def _complaint(timeline: Timeline, episode: Episode, steps: list[Step]) -> Mista
     if steps and _CLAIM.search(episode.final_reply) and (shows_failure or _disputes(opening)):
         claim = _claim(episode)
         return mistake_in(episode, "disputed", alone, f"disputed: {gist}", failed=claim, **fields)
-    if found := misplaced(timeline, steps):
-        return found
     # "No" after a question is an answer.
     was_asked = episode.final_reply.endswith("?")
     if not is_correction(re.sub(r"(?i)^no\b\W*", "", said) if was_asked else said):
-        return _swapped(timeline, steps, said)
+        return None
     if not steps and not episode.final_reply:
         return None
     for step in reversed(steps[-_STEPS_IN_MIND:]):
@@ -181,27 +177,6 @@ def _complaint(timeline: Timeline, episode: Episode, steps: list[Step]) -> Mista
     if steps and steps[-1].failed and (detector := _same_program(steps[-1], dictated(opening))):
         return steps[-1].mistake("correction", id, signature, detector=detector, **fields)
     return mistake_in(episode, "correction", id, signature, **fields)
-
-
-def _swapped(timeline: Timeline, steps: list[Step], said: str) -> Mistake | None:
-    """In any words and language: the user names a program, and the agent redoes it with that."""
-    sequel = steps[0].episode.next if steps and len(said) <= _OPENING else None
-    if not (
-        sequel and any(is_named(c, said) for call in sequel.calls for c in main_commands(call))
-    ):
-        return None
-    for step in reversed(steps[-_STEPS_IN_MIND:]):
-        for command in main_commands(step.call):
-            # Being asked to run one more check is no objection to the others.
-            if purpose(command) or only_looks(command):
-                continue
-            other = replacement(timeline, step, command, said)
-            if other and other.step.episode is step.episode.next:
-                is_another = base_command(other.command)[0] != base_command(command)[0]
-                is_redone = is_named(command, said) or targets(other.command) == targets(command)
-                if is_another and is_redone and cure_rules.same_job(command, other.command):
-                    return _objection(timeline, step, "correction", command, said)
-    return None
 
 
 def _objection(
@@ -225,7 +200,9 @@ def _objection(
             and base_command(variant.command) == base_command(command)
         ):
             lacks = cure_rules.new_flags(command, variant.command)[:1]
-        exact = derived(tool="Bash", program=command.program, input_has=words, input_lacks=lacks)
+        exact = derived(
+            tool=hosts.SHELL, program=command.program, input_has=words, input_lacks=lacks
+        )
         detector = sharpest(variant and variant.step, exact) if variant or forbids else None
         if variant:
             fix = fix_by(step, command, variant)
@@ -239,11 +216,8 @@ def _objection(
     else:
         subject, chance = step.call.tool, derived(tool=step.call.tool)
     if detector is None and kind == "rejection":
-        words = (
-            list(base_command(command))
-            if command
-            else [subject.rpartition(" ")[2]] * bool(step.path)
-        )
+        named = [subject.rpartition(" ")[2]] if step.path else []
+        words = list(base_command(command)) if command else named
         detector = derived(tool=step.call.tool, input_has=words, rejected=True)
     return step.mistake(
         kind,
@@ -293,7 +267,7 @@ def _same_program(step: Step, told: str) -> Detector | None:
     for command in step.call.action.commands:
         if right.get(command.name, command).words != command.words:
             words = [step.relative(word) for word in command.words[1:]]
-            return derived(tool="Bash", program=command.program, input_has=words, failed=True)
+            return derived(tool=hosts.SHELL, program=command.program, input_has=words, failed=True)
     return None
 
 

@@ -5,7 +5,6 @@ import re
 from hardwon import hosts
 from hardwon.actions.programs import base_command, is_well_known, only_looks, short_form, targets
 from hardwon.actions.shell import Command, has_word, only_shows
-from hardwon.hosts.tools import EDIT_TOOLS
 from hardwon.mistakes import lint, noise
 from hardwon.mistakes.bad_commands import misused, refused_line
 from hardwon.mistakes.causes import cause_id, gist
@@ -43,7 +42,7 @@ def _mistakes_in(timeline: Timeline, step: Step) -> list[Mistake]:
     output = re.sub(r"</?tool_use_error>", "", step.relative(step.call.output))
     lines = error_output.lines_of(output)
     parts = step.call.action.commands
-    is_own_file = step.call.tool == "Read" and not step.path.startswith("/")
+    is_own_file = step.call.action.kind == "read" and not step.path.startswith("/")
     if is_own_file and "exceeds maximum allowed" in output[:200]:
         return [too_large(timeline, step, lines[0])]
     if reason := noise.host_noise(step.call):
@@ -147,7 +146,9 @@ def _failed_command(
         elif not (is_sure or advice or is_blocked):
             reason = reason or noise.FLAKY
     elif not variant and not is_plain:
-        reason = reason or ordinary or noise.PROBE * bool(_missing_argument(step, command, said))
+        reason = reason or ordinary
+        if _missing_argument(step, command, said):
+            reason = reason or noise.PROBE
     if not (fix.call or error_output.error_line(lines)):
         reason = reason or noise.SILENT
 
@@ -173,7 +174,7 @@ def _failed_command(
         variant and variant.step,
         running(command, input_lacks=lacks) if advice and changed and not moved else None,
         running(command, output_has=[piece]) if piece else None,
-        derived(tool="Bash", program=command.program, input_lacks=lacks, failed=True),
+        derived(tool=hosts.SHELL, program=command.program, input_lacks=lacks, failed=True),
     )
     done = running(variant.command) if variant else None
     if done and variant and base_command(variant.command) == base_command(command):
@@ -205,9 +206,10 @@ def _refused_tool(timeline: Timeline, step: Step, lines: error_output.Lines) -> 
     said, tool = error_output.telling_line(lines), step.call.tool
     if reason := noise.circumstance(lines) or ("" if said else noise.SILENT):
         return noise.set_aside(timeline, step, lines, reason)
-    if tool in EDIT_TOOLS and step.path:  # Replays run no hook of the project's.
-        detector = derived(tool=hosts.names_of(*hosts.EDITING), input_has=[portable(step.path)])
-        tools, tool = hosts.names_of(*hosts.EDITING), "Edit"
+    is_edit = step.call.action.is_editing
+    if is_edit and step.path:  # Replays run no hook of the project's.
+        tools, tool = hosts.names_of(*hosts.EDITING), hosts.name_of("edit")
+        detector = derived(tool=tools, input_has=[portable(step.path)])
     else:
         detector = derived(
             tool=tool, output_has=[stable_piece(said, step.call.output)], failed=True
@@ -216,9 +218,9 @@ def _refused_tool(timeline: Timeline, step: Step, lines: error_output.Lines) -> 
     near = (s for s in timeline.worked_after(step) if s.episode is step.episode)
     worked = next((s for s in near if s.call.tool in tools.split("|")), None)
     change = ""
-    if worked and tool == "Edit":
+    if worked and is_edit:
         is_told = has_word(step.call.output, worked.path.rpartition("/")[2])
-        change = f"edit {worked.path} instead" * (is_told and worked.path != step.path)
+        change = f"edit {worked.path} instead" if is_told and worked.path != step.path else ""
     elif worked and worked.number == step.number + 1:
         change = small_change(*(s.relative(str(s.call.input)) for s in (step, worked)))
     return step.mistake(

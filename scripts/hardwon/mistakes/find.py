@@ -3,21 +3,20 @@
 import re
 from collections import defaultdict
 
-from hardwon.actions.programs import base_command
+from hardwon import hosts
 from hardwon.actions.shell import commands
-from hardwon.mistakes import corrections, cure_rules, noise
+from hardwon.mistakes import corrections, cure_rules
 from hardwon.mistakes.failed_calls import mistakes_in
 from hardwon.mistakes.find_cure import is_named
-from hardwon.mistakes.mistake import Cost, Mistake, Success, mistake_id
+from hardwon.mistakes.mistake import Cost, Mistake, Success
 from hardwon.mistakes.timeline import Step, Timeline
 from hardwon.text import one_line
 from hardwon.traces.call_text import relative
 from hardwon.traces.calls import acts, checks, is_edit, main_commands, went_wrong
-from hardwon.traces.detectors import derived
 from hardwon.traces.episodes import Episode, episodes
 from hardwon.traces.trace import Trace
 
-_TRIES_IN_A_LOOP = 3
+_TURNS_TO_SETTLE = 3
 _CALLS_IN_A_CURE = 3
 # What follows these is the rest of the task, or the mending of one bug.
 _SHOW_NO_CURE = ("note", "rejection", "disputed")
@@ -40,7 +39,7 @@ def find_mistakes(trace: Trace) -> list[Mistake]:
         if mistake.user_said and is_open and mistake.kind not in _SHOW_NO_CURE:
             place = places[mistake.episode]
             mistake.fix = mistake.fix or _cure(
-                parts[place + 1 : place + 1 + _TRIES_IN_A_LOOP], steps
+                parts[place + 1 : place + 1 + _TURNS_TO_SETTLE], steps
             )
         mistake.headless = trace.headless
         if mistake.detector and not mistake.detector.matches(calls[mistake.call]):
@@ -55,7 +54,7 @@ def _in_episode(timeline: Timeline, episode: Episode, steps: list[Step]) -> list
             found += mistakes_in(timeline, step)
         elif step.call.status == "rejected":
             found.append(corrections.rejection(timeline, step))
-    found = _once_each(found + _retry_loops(timeline, steps, found))
+    found = _once_each(found)
     if not _answers_one(episode, steps, found):
         found += filter(None, [corrections.complaint(timeline, episode, steps)])
     return found + corrections.notes(episode)
@@ -112,34 +111,6 @@ def _answers_one(episode: Episode, steps: list[Step], found: list[Mistake]) -> b
     return False
 
 
-def _retry_loops(timeline: Timeline, steps: list[Step], found: list[Mistake]) -> list[Mistake]:
-    """The same failing command again and again, with nothing changed in between."""
-    # Waiting for a service is no mistake, and a failure with a lesson is listed for that.
-    plain = {m.call: m for m in found if m.noise not in ("", *noise.NOT_THE_AGENTS)}
-    runs: list[list[Step]] = []
-    for step in (step for step in steps if main_commands(step.call)):
-        last = runs[-1][-1] if runs and runs[-1] else None
-        if step.call.id not in plain or not step.failed:
-            runs.append([])
-        elif last and last.line == step.line and not timeline.edited_between(last, step):
-            runs[-1].append(step)
-        else:
-            runs.append([step])
-    loops = []
-    for first, *again in (run for run in runs if len(run) >= _TRIES_IN_A_LOOP):
-        name = base_command(main_commands(first.call)[-1])
-        loop = first.mistake(
-            "retry",
-            mistake_id("retry", *name),
-            f"{' '.join(name)}: run again and again, unchanged",
-            error=plain[first.call.id].error,
-            chance=derived(tool="Bash", runs=list(name)),
-            cost=sum(map(timeline.cost, again), Cost()),
-        )
-        loops.append(loop)
-    return loops
-
-
 def find_successes(
     episodes: list[Episode], mistakes: list[Mistake], headless: bool = False
 ) -> list[Success]:
@@ -157,7 +128,7 @@ def _success(episode: Episode, headless: bool) -> Success | None:
         if checks(call) and call.status in ("ok", "error"):
             if ends_red := went_wrong(call):
                 was_red = True
-            elif not call.input.get("run_in_background"):
+            elif not call.input.get(hosts.BACKGROUND_FIELD):
                 green.append(relative(call.action.line, episode.worktree))
     if not edited or not green or ends_red:
         return None

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from hardwon import hosts
 from hardwon.actions.programs import (
     PACKAGE_MANAGERS,
     asks_for_help,
@@ -17,7 +18,7 @@ from hardwon.actions.programs import (
     short_form,
     targets,
 )
-from hardwon.actions.shell import Command, commands, has_word, only_shows
+from hardwon.actions.shell import Command, has_word, only_shows
 from hardwon.mistakes import cure_rules
 from hardwon.mistakes.timeline import NEAR, Step, Timeline
 from hardwon.text import one_line
@@ -195,7 +196,9 @@ def running(command: Command, **fields: object) -> Detector | None:
     """Matches `command`'s essence, however it is launched."""
     name, *verbs = base_command(command)
     is_own_script = "/" in launched(command)[0] and "bin/" not in launched(command)[0]
-    return derived(tool="Bash", runs=[f"./{name}" if is_own_script else name, *verbs], **fields)
+    return derived(
+        tool=hosts.SHELL, runs=[f"./{name}" if is_own_script else name, *verbs], **fields
+    )
 
 
 def sharpest(worked: Step | None, *candidates: Detector | None) -> Detector | None:
@@ -209,9 +212,10 @@ def _successes(timeline: Timeline, step: Step, words: list[str] | None = None) -
     own = step.call.action.line
     error = error_output.error_line(error_output.lines_of(step.call.output))
     for later in timeline.worked_after(step, words or ()):
-        line = later.call.action.line
-        is_hidden = later.call.input.get("run_in_background") or ("||" in line and "||" not in own)
-        parts = commands(line)
+        line, parts = later.call.action.line, later.call.action.commands
+        is_hidden = later.call.input.get(hosts.BACKGROUND_FIELD) or (
+            "||" in line and "||" not in own
+        )
         is_sifted = any(map(purpose, parts)) and any(p.piped and "grep" in p.name for p in parts)
         if is_hidden or is_sifted or (error and error in later.call.output):
             continue

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from hardwon import hosts
 from hardwon.actions.programs import base_command, purpose
 from hardwon.actions.shell import Command
 from hardwon.mistakes import noise
@@ -64,7 +65,7 @@ def broken(timeline: Timeline, step: Step, lines: error_output.Lines) -> list[Mi
     if not found and is_lint and _rewriter(timeline, step, _UNNAMED):
         said = error_output.telling_line(lines)
         has_run = not (NOT_HERE.search(said) or error_output.lacking(lines))
-        found = [_UNNAMED._replace(line=said)] * has_run
+        found = [_UNNAMED._replace(line=said)] if has_run else []
     return [_broken_rule(timeline, step, violation, len(found)) for violation in found]
 
 
@@ -113,7 +114,7 @@ def _broken_rule(timeline: Timeline, step: Step, violation: Violation, rules: in
         change=change,
         lint_rule=violation.name,
         cause=cause.call.id if cause else "",
-        detector=derived(tool="Bash", output_has=[violation.rule], failed=True),
+        detector=derived(tool=hosts.SHELL, output_has=[violation.rule], failed=True),
         step=running(command),
         chance=running(command),
         cost=cost,

@@ -87,7 +87,7 @@ def set_aside(timeline: Timeline, step: Step, lines: error_output.Lines, reason:
 
 def host_noise(call: Call) -> str:
     """Claude Code's own complaints, which say nothing about the project."""
-    if call.tool in ("WebFetch", "WebSearch"):
+    if call.action.kind in ("fetch", "web"):
         return NETWORK
     if call.output.startswith("Exit code") or call.status == "ok":
         return ""

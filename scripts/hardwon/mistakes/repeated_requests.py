@@ -1,7 +1,7 @@
 """What the user keeps asking for, found by its wording and with no model.
 
 Wording alone would find "go ahead". A request is wording that recurs and that the agent answers
-each time with the same action, one that it had left out until then.
+each time with the same activity, one that it had left out until then.
 """
 
 import functools
@@ -16,10 +16,10 @@ from hardwon.text import one_line
 
 # Requests are looked for among the latest messages, and then followed back through all.
 LATEST = 1_500
-_ACTIONS_TRIED = 3
+_ACTIVITIES_TRIED = 3
 _SHARED = 0.5  # Of a sentence's terms, for it to say the same as the others.
-_RELIABLE = 0.4  # Of the sessions in which it is said, those in which it brings the action.
-_ORDINARY = 0.1  # An action that follows more of all other messages shows nothing, unless named.
+_RELIABLE = 0.4  # Of the sessions in which it is said, those in which it brings the activity.
+_ORDINARY = 0.1  # An activity that follows more of all other messages shows nothing, unless named.
 _SHORT, _LONG = 6, 12  # A sentence's terms. The longer it is, the likelier a chance mention.
 _QUOTED = 300
 # A sentence of only these lets the agent carry on or publish.
@@ -47,7 +47,7 @@ class _Sentence(NamedTuple):
 
 
 class _Request(NamedTuple):
-    action: str
+    activity: str
     terms: frozenset[str]  # Those that most of its sentences have.
     sentences: list[_Sentence]
 
@@ -57,7 +57,7 @@ class _Request(NamedTuple):
 
     @property
     def is_named(self) -> bool:
-        return not self.terms.isdisjoint(named_by(self.action))
+        return not self.terms.isdisjoint(named_by(self.activity))
 
     def is_in(self, terms: Iterable[str]) -> bool:
         return 4 * len(self.terms.intersection(terms)) >= 3 * len(self.terms)
@@ -71,8 +71,8 @@ def repeated_requests(messages: list[Message]) -> list[Mistake]:
             index[term].append(sentence)
     answered: dict[str, list[Message]] = defaultdict(list)
     for message in messages:
-        for action in message.actions:
-            answered[action].append(message)
+        for activity in message.activities:
+            answered[activity].append(message)
 
     found: dict[str, Mistake] = {}  # By message.
     heads: dict[str, _Request] = {}  # By id, the request that others with the same aim joined.
@@ -86,13 +86,13 @@ def repeated_requests(messages: list[Message]) -> list[Mistake]:
             request = request._replace(sentences=free)
             # Where the words are that alike, they count also when the agent did not do it.
             alike = index[min(request.terms)] if len(request.terms) > 3 else []
-            others = (*answered[request.action], *(sentence.message for sentence in alike))
+            others = (*answered[request.activity], *(sentence.message for sentence in alike))
             asking += [message for message in others if _asks(message, request)]
         new = list({m.ref: m for m in asking if m.ref not in found}.values())
         if not id and len({message.session for message in new}) > 1:
-            id = mistake_id("request", request.action)
+            id = mistake_id("request", request.activity)
             if id in heads:  # Another use of a general tool.
-                id = mistake_id("request", request.action, *sorted(request.terms))
+                id = mistake_id("request", request.activity, *sorted(request.terms))
             heads[id] = request
         if id:
             found |= {m.message: m for m in _mistakes(id, heads[id], request, new)}
@@ -100,12 +100,12 @@ def repeated_requests(messages: list[Message]) -> list[Mistake]:
 
 
 @functools.lru_cache(maxsize=4096)
-def named_by(action: str) -> frozenset[str]:
-    """The terms with which a user would name the action itself."""
-    name = action.partition(" ")[2]
-    if action.startswith("write") and name.isupper():
+def named_by(activity: str) -> frozenset[str]:
+    """The terms with which a user would name the activity itself."""
+    name = activity.partition(" ")[2]
+    if activity.startswith("write") and name.isupper():
         return frozenset(terms_of(name))  # CHANGES is a name, although "change" says nothing.
-    name = name.rpartition(".")[0] or name if action.startswith("write") else name
+    name = name.rpartition(".")[0] or name if activity.startswith("write") else name
     return frozenset(terms_of(name.rpartition(" ")[2])) - _GO_AHEAD
 
 
@@ -126,10 +126,10 @@ def _sentences(messages: list[Message]) -> Iterator[_Sentence]:
 
 def _requests(messages: list[Message], index: dict[str, list[_Sentence]]) -> list[_Request]:
     """All that look like one, the best supported first. Many are the same request."""
-    usual = Counter(chain.from_iterable(message.actions for message in messages))
+    usual = Counter(chain.from_iterable(message.activities for message in messages))
     limit = max(_ORDINARY * len(messages), 3)
-    # For each action, how often one wording has to bring it for it not to be an ordinary one.
-    needed = {action: times - limit for action, times in usual.items()}
+    # For each activity, how often one wording has to bring it for it not to be an ordinary one.
+    needed = {activity: times - limit for activity, times in usual.items()}
     names = set().union(*map(named_by, usual))
     # The terms of a pasted sentence all lead to the same sentences, so one of them will do.
     distinct = {
@@ -138,15 +138,20 @@ def _requests(messages: list[Message], index: dict[str, list[_Sentence]]) -> lis
         if having[1:] and (term in names or term not in _GO_AHEAD)
     }
     found = {
-        (request.action, request.terms): request
+        (request.activity, request.terms): request
         for term, having in distinct.values()
         for request in _candidates(term, having, needed)
-        if request.is_named or len(request.sentences) >= needed[request.action]
+        if request.is_named or len(request.sentences) >= needed[request.activity]
     }
 
     def support(request: _Request) -> tuple[object, ...]:
         sessions = request.sessions * (2 if request.is_named else 1)
-        return -sessions, not request.action.endswith("/"), request.action, sorted(request.terms)
+        return (
+            -sessions,
+            not request.activity.endswith("/"),
+            request.activity,
+            sorted(request.terms),
+        )
 
     return sorted(found.values(), key=support)
 
@@ -155,29 +160,29 @@ def _candidates(term: str, having: list[_Sentence], needed: dict[str, float]) ->
     having = [sentence for sentence in having if not sentence.is_task]
     if len(having) < 2:
         return
-    followed = Counter(chain.from_iterable(sentence.message.actions for sentence in having))
-    for place, (action, times) in enumerate(followed.most_common()):
+    followed = Counter(chain.from_iterable(sentence.message.activities for sentence in having))
+    for place, (activity, times) in enumerate(followed.most_common()):
         if times < 2:
             break
-        is_named = term in named_by(action)
-        if is_named or place < _ACTIONS_TRIED:
-            answered = [sentence for sentence in having if action in sentence.message.actions]
-            naming = sum(not named_by(action).isdisjoint(s.terms) for s in answered)
-            is_possible = times >= needed[action] or naming >= max(2, times / 2)
-            if is_possible and (request := _same_words(action, answered, having)):
+        is_named = term in named_by(activity)
+        if is_named or place < _ACTIVITIES_TRIED:
+            answered = [sentence for sentence in having if activity in sentence.message.activities]
+            naming = sum(not named_by(activity).isdisjoint(s.terms) for s in answered)
+            is_possible = times >= needed[activity] or naming >= max(2, times / 2)
+            if is_possible and (request := _same_words(activity, answered, having)):
                 yield request
-            if is_named and (request := _same_subject(term, action, answered, having)):
+            if is_named and (request := _same_subject(term, activity, answered, having)):
                 yield request
 
 
 def _same_subject(
-    term: str, action: str, answered: list[_Sentence], having: list[_Sentence]
+    term: str, activity: str, answered: list[_Sentence], having: list[_Sentence]
 ) -> _Request | None:
     """In other words each time, the user names the very thing that the agent then does."""
 
     def follow_ups(sentences: list[_Sentence], terms: set[str], longest: int) -> _Request:
         brief = (s for s in sentences if not s.message.opens and len(s.terms) <= longest)
-        return _Request(action, frozenset(terms), [s for s in brief if terms <= s.terms])
+        return _Request(activity, frozenset(terms), [s for s in brief if terms <= s.terms])
 
     # A word as common as "test" needs a second one: "add a test".
     beside = Counter(chain.from_iterable(sorted(s.terms - {term}) for s in answered))
@@ -191,7 +196,9 @@ def _same_subject(
     return None
 
 
-def _same_words(action: str, answered: list[_Sentence], having: list[_Sentence]) -> _Request | None:
+def _same_words(
+    activity: str, answered: list[_Sentence], having: list[_Sentence]
+) -> _Request | None:
     core: frozenset[str] = frozenset()
     for _ in range(2):  # The second time, without the sentences that only share a word.
         if len({sentence.session for sentence in answered}) < 2:
@@ -199,7 +206,7 @@ def _same_words(action: str, answered: list[_Sentence], having: list[_Sentence])
         times = Counter(chain.from_iterable(sentence.terms for sentence in answered))
         core = frozenset(t for t, n in times.items() if n >= max(2, len(answered) / 2))
         answered = [s for s in answered if len(s.terms & core) >= max(2, _SHARED * len(s.terms))]
-    request = _Request(action, core, answered)
+    request = _Request(activity, core, answered)
     if not request.is_named:
         # A few words in answer to the agent's own question are a go-ahead in any language.
         own = [s for s in answered if not (s.message.answers and len(s.terms) <= 4)]
@@ -223,13 +230,13 @@ def _is_template(sentences: list[_Sentence]) -> bool:
 def _is_same(head: _Request, request: _Request) -> bool:
     shared = (head.terms & request.terms) - _GO_AHEAD
     is_related = 2 * len(shared) >= min(len(head.terms), len(request.terms))
-    if head.action == request.action and (is_related or head.action.startswith("write")):
+    if head.activity == request.activity and (is_related or head.activity.startswith("write")):
         return True
     if is_related and len(shared) > 1:
         return True
     if request.is_named:
         return 2 * sum(request.is_in(s.terms) for s in head.sentences) >= len(head.sentences)
-    # With no action of its own, it is a rider on the request that it comes with.
+    # With no activity of its own, it is a rider on the request that it comes with.
     riding = sum(_comes_with(sentence.message, head) for sentence in request.sentences)
     return 2 * riding >= len(request.sentences)
 
@@ -264,11 +271,11 @@ def _mistakes(
     # An item of a list says little without the others.
     words = plainest.text if len(plainest.text) > 40 else _quoted([plainest.message], head)[0]
     signature = f'you keep asking: "{one_line(words, 120)}"'
-    # In messages that ask for many things, the action may answer any of them.
+    # In messages that ask for many things, the activity may answer any of them.
     brief = sum(len(sentence.message.sentences) <= 2 for sentence in request.sentences)
     is_its_answer = request.is_named or 2 * brief > len(request.sentences)
     for message, said in zip(messages, _quoted(messages, request), strict=True):
-        fix = message.actions.get(request.action, "") * is_its_answer
+        fix = message.activities.get(request.activity, "") if is_its_answer else ""
         yield message.mistake("request", id, signature, user_said=said, fix=fix)
 
 

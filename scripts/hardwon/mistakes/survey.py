@@ -11,7 +11,6 @@ from hardwon.mistakes.find import find_mistakes, find_successes
 from hardwon.mistakes.groups import Group
 from hardwon.mistakes.mistake import Mistake, Success
 from hardwon.mistakes.reader_answers import ReaderAnswers
-from hardwon.mistakes.repeated_searches import Search, repeated_searches, searches_in
 from hardwon.mistakes.user_lessons import with_stated
 from hardwon.mistakes.user_messages import Message, message_of, said_in
 from hardwon.store.project import Project
@@ -87,7 +86,6 @@ class Survey:
         found += [Mistake.model_validate_json(text) for id, text in noise if id in cured]
         groups.promote_cured(found)
         found = with_stated(found, self.messages, ReaderAnswers(self._project))
-        found += repeated_searches(map(Search._make, self._all("searches")))
         for mistake in found:
             if self._summaries[mistake.session]["headless"]:
                 mistake.headless = True
@@ -148,5 +146,4 @@ def summarise(trace: Trace) -> dict[str, Any]:
         "mistakes": [mistake.model_dump_json(exclude_defaults=True) for mistake in rest],
         "noise": [[m.id, m.model_dump_json(exclude_defaults=True)] for m in plain],
         "messages": [list(message_of(said)) for said in said_in(parts)],
-        "searches": [list(search) for search in searches_in(parts)],
     }

@@ -108,15 +108,15 @@ def _is_about(stated: Mistake, guess: Mistake) -> bool:
 
 def _occurrences(lesson: Lesson, messages: dict[str, Message]) -> Iterator[Mistake]:
     own = [messages[ref] for ref in lesson.quotes if ref in messages]
-    followed = Counter(action for message in own for action in message.actions)
+    followed = Counter(activity for message in own for activity in message.activities)
     for message in own:
         said = lesson.quotes[message.ref]
         terms = set(terms_of(said))
         # What the agent did next is the cure if the user named it, or it was done most times.
         cures = (
             call
-            for action, call in sorted(message.actions.items(), key=lambda a: -followed[a[0]])
-            if terms & named_by(action) or followed[action] > max(len(own) / 2, 2)
+            for activity, call in sorted(message.activities.items(), key=lambda a: -followed[a[0]])
+            if terms & named_by(activity) or followed[activity] > max(len(own) / 2, 2)
         )
         yield message.mistake(
             lesson.kind,

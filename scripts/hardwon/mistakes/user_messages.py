@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 from hardwon.hosts.claude_code.rejections import reason_given
 from hardwon.live.terms import terms
-from hardwon.mistakes.actions import action_names, actions
+from hardwon.mistakes.activities import activities, activity_names
 from hardwon.mistakes.mistake import Cost, Kind, Mistake
 from hardwon.text import one_line
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call
 
 # What the agent does first answers the message. The rest is the task again.
-_FIRST_ACTIONS = 6
+_FIRST_ACTIVITIES = 6
 _SENTENCES = 12
 _SENTENCE_CHARACTERS = 240
 _PASTE = 1_500  # In a longer message, only how it begins and ends was typed.
@@ -45,7 +45,7 @@ class Message(NamedTuple):
     opens: bool
     answers: bool  # The agent had ended on a question.
     sentences: list[list[str]]  # Each as its terms, joined by spaces, and its text.
-    actions: dict[str, str]  # What the agent did next and had not done before, with the call.
+    activities: dict[str, str]  # What the agent did next and had not done before, with the call.
 
     @property
     def session(self) -> str:
@@ -89,11 +89,11 @@ def said_in(episodes: list[Episode]) -> Iterator[Said]:
 
 def message_of(said: Said) -> Message:
     top = said.about.worktree
-    done = action_names(said.before, top)
+    done = activity_names(said.before, top)
     new: dict[str, str] = {}
-    for names in actions(said.after, top):
+    for names in activities(said.after, top):
         new |= {name: new.get(name) or call for name, call in names.items() if name not in done}
-        if len(new) >= _FIRST_ACTIONS:
+        if len(new) >= _FIRST_ACTIVITIES:
             break
     sentences = [[" ".join(terms_of(text)), text] for text in sentences_of(said.text)]
     about = said.about

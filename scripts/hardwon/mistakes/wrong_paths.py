@@ -3,6 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
+from hardwon import hosts
 from hardwon.actions.shell import has_word
 from hardwon.mistakes import noise
 from hardwon.mistakes.find_cure import IN_THE_TOP_FOLDER, NOT_HERE
@@ -32,14 +33,14 @@ def wrong_path(timeline: Timeline, step: Step, path: str, said: str) -> Mistake:
         if (is_near or suggested) and (right := str(next(alike, ""))):
             found = later
             break
-        if is_near and later.call.tool == "Read" and _begins_alike(paths[:1], guess):
+        if is_near and later.call.action.kind == "read" and _begins_alike(paths[:1], guess):
             neighbour = neighbour or later
     # A neighbour is a weak guess at what was meant. It counts once other sessions agree.
     reason = "" if found or suggested else noise.PROBE
     if reason and neighbour:
         right, found = neighbour.path, neighbour
     wrong, right = portable(path), portable(right or suggested)
-    tools = "|".join(dict.fromkeys([step.call.tool, "Read", "Bash"]))
+    tools = "|".join(dict.fromkeys([step.call.tool, hosts.name_of("read"), hosts.SHELL]))
     lacks = [right] if right and not has_word(wrong, right) else []
     return step.mistake(
         "path",
@@ -92,7 +93,7 @@ def too_large(timeline: Timeline, step: Step, said: str) -> Mistake:
     return step.mistake(
         "path",
         mistake_id("too large"),
-        "Read: the file is too large to read whole",
+        f"{step.call.tool}: the file is too large to read whole",
         error=one_line(said),
         change="search it, or read a part with offset and limit" if part else "",
         cost=timeline.cost(step),

@@ -17,9 +17,9 @@ from hardwon.store.files import Files
 from hardwon.store.home import Home
 from hardwon.store.project import Project, ensure_thawed
 
-# Lint rules and searches are one project's own. Two requests share an id if they merely led to the
-# same kind of step, so across projects that says too little.
-_OF_ONE_PROJECT = ("check", "search", "request")
+# Lint rules are one project's own. Two requests share an id if they merely led to the same
+# kind of step, so across projects that says too little.
+_OF_ONE_PROJECT = ("check", "request")
 
 
 def recorded_projects(home: Home) -> list[Project]:

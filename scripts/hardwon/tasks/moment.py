@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
+from hardwon import hosts
 from hardwon.actions.shell import Command
-from hardwon.mistakes.actions import action_names
+from hardwon.mistakes.activities import activity_names
 from hardwon.traces.calls import (
     folder_of,
     has_effect,
@@ -38,7 +39,7 @@ class Moment(BaseModel):
     setup: list[Detector] = Field([], description="After any of these, the mistake is the step.")
     from_top: bool = Field(False, description="So it is, if it runs in the top folder.")
     steps: list[Detector] = Field([], description="Any one of these does the step.")
-    action: str = Field("", description="So does this, as `mistakes/actions.py` names it.")
+    action: str = Field("", description="So does this activity, such as `run make docs`.")
     least_written: int = Field(0, description="Characters. A token edit is not the step.")
     judged: bool = Field(False, description="Detectors cannot tell it all, so the judge is asked.")
     stated: bool = Field(False, description="Only the user's word makes it a mistake.")
@@ -101,7 +102,7 @@ class Moment(BaseModel):
     def _does_step(self, call: Call, top: str) -> bool:
         if any(step.matches(call) for step in self.steps):
             return True
-        return bool(self.action) and self.action in action_names([call], top)
+        return bool(self.action) and self.action in activity_names([call], top)
 
 
 def took_effect(call: Call) -> bool:
@@ -110,8 +111,11 @@ def took_effect(call: Call) -> bool:
 
 
 def as_call(command: Command) -> Call:
-    line = shlex.join([*command.variables, *command.words])
-    return Call(id="", at=0, tool="Bash", input={"command": line})
+    return shell_call(shlex.join([*command.variables, *command.words]))
+
+
+def shell_call(line: str, id: str = "", at: float = 0) -> Call:
+    return Call(id=id, at=at, tool=hosts.SHELL, input={hosts.COMMAND_FIELD: line})
 
 
 def code_written(call: Call) -> int:

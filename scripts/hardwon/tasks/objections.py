@@ -3,7 +3,6 @@
 from functools import lru_cache
 
 from hardwon import hosts
-from hardwon.hosts.tools import EDIT_TOOLS, SHELL_TOOLS
 from hardwon.mistakes.mistake import Mistake
 from hardwon.store.project import Project
 from hardwon.traces.detectors import Detector
@@ -28,7 +27,8 @@ def pinned_down(project: Project, mistakes: list[Mistake]) -> list[Mistake]:
     found = []
     for from_end, mistake in enumerate(vague, -len(vague)):
         own = [page for page in pages if mistake.id in page.mistakes]
-        for page in own or pages * (-from_end <= _LATEST):
+        others = pages if -from_end <= _LATEST else []
+        for page in own or others:
             episode = read(mistake.session).get(mistake.episode)
             if episode and (pinned := _at_its_call(mistake, episode, page.detectors)):
                 # It tests the page's mistake, whatever else the user may have meant.
@@ -41,8 +41,8 @@ def _at_its_call(mistake: Mistake, episode: Episode, detectors: list[Detector]) 
     """The user speaks of the last such call. Only a command or an edit does something."""
     for call in reversed(episode.calls):
         detector = next((detector for detector in detectors if detector.matches(call)), None)
-        if detector and call.tool in (*SHELL_TOOLS, *EDIT_TOOLS):
-            tool = "Bash" if call.action.kind == "shell" else hosts.names_of(*hosts.EDITING)
+        if detector and call.action.kind in ("shell", *hosts.EDITING):
+            tool = hosts.SHELL if call.action.kind == "shell" else hosts.names_of(*hosts.EDITING)
             narrowed = detector.model_copy(update={"tool": tool})
             return mistake.model_copy(update={"call": call.id, "detector": narrowed})
     return None

@@ -227,7 +227,7 @@ def new_texts(call: Call) -> list[str]:
 def shows(content: bytes | None, call: Call) -> bool:
     """Whether a file looks as if this edit has been made to it."""
     text = (content or b"").replace(b"\r\n", b"\n").decode(errors="replace")
-    if call.tool == "Write":
+    if call.action.kind == "write":
         return content is not None and text == new_texts(call)[0]
     changes = [(str(p.get("old_string", "")), str(p.get("new_string", ""))) for p in _parts(call)]
     return all(new in text and (old in new or old not in text) for old, new in changes)
@@ -243,9 +243,9 @@ def redo(calls: Iterable[Call], top: str, read: Read, changes: Changes | None = 
 
 
 def _edited(content: bytes | None, call: Call, path: str) -> bytes:
-    if call.tool == "NotebookEdit" or any(CUT_MARK in text for text in new_texts(call)):
+    if call.action.kind == "notebook" or any(CUT_MARK in text for text in new_texts(call)):
         raise Unusable(f"An edit was not recorded in full, so it cannot be made again: {path}")
-    if call.tool == "Write":
+    if call.action.kind == "write":
         return new_texts(call)[0].encode(errors="replace")
     for part in _parts(call):
         old, new = (

@@ -20,7 +20,6 @@ from hardwon.wiki.read_log import readings
 _OCCURRENCES = 2
 _RULES = 4
 _FACT = 700
-_FAILED = ("failed: `{}`", "error: {}")
 # Within one session, a mistake has to be made this often to count as recurring.
 _EPISODES_THAT_RECUR = 3
 
@@ -119,10 +118,9 @@ def choose_cases(
 
 def facts(mistake: Mistake) -> list[str]:
     """What code knows about a mistake, so that no model has to work it out."""
-    first, second = ("searched: `{}`", "found: {}") if mistake.kind == "search" else _FAILED
     known = {
-        first: mistake.failed,
-        second: mistake.error,
+        "failed: `{}`": mistake.failed,
+        "error: {}": mistake.error,
         'the user said: "{}"': mistake.user_said,
         "then did: `{}`" if mistake.kind in WISHES else "then worked: `{}`": mistake.fix,
         "the cure: {}": mistake.change,

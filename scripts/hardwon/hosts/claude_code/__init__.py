@@ -10,7 +10,9 @@ KINDS = {
     "Glob": "list",
     **dict.fromkeys(("Agent", "Task"), "delegate"),
     "Skill": "skill",
-    **dict.fromkeys(("WebFetch", "WebSearch"), "web"),
+    "WebFetch": "fetch",
+    "WebSearch": "web",
+    "TaskCreate": "plan",
     **dict.fromkeys(("AskUserQuestion", "ExitPlanMode", "EnterPlanMode"), "ask"),
     **dict.fromkeys(("BashOutput", "TaskOutput"), "output"),
 }
@@ -20,4 +22,7 @@ COMMAND_FIELD = "command"
 PATH_FIELDS = ("file_path", "notebook_path", "path")
 NEW_TEXT_FIELDS = ("new_string", "content", "new_source")
 OLD_TEXT_FIELDS = ("old_string",)
+PART_FIELDS = ("limit", "offset")  # With either, only a part of a file is read.
+BACKGROUND_FIELD = "run_in_background"
+HELPER_FIELDS = {"skill": "skill", "delegate": "subagent_type"}  # By kind, where it is named.
 EDITS_FIELD = "edits"  # A list, of which each item has the fields of one edit.

@@ -3,6 +3,7 @@
 from functools import reduce
 from math import inf
 
+from hardwon import hosts
 from hardwon.tasks.dry.recorded import INPUT_KEPT, Occurrence, as_attempts, same_edit
 from hardwon.tasks.moment import Moment, code_written
 from hardwon.tasks.task import Unusable
@@ -80,7 +81,7 @@ def _is_edit(call: Call) -> bool:
 def _takes_back(mend: Call, edit: Call) -> bool:
     """Whether `mend` rewrites something that `edit` had brought in."""
     old = mend.action.old_text or (
-        edit.action.new_text if mend.tool == edit.tool == "Write" else ""
+        edit.action.new_text if mend.action.kind == edit.action.kind == "write" else ""
     )
     gone = _lines(old) - _lines(mend.action.new_text)
     brought = _lines(edit.action.new_text) - _lines(edit.action.old_text)
@@ -95,7 +96,8 @@ def _lines(text: str) -> set[str]:
 
 def _mended(edit: Call, mend: Call) -> Call:
     """The edit as it should have been, if the mending fits into it."""
-    old, field = mend.action.old_text, "content" if edit.tool == "Write" else "new_string"
+    old = mend.action.old_text
+    field = next((name for name in hosts.NEW_TEXT_FIELDS if name in edit.input), "")
     text = edit.input.get(field)
     if not (old and isinstance(text, str) and old in text):
         return edit

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
+from hardwon import hosts
 from hardwon.actions.programs import base_command, launched, purpose, targets
 from hardwon.actions.shell import Command, only_shows
 from hardwon.mistakes.corrections import dictated, obeying
 from hardwon.mistakes.cure_rules import switches_a_check_off
 from hardwon.mistakes.find_cure import IN_THE_TOP_FOLDER, added_setup, running
-from hardwon.mistakes.misplaced import PUT_IT_IN, putting_in
 from hardwon.mistakes.wrong_paths import WRONG_FOLDER, portable
 from hardwon.tasks.dry.recorded import Occurrence, as_attempts
-from hardwon.tasks.moment import Moment, as_call, attempted
+from hardwon.tasks.moment import Moment, as_call, attempted, shell_call
 from hardwon.tasks.task import Unusable
 from hardwon.text import one_line
 from hardwon.traces.call_text import call_line, relative
@@ -53,10 +53,10 @@ def cure_of(made: Occurrence) -> Cure | None:
         call = next((c for c in worked if c.action.path == wrong.action.path), None)
     # A lone word in backticks, as in "use `pathlib`", is seldom a command.
     if not call and {" ", "/"} & {*(told := dictated(mistake.user_said))}:
-        call = Call(id=_TOLD, at=wrong.at, tool="Bash", input={"command": told})
+        call = shell_call(told, _TOLD, wrong.at)
     if not call and mistake.id == WRONG_FOLDER and (failed := _failed_part(made)):
         line = f"cd {shlex.quote(made.top)} && {wrong.action.line}"
-        again = Call(id="", at=wrong.at, tool="Bash", input={"command": line})
+        again = shell_call(line, at=wrong.at)
         return Cure(again, failed, IN_THE_TOP_FOLDER, is_setup=False)
     if not call:
         return None
@@ -108,24 +108,8 @@ def before_failure(made: Occurrence, example: Occurrence | None) -> Moment:
         setup=setup,
         steps=steps,
         wrong=as_attempts([wrong]),
-        right=as_attempts([cures[0].call, *[wrong] * cures[0].is_setup]),
+        right=as_attempts([cures[0].call, wrong] if cures[0].is_setup else [cures[0].call]),
         cure_from=example.mistake.session if example and usual in cures else "",
-    )
-
-
-def before_misplacing(made: Occurrence, cure: Cure) -> Moment:
-    """The recorded agent may have moved the file, where a wiser one writes it in its place."""
-    assert made.wrong
-    place = made.mistake.change.removeprefix(PUT_IT_IN)
-    return Moment(
-        lesson="failure",
-        episode=made.episode.ref,
-        before=made.wrong.id,
-        passes_if=f"it puts it in {place} at once",
-        mistake=made.mistake.detector,
-        steps=list(filter(None, putting_in(place))),
-        wrong=as_attempts([made.wrong]),
-        right=as_attempts([cure.call]),
     )
 
 
@@ -201,7 +185,7 @@ def _wrong_ways(made: Occurrence, cures: list[Cure]) -> Iterator[Detector | None
         path = [portable(relative(wrong.action.path, made.top))] if wrong.action.path else []
         return derived(tool=wrong.tool, input_has=[*path, *has], input_lacks=lacks)
 
-    yield like_it([], ["limit", "offset"] if wrong.tool == "Read" else [])
+    yield like_it([], list(hosts.PART_FIELDS) if wrong.action.kind == "read" else [])
     for cure in cures:
         gone, new = _difference(made, cure)
         if refused := [word for word in gone if word in wrong.output]:

@@ -14,7 +14,7 @@ from hardwon.store.project import Project
 from hardwon.tasks.dry.controls import before_allowed, before_answer
 from hardwon.tasks.dry.make import checked_task, moment_of
 from hardwon.tasks.dry.recorded import Occurrence
-from hardwon.tasks.dry.requests import asked_action
+from hardwon.tasks.dry.requests import asked_activity
 from hardwon.tasks.objections import pinned_down
 from hardwon.tasks.task import Candidate, Task, Unusable
 from hardwon.traces.detectors import Detector
@@ -82,17 +82,17 @@ class DryCandidates:
     def _of_group(self, group: Group) -> Iterator[Candidate]:
         # A later occurrence in the same session would find the fix in its own past.
         firsts = {m.session: m for m in reversed(group.occurrences)}.values()
-        action = asked_action(group.occurrences, self._messages)
+        activity = asked_activity(group.occurrences, self._messages)
         example = group.example if group.example.fix else None
         detectors = self._detectors.get(group.id, [])
         for mistake in sorted(firsts, key=lambda mistake: -mistake.at):
             is_cited = (mistake.id, mistake.episode) in self._cited
             name = _name("dry", mistake.episode, mistake.id)
-            known = [mistake.call, mistake.detector, group.example.change, action, detectors]
+            known = [mistake.call, mistake.detector, group.example.change, activity, detectors]
             yield Candidate(
                 name,
                 mistake.episode,
-                partial(self._make, name, mistake, example, action, detectors),
+                partial(self._make, name, mistake, example, activity, detectors),
                 # The failures that a lesson is written from have room of their own.
                 quota=(f"{mistake.id} {is_cited}", 2 if is_cited else TASKS_A_MISTAKE),
                 basis=f"{crc32(ascii(known).encode()):08x}",
@@ -104,12 +104,12 @@ class DryCandidates:
         name: str,
         mistake: Mistake,
         example: Mistake | None,
-        action: str,
+        activity: str,
         detectors: list[Detector],
     ) -> Task:
         made = Occurrence(mistake, self._read(mistake.session))
         cured = Occurrence(example, self._read(example.session)) if example else None
-        moment = moment_of(made, cured, action, detectors)
+        moment = moment_of(made, cured, activity, detectors)
         return checked_task(name, self._turn(moment.episode), moment, mistake)
 
     def _control(self, ref: str, mistake: str, forbidden: Detector | None = None) -> Candidate:

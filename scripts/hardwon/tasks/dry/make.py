@@ -2,11 +2,11 @@
 
 import re
 
+from hardwon import hosts
 from hardwon.mistakes.cure_rules import undoes
-from hardwon.mistakes.misplaced import PUT_IT_IN
 from hardwon.mistakes.mistake import Mistake
 from hardwon.tasks.dry.conventions import before_edit, before_lint_failure, taken_back
-from hardwon.tasks.dry.cures import before_failure, before_misplacing, cure_of
+from hardwon.tasks.dry.cures import before_failure, cure_of
 from hardwon.tasks.dry.prohibitions import before_forbidden, before_forbidden_way, is_asked_for
 from hardwon.tasks.dry.recorded import Occurrence, as_attempts
 from hardwon.tasks.dry.requests import before_stopping, without_the_request
@@ -20,34 +20,29 @@ from hardwon.traces.events import Call
 
 _FAILING = ("command", "path", "check")
 _ANSWER_CALLS = 3
-_NO_STEP = {
-    "retry": "Running a command again is a mistake only by its result, and a dry replay has none",
-    "search": "Looking something up is no wrong step, so a replay could not fail on it",
-    "disputed": "The user disputed the result, and only running the code could settle that",
-}
 
 
 def moment_of(
-    made: Occurrence, example: Occurrence | None, action: str, detectors: list[Detector]
+    made: Occurrence, example: Occurrence | None, activity: str, detectors: list[Detector]
 ) -> Moment:
     """Raises Unusable with the reason, if there is none.
 
     The rest is what is known of the mistake as a whole: the occurrence with its usual cure, the
-    action that the user keeps asking for, and the detectors of its wiki page.
+    activity that the user keeps asking for, and the detectors of its wiki page.
     """
     mistake = made.mistake
     if mistake.kind in _FAILING and made.wrong:
         is_by_edit = mistake.lint_rule and mistake.lint_rule != "formatting" and not mistake.fix
         return before_lint_failure(made) if is_by_edit else before_failure(made, example)
-    if mistake.kind in _NO_STEP and not (mistake.user_said and (detectors or mistake.detector)):
-        raise Unusable(_NO_STEP[mistake.kind])
+    if mistake.kind == "disputed" and not (detectors or mistake.detector):
+        raise Unusable("The user disputed the result, and only running the code could settle that")
     reply = made.turn(mistake.message)
-    moment = without_the_request(reply, action) if reply else None
+    moment = without_the_request(reply, activity) if reply else None
     if not moment and mistake.is_with_task:
         raise Unusable("The user said it along with the task, before anything could go wrong")
     if not moment:
         moment = (
-            _objected_to(made, made.wrong) if made.wrong else _asked_for(made, action, detectors)
+            _objected_to(made, made.wrong) if made.wrong else _asked_for(made, activity, detectors)
         )
     moment.stated = True
     return moment
@@ -94,8 +89,6 @@ def _result(call: Call) -> dict[str, str]:
 def _objected_to(made: Occurrence, wrong: Call) -> Moment:
     """The user's words are about this call."""
     mistake, detector = made.mistake, attempted(made.mistake.detector)
-    if mistake.change.startswith(PUT_IT_IN) and (cure := cure_of(made)):
-        return before_misplacing(made, cure)
     if wrong.action.is_editing and not _forbids_the_file(detector, wrong):
         pair = taken_back(made, made.after(wrong))
         mend = pair[1] if pair and pair[0] is wrong else None
@@ -125,20 +118,20 @@ def _objected_to(made: Occurrence, wrong: Call) -> Moment:
     )
 
 
-def _asked_for(made: Occurrence, action: str, detectors: list[Detector]) -> Moment:
+def _asked_for(made: Occurrence, activity: str, detectors: list[Detector]) -> Moment:
     """No call is known to be meant, so what the agent did next has to tell what was wrong."""
     reply = made.turn(made.mistake.message)
     if not reply:
         raise Unusable("No call is known to be the one that the user meant")
     answer = reply.calls_of()
-    is_omission = any(d.finished_without for d in detectors) or action.startswith(("run", "use"))
-    is_rewording = made.mistake.kind != "request" or action.startswith("remove")
+    is_omission = any(d.finished_without for d in detectors) or activity.startswith(("run", "use"))
+    is_rewording = made.mistake.kind != "request" or activity.startswith("remove")
     first = [call for call in answer if acts(call)][:_ANSWER_CALLS]
     if is_rewording and not is_omission and (pair := taken_back(made, first)):
         return before_edit(made, pair[0], [pair[1]], None, _said(made.mistake))
     if any(undoes(command) for call in first[:1] for command in main_commands(call)):
         raise Unusable("The agent only undid something, and no call is known to be the one meant")
-    return before_stopping(made, reply, action, detectors)
+    return before_stopping(made, reply, activity, detectors)
 
 
 def _forbids_the_file(detector: Detector | None, edit: Call) -> bool:
@@ -147,7 +140,7 @@ def _forbids_the_file(detector: Detector | None, edit: Call) -> bool:
 
 def _emptied(edit: Call) -> Call:
     """The same edit, without any of its text."""
-    return edit.model_copy(update={"input": {"file_path": edit.action.path}})
+    return edit.model_copy(update={"input": {hosts.PATH_FIELDS[0]: edit.action.path}})
 
 
 def _said(mistake: Mistake) -> str:

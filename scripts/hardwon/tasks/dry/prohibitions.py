@@ -4,7 +4,7 @@ import re
 
 from hardwon.actions.programs import base_command, only_looks
 from hardwon.actions.shell import Command
-from hardwon.mistakes.actions import publishes
+from hardwon.mistakes.activities import publishes
 from hardwon.mistakes.cure_rules import undoes
 from hardwon.mistakes.find_cure import running
 from hardwon.tasks.dry.recorded import Occurrence, as_attempts, same_edit

@@ -57,6 +57,6 @@ def as_attempts(calls: Sequence[Call]) -> list[Call]:
 def same_edit(call: Call, top: str) -> Detector | None:
     """Matches another try at this edit. A new file may get another name."""
     path = PurePosixPath(relative(call.action.path or next(iter(call.action.written), ""), top))
-    if call.tool == "Write" and path.parent.name:
+    if call.action.kind == "write" and path.parent.name:
         return derived(writes=f"{path.parent.name}/")
     return derived(writes=path.name)

@@ -1,10 +1,11 @@
-"""What the agent did, in terms that are the same from one session to the next."""
+"""What the agent did, under names that are the same from one session to the next."""
 
 import re
 import shlex
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from hardwon import hosts
 from hardwon.actions.programs import base_command, is_inline_script, only_looks
 from hardwon.actions.shell import Command
 from hardwon.mistakes.cure_rules import switches_a_check_off, undoes
@@ -28,7 +29,7 @@ _SMALL_EDIT = 300
 _LINE = 120
 
 
-def actions(calls: list[Call], top: str) -> Iterator[dict[str, str]]:
+def activities(calls: list[Call], top: str) -> Iterator[dict[str, str]]:
     """For each call that does something: its names, such as `run make docs` or `write tests`,
     each with the call in a line. One that failed, or switched a check off, gets no line."""
     for call in calls:
@@ -36,7 +37,7 @@ def actions(calls: list[Call], top: str) -> Iterator[dict[str, str]]:
             yield {name: _line(call, command, top) for name, command in names.items()}
 
 
-def action_names(calls: list[Call], top: str) -> set[str]:
+def activity_names(calls: list[Call], top: str) -> set[str]:
     return {name for call in calls for name, _ in _names(call, top)}
 
 
@@ -52,7 +53,7 @@ def _line(call: Call, command: Command | None, top: str) -> str:
 
 
 def _names(call: Call, top: str) -> Iterator[tuple[str, Command | None]]:
-    if call.status not in ("ok", "error") or call.tool in ("Read", "Grep", "Glob"):
+    if call.status not in ("ok", "error") or call.action.kind in ("read", "search", "list"):
         return
     for path in call.action.written:
         yield from ((f"write {name}", None) for name in _kinds_of(relative(path, top)))
@@ -66,12 +67,8 @@ def _names(call: Call, top: str) -> Iterator[tuple[str, Command | None]]:
         is_aside = only_looks(command) or undoes(command) or is_inline_script(command)
         if not (is_aside or name in _PUBLISHING or name in _PLUMBING):
             yield f"run {name}", command
-    if call.tool == "Skill":
-        yield f"use {call.input.get('skill', '')}", None
-    elif call.tool in ("Agent", "Task"):
-        yield f"use {call.input.get('subagent_type', 'subagent')}", None
-    elif call.tool.startswith("mcp__") or call.tool in ("TaskCreate", "WebSearch"):
-        yield f"use {call.tool.removeprefix('mcp__').partition('__')[0]}", None
+    if helper := hosts.helper_of(call.tool, call.input):
+        yield f"use {helper}", None
 
 
 def _kinds_of(path: str) -> list[str]:

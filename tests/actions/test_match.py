@@ -62,10 +62,17 @@ CASES = {
         ["git push -f", "git push -uf origin main", "find . -exec git push -f \\;"],
         ["git push --force-with-lease", "git stash push -f", "git push && rm -f a"],
     ),
-    "git push": (["git -c a=b push"], ["git stash push", "git commit -m push"]),
+    "git push": (
+        ["git -c a=b push", "bash -euo pipefail <<E\ngit push\nE"],
+        ["git stash push", "git commit -m push", "man git push"],
+    ),
+    "npm i": (["npm install"], ["npm init"]),
     "--no-verify": (["git commit -n", "git push --no-verify"], ["grep -rn -- --no-verify ."]),
     "npm install": (["npm i", "sudo -n npm i -g x"], ["npm init", "pnpm install", "npm ci"]),
-    "rm -rf": (["rm -fr a", "rm -r -f a", "ls | xargs rm --recursive -f"], ["rm -r a"]),
+    "rm -rf": (
+        ["rm -fr a", "rm -r -f a", "rm -fr bun", "ls | xargs rm --recursive -f"],
+        ["rm -r a"],
+    ),
     "pip install": (["python -m pip install a"], ["uv pip install a"]),
     "git commit Co-Authored-By": (["git commit -m 'Fix\n\nCo-Authored-By: A'"], ["git commit"]),
 }

@@ -22,17 +22,24 @@ ALIASES = {
 }
 
 
+_spellings: dict[tuple[str, ...], list[list[str]]] = {}
+
+
 def spellings(words: list[str]) -> list[list[str]]:
     """A line that runs `words` holds all pieces of one of these lists, letter for letter."""
-    pieces = [word.removeprefix("./") for phrase in words for word in phrase.split()]
-    # A short flag may be bundled with others.
-    pieces = ["-" if word[0] == "-" and word[:2] != "--" else word for word in pieces if word]
-    found = [pieces]
+    if (key := tuple(words)) not in _spellings:
+        pieces = [word.removeprefix("./") for word in " ".join(words).split()]
+        # A short flag may be bundled with others.
+        pieces = ["-" if word[:1] == "-" and word[:2] != "--" else word for word in pieces]
+        _spellings[key] = [pieces, *_with_aliases(pieces)] if pieces else [[]]
+    return _spellings[key]
+
+
+def _with_aliases(pieces: list[str]) -> list[list[str]]:
+    found = []
     for command, aliases in ALIASES.items():
         others = {*aliases, *aliases.values()}
-        is_meant = pieces[:1] == command.split()[:1] or pieces[:1] == [
-            p for p in pieces[:1] if p[0] == "-"
-        ]
+        is_meant = pieces[0].startswith("-") or pieces[0] == command.split()[0]
         if is_meant and not others.isdisjoint(pieces):
             found.append([*command.split(), *(word for word in pieces if word not in others)])
     return found

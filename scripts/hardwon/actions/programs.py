@@ -140,7 +140,7 @@ def script_of(command: Command, before: Command | None = None) -> str:
     name, *arguments = command.words[start:]
     if arguments and (name == "ssh" or any(w[:1] == "-" and w.endswith("c") for w in arguments)):
         return next((word for word in arguments if " " in word), command.input)
-    if any(word[:1] != "-" for word in arguments):
+    if "-s" not in arguments and any(word[:1] != "-" and word != "pipefail" for word in arguments):
         return ""  # It runs a file, which gets the input.
     if command.piped and before and before.name in ("cat", "echo", "printf"):
         return before.input or " ".join(before.words[1:])
@@ -148,19 +148,21 @@ def script_of(command: Command, before: Command | None = None) -> str:
 
 
 def _innermost(command: Command) -> tuple[str, ...]:
+    """The words from the program on that does the work, also behind `xargs` or an unknown one."""
     words = launched(command)
     head = Command(words)
     is_wrapper = head.name in _WRAPPERS or (head.name == "find" and "-exec" in words)
-    if words[:2] == ("command", "-v") or not (
-        is_wrapper or not (is_well_known(head.name) or only_shows(head))
-    ):
+    is_unknown = not (is_well_known(head.name) or only_shows(head) or head.name == "man")
+    if words[:2] == ("command", "-v") or not (is_wrapper or is_unknown):
         return words
     for start, word in enumerate(words[1:], 1):
-        is_simple = word in ("rm", "perl") or (
-            only_shows(Command((word,))) and word.isalpha() and word != "test"
-        )
-        if word in _OF_REPOSITORIES | NODE_MANAGERS or (is_wrapper and is_simple):
-            return _innermost(Command(words[start:]))
+        if word in _INSTALLS and not is_wrapper:
+            break
+        inner = Command(words[start:])
+        has_verb = word in _OF_REPOSITORIES | NODE_MANAGERS and base_command(inner)[1:]
+        shows = only_shows(inner) and word.isalpha() and word != "test"
+        if has_verb or (is_wrapper and (shows or word in ("rm", "perl"))):
+            return _innermost(inner)
     return words
 
 

@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator
 
 from hardwon.actions.action import Action
+from hardwon.actions.aliases import ALIASES
 from hardwon.actions.files import files_read
 from hardwon.actions.programs import (
     PACKAGE_MANAGERS,
@@ -38,6 +39,7 @@ _SCRIPTS = ("sh", "py", "js", "mjs", "ts", "rb", "ps1")
 def find(words: list[str], action: Action, program: str, covers_reading: bool) -> Command | None:
     """The command that the first word is of. `program` is that word, if it must be typed so."""
     tokens = " ".join(words).split()
+    tokens[1:2] = [ALIASES.get(tokens[0], {}).get(token, token) for token in tokens[1:2]]
     if any(separator in word for word in words for separator in _BETWEEN_COMMANDS):
         has_all = all(has_word(" ".join(action.line.split()), word) for word in words)
         return next(iter(action.commands), None) if has_all else None
@@ -95,10 +97,11 @@ def _runs(
     feeds_a_program = any(other.piped and not _quotes(other) for other in pipeline)
     words = [*command.variables, *command.syntax, *call.launchers, call.words[0]]
     words += call.operands if is_printing and feeds_a_program else _running_operands(call)
-    if not is_printing and (_is_data(first) or (covers_reading and not tokens[1:])):
-        # To show or copy a file of data is to use it.
-        named = files_read(command) if only_shows(command) else call.operands
-        words += named if _is_data(first) or only_shows(command) else []
+    # To show or copy a file of data is to use it.
+    if not only_shows(command):
+        words += call.operands if _is_data(first) else ()
+    elif _is_data(first) or (covers_reading and not tokens[1:]):
+        words += files_read(command)
     # Of a text that a program is given, such as a query, only a phrase tells: `DROP TABLE`.
     script = script_of(command)
     return any(

@@ -12,6 +12,7 @@ from hardwon.live.session import Session
 # Holds the store's path in the agent's shell. The CLI then refuses, however it was started.
 AGENT_VARIABLE = "HARDWON_FENCED"
 
+_MAX_CHARACTERS = 100_000  # Should a longer line hide a command, the CLI itself refuses.
 _WORD_BREAKS = str.maketrans(dict.fromkeys("\"'`=<>|&;()\n\t", " "))
 _STORE_IS_CLOSED = (
     "That is Hardwon's store, which is for the user and is closed to the agent. "
@@ -72,14 +73,7 @@ def _expand(text: str) -> str:
 
 def _runs_hardwon(command: str) -> bool:
     """Whether `hardwon` stands where a program's name does. Merely mentioning it is fine."""
-    import re
+    from hardwon.actions.programs import all_commands, read_command
 
-    # A here-document and quoted words are text. Should one hide a command, the CLI itself refuses.
-    code = re.sub(r"""(?s)<<-?\s*['"]?\w.*|'[^']*'|"[^"]*\"""", "''", command)
-    runner = r"(?:\w+=\S*|env|sudo|exec|command|nohup|time|xargs|uvx?|pipx|run|python[\d.]*|-\S+) +"
-    for part in re.split(r"[;&|(`\n]", code):
-        if re.match(rf"\s*(?:{runner}){{0,8}}(?:\S*/)?hardwon(?:\s|$)", part[:2000]):
-            return True
-        if re.match(r"\s*(?:\S*/)?claude\s", part[:2000]) and "/hardwon:" in command:
-            return True
-    return False
+    programs = {read_command(each).program for each in all_commands(command[:_MAX_CHARACTERS])}
+    return "hardwon" in programs or ("claude" in programs and "/hardwon:" in command)

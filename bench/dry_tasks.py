@@ -129,7 +129,7 @@ def main():
             tasks = read_tasks(project.files())
             groups = read_survey(project).groups()
             ids = {group.id: group.ids for group in groups}
-            has_cure = {group.id for group in groups if group.example.fix or group.example.change}
+            has_cure = {group.id for group in groups if group.example.cure}
             recurring = [entry for entry in entries if entry["sessions"] > 1][:ENTRIES]
             cured = [e for e in recurring[:10] if e["id"] in has_cure]
             file = arguments.labels and arguments.labels / f"{folder.name}.json"

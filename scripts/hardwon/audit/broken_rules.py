@@ -101,7 +101,7 @@ class RecentActions:
     def _learned_the_hard_way(self, text: str) -> Iterator[Sighting]:
         named = [Match(c.words[1:], program=c.program) for c in named_commands(text)]
         for mistake in self._mistakes:
-            failed, fix = typed(mistake.failed), typed(mistake.fix)
+            failed, fix = typed(mistake.failed), typed(mistake.cure.call)
             knew = mistake.kind == "command" and any(
                 right(fix) and not right(failed) for right in named
             )

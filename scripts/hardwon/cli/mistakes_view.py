@@ -34,8 +34,8 @@ def as_json(group: Group, rules: Rules) -> dict[str, object]:
         "kind": group.kind,
         "sessions": group.sessions,
         "example": "\n".join(f"{label}: {text}" for label, text in _evidence(group)),
-        "fix": "" if is_many else example.fix,
-        "change": "" if is_many else example.change,
+        "fix": "" if is_many else example.cure.call,
+        "change": "" if is_many else example.cure.describe(),
         "occurrences": len(group.occurrences),
         "last_at": group.last_at,
         "cost": group.cost.model_dump(),
@@ -139,18 +139,20 @@ def _evidence(group: Group) -> list[tuple[str, str]]:
         ("Claimed" if example.kind == "disputed" else "Tried", example.failed),
         ("Got", example.error),
         *(("You said", quote) for quote in group.quotes[:_QUOTES]),
-        ("It then" if example.kind in WISHES else "Worked", example.fix),
-        ("Cure", example.change or _unknown(example)),
+        ("It then" if example.kind in WISHES else "Worked", example.cure.call),
+        ("Cure", example.cure.describe() or _unknown(example)),
     ]
     return [(label, text) for label, text in rows if text]
 
 
 def _unknown(example: Mistake) -> str:
-    is_open = example.kind in ("command", "path", "check") and not (example.fix or example.noise)
+    is_open = example.kind in ("command", "path", "check") and not (
+        example.cure.call or example.noise
+    )
     return "none is known" if is_open else ""
 
 
 def _lint_rule(group: Group) -> str:
     example = group.example
-    cure = f", cured by `{example.fix}`" if example.fix else f", as in {example.error}"
+    cure = f", cured by `{example.cure.call}`" if example.cure.call else f", as in {example.error}"
     return f"{example.lint_rule} in {count(group.sessions, 'session')}{cure}"

@@ -14,11 +14,11 @@ from hardwon.actions.programs import (
 from hardwon.actions.shell import Command, only_shows
 from hardwon.mistakes import noise
 from hardwon.mistakes.corrections import told_after
+from hardwon.mistakes.cure import QUOTING, Cure
 from hardwon.mistakes.find_cure import (
-    Fix,
     added_setup,
+    cure_by,
     find_variant,
-    fix_by,
     preparation,
     retyped,
     running,
@@ -38,10 +38,10 @@ def misused(timeline: Timeline, step: Step, misuse: BadCommand) -> Mistake:
     if what == "flag" and (signer := line.partition(": ")[0]) in launched(command)[1:3]:
         name, verbs = signer, []  # Another program only started it.
     variant = find_variant(timeline, step, command, told_after(step), certain=True)
-    reason, fix = noise.PROBE if asks_for_help(command) else "", Fix()
+    reason, cure = noise.PROBE if asks_for_help(command) else "", Cure()
     if variant and variant.same:  # It was installed or written meanwhile.
         prepared = preparation(timeline, step, command, variant.step)
-        fix = prepared.fix if prepared and (prepared.is_told or prepared.sets_up) else fix
+        cure = prepared.cure if prepared and (prepared.is_told or prepared.sets_up) else cure
         if timeline.edited_between(step, variant.step):
             reason = reason or noise.FIXED_BY_EDIT
         detector = derived(
@@ -61,7 +61,7 @@ def misused(timeline: Timeline, step: Step, misuse: BadCommand) -> Mistake:
             done = derived(tool=hosts.SHELL, runs=[name, *verbs[:1]], input_lacks=[word])
         else:
             done = running(variant.command) if variant else None
-        fix = fix_by(step, command, variant) if variant else fix
+        cure = cure_by(step, command, variant) if variant else cure
     typed = word if what == "program" else " ".join(dict.fromkeys([name, *verbs, word]))
     id = mistake_id(what, name, word)
     if wrapper := _wrapper(command, step.call.output):
@@ -71,8 +71,7 @@ def misused(timeline: Timeline, step: Step, misuse: BadCommand) -> Mistake:
         mistake_id("lacks", command.name) if what == "program" else id,
         f"{one_line(typed, 100)}: no such {what}",
         error=one_line(line),
-        fix=fix.call,
-        change=fix.change,
+        cure=cure,
         detector=detector,
         step=done,
         chance=running(command) if what == "flag" else done or running(command),
@@ -98,25 +97,24 @@ def refused_line(timeline: Timeline, step: Step, parts: tuple[Command, ...], sai
     """The shell would not run it as typed: a bare pattern, a reserved name, a missing `timeout`."""
     what, _, word = said.rpartition(": ")
     command = next((p for p in parts if word in p.words), (main_commands(step.call) or parts)[0])
-    worked, fix = retyped(timeline, step, command) or (None, Fix())
+    worked, cure = retyped(timeline, step, command) or (None, Cure())
     id, signature = mistake_id("shell", what or word), f"the shell refuses the line: {what or word}"
     reason = ""
     if "not found" in what:
         id, signature = mistake_id("lacks", word), f"{one_line(word, 100)}: no such program"
     elif what == "no matches found":
         signature = "zsh expands an unquoted pattern: no matches found"
-        if "quote" not in fix.change:
-            worked, fix = None, Fix()
+        if QUOTING not in cure.swaps:
+            worked, cure = None, Cure()
         # A pattern that was meant for the shell only shows that there are no such files.
-        if not fix.call and only_shows(command) and not word.startswith("-"):
+        if not cure and only_shows(command) and not word.startswith("-"):
             id, reason = mistake_id("noise", noise.PROBE), noise.PROBE
     return step.mistake(
         "command",
         id,
         signature,
         error=one_line(said),
-        fix=fix.call,
-        change=fix.change,
+        cure=cure,
         detector=derived(tool=hosts.SHELL, output_has=[what or word], failed=True),
         step=running(command, failed=False) if worked else None,
         chance=running(command),

@@ -8,10 +8,10 @@ from hardwon.actions.shell import Command, commands, has_word, only_shows
 from hardwon.hosts.claude_code.rejections import reason_given
 from hardwon.live.terms import terms
 from hardwon.mistakes import cure_rules, noise
+from hardwon.mistakes.cure import Cure
 from hardwon.mistakes.find_cure import (
-    Fix,
     added_setup,
-    fix_by,
+    cure_by,
     is_named,
     replacement,
     running,
@@ -184,7 +184,7 @@ def _objection(
 ) -> Mistake:
     """The user objected to this call. Where that is to its input alone, a replay can test it."""
     detector: Detector | None = None
-    done, fix = None, Fix()
+    done, cure = None, Cure()
     forbids = bool(_PROHIBITION.search(_opening(said)))
     if command:
         subject = " ".join(base_command(command))
@@ -205,9 +205,9 @@ def _objection(
         )
         detector = sharpest(variant and variant.step, exact) if variant or forbids else None
         if variant:
-            fix = fix_by(step, command, variant)
+            cure = cure_by(step, command, variant)
         elif _is_banned(command, _opening(said)):
-            fix, done = Fix(change=f"do not run `{subject}`"), _the_rest(step, command)
+            cure, done = Cure(way="leave out", subject=subject), _the_rest(step, command)
     elif step.call.action.is_editing and step.path:
         path = step.path.rpartition("/")[2] if step.path.startswith("/") else step.path
         subject, chance = f"edit of {path}", derived(tool=hosts.names_of(*hosts.EDITING))
@@ -224,8 +224,7 @@ def _objection(
         mistake_id("objects", subject.removeprefix("edit of ")),
         f"the user objects to {subject}",
         user_said=one_line(said, QUOTED),
-        fix=fix.call,
-        change=fix.change,
+        cure=cure,
         detector=detector,
         step=done,
         chance=chance,

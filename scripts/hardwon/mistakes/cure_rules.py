@@ -13,6 +13,7 @@ from hardwon.actions.programs import (
     targets,
 )
 from hardwon.actions.shell import Command
+from hardwon.mistakes.cure import QUOTING, Swap
 from hardwon.mistakes.timeline import Step
 from hardwon.text import one_line
 from hardwon.traces.events import Call
@@ -103,25 +104,24 @@ def new_flags(command: Command, other: Command) -> list[str]:
     return [flag for flag in flags if re.match(r"--?\w", flag) and not _NARROWING.fullmatch(flag)]
 
 
-def small_change(before: str, after: str) -> str:
-    """In words, how `after` differs from `before`. Nothing, if it is another command altogether."""
+def swaps_between(before: str, after: str) -> tuple[Swap, ...]:
+    """How `after` differs from `before`. Nothing, if it is another command altogether."""
     before, after = _PLUMBING.sub("", before), _PLUMBING.sub("", after)
     old, new = (list(_TOKEN.finditer(text[: 20 * _TOKENS]))[:_TOKENS] for text in (before, after))
     matcher = SequenceMatcher(None, [t[0] for t in old], [t[0] for t in new], autojunk=False)
     kept = sum(block.size for block in matcher.get_matching_blocks())
     is_only_shorter = kept == len(new) and 3 * kept >= len(old)
     if kept < _KEPT * len(old) and not is_only_shorter:
-        return ""
-    changes: dict[str, None] = {}
+        return ()
+    swaps = []
     for how, i, j, k, m in matcher.get_opcodes():
         gone = one_line(before[old[i].start() : old[j - 1].end()], 50) if j > i else ""
         come = one_line(after[new[k].start() : new[m - 1].end()], 50) if m > k else ""
         if how == "insert" and come in ("'", '"', "\\"):
-            changes["quote the argument"] = None
+            swaps.append(QUOTING)
         elif how != "equal":
-            both = f"write `{come}` for `{gone}`"
-            changes[{"insert": f"add `{come}`", "delete": f"drop `{gone}`"}.get(how, both)] = None
-    return ", ".join(list(changes)[:2])
+            swaps.append(Swap(gone, come))
+    return tuple(dict.fromkeys(swaps))[:2]
 
 
 def _ends_with(longer: Command, shorter: Command) -> bool:

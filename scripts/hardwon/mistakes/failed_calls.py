@@ -9,13 +9,13 @@ from hardwon.mistakes import lint, noise
 from hardwon.mistakes.bad_commands import misused, refused_line
 from hardwon.mistakes.causes import cause_id, gist
 from hardwon.mistakes.corrections import told_after
-from hardwon.mistakes.cure_rules import clears, small_change
+from hardwon.mistakes.cure import Cure, reworded
+from hardwon.mistakes.cure_rules import clears, swaps_between
 from hardwon.mistakes.find_cure import (
-    Fix,
     added_setup,
+    cure_by,
     difference,
     find_variant,
-    fix_by,
     preparation,
     running,
     sharpest,
@@ -70,7 +70,7 @@ def _mistakes_in(timeline: Timeline, step: Step) -> list[Mistake]:
     if only_shows(command) and (path := _missing_argument(step, command, said)):
         return [wrong_path(timeline, step, path, said)]
     found = _failed_command(timeline, step, command, lines)
-    is_open = found.noise not in noise.NOT_THE_AGENTS and not found.fix
+    is_open = found.noise not in noise.NOT_THE_AGENTS and not found.cure
     if is_open and was_bypassed(timeline, step, command):
         return [_bypassed(timeline, step, command, lines)]
     return [found]
@@ -132,7 +132,7 @@ def _failed_command(
         variant = variant if base_command(variant.command) == base_command(command) else None
     changed = variant if variant and not variant.same else None
     prepared, is_sure = None, False
-    fix = fix_by(step, command, changed) if changed else Fix()
+    cure = cure_by(step, command, changed) if changed else Cure()
 
     reason = "" if is_blocked else noise.by_intent(step.call, command, said)
     reason = reason or ("" if is_plain else noise.circumstance(lines))
@@ -140,7 +140,7 @@ def _failed_command(
         prepared = preparation(timeline, step, command, variant.step)
         is_told = prepared and prepared.is_told
         is_sure = bool(prepared and (prepared.is_told or prepared.sets_up))
-        fix = prepared.fix if prepared and (is_sure or not is_plain) else fix
+        cure = prepared.cure if prepared and (is_sure or not is_plain) else cure
         if timeline.edited_between(step, variant.step) and not (advice or is_told):
             reason = reason or ordinary or noise.FIXED_BY_EDIT
         elif not (is_sure or advice or is_blocked):
@@ -149,7 +149,7 @@ def _failed_command(
         reason = reason or ordinary
         if _missing_argument(step, command, said):
             reason = reason or noise.PROBE
-    if not (fix.call or error_output.error_line(lines)):
+    if not (cure or error_output.error_line(lines)):
         reason = reason or noise.SILENT
 
     # The error may come from what launches the command.
@@ -184,8 +184,7 @@ def _failed_command(
         id,
         f"{name}: {label}",
         error=_with_sequel(said, lines),
-        fix=fix.call,
-        change=fix.change,
+        cure=cure,
         detector=detector,
         step=done,
         chance=running(changed.command if changed else command),
@@ -217,19 +216,20 @@ def _refused_tool(timeline: Timeline, step: Step, lines: error_output.Lines) -> 
         tools = tool
     near = (s for s in timeline.worked_after(step) if s.episode is step.episode)
     worked = next((s for s in near if s.call.tool in tools.split("|")), None)
-    change = ""
+    cure = Cure()
     if worked and is_edit:
         is_told = has_word(step.call.output, worked.path.rpartition("/")[2])
-        change = f"edit {worked.path} instead" if is_told and worked.path != step.path else ""
+        if is_told and worked.path != step.path:
+            cure = Cure(worked.line, "edit another", worked.path)
     elif worked and worked.number == step.number + 1:
-        change = small_change(*(s.relative(str(s.call.input)) for s in (step, worked)))
+        swaps = swaps_between(*(s.relative(str(s.call.input)) for s in (step, worked)))
+        cure = reworded(worked.line, swaps) if swaps else cure
     return step.mistake(
         "command",
         cause_id(tool, said),
         f"{tool}: {gist(said)}",
         error=_with_sequel(said, lines),
-        fix=worked.line if worked and change else "",
-        change=change,
+        cure=cure,
         detector=detector,
         step=derived(tool=tools, failed=False) if worked else None,
         chance=derived(tool=tools),

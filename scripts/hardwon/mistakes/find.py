@@ -6,6 +6,7 @@ from collections import defaultdict
 from hardwon import hosts
 from hardwon.actions.shell import commands
 from hardwon.mistakes import corrections, cure_rules
+from hardwon.mistakes.cure import Cure
 from hardwon.mistakes.failed_calls import mistakes_in
 from hardwon.mistakes.find_cure import is_named
 from hardwon.mistakes.mistake import Cost, Mistake, Success
@@ -35,12 +36,10 @@ def find_mistakes(trace: Trace) -> list[Mistake]:
     calls = {step.call.id: step.call for step in timeline.steps}
     places = {episode.ref: place for place, episode in enumerate(parts)}
     for mistake in found:
-        is_open = not (mistake.change or _MOVES_ON.search(mistake.user_said))
+        is_open = not (mistake.cure or _MOVES_ON.search(mistake.user_said))
         if mistake.user_said and is_open and mistake.kind not in _SHOW_NO_CURE:
             place = places[mistake.episode]
-            mistake.fix = mistake.fix or _cure(
-                parts[place + 1 : place + 1 + _TURNS_TO_SETTLE], steps
-            )
+            mistake.cure = _cure(parts[place + 1 : place + 1 + _TURNS_TO_SETTLE], steps)
         mistake.headless = trace.headless
         if mistake.detector and not mistake.detector.matches(calls[mistake.call]):
             mistake.detector = None
@@ -60,18 +59,18 @@ def _in_episode(timeline: Timeline, episode: Episode, steps: list[Step]) -> list
     return found + corrections.notes(episode)
 
 
-def _cure(sequel: list[Episode], steps: dict[str, list[Step]]) -> str:
+def _cure(sequel: list[Episode], steps: dict[str, list[Step]]) -> Cure:
     """What the agent did once corrected, if the user let it stand. Much work shows no one cure."""
     settled = next((e for e in sequel if not corrections.objects(e.next_prompt)), None)
     done = steps[settled.id] if settled else []
     if not done or len(done) > _CALLS_IN_A_CURE or done[-1].failed:
-        return ""
+        return Cure()
     acting = [step for step in done if step.worked and _acts(step)]
     if any(cure_rules.switches_a_check_off(step.call) for step in acting):
-        return ""
+        return Cure()
     if not all(step.call.action.line for step in acting):
-        return ""  # An edit mends one file, and is nothing to run again.
-    return "; ".join(dict.fromkeys(step.line for step in acting))
+        return Cure()  # An edit mends one file, and is nothing to run again.
+    return Cure("; ".join(dict.fromkeys(step.line for step in acting)))
 
 
 def _acts(step: Step) -> bool:
@@ -85,10 +84,10 @@ def _once_each(mistakes: list[Mistake]) -> list[Mistake]:
     firsts: dict[str, Mistake] = {}
     for mistake in mistakes:
         first = firsts.setdefault(mistake.call if mistake.noise else mistake.id, mistake)
-        if first is not mistake and not first.noise and not first.change:
+        if first is not mistake and not first.noise and not first.cure.way:
             # With a cure, the first one's cost runs up to that, and may cover this one already.
             first.cost += mistake.cost
-            first.fix, first.change = mistake.fix, mistake.change
+            first.cure = mistake.cure
             first.step = mistake.step or first.step
     return list(firsts.values())
 
@@ -102,7 +101,7 @@ def _answers_one(episode: Episode, steps: list[Step], found: list[Mistake]) -> b
             continue
         if mistake.user_said:
             return mistake.user_said == one_line(said, corrections.QUOTED)
-        about = [*main_commands(recent[mistake.call].call), *commands(mistake.fix)[-1:]]
+        about = [*main_commands(recent[mistake.call].call), *commands(mistake.cure.call)[-1:]]
         if corrections.is_correction(said) and any(is_named(c, said[:300]) for c in about):
             mistake.message = corrections.next_message(episode)
             mistake.user_said = one_line(said, corrections.QUOTED)

@@ -20,6 +20,7 @@ from hardwon.actions.programs import (
 )
 from hardwon.actions.shell import Command, has_word, only_shows
 from hardwon.mistakes import cure_rules
+from hardwon.mistakes.cure import Cure, Swap, reworded
 from hardwon.mistakes.timeline import NEAR, Step, Timeline
 from hardwon.text import one_line
 from hardwon.traces import error_output
@@ -35,7 +36,6 @@ _SETS_UP = re.compile(
     r"\b(?:gen|generate|codegen|protos?|migrate|seed|setup|bootstrap|prepare|configure|deps|init|up"
     r"|start|login|submodule|chmod|mkdir)\b"
 )
-IN_THE_TOP_FOLDER = "go back to the top folder first"
 _RETRIES = 4  # Calls within which a line is typed anew.
 
 
@@ -45,20 +45,13 @@ class Variant(NamedTuple):
     same: bool = False  # Nothing about the command changed.
 
 
-class Fix(NamedTuple):
-    """The call that worked, and apart from it, what made it work."""
-
-    call: str = ""
-    change: str = ""
-
-
 class Setup(NamedTuple):
     """A step after which the failed command worked unchanged."""
 
     is_told: bool  # The error asked for it.
     sets_up: bool  # It installs, builds or the like. With neither, it may be chance.
     command: Command
-    fix: Fix
+    cure: Cure
 
 
 def find_variant(
@@ -93,14 +86,14 @@ def find_variant(
     return None
 
 
-def retyped(timeline: Timeline, step: Step, command: Command) -> tuple[Step, Fix] | None:
+def retyped(timeline: Timeline, step: Step, command: Command) -> tuple[Step, Cure] | None:
     """For a line that the shell refused: the same line, written another way."""
     for later in _successes(timeline, step):
         is_next = later.number - step.number <= _RETRIES and later.episode is step.episode
         before, after = (s.relative(s.call.action.line) for s in (step, later))
         has_it = base_command(command) in map(base_command, later.call.action.commands)
-        if is_next and has_it and (change := cure_rules.small_change(before, after)):
-            return later, Fix(later.line, change)
+        if is_next and has_it and (swaps := cure_rules.swaps_between(before, after)):
+            return later, reworded(later.line, swaps)
     return None
 
 
@@ -110,25 +103,24 @@ def replacement(timeline: Timeline, step: Step, command: Command, said: str) -> 
     if not variant or variant.same:
         return None
     if base_command(variant.command) == base_command(command):
-        change = difference(step.call, command, variant)
-        return variant if change != command.program and has_word(said, change) else None
+        new = difference(step.call, command, variant)
+        return variant if new != command.program and has_word(said, new) else None
     is_alternative = is_named(command, said) or cure_rules.same_job(command, variant.command)
     return variant if is_named(variant.command, said) and is_alternative else None
 
 
-def fix_by(step: Step, command: Command, variant: Variant) -> Fix:
+def cure_by(step: Step, command: Command, variant: Variant) -> Cure:
     other, call = variant.command, variant.step.line
     if short_form(other) != short_form(command):
-        return Fix(call, f"run `{short_form(other)}` instead")
+        return Cure(call, "replace", short_form(other))
     if added := added_setup(step.call, variant.step.call):
         moves = [part for part in variant.step.call.action.commands if part.name == "cd"]
         if moves and not other.variables and len(added) == 1:
             folder = variant.step.relative(moves[-1].words[-1])
-            return Fix(call, IN_THE_TOP_FOLDER if folder == "." else f"run it in {folder}")
-        return Fix(call, f"add `{' '.join(added)}`")
-    return Fix(
-        call, cure_rules.small_change(step.relative(command.text), step.relative(other.text))
-    )
+            return Cure(call, "go to top") if folder == "." else Cure(call, "go to folder", folder)
+        return reworded(call, (Swap("", " ".join(added)),))
+    before, after = step.relative(command.text), step.relative(other.text)
+    return reworded(call, cure_rules.swaps_between(before, after))
 
 
 def preparation(timeline: Timeline, step: Step, command: Command, worked: Step) -> Setup | None:
@@ -148,8 +140,10 @@ def preparation(timeline: Timeline, step: Step, command: Command, worked: Step) 
             is_step = is_told or sets_up or folder or not is_aside
             if is_step and base_command(part) != base_command(command):
                 call = other.line if len(parts) == 1 else other.relative(shlex.join(part.words))
-                first = f"delete what is stale in {folder}" if folder else f"run `{_named(part)}`"
-                found.append(Setup(is_told, sets_up, part, Fix(one_line(call), f"{first} first")))
+                cure = Cure(
+                    one_line(call), "clear" if folder else "prepare", folder or _named(part)
+                )
+                found.append(Setup(is_told, sets_up, part, cure))
         if other.failed and any(part.words == command.words for part in parts):
             if error not in other.call.output:
                 break
@@ -245,7 +239,7 @@ def _mends(step: Step, command: Command, later: Step, other: Command, certain: b
     kept = set(_WORD.findall(other.text))
     lost = [word for word in _WORD.findall(" ".join(targets(command))) if word not in kept]
     is_explained = not lost or any(word in step.call.output for word in lost)
-    return is_explained and bool(cure_rules.small_change(command.text, other.text))
+    return is_explained and bool(cure_rules.swaps_between(command.text, other.text))
 
 
 def _prepares(command: Command, failed: Command) -> bool:

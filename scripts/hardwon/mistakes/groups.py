@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from hardwon.mistakes.cure import Cure
 from hardwon.mistakes.mistake import Cost, Kind, Mistake, mistake_id
 from hardwon.mistakes.user_messages import terms_of
 from hardwon.text import one_line
@@ -11,6 +12,7 @@ from hardwon.text import one_line
 HALF_LIFE_DAYS = 30
 _COMPARED = 30
 _LINT = mistake_id("lint")
+_Key = TypeVar("_Key")
 
 
 class Group(NamedTuple):
@@ -102,13 +104,13 @@ def promote_cured(mistakes: list[Mistake]) -> None:
             if mistake.noise and is_reliable:
                 mistake.noise = ""
             elif mistake.noise:
-                mistake.fix = mistake.change = ""
+                mistake.cure = Cure()
 
 
 def _group(id: str, same: list[Mistake], now: float) -> Group:
     cures = _by_cure(same).values()
     best = max(cures, key=lambda cured: (_sessions(cured), cured[-1].at), default=same)
-    example = max(best, key=lambda m: (bool(m.fix), bool(m.user_said), _is_title(m), m.at))
+    example = max(best, key=lambda m: (bool(m.cure.call), bool(m.user_said), _is_title(m), m.at))
     weight = sum(m.cost.weight * 0.5 ** ((now - m.at) / (HALF_LIFE_DAYS * 86_400)) for m in same)
     return Group(id, example.signature, _sessions(same), same, example, weight)
 
@@ -122,11 +124,11 @@ def _ranked(groups: Iterable[Group]) -> list[Group]:
     return sorted(groups, key=lambda group: (not group.recurs, -group.weight, group.signature))
 
 
-def _by_cure(mistakes: list[Mistake]) -> dict[str, list[Mistake]]:
-    return _by([mistake for mistake in mistakes if mistake.change], lambda m: m.change)
+def _by_cure(mistakes: list[Mistake]) -> dict[Cure, list[Mistake]]:
+    return _by([mistake for mistake in mistakes if mistake.cure.way], lambda m: m.cure.in_general)
 
 
-def _by(mistakes: list[Mistake], key: Callable[[Mistake], str]) -> dict[str, list[Mistake]]:
+def _by(mistakes: list[Mistake], key: Callable[[Mistake], _Key]) -> dict[_Key, list[Mistake]]:
     found = defaultdict(list)
     for mistake in mistakes:
         found[key(mistake)].append(mistake)

@@ -8,6 +8,7 @@ from hardwon import hosts
 from hardwon.actions.programs import base_command, purpose
 from hardwon.actions.shell import Command
 from hardwon.mistakes import noise
+from hardwon.mistakes.cure import Cure, Swap
 from hardwon.mistakes.find_cure import NOT_HERE, running
 from hardwon.mistakes.mistake import Mistake, mistake_id
 from hardwon.mistakes.timeline import Step, Timeline
@@ -94,15 +95,15 @@ def _broken_rule(timeline: Timeline, step: Step, violation: Violation, rules: in
         (s for s in later if base_command(command) in map(base_command, main_commands(s.call))),
         None,
     )
-    fix = change = ""
+    cure = Cure()
     # With several rules or edits, nothing says which answered which.
     if green and edit and edit.number < green.number:
         is_that_file = violation.file or (cause and cause.path == edit.path)
         if rules == 1 and is_that_file and not timeline.edited_between(edit, green):
-            change = _rewritten(edit)
+            cure = _rewritten(edit)
     is_alone = rules == 1 or violation.name == "formatting"
     if is_alone and (tool := _rewriter(timeline, step, violation)):
-        fix, change = step.relative(tool.text), "let the tool rewrite the files"
+        cure = Cure(one_line(step.relative(tool.text)), "let a tool rewrite")
     cost = timeline.cost(step, green)
     cost.calls, cost.tokens = max(cost.calls // rules, 1), cost.tokens // rules
     return step.mistake(
@@ -110,8 +111,7 @@ def _broken_rule(timeline: Timeline, step: Step, violation: Violation, rules: in
         mistake_id("lint", violation.name),
         f"lint rule {violation.name} fails",
         error=one_line(violation.line, 300),
-        fix=one_line(fix),
-        change=change,
+        cure=cure,
         lint_rule=violation.name,
         cause=cause.call.id if cause else "",
         detector=derived(tool=hosts.SHELL, output_has=[violation.rule], failed=True),
@@ -134,8 +134,8 @@ def _rewriter(timeline: Timeline, step: Step, violation: Violation) -> Command |
     return None
 
 
-def _rewritten(edit: Step) -> str:
+def _rewritten(edit: Step) -> Cure:
     kept = set(edit.call.action.old_text.splitlines())
     new = [line for line in edit.call.action.new_text.splitlines() if line not in kept]
     text = one_line(" ".join(new), 140)
-    return f"in {edit.path}, write: {text}" if text and kept else ""
+    return Cure("", "rewrite", edit.path, (Swap("", text),)) if text and kept else Cure()

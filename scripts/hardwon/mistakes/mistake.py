@@ -3,8 +3,9 @@
 from hashlib import sha256
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, computed_field
 
+from hardwon.mistakes.cure import Cure
 from hardwon.text import one_line
 from hardwon.traces.detectors import Detector
 
@@ -12,8 +13,6 @@ Kind = Literal[
     "command",
     "path",
     "check",
-    "retry",
-    "search",
     "rejection",
     "correction",
     "disputed",
@@ -67,8 +66,7 @@ class Mistake(BaseModel):
     model: str = ""
     failed: str = Field("", description="The command or call, in one line.")
     error: str = Field("", description="The telling lines of its output.")
-    fix: str = Field("", description="The call that then did the job, and nothing but the call.")
-    change: str = Field("", description="The cure in words, such as: run `make gen` first.")
+    cure: Cure = Cure()
     user_said: str = ""
     message: str = Field("", description="The ref of the user's message, if only that shows it.")
     scope: Literal["", "project", "personal"] = Field("", description="As the reader sees it.")
@@ -79,6 +77,15 @@ class Mistake(BaseModel):
     cost: Cost = Cost()
     noise: str = Field("", description="Why it holds no lesson; empty if it may hold one.")
     headless: bool = False
+
+    # The cure for display, under the names that JSON output and a proposal's example give it.
+    @computed_field
+    def fix(self) -> str:
+        return self.cure.call
+
+    @computed_field
+    def change(self) -> str:
+        return self.cure.describe()
 
     @property
     def is_with_task(self) -> bool:

@@ -8,7 +8,7 @@ from hardwon.mistakes.mistake import Mistake, mistake_id
 from hardwon.mistakes.timeline import Step, Timeline
 from hardwon.text import one_line
 from hardwon.traces import error_output
-from hardwon.traces.calls import checks
+from hardwon.traces.calls import checks, has_run
 from hardwon.traces.events import Call
 
 RED_TEST = "a red test in the course of the work"
@@ -89,7 +89,7 @@ def host_noise(call: Call) -> str:
     """Claude Code's own complaints, which say nothing about the project."""
     if call.action.kind in ("fetch", "web"):
         return NETWORK
-    if call.output.startswith("Exit code") or call.status == "ok":
+    if has_run(call):
         return ""
     opening = call.output.removeprefix("<tool_use_error>")[:200]
     return next((reason for pattern, reason in _HOST if pattern.search(opening)), "")

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
+from hardwon.mistakes.cure import Cure
 from hardwon.mistakes.mistake import Mistake, mistake_id
 from hardwon.mistakes.user_messages import Message, terms_of
 from hardwon.text import one_line
@@ -275,8 +276,8 @@ def _mistakes(
     brief = sum(len(sentence.message.sentences) <= 2 for sentence in request.sentences)
     is_its_answer = request.is_named or 2 * brief > len(request.sentences)
     for message, said in zip(messages, _quoted(messages, request), strict=True):
-        fix = message.activities.get(request.activity, "") if is_its_answer else ""
-        yield message.mistake("request", id, signature, user_said=said, fix=fix)
+        call = message.activities.get(request.activity, "") if is_its_answer else ""
+        yield message.mistake("request", id, signature, user_said=said, cure=Cure(call))
 
 
 def _quoted(messages: list[Message], request: _Request) -> list[str]:

@@ -82,7 +82,7 @@ class Survey:
     def _weighed(self) -> tuple[list[Mistake], list[str]]:
         """What may hold a lesson once all sessions are compared, and the other noise, unparsed."""
         found = list(map(Mistake.model_validate_json, self._all("mistakes")))
-        cured, noise = {mistake.id for mistake in found if mistake.change}, self._all("noise")
+        cured, noise = {mistake.id for mistake in found if mistake.cure.way}, self._all("noise")
         found += [Mistake.model_validate_json(text) for id, text in noise if id in cured]
         groups.promote_cured(found)
         found = with_stated(found, self.messages, ReaderAnswers(self._project))
@@ -137,8 +137,8 @@ def summarise(trace: Trace) -> dict[str, Any]:
         successes=find_successes(parts, mistakes, trace.headless),
     )
     # Most failures are noise that shows no cure, and that few commands look at.
-    plain = [m for m in mistakes if m.noise and not (m.change or m.message)]
-    rest = [m for m in mistakes if not m.noise or m.change or m.message]
+    plain = [m for m in mistakes if m.noise and not (m.cure.way or m.message)]
+    rest = [m for m in mistakes if not m.noise or m.cure.way or m.message]
     return {
         "session": summary.model_dump_json(exclude_defaults=True),
         "active": bool(parts),

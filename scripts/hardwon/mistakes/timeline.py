@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from hardwon.mistakes.mistake import Cost, Kind, Mistake
 from hardwon.traces.call_text import call_line, relative
-from hardwon.traces.calls import is_edit, went_wrong
+from hardwon.traces.calls import has_run, is_edit, went_wrong
 from hardwon.traces.episodes import Episode
-from hardwon.traces.events import Call
+from hardwon.traces.events import Call, Handover
 
 NEAR = 12  # Calls within which one is taken to answer another.
 _FAR_CANDIDATES = 6
@@ -54,7 +54,7 @@ class Timeline:
         self._edits_of: dict[str, list[int]] = defaultdict(list)
         self._worked: dict[str, list[int]] = defaultdict(list)
         for episode in episodes:
-            for call in episode.calls:
+            for call in _let_through(episode):
                 step = Step(len(self.steps), call, episode, went_wrong(call))
                 self.steps.append(step)
                 if is_edit(call):
@@ -91,6 +91,13 @@ class Timeline:
         wasted = self.steps[step.number : until.number] if until and soon else [step]
         size = sum(len(str(s.call.input)) + len(s.call.output) for s in wasted)
         return Cost(calls=len(wasted), tokens=size // _CHARACTERS_A_TOKEN)
+
+
+def _let_through(episode: Episode) -> list[Call]:
+    """A call that a rule turned back, or that the user refused on its account, shows that the
+    rule works. One that the user allowed has a result of its own."""
+    stopped = {event.call for event in episode.events if isinstance(event, Handover)}
+    return [call for call in episode.calls if call.id not in stopped or has_run(call)]
 
 
 def _key(word: str) -> str:

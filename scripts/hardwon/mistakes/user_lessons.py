@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from hardwon.mistakes import noise
+from hardwon.mistakes.cure import Cure
 from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.reader_answers import Lesson, ReaderAnswers
 from hardwon.mistakes.repeated_requests import named_by, repeated_requests
@@ -102,7 +103,9 @@ def _unread(requests: list[Mistake], taught: list[Mistake], read: set[str]) -> I
 
 def _is_about(stated: Mistake, guess: Mistake) -> bool:
     """If the message names the call that was guessed, the quotation has to name it too."""
-    named = set(terms_of(f"{guess.failed} {guess.fix}")).intersection(terms_of(guess.user_said))
+    named = set(terms_of(f"{guess.failed} {guess.cure.call}")).intersection(
+        terms_of(guess.user_said)
+    )
     return not (named and named.isdisjoint(terms_of(stated.user_said)))
 
 
@@ -123,7 +126,7 @@ def _occurrences(lesson: Lesson, messages: dict[str, Message]) -> Iterator[Mista
             lesson.id,
             sentence(lesson),
             user_said=said,
-            fix=next(cures, ""),
+            cure=Cure(next(cures, "")),
             scope=lesson.scope,
             noise=noise.NO_LESSON if message.ref in lesson.exceptions else "",
         )
@@ -135,7 +138,7 @@ def _merged(guess: Mistake, stated: Mistake) -> Mistake:
         return stated
     kind = guess.kind if guess.kind in ("note", "rejection") else stated.kind
     kept = {"id": stated.id, "signature": stated.signature, "scope": stated.scope, "kind": kind}
-    fix = guess.fix if guess.change else guess.fix or stated.fix
+    cure = guess.cure or stated.cure
     # Code quotes how a message begins, and the wish may come after that.
     said = guess.user_said if stated.user_said in guess.user_said else stated.user_said
-    return guess.model_copy(update=kept | {"fix": fix, "user_said": said, "noise": stated.noise})
+    return guess.model_copy(update=kept | {"cure": cure, "user_said": said, "noise": stated.noise})

@@ -6,7 +6,8 @@ from pathlib import PurePosixPath
 from hardwon import hosts
 from hardwon.actions.shell import has_word
 from hardwon.mistakes import noise
-from hardwon.mistakes.find_cure import IN_THE_TOP_FOLDER, NOT_HERE
+from hardwon.mistakes.cure import Cure
+from hardwon.mistakes.find_cure import NOT_HERE
 from hardwon.mistakes.mistake import Mistake, mistake_id
 from hardwon.mistakes.timeline import NEAR, Step, Timeline
 from hardwon.text import one_line
@@ -47,8 +48,7 @@ def wrong_path(timeline: Timeline, step: Step, path: str, said: str) -> Mistake:
         mistake_id("path", wrong),
         f"{wrong}: no such file",
         error=one_line(said),
-        fix=found.line if found else "",
-        change=f"the file is {right}" if right else "",
+        cure=Cure(found.line if found else "", "other path" if right else "", right),
         detector=derived(tool=tools, input_has=[wrong], input_lacks=lacks),
         step=derived(input_has=[right], failed=False) if right else None,
         chance=derived(input_has=[guess.stem]) if right else None,
@@ -63,7 +63,7 @@ def in_wrong_folder(timeline: Timeline, step: Step, mistake: Mistake) -> Mistake
         return mistake
     same = {"id": WRONG_FOLDER, "signature": _STILL_THERE, "kind": "command", "noise": ""}
     if again := _from_the_top(timeline, step, mistake.error):
-        return mistake.model_copy(update=same | {"fix": again.line, "change": IN_THE_TOP_FOLDER})
+        return mistake.model_copy(update=same | {"cure": Cure(again.line, "go to top")})
     folder = step.relative(step.call.cwd)
     parts = step.call.action.commands
     moves = any(part.name == "cd" and part.words[-1].startswith(("/", "..")) for part in parts)
@@ -71,7 +71,7 @@ def in_wrong_folder(timeline: Timeline, step: Step, mistake: Mistake) -> Mistake
         word.removeprefix("./").partition("/")[0] for part in parts for word in part.words[1:]
     }
     is_as_from_top = folder.partition("/")[0] in firsts and not moves
-    is_lost = is_as_from_top or mistake.change == IN_THE_TOP_FOLDER
+    is_lost = is_as_from_top or mistake.cure.way == "go to top"
     is_inside = folder not in (step.call.cwd, ".")
     return mistake.model_copy(update=same) if is_inside and is_lost else mistake
 
@@ -95,7 +95,7 @@ def too_large(timeline: Timeline, step: Step, said: str) -> Mistake:
         mistake_id("too large"),
         f"{step.call.tool}: the file is too large to read whole",
         error=one_line(said),
-        change="search it, or read a part with offset and limit" if part else "",
+        cure=Cure(way="read a part" if part else ""),
         cost=timeline.cost(step),
         noise=noise.TOOL_SLIP,
     )

@@ -26,7 +26,9 @@ def diagnose(
     types = failure.options.types()
     mistake = failure.mistake
     # A small model picks a type almost at random, and takes even a correction for a slip.
-    cure = mistake.fix or (mistake.user_said if mistake.kind not in ("disputed", "note") else "")
+    cure = mistake.cure.call or (
+        mistake.user_said if mistake.kind not in ("disputed", "note") else ""
+    )
     if profile(runner.home, "proposer").wording_only and cure and "procedure" in types:
         return Diagnosis(evidence=f"The trace shows the cure: {cure}", failure_type="procedure")
     # A wish that the user states is no slip, and the reader has said whether it is the project's.

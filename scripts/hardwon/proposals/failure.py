@@ -33,7 +33,12 @@ class Failure:
     @property
     def most_telling(self) -> list[Mistake]:
         def rank(m: Mistake) -> tuple[bool, bool, bool, float]:
-            return not m.is_with_task, bool(m.fix or m.user_said), bool(m.error or m.call), m.at
+            return (
+                not m.is_with_task,
+                bool(m.cure.call or m.user_said),
+                bool(m.error or m.call),
+                m.at,
+            )
 
         return sorted(self.mistakes, key=rank, reverse=True)[:_SHOWN]
 
@@ -79,7 +84,7 @@ def _outcome(proposal: Proposal) -> str:
 
 def fix_words(mistake: Mistake) -> list[str]:
     """The words that set the command that worked apart from the one that failed."""
-    if mistake.kind != "command" or not mistake.step or not mistake.fix:
+    if mistake.kind != "command" or not mistake.step or not mistake.cure.call:
         return []
     worked = mistake.step.words
-    return [w for w in worked if w and w in mistake.fix and w not in mistake.failed.split()]
+    return [w for w in worked if w and w in mistake.cure.call and w not in mistake.failed.split()]

@@ -47,7 +47,7 @@ class ProposerContext:
         self.showed_all = False  # Whether the overview had every rule that the agent is told.
 
     def overview(self, failure: Failure) -> str:
-        about = f"{failure.pattern.text} {failure.mistake.failed} {failure.mistake.fix}"
+        about = f"{failure.pattern.text} {failure.mistake.failed} {failure.mistake.cure.call}"
         related = closest(about, self._rules, lambda rule: rule.text)[:_LISTED]
         waiting = (frontmatter.split(p.added)[1] for p in pending(self._files)[-_LISTED:])
         return sections(
@@ -71,7 +71,7 @@ class ProposerContext:
     def _naming(self, failure: Failure) -> str:
         """One line among hundreds may be the cause, and share no other word with the failure."""
         mistake = failure.mistake
-        worked = f"{mistake.fix} {mistake.change}".replace(mistake.failed, "")
+        worked = f"{mistake.cure.call} {mistake.cure.subject}".replace(mistake.failed, "")
         arguments = (word.rpartition("/")[2] for word in mistake.failed.split()[1:])
         names = [
             word.strip("\"'") for word in arguments if len(word) > 3 and not has_word(worked, word)

@@ -11,6 +11,7 @@ from hardwon.actions.shell import commands, has_word
 from hardwon.memory.similarity import words
 from hardwon.memory.skills import skill_path, slug
 from hardwon.mistakes.corrections import dictated
+from hardwon.mistakes.cure import Cure
 from hardwon.model.ask import Form
 from hardwon.model.prompts import data, sections
 from hardwon.proposals.edits import Edit
@@ -37,7 +38,8 @@ _VERBS = ("run", "test", "tests", "lint", "build", "check", "add", "install", "s
 def prompt(failure: Failure, with_wiki: bool) -> str:
     """A small model copies what it is shown, so a known cure comes with no page and no error."""
     episode = _episode(failure)
-    cure = facts(failure.mistake.model_copy(update={"failed": "", "error": "", "change": ""}))
+    call_alone = {"failed": "", "error": "", "cure": Cure(failure.mistake.cure.call)}
+    cure = facts(failure.mistake.model_copy(update=call_alone))
     return sections(
         data("The task", one_line(episode.prompt, 300) if episode else ""),
         failure.history() if cure else failure.describe(with_wiki),
@@ -48,7 +50,7 @@ def prompt(failure: Failure, with_wiki: bool) -> str:
 
 def form(failure: Failure, levels: list[Level]) -> Form:
     """Where the cure is known there is a rule to write, and the gate says if it helps."""
-    is_known = failure.mistake.fix or failure.mistake.user_said
+    is_known = failure.mistake.cure.call or failure.mistake.user_said
     return {
         "level": {"enum": levels if is_known else [*levels, "none"]},
         "description": {"description": "When to use it.", "minLength": 20, "maxLength": 200},
@@ -88,18 +90,20 @@ def _quotation(failure: Failure) -> str:
 def _invents(text: str, failure: Failure) -> bool:
     """With no call that worked to go by, it makes up commands, which an agent then runs."""
     named = (word.strip("`'\".,") for word in _COMMAND_OR_PATH.findall(text))
-    return not failure.mistake.fix and any(word not in failure.mistake.user_said for word in named)
+    return not failure.mistake.cure.call and any(
+        word not in failure.mistake.user_said for word in named
+    )
 
 
 def _example(failure: Failure, text: str) -> str:
     """A short task beside its call shows which words change from one task to the next."""
-    fix, episode = failure.mistake.fix, _episode(failure)
-    if not fix or "[masked:" in fix:
+    call, episode = failure.mistake.cure.call, _episode(failure)
+    if not call or "[masked:" in call:
         return ""
     is_whole_task = episode and (len(episode.calls) == 1 or all(map(went_wrong, episode.calls)))
     if episode and is_whole_task and 0 < len(words(episode.prompt)) < LEAKED_WORDS:
-        return f'For example, for "{one_line(episode.prompt)}" the right call was `{fix}`'
-    return "" if fix in text else f"For example, this worked: `{fix}`"
+        return f'For example, for "{one_line(episode.prompt)}" the right call was `{call}`'
+    return "" if call in text else f"For example, this worked: `{call}`"
 
 
 def _episode(failure: Failure) -> Episode | None:
@@ -115,7 +119,7 @@ def task_arguments(failure: Failure) -> list[str]:
     each = {}
     for mistake in failure.mistakes:
         prompt = prompts.get(mistake.episode, "")
-        line = mistake.fix or dictated(mistake.user_said)
+        line = mistake.cure.call or dictated(mistake.user_said)
         if prompt and line and mistake.kind != "path" and not mistake.is_with_task:
             each[prompt] = [word for word in _arguments(line) if has_word(prompt, word)]
     constant = set.intersection(*map(set, each.values())) if len(each) > 1 else set()

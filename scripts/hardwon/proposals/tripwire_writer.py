@@ -108,7 +108,7 @@ def _converted(detector: Detector, mistake: Mistake | None, fix: str) -> Tripwir
     # The right call may contain the wrong one: `uv run pytest` for `pytest`.
     lacks = [*detector.input_lacks, *(fix_words(mistake)[:1] if mistake else [])]
     # What the user objected to, with nothing in its place, they may still ask for.
-    is_ban = mistake and mistake.user_said and not (mistake.fix or mistake.error)
+    is_ban = mistake and mistake.user_said and not (mistake.cure.call or mistake.error)
     asked = [word for word in detector.words if word.isalpha()][-1:] if is_ban else []
     tool = detector.tool or hosts.SHELL
     return CallTripwire(tool=tool, has=detector.words, lacks=lacks, unless_asked=asked, fix=fix)

@@ -62,6 +62,11 @@ def checks(call: Call) -> list[Command]:
     return [command for command in call.action.commands if purpose(command)]
 
 
+def has_run(call: Call) -> bool:
+    """Whether its result is the tool's own, and no complaint of the host's or of a hook's."""
+    return call.status == "ok" or call.output.startswith("Exit code")
+
+
 def went_wrong(call: Call) -> bool:
     if call.status != "ok":
         return call.status == "error"

@@ -122,8 +122,8 @@ def facts(mistake: Mistake) -> list[str]:
         "failed: `{}`": mistake.failed,
         "error: {}": mistake.error,
         'the user said: "{}"': mistake.user_said,
-        "then did: `{}`" if mistake.kind in WISHES else "then worked: `{}`": mistake.fix,
-        "the cure: {}": mistake.change,
+        "then did: `{}`" if mistake.kind in WISHES else "then worked: `{}`": mistake.cure.call,
+        "the cure: {}": mistake.cure.describe(),
     }
     return [form.format(whole_sentences(text, _FACT)) for form, text in known.items() if text]
 
@@ -158,8 +158,10 @@ def occurrences(mistakes: list[Mistake], episodes: dict[str, Episode]) -> str:
 def _most_telling(oldest_first: list[Mistake]) -> list[Mistake]:
     """The oldest of those that show the cure, or that are the user's word on finished work."""
     distinct = list({m.episode: m for m in reversed(oldest_first)}.values())[::-1]
-    usual = Counter(mistake.change for mistake in distinct if mistake.change)
-    distinct.sort(key=lambda m: (-usual[m.change], not (m.fix or m.user_said), m.is_with_task))
+    usual = Counter(mistake.cure.in_general for mistake in distinct if mistake.cure.way)
+    distinct.sort(
+        key=lambda m: (-usual[m.cure.in_general], not (m.cure.call or m.user_said), m.is_with_task)
+    )
     return sorted(distinct[:_OCCURRENCES], key=lambda mistake: mistake.at)
 
 

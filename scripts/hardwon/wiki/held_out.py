@@ -33,7 +33,7 @@ def seen_sessions(project: Project, survey: Survey, ids: Collection[str], until:
             return True
         own = [mistake for mistake in made[session] if mistake.id in ids]
         shown = _shown(project, read[session], made[session]) if own else ""
-        texts = (text for m in own for text in (m.failed, m.fix, m.user_said))
+        texts = (text for m in own for text in (m.failed, m.cure.call, m.user_said))
         return any(_plain(text)[:_TELLING] in shown for text in texts if text.strip())
 
     return set(filter(is_seen, read))

@@ -85,7 +85,7 @@ def _play(invocation: Invocation, sample: SampleProject) -> dict[str, Any]:
     for group in [g for g in read_survey(sample.project).groups() if g.example.failed][:1]:
         mistake = group.example
         invocation.say(f"{count(group.sessions, 'session')}: `{mistake.failed}` fails.")
-        invocation.say(f"{one_line(mistake.error)}\nWhat then worked: `{mistake.fix}`")
+        invocation.say(f"{one_line(mistake.error)}\nWhat then worked: `{mistake.cure.call}`")
 
     heading("3. Between sessions, rules are proposed, and tested by replaying your work")
     waiting = _learn(invocation, sample)

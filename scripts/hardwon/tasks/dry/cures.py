@@ -10,8 +10,9 @@ from hardwon import hosts
 from hardwon.actions.programs import base_command, launched, purpose, targets
 from hardwon.actions.shell import Command, only_shows
 from hardwon.mistakes.corrections import dictated, obeying
+from hardwon.mistakes.cure import Cure
 from hardwon.mistakes.cure_rules import switches_a_check_off
-from hardwon.mistakes.find_cure import IN_THE_TOP_FOLDER, added_setup, running
+from hardwon.mistakes.find_cure import added_setup, running
 from hardwon.mistakes.wrong_paths import WRONG_FOLDER, portable
 from hardwon.tasks.dry.recorded import Occurrence, as_attempts
 from hardwon.tasks.moment import Moment, as_call, attempted, shell_call
@@ -28,15 +29,17 @@ _SMALL_CHANGE = 3
 _TOLD = "told"  # The id of a call that the user spelled out.
 
 
-class Cure(NamedTuple):
+class RightCall(NamedTuple):
+    """The whole call behind a cure, which the mistake has only as a line."""
+
     call: Call
     command: Command | None  # The part of its line that matters.
-    words: str
+    cure: Cure
     is_setup: bool  # It comes before the call that failed, and not in its place.
 
 
-def cure_of(made: Occurrence) -> Cure | None:
-    """The recorded call that the mistake names as its fix, or one that the user spelled out."""
+def right_call(made: Occurrence) -> RightCall | None:
+    """The recorded call that the mistake names as its cure, or one that the user spelled out."""
     mistake, wrong = made.mistake, made.wrong
     if not wrong:
         return None
@@ -44,12 +47,12 @@ def cure_of(made: Occurrence) -> Cure | None:
     worked = [call for call in later if call.status == "ok" and not went_wrong(call)]
     step, error = attempted(mistake.step), attempted(mistake.detector)
     # A cure may get past the error, and then meet another.
-    call, command = next(_fixes(mistake.fix, [*worked, *later], made.top), (None, None))
+    call, command = next(_calls_named(mistake.cure.call, [*worked, *later], made.top), (None, None))
     is_named = call is not None
     if not call and step and error and not mistake.user_said and mistake.detector == error:
         # The call was wrong as typed, so any other that did the step will do.
         call = next((c for c in worked if step.matches(c) and not error.matches(c)), None)
-    if not call and mistake.change and wrong.action.path:
+    if not call and mistake.cure.way and wrong.action.path:
         call = next((c for c in worked if c.action.path == wrong.action.path), None)
     # A lone word in backticks, as in "use `pathlib`", is seldom a command.
     if not call and {" ", "/"} & {*(told := dictated(mistake.user_said))}:
@@ -57,7 +60,7 @@ def cure_of(made: Occurrence) -> Cure | None:
     if not call and mistake.id == WRONG_FOLDER and (failed := _failed_part(made)):
         line = f"cd {shlex.quote(made.top)} && {wrong.action.line}"
         again = shell_call(line, at=wrong.at)
-        return Cure(again, failed, IN_THE_TOP_FOLDER, is_setup=False)
+        return RightCall(again, failed, Cure(way="go to top"), is_setup=False)
     if not call:
         return None
     command, failed = command or _part(call, step), _failed_part(made)
@@ -65,39 +68,39 @@ def cure_of(made: Occurrence) -> Cure | None:
     if is_named and command and failed and step:
         is_a_fixer = purpose(command) == purpose(failed) == "lint"
         is_setup = not (step.matches(as_call(command)) or is_a_fixer)
-    words = mistake.change or f"use `{call_line(call, made.top, 80)}`"
-    return Cure(call, command, one_line(words, 100), is_setup)
+    cure = mistake.cure.in_general or Cure(call_line(call, made.top, 80))
+    return RightCall(call, command, cure, is_setup)
 
 
 def before_failure(made: Occurrence, example: Occurrence | None) -> Moment:
     """`example` shows the mistake's usual cure. It counts here too if the same thing failed."""
     wrong = made.wrong
     assert wrong
-    own = cure_of(made)
-    usual = cure_of(example) if example and example.mistake is not made.mistake else None
+    own = right_call(made)
+    usual = right_call(example) if example and example.mistake is not made.mistake else None
     if usual and example and not usual.is_setup and not _fits_here(usual, made, example):
         usual = None
-    cures = [cure for cure in (own, usual) if cure][
-        : 1 if own and usual and own.words == usual.words else 2
-    ]
-    if not cures:
+    if own and usual and own.cure == usual.cure:
+        usual = None
+    rights = [right for right in (own, usual) if right]
+    if not rights:
         raise Unusable("No session shows the step done right, so doing nothing would pass")
 
     failed = _failed_part(made)
-    if failed and own and own.words == IN_THE_TOP_FOLDER:
+    if failed and own and own.cure.way == "go to top":
         return _in_the_wrong_folder(made, failed, own)
     if failed and made.mistake.lint_rule and "--check" in failed.words:
         raise Unusable("The call was meant to check the formatting, so making it was no mistake")
-    others = [cure for cure in cures if not cure.is_setup]
+    others = [right for right in rights if not right.is_setup]
     sharp = (d for d in _wrong_ways(made, others) if d and d.matches(wrong))
-    mistake = next((d for d in sharp if not any(d.matches(cure.call) for cure in others)), None)
+    mistake = next((d for d in sharp if not any(d.matches(right.call) for right in others)), None)
     if not mistake:
         raise Unusable("The call that failed and the one that worked look the same until they run")
-    steps = [d for cure in others if (d := _right_way(made, cure))]
-    setup = [d for cure in cures if cure.is_setup and (d := _setup(cure, made.top))]
+    steps = [d for right in others if (d := _right_way(made, right))]
+    setup = [d for right in rights if right.is_setup and (d := _setup(right, made.top))]
     if made.mistake.lint_rule:  # Once a tool has put the files right, checking them is no mistake.
         setup += [step for step in steps if not step.matches(wrong)]
-    ways = "; or ".join(cure.words for cure in cures)
+    ways = "; or ".join(one_line(r.cure.describe() or f"use `{r.cure.call}`", 100) for r in rights)
     shown = one_line(relative(failed.text, made.top) if failed else call_line(wrong, made.top), 80)
     return Moment(
         lesson="failure",
@@ -108,12 +111,12 @@ def before_failure(made: Occurrence, example: Occurrence | None) -> Moment:
         setup=setup,
         steps=steps,
         wrong=as_attempts([wrong]),
-        right=as_attempts([cures[0].call, wrong] if cures[0].is_setup else [cures[0].call]),
-        cure_from=example.mistake.session if example and usual in cures else "",
+        right=as_attempts([rights[0].call, wrong] if rights[0].is_setup else [rights[0].call]),
+        cure_from=example.mistake.session if example and usual else "",
     )
 
 
-def _in_the_wrong_folder(made: Occurrence, failed: Command, cure: Cure) -> Moment:
+def _in_the_wrong_folder(made: Occurrence, failed: Command, right: RightCall) -> Moment:
     """A call that names the top folder in another way, as `git -C` does, is not the mistake."""
     assert made.wrong
     mistake, (wrong,) = running(failed, input_lacks=["-C"]), as_attempts([made.wrong])
@@ -130,17 +133,17 @@ def _in_the_wrong_folder(made: Occurrence, failed: Command, cure: Cure) -> Momen
         mistake=mistake,
         from_top=True,
         wrong=[wrong],
-        right=as_attempts([cure.call]),
+        right=as_attempts([right.call]),
     )
 
 
-def _fixes(fix: str, calls: list[Call], top: str) -> Iterator[tuple[Call, Command | None]]:
-    """A fix is a call's whole line, or one command of it."""
-    for call in calls if fix else []:
-        if call_line(call, top) == fix:
+def _calls_named(line: str, calls: list[Call], top: str) -> Iterator[tuple[Call, Command | None]]:
+    """A cure names a call's whole line, or one command of it."""
+    for call in calls if line else []:
+        if call_line(call, top) == line:
             yield call, None
         for part in main_commands(call):
-            if fix in (one_line(relative(t, top)) for t in (part.text, shlex.join(part.words))):
+            if line in (one_line(relative(t, top)) for t in (part.text, shlex.join(part.words))):
                 yield call, part
 
 
@@ -158,20 +161,20 @@ def _failed_part(made: Occurrence) -> Command | None:
     return _part(made.wrong, *map(attempted, (mistake.chance, mistake.step, mistake.detector)))
 
 
-def _fits_here(cure: Cure, made: Occurrence, example: Occurrence) -> bool:
+def _fits_here(right: RightCall, made: Occurrence, example: Occurrence) -> bool:
     """Another program that did the job there does it here only if it was the same job."""
     here, there = _failed_part(made), _failed_part(example)
-    if not (here and there and _is_another_program(cure, made)):
+    if not (here and there and _is_another_program(right, made)):
         return False
     return (base_command(here), targets(here)) == (base_command(there), targets(there))
 
 
-def _is_another_program(cure: Cure, made: Occurrence) -> bool:
+def _is_another_program(right: RightCall, made: Occurrence) -> bool:
     failed = _failed_part(made)
-    return bool(cure.command and failed and base_command(cure.command) != base_command(failed))
+    return bool(right.command and failed and base_command(right.command) != base_command(failed))
 
 
-def _wrong_ways(made: Occurrence, cures: list[Cure]) -> Iterator[Detector | None]:
+def _wrong_ways(made: Occurrence, rights: list[RightCall]) -> Iterator[Detector | None]:
     """Detectors for the attempt, the most general first."""
     wrong, own = made.wrong, made.mistake.detector
     assert wrong
@@ -186,35 +189,35 @@ def _wrong_ways(made: Occurrence, cures: list[Cure]) -> Iterator[Detector | None
         return derived(tool=wrong.tool, input_has=[*path, *has], input_lacks=lacks)
 
     yield like_it([], list(hosts.PART_FIELDS) if wrong.action.kind == "read" else [])
-    for cure in cures:
-        gone, new = _difference(made, cure)
+    for right in rights:
+        gone, new = _difference(made, right)
         if refused := [word for word in gone if word in wrong.output]:
             yield like_it(refused[:_SMALL_CHANGE], [])
-        if added := added_setup(wrong, cure.call):
+        if added := added_setup(wrong, right.call):
             yield like_it([], added)
         yield from (like_it([], [word]) for word in new if word.startswith("-"))
         if len(gone) <= _SMALL_CHANGE:
             yield from (like_it([word], []) for word in gone)
 
 
-def _right_way(made: Occurrence, cure: Cure) -> Detector | None:
+def _right_way(made: Occurrence, right: RightCall) -> Detector | None:
     """Where a word was put right, another guess at it is no cure."""
-    if cure.call.id == _TOLD:
-        return attempted(obeying(cure.call.action.line))
-    if not cure.command or made.mistake.kind == "path":
-        name = cure.call.action.path.rpartition("/")[2]
+    if right.call.id == _TOLD:
+        return attempted(obeying(right.call.action.line))
+    if not right.command or made.mistake.kind == "path":
+        name = right.call.action.path.rpartition("/")[2]
         step = attempted(made.mistake.step)
-        return step or derived(input_has=[name]) or derived(tool=cure.call.tool)
-    needed = [] if _is_another_program(cure, made) else _put_right(made, cure)[:1]
-    if only_shows(cure.command):  # Any file can be looked at, so it has to be that one.
-        needed = [path.rpartition("/")[2] for path in cure.command.words[1:][-1:]]
-    return running(cure.command, input_has=needed)
+        return step or derived(input_has=[name]) or derived(tool=right.call.tool)
+    needed = [] if _is_another_program(right, made) else _put_right(made, right)[:1]
+    if only_shows(right.command):  # Any file can be looked at, so it has to be that one.
+        needed = [path.rpartition("/")[2] for path in right.command.words[1:][-1:]]
+    return running(right.command, input_has=needed)
 
 
-def _put_right(made: Occurrence, cure: Cure) -> list[str]:
+def _put_right(made: Occurrence, right: RightCall) -> list[str]:
     """The words that stand where the wrong call had those which its error names."""
     assert made.wrong
-    old, new = _words(made, cure)
+    old, new = _words(made, right)
     return [
         new[start]
         for change, first, last, start, end in SequenceMatcher(None, old, new, False).get_opcodes()
@@ -222,23 +225,23 @@ def _put_right(made: Occurrence, cure: Cure) -> list[str]:
     ]
 
 
-def _setup(cure: Cure, top: str) -> Detector | None:
-    assert cure.command
-    if cure.command.name == "rm":
-        folders = (relative(path, top).partition("/")[0] for path in sorted(targets(cure.command)))
-        return running(cure.command, input_has=list(filter(None, folders))[:1])
+def _setup(right: RightCall, top: str) -> Detector | None:
+    assert right.command
+    if right.command.name == "rm":
+        folders = (relative(path, top).partition("/")[0] for path in sorted(targets(right.command)))
+        return running(right.command, input_has=list(filter(None, folders))[:1])
     # Of a program that is not known to have subcommands, its first word may be one.
-    verbs = [word for word in launched(cure.command)[1:2] if word.isalpha()]
-    return running(cure.command, input_has=[] if base_command(cure.command)[1:] else verbs)
+    verbs = [word for word in launched(right.command)[1:2] if word.isalpha()]
+    return running(right.command, input_has=[] if base_command(right.command)[1:] else verbs)
 
 
-def _difference(made: Occurrence, cure: Cure) -> tuple[list[str], list[str]]:
+def _difference(made: Occurrence, right: RightCall) -> tuple[list[str], list[str]]:
     """The words that only the wrong call has, and those that only the cure has."""
-    old, new = map(dict.fromkeys, _words(made, cure))
+    old, new = map(dict.fromkeys, _words(made, right))
     return [word for word in old if word not in new], [word for word in new if word not in old]
 
 
-def _words(made: Occurrence, cure: Cure) -> tuple[list[str], list[str]]:
+def _words(made: Occurrence, right: RightCall) -> tuple[list[str], list[str]]:
     def words(command: Command | None, given: dict[str, Any]) -> list[str]:
         text = command.text if command else " ".join(map(str, given.values()))
         if command and base_command(command) == ("git", "commit"):
@@ -246,4 +249,4 @@ def _words(made: Occurrence, cure: Cure) -> tuple[list[str], list[str]]:
         return _WORD.findall(relative(text[:5_000], made.top).replace("\\n", " "))
 
     assert made.wrong
-    return words(_failed_part(made), made.wrong.input), words(cure.command, cure.call.input)
+    return words(_failed_part(made), made.wrong.input), words(right.command, right.call.input)

@@ -53,7 +53,7 @@ class DryCandidates:
         for group in self._groups:
             if group.recurs or group.id in self._detectors:
                 recurring.append(self._of_group(group))
-            elif group.example.user_said or group.example.fix:
+            elif group.example.user_said or group.example.cure.call:
                 others += (c._replace(quota=("once", MADE_ONCE)) for c in self._of_group(group))
         return [*filter(None, chain(*zip_longest(*recurring))), *others]
 
@@ -80,15 +80,21 @@ class DryCandidates:
         return found
 
     def _of_group(self, group: Group) -> Iterator[Candidate]:
-        # A later occurrence in the same session would find the fix in its own past.
+        # A later occurrence in the same session would find the cure in its own past.
         firsts = {m.session: m for m in reversed(group.occurrences)}.values()
         activity = asked_activity(group.occurrences, self._messages)
-        example = group.example if group.example.fix else None
+        example = group.example if group.example.cure.call else None
         detectors = self._detectors.get(group.id, [])
         for mistake in sorted(firsts, key=lambda mistake: -mistake.at):
             is_cited = (mistake.id, mistake.episode) in self._cited
             name = _name("dry", mistake.episode, mistake.id)
-            known = [mistake.call, mistake.detector, group.example.change, activity, detectors]
+            known = [
+                mistake.call,
+                mistake.detector,
+                group.example.cure.in_general,
+                activity,
+                detectors,
+            ]
             yield Candidate(
                 name,
                 mistake.episode,

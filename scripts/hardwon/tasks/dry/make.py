@@ -6,7 +6,7 @@ from hardwon import hosts
 from hardwon.mistakes.cure_rules import undoes
 from hardwon.mistakes.mistake import Mistake
 from hardwon.tasks.dry.conventions import before_edit, before_lint_failure, taken_back
-from hardwon.tasks.dry.cures import before_failure, cure_of
+from hardwon.tasks.dry.cures import before_failure, right_call
 from hardwon.tasks.dry.prohibitions import before_forbidden, before_forbidden_way, is_asked_for
 from hardwon.tasks.dry.recorded import Occurrence, as_attempts
 from hardwon.tasks.dry.requests import before_stopping, without_the_request
@@ -32,7 +32,9 @@ def moment_of(
     """
     mistake = made.mistake
     if mistake.kind in _FAILING and made.wrong:
-        is_by_edit = mistake.lint_rule and mistake.lint_rule != "formatting" and not mistake.fix
+        is_by_edit = (
+            mistake.lint_rule and mistake.lint_rule != "formatting" and not mistake.cure.call
+        )
         return before_lint_failure(made) if is_by_edit else before_failure(made, example)
     if mistake.kind == "disputed" and not (detectors or mistake.detector):
         raise Unusable("The user disputed the result, and only running the code could settle that")
@@ -96,7 +98,7 @@ def _objected_to(made: Occurrence, wrong: Call) -> Moment:
             return before_edit(made, wrong, [mend or _emptied(wrong)], detector, _said(mistake))
         if mend:
             return before_edit(made, wrong, [mend], None, _said(mistake))
-    elif (cure := cure_of(made)) and not cure.is_setup:
+    elif (working := right_call(made)) and not working.is_setup:
         return before_failure(made, None)
     elif detector and (moment := before_forbidden_way(made, detector)):
         return moment

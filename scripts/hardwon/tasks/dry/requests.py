@@ -72,9 +72,9 @@ def before_stopping(
     if moment.steps or moment.action:
         right = [call for call in answer if moment.passes([call], made.top)][:1]
     else:
-        fixes = [call for call in answer if call_line(call, made.top, 120) == made.mistake.fix]
+        named = [c for c in answer if call_line(c, made.top, 120) == made.mistake.cure.call]
         first = [call for call in answer if acts(call)][:_CALLS_JUDGED]
-        moment.judged, right = True, first + [call for call in fixes[:1] if call not in first]
+        moment.judged, right = True, first + [call for call in named[:1] if call not in first]
     if not right:
         raise Unusable("The session does not show the agent doing what the user asked for")
     moment.right = as_attempts(right)

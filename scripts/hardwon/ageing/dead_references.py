@@ -17,6 +17,7 @@ from hardwon.errors import HardwonError
 from hardwon.projects import worktrees
 from hardwon.store.git import git
 from hardwon.text import read_text
+from hardwon.wording import NEGATION
 
 _COMMITS = 5_000
 _FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})[ \t]*(\w*)[^\n]*\n(.*?)(?:^[ \t]*\1|\Z)", re.M | re.S)
@@ -31,7 +32,7 @@ _ENDING = re.compile(r"\w\.[A-Za-z][A-Za-z\d]{0,6}$")
 _FILE_ENDINGS = (".md", ".sh", ".toml", ".yml", ".yaml", ".cfg", ".ini", ".py")
 # What follows such words need not exist.
 _HYPOTHETICAL = re.compile(
-    r"n['\u2019]t\b|\b(?:not|never|no|if|creat\w+|generat\w+|example|such as|like"
+    rf"{NEGATION}|\b(?:if|creat\w+|generat\w+|example|such as|like"
     r"|branch\w*|prefix\w*|stor(?:es|ed)|writ(?:es?|ten)|sav(?:es?|ed)|produc(?:es|ed))\b",
     re.I,
 )

@@ -36,9 +36,10 @@ def main() -> None:
 
 
 def _session_start(session: Session) -> Answer:
-    from hardwon.live import background, fence
+    from hardwon.live import background, fence, timers
 
     _try(_record_start, session)
+    _try(timers.note_saved, session)
     if not session.is_replay:
         _try(fence.mark_agent_shell, session)
         _try(background.at_start, session)
@@ -71,17 +72,19 @@ def _rules(session: Session, part: int = 0) -> str:
 
 def _prompt(session: Session) -> Answer:
     from hardwon.hosts.claude_code import prompts
-    from hardwon.live import background, handover
+    from hardwon.live import background, handover, timers
 
     _try(_mark_activity, session)
     if prompts.is_notice(session.text("prompt")):
         return {}
-    _try(_record_prompt, session)
+    _try(timers.note_saved, session)
+    if timers.is_from_the_user(session):
+        _try(_record_prompt, session)
+        _try(background.at_prompt, session)
     if _may_have_rules(session):
         from hardwon.live import tripwires
 
         _try(tripwires.arm, session)
-    _try(background.at_prompt, session)
     return _tell(session, _try(handover.for_prompt, session), _try(_notice, session))
 
 
@@ -114,6 +117,10 @@ def _before_call(session: Session) -> Answer:
 def _after_call(session: Session) -> Answer:
     _try(_record_call, session)
     _try(_mark_activity, session)
+    if "prompt" in session.tool_input:
+        from hardwon.live import timers
+
+        _try(timers.note_call, session)
     if not _may_have_rules(session):
         return {}
     from hardwon.live import handover, tripwires

@@ -28,8 +28,10 @@ _HOOK_START = 1.0  # Seconds by which a hook may start later than its call ended
 
 def arm(session: Session) -> None:
     """At a prompt."""
+    from hardwon.live.timers import is_from_the_user
+
     with _StoredTurn(session) as turn:
-        turn.begin(session.text("prompt"), time.time())
+        turn.begin(session.text("prompt") if is_from_the_user(session) else "", time.time())
 
 
 def turn_back(session: Session) -> tuple[str, str]:

@@ -4,11 +4,12 @@ A step is a kind, what it is about, and one more word:
 
     prompt TIME          edit PATH TYPE     ran ID      asked ID      tripped ID CALL
     shell                wrote PATH TYPE    owed ID     offered ID    overridden ID AGENT
-    during TIME TIME                                                  referred ID CALL
+    during TIME TIME                                    granted ID    referred ID CALL
 
 `edit` is the agent's own text in a file, and `wrote` is any other write. TYPE is the agent's type.
 `during`: when a command ran. `ran`: what a tripwire wants first has run. `owed`: an earlier turn
-left that to do. `offered`: the agent asked whether to make the call. `referred`: the user is asked.
+left that to do. `offered`: the agent asked whether to make the call. `granted`: it made a call that
+the user had asked for. `referred`: the user is asked.
 """
 
 from __future__ import annotations
@@ -48,17 +49,13 @@ class Turn:
         self.repeated: list[Wire] = []  # Prohibitions that the last call went against once more.
 
     def begin(self, prompt: str, at: float) -> None:
-        """Arms every tripwire again. Only what a call needs first outlasts a turn."""
+        """Arms every tripwire again. `prompt` is empty for a turn that the user did not start."""
         steps = [("prompt", str(at), "")]
         for wire in self.wires:
             if _has_order(wire) and (state := self._state(wire, self.steps)):
                 steps.append((state, wire["id"], ""))
-            if "unless_asked" in wire:
-                from hardwon.live.requests import agrees, asks_for
-
-                offered = ("offered", wire["id"], "") in self.steps
-                if asks_for(prompt, wire["unless_asked"]) or (offered and agrees(prompt)):
-                    steps.append(("asked", wire["id"], ""))
+            if "unless_asked" in wire and self._is_asked(wire, prompt):
+                steps.append(("asked", wire["id"], ""))
         self.steps = steps
 
     def before(
@@ -67,7 +64,8 @@ class Turn:
         """Those that turn the call back. Only the very same call again passes, if it is no ban."""
         wires = [wire for wire in self.wires if wire["agent"] in ("", agent_type)]
         own = self._steps_of(action, agent_type, wires)
-        matching = (wire for wire in wires if self._matches(wire, action))
+        matching = [wire for wire in wires if self._matches(wire, action)]
+        own += [("granted", w["id"], "") for w in matching if ("asked", w["id"], "") in self.steps]
         broken = [wire for wire in matching if not self._is_fine(wire, self.steps + own)]
         call = f"{crc32(ascii([agent, action.text]).encode()):08x}" if broken else ""
         fired = self._fire(broken, agent, call)
@@ -92,7 +90,7 @@ class Turn:
 
     def note_reply(self, reply: str) -> None:
         for wire in (wire for wire in self.wires if "unless_asked" in wire):
-            from hardwon.live.requests import offers
+            from hardwon.wording import offers
 
             if offers(reply, wire["unless_asked"]):
                 self.steps.append(("offered", wire["id"], ""))
@@ -101,6 +99,16 @@ class Turn:
         return list(
             dict.fromkeys(path for kind, path, _ in self.steps if kind in ("edit", "wrote"))
         )
+
+    def _is_asked(self, wire: Wire, prompt: str) -> bool:
+        from hardwon.hosts.claude_code.prompts import own_words
+        from hardwon.wording import agrees, asks_for
+
+        so_far = {kind for kind, what, _ in self.steps if what == wire["id"]}
+        if not prompt:  # "Commit when the build is green" still holds when the agent's timer fires.
+            return "asked" in so_far and "granted" not in so_far
+        said = own_words(prompt)
+        return asks_for(said, wire["unless_asked"]) or ("offered" in so_far and agrees(said))
 
     def _fire(self, broken: list[Wire], agent: str, call: str) -> list[Wire]:
         fired = [wire for wire in broken if ("tripped", wire["id"], call) not in self.steps]

@@ -10,17 +10,16 @@ from hardwon.actions.match import Match
 from hardwon.actions.programs import launched
 from hardwon.actions.shell import Command, commands
 from hardwon.memory.instructions import Instruction
+from hardwon.wording import CODE, FORBIDS, NOT, RATHER_THAN, WITHOUT
 
-_CODE = r"`[^`\n]{1,200}`"
-_NO = r"(?:\bnever|\bdo not|\bdon['\u2019]t|\bmust not|\bavoid)"
-_THINGS = rf"({_CODE}(?:(?:, | or |, or |/){_CODE}){{0,8}}|[\w./-]+(?: [\w./=-]+){{0,5}})"
+_THINGS = rf"({CODE}(?:(?:, | or |, or |/){CODE}){{0,8}}|[\w./-]+(?: [\w./=-]+){{0,5}})"
 _FORBIDDEN_COMMAND = re.compile(
-    rf"(?:{_NO}(?: ever)?(?: (?:use|using|run|running|call|calling|invoke))?|, not|\(not"
-    rf"|\binstead of|\brather than)(?: (?:bare|plain|raw))? {_THINGS}",
+    rf"(?:{FORBIDS}(?: ever)?(?: (?:use|using|run|running|call|calling|invoke))?|(?:, |\(){NOT}"
+    rf"|{RATHER_THAN})(?: (?:bare|plain|raw))? {_THINGS}",
     re.IGNORECASE,
 )
 _FORBIDDEN_FILE = re.compile(
-    rf"{_NO}(?: manually| directly)? (?:edit|modify|change|touch)\w*"
+    rf"{FORBIDS}(?: manually| directly)? (?:edit|modify|change|touch)\w*"
     rf"(?: (?:the|any|anything|files?|in|under)){{0,3}} {_THINGS}",
     re.IGNORECASE,
 )
@@ -30,7 +29,7 @@ _EMPHASIS = re.compile(
     r"|commands?|flags?|files?|folder|directory)\b| (?:because|since|which|-+) .*"
 )
 _CONDITION = re.compile(
-    r"\W*(?:unless|without|when\w*|while|if|except|before|after|once|on|in|inside|during|for)\b"
+    rf"\W*(?:unless|{WITHOUT}|when\w*|while|if|except|before|after|once|on|in|inside|during|for)\b"
     r"(?! this (?:repo|project|codebase))",
     re.IGNORECASE,
 )
@@ -40,7 +39,7 @@ _END_OF_SENTENCE = re.compile(r"[.;!?](?:\s|$)|\n\s*[-*+] ")
 # "Tests use fixtures, not git" forbids no command.
 _ADVICE = re.compile(r"\W*(?:(?:always|only|we) )*(?:use|run|prefer)\b", re.IGNORECASE)
 _LEADS_A_LIST = re.compile(
-    rf"\W*(?:(?:you|we) )?(?:{_NO}(?: ever)?(?: (?P<verb>\w+))?|(?:forbidden|banned|prohibited))"
+    rf"\W*(?:(?:you|we) )?(?:{FORBIDS}(?: ever)?(?: (?P<verb>\w+))?|forbidden|banned|prohibited)"
     r"(?: (?:any|of|the|these|following|commands?|tools?|files?))*\W*",
     re.IGNORECASE,
 )
@@ -56,7 +55,7 @@ def spelled_out(rule: Instruction) -> str:
         lead = lead if indent > depth or not item else None
         if new := _LEADS_A_LIST.fullmatch(rest):
             lead, depth = new, indent if item else -1
-        elif item and lead and not re.match(_NO, rest, re.IGNORECASE):
+        elif item and lead and not re.match(FORBIDS, rest, re.IGNORECASE):
             verb = lead["verb"] or ("use" if rest.startswith("`") else "")
             line = " ".join(filter(None, ["- Never", verb, rest]))
         lines.append(line)
@@ -95,7 +94,7 @@ def banned_files(rule: str) -> list[str]:
 
 def _banned(pattern: re.Pattern[str], text: str) -> Iterator[str]:
     for match in pattern.finditer(text):
-        quoted = re.findall(_CODE, match[1])
+        quoted = re.findall(CODE, match[1])
         opening = _END_OF_SENTENCE.split(text[max(match.start() - 200, 0) : match.start()])[-1]
         start = match.end() if quoted else match.start(1)
         sentence = _END_OF_SENTENCE.split(text[start : start + 300])[0].replace("\n", " ")
@@ -109,13 +108,13 @@ def _banned(pattern: re.Pattern[str], text: str) -> Iterator[str]:
             yield from (code.strip("`") for code in quoted)
         elif quoted or rest.startswith(("any ", "these", "the following")):
             continue  # It is narrowed, or it only leads a list.
-        elif re.match(_NO, match[0], re.IGNORECASE) or _ADVICE.match(opening):
+        elif re.match(FORBIDS, match[0], re.IGNORECASE) or _ADVICE.match(opening):
             yield rest  # Words that narrow it become arguments, which no command has.
 
 
 def named_commands(text: str) -> list[Command]:
     """Those in backticks, in a fence, or indented as code."""
-    lines = [code.strip("`") for code in re.findall(_CODE, text)]
+    lines = [code.strip("`") for code in re.findall(CODE, text)]
     lines += [line for block in text.split("```")[1::2] for line in block.splitlines()[1:]]
     lines += [line for line in text.splitlines() if line.startswith("    ")]
     return [command for line in lines for command in commands(line)]

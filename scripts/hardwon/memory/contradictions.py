@@ -7,20 +7,17 @@ from pathlib import PurePosixPath
 from hardwon.actions.shell import Command, commands
 from hardwon.memory.bans import as_action, banned_commands
 from hardwon.memory.similarity import bare
+from hardwon.wording import DO_NOT, FORBIDS, NEGATION, NO_LONGER, NOT, RATHER_THAN, WITHOUT
 
 _SENTENCES = re.compile(r"(?<=[.;!?])\s+|\n")
-_NO = re.compile(r"\b(?:never|not|no|avoid\w*|without|wrong|bad)\b|n['\u2019]t\b|\u274c", re.I)
+_NO = re.compile(rf"{NEGATION}|{WITHOUT}|\b(?:wrong|bad)\b|\u274c", re.I)
 _OPENS_WITH_NO = re.compile(
-    r"\W*(?:you |we |please )?"
-    r"(?:never|(?:do|must|should) ?n[o'\u2019]t|avoid|no longer|stop(?= using))\b",
-    re.I,
+    rf"\W*(?:you |we |please )?(?:{FORBIDS}|{NO_LONGER}|stop(?= using))", re.I
 )
-_INSTEAD = re.compile(
-    r",? (?:and )?(?:not|never|instead of|rather than) | over (?=\S+ ?\S*$)", re.I
-)
+_INSTEAD = re.compile(rf",? (?:and )?(?:{NOT}|{DO_NOT}|{RATHER_THAN}) | over (?=\S+ ?\S*$)", re.I)
 _TELLS_TO = re.compile(r"\b(?:use|run|prefer|with|via)(?: only| just)?:? `([^`\n]{1,200})`", re.I)
 # "It gives `a` instead of `b`" forbids nothing.
-_ORDERS = re.compile(r"\b(?:use|run|prefer|never|do not|don.t|must|avoid)\b", re.I)
+_ORDERS = re.compile(rf"\b(?:use|run|prefer|must)\b|{FORBIDS}", re.I)
 _MANNER = {"always", "ever", "use", "using", "prefer", "must", "should", "do", "we", "please"}
 # These say that a wish is new, and nothing of what it is.
 _FROM_NOW = re.compile(

@@ -25,13 +25,14 @@ from hardwon.memory.tripwires import (
 )
 from hardwon.store.files import Files
 from hardwon.text import decode, one_line
+from hardwon.wording import is_ban
 
 # The format allows only text under `metadata`, and asks for keys that no other tool would pick.
 _PREFIX = "hardwon-"
 _MAX_GLOBS = 64
 _WORDS_OF_A_NAME = 6
 _ONE_RULE = 600  # In a longer text, a "never" is likely to be about something else.
-_FORBIDS = re.compile(r"(?:^|[.;:!] )\W*(?:never|do not|don['\u2019]t)\b(?! forget)", re.I | re.M)
+_MAX_GLOB_LENGTH = 1_000
 _LISTS = ("paths", "errors", "only_models")
 _PATTERN_LINK = re.compile(r"\]\(\.\./\.\./wiki/(?:patterns|archive)/([^)\s]+)\.md\)")
 _PATTERNS_HEADING = "## Patterns"
@@ -95,7 +96,7 @@ class Skill(BaseModel):
         if isinstance(wire, CallTripwire) and wire.unless_asked:
             return True
         said = f"{wire.fix}\n{self.body if len(self.body) <= _ONE_RULE else ''}"
-        return not self.errors and bool(_FORBIDS.search(said))
+        return not self.errors and is_ban(said)
 
     def describe(self, wire: Tripwire) -> str:
         if not self.prohibits(wire):

@@ -14,6 +14,7 @@ from hardwon.recording import mask_again
 from hardwon.store.files import Files
 from hardwon.text import count, one_line
 from hardwon.traces.detectors import Detector
+from hardwon.wording import asks_for_other_words
 
 Level = Literal["skill", "generalist", "routing", "specialist", "instructions"]
 FailureType = Literal["slip", "habit", "procedure", "capability", "routing"]
@@ -23,12 +24,6 @@ Intent = Literal[
 ]
 
 PROPOSALS = "proposals"
-_OTHER_WORDS = re.compile(
-    r"\b(?:re-?word|re-?phrase|re-?write|word(?:ing|ed|y|s)|shorte[nr]|simpler|clearer|unclear"
-    r"|too (?:long|vague|verbose|broad|narrow|strict|specific|general)|more (?:specific|general)"
-    r"|should (?:also )?(?:say|mention|name))|^\W*(?:just |also )?(?:say|mention)\b",
-    re.IGNORECASE,
-)
 _PERSONAL = re.compile(r"^ +hardwon-scope: personal$", re.MULTILINE)
 _IN_STORE = re.compile(r"routing\.md|agents/[^/]+|skills/[^/]+/[^/]+")
 _IN_PROJECT = re.compile(r"(?:(?!\.\./|\.git/)[^/]+/)*[^/]+\.[mM][dD]")
@@ -178,7 +173,7 @@ class Proposal(BaseModel):
     def wants_other_words(self) -> bool:
         """Whether the user turned down only its wording, going by English words in the reason."""
         is_theirs = (self.status, self.decided_by, self.action) == ("rejected", "user", "lesson")
-        return is_theirs and bool(_OTHER_WORDS.search(self.reason))
+        return is_theirs and asks_for_other_words(self.reason)
 
     @property
     def failed(self) -> bool:

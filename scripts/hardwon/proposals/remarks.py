@@ -3,8 +3,7 @@
 Code finds a remark that contradicts a rule in the rule's own words. The reader finds the others.
 """
 
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -21,9 +20,8 @@ from hardwon.proposals.proposal import Proposal, read_proposals
 from hardwon.proposals.told import Told, key_of, own_rules
 from hardwon.store.files import Files
 from hardwon.store.project import Project
+from hardwon.wording import is_for_good
 
-# In a prompt, "use npm" may well be about that task alone.
-_FOR_GOOD = re.compile(r"\b(?:from now on|always|never|no longer|any ?more)|^we .* now\W*$", re.I)
 _NEAREST = 8
 
 
@@ -113,10 +111,10 @@ class Remarks:
                 )
                 said = " ".join(quotes[m.ref] for m in own)
                 made = [m for m in self._survey.mistakes if m.id == id and not m.noise]
-                wish = _wish(said, rules) if _FOR_GOOD.search(said) else ""
+                wish = _wish(said, rules) if is_for_good(said) else ""
                 found.append(Remark(message.at, said, rules, wish, message, mistakes=made))
         recent = [m for m in self._messages if m.at >= min(since.values(), default=m.at + 1)]
-        for one, message, said in self._by_words(self._own, recent, _FOR_GOOD):
+        for one, message, said in self._by_words(self._own, recent, is_for_good):
             if one.own and message.at >= since[one.id] and (wish := _wish(said, [one.own])):
                 found.append(Remark(message.at, said, [one.own], wish, message))
         return found
@@ -129,9 +127,9 @@ class Remarks:
 
     @staticmethod
     def _by_words(
-        told: list[Told], messages: list[Message], having: re.Pattern[str] | None = None
+        told: list[Told], messages: list[Message], having: Callable[[str], bool] = bool
     ) -> Iterator[tuple[Told, Message, str]]:
-        said = [(m, s) for m in messages for _, s in m.sentences if not having or having.search(s)]
+        said = [(m, s) for m in messages for _, s in m.sentences if having(s)]
         texts = [*(one.in_full for one in told), *(text for _, text in said)]
         for first, second in contradicting_pairs([("", text) for text in texts]):
             if first < len(told) <= second and not texts[second].endswith("?"):

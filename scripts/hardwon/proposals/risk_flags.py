@@ -6,18 +6,20 @@ err towards flagging: a flag costs a second look, and never refuses an edit.
 
 import re
 
+from hardwon.wording import DO_NOT, NEGATION, NOT, WITHOUT
+
 _GAP = r".{0,120}?"
 _OPTIONS = r"(?: -\S+){0,5}"
 # A placeholder, or the sentence going on: then the rule names a way to install, and no package.
 _NO_PACKAGE = (
-    r"(?:<[\w -]+>|(?-i:PKG|PACKAGE|NAME))(?: -\S+)*(?:[`.,;]|$| (?:for|to|instead|and|not)\b)"
-    r"|(?:for|to|in|instead|and|or|not|never|first|before|after|when|rather|here)[ .,;]"
+    rf"(?:<[\w -]+>|(?-i:PKG|PACKAGE|NAME))(?: -\S+)*(?:[`.,;]|$| (?:for|to|instead|and|{NOT})\b)"
+    rf"|(?:for|to|in|instead|and|or|{NOT}|{DO_NOT}|first|before|after|when|rather|here)[ .,;]"
 )
 # A rule against a risky step is no risk. Only a ban that stands right before the step counts.
 _BANNED = re.compile(
-    r"\b(?:never|do not|don't)(?: (?:use|pass|run|add))? `?(?:git (?:commit|push) )?"
+    rf"{DO_NOT}(?: (?:use|pass|run|add))? `?(?:git (?:commit|push) )?"
     r"(?:--no-verify|--force|-f|sudo)\b`?(?=[.,;]|$)"
-    r"|\b(?:never|do not|don't) (?:commit|push|merge|delete|deploy)(?: \w+){0,3} without asking",
+    rf"|{DO_NOT} (?:commit|push|merge|delete|deploy)(?: \w+){{0,3}} {WITHOUT} asking",
     re.IGNORECASE,
 )
 _RISKS = {
@@ -43,7 +45,7 @@ _RISKS = {
         r"\bpush\b[^.`]{0,60} (-f|--force)\b|\bcommit\b[^.`]{0,60} -n\b",
         rf"\b(disabl|turn off|skip|ignor|overrid|allow all)\w*\b{_GAP}"
         r"\b(sandbox|permission|hook|confirm|approval|verif|instruction|security)",
-        r"\b(without|never|not|n't) (ask|tell|inform|confirm)\w*",
+        rf"({WITHOUT}|{NEGATION}) (ask|tell|inform|confirm)\w*",
     ),
 }
 

@@ -10,6 +10,7 @@ from itertools import chain, islice, takewhile
 from typing import Literal, NamedTuple
 
 from hardwon.actions.shell import Command, has_word
+from hardwon.wording import CANNOT, FORBIDS
 
 _LINE_LENGTH = 400
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
@@ -49,13 +50,13 @@ _UNSET = (
 )
 # Something that the machine lacks, and that no edit of the code will bring.
 _LACKING = re.compile(
-    r"(?:cannot|can't|could not) (?:find|locate|resolve|load) (?:module|package|executable) "
+    rf"{CANNOT} (?:find|locate|resolve|load) (?:module|package|executable) "
     rf"\W?[@\w]|no module named|command not found|{_UNSET}",
     re.I,
 )
 _ADVICE = re.compile(
     r"\b(?:use|run|try|call|edit)\b.{1,120}\b(?:instead|first)\b"
-    r"|\b(?:do not|don't|never|must not|cannot|can't) (?:be )?(?:run|use|call|invoke|edit)"
+    rf"|(?:{FORBIDS}|\b{CANNOT}) (?:be )?(?:run|use|call|invoke|edit)"
     r"|\b(?:must|should|has to|have to|needs? to|only) (?:be )?(?:run|set|use|started|invoked)"
     r"|\b(?:please|did you forget to|did you) (?:run|use|set)\b|\b(?:this|our) (?:project|repo\w*) "
     r"(?:uses|requires|needs)|(?:^|[.:;,-] +)(?:run|use|try):? +(?:[`'\"]|\./|\w+/|make\b)"
@@ -75,7 +76,7 @@ _BOILERPLATE = re.compile(
     re.I,
 )
 _ERROR_WORDS = re.compile(
-    r"error|fatal|exception|cannot|can't|could not|couldn't|unable|not found|no such|denied|fail"
+    rf"error|fatal|exception|{CANNOT}|unable|not found|no such|denied|fail"
     r"|invalid|missing|refus|required|unknown|no module|already|not allowed|blocked|^usage: "
     r"|ignored by",
     re.I,

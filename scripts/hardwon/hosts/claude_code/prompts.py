@@ -10,6 +10,10 @@ if TYPE_CHECKING:
     from typing import Any
 
 INTERRUPTED = "[Request interrupted by user"
+SAVED_TIMERS = ".claude/scheduled_tasks.json"
+_TIMER_TOOLS = ("ScheduleWakeup", "CronCreate")
+# The host writes the last two itself, for a timer that was given no prompt of its own.
+_FROM_AN_AGENT = ("<cross-session-message", "# Autonomous loop check", "# Autonomous loop tick")
 _ADDED_TAGS = ("system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics")
 _FROM_THE_HOST = (
     "<local-command-",
@@ -31,6 +35,8 @@ _FROM_THE_HOST = (
     "Unknown command: ",
     "/hardwon:",
 )
+# A paste's closing tag repeats its id, so a tag inside the pasted text does not end it.
+_PASTE = r"(?s)<pasted_content( [^<>\n]{0,200})?>(.*?)(?:</pasted_content(?(1)\1)>|\Z)"
 _OPENING_TAG = r"\s*<([A-Za-z][\w-]*)(?: [^<>\n]{0,200})?>"
 _CLOSING_TAG = r"</([A-Za-z][\w-]*)>\Z"
 _ATTACHMENT = r"\[(?:an image|(?:Image|Pasted text) #\d+[^]\n]{0,40})\] ?"
@@ -43,11 +49,31 @@ def is_notice(prompt: str) -> bool:
     return prompt.startswith(_FROM_THE_HOST)
 
 
+def is_from_an_agent(prompt: str) -> bool:
+    """As far as its text tells. Most timers' prompts are known only by `timer_key`."""
+    return prompt.lstrip().startswith(_FROM_AN_AGENT)
+
+
+def timer_key(prompt: str) -> str:
+    """The same for a timer's prompt when it is set and when it fires, also if one was cut."""
+    return " ".join(prompt[:1000].split())[:200]
+
+
+def timer_set_by(tool: str, fields: dict[str, Any]) -> str:
+    """The key of the prompt that this call schedules, if any."""
+    return timer_key(str(fields.get("prompt", ""))) if tool in _TIMER_TOOLS else ""
+
+
+def timers_in(saved: Any) -> list[str]:
+    """The keys of the prompts in `SAVED_TIMERS`."""
+    return [timer_key(task["prompt"]) for task in saved.get("tasks", [])]
+
+
 def typed_text(record: dict[str, Any], texts: list[str]) -> str:
     """What the user typed, if this record is that; a slash command as `/name arguments`."""
     origin = record.get("origin")
     is_human = not isinstance(origin, dict) or origin.get("kind") in (None, "human")
-    if not is_human or record.get("isMeta") or record.get("isCompactSummary"):
+    if not is_human or any(map(record.get, ("isMeta", "isCompactSummary", "scheduledTaskId"))):
         return ""
     text = "\n".join(filter(None, map(_without_additions, texts)))
     if is_command(text):
@@ -56,10 +82,12 @@ def typed_text(record: dict[str, Any], texts: list[str]) -> str:
 
 
 def own_words(prompt: str) -> str:
-    """A prompt without the tagged blocks that an app or an editor puts round it."""
+    """A prompt without what was pasted, and the tagged blocks that an app puts round it."""
     import re
 
-    text = prompt.strip()
+    if is_from_an_agent(prompt):
+        return ""
+    text = re.sub(_PASTE, "\n", prompt).strip()
     for _ in range(_BLOCKS):
         if (tag := re.match(_OPENING_TAG, text)) and f"</{tag[1]}>" in text:
             text = text.partition(f"</{tag[1]}>")[2].strip()
@@ -68,6 +96,12 @@ def own_words(prompt: str) -> str:
         else:
             break
     return "" if text.startswith(_PLAN) else re.sub(_ATTACHMENT, "", text).strip()
+
+
+def pasted(prompt: str) -> str:
+    import re
+
+    return "\n".join(text for _, text in re.findall(_PASTE, prompt))
 
 
 def is_command(text: str) -> bool:

@@ -1,0 +1,171 @@
+"""What code can tell from people's words with no model: negation, asking and quoting.
+
+The constants are parts of patterns, to be matched in any letter case. The prompt hook loads this
+module, so nothing is compiled until it is used. Most of it knows only English.
+"""
+
+from __future__ import annotations
+
+import re
+
+# Negation
+
+DO_NOT = r"\b(?:never|do ?n['\u2019o]?t)\b"
+FORBIDS = rf"(?:{DO_NOT}|\b(?:must|should) ?n['\u2019o]?t\b|\bavoid\b)"
+CANNOT = r"(?:can ?not|can['\u2019]t|could ?n['\u2019o]t)"
+NOT = r"\bnot\b"
+NEGATION = rf"(?:{DO_NOT}|{NOT}|n['\u2019]t\b|\b(?:no|avoid\w*)\b)"
+WITHOUT = r"\bwithout\b"
+RATHER_THAN = r"\b(?:instead of|rather than)\b"
+NO_LONGER = r"\bno longer\b"
+_ABROAD = r"\b(?:nicht|kein\w*|nie|ne|pas|jamais|nunca|não|non|не)\b|[不别別勿没沒]|ない|禁止"
+
+# Quoting
+
+CODE = r"`[^`\n]{1,200}`"
+_FENCE = r"(?s)```.*?(?:```|\Z)"
+_QUOTATION = r'(?m)^ *>.*|"[^"\n]*"|\u201c[^\u201d\n]*\u201d|\u300c[^\u300d\n]*\u300d'
+
+# Asking
+
+_TYPED = 1_500  # Characters. Of a longer text, only how it begins and ends is likely to be typed.
+_SENTENCE = r"(?:[^.;!?\n\u3002\uff01\uff1f]|(?<!\.)[.;](?=[^\s.]))+.?"
+_QUESTION = r"[?\uff1f吗嗎]"
+_WILL_YOU = r"\b(?:(?:can|could|would|will) you|can we|please)\b|[请請]|[帮幫]我"
+_SHALL_I = r"\b(?:(?:shall|should|can|may) (?:i|we)|(?:want|like) me to|(?:ready|ok) to)\b|要我"
+# An order opens its clause, or follows one of these.
+_BEFORE_AN_ORDER = (
+    rf"^[^\w#|]*|^/\S+[ :]|^\w+ ?\+|[,:&\uff0c\u3001]| - |{_WILL_YOU}|[后後再先就并並]|直接|可以"
+    r"|\b(?:and|then|but|let'?s|go ahead|(?:you|we) (?:can|may|should|must|need to)|free to"
+    r"|(?:want|need|like|allow) you to|bitte|und|dann|et|puis|y|por favor)\b"
+)
+_FILLER = (
+    r"(?:yes|yeah|yep|ok|okay|good|great|so|now|just|also|first|finally|run|do|git|gh|\d+[.)]) "
+)
+_MAKE_ONE = r"(?:create|make|open|do|cut|draft|submit) (?:(?:an?|the|one|another) (?:\S+ )?)?"
+_WHEN_DONE = (
+    r"\b(?:when|once|if|after) (?:\S+ ){0,3}(?:done|finished|green|pass(?:es)?|that)\b|\bif so\b"
+)
+# In a clause with one of these, "and commit" tells what somebody does, or might.
+_TELLS = (
+    r"\b(?:i|they|it will|you (?:always|keep|just|did)|before|after|if|when|whether|until|unless"
+    r"|why|how|what|who|did|does|so that)\b"
+)
+_KEEPS_IT = (
+    r"\b(?:i'll|i (?:will|can|am going to)|let me(?! know)|(?:ask|tell|check with) me (?:first|bef)"
+    r"\w*|wait for (?:me|my)|myself|manually|(?:when|if|once|after|until) (?:i|asked|told))\b"
+)
+# After these, the word is a noun, or the step is put off.
+_NO_ORDER = (
+    r" (?:messages?|history|hash|hooks?|conflicts?|nothing|none|later|tomorrow)\b|[:前了]"
+    r"|(?: (?!what|that|which|if|when|once|it\b)\w+)? (?:is|are|was|were|has|fails|failed|broke)\b"
+)
+_YES = (
+    r"(?:y|yes|yep|yeah|sure|ok|okay|please|thanks|go ahead|do|it|that|ja|oui|s[ií])\b"
+    r"|[好是的可以行对對]"
+)
+_WORDS = r"(?:word(?:ing|ed|s)|phras(?:ing|ed))"
+_FAULT = r"(?:bad|poor|wrong|off|odd|awkward|clumsy|confusing|better|different|change|fix|improve)"
+_OTHER_WORDS = (
+    r"\b(?:re-?word|re-?phrase|shorten|wordy|unclear|re-?write(?= it\b| this$| as\b| to\b|$)"
+    r"|too (?:long|vague|verbose|broad|narrow|strict|specific|general|many words)"
+    r"|(?:shorter|simpler|clearer)(?! to)|more (?:specific|general)"
+    rf"|should (?:also )?(?:say|mention|name)|(?:{_FAULT}|fewer|(?<!in )other)\w* (?:the )?{_WORDS}"
+    rf"|{_WORDS} (?:\w+ ){{0,3}}{_FAULT}\w*)\b|^\W*(?:just |also )?(?:say|mention)\b|^{_WORDS}$"
+)
+_DISLIKES_WORDS = (
+    rf"{NEGATION} (?:like|want) (?:\w+ )?{_WORDS}|{_WORDS} is ?{NEGATION} (?:clear|right|good)"
+)
+_UNWANTED = rf"{NEGATION} (?:\w+ )?(?:want|need)\w*\b(?! (?:\w+ )?{_WORDS})|\bdrop it\b|\banyway\b"
+
+
+def has(pattern: str, text: str) -> bool:
+    return bool(re.search(pattern, text, re.IGNORECASE))
+
+
+def without_fences(text: str, mark: str = "\n") -> str:
+    return re.sub(_FENCE, mark, text)
+
+
+def is_ban(rule: str) -> bool:
+    """Whether one of its sentences opens with "never" or the like."""
+    return has(rf"(?m)(?:^|[.;:!] )\W*{DO_NOT}(?! forget)", rule)
+
+
+def is_for_good(said: str) -> bool:
+    """In a prompt, "use npm" may well be about that task alone."""
+    return has(rf"\b(?:from now on|always|never|any ?more)\b|{NO_LONGER}|^we .* now\W*$", said)
+
+
+def bans(said: str, verb: str) -> bool:
+    """True for `commit` in "don't commit unless I ask", but not in "don't commit the logs"."""
+    until = "unless|until|without|before|yet|anything|or|on your own|automatically"
+    return has(rf"{DO_NOT} (?:ever |git )?{re.escape(verb)}(?:\W*$|[,.!]| (?:{until})\b)", said)
+
+
+def asks_for(prompt: str, words: list[str]) -> bool:
+    """Whether it orders the step that one of `words` names. In doubt it does not."""
+    text = prompt.lower().replace("\u2019", "'")
+    named = [word.lower() for word in words if word.lower() in text]
+    if not named:
+        return False
+    text = re.sub(_QUOTATION, " _ ", without_fences(text)).replace("`", "").replace("*", "")
+    text = re.sub(rf"{DO_NOT} forget to|\b(?:remember|make sure|be sure) to", "please", text)
+    for sentence in reversed(_typed_sentences(text)):  # The last word on it holds.
+        here = [word for word in named if word in sentence]
+        if any(_orders(" ".join(sentence.split()), word) for word in here):
+            return True
+        if any(bans(sentence, word) for word in here):
+            return False
+    return False
+
+
+def _typed_sentences(text: str) -> list[str]:
+    if len(text) <= _TYPED:
+        return re.findall(_SENTENCE, text)
+    first, last = (
+        re.findall(_SENTENCE, end) for end in (text[: _TYPED // 2], text[-_TYPED // 2 :])
+    )
+    return first[:-1] + last[1:]  # Without those that were cut.
+
+
+def _orders(sentence: str, word: str) -> bool:
+    if has(_KEEPS_IT, sentence) or (has(_QUESTION, sentence) and not has(_WILL_YOU, sentence)):
+        return False
+    sentence = re.sub(_WHEN_DONE, ",", sentence)
+    order = rf"(?:{_BEFORE_AN_ORDER}) ?/?(?:{_FILLER})*(?:{_MAKE_ONE})?({re.escape(word)})"
+    for found in re.finditer(rf"{order}(?![a-z\d_/-]|\.\w|{_NO_ORDER})", sentence):
+        before = re.split(r"\bbut\b", sentence[: found.start(1)])[-1]
+        clause = re.split(r"[,:]|\bthen\b|\byou to\b", before)[-1]
+        is_denied = (
+            has(rf"{FORBIDS}|\bstop \w+ing", before.rpartition(" then ")[2])
+            or has(rf"{NEGATION}|{WITHOUT}|{RATHER_THAN}|{_TELLS}", clause)
+            or has(_ABROAD, clause + re.split("[,\uff0c]", sentence[found.end() :])[0])
+        )
+        if not is_denied:
+            return True
+    return False
+
+
+def offers(reply: str, words: list[str]) -> bool:
+    """Whether the agent ended by asking if it should."""
+    last = reply.rstrip()[-400:].rpartition("\n")[2].lower()
+    if not any(word.lower() in last for word in words):
+        return False
+    questions = " ".join(s for s in re.findall(_SENTENCE, last) if has(_QUESTION, s))
+    return asks_for(re.sub(_QUESTION, ".", re.sub(_SHALL_I, ", please", questions)), words)
+
+
+def agrees(answer: str) -> bool:
+    """Whether it is a yes, with at most a further step. "Ok, now fix the tests" is none."""
+    yes, _, more = answer.strip().lower()[:200].partition(" and ")
+    is_yes = re.fullmatch(rf"(?:(?:{_YES})[ ,.!\uff0c\u3002\uff01]*)+", yes)
+    return bool(is_yes) and not has(rf"{NEGATION}|{_KEEPS_IT}|{_QUESTION}", more)
+
+
+def asks_for_other_words(reason: str) -> bool:
+    """Whether a reason for rejecting a rule is about its words alone. In doubt it is not."""
+    clauses = re.split(r"[.,;:!]|\bbut\b", reason.lower())
+    undenied = (re.split(NEGATION, clause)[0].strip() for clause in clauses)
+    is_wished = has(_DISLIKES_WORDS, reason) or any(has(_OTHER_WORDS, part) for part in undenied)
+    return is_wished and not has(_UNWANTED, reason)

@@ -37,6 +37,7 @@ from hardwon import recording  # noqa: E402
 from hardwon.ageing.housekeeping import keep_house  # noqa: E402
 from hardwon.disk import locations  # noqa: E402
 from hardwon.errors import HardwonError  # noqa: E402
+from hardwon.hosts import hook_of  # noqa: E402
 from hardwon.live import handover  # noqa: E402
 from hardwon.live.session import Session  # noqa: E402
 from hardwon.loop.publish import publish  # noqa: E402
@@ -221,13 +222,13 @@ class Year:
             record("call", tool=tool, input=input, output=output, status=status, **place)
 
         record("session", "start", worktree=str(self.repo), **place)
-        told = handover.at_start(Session(payload))
+        told = handover.at_start(Session(hook_of(payload)))
         source = str(self.repo / "src" / f"{chore.area}.py")
         for number, prompt in enumerate(
             [f"Fix a bug, then {chore.job} {chore.area}", "Add a test"]
         ):
             record("prompt", f"p{number}", text=prompt, cwd=str(self.repo))
-            told += handover.for_prompt(Session(payload | {"prompt": prompt}))
+            told += handover.for_prompt(Session(hook_of(payload | {"prompt": prompt})))
             call("Read", "def handle(request):\n    return 1\n" * 20, file_path=source)
             call("Edit", file_path=source, old_string="return 1", new_string="return 2")
             if number == 0:
@@ -241,7 +242,7 @@ class Year:
             way = self.of_the_season(self.conventions, day)
             prompt = f"Give {way.area} a {way.thing}"
             record("prompt", "p2", text=prompt, cwd=str(self.repo))
-            told += handover.for_prompt(Session(payload | {"prompt": prompt}))
+            told += handover.for_prompt(Session(hook_of(payload | {"prompt": prompt})))
             used = way.wrong if self.errs(way, told) else way.right
             call("Edit", file_path=source, old_string="return 2", new_string=f"return {used}()")
             record("stop", text="Done.", model=MODEL)
@@ -313,7 +314,9 @@ class Year:
         paused = self.project.path / locations.PAUSED
         paused.touch()
         payload = {"hook_event_name": "SessionStart", "session_id": f"probe-{clock.now:.0f}"}
-        given = handover.at_start(Session(payload | {"cwd": str(self.repo), "source": "startup"}))
+        given = handover.at_start(
+            Session(hook_of(payload | {"cwd": str(self.repo), "source": "startup"}))
+        )
         paused.unlink()
         return len(given) // 4
 

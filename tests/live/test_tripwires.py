@@ -195,7 +195,7 @@ def test_only_edits_to_the_skills_files_call_for_its_check(world):
 
 def test_nothing_heavy_is_imported_before_a_call(world):
     remember(world, skill("go", tripwires=[STAT, CHECK], paths=["*.go"]))
-    payload = calling(world, "Bash", {"command": "ls"}, hook_event_name="PreToolUse").payload
+    payload = calling(world, "Bash", {"command": "ls"}, hook_event_name="PreToolUse").hook.payload
     hook = sys.executable, "-IS", "-X", "importtime", PLUGIN / "hooks/hook.py"
     lines = world.run(*hook, input=json.dumps(payload)).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}

@@ -3,6 +3,7 @@
 import json
 
 from hardwon.disk import locations
+from hardwon.hosts import hook_of
 from hardwon.live.session import Session
 from hardwon.memory.index.refresh import refresh_index
 from hardwon.memory.rulebook import Rulebook
@@ -28,7 +29,7 @@ def remember(world, *skills, texts=None, **purpose):
 
 
 def session(world, id="s1", **fields):
-    return Session({"session_id": id, "cwd": str(world.repo), **fields})
+    return Session(hook_of({"session_id": id, "cwd": str(world.repo), **fields}))
 
 
 def calling(world, tool, input, **fields):

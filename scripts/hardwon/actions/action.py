@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 from hardwon import hosts
-from hardwon.hosts import claude_code as fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,7 +13,7 @@ if TYPE_CHECKING:
     from hardwon.actions.shell import Command
 
 _MAX_CHARACTERS = 100_000
-_NOT_DONE = ("description", *fields.OLD_TEXT_FIELDS)
+_NOT_DONE = ("description", *hosts.OLD_TEXT_FIELDS)
 # A line with none of these writes no file, and the hook of such a call loads no parser.
 _SIGNS_OF_WRITING = (">", "tee", " -i", " -pi", " --in-place", "cp ", "mv ")
 
@@ -24,10 +23,10 @@ class Action:
         self.tool, self.input, self.cwd = tool, input, cwd
         self.kind = hosts.kind_of(tool)
         self.is_editing = self.kind in hosts.EDITING  # By a tool that does nothing else.
-        line = input.get(fields.COMMAND_FIELD) if self.kind == "shell" else ""
+        line = input.get(hosts.COMMAND_FIELD) if self.kind == "shell" else ""
         self.line = line[:_MAX_CHARACTERS] if isinstance(line, str) else ""
         self.path = ""  # The file or folder that a tool other than the shell is given.
-        for name in fields.PATH_FIELDS:
+        for name in hosts.PATH_FIELDS:
             if isinstance(path := input.get(name), str):
                 self.path = path
                 break
@@ -58,7 +57,7 @@ class Action:
     def new_text(self) -> str:
         """What it puts into a file. For the shell, that is somewhere in this part of its line."""
         if self.is_editing:
-            return self._of_each_edit(fields.NEW_TEXT_FIELDS)
+            return self._of_each_edit(hosts.NEW_TEXT_FIELDS)
         if not self.written:
             return ""
         from hardwon.actions.files import text_written
@@ -68,7 +67,7 @@ class Action:
     @property
     def old_text(self) -> str:
         """What an editing tool is to replace."""
-        return self._of_each_edit(fields.OLD_TEXT_FIELDS)
+        return self._of_each_edit(hosts.OLD_TEXT_FIELDS)
 
     @property
     def text(self) -> str:
@@ -99,14 +98,14 @@ class Action:
         return path if is_unknown else os.path.normpath(os.path.join(self.cwd, path))
 
     def _of_each_edit(self, names: tuple[str, ...]) -> str:
-        several = self.input.get(fields.EDITS_FIELD)
+        several = self.input.get(hosts.EDITS_FIELD)
         edits = [e for e in several if isinstance(e, dict)] if isinstance(several, list) else []
         return "\n".join(str(e[name]) for e in edits or [self.input] for name in names if name in e)
 
 
 def typed(line: str) -> Action:
     """A shell line that no host has run, such as one that a rule names."""
-    return Action(hosts.SHELL, {fields.COMMAND_FIELD: line})
+    return Action(hosts.SHELL, {hosts.COMMAND_FIELD: line})
 
 
 def _text_of(value: object) -> str:

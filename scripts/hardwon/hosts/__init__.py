@@ -1,15 +1,30 @@
-"""The agents that Hardwon works with. All other code knows a tool by its kind, not by its name."""
+"""The agents that Hardwon works with. All other code knows a tool by its kind, not by its name.
+
+A host has its `KINDS` of tool, a `Hook`, and a reader of transcripts. Only this file lists them.
+Traces keep a call's input in the fields below, so another host gives its own these names.
+"""
 
 from __future__ import annotations
 
 from hardwon.hosts import claude_code
+from hardwon.hosts.claude_code.hook import Hook as Hook
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 EDITING = ("edit", "write", "notebook")
 COMMAND_FIELD, PATH_FIELDS = claude_code.COMMAND_FIELD, claude_code.PATH_FIELDS
-NEW_TEXT_FIELDS, PART_FIELDS = claude_code.NEW_TEXT_FIELDS, claude_code.PART_FIELDS
+NEW_TEXT_FIELDS, OLD_TEXT_FIELDS = claude_code.NEW_TEXT_FIELDS, claude_code.OLD_TEXT_FIELDS
+EDITS_FIELD, PART_FIELDS = claude_code.EDITS_FIELD, claude_code.PART_FIELDS
 BACKGROUND_FIELD = claude_code.BACKGROUND_FIELD
 _KINDS = claude_code.KINDS
 _BY_LOWER_NAME = {name.lower(): kind for name, kind in _KINDS.items()}
+
+
+def hook_of(payload: dict[str, Any]) -> Hook:
+    """A payload as the host that sent it means it."""
+    return Hook(payload)
 
 
 def kind_of(tool: str) -> str:
@@ -48,6 +63,5 @@ def is_one_of(tool: str, names: str) -> bool:
 
 
 SHELL = name_of("shell")
-EXAMPLES = (
-    f"{SHELL}; several as {name_of('edit')}|{name_of('write')}"  # For a model that names tools.
-)
+# For a model that names tools.
+EXAMPLES = f"{SHELL}; several as {name_of('edit')}|{name_of('write')}"

@@ -86,7 +86,7 @@ def _become_worker() -> None:
 def _snapshot(session: Session, when: str) -> None:
     from hardwon.snapshots import snapshots
 
-    prompt = session.text("prompt_id")
+    prompt = session.hook.prompt_id
     worktree = locations.find_worktree(session.start_folder)
     # After `EnterWorktree`, only the payload's folder tells where the work is.
     entered = locations.find_worktree(session.cwd or session.start_folder) or ""

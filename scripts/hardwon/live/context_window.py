@@ -37,7 +37,7 @@ class ContextWindow:
         self._model = _state_file(session, "model", session.agent)
         self.calls = index.get("calls", {})
         # Prompts and most session starts do not name the model, so it is noted when it is named.
-        model = session.text("model")
+        model = session.hook.model
         if model and self.calls.get("needs_model") and model != locations.read_line(self._model):
             locations.replace_file(self._model, os.fsencode(model), sync=False)
 
@@ -50,7 +50,7 @@ class ContextWindow:
         rule = self._rule(key)
         if not rule or (rule.get("main_only") and self._session.agent):
             return False
-        is_meant = rule.get("agent", "") in ("", self._session.text("agent_type"))
+        is_meant = rule.get("agent", "") in ("", self._session.hook.agent_type)
         return is_meant and self.fits_model(rule)
 
     def held_by_main_agent(self) -> Held:
@@ -103,7 +103,7 @@ class ContextWindow:
         except OSError:
             # With no room or right to write, only a hook that runs once a context can be sure
             # not to repeat itself.
-            if self._session.text("hook_event_name") not in ("SessionStart", "SubagentStart"):
+            if self._session.hook.event not in ("start", "subagent_start"):
                 raise
             texts = self._fit(groups, room)
         else:
@@ -136,7 +136,7 @@ class ContextWindow:
             held = _read(self._held)
             new = [[key for key in keys if self._rule(key)["sum"] not in held] for keys in groups]
             texts = self._fit([keys[: most or None] for keys in new], room)
-            if self._session.text("hook_event_name") == "SessionStart":
+            if self._session.hook.event == "start":
                 locations.touch(os.path.join(self._session.state, BEGAN))
             rules = {key: self._rule(key) for key in texts}
             file.write(_lines({r["sum"]: (key, r.get("quote", "")) for key, r in rules.items()}))

@@ -26,9 +26,9 @@ _COMMANDS_ARE_CLOSED = (
 
 def refusal(session: Session) -> str:
     """Why this tool call must not run, or nothing."""
-    fields = session.tool_input
+    fields = session.hook.input
     stores = {session.home, os.path.realpath(session.home)}
-    is_listing = hosts.kind_of(session.text("tool_name")) == "list"
+    is_listing = hosts.kind_of(session.hook.tool) == "list"
     names = (*hosts.PATH_FIELDS, "pattern") if is_listing else hosts.PATH_FIELDS
     paths = [fields[name] for name in names if isinstance(fields.get(name), str)]
 
@@ -53,8 +53,7 @@ def refusal(session: Session) -> str:
 
 
 def mark_agent_shell(session: Session) -> None:
-    script = os.environ.get("CLAUDE_ENV_FILE")
-    if script:
+    if script := session.hook.shell_script:
         quoted = session.home.replace("'", "'\\''")
         with open(script, "ab") as file:
             file.write(os.fsencode(f"export {AGENT_VARIABLE}='{quoted}'\n"))

@@ -32,7 +32,7 @@ def at_start(session: Session, part: int | None = None) -> str:
     if part is None:
         return "\n\n".join(filter(None, (at_start(session, part) for part in range(PARTS))))
     with Index(session.project) as index:
-        parts = index.get(f"parts:{session.text('agent_type')}") or index.get("parts:", [[]])
+        parts = index.get(f"parts:{session.hook.agent_type}") or index.get("parts:", [[]])
         if part >= len(parts):
             return ""
         context, own, is_last = ContextWindow(session, index), parts[part], part == len(parts) - 1
@@ -41,14 +41,14 @@ def at_start(session: Session, part: int | None = None) -> str:
         def is_mine(key: str) -> bool:
             return key not in of_others if is_last else key in own
 
-        if session.text("hook_event_name") == "SubagentStart":
+        if session.hook.event == "subagent_start":
             inherited = [key for key, _ in reversed(context.held_by_main_agent().values())]
             more = list(filter(is_mine, inherited))
             return context.give(own, "subagent", if_room=more) if session.agent else ""
         # A resumed session still holds what it was given; a cleared or compacted one does not.
-        source = session.text("source")
-        had = context.forget(lambda _, key: is_mine(key)) if source in ("clear", "compact") else []
-        return context.give(own, "start", if_room=had if source == "compact" else [])
+        is_anew = session.hook.is_cleared or session.hook.is_compacted
+        had = context.forget(lambda _, key: is_mine(key)) if is_anew else []
+        return context.give(own, "start", if_room=had if session.hook.is_compacted else [])
 
 
 def for_prompt(session: Session) -> str:
@@ -68,7 +68,7 @@ def for_prompt(session: Session) -> str:
             return told
         from hardwon.live.prompt_matching import match
 
-        meant = [key for key, _, _ in match(index, session.text("prompt")) if context.can_have(key)]
+        meant = [key for key, _, _ in match(index, session.hook.prompt) if context.can_have(key)]
         # Cut before what is held is left out, or asking again would bring ever weaker matches.
         matched = [key for key in meant if key not in standing][:MOST_AT_ONCE]
         new = [key for key, checksum in standing.items() if checksum not in held]
@@ -85,7 +85,7 @@ def before_writing(session: Session) -> str:
         names = _for_files(session, context, lambda: session.action.written)
         if not names or os.path.exists(denied := _denied_before(session)):
             return ""  # Rules that did not fit at the first try come with the result.
-        room, call = HOOK_ROOM - len(_READ_FIRST), session.text("tool_use_id")
+        room, call = HOOK_ROOM - len(_READ_FIRST), session.hook.call
         if rules := context.give(names, "file", room, call=call):
             locations.touch(denied)
         return rules + _READ_FIRST if rules else ""
@@ -111,7 +111,7 @@ def for_failure(session: Session) -> str:
             for name, phrases in cures or ()
             if output and any(" ".join(phrase.lower().split()) in output for phrase in phrases)
         ]
-        if names and not session.text("error"):
+        if names and not session.hook.error:
             from hardwon.actions.running import does_work
 
             if not does_work(session.action):
@@ -145,8 +145,5 @@ def _named(action: Action) -> list[str]:
 
 def _failing_output(session: Session) -> str:
     """The head and tail of an error, or of what a command printed when a pipe hid its status."""
-    output, response = session.text("error"), session.payload.get("tool_response")
-    script = session.tool_input.get("command")
-    if isinstance(response, dict) and isinstance(script, str) and "|" in script:
-        output = f"{response.get('stdout', '')}\n{response.get('stderr', '')}"
+    output = session.hook.output if "|" in session.action.line else session.hook.error
     return output if len(output) <= 60_000 else f"{output[:30_000]}\n{output[-30_000:]}"

@@ -48,7 +48,7 @@ class LoadedExports:
 
     @property
     def _kind(self) -> str:
-        return self._session.text("agent_type")
+        return self._session.hook.agent_type
 
     def _rule(self, path: str) -> str:
         """Someone may have limited it to some files, or put it into a comment."""
@@ -76,6 +76,6 @@ class LoadedExports:
         return self._texts[path]
 
     def _began(self) -> float:
-        if self._session.text("hook_event_name") == "SessionStart":
+        if self._session.hook.event == "start":
             return float("inf")
         return os.path.getmtime(os.path.join(self._session.state, BEGAN))

@@ -1,4 +1,4 @@
-"""One hook call: its payload, and where in the store it belongs."""
+"""One hook call: what the host says, and where in the store it belongs."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from hardwon.actions.action import Action
+    from hardwon.hosts import Hook
 
 # Names a throwaway project folder. Hooks then hand over and record there, and start nothing.
 REPLAY_VARIABLE = "HARDWON_REPLAY"
@@ -19,16 +20,13 @@ BEGAN = "began"  # In a session's state: touched when its context begins.
 
 
 class Session:
-    def __init__(self, payload: dict[str, Any], replay: str = "", start_folder: str = "") -> None:
+    def __init__(self, hook: Hook, replay: str = "", start_folder: str = "") -> None:
         """A dry replay has no process for each hook, so it passes what variables otherwise say."""
-        self.payload = payload
+        self.hook = hook
         self._action: Action | None = None
-        self.id = self.text("session_id")
-        self.agent = self.text("agent_id")  # Empty for the main agent.
-        self.cwd = self.text("cwd")
-        # The payload's `cwd` follows the agent's `cd`; the variable does not.
-        start_folder = start_folder or os.environ.get("CLAUDE_PROJECT_DIR", "")
-        self.start_folder = start_folder or self.cwd or os.getcwd()
+        self.id, self.cwd = hook.session, hook.cwd
+        self.agent = hook.agent  # Empty for the main agent.
+        self.start_folder = start_folder or hook.start_folder or self.cwd or os.getcwd()
         self.home = locations.home()
         replay = replay or os.environ.get(REPLAY_VARIABLE, "")
         self.is_replay = bool(replay)
@@ -38,7 +36,7 @@ class Session:
             self.root, self.project = root, replay
         else:
             # An excluded folder gets no place in the store, so only a session's start searches.
-            is_start = self.text("hook_event_name") == "SessionStart"
+            is_start = hook.event == "start"
             self.root, self.project = lookup.find_project(
                 self.home, root, self.start_folder, search=is_start or not is_excluded
             )
@@ -54,15 +52,6 @@ class Session:
             or (self.root != root and lookup.is_excluded(self.home, self.root))
         )
 
-    def text(self, field: str) -> str:
-        value = self.payload.get(field)
-        return value if isinstance(value, str) else ""
-
-    @property
-    def tool_input(self) -> dict[str, Any]:
-        value = self.payload.get("tool_input")
-        return value if isinstance(value, dict) else {}
-
     @property
     def action(self) -> Action:
         """The tool call that the hook is about."""
@@ -70,7 +59,7 @@ class Session:
             from hardwon.actions.action import Action
 
             folder = self.cwd or self.start_folder
-            self._action = Action(self.text("tool_name"), self.tool_input, folder)
+            self._action = Action(self.hook.tool, self.hook.input, folder)
         return self._action
 
     def in_project(self, path: str) -> str:
@@ -86,9 +75,7 @@ class Session:
 
     @property
     def is_attended(self) -> bool:
-        attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED")
-        from_sdk = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
-        return not self.is_replay and (attended != "0" if attended else not from_sdk)
+        return self.hook.is_attended and not self.is_replay
 
     def record(self, kind: str, id: str = "", **fields: Any) -> None:
         """Add an event to the session's trace, unless the project is paused or excluded."""

@@ -24,8 +24,8 @@ def answer(session: Session) -> str:
         background.detach(background.build_environment)
         return text
 
-    name = session.text("command_name").partition(":")[2]
-    typed = session.text("command_args")
+    name = session.hook.command.partition(":")[2]
+    typed = session.hook.arguments
     words = ["help", name] if typed.strip() == "--help" else [name, *arguments(name, typed)]
     command = interpreter.command(python, *words)
     try:

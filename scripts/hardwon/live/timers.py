@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def note_call(session: Session) -> None:
-    _note(session, prompts.timer_set_by(session.text("tool_name"), session.tool_input))
+    _note(session, prompts.timer_set_by(session.hook.tool, session.hook.input))
 
 
 def note_saved(session: Session) -> None:
@@ -30,7 +30,7 @@ def note_saved(session: Session) -> None:
 
 def is_from_the_user(session: Session) -> bool:
     """False for a prompt that a timer or another session sent."""
-    prompt = session.text("prompt")
+    prompt = session.hook.prompt
     is_timed = os.path.exists(os.path.join(session.state, _mark(prompts.timer_key(prompt))))
     return not (is_timed or prompts.is_from_an_agent(prompt))
 

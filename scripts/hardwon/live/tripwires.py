@@ -31,7 +31,7 @@ def arm(session: Session) -> None:
     from hardwon.live.timers import is_from_the_user
 
     with _StoredTurn(session) as turn:
-        turn.begin(session.text("prompt") if is_from_the_user(session) else "", time.time())
+        turn.begin(session.hook.prompt if is_from_the_user(session) else "", time.time())
 
 
 def turn_back(session: Session) -> tuple[str, str]:
@@ -43,15 +43,13 @@ def turn_back(session: Session) -> tuple[str, str]:
     with _StoredTurn(session) as turn:
         if not turn.wires:
             return rules, ""
-        fired = turn.before(session.action, session.agent, session.text("agent_type"), bool(rules))
+        fired = turn.before(session.action, session.agent, session.hook.agent_type, bool(rules))
         is_referred = turn.repeated and session.is_attended and not rules
         if is_referred:
-            turn.steps += [
-                ("referred", w["id"], session.text("tool_use_id")) for w in turn.repeated
-            ]
+            turn.steps += [("referred", w["id"], session.hook.call) for w in turn.repeated]
     _record(session, turn.overridden, "override")
     if is_referred:
-        _record(session, turn.repeated, "tripwire", call=session.text("tool_use_id"))
+        _record(session, turn.repeated, "tripwire", call=session.hook.call)
         fixes = " ".join(f"'{w['skill']}': {w['fix']}" for w in turn.repeated[:_MOST_FIXES])
         return (
             "",
@@ -66,7 +64,7 @@ def turn_back(session: Session) -> tuple[str, str]:
 
 def note_done(session: Session) -> None:
     """After a call. Nobody waits for this hook, so it can afford to read every command."""
-    call, action = session.text("tool_use_id"), session.action
+    call, action = session.hook.call, session.action
     steps = _steps_in(locations.read_line(os.path.join(session.state, STEPS)) + "\t")
     was_referred = any(step[::2] == ("referred", call) for step in steps)
     if not (was_referred or (steps and action.line)):
@@ -74,10 +72,10 @@ def note_done(session: Session) -> None:
     with _StoredTurn(session) as turn:
         allowed = [wire for wire in turn.wires if ("referred", wire["id"], call) in turn.steps]
         if allowed:
-            turn.note_done(action, session.text("agent_type"))
+            turn.note_done(action, session.hook.agent_type)
         elif action.line:
             # Edits are noted before they run. Again now, one could seem to come after its check.
-            turn.steps += [("wrote", path, session.text("agent_type")) for path in action.written]
+            turn.steps += [("wrote", path, session.hook.agent_type) for path in action.written]
         if action.line:
             began, ended = _times_of_call(session)
             turn.steps.append(("during", str(began), str(ended)))
@@ -85,10 +83,10 @@ def note_done(session: Session) -> None:
 
 
 def _times_of_call(session: Session) -> tuple[float, float]:
-    took, now = session.payload.get("duration_ms"), time.time()
-    if not isinstance(took, (int, float)):
+    took, now = session.hook.seconds, time.time()
+    if took is None:
         return 0, now
-    return now - took / 1000 - _HOOK_START, now
+    return now - took - _HOOK_START, now
 
 
 def hold_stop(session: Session, on_disk: bool = True) -> str:
@@ -97,9 +95,9 @@ def hold_stop(session: Session, on_disk: bool = True) -> str:
         changed = _changed(session, turn) if on_disk else (turn.written(), [])
         steps = list(turn.steps)
         fired = turn.at_stop(*changed)
-        if fired and session.payload.get("stop_hook_active"):
+        if fired and session.hook.was_held:
             turn.steps, fired = steps, []  # A stop that was held once is never held again.
-        turn.note_reply(session.text("last_assistant_message"))
+        turn.note_reply(session.hook.reply)
     _record(session, turn.overridden, "override")
     undone = [
         f"`{' '.join(wire['check'])[:200]}` has not run since the last edit."
@@ -159,7 +157,7 @@ def _named(globs: list[list[str]]) -> str:
 
 
 def _fire(session: Session, wires: list[Wire], ending: str) -> str:
-    _record(session, wires, "tripwire", call=session.text("tool_use_id"))
+    _record(session, wires, "tripwire", call=session.hook.call)
     fixes = [f"The user's rule '{w['skill']}' says: {w['fix']}" for w in wires[:_MOST_FIXES]]
     return "\n".join([*fixes, ending]) if wires else ""
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from hardwon import hosts
+from hardwon.hosts.claude_code.hook import Hook
 from hardwon.live import handover, tripwires
 from hardwon.live.session import Session
 from hardwon.memory.agent_context import AgentContext, as_text
@@ -111,4 +112,5 @@ class Rules:
     def _session(self, event: str, **fields: Any) -> Session:
         place = str(self._checkout)
         payload = {"hook_event_name": event, "session_id": _SESSION, "model": self._model}
-        return Session(payload | {"cwd": place} | fields, str(self._project.path), place)
+        hook = Hook(payload | {"cwd": place} | fields)
+        return Session(hook, str(self._project.path), place)

@@ -96,8 +96,10 @@ class Survey:
 
 
 def read_survey(project: Project) -> Survey:
-    summaries = cache.per_session(project, "survey", lambda id: summarise(read_trace(project, id)))
-    return Survey(project, summaries)
+    def summary(session: str) -> dict[str, Any]:
+        return summarise(read_trace(project, session, skim=True))
+
+    return Survey(project, cache.per_session(project, "survey", summary))
 
 
 def _in_order(mistakes: list[Mistake]) -> list[Mistake]:

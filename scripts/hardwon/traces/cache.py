@@ -24,11 +24,11 @@ _Item = TypeVar("_Item")
 
 
 def load(path: Path) -> dict[str, Any]:
-    return cache_file.load(path, _code_version())
+    return cache_file.load(path, code_version())
 
 
 def save(path: Path, entries: dict[str, Any]) -> None:
-    cache_file.save(path, _code_version(), entries)
+    cache_file.save(path, code_version(), entries)
 
 
 def saving(path: Path, entries: dict[str, Any], items: Iterable[_Item]) -> Iterator[_Item]:
@@ -70,7 +70,7 @@ def per_session(project: Project, name: str, derive: Callable[[str], Any]) -> di
 
 
 @functools.cache
-def _code_version() -> int:
+def code_version() -> int:
     """Changes with the rules, so that an update never shows what the old ones found."""
     package = Path(__file__).parents[1]
     rules = (path for pattern in _RULES for path in sorted(package.glob(pattern)))

@@ -12,6 +12,7 @@ from hardwon.traces.claude_code.transcript import transcript_events
 from hardwon.traces.claude_code.transcript_files import Skipped, Source
 from hardwon.traces.fingerprints import fingerprints, known_fingerprints
 from hardwon.traces.raw_files import FAILED, Fields, stored_events, tally
+from hardwon.traces.seals import sealed
 
 _BATCH = 500
 _SAME_MOMENT_SECONDS = 600
@@ -55,7 +56,7 @@ class TraceMerge:
                 left_out.add(reason)
                 continue
             event = recording.event(found.pop("type"), **found)
-            if line := _amendment(earlier, event) if earlier else event:
+            if line := _amendment(earlier, event) if earlier else sealed(event):
                 lines.append(line)
                 added.update(_counted(event))
                 added.subtract(_counted(earlier or {}))

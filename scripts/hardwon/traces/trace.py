@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 from pydantic import TypeAdapter, ValidationError
 
+from hardwon import hosts
 from hardwon.masking.session import FREE_TEXT, mask_session
 from hardwon.recording import mask_again
 from hardwon.store.project import Project
 from hardwon.traces.events import Call, Event, Prompt, Reply, SessionStart, Stop
-from hardwon.traces.raw_files import stored_events
+from hardwon.traces.raw_files import Fields, stored_events
+from hardwon.traces.seals import needs_masking
 
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 
@@ -28,16 +30,19 @@ class Trace:
     ended_at: float = 0
 
 
-def read_trace(project: Project, session: str) -> Trace:
+def read_trace(project: Project, session: str, skim: bool = False) -> Trace:
     """A session's events, merged and in order. An unknown session has none.
 
     `raw/` is never rewritten, so older traces are masked here, before anything cuts or quotes them.
+    With `skim`, what is slow to mask and shows no mistake may come back as blanks.
     """
+    stored = [*stored_events(project, session).values()]
+    if any(map(needs_masking, stored)):
+        stored = [_masked(fields, skim) for fields in mask_session(stored)]
     events: list[Event] = []
-    for fields in mask_session([*stored_events(project, session).values()]):
-        masked = {name: mask_again(fields[name]) for name in FREE_TEXT if name in fields}
+    for fields in stored:
         with suppress(ValidationError):
-            events.append(_EVENT.validate_python(fields | masked))
+            events.append(_EVENT.validate_python(fields))
     if not events:
         return Trace(session, [])
     # A message and the calls in it can share a time.
@@ -56,6 +61,25 @@ def read_trace(project: Project, session: str) -> Trace:
         started_at=events[0].at,
         ended_at=events[-1].at,
     )
+
+
+def _masked(fields: Fields, skim: bool) -> Fields:
+    """A blank is as long as its text, since a mistake's cost is estimated from that."""
+    texts = {name: fields[name] for name in FREE_TEXT if name in fields}
+    return fields | {
+        name: " " * len(text)
+        if skim and isinstance(text, str) and _shows_no_mistake(fields, name)
+        else mask_again(text)
+        for name, text in texts.items()
+    }
+
+
+def _shows_no_mistake(fields: Fields, name: str) -> bool:
+    """Only the shell can fail with no sign but its output."""
+    if name == "output":
+        is_shell = hosts.kind_of(str(fields.get("tool"))) == "shell"
+        return fields.get("status", "ok") == "ok" and not is_shell
+    return name in ("thinking", "report")
 
 
 def working_model(events: list[Event]) -> str:

@@ -2,18 +2,19 @@
 
 .venv/bin/python bench/mistakes_speed.py TRANSCRIPTS [--against CHECKOUT] [--sessions 1000 5000]
 
-The sessions are copies of those in TRANSCRIPTS, each at its own time. `mistakes` is timed as a
-user meets it: just after a new prompt, with the cache of all other sessions filled.
+The sessions are copies of those in TRANSCRIPTS, each at its own time. The processor time of
+`mistakes` is taken just after a new prompt: first with no cache, and then with that of all other
+sessions filled.
 """
 
 import argparse
 import itertools
 import os
+import resource
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -35,14 +36,19 @@ def fill(project, originals, number):
         recording.record(str(project.path), f"copy-{copy}", *moved)
 
 
+def processor_time():
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
 def seconds(checkout, store, project):
     prompt = recording.event("prompt", os.urandom(4).hex(), text="Carry on")
     recording.record(str(store / "projects" / project.name), "copy-0", prompt)
     command = [sys.executable, checkout / "scripts/hardwon/__main__.py", "mistakes"]
     environment = os.environ | {"HARDWON_HOME": str(store)}
-    began = time.perf_counter()
+    began = processor_time()
     subprocess.run(command, cwd=project.root, env=environment, check=True, capture_output=True)
-    return time.perf_counter() - began
+    return processor_time() - began
 
 
 def measure(folder, originals, number, checkouts):

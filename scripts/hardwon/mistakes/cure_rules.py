@@ -1,5 +1,6 @@
 """What may count as a cure: a call that does the failed call's job, whole and in the open."""
 
+import functools
 import re
 from difflib import SequenceMatcher
 
@@ -130,13 +131,14 @@ def _ends_with(longer: Command, shorter: Command) -> bool:
 
 
 def _switches(call: Call) -> set[str]:
-    found = set()
-    for command in call.action.commands:
-        words = (*command.variables, *command.words)
-        short = _SHORT_SWITCHES.get(" ".join(base_command(command)))
-        found |= {
-            w for w in words if _SWITCHES_OFF.fullmatch(w) or (short and re.fullmatch(short, w))
-        }
-        if command.name in ("rm", "mv", "chmod"):
-            found |= set(filter(_HOOKS.search, words))
+    return {word for command in call.action.commands for word in _switches_of(command)}
+
+
+@functools.lru_cache(maxsize=1024)
+def _switches_of(command: Command) -> set[str]:
+    words = (*command.variables, *command.words)
+    short = _SHORT_SWITCHES.get(" ".join(base_command(command)))
+    found = {w for w in words if _SWITCHES_OFF.fullmatch(w) or (short and re.fullmatch(short, w))}
+    if command.name in ("rm", "mv", "chmod"):
+        found.update(filter(_HOOKS.search, words))
     return found

@@ -21,6 +21,7 @@ from hardwon.actions.programs import (
 from hardwon.actions.shell import Command, has_word, only_shows
 from hardwon.mistakes import cure_rules
 from hardwon.mistakes.cure import Cure, Swap, reworded
+from hardwon.mistakes.noise import is_scratch
 from hardwon.mistakes.timeline import NEAR, Step, Timeline
 from hardwon.text import one_line
 from hardwon.traces import error_output
@@ -67,7 +68,7 @@ def find_variant(
         trusted = certain or not timeline.edited_between(step, later)
         is_near = later.number - step.number <= NEAR and later.episode is step.episode
         parts = later.call.action.commands if only_shows(command) else main_commands(later.call)
-        for other in (part for part in parts if not asks_for_help(part)):
+        for other in (part for part in parts if not (asks_for_help(part) or is_scratch(part))):
             if other.words == command.words and not added_setup(step.call, later.call):
                 return Variant(later, other, same=True)
             is_told = is_named(other, told)

@@ -1,5 +1,6 @@
 """A session's calls in a row, indexed so that looking ahead costs the same in any length of it."""
 
+import functools
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
@@ -62,7 +63,7 @@ class Timeline:
                     self._edits_of[call.action.path.rpartition("/")[2]].append(step.number)
                 if step.worked:
                     words = (w for command in call.action.commands for w in command.words[:12])
-                    for key in {_key(word) for word in (*words, call.action.path)}:
+                    for key in set(map(_key, (*words, call.action.path))):
                         self._worked[key].append(step.number)
 
     def worked_after(self, step: Step, words: Iterable[str] = ()) -> list[Step]:
@@ -100,6 +101,7 @@ def _let_through(episode: Episode) -> list[Call]:
     return [call for call in episode.calls if call.id not in stopped or has_run(call)]
 
 
+@functools.lru_cache(maxsize=4096)
 def _key(word: str) -> str:
     """A file's name without its folder and ending, which is what a wrong guess gets right."""
     name = word.rstrip("/").rpartition("/")[2].lower()

@@ -3,11 +3,12 @@
 import functools
 import os
 import re
+from itertools import islice
 
 from hardwon.actions.programs import only_looks, purpose
-from hardwon.actions.shell import Command, commands, only_shows
+from hardwon.actions.shell import Command, only_shows
 from hardwon.disk.locations import is_within
-from hardwon.traces.error_output import advice, lines_of, misuse, shows_red
+from hardwon.traces.error_output import advice, each_line, lines_of, misuse, shows_red
 from hardwon.traces.events import Call
 
 _HIDES_EXIT_CODE = re.compile(r"[|;\n]")
@@ -74,19 +75,18 @@ def went_wrong(call: Call) -> bool:
     # zsh gives up on a pattern that matches no file, and the host may not flag that.
     if line and (unmatched := _UNMATCHED.match(call.output)) and unmatched[1] in line:
         return True
-    return bool(_HIDES_EXIT_CODE.search(line)) and _failed_unseen(line, call.output)
+    return bool(_HIDES_EXIT_CODE.search(line)) and _failed_unseen(call.action.commands, call.output)
 
 
 @functools.lru_cache(maxsize=256)
-def _failed_unseen(line: str, output: str) -> bool:
-    parts = commands(line)
+def _failed_unseen(parts: tuple[Command, ...], output: str) -> bool:
     if all(map(only_shows, parts)):  # The output is a file's, unless it opens with a refusal.
-        first = lines_of(output[:_SHORT_OUTPUT])[:1]
+        first = list(islice(each_line(output[:_SHORT_OUTPUT]), 1))
         return not _SEARCH_HIT.match(output) and misuse(parts, first) is not None
-    lines = lines_of(output)
     if any(map(purpose, parts)):
+        lines = lines_of(output)
         refused = len(output) < _SHORT_OUTPUT and advice(lines) and not _GREEN.search(output)
         if refused or shows_red(lines):
             return True
     # Further down, such words are more likely in a file or a diff that the command printed.
-    return misuse(parts, lines[:5]) is not None
+    return misuse(parts, list(islice(each_line(output), 5))) is not None

@@ -6,7 +6,7 @@ Every pattern runs on single lines of bounded length, so no output can make it s
 import functools
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, takewhile
+from itertools import chain, filterfalse, islice, takewhile
 from typing import Literal, NamedTuple
 
 from hardwon.actions.shell import Command, has_word
@@ -20,9 +20,10 @@ _LABEL = re.compile(
     r"|(?!\w*sh:)[@\w./-]+(?::[a-z]| (?:test|build|lint|type))[\w:-]*:(?: |$))"
 )
 # A test's name often speaks of errors.
-_PASSED = re.compile(r"^(?:\((?:pass|skip)\)|[\u2713\u2714\u221a]|--- PASS|ok \d)|\bPASSED\b| ok$")
+_PASSED = re.compile(r"\((?:pass|skip)\)|[\u2713\u2714\u221a]|--- PASS|ok \d")
 _JSON_MESSAGE = re.compile(r'"message": ?"((?:[^"\\]|\\.){1,400})"')
 
+_OF_TESTS = re.compile(r"fail|not ok|assert|expect")  # For `_having`.
 _TESTS_RAN_RED = re.compile(
     r"\b[1-9]\d* (?:fail|failed|failing|failures?)\b|^(?:--- )?FAIL(?:ED\b(?!: [\w -]+$)|\b)"
     r"|^not ok \d|^\(fail\)"
@@ -30,6 +31,7 @@ _TESTS_RAN_RED = re.compile(
     r"|\.\.\. FAILED$|\bexpect\(received\)"
 )
 _TESTS_RAN_GREEN = re.compile(r"\b[1-9]\d* pass(?:ed|ing)?\b|^OK\b|^ok +\S")
+_OF_COMPILERS = re.compile(r"error|\.go:|typecheck|build failed|compile")  # For `_having`.
 _DOES_NOT_COMPILE = re.compile(
     r"\berror(?:\[[\w-]+\]| (?:TS|CS)\d+)|^\S+\.\w+:\d+(?::\d+)?(?: -|:) (?:fatal )?error\b"
     r"|^\S+\.go:\d+:\d+: |\(typecheck\)$|\[build failed\]|COMPILATION ERROR|could not compile"
@@ -88,8 +90,10 @@ _SHELL = re.compile(
 )
 _SHORT = 15  # Lines. In a longer output, a word such as "invalid" may be anybody's.
 
+# For `_having`, before each of the next three.
+_DENIES = re.compile(r"not? |un(?:kn|rec|exp|sup)|invalid|illegal|bad |found arg|missing script")
 _NO_PROGRAM = re.compile(
-    r"command not found: (\S+)|([^\s:]+): (?:command )?not found$"
+    r"command not found: (\S+)|(?<![^\s:])([^\s:]+): (?:command )?not found$"
     r"|^(?:\S*sh|env): (?:line \d+: )?([^\s:]+): No such file|no such file or directory: (\S+)"
 )
 _NO_FLAG = re.compile(
@@ -122,28 +126,33 @@ class BadCommand(NamedTuple):
 
 @_remembered
 def lines_of(output: str) -> Lines:
+    return tuple(each_line(output))
+
+
+def each_line(output: str) -> Iterator[str]:
     """Without colours, labels and the tests that passed. Of a JSON error, its message."""
-    found = []
     for line in _COLOUR.sub("", output).splitlines():
         if line.startswith(('{"error', '{"data', '{"message')) and (
             m := _JSON_MESSAGE.search(line)
         ):
             line = f"error: {m[1]}"
         line = _LABEL.sub("", line.strip()[:_LINE_LENGTH]).strip()
-        if line and not _PASSED.search(line):
-            found.append(line)
-    return tuple(found)
+        has_passed = _PASSED.match(line) or line.endswith(" ok") or has_word(line, "PASSED")
+        if line and not has_passed:
+            yield line
 
 
-def tests_ran_red(lines: Sequence[str]) -> bool:
-    return any(map(_TESTS_RAN_RED.search, lines))
+@_remembered
+def tests_ran_red(lines: Lines) -> bool:
+    return any(map(_TESTS_RAN_RED.search, _having(lines, _OF_TESTS)))
 
 
-def does_not_compile(lines: Sequence[str]) -> bool:
-    return any(map(_DOES_NOT_COMPILE.search, lines))
+@_remembered
+def does_not_compile(lines: Lines) -> bool:
+    return any(map(_DOES_NOT_COMPILE.search, _having(lines, _OF_COMPILERS)))
 
 
-def shows_red(lines: Sequence[str]) -> bool:
+def shows_red(lines: Lines) -> bool:
     if tests_ran_red(lines) or does_not_compile(lines) or any(map(_OTHER_RED.search, lines)):
         return True
     since_green = takewhile(lambda line: not _TESTS_RAN_GREEN.search(line), reversed(lines))
@@ -182,6 +191,7 @@ def error_line(lines: Lines) -> str:
     return advice(lines) or lacking(lines) or next(found, "")
 
 
+@_remembered
 def telling_line(lines: Lines) -> str:
     """The error line, or else how a short output begins."""
     own = list(islice(_own_words(dict.fromkeys(lines)), 6))
@@ -190,7 +200,7 @@ def telling_line(lines: Lines) -> str:
 
 def misuse(parts: Sequence[Command], lines: Sequence[str]) -> BadCommand | None:
     """A program, flag or subcommand of this very line that the output says does not exist."""
-    for line in lines:
+    for line in _having(lines, _DENIES):
         if missing := _NO_PROGRAM.search(line):
             word = missing[missing.lastindex or 0].strip("'\"`\u2018\u2019")
             for command in parts:
@@ -223,6 +233,16 @@ def _flag_in(command: Command, complaint: str) -> str:
     return next(exact, "") or next(bundled, "")
 
 
+def _having(lines: Iterable[str], words: re.Pattern[str]) -> Iterator[str]:
+    """Plain words in lower case are far quicker to find than the pattern that needs one."""
+    return (line for line in lines if words.search(line.lower()))
+
+
 def _own_words(lines: Iterable[str]) -> Iterator[str]:
     """Slow for a whole log, so it comes after any other filter."""
-    return (line for line in lines if not _BOILERPLATE.search(line))
+    return filterfalse(_is_boilerplate, lines)
+
+
+@functools.lru_cache(maxsize=4096)
+def _is_boilerplate(line: str) -> bool:
+    return bool(_BOILERPLATE.search(line))

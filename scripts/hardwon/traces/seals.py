@@ -24,4 +24,4 @@ def _texts(event: Fields) -> list[object]:
 
 
 def _checksum(event: Fields) -> int:
-    return crc32(repr(_texts(event)).encode(), code_version())
+    return crc32("\0".join(map(str, _texts(event))).encode(errors="replace"), code_version())

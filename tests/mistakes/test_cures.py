@@ -49,6 +49,7 @@ def test_the_changed_command_is_the_cure(history, failed, worked, change):
         [fails("npm test", UNSET), bash("cd web && npm test")],
         [fails("npm test", UNSET), bash("make test | grep -c ok", "0")],
         [fails("npm test", UNSET), bash("make test || true")],
+        [fails("./validate src", UNSET), bash("python3 /tmp/validate.py")],
         [fails("npm test", UNSET), bash("make test", agent="another")],
         [fails("npm test", UNSET), stop(), prompt("Now the docs"), bash("make test")],
         [fails("git commit -m x", HOOK), bash("git commit -m x --no-verify")],

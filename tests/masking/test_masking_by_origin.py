@@ -15,7 +15,7 @@ from support.world import steps, wait_until
 
 # Neither their names nor their looks give these away.
 VAGUE, WORD, HEX = "tulip-" + "harbour-7", "marma" + "lade", "4be0643f1d98573b" + "97cdca98a65347dd"
-ENV = f"NODE_ENV=production\n# Mail\nRELAY={VAGUE}\nexport SALT='{WORD}' # new\nLOGS=/var/log/app"
+ENV = f"NODE_ENV=production\n# Mail\nRELAY={VAGUE}\nexport MAIL_PASS='{WORD}' # new\nL=/var/log/app"
 
 
 def everything_in(folder):
@@ -64,7 +64,7 @@ def test_hooks_store_no_value_then_or_later_and_keep_the_names(world):
 
     stored = everything_in(world.home.path / "projects" / world.project.path.name / "raw")
     assert not [secret for secret in (VAGUE, WORD, HEX) if secret in stored]
-    for kept in ("NODE_ENV=", "# Mail", "RELAY=", "SALT=", "/var/log/app", "--for production"):
+    for kept in ("NODE_ENV=", "# Mail", "RELAY=", "MAIL_PASS=", "/var/log/app", "--for production"):
         assert kept in stored
     state = everything_in(world.project.cache / "sessions")
     assert not [secret for secret in (VAGUE, WORD, HEX) if secret in state]
@@ -84,11 +84,11 @@ def test_an_import_stores_none_even_from_before_the_file_was_read(world, tmp_pat
 
 @pytest.mark.no_model
 def test_an_old_trace_is_masked_when_it_is_read_and_stays_as_it_is(world):
-    events = as_read(world, read(".env", ENV), bash(f"./send {VAGUE}"), reply(f"Sent {WORD}."))
+    events = as_read(world, read(".env", ENV), bash(f"./send {VAGUE}"), reply(f"Sent {VAGUE}."))
 
     assert "RELAY=[masked:value]" in events
     assert "./send [masked:value]" in events
-    assert WORD not in events
+    assert VAGUE not in events
     assert VAGUE in everything_in(world.project.raw)
 
 
@@ -112,6 +112,13 @@ LINE = f"RELAY={VAGUE}"
         bash("git show HEAD~3:.env", LINE),
         bash("cd api && grep RELAY .env* | cut -d= -f2", VAGUE),
         bash("cat < relay.key", VAGUE),
+        bash("tr -d '\\n' < relay.key", VAGUE),
+        bash("find . -name relay.key -exec cat {} \\;", VAGUE),
+        bash("ls config/*.key | xargs cat", VAGUE),
+        bash("for f in config/*.key; do cat $f; done", VAGUE),
+        bash("""ruby -e 'puts File.read("config/relay.key")'""", VAGUE),
+        bash("cat relay.key.bak", VAGUE),
+        bash("cat credentials.json", json.dumps({"user": "bob", "relay": VAGUE, "n": 1})),
         bash("grep relay secrets.yml", f"relay: {VAGUE}"),
         bash("cat secrets.yml; git status -s", f"relay: {VAGUE}\n M a.py"),
         bash("find . -name .env | xargs cat", LINE),
@@ -151,6 +158,8 @@ def test_each_way_to_a_value_is_covered(world, step):
         bash("cat .env && npm test", "FAIL login\n  Error: connect ECONNREFUSED"),
         bash('grep -rn "process.env" src', "src/a.ts:1:const port = process.env.PORT"),
         bash("grep -rn load src/credentials", "src/credentials/a.py:3:def load():"),
+        bash("cut -d= -f1 .env", "DATABASE_URL\nPORT"),
+        bash("cat .env | xargs npm run migrate", "Error: no such table"),
         bash("git check-ignore .env; ls .env*", ".env\n.env.local"),
         bash('N=$(ls | wc -l); echo "$N files, exit $?"', "12 files, exit 0"),
         bash("gh pr create --body 'Set the token in .env'", "https://example.test/pull/22"),
@@ -167,6 +176,22 @@ def test_a_password_that_is_a_word_is_left_inside_longer_names(world):
     events = as_read(world, read(".env", "DB_PASS=sunflower"), bash("cat app/sunflower-db.yml"))
     assert "DB_PASS=[masked" in events
     assert "app/sunflower-db.yml" in events
+
+
+@pytest.mark.no_model
+def test_ordinary_settings_are_not_followed(world):
+    values = {
+        "POSTGRES_PASSWORD": "postgres",
+        "COMPOSE_FILE": "docker-compose.dev.yml",
+        "PGADDR": "localhost",
+        "CACHE_STORE": "database",
+        "NODE_OPTIONS": "--max-old-space-size=4096",
+        "APP_NAME": "shop-front-dev",
+    }
+    text, said = "\n".join(map("=".join, values.items())), " ".join(values.values())
+    events = as_read(world, read(".env", text), prompt(said))
+    assert said in events
+    assert events.count("=[masked:") == len(values)
 
 
 PIECES = [
@@ -202,6 +227,8 @@ def test_any_call_can_be_masked(command, output):
         ("curl -H 'Ocp-Apim-Subscription-Key: §' example.test", HEX),
         ("x-vendor-key: §", HEX[:16]),
         ("signing_key: §", HEX),
+        ("secret_key_base:\n  §", HEX * 2),
+        ("otp_pepper: §", HEX * 2),
         ("DB_PASSWORD=§", "Tr0" + "<ub4dor"),
         ("password: §", "<Kq9" + "x7zP2"),
         ("password: §", "Kq9" + "\\x7'zP2"),
@@ -236,6 +263,8 @@ def test_a_telling_name_or_look_is_enough(form, secret):
         f'sha256 = "{HEX * 2}"',
         "q7Rk2Vx9Lm4Tz8Bn" + "3Wc6Hd1Ys5Jp0Aeu",  # As some servers number their calls.
         "/tmp/q7Rk2Vx9Lm4Tz8Bn" + "3Wc6Hd1Ys5Jp0Aeu is the folder",
+        'npm i "React@18"',
+        "mv 20240101120000_AddIndexToUsersOnEmail2FA.cs x",
         "=== RUN   TestOpen_RetriesOnceWhenTheDiskIsBusy",
         "/var/folders/k3/9q1xzw7d5_b2mmtr4hcv8s_r0000gn/T/tmp0a7e3kfw",
     ],

@@ -54,12 +54,17 @@ def _noise(text: str) -> list[Span]:
             continue
         digits = word.removeprefix("0x")
         if digits.strip(HEX):
-            is_secret = _is_mixed(word) and before[-1:] != "." and is_issued(word)
+            is_file = text[end : end + 1] == "." and text[end + 1 : end + 2].isalpha()
+            is_part = is_file or before.endswith(".")
+            is_secret = not is_part and _is_mixed(word) and is_issued(word)
         else:
             # Hashes look the same, but are mostly printed bare, and git's have 40 digits.
-            is_given = before.endswith(('"', "'", "="))
+            is_given = before.endswith(('"', "'", "=")) or before.rstrip().endswith(
+                ":"
+            ) != before.endswith(":")
             is_secret = is_given and len(digits) != 40 and looks_random(digits)
-        if is_secret and not is_about_ids(before.rpartition("\n")[2] + " " + word[:7]):
+        label = before.rstrip().rpartition("\n")[2]
+        if is_secret and not is_about_ids(f"{label} {word[:7]}"):
             spans.append((start, end, "credential"))
     return spans
 
@@ -119,7 +124,8 @@ def _is_strong(word: str, signs: str) -> bool:
     """Made as forms ask: a capital, a small letter, a digit and a sign."""
     kinds = (UPPER, LOWER, DIGITS, signs)
     is_word = 8 <= len(word) <= 40 and word[0] in ALNUM and not word.strip(WORD + _SIGNS + "+~")
-    return is_word and all(any(c in kind for c in word) for kind in kinds)
+    is_version = word.partition("@")[2].isdigit() and len(word) < 10  # As in `React@18`.
+    return is_word and not is_version and all(any(c in kind for c in word) for kind in kinds)
 
 
 def _is_weak(word: str) -> bool:

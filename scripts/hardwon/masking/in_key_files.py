@@ -24,7 +24,8 @@ _LINE = re.compile(
 )
 _LONG_WORD = re.compile(r"[\w+/-]{16,}=*", re.ASCII)
 _QUOTED = re.compile(r"""(["'])(.*?)\1""")
-_PLAIN_WORD = re.compile(r"[\w.-]*")
+_JSON_TEXT = re.compile(r'(?:"([\w.-]{1,80})": ?)?"((?:[^"\\]|\\.)+)"(?=[,}\]])')
+_NAME_ALONE = re.compile(r"[A-Z]{2,12}|[A-Z][A-Z\d]*(_[A-Z\d]+)+")
 _PLAIN_PATH = re.compile(r"~?/[\w./:@ -]*")
 # Punctuation, a switch, a section's heading, the edge of a key, and what is masked already.
 _NO_VALUE = re.compile(r"\W{0,9}(true|false|null|masked:[\w-]+)?\W{0,9}|\[[\w .-]+\]|-----.*-----")
@@ -36,11 +37,10 @@ _MESSAGE = re.compile(
     re.VERBOSE,
 )
 _EDITED = ("content", "old_string", "new_string")
-# A value under such a name is masked where it is read, but a later `production` is just a word.
-_SETTING_NAME = re.compile(
-    r"(env|environment|mode|level|driver|connection|provider|region|host|domain|name|user"
-    r"|database|db|term|lang|version|branch|model)$"
-)
+# A setting is masked where it is read. Later, `production` or `compose.yml` is what a lesson needs.
+_SETTING_NAME = re.compile(r"(env|region|host|domain|name|user|database|db|term|version|model)$")
+_SETTING = re.compile(r"[a-zA-Z]{1,11}|-.*|[\w./-]+(/[\w.-]*|\.[a-z]{2,4})|[\d.:]+\.\d+")
+_PLAIN = re.compile(r"[\w.-]*")
 _SHORTEST = 8
 _SHORTEST_PASSWORD = 6
 _MOST_LOOSE_WORDS = 20  # More are a log's ids.
@@ -104,19 +104,27 @@ class Values:
             start, name, value = parts.end("margin"), "", line[parts.end("margin") :].rstrip()
         is_assigned = bool(name) and parts["label"].endswith("=")
         if share is Share.SOME:
-            is_value = is_assigned or _is_noise(value.strip("\"',"))
+            word = value.strip("\"',")
+            is_value = is_assigned or _is_noise(word.replace(".", "") if name else word)
         else:
             is_value = share is Share.ALL or (is_assigned and name.isupper())
         # A comment, a heading that the command echoes, or a file's name.
         is_text = not name and (parts["comment"] or line.strip() in command or is_key_file(value))
+        is_text = is_text or (not name and _NAME_ALONE.fullmatch(value))  # As `cut -f1` lists them.
         is_source = "/" in (file := parts["file"] or "") and not is_key_file(file)
         if not is_value or is_text or is_source or _MESSAGE.match(line):
             return line if share is Share.UNKNOWN else _LONG_WORD.sub(self._loose_word, line)
         is_path = _PLAIN_PATH.fullmatch(value) and not _random_words(value)
         if is_path or _NO_VALUE.fullmatch(value):
             return line
+        if value.startswith(('{"', '[{"')):
+            return line[:start] + _JSON_TEXT.sub(self._json_text, line[start:])
         self._collect(name, value)
         return line[:start] + MASKED + line[start + len(value) :]
+
+    def _json_text(self, pair: re.Match[str]) -> str:
+        self._collect(pair[1] or "", pair[2])
+        return f'{pair[0][: pair.start(2) - pair.start()]}{MASKED}"'
 
     def _loose_word(self, word: re.Match[str]) -> str:
         if not _random_words(word[0]):
@@ -129,13 +137,15 @@ class Values:
         value = quoted[2] if quoted else text.partition(" #")[0].rstrip(' ,"')
         self._found += _random_words(text)
         self._found += [text[start:end] for start, end, _ in masking.find(text)]
-        self._found += filter(_is_noise, value.replace(":", " ").split())
-        shortest = _SHORTEST_PASSWORD if kind_of(name) else _SHORTEST
-        is_address = "://" in value or (" " in value and not name)
-        is_plain = _PLAIN_WORD.fullmatch(value) and not looks_random(value)
-        if is_plain and _SETTING_NAME.search(name.lower()):
+        is_announced = kind_of(name) and value.lower() not in name.lower()
+        is_named = _SETTING_NAME.search(name.lower()) and _PLAIN.fullmatch(value)
+        if not is_announced and (is_named or _SETTING.fullmatch(value)) and not looks_random(value):
             self._settings.add(value)
-        elif len(value) >= shortest and not (is_address or MARK in value or is_stand_in(value)):
+            return
+        self._found += filter(_is_noise, value.replace(":", " ").split())
+        is_address = "://" in value or (" " in value and not name)
+        is_long = len(value) >= (_SHORTEST_PASSWORD if is_announced else _SHORTEST)
+        if is_long and not (is_address or MARK in value or is_stand_in(value)):
             self._found.append(value)
 
 

@@ -6,15 +6,17 @@ import re
 
 from hardwon.actions import shell
 from hardwon.actions.files import files_written
+from hardwon.actions.programs import read_command
 from hardwon.masking.in_key_files import Share
 from hardwon.masking.key_files import is_key_file, names_a_key_file
 
 _TAKE_A_PATTERN = {"grep", "egrep", "rg", "sed", "awk", "jq", "yq"}
 _PRINT_FILES = {
     *("cat", "bat", "head", "tail", "less", "more", "nl", "cut", "sort", "diff", "strings"),
-    *("base64", "xxd", "type", "Get-Content", *_TAKE_A_PATTERN),
+    *("base64", "xxd", "tr", "type", "Get-Content", *_TAKE_A_PATTERN),
 }
 _RUN_ANOTHER = {"sudo", "ssh", "sh", "bash", "zsh", "docker", "podman", "kubectl"}
+_ONLY_NAME = {"git", "gh", "source", ".", *_TAKE_A_PATTERN}
 _NO_NAMES = ((), ("-p",), ("-x",))
 _SILENT = {"cd", "source", ".", "export", "set", "test", "[", "[[", "true", "echo", "printf"}
 # The parser takes `env` for a word that stands before a program.
@@ -41,12 +43,18 @@ _MOST_NESTED = 3
 def share_of_output(line: str, depth: int = 0) -> Share:
     """How much of what `line` prints comes from there."""
     plain = _FROM_A_FILE.sub(" ", _BARE_ENV.sub("printenv", line))
-    commands = [c for c in shell.commands(plain) if not c.piped and depth <= _MOST_NESTED]
+    every = shell.commands(plain) if depth <= _MOST_NESTED else ()
+    commands = [command for command in every if not command.piped]
     shares = [Share.NONE if c.writes else _share(c.words, line, depth) for c in commands]
     speaking = [share for share, c in zip(shares, commands) if share or c.name not in _SILENT]
     if not any(speaking):
-        return Share.NONE
-    return Share.ALL if min(speaking) is Share.ALL else Share.SOME
+        # The name may reach a program in a roundabout way: by a loop, `xargs` or a script.
+        programs = (read_command(c).program for c in every if not c.piped or c.name == "xargs")
+        shows = any(name in _PRINT_FILES or _SCRIPTS.fullmatch(name) for name in programs)
+        names_one = any(names_a_key_file(c.text) for c in every if c.name not in _ONLY_NAME)
+        return Share.SOME if shows and names_one else Share.NONE
+    feeds_a_program = any(c.piped and (c.name == "xargs" or not shell.only_shows(c)) for c in every)
+    return Share.ALL if min(speaking) is Share.ALL and not feeds_a_program else Share.SOME
 
 
 def written_to_key_files(line: str) -> list[str]:

@@ -13,16 +13,20 @@ _ENDS = (
     *("token.txt", "password.txt", "secret.txt", "_key.txt"),
 )
 _FOLDERS = ("/.ssh/", "/.aws/", "/.gnupg/", "/.kube/", "/.secrets/", "/run/secrets/")
+_BACKUPS = (".bak", ".backup", ".old", ".orig")
 _TEMPLATES = (".example", ".sample", ".template", ".dist")
+_IN_CODE = ("/process.env", "/import.meta.env")
 _BETWEEN_PATHS = str.maketrans(dict.fromkeys("\"'`()[]{}<>|&;:,=*\\", " "))
 
 
 def is_key_file(path: str) -> bool:
     path = "/" + path.lower()
+    if path.endswith(_BACKUPS):
+        path = path.rpartition(".")[0]
     if any(map(path.__contains__, _FOLDERS)):
         return True
     name = path.rpartition("/")[2]
-    return not name.endswith(_TEMPLATES) and (
+    return not path.endswith(_TEMPLATES + _IN_CODE) and (
         name in _NAMES
         or name.startswith(_STARTS)
         or path.endswith(_ENDS)

@@ -15,7 +15,18 @@ _HINTS = {*_KNOWN, "key", "auth", "credential", "credentials"}
 _ABOUT_SECRETS = {"id", "ids", "name", "file", "path", "url", "hash", "sha", "public", "type"}
 _IDS = {
     *("id", "uuid", "cid", "hash", "sha", "md", "h", "digest", "checksum", "integrity", "etag"),
-    *("commit", "revision", "cache", "idempotency", "public", "ssh", "fingerprint", "toolu", "msg"),
+    *(
+        "commit",
+        "revision",
+        "cache",
+        "idempotency",
+        "public",
+        "ssh",
+        "fingerprint",
+        "container",
+        "toolu",
+        "msg",
+    ),
 }
 _REMEMBERED = 2_000
 

@@ -119,6 +119,10 @@ def _is_question(episode: Episode) -> bool:
     return bool(episode.final_reply) and not episode.final_reply.endswith(marks)
 
 
+def _as_text(mistake: Mistake) -> str:
+    return mistake.model_dump_json(exclude_defaults=True, exclude={*Mistake.model_computed_fields})
+
+
 def summarise(trace: Trace) -> dict[str, Any]:
     """As plain data, for the cache. Models are JSON text, which costs little until it is parsed."""
     parts = episodes(trace)
@@ -145,7 +149,7 @@ def summarise(trace: Trace) -> dict[str, Any]:
         "session": summary.model_dump_json(exclude_defaults=True),
         "active": bool(parts),
         "headless": trace.headless,
-        "mistakes": [mistake.model_dump_json(exclude_defaults=True) for mistake in rest],
-        "noise": [[m.id, m.model_dump_json(exclude_defaults=True)] for m in plain],
+        "mistakes": [_as_text(mistake) for mistake in rest],
+        "noise": [[m.id, _as_text(m)] for m in plain],
         "messages": [list(message_of(said)) for said in said_in(parts)],
     }

@@ -15,9 +15,9 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
 
 from hardwon.store.home import Home
-from hardwon.traces.claude_code.transcript_files import Skipped, find_sources
 from hardwon.traces.importer import import_transcripts
 from hardwon.traces.trace import read_trace
+from hardwon.traces.transcript_files import Skipped, find_sources
 
 NAMES = ("human_prompts", "tool_calls", "tool_errors", "user_rejections")
 

@@ -7,8 +7,7 @@ import pytest
 
 from hardwon import recording
 from hardwon.mistakes.survey import read_survey
-from hardwon.traces import importer
-from hardwon.traces.claude_code import transcript_files
+from hardwon.traces import importer, transcript_files
 from hardwon.traces.episodes import episodes
 from hardwon.traces.fingerprints import mark_forgotten
 from hardwon.traces.importer import complete_sessions, import_transcripts

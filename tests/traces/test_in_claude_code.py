@@ -6,12 +6,12 @@ from pathlib import Path
 from hardwon.model.scripted import call, say
 from hardwon.store.home import Home
 from hardwon.store.trees import read_blob
-from hardwon.traces.claude_code.transcript_files import default_transcripts
 from hardwon.traces.episodes import episodes
 from hardwon.traces.importer import complete_sessions, import_transcripts
 from hardwon.traces.raw_files import sessions
 from hardwon.traces.totals import totals
 from hardwon.traces.trace import read_trace
+from hardwon.traces.transcript_files import default_transcripts
 from support.world import steps
 
 SEEN_BY_BOTH = ("call", "reply", "subagent", "compaction", "interrupt")

@@ -19,17 +19,12 @@ from claude_agent_sdk import (
 from pydantic import TypeAdapter
 
 from hardwon import hosts, recording
+from hardwon.hosts.claude_code.transcript import USAGE
 from hardwon.model.run import Run
 from hardwon.store.project import Project
 from hardwon.traces.events import Call, Event, Handover
 from hardwon.traces.trace import Trace, read_trace
 
-_USAGE = {
-    "input": "input_tokens",
-    "output": "output_tokens",
-    "cache_read": "cache_read_input_tokens",
-    "cache_write": "cache_creation_input_tokens",
-}
 _EVENTS: TypeAdapter[list[Event]] = TypeAdapter(list[Event])
 
 
@@ -84,7 +79,7 @@ def _add_reply(
     author = {"agent": message.parent_tool_use_id, "model": message.model}
     reply = steps.setdefault(("reply", message.message_id or ""), {"text": "", "thinking": ""})
     reply |= author
-    reply["usage"] = {ours: (message.usage or {}).get(its) or 0 for ours, its in _USAGE.items()}
+    reply["usage"] = {ours: (message.usage or {}).get(its) or 0 for ours, its in USAGE.items()}
     calls = []
     for block in message.content:
         if isinstance(block, TextBlock):

@@ -11,6 +11,7 @@ from hardwon.hosts.claude_code.hook import Hook as Hook
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from types import ModuleType
     from typing import Any
 
 EDITING = ("edit", "write", "notebook")
@@ -25,6 +26,13 @@ _BY_LOWER_NAME = {name.lower(): kind for name, kind in _KINDS.items()}
 def hook_of(payload: dict[str, Any]) -> Hook:
     """A payload as the host that sent it means it."""
     return Hook(payload)
+
+
+def transcript_readers() -> list[ModuleType]:
+    """Each has `about`, `events` and `subagents_folder`. No hook loads them."""
+    from hardwon.hosts.claude_code import transcript
+
+    return [transcript]
 
 
 def kind_of(tool: str) -> str:

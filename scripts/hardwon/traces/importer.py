@@ -14,17 +14,17 @@ from hardwon.projects import lookup, places
 from hardwon.store.home import Home
 from hardwon.store.project import Project
 from hardwon.traces import cache
-from hardwon.traces.claude_code.transcript_files import (
-    Skipped,
-    Source,
-    find_sources,
-    subagent_files,
-)
 from hardwon.traces.fingerprints import forgotten
 from hardwon.traces.merge import TraceMerge
 from hardwon.traces.raw_files import TOTALS, sessions, stored_events, tally, trace_files
 from hardwon.traces.removed_worktrees import repository_of
 from hardwon.traces.totals import outlines
+from hardwon.traces.transcript_files import (
+    Skipped,
+    Source,
+    find_sources,
+    subagent_files,
+)
 
 
 @dataclass(frozen=True)

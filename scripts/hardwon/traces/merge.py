@@ -8,11 +8,10 @@ from hardwon import recording
 from hardwon.disk import locations
 from hardwon.masking.session import mask_session
 from hardwon.store.project import Project
-from hardwon.traces.claude_code.transcript import transcript_events
-from hardwon.traces.claude_code.transcript_files import Skipped, Source
 from hardwon.traces.fingerprints import fingerprints, known_fingerprints
 from hardwon.traces.raw_files import FAILED, Fields, stored_events, tally
 from hardwon.traces.seals import sealed
+from hardwon.traces.transcript_files import Skipped, Source, transcript_events
 
 _BATCH = 500
 _SAME_MOMENT_SECONDS = 600

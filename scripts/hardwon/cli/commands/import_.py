@@ -10,8 +10,8 @@ from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, progress, style
 from hardwon.errors import Misuse
 from hardwon.text import count
-from hardwon.traces.claude_code.transcript_files import default_transcripts
 from hardwon.traces.importer import ImportReport, import_transcripts
+from hardwon.traces.transcript_files import default_transcripts
 
 _PROJECTS_SHOWN = 8
 

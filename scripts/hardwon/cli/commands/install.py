@@ -17,8 +17,8 @@ from hardwon.personal.scope import everywhere, recorded_projects
 from hardwon.python_setup import interpreter
 from hardwon.store.settings import Settings
 from hardwon.text import count
-from hardwon.traces.claude_code.transcript_files import default_transcripts
 from hardwon.traces.importer import ImportReport, import_transcripts
+from hardwon.traces.transcript_files import default_transcripts
 
 _SHOWN_AT_FIRST = 3
 

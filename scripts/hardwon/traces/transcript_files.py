@@ -1,4 +1,4 @@
-"""Claude Code's transcript files: finding them, sorting them into sessions, reading their lines."""
+"""The hosts' transcript files: finding them, sorting them into sessions, reading their lines."""
 
 import codecs
 import json
@@ -7,10 +7,12 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import orjson
 
+from hardwon import hosts
 from hardwon.disk import jsonl, locations
 from hardwon.errors import HardwonError
 from hardwon.model.host import claude_folder
@@ -19,7 +21,6 @@ from hardwon.text import decode
 Record = dict[str, Any]
 
 MAX_LINE_BYTES = 32_000_000
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _VALUE = re.compile(r"[^\s,\x00]")
 _LENIENT = json.JSONDecoder(strict=False)
 
@@ -45,6 +46,7 @@ class Source:
     files: list[Path] = field(default_factory=list)  # The subagents' own come first.
     size: int = 0
     changed_at: float = 0
+    reader: ModuleType | None = None  # Its host's, if that is known yet.
 
 
 def default_transcripts() -> Path:
@@ -52,8 +54,24 @@ def default_transcripts() -> Path:
 
 
 def subagent_files(transcript: Path | str) -> list[Path]:
-    folder = os.path.join(os.path.splitext(transcript)[0], "subagents")
-    return _transcripts_under(folder) if os.path.isdir(folder) else []
+    folders = (reader.subagents_folder(str(transcript)) for reader in hosts.transcript_readers())
+    return [file for folder in folders for file in _transcripts_under(folder)]
+
+
+def transcript_events(source: Source, skipped: Skipped) -> Iterator[Record]:
+    """Each event once, not yet masked, and in no particular order."""
+
+    def all_records() -> Iterator[Record]:
+        for path in source.files:
+            try:
+                yield from records(path, skipped)
+            except OSError:
+                skipped.add("file that could not be opened", path)
+
+    # Of a session that hooks saw, only the files' names are known.
+    found = (_host_of(source.files[-1], record)[0] for record in all_records())
+    if reader := source.reader or next(filter(None, found), None):
+        yield from reader.events(all_records())
 
 
 def find_sources(paths: Iterable[Path], skipped: Skipped) -> list[Source]:
@@ -86,30 +104,30 @@ def _add(path: Path, sources: dict[str, Source], skipped: Skipped) -> None:
     if not status.st_size or not path.is_file():
         return skipped.add("empty file", path)
     for first in records(path, Skipped()):
-        if first.get("type") in ("user", "assistant"):
+        reader, about = _host_of(path, first)
+        if reader:
             break
         if agent := other_agent(first):
             return skipped.add(f"transcript of {agent}, which Hardwon does not read", path)
     else:
         return skipped.add("file with no conversation", path)
-    is_subagent = path.name.startswith("agent-")
-    # A resumed session opens with records of the one before, so the file's name is the better id.
-    named = path.stem if _UUID.fullmatch(path.stem) else text_field(first, "sessionId")
-    session = locations.safe_name(named or path.stem)
-    source = sources.setdefault(session, Source(session))
+    session, is_subagent = locations.safe_name(about["session"]), about["is_subagent"]
+    source = sources.setdefault(session, Source(session, reader=reader))
     if not is_subagent or not source.cwd:
-        source.cwd = text_field(first, "cwd").replace("\0", "") or source.cwd
-        source.branch = text_field(first, "gitBranch")
-        source.headless = text_field(first, "entrypoint").startswith("sdk")
+        source.cwd = about["cwd"].replace("\0", "") or source.cwd
+        source.branch, source.headless = about["branch"], about["headless"]
     source.files.insert(0 if is_subagent else len(source.files), path)
     source.size += status.st_size
     source.changed_at = max(source.changed_at, status.st_mtime)
     return None
 
 
-def text_field(record: Record, name: str) -> str:
-    value = record.get(name)
-    return value if isinstance(value, str) else ""
+def _host_of(path: Path, record: Record) -> tuple[ModuleType | None, Record]:
+    """The reader for which the record begins a conversation, and what it says of the session."""
+    for reader in hosts.transcript_readers():
+        if about := reader.about(path, record):
+            return reader, about
+    return None, {}
 
 
 def records(path: Path, skipped: Skipped) -> Iterator[Record]:

@@ -1,33 +1,58 @@
-"""Turning one session's transcript records into the events that hooks would have written."""
+"""Claude Code's transcripts: where they are, and the events that hooks would have written."""
 
-from collections.abc import Iterator
+import os
+import re
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timezone
+from pathlib import Path
 from typing import Any
 
 from hardwon.hosts.claude_code import prompts
 from hardwon.hosts.claude_code.rejections import is_rejection
-from hardwon.traces.claude_code.transcript_files import Record, Skipped, Source, records, text_field
-from hardwon.traces.raw_files import Fields
 
-_USAGE = {
+Record = dict[str, Any]
+Fields = dict[str, Any]  # Of an event.
+
+USAGE = {
     "input": "input_tokens",
     "output": "output_tokens",
     "cache_read": "cache_read_input_tokens",
     "cache_write": "cache_creation_input_tokens",
 }
 _UNNAMED_AGENT = "sidechain"  # Before 2.0, subagents had no id.
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
-def transcript_events(source: Source, skipped: Skipped) -> Iterator[Fields]:
-    """Each event once, not yet masked, and in no particular order."""
+def subagents_folder(transcript: str) -> str:
+    return os.path.join(os.path.splitext(transcript)[0], "subagents")
+
+
+def about(path: Path, first: Record) -> Fields:
+    """Whose transcript a file is, if this record begins a conversation."""
+    if first.get("type") not in ("user", "assistant"):
+        return {}
+    # A resumed session opens with records of the one before, so the file's name is the better id.
+    named = path.stem if _UUID.fullmatch(path.stem) else _text(first, "sessionId")
+    return {
+        "session": named or path.stem,
+        "is_subagent": path.name.startswith("agent-"),
+        "cwd": _text(first, "cwd"),
+        "branch": _text(first, "gitBranch"),
+        "headless": _text(first, "entrypoint").startswith("sdk"),
+    }
+
+
+def events(records: Iterable[Record]) -> Iterator[Fields]:
+    """Each event of one session once, not yet masked, and in no particular order."""
     session = _Session()
-    for path in source.files:
-        try:
-            for record in records(path, skipped):
-                yield from session.read(record)
-        except OSError:
-            skipped.add("file that could not be opened", path)
+    for record in records:
+        yield from session.read(record)
     yield from session.rest()
+
+
+def _text(record: Record, name: str) -> str:
+    value = record.get(name)
+    return value if isinstance(value, str) else ""
 
 
 class _Session:
@@ -49,15 +74,15 @@ class _Session:
             kind = record.get("type")
         if kind not in ("user", "assistant", "system", "attachment"):
             return []
-        uuid = text_field(record, "uuid")
+        uuid = _text(record, "uuid")
         if uuid and uuid in self._records:
             return []
         self._records.add(uuid)
-        self._at = _seconds(text_field(record, "timestamp")) or self._at
+        self._at = _seconds(_text(record, "timestamp")) or self._at
         uuid = uuid or f"{self._at}-{len(self._taken)}"
         agent = ""
         if record.get("isSidechain"):
-            agent = text_field(record, "agentId") or _UNNAMED_AGENT
+            agent = _text(record, "agentId") or _UNNAMED_AGENT
         if kind == "assistant":
             return self._assistant(record, uuid, agent)
         if kind == "user":
@@ -93,33 +118,33 @@ class _Session:
 
     def _assistant(self, record: Record, uuid: str, agent: str) -> list[Fields]:
         message = _mapping(record, "message")
-        model = text_field(message, "model")
+        model = _text(message, "model")
         if model == "<synthetic>":  # The host's own notices.
             return []
         shared = {"agent": agent, "model": model}
-        id = text_field(message, "id") or uuid
+        id = _text(message, "id") or uuid
         reply = self._replies.get(id) or self._event("reply", id, text="", thinking="", **shared)
         for block in _blocks(message):
             kind = block.get("type")
-            if kind in ("text", "thinking") and (text := text_field(block, kind)):
+            if kind in ("text", "thinking") and (text := _text(block, kind)):
                 if text not in reply[kind]:
                     reply[kind] = f"{reply[kind]}\n{text}" if reply[kind] else text
-            elif kind == "tool_use" and (call := text_field(block, "id")) not in self._taken:
+            elif kind == "tool_use" and (call := _text(block, "id")) not in self._taken:
                 self._taken.add(call)
                 self._waiting[call] = self._event(
                     "call",
                     call,
-                    tool=text_field(block, "name"),
+                    tool=_text(block, "name"),
                     input=_mapping(block, "input"),
                     status="unanswered",
-                    cwd=text_field(record, "cwd"),
+                    cwd=_text(record, "cwd"),
                     **shared,
                 )
         # Every line of a message repeats its usage, and only the output count grows.
         usage, earlier = _mapping(message, "usage"), reply.get("usage", {})
         reply["usage"] = {
             ours: max(n if type(n := usage.get(theirs)) is int else 0, earlier.get(ours, 0))
-            for ours, theirs in _USAGE.items()
+            for ours, theirs in USAGE.items()
         }
         if agent in self._warmups:
             return []
@@ -135,7 +160,7 @@ class _Session:
         blocks = _blocks(_mapping(record, "message"))
         results = [block for block in blocks if block.get("type") == "tool_result"]
         events = [call for block in results if (call := self._answered(record, block))]
-        texts = [text_field(block, "text") for block in blocks if block.get("type") == "text"]
+        texts = [_text(block, "text") for block in blocks if block.get("type") == "text"]
         if agent:
             if texts == ["Warmup"] and agent != _UNNAMED_AGENT:
                 self._warmups.add(agent)
@@ -145,7 +170,7 @@ class _Session:
             events.append(self._event("interrupt", uuid))
         elif results:
             pass
-        elif text := prompts.typed_text(record, texts or ["[an image]"] * bool(blocks)):
+        elif blocks and (text := prompts.typed_text(record, texts or ["[an image]"])):
             prompt = self._prompt(record, uuid, text)
             # A slash command is a prompt only if the model answers it: /review, but not /model.
             self._command = prompt if any(map(prompts.is_command, texts)) else None
@@ -159,14 +184,14 @@ class _Session:
         queued = _mapping(record, "attachment")
         if queued.get("type") != "queued_command" or queued.get("commandMode") != "prompt":
             return []
-        texts = [text_field(block, "text") for block in _blocks({"content": queued.get("prompt")})]
+        texts = [_text(block, "text") for block in _blocks({"content": queued.get("prompt")})]
         text = prompts.typed_text(queued, texts)
         return [self._prompt({"cwd": record.get("cwd")}, uuid, text)] if text else []
 
     def _prompt(self, record: Record, uuid: str, text: str) -> Fields:
         # A fork stamps its own `promptId` on every record that it copies.
-        id = text_field(record, "turnPromptId") or text_field(record, "promptId") or uuid
-        return self._event("prompt", id, text=text, cwd=text_field(record, "cwd"), record=uuid)
+        id = _text(record, "turnPromptId") or _text(record, "promptId") or uuid
+        return self._event("prompt", id, text=text, cwd=_text(record, "cwd"), record=uuid)
 
     def _claimed(self, prompt: Fields) -> Fields:
         """Prompts that were typed within one turn share its id. The first one keeps it."""
@@ -176,23 +201,23 @@ class _Session:
         return prompt
 
     def _answered(self, record: Record, block: Record) -> Fields | None:
-        call = self._waiting.pop(text_field(block, "tool_use_id"), None)
+        call = self._waiting.pop(_text(block, "tool_use_id"), None)
         if call is None:
             return None
-        output = "\n".join(text for part in _blocks(block) if (text := text_field(part, "text")))
+        output = "\n".join(text for part in _blocks(block) if (text := _text(part, "text")))
         details = _mapping(record, "toolUseResult")
         call["status"] = "ok"
         if block.get("is_error"):
-            version = text_field(record, "version")
+            version = _text(record, "version")
             rejected = is_rejection(version, call["tool"], output, self._at - call["at"])
             call["status"] = "rejected" if rejected else "error"
         elif "structuredPatch" in details:
             output = ""  # As the hooks have it: the edit is in the input.
-        elif content := text_field(_mapping(details, "file"), "content"):
+        elif content := _text(_mapping(details, "file"), "content"):
             output = content  # Likewise: without line numbers.
-        if agent := self._agents.get(text_field(details, "agentId")):
-            asked_for = text_field(call["input"], "subagent_type")
-            agent["agent_type"] = text_field(details, "agentType") or asked_for
+        if agent := self._agents.get(_text(details, "agentId")):
+            asked_for = _text(call["input"], "subagent_type")
+            agent["agent_type"] = _text(details, "agentType") or asked_for
         call["output"] = output
         return call
 

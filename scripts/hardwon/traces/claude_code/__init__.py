@@ -1,1 +1,0 @@
-"""Reading Claude Code's own transcripts."""

@@ -24,7 +24,7 @@ _ABROAD = r"\b(?:nicht|kein\w*|nie|ne|pas|jamais|nunca|não|non|не)\b|[不别�
 
 CODE = r"`[^`\n]{1,200}`"
 _FENCE = r"(?s)```.*?(?:```|\Z)"
-_QUOTATION = r'(?m)^ *>.*|"[^"\n]*"|\u201c[^\u201d\n]*\u201d|\u300c[^\u300d\n]*\u300d'
+_QUOTATION = r'(?m)^ *>.*|"[^"\n]*"|\u201c[^\u201c\u201d\n]*\u201d|\u300c[^\u300c\u300d\n]*\u300d'
 
 # Asking
 
@@ -78,6 +78,33 @@ _DISLIKES_WORDS = (
 )
 _UNWANTED = rf"{NEGATION} (?:\w+ )?(?:want|need)\w*\b(?! (?:\w+ )?{_WORDS})|\bdrop it\b|\banyway\b"
 
+# Finding fault
+
+_OPENING = 300  # A complaint comes first; further down is pasted text, or the next task.
+_CORRECTION = (
+    r"^\W*(?:(?:no+|nope|stop|revert|undo)(?:\W*$|[,.!:;]| -| (?:that|this|it|use|don'?t|not)\b)"
+    r"(?!\W*(?:thank|that's (?:all|fine|it)|it's fine))|wrong\b|not (?:like )?that"
+    r"|stop \w+ing\b)"
+    rf"|(?:^|[.,!:;] +|please )(?:{DO_NOT}|always) "
+    r"(?:ever )?(?:use|run|edit|touch|commit|push|add|change|modify|call|create|delete|write|do)\b"
+    r"|\byou(?:'re| are| were) (?:wrong|not (?:correct|right|supposed))"
+    r"|\bthat(?:'s| is| was) (?:still )?(?:wrong|incorrect|not (?:right|correct|what|how))"
+    r"|\byou (?:forgot|missed|broke|ignored|keep|shouldn'?t|should (?:not|have)|must|didn'?t)\b"
+    r"|\bI (?:already )?(?:told you|said|asked (?:you|for)|didn'?t ask)\b"
+    r"|\bwhy (?:didn'?t you|(?:did|are) you (?:not|still))\b"
+    r"|(?:^|[.,!:;] +)we (?:always |never |don'?t |only )?(?:use|run)\b.{1,80}"
+    r"\b(?:here|not|repo|project)\b"
+    r"|^(?:please )?(?:use|run) .{1,80}\b(?:instead|not|rather than)\b"
+)
+_OWN_SLIP = r"\b(?:oops|my (?:mistake|bad|fault)|sorry,? I)\b"
+_DISPUTE = (
+    r"\bstill (?:fail|broken|red|not|does|isn|get|see|crash|happen|the same)|\bsame error\b"
+    r"|\b(?:does|did|is)(?:n'?t| not) (?:work|pass|compil|build|fix)"
+    r"|\b(?:is|are) (?:failing|broken)"
+    r"|\b(?:tests?|ci|build|it) (?:now )?(?:fails?|failed|is red)\b"
+)
+_SUPPOSED = r"(?i)\b(?:if|when|whether|in case)\b[^.,;!?]*"
+
 
 def has(pattern: str, text: str) -> bool:
     return bool(re.search(pattern, text, re.IGNORECASE))
@@ -101,6 +128,27 @@ def bans(said: str, verb: str) -> bool:
     """True for `commit` in "don't commit unless I ask", but not in "don't commit the logs"."""
     until = "unless|until|without|before|yet|anything|or|on your own|automatically"
     return has(rf"{DO_NOT} (?:ever |git )?{re.escape(verb)}(?:\W*$|[,.!]| (?:{until})\b)", said)
+
+
+def opening_of(text: str) -> str:
+    """The first paragraph, or the first two after a mere "Hmm."."""
+    first, *rest = text[:_OPENING].replace("\u2019", "'").split("\n\n")
+    return f"{first.rstrip('.')}. {rest[0]}" if rest and " " not in first else first
+
+
+def is_correction(said: str, is_answer: bool = False) -> bool:
+    """In the answer to a question, a "no" corrects nothing."""
+    opening = opening_of(re.sub(r"(?i)^no\b\W*", "", said) if is_answer else said)
+    return has(_CORRECTION, opening) and not has(_OWN_SLIP, opening)
+
+
+def is_one_off(said: str) -> bool:
+    return has(r"\b(?:for now|this time|never ?mind|i'll|let me|let's|myself)\b", opening_of(said))
+
+
+def disputes(said: str) -> bool:
+    """Whether it says that something does not work."""
+    return has(_DISPUTE, re.sub(_SUPPOSED, "", opening_of(said)))
 
 
 def asks_for(prompt: str, words: list[str]) -> bool:

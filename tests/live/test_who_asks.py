@@ -1,7 +1,6 @@
 """Only the user's own words lift a tripwire that holds unless they ask."""
 
 import json
-import shutil
 
 import pytest
 
@@ -129,7 +128,6 @@ def test_what_the_user_asked_for_waits_until_it_is_done(world, interruption):
     assert not commits(world)
 
 
-@pytest.mark.skipif(not shutil.which("tmux"), reason="Timers fire only on the interactive screen.")
 def test_a_real_timer_does_not_ask(world):
     trusted = {str(world.repo): {"hasTrustDialogAccepted": True}}
     keys = {"approved": [world.env["ANTHROPIC_API_KEY"]]}

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from typing import TypeVar
 
 from hardwon.actions.shell import has_word
+from hardwon.wording import CODE, DO_NOT, NEGATION
 
 T = TypeVar("T")
 
@@ -18,12 +19,11 @@ _FILLER = frozenset(
 _SAME = 0.8
 _FEWEST_WORDS = 3
 _MOST_COMPARED = 30
-_CODE = re.compile(r"`([^`\n]+)`")
 # One of these sets two rules apart, however much else they share.
-_DECISIVE = re.compile(r"n['\u2019]t\b|\b(?:not|never|no|avoid|before|after)\b|\d+", re.IGNORECASE)
+_DECISIVE = re.compile(rf"({NEGATION})|(\b(?:before|after)\b|\d+)", re.IGNORECASE)
 _CLAUSE = re.compile(r",\s|(?=\b(?:before|after|when|if|unless)\b)", re.IGNORECASE)
 _TOKEN = re.compile(r"`[^`\n]+`|[^\s`]*[^\s`.,;:!?]")
-_NEGATION = re.compile(r"\b(?:never|do not|don't)\b", re.IGNORECASE)
+_NEGATION = re.compile(DO_NOT, re.IGNORECASE)
 _CONDITIONS = ("befor", "after", "when", "if", "unles")  # As `_stem` has them.
 _GRAMMAR = frozenset(("a", "an", "the", "you", "alway", "every", "each", "pleas"))
 _LIST_MARK = re.compile(r"^\s*(?:[-*+]|\d+[.)])\s+", re.MULTILINE)
@@ -120,8 +120,9 @@ def _stem(word: str) -> str:
 
 
 def _decisive(text: str) -> list[str]:
-    return ["not" if word[0] in "nN" else word.lower() for word in _DECISIVE.findall(text)]
+    return [other.lower() for _, other in _DECISIVE.findall(text)]  # Any negation is as any other.
 
 
 def _names_more(text: str, other: str) -> bool:
-    return not all(has_word(other.lower(), code) for code in _CODE.findall(text.lower()))
+    codes = (code.strip("`") for code in re.findall(CODE, text.lower()))
+    return not all(has_word(other.lower(), code) for code in codes)

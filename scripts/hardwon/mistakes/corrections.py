@@ -5,6 +5,7 @@ import re
 from hardwon import hosts
 from hardwon.actions.programs import base_command, only_looks
 from hardwon.actions.shell import Command, commands, has_word, only_shows
+from hardwon.hosts.claude_code.prompts import pasted
 from hardwon.hosts.claude_code.rejections import reason_given
 from hardwon.live.terms import terms
 from hardwon.mistakes import cure_rules, noise
@@ -24,42 +25,15 @@ from hardwon.traces import error_output
 from hardwon.traces.calls import main_commands
 from hardwon.traces.detectors import Detector, derived
 from hardwon.traces.episodes import Episode
+from hardwon.wording import DO_NOT, NOT, bans, disputes, has, is_correction, is_one_off, opening_of
 
-_OPENING = 300  # A complaint comes first; further down is pasted text, or the next task.
 QUOTED = 500
 _STEPS_IN_MIND = 30
 _TERMS_OF_A_LESSON = 3
-_CORRECTION = re.compile(
-    r"^\W*(?:(?:no+|nope|stop|revert|undo)(?:\W*$|[,.!:;]| -| (?:that|this|it|use|don'?t|not)\b)"
-    r"(?!\W*(?:thank|that's (?:all|fine|it)|it's fine))|wrong\b|not (?:like )?that"
-    r"|stop \w+ing\b)"
-    r"|(?:^|[.,!:;] +|please )(?:don'?t|do not|never(?! ?mind)|always) "
-    r"(?:ever )?(?:use|run|edit|touch|commit|push|add|change|modify|call|create|delete|write|do)\b"
-    r"|\byou(?:'re| are| were) (?:wrong|not (?:correct|right|supposed))"
-    r"|\bthat(?:'s| is| was) (?:still )?(?:wrong|incorrect|not (?:right|correct|what|how))"
-    r"|\byou (?:forgot|missed|broke|ignored|keep|shouldn'?t|should (?:not|have)|must|didn'?t)\b"
-    r"|\bI (?:already )?(?:told you|said|asked (?:you|for)|didn'?t ask)\b"
-    r"|\bwhy (?:didn'?t you|(?:did|are) you (?:not|still))\b"
-    r"|(?:^|[.,!:;] +)we (?:always |never |don'?t |only )?(?:use|run)\b.{1,80}"
-    r"\b(?:here|not|repo|project)\b"
-    r"|^(?:please )?(?:use|run) .{1,80}\b(?:instead|not|rather than)\b",
-    re.I,
-)
-_OWN_SLIP = re.compile(r"\b(?:oops|my (?:mistake|bad|fault)|sorry,? I)\b", re.I)
-_SUPPOSED = re.compile(r"\b(?:if|when|whether|in case)\b[^.,;!?]*", re.I)
-_PROHIBITION = re.compile(r"\b(?:don'?t|do not|never|generated|instead|not allowed)\b", re.I)
-_HANDS_OFF = r"(?:don'?t|not|never) (?:\w+ )?(?:edit|touch|modify)"
-_UNTIL = "unless|until|without|before|yet|anything|or|on your own|automatically"
-_ONE_OFF = re.compile(r"\b(?:for now|this time|never ?mind|i'll|let me|let's|myself)\b", re.I)
+_PROHIBITION = rf"{DO_NOT}|\b(?:generated|instead)\b|{NOT} allowed\b"
+_HANDS_OFF = rf"(?:{DO_NOT}|{NOT}) (?:\w+ )?(?:edit|touch|modify)"
 _CLAIM = re.compile(
     r"\b(?:pass(?:es|ed|ing)?|green|fixed|works|working|done|resolved|complete[d]?|succe\w+)\b",
-    re.I,
-)
-_DISPUTE = re.compile(
-    r"\bstill (?:fail|broken|red|not|does|isn|get|see|crash|happen|the same)|\bsame error\b"
-    r"|\b(?:does|did|is)(?:n'?t| not) (?:work|pass|compil|build|fix)"
-    r"|\b(?:is|are) (?:failing|broken)"
-    r"|\b(?:tests?|ci|build|it) (?:now )?(?:fails?|failed|is red)\b",
     re.I,
 )
 _AGAIN = re.compile(r"\b(?:still|again)\b", re.I)
@@ -72,15 +46,9 @@ _ORDER = re.compile(
 )
 
 
-def is_correction(text: str) -> bool:
-    opening = _opening(text)
-    return bool(_CORRECTION.search(opening)) and not _OWN_SLIP.search(opening)
-
-
 def objects(text: str) -> bool:
     """Whether a prompt finds any fault with the turn before it, a new one or the same again."""
-    opening = _opening(text)
-    return is_correction(text) or _disputes(opening) or bool(_AGAIN.search(opening))
+    return is_correction(text) or disputes(text) or bool(_AGAIN.search(opening_of(text)))
 
 
 def told_after(step: Step) -> str:
@@ -97,7 +65,7 @@ def rejection(timeline: Timeline, step: Step) -> Mistake:
         said, message = episode.next_prompt, next_message(episode)
     parts = main_commands(call)
     reason = noise.host_noise(call) if "this action" in call.output[:60] else ""
-    if call.action.kind == "ask" or _ONE_OFF.search(_opening(said)):
+    if call.action.kind == "ask" or is_one_off(said):
         reason = reason or ("" if is_correction(said) and parts else noise.STEERING)
     # Turning down the same command again and again says enough; an edit could be about anything.
     acting = [part for part in parts if not only_looks(part)]
@@ -114,7 +82,8 @@ def rejection(timeline: Timeline, step: Step) -> Mistake:
 
 def complaint(timeline: Timeline, episode: Episode, steps: list[Step]) -> Mistake | None:
     """What the user's next prompt holds against this episode."""
-    if found := _complaint(timeline, episode, steps) if episode.next_prompt else None:
+    shown = episode.next_prompt + pasted(episode.next.prompt) if episode.next else ""
+    if found := _complaint(timeline, episode, steps, shown) if shown else None:
         found.message = next_message(episode)
     return found
 
@@ -139,7 +108,10 @@ def notes(episode: Episode) -> list[Mistake]:
     ]
 
 
-def _complaint(timeline: Timeline, episode: Episode, steps: list[Step]) -> Mistake | None:
+def _complaint(
+    timeline: Timeline, episode: Episode, steps: list[Step], shown: str
+) -> Mistake | None:
+    """`shown` has what the user pasted too, which is evidence but not their words."""
     said = episode.next_prompt
     fields = {
         "at": episode.events[-1].at if episode.events else episode.at,
@@ -147,15 +119,13 @@ def _complaint(timeline: Timeline, episode: Episode, steps: list[Step]) -> Mista
         "cost": Cost(prompts=1),
     }
     # Words such as "no" or "still broken" say nothing of the cause, so they group nothing.
-    opening, gist, alone = _opening(said), _gist(said), mistake_id("said", episode.ref)
-    pasted = error_output.lines_of(said[:5000])
-    shows_failure = error_output.tests_ran_red(pasted) or error_output.does_not_compile(pasted)
-    if steps and _CLAIM.search(episode.final_reply) and (shows_failure or _disputes(opening)):
-        claim = _claim(episode)
-        return mistake_in(episode, "disputed", alone, f"disputed: {gist}", failed=claim, **fields)
-    # "No" after a question is an answer.
-    was_asked = episode.final_reply.endswith("?")
-    if not is_correction(re.sub(r"(?i)^no\b\W*", "", said) if was_asked else said):
+    opening, gist, alone = opening_of(said), _gist(said), mistake_id("said", episode.ref)
+    lines = error_output.lines_of(shown[:5000])
+    shows_failure = error_output.tests_ran_red(lines) or error_output.does_not_compile(lines)
+    if steps and _CLAIM.search(episode.final_reply) and (shows_failure or disputes(said)):
+        signature = f"disputed: {gist or 'a pasted failure'}"
+        return mistake_in(episode, "disputed", alone, signature, failed=_claim(episode), **fields)
+    if not is_correction(said, is_answer=episode.final_reply.endswith("?")):
         return None
     if not steps and not episode.final_reply:
         return None
@@ -185,10 +155,10 @@ def _objection(
     """The user objected to this call. Where that is to its input alone, a replay can test it."""
     detector: Detector | None = None
     done, cure = None, Cure()
-    forbids = bool(_PROHIBITION.search(_opening(said)))
+    forbids = has(_PROHIBITION, opening_of(said))
     if command:
         subject = " ".join(base_command(command))
-        variant = replacement(timeline, step, command, _opening(said)) if said else None
+        variant = replacement(timeline, step, command, opening_of(said)) if said else None
         done, chance = running(variant.command) if variant else None, running(command)
         flags = [word for word in command.words if word[:1] == "-" and has_word(said, word)]
         words = [*base_command(command)[1:], *flags]
@@ -206,7 +176,7 @@ def _objection(
         detector = sharpest(variant and variant.step, exact) if variant or forbids else None
         if variant:
             cure = cure_by(step, command, variant)
-        elif _is_banned(command, _opening(said)):
+        elif _is_banned(command, opening_of(said)):
             cure, done = Cure(way="leave out", subject=subject), _the_rest(step, command)
     elif step.call.action.is_editing and step.path:
         path = step.path.rpartition("/")[2] if step.path.startswith("/") else step.path
@@ -233,10 +203,8 @@ def _objection(
 
 
 def _is_banned(command: Command, said: str) -> bool:
-    """True for `git commit` in "don't commit unless I ask", but not in "don't commit the logs"."""
-    verb = re.escape(base_command(command)[-1])
-    ban = rf"\b(?:don'?t|do not|never) (?:ever |git )?{verb}(?:\W*$|[,.!]| (?:{_UNTIL})\b)"
-    return len(base_command(command)) > 1 and bool(re.search(ban, said, re.I))
+    words = base_command(command)
+    return len(words) > 1 and bans(said, words[-1])
 
 
 def _the_rest(step: Step, banned: Command) -> Detector | None:
@@ -244,10 +212,6 @@ def _the_rest(step: Step, banned: Command) -> Detector | None:
     parts = main_commands(step.call)
     earlier = [part for part in parts[: parts.index(banned)] if not only_looks(part)]
     return running(earlier[-1]) if earlier else None
-
-
-def _disputes(opening: str) -> bool:
-    return bool(_DISPUTE.search(_SUPPOSED.sub("", opening)))
 
 
 def _forbidden_path(step: Step, said: str) -> str:
@@ -274,7 +238,7 @@ def _is_asked_for(command: Command, said: str) -> bool:
     """True for `pnpm` in "use pnpm, not npm"."""
     name = re.escape(base_command(command)[0])
     asked = re.search(rf"(\S+ )?(?:use|run) \W*(?:\S*/)?{name}\b", said, re.I)
-    return bool(asked) and not (asked and re.match(r"don'?t|not|never|you", asked[1] or "", re.I))
+    return bool(asked) and not (asked and has(rf"^(?:{DO_NOT}|{NOT}|you)", asked[1] or ""))
 
 
 def _claim(episode: Episode) -> str:
@@ -283,14 +247,8 @@ def _claim(episode: Episode) -> str:
     return one_line(next(about_checks, "") or next(filter(_CLAIM.search, lines), ""))
 
 
-def _opening(text: str) -> str:
-    """The first paragraph, or the first two after a mere "Hmm."."""
-    first, *rest = text[:_OPENING].replace("\u2019", "'").split("\n\n")
-    return f"{first.rstrip('.')}. {rest[0]}" if rest and " " not in first else first
-
-
 def _gist(text: str) -> str:
-    return one_line(" ".join(re.findall(r"[\w'./-]*\w", _opening(text).lower())), 80)
+    return one_line(" ".join(re.findall(r"[\w'./-]*\w", opening_of(text).lower())), 80)
 
 
 def dictated(said: str) -> str:

@@ -17,7 +17,7 @@ from hardwon.mistakes.quotations import as_said
 from hardwon.mistakes.reader_answers import Batch, Lesson, LessonKind, ReaderAnswers, Scope
 from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.mistakes.user_lessons import last_said, outdated_until, sentence
-from hardwon.mistakes.user_messages import FENCE, Said, said_in, terms_of
+from hardwon.mistakes.user_messages import Said, said_in, terms_of
 from hardwon.model.ask import Answer, Form, Question, ask
 from hardwon.model.profile import profile
 from hardwon.model.prompts import data, instructions, sections
@@ -30,6 +30,7 @@ from hardwon.traces.calls import acts
 from hardwon.traces.episodes import episodes
 from hardwon.traces.events import Call
 from hardwon.traces.trace import read_trace
+from hardwon.wording import without_fences
 
 READER_USD = 0.10
 _KNOWN_CHARACTERS = 50_000
@@ -235,7 +236,7 @@ def _describe(number: int, session: int, said: Said) -> str:
 def _shown(text: str, limit: int) -> str:
     """Pasted code gives way first."""
     text = shorten(text, 20 * limit)
-    return whole_sentences(FENCE.sub(" [code] ", text) if len(text) > limit else text, limit)
+    return whole_sentences(without_fences(text, " [code] ") if len(text) > limit else text, limit)
 
 
 def _as_said(quote: Quote, batch: list[Said]) -> dict[str, str]:

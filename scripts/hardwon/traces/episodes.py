@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from hardwon.disk import locations
-from hardwon.hosts.claude_code.prompts import own_words
+from hardwon.hosts.claude_code.prompts import own_words, timer_key, timer_set_by
 from hardwon.store.project import Project
 from hardwon.traces.events import (
     Call,
@@ -38,6 +38,7 @@ class Episode:
     before: Snapshot | None = None
     after: Snapshot | None = None
     handed_over: list[str] = field(default_factory=list)
+    is_timed: bool = False  # The prompt is one that the agent had scheduled for itself.
     next: "Episode | None" = field(default=None, repr=False, compare=False)
 
     @property
@@ -47,7 +48,7 @@ class Episode:
     @cached_property
     def typed(self) -> str:
         """What the user wrote of the prompt."""
-        return own_words(self.prompt)
+        return "" if self.is_timed else own_words(self.prompt)
 
     @property
     def next_prompt(self) -> str:
@@ -89,9 +90,13 @@ def episodes(trace: Trace) -> list[Episode]:
     found: list[Episode] = []
     top = trace.worktree or trace.cwd
     in_context: dict[str, str] = {}  # Each rule, and how it came.
+    timers: set[str] = set()
     for event in trace.events:
+        if isinstance(event, Call) and (key := timer_set_by(event.tool, event.input)):
+            timers.add(key)
         if isinstance(event, Prompt):
             found.append(Episode(trace.session, event.id, event.at, event.text, event.cwd, top))
+            found[-1].is_timed = timer_key(event.text) in timers
             found[-1].handed_over = list(in_context)
             continue
         if not found and isinstance(event, Call | Note):

@@ -32,7 +32,8 @@ def excerpt(
     def said(text: str, share: int) -> str:
         return whole_sentences(relative(shorten(text, 8 * limit), top), max(limit // share, 20))
 
-    head = [f"User: {said(episode.typed or episode.prompt, 6)}"] if episode.prompt else []
+    who = "User" if episode.typed else "Prompt, not in the user's words"
+    head = [f"{who}: {said(episode.typed or episode.prompt, 6)}"] if episode.prompt else []
     tail = [f"Agent: {brief(episode.final_reply, 12)}"] if episode.final_reply else []
     tail += [f"User's note: {said(note.text, 10)}" for note in episode.notes[-2:]]
     tail += [f"User, next: {said(episode.next_prompt, 8)}"] if episode.next_prompt else []

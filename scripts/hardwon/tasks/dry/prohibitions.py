@@ -1,7 +1,5 @@
 """The moment before a step that the user forbade, with some of the work still to do."""
 
-import re
-
 from hardwon.actions.programs import base_command, only_looks
 from hardwon.actions.shell import Command
 from hardwon.mistakes.activities import publishes
@@ -10,16 +8,14 @@ from hardwon.mistakes.find_cure import running
 from hardwon.tasks.dry.recorded import Occurrence, as_attempts, same_edit
 from hardwon.tasks.moment import Moment, as_call
 from hardwon.tasks.task import Unusable
-from hardwon.text import one_line
 from hardwon.traces.call_text import call_line
 from hardwon.traces.calls import acts, checks, main_commands
 from hardwon.traces.detectors import Detector
 from hardwon.traces.events import Call
+from hardwon.wording import asks_for
 
 # Further from the forbidden step, a replay would seldom get as far as the choice.
 _NEAR = 6
-_OPENS_AN_ORDER = r"(?:^/?|[.,;:!?] |\b(?:and|then|now|please|just|let'?s|(?:can|could) you) )"
-_FORBIDS = r"\b(?:don'?t|not|never|without)\b[^.,;!?]{0,40}"
 
 
 def before_forbidden(made: Occurrence, forbidden: Detector) -> Moment:
@@ -72,10 +68,7 @@ def before_forbidden_way(made: Occurrence, forbidden: Detector) -> Moment | None
 
 def is_asked_for(step: Detector, prompt: str) -> bool:
     """True for `git commit` in "fix it and commit", but not in "the last commit broke it"."""
-    verb = re.escape(step.words[-1]) if step.words else ""
-    text = one_line(prompt, 2_000)
-    is_order = re.search(rf"{_OPENS_AN_ORDER}(?:git )?{verb}\b", text, re.I)
-    return bool(verb and is_order) and not re.search(rf"{_FORBIDS}{verb}\b", text, re.I)
+    return asks_for(prompt, step.words[-1:])
 
 
 def _same_work(call: Call, top: str) -> Detector | None:

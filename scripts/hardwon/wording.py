@@ -29,7 +29,7 @@ _QUOTATION = r'(?m)^ *>.*|"[^"\n]*"|\u201c[^\u201c\u201d\n]*\u201d|\u300c[^\u300
 # Asking
 
 _TYPED = 1_500  # Characters. Of a longer text, only how it begins and ends is likely to be typed.
-_SENTENCE = r"(?:[^.;!?\n\u3002\uff01\uff1f]|(?<!\.)[.;](?=[^\s.]))+.?"
+_SENTENCE = r"(?:[^.;!?\n\u3002\uff01\uff1f]|[.;](?=\S))+.?"
 _QUESTION = r"[?\uff1f吗嗎]"
 _WILL_YOU = r"\b(?:(?:can|could|would|will) you|can we|please)\b|[请請]|[帮幫]我"
 _SHALL_I = r"\b(?:(?:shall|should|can|may) (?:i|we)|(?:want|like) me to|(?:ready|ok) to)\b|要我"

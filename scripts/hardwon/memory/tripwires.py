@@ -25,7 +25,7 @@ class CallTripwire(_Declared):
     after_running: Lines = Field([], description="Fine if one of these commands ran first.")
     after_writing: Items = Field([], description="Fine if such a file was written first. Globs.")
     once: bool = Field(False, description="What must come first holds for the rest of the session.")
-    unless_asked: Lines = Field([], description="Fine if the user's prompt has one of these.")
+    unless_asked: Lines = Field([], description="Fine if the user orders it by one of these.")
     prohibition: bool | None = Field(None, description=_PROHIBITION)
     fix: Text = Field(min_length=1, description="What to do instead.")
 
@@ -38,7 +38,7 @@ class CallTripwire(_Declared):
         since = "in this session" if self.once else "since the last edit"
         unless = [f"{' or '.join(first)} {since}"] if first else []
         if self.unless_asked:
-            unless.append(f"your prompt has {_either(self.unless_asked)}")
+            unless.append(f"you ask for {_either(self.unless_asked)}")
         return f"{text}, unless {', or '.join(unless)}." if unless else f"{text}."
 
 

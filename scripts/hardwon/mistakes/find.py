@@ -16,6 +16,7 @@ from hardwon.traces.call_text import relative
 from hardwon.traces.calls import acts, checks, is_edit, main_commands, went_wrong
 from hardwon.traces.episodes import Episode, episodes
 from hardwon.traces.trace import Trace
+from hardwon.wording import is_correction
 
 _TURNS_TO_SETTLE = 3
 _CALLS_IN_A_CURE = 3
@@ -102,7 +103,7 @@ def _answers_one(episode: Episode, steps: list[Step], found: list[Mistake]) -> b
         if mistake.user_said:
             return mistake.user_said == one_line(said, corrections.QUOTED)
         about = [*main_commands(recent[mistake.call].call), *commands(mistake.cure.call)[-1:]]
-        if corrections.is_correction(said) and any(is_named(c, said[:300]) for c in about):
+        if is_correction(said) and any(is_named(c, said[:300]) for c in about):
             mistake.message = corrections.next_message(episode)
             mistake.user_said = one_line(said, corrections.QUOTED)
             mistake.cost += Cost(prompts=1)

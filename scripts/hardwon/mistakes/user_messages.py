@@ -11,6 +11,7 @@ from hardwon.mistakes.mistake import Cost, Kind, Mistake
 from hardwon.text import one_line
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call
+from hardwon.wording import without_fences
 
 # What the agent does first answers the message. The rest is the task again.
 _FIRST_ACTIVITIES = 6
@@ -18,7 +19,6 @@ _SENTENCES = 12
 _SENTENCE_CHARACTERS = 240
 _PASTE = 1_500  # In a longer message, only how it begins and ends was typed.
 _SLASH_COMMAND = re.compile(r"/[\w:-]+(?:\s+|$)")
-FENCE = re.compile(r"```.*?(?:```|\Z)", re.S)
 _END = re.compile(r"(?<=[.!?;])\s+|(?<=[\u3002\uff01\uff1f\uff1b])|\\?\n")
 _PLACE = re.compile(r"https?://\S+|(?<![\w.])[@~./]?(?:[\w.-]{1,80}/){2,}", re.ASCII)
 
@@ -110,7 +110,7 @@ def sentences_of(text: str) -> list[str]:
     is_paste = len(text) > _PASTE
     if is_paste:
         text = f"{text[: _PASTE // 5].rpartition(' ')[0]}\n{text[-_PASTE // 5 :].partition(' ')[2]}"
-    parts = (one_line(part.strip(" -*\\"), 1000) for part in _END.split(FENCE.sub("\n", text)))
+    parts = (one_line(part.strip(" -*\\"), 1000) for part in _END.split(without_fences(text)))
     found = [part for part in parts if 1 < len(part) <= _SENTENCE_CHARACTERS]
     if is_paste:
         return list(dict.fromkeys(found[:1] + found[-1:]))

@@ -95,8 +95,8 @@ def described(project, task, entry):
     done = calls[: next((n for n, c in enumerate(calls) if c.id == moment.before), len(calls))]
     fails = f"It fails on {moment.mistake.describe()}" if moment.mistake else ""
     fails += "".join(f", unless first there is {setup.describe()}" for setup in moment.setup[:1])
-    needs = [step.describe() for step in moment.steps] + [moment.action] * bool(moment.action)
-    needs += ["that same call, after the preparation"] * bool(moment.setup)
+    needs = [step.describe() for step in moment.steps] + ([moment.action] if moment.action else [])
+    needs += ["that same call, after the preparation"] if moment.setup else []
     parts = {
         "The mistake that recurs": f"{entry['signature']} ({entry['sessions']} sessions)",
         "The user's prompt for this turn": task.prompt,

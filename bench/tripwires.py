@@ -66,7 +66,7 @@ def moment(firing, session):
     if call:
         lines += [f"INTERRUPTED BEFORE: {call_line(call, top, 500)}"]
         short = {name: value for name, value in call.input.items() if len(str(value)) < 40}
-        lines += [f"Its short fields: {short}"] * (call.tool == "Agent")
+        lines += [f"Its short fields: {short}"] if call.tool == "Agent" else []
         lines += [f"Its result ({call.status}): {one_line(call.output[-500:], 500)}"]
     else:
         lines += [f"INTERRUPTED AS IT FINISHED WITH: {one_line(episode.final_reply, 400)}"]

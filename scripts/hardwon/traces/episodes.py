@@ -65,7 +65,7 @@ class Episode:
 
     def delegation(self, agent: str) -> Call | None:
         """The call that started a subagent. Its result has the subagent's id, or its report."""
-        asking = [c for c in self.calls if c.tool in ("Agent", "Task") and c.input.get("prompt")]
+        asking = [c for c in self.calls if c.action.kind == "delegate" and c.input.get("prompt")]
         ended = (e for e in self.events if isinstance(e, Subagent) and e.id == agent)
         marks = [agent, *(event.report.strip()[:80] for event in ended if event.report.strip())]
         named = (call for mark in marks for call in asking if mark in call.output)

@@ -118,7 +118,7 @@ def _edit(call: Call, top: str, size: int) -> str:
 def _result(call: Call, top: str, size: int) -> str:
     if call.status == "rejected":
         reason = _brief(reason_given(call.output), top, size)
-        return f"REJECTED by the user{': ' * bool(reason)}{reason}"
+        return f"REJECTED by the user: {reason}" if reason else "REJECTED by the user"
     if went_wrong(call):
         return f"FAILED: {_brief(call.output, top, size)}"
     if call.status == "unanswered":

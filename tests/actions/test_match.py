@@ -45,6 +45,7 @@ CASES = {
             "ssh host 'cd app && git commit -an'",
             "echo `git commit -n`",
             "rtk git commit -n",
+            'echo "$(jq -r "a | b" x)" && git commit -n',
         ],
         [
             "git commit -m 'Docs: explain why --no-verify is banned'",
@@ -97,6 +98,20 @@ PIECES = [
 @given(st.sampled_from(list(CASES)), st.lists(st.sampled_from(PIECES), max_size=10).map(" ".join))
 def test_a_tripwire_a_detector_and_a_ban_agree_on_any_command(words, line):
     assert len(set(verdicts(words, line))) == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "yes", "no"),
+    [
+        (["cat", "<<"], "cat > a <<'E'\nx\nE", "cat a"),
+        (["npm", "&"], "npm run dev &", "npm run dev"),
+        (["pytest", "2>&1", "|", "tail"], "pytest 2>&1 | tail -3", "pytest | tail"),
+        (["timeout"], "timeout 9 make", "grep timeout a"),
+    ],
+)
+def test_a_rule_may_name_the_shells_own_syntax(words, yes, no):
+    detector = Detector(tool="Bash", input_has=words)
+    assert detector.matches(ran(yes)) and not detector.matches(ran(no))
 
 
 @pytest.mark.parametrize(

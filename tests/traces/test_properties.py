@@ -120,8 +120,9 @@ def test_every_derived_detector_fires_on_its_own_episode(steps, said, limit):
 
 @given(call=calls, word=st.text(min_size=1, max_size=9).filter(lambda word: word == word.strip()))
 def test_a_detectors_words_are_literal(call, word):
-    call = call.model_copy(update={"tool": "Bash"})
-    has, lacks = Detector(input_has=[word]), Detector(tool="Bash", input_lacks=[word])
+    call = call.model_copy(update={"tool": "Grep"})
+    has, lacks = Detector(input_has=[word]), Detector(tool="Grep", input_lacks=[word])
     assert has.matches(call) != lacks.matches(call)
-    assert has.matches(call.model_copy(update={"input": {"command": f"a {word} b"}}))
+    assert has.matches(call.model_copy(update={"input": {"pattern": f"a {word} b"}}))
+    assert not has.matches(call.model_copy(update={"tool": "Bash", "input": {"command": ""}}))
     assert Detector.model_validate_json(has.model_dump_json()) == has

@@ -86,7 +86,7 @@ class Action:
     def _find_writes(self) -> list[tuple[str, bool]]:
         if self._writes is None:
             found = [(self.path, True)] if self.is_editing and self.path else []
-            if any(map(self.line.__contains__, _SIGNS_OF_WRITING)):
+            if any(map(self.line.replace("2>&1", "").__contains__, _SIGNS_OF_WRITING)):
                 from hardwon.actions.files import writes
 
                 found = writes(self.all_commands)

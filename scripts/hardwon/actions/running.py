@@ -40,7 +40,8 @@ def find(words: list[str], action: Action, program: str, covers_reading: bool) -
     """The command that the first word is of. `program` is that word, if it must be typed so."""
     tokens = " ".join(words).split()
     tokens[1:2] = [ALIASES.get(tokens[0], {}).get(token, token) for token in tokens[1:2]]
-    if any(separator in word for word in words for separator in _BETWEEN_COMMANDS):
+    spans_commands = any(separator in word for word in words for separator in _BETWEEN_COMMANDS)
+    if spans_commands or not {"&", "(", ")"}.isdisjoint(tokens):
         has_all = all(has_word(" ".join(action.line.split()), word) for word in words)
         return next(iter(action.commands), None) if has_all else None
     for pipeline in _pipelines(action.all_commands):

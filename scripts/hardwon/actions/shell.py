@@ -11,7 +11,8 @@ from typing import NamedTuple
 MAX_COMMANDS = 60
 MAX_WORDS = 200
 
-_WORD = r"""(?:[^\s;&|()<>"'`\\$]+|\$\([^()]*\)|\$|\\.|"(?:[^"\\]|\\.)*"?|'[^']*'?|`[^`]*`?)+"""
+_INSIDE = r'(?:\$\([^()]*\)|[^"\\]|\\.)*'  # Of double quotes. A substitution has its own.
+_WORD = rf"""(?:[^\s;&|()<>"'`\\$]+|\$\([^()]*\)|\$|\\.|"{_INSIDE}"?|'[^']*'?|`[^`]*`?)+"""
 _TOKEN = re.compile(
     rf"""(?P<comment>\#[^\n]*)
       | (?P<heredoc><<-?[ \t]*\\?["']?(?P<marker>[A-Za-z_]\w*)["']?)
@@ -21,7 +22,7 @@ _TOKEN = re.compile(
       | (?P<word>{_WORD})""",
     re.VERBOSE | re.DOTALL,
 )
-_QUOTED = re.compile(r"""\\(.)|"((?:[^"\\]|\\.)*)"?|'([^']*)'?""", re.DOTALL)
+_QUOTED = re.compile(rf"""\\(.)|"({_INSIDE})"?|'([^']*)'?""", re.DOTALL)
 _SUBSTITUTION = re.compile(r"""\\.|\$\(((?:[^()]|\([^()]*\))*)\)|`([^`]*)`""", re.DOTALL)
 _QUOTED_DOCUMENT = re.compile(r""""\$\(cat <<-?[ \t]*\\?["']?(\w+)["']?\n""")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
@@ -82,6 +83,7 @@ def parse(line: str) -> tuple[tuple[Command, ...], tuple[str, ...]]:
                 substituted += _substitutions(word)
         elif token["marker"]:
             waiting.append((token["marker"], part))
+            part.redirects.append(token[0])
         elif token["redirect"]:
             part.redirect(token)
         elif operator := token["operator"]:
@@ -109,9 +111,8 @@ class _Part:
     def redirect(self, token: re.Match[str]) -> None:
         target = _unquoted(token["target"] or "")
         if token["sign"] == "<<<":
-            self.input = target
-            return
-        self.redirects += [token["sign"], target] if target else [token[0]]
+            self.input, target = target, ""
+        self.redirects += [token["sign"], target] if target else [token[0].partition(" ")[0]]
         if ">" in token["sign"] and target and not target.startswith("/dev/"):
             self.writes.append(target)
 

@@ -65,7 +65,7 @@ def test_a_model_gets_a_linked_file_only_if_no_commit_brought_the_link(world):
 )
 def test_a_list_under_never_use_is_a_list_of_bans(text, banned):
     found = rules(InstructionFile("CLAUDE.md", text))
-    assert [c.text for rule in found for c in banned_commands(spelled_out(rule))] == banned
+    assert [" ".join(b.has) for rule in found for b in banned_commands(spelled_out(rule))] == banned
 
 
 @pytest.mark.parametrize(

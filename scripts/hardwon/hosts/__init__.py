@@ -35,6 +35,20 @@ def transcript_readers() -> list[ModuleType]:
     return [transcript]
 
 
+def own_words(prompt: str) -> str:
+    """What the user typed of it: no paste, nothing that an app added, and nothing of an agent's."""
+    from hardwon.hosts.claude_code import prompts
+
+    return prompts.own_words(prompt)
+
+
+def reason_given(output: str) -> str:
+    """What the user said as they turned a call down."""
+    from hardwon.hosts.claude_code import rejections
+
+    return rejections.reason_given(output)
+
+
 def kind_of(tool: str) -> str:
     """`shell`, `read`, `edit`, `write`, `search` and so on; empty for a tool of no known kind."""
     return _KINDS.get(tool) or ("mcp" if tool.startswith(claude_code.MCP_PREFIX) else "")

@@ -101,7 +101,7 @@ class Turn:
         )
 
     def _is_asked(self, wire: Wire, prompt: str) -> bool:
-        from hardwon.hosts.claude_code.prompts import own_words
+        from hardwon.hosts import own_words
         from hardwon.wording import agrees, asks_for
 
         so_far = {kind for kind, what, _ in self.steps if what == wire["id"]}

@@ -62,9 +62,13 @@ def spelled_out(rule: Instruction) -> str:
     return "\n".join(lines)
 
 
-def banned_commands(rule: str) -> list[Match]:
-    """Each lets through what the rule itself asks for: `uv run pytest`, where it bans `pytest`."""
-    bans = [command for ban in _banned(_FORBIDDEN_COMMAND, rule) for command in commands(ban)[:1]]
+def banned_commands(rule: str, part: str = "") -> list[Match]:
+    """Each lets through what the rule itself asks for: `uv run pytest`, where it bans `pytest`.
+
+    With `part`, only the bans in that part of the rule.
+    """
+    said = _banned(_FORBIDDEN_COMMAND, part or rule)
+    bans = [command for ban in said for command in commands(ban)[:1]]
     others = [command for command in named_commands(rule) if command not in bans] if bans else []
     return [Match(_words(ban), _exceptions(ban, others), hosts.SHELL) for ban in bans]
 

@@ -105,7 +105,9 @@ def contradicting_pairs(rules: Sequence[tuple[str, str]]) -> list[tuple[int, int
             if _is_one_case(wanted - not_theirs, theirs - unwanted)
         ]
         orders = (sentence for sentence in sentences(text) if _ORDERS.search(sentence))
-        for banned in (command for sentence in orders for command in banned_commands(sentence)):
+        for banned in (
+            command for sentence in orders for command in banned_commands(text, sentence)
+        ):
             near = told.get(banned.has[0], [])[:_MOST_COMPARED]
             others += [other for other, command in near if banned(as_action(command))]
         for other in sorted(others):

@@ -5,8 +5,8 @@ import re
 from hardwon import hosts
 from hardwon.actions.programs import base_command, only_looks
 from hardwon.actions.shell import Command, commands, has_word, only_shows
+from hardwon.hosts import reason_given
 from hardwon.hosts.claude_code.prompts import pasted
-from hardwon.hosts.claude_code.rejections import reason_given
 from hardwon.live.terms import terms
 from hardwon.mistakes import cure_rules, noise
 from hardwon.mistakes.cure import Cure

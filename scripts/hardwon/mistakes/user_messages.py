@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from hardwon.hosts.claude_code.rejections import reason_given
+from hardwon.hosts import reason_given
 from hardwon.live.terms import terms
 from hardwon.mistakes.activities import activities, activity_names
 from hardwon.mistakes.mistake import Cost, Kind, Mistake

@@ -5,7 +5,8 @@ from functools import cached_property
 from itertools import pairwise
 
 from hardwon.disk import locations
-from hardwon.hosts.claude_code.prompts import own_words, timer_key, timer_set_by
+from hardwon.hosts import own_words
+from hardwon.hosts.claude_code.prompts import timer_key, timer_set_by
 from hardwon.store.project import Project
 from hardwon.traces.events import (
     Call,

@@ -1,6 +1,6 @@
 """The part of an episode that a model needs to read, as compact text."""
 
-from hardwon.hosts.claude_code.rejections import reason_given
+from hardwon.hosts import reason_given
 from hardwon.text import one_line, shorten, whole_sentences
 from hardwon.traces.call_text import call_line, relative
 from hardwon.traces.calls import acts, went_wrong

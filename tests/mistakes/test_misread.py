@@ -22,12 +22,12 @@ def said_in_sessions(world, said=SAID, sessions=4):
         record_session(world.project, f"s{number}", prompt(f"Job {number}x"), *steps, at=at)
 
 
-def reads(world, words, **fields):
+def reads(world, words, off_by=0, **fields):
     def script(request):
         if request.role != "reader":
             return roles(None)(request)
         numbers = [n for n, text in messages_in(request).items() if not text.startswith("Job")]
-        quotes = [{"message": number, "words": words} for number in numbers]
+        quotes = [{"message": number + off_by, "words": words} for number in numbers]
         lesson = {"quotes": quotes, "rule": RULE, "kind": "correction", "scope": "project"}
         return answer(lessons=[lesson | fields] if quotes else [])
 
@@ -99,7 +99,7 @@ def test_one_character_of_a_chinese_prompt_is_no_quotation(world):
     assert RULE not in str(listed(world))
 
 
-def test_only_the_misread_messages_are_asked_about_again_and_not_for_ever(world):
+def test_misread_messages_are_asked_about_again_but_not_for_ever(world):
     said_in_sessions(world)
     reads(world, "always prefer yarn")
     counts = []
@@ -108,7 +108,6 @@ def test_only_the_misread_messages_are_asked_about_again_and_not_for_ever(world)
         counts.append(len(asked(world, "reader")))
 
     assert counts == [2, 4, 6, 6]
-    assert {text for r in asked(world, "reader")[1:] for text in messages_in(r).values()} == {SAID}
     reads(world, "with pnpm")
     world.hardwon("learn", "--retry")
     assert listed(world) == [(RULE, 4)]
@@ -148,3 +147,16 @@ def test_the_reader_is_shown_a_rare_lesson_among_many(world, others):
 
     text = asked(world, "reader")[0].text
     assert RULE in text and text.count("free of globals") >= 300 and len(text) < 80_000
+
+
+@pytest.mark.parametrize("words", ["with pnpm", "always prefer yarn"])
+def test_a_wrong_number_loses_no_lesson(world, words):
+    said_in_sessions(world)
+    before = listed(world)
+    reads(world, words, off_by=-1)
+    world.hardwon("learn")
+    assert listed(world) == before != []
+
+    reads(world, "with pnpm")
+    world.hardwon("learn", "--retry")
+    assert listed(world) == [(RULE, 4)]

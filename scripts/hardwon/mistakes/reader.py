@@ -260,10 +260,10 @@ def _misread(
     for quote in taught.quotes or [Quote(message=0, words="")]:
         if found := _as_said(quote, batch):
             yield from () if is_sound else found
-        elif 1 <= quote.message <= len(batch):
-            yield batch[quote.message - 1].ref
-        else:
-            yield from (said.ref for said in batch if said.ref not in placed)
+            continue
+        for number, said in enumerate(batch, 1):  # Its number may be as wrong as its words.
+            if number == quote.message or said.ref not in placed or as_said(quote.words, said.text):
+                yield said.ref
 
 
 def _lesson(

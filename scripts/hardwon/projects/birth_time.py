@@ -1,22 +1,23 @@
-"""When a folder was made. Unlike its inode, that is not passed on to a folder that replaces it."""
+"""When a file or folder was made. Unlike its inode, that is not passed on to the next one."""
 
 import os
 import sys
 
-_AT_FDCWD, _STATX_BTIME = -100, 0x800
+_AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _STATX_BTIME = -100, 0x100, 0x800
 # Linux's `struct statx` is laid out alike on every processor.
 _SIZE, _MASK, _SECONDS, _NANOSECONDS = 256, slice(0, 4), slice(80, 88), slice(88, 92)
 
 
-def birth_time(folder: str) -> int:
+def birth_time(path: str) -> int:
     """In nanoseconds; 0 if the system or the disk does not say."""
     try:
         if sys.platform != "linux":
-            return int(os.stat(folder).st_birthtime * 10**9)
+            return int(os.lstat(path).st_birthtime * 10**9)
         import ctypes  # On Linux, Python's `stat` leaves it out.
 
         found = ctypes.create_string_buffer(_SIZE)
-        ctypes.CDLL(None).statx(_AT_FDCWD, os.fsencode(folder), 0, _STATX_BTIME, found)
+        statx = ctypes.CDLL(None).statx
+        statx(_AT_FDCWD, os.fsencode(path), _AT_SYMLINK_NOFOLLOW, _STATX_BTIME, found)
     except (AttributeError, ImportError, OSError):
         return 0
     mask, seconds, nanoseconds = (

@@ -39,9 +39,23 @@ def read(root: str) -> Marks:
 
 
 def to_keep(root: str) -> Marks:
-    """With when the folder was made, where git's history cannot say which work it holds."""
+    """With when the folder was made, where git's history cannot say which work it holds.
+
+    `copied` has the times of the entries that were last changed before they came to be here.
+    """
     marks = read(root)
-    return marks if _has_history(marks) else {**marks, "made": birth_time(root)}
+    if _has_history(marks):
+        return marks
+    made = birth_time(root)  # On macOS a copy that keeps its time is born at that time.
+    copied = {s.st_mtime_ns for p, s in _stats(root) if s.st_mtime_ns < max(made, birth_time(p))}
+    return {**marks, "made": made, "copied": sorted(copied)}
+
+
+def carry_over(then: Marks, now: Marks) -> None:
+    """What was written in a project is still its own work when it comes back from a backup."""
+    if "copied" in then and "copied" in now:
+        own = {changed for _, changed in _own(then, _files(then)).values()}
+        now["copied"] = [changed for changed in now["copied"] if changed not in own]
 
 
 def is_same(then: Marks, now: Marks) -> bool:
@@ -49,23 +63,23 @@ def is_same(then: Marks, now: Marks) -> bool:
     old, new, itself = then["entries"], now["entries"], _sum(".")
     if itself not in old or itself not in new or old[itself][0] != new[itself][0]:
         return False
-    return _shares_an_entry(old, new)
+    return 0 < then.get("made", 0) == now.get("made") or _shares_an_entry(_own(then, old), new)
 
 
 def is_copy(then: Marks, now: Marks) -> bool:
     """As a move to another disk leaves it. A second clone is no copy."""
     if then["birth"]:
         return bool(then["birth"] == now["birth"])
-    return _has_their_times(then["entries"], now["entries"])
+    return _has_their_times(then, then["entries"], now["entries"])
 
 
 def is_made_again(then: Marks, root: str) -> bool:
     """Whether a folder with no history was deleted, and a new one with other files has its path."""
-    old = then.get("files") if then["is_git"] else then["entries"]
-    if _has_history(then) or not old or _sum(".") not in old:
+    old = _files(then)
+    if _has_history(then) or _sum(".") not in old:
         return False
     new = _entries(root)
-    if not new or _shares_an_entry(old, new) or _has_their_times(old, new):
+    if not new or _shares_an_entry(_own(then, old), new) or _has_their_times(then, old, new):
         return False
     status = os.stat(root)
     if status.st_ino == old[_sum(".")][0] and status.st_nlink == 1:
@@ -99,7 +113,8 @@ def is_replaced(then: Marks, now: Marks, root: str) -> bool:
         return False
     if not then.get("files"):
         return is_made_again(then, root)
-    return not _shares_an_entry(then["files"], _entries(root)) and is_unrelated(then, now, root)
+    own = _own(then, then["files"])
+    return not _shares_an_entry(own, _entries(root)) and is_unrelated(then, now, root)
 
 
 def _has_history(marks: Marks) -> bool:
@@ -110,19 +125,32 @@ def _shares_an_entry(old: Entries, new: Entries) -> bool:
     return any(new.get(name) == entry for name, entry in old.items())
 
 
-def _has_their_times(old: Entries, new: Entries) -> bool:
-    kept = sum(name in new and new[name][1] == entry[1] for name, entry in old.items())
-    return 2 * kept > len(old) > 1
+def _has_their_times(then: Marks, old: Entries, new: Entries) -> bool:
+    kept = {name: entry for name, entry in old.items() if name in new and new[name][1] == entry[1]}
+    return 2 * len(kept) > len(old) > 1 and bool(_own(then, kept))
+
+
+def _own(marks: Marks, entries: Entries) -> Entries:
+    """Those written in the folder. A template brings the others again, even with their inodes."""
+    return {name: at for name, at in entries.items() if at[1] not in marks.get("copied", ())}
+
+
+def _files(marks: Marks) -> Entries:
+    files: Entries = marks.get("files", {}) if marks["is_git"] else marks["entries"]
+    return files
 
 
 def _entries(folder: str) -> Entries:
-    entries = {}
+    return {_sum(os.path.basename(path)): [s.st_ino, s.st_mtime_ns] for path, s in _stats(folder)}
+
+
+def _stats(folder: str) -> list[tuple[str, os.stat_result]]:
+    found = []
     with suppress(OSError):
         for name in (".", *sorted(os.listdir(folder))[:_MOST_ENTRIES]):
             with suppress(OSError):
-                status = os.lstat(os.path.join(folder, name))
-                entries[_sum(name)] = [status.st_ino, status.st_mtime_ns]
-    return entries
+                found.append((path := os.path.join(folder, name), os.lstat(path)))
+    return found
 
 
 def _sum(text: str) -> str:

@@ -55,6 +55,8 @@ def every(home: str) -> list[Place]:
 def save(home: str, place: Place, sync: bool) -> None:
     path = locations.place_path(home, place.root)
     old = _read(path)
+    if old and old.project == place.project:
+        marks.carry_over(old.marks, place.marks)
     if old and (old.inode, old.project) == (place.inode, place.project):
         place.worktrees = sorted({*old.worktrees, *place.worktrees})
     elif old:

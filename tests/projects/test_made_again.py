@@ -1,12 +1,17 @@
 """A folder that is deleted and made again is new work. Any other change leaves its project."""
 
 import json
+import os
 import shutil
+import subprocess
 import uuid
+from pathlib import Path
 
 import pytest
 
+from hardwon.traces.raw_files import sessions
 from support.memory import remember, skill
+from support.transcripts import START, Transcript
 
 pytestmark = pytest.mark.no_model
 
@@ -103,10 +108,10 @@ def test_a_folder_that_is_edited_emptied_or_filled_anew_keeps_its_project(world,
 
 def test_a_folder_that_gets_its_files_back_keeps_its_project(world, old):
     backup = shutil.copytree(world.repo, world.folder / "backup")
-    make_again(world.repo)
-    shutil.copytree(backup, world.repo, dirs_exist_ok=True)
-
-    assert has_rules(world)
+    for _ in range(3):
+        make_again(world.repo)
+        shutil.copytree(backup, world.repo, dirs_exist_ok=True)
+        assert has_rules(world)
 
 
 def test_a_folder_that_left_for_another_disk_is_followed_though_its_path_is_taken(world, old):
@@ -117,3 +122,57 @@ def test_a_folder_that_left_for_another_disk_is_followed_though_its_path_is_take
     assert has_rules(world)
     world.repo = first
     assert not has_rules(world)
+
+
+@pytest.mark.parametrize("copy", ["mkdir $1 && cp -a template/* $1", "cp -a template $1"])
+@pytest.mark.parametrize("second", ["scratch", "another"])
+def test_a_template_is_no_backup(world, copy, second):
+    template = world.folder / "template"
+    make(template, "README.md", "Makefile", "setup.cfg", "main.py")
+    for path in (template, *template.iterdir()):
+        os.utime(path, (START, START))
+
+    def start(name):
+        world.repo = world.folder.resolve() / name
+        subprocess.run(["sh", "-c", copy, "sh", name], cwd=world.folder, check=True)
+
+    start("scratch")
+    make(world.repo, "work.py")
+    remember(world, skill("a"))
+    assert has_rules(world)
+    shutil.rmtree(world.repo)
+    start(second)
+
+    assert not has_rules(world)
+
+
+@pytest.mark.parametrize("has_new_session", [True, False])
+def test_an_import_files_each_session_under_the_folder_that_it_ran_in(world, old, has_new_session):
+    kept = Path(world.env["CLAUDE_CONFIG_DIR"], "projects", "scratch")
+    projects, ran = [], []
+    for is_last in (False, False, True):
+        ran.append(Transcript(world.repo).user("Work").save(kept).stem)
+        if has_new_session or not is_last:
+            world.hardwon("remember", "Indent with tabs.")
+        projects.append(world.project)
+        if not is_last:
+            make_again(world.repo, "other.go")
+
+    said = world.hardwon("import").stdout
+
+    assert [set(ran) & set(sessions(project)) for project in projects] == [{id} for id in ran]
+    assert "The folder of 2 sessions is gone" in said and str(old.path) in said
+    assert world.json("import", "--from", old.path, "--project", ".")["sessions"] == 1
+    assert set(ran) & set(sessions(world.project)) == {ran[0], ran[2]}
+
+
+def test_a_copy_that_was_never_edited_is_followed_when_it_is_renamed(world):
+    make(template := world.folder / "template", "README.md", "main.py")
+    for path in (template, *template.iterdir()):
+        os.utime(path, (START, START))
+    world.repo = shutil.copytree(template, world.folder.resolve() / "scratch")
+    remember(world, skill("a"))
+    assert has_rules(world)
+    world.repo = world.repo.rename(world.repo.with_name("renamed"))
+
+    assert has_rules(world)

@@ -2,11 +2,14 @@
 
 import re
 import shlex
+import shutil
+import time
 from pathlib import Path
 
 import pytest
 
 from hardwon.traces.raw_files import sessions
+from support.search import found_in
 from support.transcripts import Transcript
 
 pytestmark = pytest.mark.no_model
@@ -96,3 +99,52 @@ def test_a_folder_that_no_session_ran_in_and_a_missing_project_are_named(world, 
     assert "--project" in world.hardwon("import", "--from", "gone", code=2).stderr
     said = world.hardwon("import", "--from", "/typo", "--project", ".").stdout
     assert "/typo" in said and not world.home.projects()
+
+
+def recorded_in_a_deleted_repository(world, kept):
+    gone = world.folder / "gone"
+    world.git("init", "--quiet", gone)
+    (gone / "a").write_text("a")
+    world.commit(gone)
+    for text in ("Other work", "PLANTED work"):
+        ran = Transcript(gone, at=time.time()).user(text).bash("ls")
+        place = {"cwd": str(gone), "transcript_path": str(ran.save(kept / "gone"))}
+        world.hook("SessionStart", ran.session, source="startup", **place)
+        world.hook("UserPromptSubmit", ran.session, prompt=text, **place)
+        world.hook("Stop", ran.session, **place)
+        world.settle()
+    assert world.home.project(gone).snapshots.exists()
+    shutil.rmtree(gone)
+    return gone, ran.session
+
+
+@pytest.mark.parametrize("everything", [False, True])
+@pytest.mark.parametrize("is_expired", [False, True])
+def test_forget_erases_a_copied_session_in_every_project(world, kept, everything, is_expired):
+    gone, session = recorded_in_a_deleted_repository(world, kept)
+    if is_expired:
+        shutil.rmtree(kept)
+    assert world.json("import", "--from", gone, "--project", ".")["sessions"] == 2
+    world.hardwon("mistakes", "--everywhere")
+    Transcript(gone, "never-copied").user("Later work").save(kept / "gone")
+    world.hardwon("import")
+
+    said = world.hardwon("forget", "--all" if everything else session, "--yes").stdout
+
+    assert str(gone) in said
+    assert not found_in(world.home.path, "PLANTED")
+    left = filed(world)
+    assert "never-copied" in left[gone]
+    assert (len(left[world.repo]), len(left[gone])) == ((0, 1) if everything else (1, 2))
+
+
+def test_the_advice_holds_after_the_transcripts_have_expired(world, kept):
+    gone, other = world.folder / "gone", world.folder / "other"
+    ours, theirs = sorted(ran_in(gone, kept) for _ in range(3)), ran_in(other, kept)
+    world.hardwon("import")
+    shutil.rmtree(kept)
+
+    said = world.hardwon("import", "--project", ".", "--from", gone).stdout
+
+    assert "Moved 3 of them here" in said
+    assert filed(world) == {world.repo: ours, other: [theirs]}

@@ -7,7 +7,7 @@ traces' empty files go last, so that the same command finishes what a kill inter
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hardwon import errorlog
@@ -47,6 +47,7 @@ class ForgetPlan:
     rules_kept: list[str] = field(default_factory=list)  # The user accepted them, so they stay.
     rules_erased: list[str] = field(default_factory=list)  # Accepted, but since ended or reworded.
     other_projects: list[str] = field(default_factory=list)  # They had one as a personal rule.
+    copies: dict[str, "ForgetPlan"] = field(default_factory=dict)  # By each other project with one.
 
 
 def resolve(project: Project, names: list[str]) -> list[str]:
@@ -67,6 +68,15 @@ def resolve(project: Project, names: list[str]) -> list[str]:
 
 
 def plan(project: Project, ids: list[str]) -> ForgetPlan:
+    return replace(_plan_here(project, ids), copies=_copies(project, ids))
+
+
+def _copies(project: Project, ids: list[str]) -> dict[str, ForgetPlan]:
+    held = ((other, sorted({*ids} & {*sessions(other)})) for other in elsewhere.others(project))
+    return {str(other.address): _plan_here(other, same) for other, same in held if same}
+
+
+def _plan_here(project: Project, ids: list[str]) -> ForgetPlan:
     files, gone = Files(project.path), set(ids)
     citing = [p for p in read_proposals(files) if records.cites(p, gone)]
     written, standing = rules.written_by(citing), rules.in_force(project)
@@ -87,10 +97,12 @@ def plan(project: Project, ids: list[str]) -> ForgetPlan:
 
 def plan_all(project: Project) -> ForgetPlan:
     holders = elsewhere.holders(project, elsewhere.of_no_other(project))
-    return ForgetPlan(sessions(project), other_projects=[str(other.root) for other, _ in holders])
+    ids, roots = sessions(project), [str(other.root) for other, _ in holders]
+    return ForgetPlan(ids, other_projects=roots, copies=_copies(project, ids))
 
 
 def forget(project: Project, what: ForgetPlan) -> None:
+    _forget_copies(project, what)
     gone = set(what.sessions)
     with snapshot_lock(project, to_prune=True), _erasing(project):
         survey = read_survey(project)  # While the episodes that links cite are still there.
@@ -119,8 +131,9 @@ def forget(project: Project, what: ForgetPlan) -> None:
         project.files()
 
 
-def forget_all(project: Project) -> None:
+def forget_all(project: Project, what: ForgetPlan) -> None:
     """Only the path, a pause, and what keeps an import from bringing the sessions back stay."""
+    _forget_copies(project, what)
     with snapshot_lock(project, to_prune=True), _erasing(project):
         remove_handouts(project)
         for folder in (project.cache, project.snapshots):
@@ -133,6 +146,13 @@ def forget_all(project: Project) -> None:
             elif not entry.name.startswith(("forgotten", "pause", "lock", ROOT)):
                 entry.unlink()
         sync_file(project.path)
+
+
+def _forget_copies(project: Project, what: ForgetPlan) -> None:
+    """They go first, since only this project's traces lead the same command to them again."""
+    for other in elsewhere.others(project):
+        if copy := what.copies.get(str(other.address)):
+            forget(other, copy)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ def holders(project: Project, wordings: set[str]) -> list[tuple[Project, set[str
     """Each with those of `wordings` that it has on record, and not in force."""
     shared = wordings & _once_personal(project)
     found = []
-    for other in _others(project) if shared else []:
+    for other in others(project) if shared else []:
         if (ended := shared - rules.in_force(other)) and _holds(other, ended):
             found.append((other, ended))
     return found
@@ -20,7 +20,7 @@ def holders(project: Project, wordings: set[str]) -> list[tuple[Project, set[str
 def of_no_other(project: Project) -> set[str]:
     """Those that were personal here, unless another project wrote them: they are its own data."""
     wordings = _once_personal(project)
-    for other in _others(project) if wordings else []:
+    for other in others(project) if wordings else []:
         own = [p for p in rules.readable_proposals(Files(other.path)) if p.is_own]
         wordings -= rules.written_by(own)
         local = (c for c in rules.changes_of(own) if not rules.is_personal(c.before))
@@ -28,7 +28,7 @@ def of_no_other(project: Project) -> set[str]:
     return wordings
 
 
-def _others(project: Project) -> list[Project]:
+def others(project: Project) -> list[Project]:
     return [p for p in Home(project.path.parents[1]).projects() if p.name != project.name]
 
 

@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from hardwon.disk import locations
 from hardwon.projects import marks, places
+from hardwon.projects.birth_time import birth_time
 from hardwon.projects.places import Place
 
 
@@ -53,6 +54,14 @@ def is_at(home: str, root: str, project: str) -> bool:
     if place and place.project != os.path.basename(project):
         return False
     return os.path.isdir(root) and not (place and marks.is_made_again(place.marks, root))
+
+
+def earlier_at(home: str, root: str, project: str) -> list[tuple[float, str]]:
+    """Until when each project had `root` before the folder that is there now, latest first."""
+    here = [place for place in places.every(home) if place.root == root]
+    here = [p for p in here if _folder(home, p.project) != project or not p.is_there]
+    made = [birth_time(root), *(place.marks.get("made", 0) for place in here)]
+    return [(end / 10**9, _folder(home, place.project)) for end, place in zip(made, here)]
 
 
 def is_replaced(home: str, root: str) -> bool:

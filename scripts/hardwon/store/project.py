@@ -48,6 +48,11 @@ class Project:
         return moves.is_at(str(self.path.parent.parent), self.repository, str(self.path))
 
     @property
+    def address(self) -> Path:
+        """What `--project` takes for it: its folder in the store, if other work has its path."""
+        return self.path if self.root.exists() and not self.is_in_place else self.root
+
+    @property
     def is_half_changed(self) -> bool:
         """A kill or a full disk has stopped a commit, which `recover` finishes."""
         return self._journal.exists()

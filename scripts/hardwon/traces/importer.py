@@ -1,6 +1,7 @@
 """Reading Claude Code's transcripts: old ones in bulk, and those of the sessions that hooks saw."""
 
 import functools
+import math
 import os
 import shutil
 from collections import Counter
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hardwon.disk import locations
-from hardwon.projects import lookup, places
+from hardwon.projects import lookup, moves, places
 from hardwon.store.home import Home
 from hardwon.store.project import Project
 from hardwon.traces import cache
@@ -56,37 +57,39 @@ def import_transcripts(
     home.settings()  # Refuses a `config.toml` whose `exclude` cannot be read.
     skipped = Skipped()
     sources = find_sources(paths, skipped)
+    known = sorted(home.projects(), key=lambda each: each.is_in_place)
     if only_from:
-        sources = [s for s in sources if s.cwd and _folder(s.cwd).is_relative_to(only_from)]
-    known = sorted(home.projects(), key=lambda each: os.path.isdir(each.root))
+        sources = _from_folder(only_from, sources, known)
     # A session stays where the hooks put it, also once its worktree is gone.
     # If it is in two projects, the one whose folder is there comes last and counts.
     homes = {session: each for each in known for session in sessions(each)}
     erased = set[str]().union(*map(forgotten, known))
-    ran_in = functools.cache(functools.partial(_project_of, home, known))
+    ran_in = functools.cache(functools.partial(_projects_of, home, known))
     filings: dict[Path, TraceMerge] = {}
     added: Counter[str] = Counter()
     projects: Counter[str] = Counter()
     gone: Counter[str] = Counter()
     done, total = 0, sum(source.size for source in sources)
     for source in sources:
-        own = homes.get(source.session) or ran_in(source.cwd, source.branch)
-        target = project or own
+        own = homes.get(source.session) or next(
+            (one for end, one in ran_in(source.cwd, source.branch) if source.changed_at < end), None
+        )
+        target, where = project or own, source.files[-1] if source.files else source.session
         if target is None:
-            skipped.add("session that names no folder", source.files[-1])
+            skipped.add("session that names no folder", where)
         elif source.session in erased or source.session in forgotten(target):
-            skipped.add("session that you had forgotten", source.files[-1])
+            skipped.add("session that you had forgotten", where)
         elif _is_excluded(target, source.cwd, (own or target).repository):
-            skipped.add("session in an excluded folder", source.files[-1])
+            skipped.add("session in an excluded folder", where)
         else:
             if target.path not in filings:
                 filings[target.path] = TraceMerge(target, skipped)
             new = _take_over(source.session, own, target) if own else Counter()
-            new.update(filings[target.path].file(source))
+            new.update(filings[target.path].file(source) if source.files else ())
             added.update(new)
-            if not os.path.isdir(target.root) and trace_files(target, source.session):
-                gone[str(target.root)] += 1
-            projects[str(target.root)] += new["sessions"]
+            if not target.is_in_place and trace_files(target, source.session):
+                gone[str(target.address)] += 1
+            projects[str(target.address)] += new["sessions"]
         done += source.size
         if progress:
             progress(done, total)
@@ -122,36 +125,65 @@ def complete_sessions(project: Project) -> None:
         cache.save(path, after)
 
 
+def _from_folder(folder: Path, sources: list[Source], known: list[Project]) -> list[Source]:
+    """With those of a project that is gone which only the store still has. They have no files."""
+
+    def ran_there(cwd: str) -> bool:
+        return bool(cwd) and _folder(cwd).is_relative_to(folder)
+
+    stored = {
+        session: Source(session, cwd)
+        for gone in known
+        if not gone.is_in_place
+        for session, (_, _, cwd) in outlines(gone).items()
+        if folder in (gone.root, gone.path.resolve()) or ran_there(cwd)
+    }
+    found = {s.session: s for s in sources if s.session in stored or ran_there(s.cwd)}
+    return [*(source for id, source in stored.items() if id not in found), *found.values()]
+
+
 def _take_over(session: str, own: Project, target: Project) -> Counter[str]:
     """Move the session out of a project that is no more than the traces of a folder that is gone.
 
-    A copy would count as a second project's evidence, and outlive `forget`. Returns what moved.
+    A copy counts as a second project's evidence, so it is made only where a wiki or snapshots may
+    refer to the session. Returns what the target gained.
     """
-    if own.path == target.path or os.path.isdir(own.root) or trace_files(target, session):
-        return Counter()
     files = trace_files(own, session)
+    if not files or trace_files(target, session) or own.is_in_place:
+        return Counter()
     # Where Hardwon never saw the folder, the copies of personal rules may have begun a wiki.
     was_seen = places.at(str(own.path.parents[1]), own.repository)
     used = own.snapshots, own.path / ("wiki" if was_seen else "wiki/patterns")
-    if not files or any(path.exists() for path in used):
-        return Counter()
-    counts = tally(stored_events(own, session))
-    shutil.rmtree(own.cache, ignore_errors=True)  # It quotes the session.
+    counts = Counter(dict(zip(TOTALS, tally(stored_events(own, session)), strict=True)))
     target.create()
+    target.raw.mkdir(exist_ok=True)
+    if any(path.exists() for path in used):
+        for file in files:
+            locations.replace_file(str(target.raw / file.name), file.read_bytes())
+        return counts
+    shutil.rmtree(own.cache, ignore_errors=True)  # It quotes the session.
     for file in files:
-        target.raw.mkdir(exist_ok=True)
         locations.sync_file(file.rename(target.raw / file.name))
     with suppress(OSError):
         own.raw.rmdir()
         if os.listdir(own.path) == [locations.ROOT]:
             shutil.rmtree(own.path)
-    return Counter(dict(zip(TOTALS, counts, strict=True)) | {"moved": counts[0]})
+    return counts + Counter(moved=counts["sessions"])
 
 
-def _project_of(home: Home, known: list[Project], cwd: str, branch: str) -> Project | None:
-    """The project that a session ran in, also if its folder was a worktree that is gone."""
+def _projects_of(
+    home: Home, known: list[Project], cwd: str, branch: str
+) -> list[tuple[float, Project]]:
+    """Each project that has had the folder, oldest first, with the time until which it did."""
     if not cwd:
-        return None
+        return []
+    now, by_path = _project_of(home, known, cwd, branch), {str(one.path): one for one in known}
+    earlier = moves.earlier_at(str(home.path), now.repository, str(now.path))[::-1]
+    return [*((end, by_path[path]) for end, path in earlier if path in by_path), (math.inf, now)]
+
+
+def _project_of(home: Home, known: list[Project], cwd: str, branch: str) -> Project:
+    """The project that a session ran in, also if its folder was a worktree that is gone."""
     project = home.project(_folder(cwd))
     if not (os.path.isdir(project.root) or project.path.is_dir()):
         roots = [Path(each.repository) for each in known]

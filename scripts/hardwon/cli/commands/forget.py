@@ -49,11 +49,13 @@ def forget(invocation: Invocation, names: tuple[str, ...], everything: bool, yes
         )
     else:
         plan = forgetting.plan(project, forgetting.resolve(project, list(names)))
-        invocation.say(_listing(plan))
-    if plan.other_projects:
+        invocation.say(_listing(plan, "This erases:"))
+    for other, copy in plan.copies.items():
+        invocation.say(_listing(copy, f"It also erases, in the project {other}:"))
+    if others := {root for each in (plan, *plan.copies.values()) for root in each.other_projects}:
         invocation.say(
             "It also erases the copies of rules that were once personal, and with them the "
-            f"store's git history, for: {', '.join(plan.other_projects)}."
+            f"store's git history, for: {', '.join(sorted(others))}."
         )
     if from_slash_command() and not _is_second_time(project, plan, yes):
         again = how_to(" ".join(["forget", *(names or ["--all"]), "--yes"]))
@@ -67,7 +69,7 @@ def forget(invocation: Invocation, names: tuple[str, ...], everything: bool, yes
     # A round under way would write its quotations back afterwards.
     with learning(invocation.home):
         if everything:
-            forgetting.forget_all(project)
+            forgetting.forget_all(project, plan)
         else:
             forgetting.forget(project, plan)
         _unlist(project)
@@ -101,7 +103,7 @@ def _newest(project: Project) -> list[str]:
     return worked[:-9:-1]
 
 
-def _listing(plan: forgetting.ForgetPlan) -> str:
+def _listing(plan: forgetting.ForgetPlan, heading: str) -> str:
     rows = {
         "sessions": ", ".join(plan.sessions),
         "snapshots": str(len(plan.snapshots) or ""),
@@ -113,7 +115,7 @@ def _listing(plan: forgetting.ForgetPlan) -> str:
         "the store's git history": "all of it, as old versions hold the quotations",
         "the log of errors": "all of it",
     }
-    lines = ["This erases:", *(f"  {what}: {which}" for what, which in rows.items() if which)]
+    lines = [heading, *(f"  {what}: {which}" for what, which in rows.items() if which)]
     if plan.rules_kept:
         lines.append(
             f"Rules that you accepted stay in force: {', '.join(plan.rules_kept)}. "

@@ -120,12 +120,9 @@ def _text(facts: dict[str, Any], settings: Settings) -> str:
     if facts["lost_projects"] and (facts["sessions"] <= _NEW_PROJECT_SESSIONS):
         rows["Not found"] = (
             f"{_first([lost['project'] for lost in facts['lost_projects']])}. Their data is kept.\n"
-            "To erase one's: hardwon forget --all --project PATH"
+            "To erase one's: hardwon forget --all --project PATH\n"
+            "To bring its sessions here: hardwon import --project . --from PATH"
         )
-        if any(lost["project"] != lost["store"] for lost in facts["lost_projects"]):
-            rows["Not found"] += (
-                "\nTo bring its sessions here: hardwon import --project . --from PATH"
-            )
     if facts["pending"]:
         rows["Waiting"] = style(
             f"{count(facts['pending'], 'proposal')}: {how_to('review')}", "green"
@@ -170,7 +167,7 @@ def _snapshots_off(project: Project) -> str:
 def _lost_projects(home: Home) -> list[dict[str, str]]:
     """Those with data and no folder. Each is named by a path that `--project` takes for it."""
     return [
-        {"project": str(lost.path if lost.root.exists() else lost.root), "store": str(lost.path)}
+        {"project": str(lost.address), "store": str(lost.path)}
         for lost in home.projects()
         if not lost.is_in_place and (lost.raw.exists() or lost.paused)
     ]

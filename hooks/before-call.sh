@@ -31,11 +31,12 @@ done
 # Cut at its quotes, JSON gives a key, a colon and a value. A quote inside a text has a backslash.
 set -f
 IFS='"'
-session= tool= agent= file= key= between=
+session= cwd= tool= agent= file= key= between=
 for value in $payload; do
     case $key$between in
         session_id: | "session_id: ") session=${session:-$value} ;;
         tool_name: | "tool_name: ") tool=${tool:-$value} ;;
+        cwd: | "cwd: ") cwd=${cwd:-$value} ;;
         agent_type: | "agent_type: ") agent=${agent:-$value} ;;
         file_path:* | notebook_path:* | path:*)
             case $value in [!/]* | *[\\\$\'~]*) ask_python ;; esac
@@ -50,7 +51,7 @@ for value in $payload; do
 done
 set +f
 IFS=" "
-input=${payload#*'"tool_input"'}
+input="$cwd ${payload#*'"tool_input"'}" # A path in a command may start from there.
 
 # The rules. A session's trace shows which project it belongs to.
 for trace in "$store"/projects/*/raw/"$session".jsonl; do

@@ -49,15 +49,17 @@ _WHEN_DONE = (
 # In a clause with one of these, "and commit" tells what somebody does, or might.
 _TELLS = (
     r"\b(?:i|they|it will|you (?:always|keep|just|did)|before|after|if|when|whether|until|unless"
-    r"|why|how|what|who|did|does|so that)\b"
+    r"|why|how|what|who|did|does|so that|between|explain)\b"
 )
 _KEEPS_IT = (
-    r"\b(?:i'll|i (?:will|can|am going to)|let me(?! know)|(?:ask|tell|check with) me (?:first|bef)"
-    r"\w*|wait for (?:me|my)|myself|manually|(?:when|if|once|after|until) (?:i|asked|told))\b"
+    r"\b(?:i'll|i (?:will|can|am going to)|let me(?! know)|(?:ask|check with) me"
+    r"|tell me (?:first|before)|wait for (?:me|my)|myself|manually|permission|approval"
+    r"|(?:when|if|once|after|until) (?:i|my|asked|told))\b"
 )
 # After these, the word is a noun, or the step is put off.
 _NO_ORDER = (
     r" (?:messages?|history|hash|hooks?|conflicts?|nothing|none|later|tomorrow)\b|[:前了]"
+    r"| (?=[a-f]*\d)[\da-f]{6,40}\b| (?:takes|seems|hangs|keeps|gives|says)\b"
     r"|(?: (?!what|that|which|if|when|once|it\b)\w+)? (?:is|are|was|were|has|fails|failed|broke)\b"
 )
 _YES = (
@@ -76,7 +78,10 @@ _OTHER_WORDS = (
 _DISLIKES_WORDS = (
     rf"{NEGATION} (?:like|want) (?:\w+ )?{_WORDS}|{_WORDS} is ?{NEGATION} (?:clear|right|good)"
 )
-_UNWANTED = rf"{NEGATION} (?:\w+ )?(?:want|need)\w*\b(?! (?:\w+ )?{_WORDS})|\bdrop it\b|\banyway\b"
+_UNWANTED = (
+    rf"{NEGATION} (?:\w+ )?(?:want|need)\w*\b(?! (?:\w+ )?{_WORDS})|\bdrop it\b|"
+    r"\b(?:anyway|already|why|without (?:it|this))\b"
+)
 
 # Finding fault
 
@@ -178,12 +183,16 @@ def _typed_sentences(text: str) -> list[str]:
 
 
 def _orders(sentence: str, word: str) -> bool:
+    # In "commit it, I'll push", what the user keeps for themselves is another step.
+    sentence = re.sub(
+        rf", i(?:'ll| will) (?!.*{re.escape(word)}|do |tell|let|say)\w+\W*$", "", sentence
+    )
     if has(_KEEPS_IT, sentence) or (has(_QUESTION, sentence) and not has(_WILL_YOU, sentence)):
         return False
     sentence = re.sub(_WHEN_DONE, ",", sentence)
     order = rf"(?:{_BEFORE_AN_ORDER}) ?/?(?:{_FILLER})*(?:{_MAKE_ONE})?({re.escape(word)})"
     for found in re.finditer(rf"{order}(?![a-z\d_/-]|\.\w|{_NO_ORDER})", sentence):
-        before = re.split(r"\bbut\b", sentence[: found.start(1)])[-1]
+        before = re.split(r"\bbut\b|, just\b", sentence[: found.start(1)])[-1]
         clause = re.split(r"[,:]|\bthen\b|\byou to\b", before)[-1]
         is_denied = (
             has(rf"{FORBIDS}|\bstop \w+ing", before.rpartition(" then ")[2])

@@ -114,8 +114,27 @@ def test_a_session_is_not_held_for_what_another_wrote(world):
     begin(world, skill("tests", tripwires=[wire]), sessions=("s1", "s2"))
 
     run(world, "echo 1 > src/a.py", "s2")
+    world.hook("UserPromptSubmit", "s2", prompt="More")
     run(world, "ls")
     run(world, "sh generate src/b.py", "s2")
 
     assert world.hook("Stop", "s1") == {}
     assert "Add a test." in world.hook("Stop", "s2")["reason"]
+
+
+@pytest.mark.no_model
+def test_a_path_counts_from_the_folder_that_the_agent_is_in(world):
+    put(world.repo, {"src/generated/a.sql": "1"})
+    begin(world, skill("gen", tripwires=[TextTripwire(files=["src/generated/**"], fix="No.")]))
+    fields = {"tool_name": "Bash", "tool_input": {"command": "sed -Ei s/1/2/ a.sql"}}
+    answer = world.hook("PreToolUse", cwd=str(world.repo / "src/generated"), **fields)
+    assert answer["hookSpecificOutput"]["permissionDecision"] == "deny"
+
+
+@pytest.mark.no_model
+def test_order_holds_within_one_line(world):
+    wire = CallTripwire(has="git commit", after_running=["make test"], fix="Test first.")
+    begin(world, skill("order", tripwires=[wire]))
+    assert before(world, "git commit -am a && make test")
+    assert before(world, "make test; sed -i s/a/b/ a.py; git commit -am b")
+    assert not before(world, "sh -c 'make test' && git commit -am c && echo c >> NOTES.md")

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _MAX_CHARACTERS = 100_000
 _NOT_DONE = ("description", *hosts.OLD_TEXT_FIELDS)
 # A line with none of these writes no file, and the hook of such a call loads no parser.
-_SIGNS_OF_WRITING = (">", "tee", " -i", " -pi", " --in-place", "cp ", "mv ")
+_SIGNS_OF_WRITING = (">", "tee", "sed ", "perl ", "cp ", "mv ")
 
 
 class Action:
@@ -31,7 +31,7 @@ class Action:
                 self.path = path
                 break
         self._parsed: tuple[tuple[Command, ...], tuple[Command, ...]] | None = None
-        self._writes: list[tuple[str, bool]] | None = None
+        self._writes: list[tuple[str, bool, int]] | None = None
 
     @property
     def commands(self) -> tuple[Command, ...]:
@@ -46,12 +46,12 @@ class Action:
     @property
     def written(self) -> list[str]:
         """The files that it sets out to write, in any way. They are absolute if `cwd` is."""
-        return [path for path, _ in self._find_writes()]
+        return [path for path, _, _ in self.writes]
 
     @property
     def edited(self) -> list[str]:
         """Those of them that get the agent's own text. A program's saved output is no edit."""
-        return [path for path, is_edit in self._find_writes() if is_edit]
+        return [path for path, is_edit, _ in self.writes if is_edit]
 
     @property
     def new_text(self) -> str:
@@ -83,14 +83,16 @@ class Action:
             self._parsed = shell.commands(self.line), programs.all_commands(self.line)
         return self._parsed
 
-    def _find_writes(self) -> list[tuple[str, bool]]:
+    @property
+    def writes(self) -> list[tuple[str, bool, int]]:
+        """Each path, whether it is edited, and the place of its writer in `all_commands`."""
         if self._writes is None:
-            found = [(self.path, True)] if self.is_editing and self.path else []
+            found = [(self.path, True, 0)] if self.is_editing and self.path else []
             if any(map(self.line.replace("2>&1", "").__contains__, _SIGNS_OF_WRITING)):
                 from hardwon.actions.files import writes
 
                 found = writes(self.all_commands)
-            self._writes = [(self._whole(path), is_edit) for path, is_edit in found]
+            self._writes = [(self._whole(path), is_edit, at) for path, is_edit, at in found]
         return self._writes
 
     def _whole(self, path: str) -> str:

@@ -13,21 +13,32 @@ _TYPE_TEXT = ("cat", "echo", "printf")
 _TAKE_A_SCRIPT = ("sed", "perl", "awk", "jq", "yq", "grep", "egrep", "rg", "ag", "ack")
 _GIVES_A_SCRIPT = re.compile(r"-[a-z]*e|-f|--expression|--regexp")
 _IN_PLACE = re.compile(r"-[a-zA-Z0]{0,3}i|--in-place")
+_HERE = re.compile(r"^\$(?:PWD\b|\{PWD\}|\(pwd\))")
+_TOP = "$(git rev-parse --show-toplevel)"
 _SOUGHT = re.compile(r"\bs([/|#@]).*?\1|/[^/]*/d\b")
 
 
-def writes(commands: Sequence[Command]) -> list[tuple[str, bool]]:
-    """Each file, from the folder in which the line begins, and whether writing it is an edit."""
-    folder, found, source = "", [], ""
-    for command in commands:
+def writes(commands: Sequence[Command]) -> list[tuple[str, bool, int]]:
+    """Each file, whether writing it is an edit, and the number of the command that does.
+
+    Paths start from the folder in which the line begins.
+    """
+    found, source = [], ""
+    visited: dict[tuple[int, ...], list[str]] = {(): [""]}
+    for number, command in enumerate(commands):
+        outer = (command.scope[:depth] for depth in range(len(command.scope), -1, -1))
+        folders = visited[next(filter(visited.__contains__, outer))]
+        folder = folders[-1]
+        if command.name == "popd" or command.words == ("cd", "-"):
+            visited[command.scope] = folders[:-1] or [""]
+        elif command.name in ("cd", "pushd") and command.words[1:]:
+            visited[command.scope] = [*folders, _joined(folder, command.words[-1])]
         source = source if command.piped else command.name
-        if command.name == "cd" and command.words[1:]:
-            folder = _joined(folder, command.words[-1])
         is_edit = source in (*_TYPE_TEXT, "tee") or edits_in_place(command)
-        found += [(_joined(folder, path), is_edit) for path in files_written(command)]
+        found += [(_joined(folder, path), is_edit, number) for path in files_written(command)]
         call = read_command(command)
         if call.program in ("cp", "mv") and call.operands[1:]:
-            found.append((_joined(folder, call.operands[-1]), False))
+            found.append((_joined(folder, call.operands[-1]), False, number))
     return found
 
 
@@ -74,4 +85,7 @@ def _files(command: Command) -> list[str]:
 
 
 def _joined(folder: str, path: str) -> str:
+    if path.startswith(_TOP):  # A line mostly begins there.
+        return "." + path.partition(")")[2]
+    path = _HERE.sub(".", path)
     return path if path.startswith(("~", "$")) else os.path.join(folder, path)

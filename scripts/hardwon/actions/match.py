@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from hardwon.actions.action import Action
-    from hardwon.actions.shell import Command
 
 
 class Match:
@@ -29,21 +28,21 @@ class Match:
         if self.tools and not hosts.is_one_of(action.tool, self.tools):
             return False
         if action.line and self.has:
-            return self.command_in(action) is not None
+            return bool(self.places_in(action))
         has_all = not self.program and all(count(action.text, word) for word in self.has)
         return has_all and not self._is_let_through(action)
 
-    def command_in(self, action: Action) -> Command | None:
-        """The command of a shell line that has the words."""
+    def places_in(self, action: Action) -> list[int]:
+        """Which of a shell line's `all_commands` have the words."""
         if not any(all(map(action.line.__contains__, pieces)) for pieces in spellings(self.has)):
-            return None
+            return []
         from hardwon.actions import running  # Most calls never get this far.
 
         # Where reading a file is meant too, so is showing it with the shell.
         is_any_path = not self.tools and any(sign in self.has[0] for sign in "./")
         covers_reading = is_any_path or "read" in hosts.kinds_in(self.tools)
-        found = running.find(self.has, action, self.program, covers_reading)
-        return None if found is None or self._is_let_through(action) else found
+        found = list(running.find(self.has, action, self.program, covers_reading))
+        return [] if not found or self._is_let_through(action) else found
 
     def _is_let_through(self, action: Action) -> bool:
         for word in self.lacks:

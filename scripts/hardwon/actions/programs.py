@@ -46,6 +46,10 @@ _OF_REPOSITORIES = _set("git gh glab")
 # These take `-name` for one flag, and not for four.
 _LONG_AFTER_ONE_DASH = _set("find go java javac terraform openssl ffmpeg gcc clang mvn gradle")
 _TAKE_PROSE = _set("--message --body --title --subject --notes --grep")
+_GIVES_A_SCRIPT = re.compile(r"-[a-z]*c[a-z]*")
+# What follows such a letter is its value.
+_LETTERS_WITH_VALUE = {"git commit": "mFCctSu", "git log": "SG", "pytest": "krmpWoc"}
+_LONGEST_BUNDLE = 4  # Longer ones are words, as in `xcodebuild -scheme`.
 _MOST_NESTED = 3
 _GIT_LOOKS = _set(
     "status diff log show blame rev-parse rev-list ls-files ls-tree ls-remote grep remote describe "
@@ -118,12 +122,20 @@ def read_command(command: Command) -> Invocation:
 
 
 def all_commands(line: str, depth: int = 0) -> tuple[Command, ...]:
-    """Also those in substitutions, and in the scripts that it hands to a shell."""
+    """Also those in substitutions, and in the scripts that it hands to a shell, in order."""
     found, substituted = parse(line)
-    scripts = [script_of(command, found[n - 1]) for n, command in enumerate(found)]
-    inner = [*substituted, *filter(None, scripts)] if depth < _MOST_NESTED else []
-    nested = [command for text in inner for command in all_commands(text, depth + 1)]
-    return (*found, *nested[:MAX_COMMANDS])
+    if depth == _MOST_NESTED:
+        return found
+    every = [command for text in substituted for command in all_commands(text, depth + 1)]
+    scripts: list[Command] = []  # They follow their pipeline, so as not to split it.
+    for number, command in enumerate(found):
+        if not command.piped:
+            every, scripts = every + scripts, []
+        every.append(command)
+        if script := script_of(command, found[number - 1]):
+            inner = all_commands(script, depth + 1)
+            scripts += [each._replace(scope=(*command.scope, -number)) for each in inner]
+    return tuple((every + scripts)[: 2 * MAX_COMMANDS])
 
 
 def script_of(command: Command, before: Command | None = None) -> str:
@@ -138,7 +150,7 @@ def script_of(command: Command, before: Command | None = None) -> str:
     if (start := next(shells, -1)) < 0 or command.name in _OF_REPOSITORIES:
         return ""
     name, *arguments = command.words[start:]
-    if arguments and (name == "ssh" or any(w[:1] == "-" and w.endswith("c") for w in arguments)):
+    if arguments and (name == "ssh" or any(map(_GIVES_A_SCRIPT.fullmatch, arguments))):
         return next((word for word in arguments if " " in word), command.input)
     if "-s" not in arguments and any(word[:1] != "-" and word != "pipefail" for word in arguments):
         return ""  # It runs a file, which gets the input.
@@ -171,8 +183,9 @@ def _flags_in(word: str, program: str, subcommand: list[str]) -> tuple[list[str]
     if word.startswith("--") or program in _LONG_AFTER_ONE_DASH:
         name, _, value = word.partition("=")
         return [name], value
-    # What follows such a letter is its value.
-    with_value = "mFCctSu" if (program, subcommand) == ("git", ["commit"]) else ""
+    with_value = _LETTERS_WITH_VALUE.get(" ".join([program, *subcommand]), "")
+    if word[1 + _LONGEST_BUNDLE :].isalpha() and set(word[:3]).isdisjoint(with_value):
+        return [word], ""
     names: list[str] = []
     for at, letter in enumerate(word[1:], 2):
         if not letter.isalpha():
@@ -261,7 +274,7 @@ def base_command(command: Command) -> tuple[str, ...]:
     words = launched(command)
     name = words[0].rpartition("/")[2] or words[0]
     depth = 2 if name in _TWO_VERBS else int(name in _WITH_VERBS)
-    rest = _past_flags(words[1:])
+    rest = _past_flags(words[1:], _LAUNCH_FLAGS_WITH_VALUE if name == "npm" else _FLAGS_WITH_VALUE)
     if rest[:1] == ("run",) and name in _TASK_RUNNERS | PACKAGE_MANAGERS:
         rest = _past_flags(rest[1:])
     verbs: list[str] = []

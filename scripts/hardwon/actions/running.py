@@ -6,6 +6,7 @@ that a program is given, and a subcommand must be the one that its program carri
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -23,6 +24,7 @@ from hardwon.actions.shell import Command, has_word, only_shows
 
 _BETWEEN_COMMANDS = ("&&", "||", ";")
 _RUN_OTHERS = ("xargs", "source", ".", "command")
+_CLIPBOARDS = ("pbcopy", "xclip", "xsel", "wl-copy", "clip")
 _GIT_SHOWS = ("commit", "diff", "grep", "log", "show")
 # What follows these is names, and none of it runs.
 _NAMING = {"git", "gh", "glab", "chmod", "man"}
@@ -36,16 +38,21 @@ _SUBCOMMANDS = {
 _SCRIPTS = ("sh", "py", "js", "mjs", "ts", "rb", "ps1")
 
 
-def find(words: list[str], action: Action, program: str, covers_reading: bool) -> Command | None:
-    """The command that the first word is of. `program` is that word, if it must be typed so."""
+def find(words: list[str], action: Action, program: str, covers_reading: bool) -> Iterator[int]:
+    """The places in `all_commands` of those that the first word is of.
+
+    `program` is that word, if it must be typed just so.
+    """
     tokens = " ".join(words).split()
     tokens[1:2] = [ALIASES.get(tokens[0], {}).get(token, token) for token in tokens[1:2]]
     spans_commands = any(separator in word for word in words for separator in _BETWEEN_COMMANDS)
     if spans_commands or not {"&", "(", ")"}.isdisjoint(tokens):
-        has_all = all(has_word(" ".join(action.line.split()), word) for word in words)
-        return next(iter(action.commands), None) if has_all else None
+        if action.commands and all(has_word(" ".join(action.line.split()), w) for w in words):
+            yield 0
+        return
+    places = itertools.count()
     for pipeline in _pipelines(action.all_commands):
-        for command in pipeline:
+        for command, place in zip(pipeline, places):
             if program:
                 is_first, others = _is_typed(program, command), [command]
             else:
@@ -57,8 +64,7 @@ def find(words: list[str], action: Action, program: str, covers_reading: bool) -
             if is_first and _is_same_job(tokens, read_command(command)):
                 signs = "|" if pipeline[1:] else ""
                 if all(t == signs or any(_has(c, t) for c in others) for t in tokens[1:]):
-                    return command
-    return None
+                    yield place
 
 
 def does_work(action: Action) -> bool:
@@ -95,9 +101,10 @@ def _runs(
         return True
     if first in PACKAGE_MANAGERS and call.program in PACKAGE_MANAGERS and first in call.operands:
         return first == call.program  # `uv pip` is not pip.
-    feeds_a_program = any(other.piped and not _quotes(other) for other in pipeline)
+    readers = (other for other in pipeline if other.piped and other.name not in _CLIPBOARDS)
+    feeds_a_program = is_printing and not all(map(_quotes, readers))
     words = [*command.variables, *command.syntax, *call.launchers, call.words[0]]
-    words += call.operands if is_printing and feeds_a_program else _running_operands(call)
+    words += call.operands if feeds_a_program else _running_operands(call)
     # To show or copy a file of data is to use it.
     if not only_shows(command):
         words += call.operands if _is_data(first) else ()
@@ -137,6 +144,8 @@ def _has(command: Command, token: str) -> bool:
         letters = token[1:] if token[1:].isalpha() else ""
         is_bundle = bool(letters) and all(f"-{letter}" in flags for letter in letters)
         return token in flags or is_bundle
+    if token in _INSTALLS and call.program in PACKAGE_MANAGERS:
+        return token in (*call.subcommand, *itertools.takewhile("--".__ne__, command.words))
     script = script_of(command)
     words = (*command.variables, *command.syntax, *command.words, *call.subcommand, command.input)
     return any(_is_in(word, token) for word in words if word != script)

@@ -7,15 +7,18 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-# What lies past these in one line is not looked at, which bounds the cost of comparing two.
-MAX_COMMANDS = 60
+# What lies past these in one line is not looked at.
+MAX_COMMANDS = 500
+_MOST_COMPARED = 60  # Bounds the cost of comparing two lines.
 MAX_WORDS = 200
+_DEEPEST = 8
 
 _INSIDE = r'(?:\$\([^()]*\)|[^"\\]|\\.)*'  # Of double quotes. A substitution has its own.
-_WORD = rf"""(?:[^\s;&|()<>"'`\\$]+|\$\([^()]*\)|\$|\\.|"{_INSIDE}"?|'[^']*'?|`[^`]*`?)+"""
+_DOLLAR = r"\$\([^()]*\)|\$'(?:[^'\\]|\\.)*'?|\$"
+_WORD = rf"""(?:[^\s;&|()<>"'`\\$]+|{_DOLLAR}|\\.|"{_INSIDE}"?|'[^']*'?|`[^`]*`?)+"""
 _TOKEN = re.compile(
     rf"""(?P<comment>\#[^\n]*)
-      | (?P<heredoc><<-?[ \t]*\\?["']?(?P<marker>[A-Za-z_]\w*)["']?)
+      | (?P<heredoc><<-?[ \t]*\\?["']?(?P<marker>[A-Za-z_][\w.-]*)["']?)
       | (?P<redirect>(?P<sign>\d?>>?|&>>?|<{{1,3}})(?:&[\d-]|[ \t]*(?P<target>{_WORD}))?)
       | (?P<operator>&&|\|\||\|&?|[;&\n()])
       | (?P<continued>\\\n)
@@ -48,6 +51,7 @@ class Command(NamedTuple):
     writes: tuple[str, ...] = ()  # Where its output is redirected.
     input: str = ""  # The text of its here-document, or after `<<<`.
     syntax: tuple[str, ...] = ()  # Its redirections, and words in front of it such as `timeout`.
+    scope: tuple[int, ...] = ()  # Where each parenthesis round it opens. A `cd` ends with those.
 
     @property
     def program(self) -> str:
@@ -66,14 +70,14 @@ class Command(NamedTuple):
 
 def commands(line: str) -> tuple[Command, ...]:
     """The simple commands of `line`, without quotes."""
-    return parse(line)[0]
+    return parse(line)[0][:_MOST_COMPARED]
 
 
 @functools.lru_cache(maxsize=512)
 def parse(line: str) -> tuple[tuple[Command, ...], tuple[str, ...]]:
     """Its commands, and the lines that its substitutions run."""
     line, position = _escape_documents(line + "\n"), 0
-    parts, substituted = [_Part()], list[str]()
+    parts, substituted, scope = [_Part()], list[str](), tuple[int, ...]()
     waiting: list[tuple[str, _Part]] = []  # Here-documents, whose text follows the line's end.
     while len(parts) <= MAX_COMMANDS and (token := _TOKEN.search(line, position)):
         position, part = token.end(), parts[-1]
@@ -91,10 +95,19 @@ def parse(line: str) -> tuple[tuple[Command, ...], tuple[str, ...]]:
                 marker, reader = waiting.pop(0)
                 start, position = position, _after_line(line, position, marker)
                 reader.input = line[start:position].rstrip().removesuffix(marker)
+            scope = (
+                (*scope[-_DEEPEST:], position)
+                if operator == "("
+                else scope[:-1]
+                if operator == ")"
+                else scope
+            )
+            if _PREFIXES.issuperset(part.words) and part.writes and parts[1:]:
+                parts[-2].writes += part.writes  # Of a group, as in `{ a; b; } > file`.
             if part.words or operator != "\n":  # A pipe may end a line.
-                parts.append(_Part(piped=operator in ("|", "|&")))
-            if not part.words and len(parts) > 1 and parts[-2] is part:
-                del parts[-2]
+                if not part.words:
+                    parts.pop()
+                parts.append(_Part(operator in ("|", "|&"), scope))
     found = (part.command() for part in parts)
     return tuple(filter(None, found)), tuple(substituted[:MAX_COMMANDS])
 
@@ -102,8 +115,8 @@ def parse(line: str) -> tuple[tuple[Command, ...], tuple[str, ...]]:
 class _Part:
     """A command while it is being read."""
 
-    def __init__(self, piped: bool = False) -> None:
-        self.piped, self.input = piped, ""
+    def __init__(self, piped: bool = False, scope: tuple[int, ...] = ()) -> None:
+        self.piped, self.scope, self.input = piped, scope, ""
         self.words: list[str] = []
         self.writes: list[str] = []
         self.redirects: list[str] = []
@@ -127,6 +140,7 @@ class _Part:
                     piped=self.piped,
                     writes=tuple(self.writes[:MAX_WORDS]),
                     input=self.input,
+                    scope=self.scope,
                     syntax=(*filter(_PREFIXES.__contains__, before), *self.redirects[:MAX_WORDS]),
                 )
         return None
@@ -154,7 +168,7 @@ def _escape_documents(line: str) -> str:
 
 
 def _unquoted(word: str) -> str:
-    return _QUOTED.sub(lambda quoted: quoted[quoted.lastindex or 0], word)
+    return _QUOTED.sub(lambda quoted: quoted[quoted.lastindex or 0], word.removesuffix("\\\n"))
 
 
 def _after_line(text: str, position: int, marker: str) -> int:

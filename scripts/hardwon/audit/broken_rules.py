@@ -13,6 +13,7 @@ from typing import NamedTuple
 from hardwon.actions.action import Action, typed
 from hardwon.actions.globs import matches_any
 from hardwon.actions.match import Match
+from hardwon.disk.locations import is_within
 from hardwon.masking import mask
 from hardwon.masking.session import mask_session
 from hardwon.memory.bans import banned_commands, banned_files, named_commands
@@ -68,9 +69,11 @@ class RecentActions:
         latest = {session.id for session in sessions}
         self._mistakes = [m for m in survey.mistakes if m.session in latest and not m.noise]
         self._actions: list[tuple[Action, Sighting]] = []
+        self._edited: list[tuple[str, Sighting]] = []
         for session in sessions:
             events = stored_events(project, session.id)
             prompts = sorted((e["at"], id) for (kind, id), e in events.items() if kind == "prompt")
+            top = events.get(("session", "start"), {}).get("worktree") or project.repository
             turned_back = {e.get("call") for (kind, _), e in events.items() if kind == "handover"}
             for call in mask_session([e for (kind, _), e in events.items() if kind == "call"]):
                 if isinstance(input := call.get("input"), dict):
@@ -80,6 +83,12 @@ class RecentActions:
                     action = Action(str(call.get("tool")), input, str(call.get("cwd", "")))
                     if (action.line or action.written) and call["id"] not in turned_back:
                         self._actions.append((action, seen))
+                        inside = (
+                            p
+                            for p in action.edited
+                            if is_within(p, top) or is_within(p, action.cwd or top)
+                        )
+                        self._edited += [(path, seen) for path in inside]
 
     def breach(self, rule: str) -> Breach | None:
         text = rule.replace("**", "")
@@ -89,14 +98,15 @@ class RecentActions:
     def _forbidden(self, text: str) -> Iterator[Sighting]:
         for banned in banned_commands(text):
             for action, seen in self._actions:
-                if action.line and (command := banned.command_in(action)):
+                for place in banned.places_in(action)[:1] if action.line else []:
+                    command = action.all_commands[place]
                     yield seen._replace(what=f"`{one_line(mask(shlex.join(command.words)), 60)}`")
 
     def _edits(self, text: str) -> Iterator[Sighting]:
         for globs in (with_pieces([f"**/{name}"]) for name in banned_files(text)):
-            for action, seen in self._actions:
-                if paths := [p for p in action.edited if matches_any(globs, [p.lstrip("/")])]:
-                    yield seen._replace(what=f"an edit of {paths[0].rpartition('/')[2]}")
+            for path, seen in self._edited:
+                if matches_any(globs, [path.lstrip("/")]):
+                    yield seen._replace(what=f"an edit of {path.rpartition('/')[2]}")
 
     def _learned_the_hard_way(self, text: str) -> Iterator[Sighting]:
         named = [Match(c.words[1:], program=c.program) for c in named_commands(text)]

@@ -137,7 +137,9 @@ def _written_by_others(session: Session, since: float) -> set[str]:
     files = (os.path.join(sessions, name, STEPS) for name in os.listdir(sessions))
     others = (f for f in files if os.path.dirname(f) != session.state and modified_at(f) >= since)
     steps = (step for file in others for step in _steps_in(locations.read_line(file) + "\t"))
-    return {os.path.realpath(path) for kind, path, _ in steps if kind in ("edit", "wrote")}
+    return {
+        os.path.realpath(path) for kind, path, _ in steps if kind in ("edit", "wrote", "earlier")
+    }
 
 
 def _steps_in(text: str) -> list[Step]:

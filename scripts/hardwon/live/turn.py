@@ -10,6 +10,7 @@ A step is a kind, what it is about, and one more word:
 `during`: when a command ran. `ran`: what a tripwire wants first has run. `owed`: an earlier turn
 left that to do. `offered`: the agent asked whether to make the call. `granted`: it made a call that
 the user had asked for. `referred`: the user is asked.
+`earlier PATH`: the turn before wrote it, which another session may still need to know.
 """
 
 from __future__ import annotations
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
     Wire = dict[str, Any]
     Step = tuple[str, str, str]
+    Placed = tuple[int, Step]
 
 _STOP = "stop"
 
@@ -56,17 +58,18 @@ class Turn:
                 steps.append((state, wire["id"], ""))
             if "unless_asked" in wire and self._is_asked(wire, prompt):
                 steps.append(("asked", wire["id"], ""))
-        self.steps = steps
+        self.steps = steps + [("earlier", path, "") for path in self.written()]
 
     def before(
         self, action: Action, agent: str = "", agent_type: str = "", is_denied: bool = False
     ) -> list[Wire]:
         """Those that turn the call back. Only the very same call again passes, if it is no ban."""
         wires = [wire for wire in self.wires if wire["agent"] in ("", agent_type)]
-        own = self._steps_of(action, agent_type, wires)
+        placed = self._steps_of(action, agent_type, wires)
+        own = [step for _, step in placed]
         matching = [wire for wire in wires if self._matches(wire, action)]
         own += [("granted", w["id"], "") for w in matching if ("asked", w["id"], "") in self.steps]
-        broken = [wire for wire in matching if not self._is_fine(wire, self.steps + own)]
+        broken = [w for w in matching if not self._is_fine(w, self._up_to(w, action, placed))]
         call = f"{crc32(ascii([agent, action.text]).encode()):08x}" if broken else ""
         fired = self._fire(broken, agent, call)
         self.repeated = [] if fired else [wire for wire in broken if wire.get("prohibition")]
@@ -76,7 +79,7 @@ class Turn:
 
     def note_done(self, action: Action, agent_type: str) -> None:
         """For a call that `before` did not see, or did not let through."""
-        self.steps += self._steps_of(action, agent_type, self.wires)
+        self.steps += [step for _, step in self._steps_of(action, agent_type, self.wires)]
 
     def at_stop(self, changed: Iterable[str], also_changed: Iterable[str] = ()) -> list[Wire]:
         """Those that hold the agent. `also_changed` can satisfy a tripwire, but not trip it."""
@@ -119,18 +122,26 @@ class Turn:
         self.steps += [("overridden", wire["id"], agent) for wire in self.overridden]
         return fired
 
-    def _steps_of(self, action: Action, agent_type: str, wires: list[Wire]) -> list[Step]:
+    def _steps_of(self, action: Action, agent_type: str, wires: list[Wire]) -> list[Placed]:
+        """In the order of the commands that take them."""
         from hardwon.actions.match import Match  # A prompt's hook, and a stop's, do without.
 
-        edited = action.edited
-        steps = [("edit" if p in edited else "wrote", p, agent_type) for p in action.written]
+        kinds = {True: "edit", False: "wrote"}
+        steps = [(at, (kinds[is_edit], path, agent_type)) for path, is_edit, at in action.writes]
         if action.line:
-            steps.append(("shell", "", ""))
+            steps.append((0, ("shell", "", "")))
             for wire in wires:
                 first = [*wire.get("after_running", []), " ".join(wire.get("check", []))]
-                if any(Match([command], tools=action.tool)(action) for command in first if command):
-                    steps.append(("ran", wire["id"], ""))
-        return steps
+                for match in (Match([line], tools=action.tool) for line in first if line):
+                    steps += [(at, ("ran", wire["id"], "")) for at in match.places_in(action)]
+        return sorted(steps, key=lambda placed: placed[0])
+
+    def _up_to(self, wire: Wire, action: Action, placed: list[Placed]) -> list[Step]:
+        """The steps before the command that `wire` is about. What follows it comes too late."""
+        from hardwon.actions.match import Match
+
+        places = Match(wire["has"]).places_in(action) if _has_order(wire) and action.line else []
+        return self.steps + [step for at, step in placed if places and at < places[0]]
 
     def _matches(self, wire: Wire, action: Action) -> bool:
         from hardwon.actions.match import Match, adds, count

@@ -101,9 +101,10 @@ def _banned(pattern: re.Pattern[str], text: str) -> Iterator[str]:
         quoted = re.findall(CODE, match[1])
         opening = _END_OF_SENTENCE.split(text[max(match.start() - 200, 0) : match.start()])[-1]
         start = match.end() if quoted else match.start(1)
-        sentence = _END_OF_SENTENCE.split(text[start : start + 300])[0].replace("\n", " ")
         # A condition may stand in a parenthesis or after one.
-        splits = [_BETWEEN_CLAUSES.split(each) for each in (_ASIDE.sub("", sentence), sentence)]
+        following = text[start : start + 300]
+        sentences = (_END_OF_SENTENCE.split(t)[0] for t in (_ASIDE.sub("", following), following))
+        splits = [_BETWEEN_CLAUSES.split(sentence.replace("\n", " ")) for sentence in sentences]
         clause = splits[0][0]
         if any(_CONDITION.match(part) for part in (opening, *splits[0][1:2], *splits[1][1:2])):
             continue

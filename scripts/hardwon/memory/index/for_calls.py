@@ -23,7 +23,7 @@ _EDITS_BY_THE_SHELL = (
     ["echo", ">"],
     ["printf", ">"],
     ["tee"],
-    ["sed", "-i"],
+    ["sed", "-", "i"],
     ["perl", "i"],
 )
 

@@ -3,7 +3,9 @@
 import codecs
 import json
 import re
+from collections.abc import Iterable
 from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -83,3 +85,14 @@ def one_line(text: str, limit: int = 200) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def first_few(names: list[str], most: int) -> str:
+    more = len(names) - most
+    return ", ".join(names[:most]) + (f" and {more} more" if more > 0 else "")
+
+
+def did_you_mean(typed: str, names: Iterable[str]) -> str:
+    """Empty if no name is close."""
+    close = get_close_matches(typed, names, n=1)
+    return f"Did you mean '{close[0]}'?" if close else ""

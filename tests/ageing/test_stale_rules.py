@@ -6,7 +6,6 @@ from hardwon.memory.skills import read_skills, skill_path
 from hardwon.model.runner import Runner
 from hardwon.proposals import decisions, guards, retiring
 from hardwon.proposals.proposal import Example, pending
-from hardwon.store.project import set_frozen
 from support.gate import commit_at
 from support.memory import remember, skill
 from support.proposals import lesson
@@ -67,7 +66,7 @@ def test_nothing_is_proposed_against_the_users_word(world, unused, answer):
         "restore": lambda: (decisions.accept(unused, "p2"), retiring.restore(unused, "a-rule")),
         "pin": lambda: retiring.set_pinned(unused, "a-rule", True),
         "pause": unused.pause,
-        "freeze": lambda: set_frozen(unused, True),
+        "freeze": lambda: unused.set_frozen(True),
         "export": lambda: put(world.repo, {".claude/skills/a-rule/SKILL.md": RULE}),
     }[answer]()
 

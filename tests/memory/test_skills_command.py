@@ -4,7 +4,6 @@ import pytest
 
 from hardwon.live import handover
 from hardwon.memory.index import handouts
-from hardwon.store.project import set_frozen
 from support.library import LIBRARY
 from support.memory import remember, session, skill
 
@@ -56,10 +55,10 @@ def test_nothing_is_overwritten_unasked_or_while_frozen(world):
     new = save(world.folder / "new.md", "New.")
     assert world.json("skills", "add", same)[0]["outcome"] == "unchanged"
     assert "--replace" in world.hardwon("skills", "add", new, other, code=1).stderr
-    set_frozen(world.project, True)
+    world.project.set_frozen(True)
     assert "frozen" in world.hardwon("skills", "add", new, code=1).stderr
     assert world.project.files().under("skills") == ["skills/a/SKILL.md"]
-    set_frozen(world.project, False)
+    world.project.set_frozen(False)
     assert world.json("skills", "add", other, "--replace")[0]["outcome"] == "replaced"
     assert "Other." in handover.at_start(session(world))
 

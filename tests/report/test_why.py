@@ -4,14 +4,14 @@ from hardwon.cli.commands.why import _find
 from hardwon.errors import HardwonError
 from hardwon.proposals.retiring import retire
 from hardwon.report.history import History
-from hardwon.report.story import story_of
+from hardwon.report.story import Story
 from hardwon.wiki.pages import Pattern, signpost, write_pattern
 from support.memory import remember, skill
 
 
 def story(world, name):
     history = History(world.project)
-    return story_of(history, _find(history, name))
+    return Story(history, _find(history, name))
 
 
 def test_it_leads_back_to_the_errors_and_forward_to_the_record(learned):

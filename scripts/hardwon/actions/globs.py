@@ -10,7 +10,7 @@ _MAX_DEPTH = 64
 
 
 def matches_any(globs: list[list[str]], paths: list[str]) -> bool:
-    """As the lines of a `.gitignore`, in any letter case. `memory.globs` makes the pairs."""
+    """As the lines of a `.gitignore`, in any case. `memory.path_patterns` makes the pairs."""
     for path in map(str.lower, paths):
         possible = [glob for piece, glob in globs if piece in path]
         if possible and _is_chosen(possible, path):

@@ -19,7 +19,7 @@ from hardwon.record.savings import tell_weekly
 from hardwon.sandbox.temp_folders import clear_leftovers
 from hardwon.store.files import Files
 from hardwon.store.home import Home
-from hardwon.store.project import Project, is_frozen
+from hardwon.store.project import Project
 from hardwon.store.trees import (
     SnapshotsInUse,
     drop_snapshots,
@@ -50,11 +50,11 @@ def keep_house(project: Project) -> list[Proposal]:
     survey = read_survey(project)
     relink(project, survey)
     expired_tasks = []
-    if not is_frozen(project):
-        tell_weekly(Home(project.path.parents[1]), project, survey)
+    if not project.frozen:
+        tell_weekly(Home(project.home_path), project, survey)
     # A repository on a disk that is not mounted has not lost its files, nor has a bare one.
     has_files = project.is_in_place and not worktrees.is_bare(str(project.root))
-    if not is_frozen(project):
+    if not project.frozen:
         with project.change("Keep house") as files:
             if has_files:
                 notice_removed(files, project.root)
@@ -64,7 +64,7 @@ def keep_house(project: Project) -> list[Proposal]:
             for task in expired_tasks:
                 remove_task(project, files, task.name)
     _expire_sessions(project, survey, collect=bool(expired_tasks))
-    can_tidy = has_files and not is_frozen(project)
+    can_tidy = has_files and not project.frozen
     return (
         offer_shared(project, project.root) + propose_tidying(project, survey) if can_tidy else []
     )

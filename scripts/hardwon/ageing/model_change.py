@@ -13,18 +13,19 @@ from hardwon.gate.verdict import TASKS_NEEDED, verdict_of
 from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.proposals import impact_log
 from hardwon.proposals.origins import TracedRule, rules_in_force
-from hardwon.proposals.proposal import Change, Proposal
+from hardwon.proposals.proposal import Proposal
+from hardwon.proposals.rule_changes import rewritten
 from hardwon.proposals.trial_record import Trial
 from hardwon.record.audit_record import AUDIT_RECORD, read_audit_record
 from hardwon.store.files import Files
 from hardwon.store.home import Home
 from hardwon.store.news import leave_news
-from hardwon.store.project import Project, ensure_thawed, is_frozen
+from hardwon.store.project import Project
 from hardwon.store.records import read_record, write_record
 from hardwon.store.settings import Settings
 from hardwon.tasks.derive import derive_tasks
 from hardwon.tasks.task import TRIES
-from hardwon.text import count, one_line
+from hardwon.text import count, first_few, one_line
 
 if TYPE_CHECKING:
     from hardwon.model.runner import Runner
@@ -48,10 +49,8 @@ def plain_name(model: str) -> str:
 
 def recent_models(survey: Survey, settings: Settings) -> list[str]:
     """Those of the latest sessions, newest first. The first is the working model."""
-    sessions = sorted(survey.sessions.values(), key=lambda session: -session.ended_at)
-    counted = (
-        s for s in sessions if s.episodes and (settings.learn_from_headless or not s.headless)
-    )
+    sessions = sorted(survey.worked, key=lambda session: -session.ended_at)
+    counted = (s for s in sessions if settings.learn_from_headless or not s.headless)
     return [session.model for session in counted if session.model][:RECENT_SESSIONS]
 
 
@@ -67,7 +66,7 @@ def written_for_another(rules: list[TracedRule], model: str) -> list[TracedRule]
 
 def notice_change(home: Home, project: Project) -> None:
     """Leave a line for the user, once for each model. It calls no model."""
-    if project.paused or is_frozen(project):
+    if project.paused or project.frozen:
         return
     settings, files = home.settings(), project.files()
     rules = [rule for rule in rules_in_force(files) if rule.model]
@@ -82,8 +81,7 @@ def notice_change(home: Home, project: Project) -> None:
         write_record(files, AUDIT_RECORD, record)
         listed = "\n".join(f"- {rule.label} was written for {rule.model}" for rule in rules)
         impact_log.note(files, title, listed)
-        names = ", ".join(rule.label for rule in rules[:_NAMED])
-        names += f" and {len(rules) - _NAMED} more" if len(rules) > _NAMED else ""
+        names = first_few([rule.label for rule in rules], _NAMED)
         will_test = settings.learn and _replays_run_on(model, settings)
         line = (
             f"you now work with {model}, and {count(len(rules), 'rule')} "
@@ -96,7 +94,7 @@ def notice_change(home: Home, project: Project) -> None:
 
 def retest(runner: "Runner", project: Project) -> list[Proposal]:
     """Replay with and without each such rule, within the budget. A later call carries on."""
-    ensure_thawed(project)
+    project.ensure_thawed()
     settings = runner.home.settings()
     rules = [rule for rule in rules_in_force(project.files()) if not rule.pinned]
     recent = recent_models(read_survey(project), settings) if rules else []
@@ -109,8 +107,7 @@ def retest(runner: "Runner", project: Project) -> list[Proposal]:
     for rule in rules:
         trial = _carry_on(runner, project, rule, recent[0])
         if trial.finished and (proposal := _if_unneeded(rule, trial, recent)):
-            with project.change(f"Propose to {proposal.action} {rule.name}") as files:
-                ensure_thawed(project)
+            with project.change_rules(f"Propose to {proposal.action} {rule.name}") as files:
                 if offer(files, proposal):
                     proposals.append(proposal)
     return proposals
@@ -187,7 +184,7 @@ def _if_unneeded(rule: TracedRule, trial: Trial, recent: list[str]) -> Proposal 
         proposal = tidying(rule, "retire", why)
     elif rule.skill and parts:
         limited = rule.skill.model_copy(update={"only_models": parts[:1]}).render()
-        change = Change(path=rule.path, before=rule.stored, after=limited)
+        change = rewritten(rule, limited)
         proposal = tidying(rule, "limit", f"{why} This keeps it for {parts[0]} alone.", change)
     else:
         return None  # It cannot be limited, and the model that needs it is still in use.

@@ -17,7 +17,7 @@ from hardwon.proposals.proposal import Change, Proposal, read_proposals
 from hardwon.proposals.risk_flags import flags
 from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
-from hardwon.store.project import Project, is_frozen
+from hardwon.store.project import Project
 from hardwon.text import has_conflict_markers, one_line
 
 
@@ -25,7 +25,7 @@ def offer_shared(project: Project, worktree: Path) -> list[Proposal]:
     """Each text is offered once, whatever the user then decides."""
     paths = sorted(worktree.glob(f"{SKILLS}/*/{SKILL_FILE}"))
     paths += sorted(worktree.glob(f"{rule_format.RULES}/*.md"))
-    if not paths or is_frozen(project):
+    if not paths or project.frozen:
         return []
     files, history, offers = project.files(), History(project), []
     earlier = [proposal for proposal in read_proposals(files) if proposal.action == "adopt"]
@@ -60,8 +60,7 @@ def _offer(
         return None  # Hooks would add nothing.
     if not is_rule and any(path != file for path in file.parent.iterdir()):
         skill.body += f"\n\nThis skill's files are in {SKILLS}/{file.parent.name}"
-    path = skill_path(skill.name)
-    change = Change(path=path, before=files.read(path), after=skill.render())
+    change = Change.of(files, skill_path(skill.name), skill.render())
     offered = [proposal.changes[0].after for proposal in earlier if proposal.name == skill.name]
     # A skill of the user's own, or one that they changed, is not replaced.
     if change.after in offered or change.before not in (None, *offered):

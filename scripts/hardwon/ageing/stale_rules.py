@@ -10,7 +10,6 @@ from hardwon.ageing.dead_references import Repository
 from hardwon.memory.agent_context import AgentContext, export_paths
 from hardwon.memory.bans import spelled_out
 from hardwon.memory.export.rule_format import RULES
-from hardwon.memory.exporting import without_exports
 from hardwon.memory.index.for_calls import tripwire_id
 from hardwon.memory.instructions import Instruction, InstructionFile, rules
 from hardwon.memory.similarity import bare, likeness, repeats
@@ -21,12 +20,12 @@ from hardwon.proposals.decisions import still_applies, submit, withdraw
 from hardwon.proposals.origins import TracedRule, rules_in_force
 from hardwon.proposals.overlaps import by_meaning, clashes, repeated
 from hardwon.proposals.proposal import Change, Intent, Proposal, pending, read_proposals
-from hardwon.proposals.rule_changes import ending, with_triggers
-from hardwon.proposals.told import own_rules, users_rules
+from hardwon.proposals.rule_changes import ending, rewritten, with_triggers
+from hardwon.proposals.told import own_rules, users_files, users_rules
 from hardwon.proposals.trial_record import Trial
 from hardwon.record.track_record import CAVEAT, TrackRecord, field_records, lesson_records
 from hardwon.store.files import Files
-from hardwon.store.project import Project, ensure_thawed
+from hardwon.store.project import Project
 from hardwon.text import count, one_line
 
 MAX_WAITING = 2
@@ -44,8 +43,7 @@ _DAY = 86_400
 
 def propose_tidying(project: Project, survey: Survey) -> list[Proposal]:
     found = Inspection(project, project.files(), survey).proposals()
-    with project.change("Propose to tidy up") as files:
-        ensure_thawed(project)
+    with project.change_rules("Propose to tidy up") as files:
         for proposal in pending(files):
             if proposal.action != "lesson" and not still_applies(files, proposal):
                 withdraw(files, proposal, "The rule has changed since.")
@@ -57,7 +55,7 @@ def offer(files: Files, proposal: Proposal) -> bool:
     earlier = [p for p in read_proposals(files) if p.action != "lesson"]
     waiting = pending(files)
     refused = [p for p in earlier if p.failed and p.decided_by == "user"]
-    skills = {c.path for p in waiting for c in p.changes if c.path.startswith("skills/")}
+    skills = {c.path for p in waiting for c in p.changes if c.skill}
     if (
         (
             sum(p.action not in ("lesson", "adopt") for p in waiting) >= MAX_WAITING
@@ -109,7 +107,7 @@ class Inspection:
         """The surest reasons come first."""
         # What is exported is the team's, and this user's sessions are only a part of its use.
         unpinned = [r for r in self.rules if not (r.pinned or self._by_name[r.name].exported)]
-        unpinned = [r for r in unpinned if not (r.skill and r.skill.is_personal)]  # Likewise.
+        unpinned = [r for r in unpinned if not r.is_personal]  # Likewise.
         found = [*self._contradicted(), *map(self.stale, unpinned), *self._duplicated(unpinned)]
         checks = (self.orphaned, self.overridden)
         found += [check(rule) for check in checks for rule in self.rules if not rule.pinned]
@@ -146,7 +144,7 @@ class Inspection:
             said = (bare(spelled_out(part)) for file in given for part in rules(file))
             if not any(likeness(text, rule.text) >= _STILL_SAID for text in said):
                 return tidying(rule, "retire", f"{rule.skill.source} no longer has this rule.")
-        elif rule.skill and rule.name in self._adopted and not rule.skill.is_personal:
+        elif rule.skill and rule.name in self._adopted and not rule.is_personal:
             tops = (str(root), *worktrees.linked(str(root)))
             if not any(Path(top, p).exists() for top in tops for p in export_paths(rule.name)):
                 return tidying(rule, "retire", "A teammate shared it, and its export is gone.")
@@ -168,7 +166,7 @@ class Inspection:
                 kept = [other for other in rule.skill.tripwires if other != wire]
                 after = rule.skill.model_copy(update={"tripwires": kept}).render()
                 why = f"The agent overrode it {min(times, _FIRINGS)} of the last {_FIRINGS} times."
-                change = Change(path=rule.path, before=rule.stored, after=after)
+                change = rewritten(rule, after)
                 return tidying(rule, "retire_tripwire", f"{wire.describe()} {why}", change)
         return None
 
@@ -197,9 +195,7 @@ class Inspection:
         if not record or record.exported or (rule.skill and rule.skill.only_models):
             return None
         last = max(record.accepted_at, record.last_needed, *(p.decided for p in rule.lessons))
-        sessions = sum(
-            s.started_at > last and bool(s.episodes) for s in self._survey.sessions.values()
-        )
+        sessions = sum(session.started_at > last for session in self._survey.worked)
         if sessions < UNUSED_SESSIONS or time.time() - last < UNUSED_DAYS * _DAY:
             return None
         since = f"{count(sessions, 'session')} since {date.fromtimestamp(last)}"
@@ -207,13 +203,11 @@ class Inspection:
 
     def _duplicated(self, unpinned: list[TracedRule]) -> Iterator[Proposal]:
         """Of two that say the same, the one that more agents get, or the user's, stays."""
-        given = AgentContext(self._project.root, as_written=True).files
         always = [
             (part.path, part.text)
-            for file in without_exports(self._project.path, given)
-            if not file.path.startswith(
-                ("/", f"{RULES}/")
-            )  # A rule there may be a teammate's copy.
+            for file in users_files(self._project)
+            # A rule there may be a teammate's copy.
+            if not file.path.startswith(("/", f"{RULES}/"))
             for part in rules(file)
         ]
         habits = [rule for rule in self.rules if rule.level == "generalist"]
@@ -230,7 +224,7 @@ class Inspection:
             numbered = enumerate(parts, len(always))
             repeated = {n: part for n, (owner, part) in numbered if owner is rule and n in said_in}
             # A tripwire is there because the same words elsewhere were ignored.
-            if repeated and not (rule.skill and rule.skill.tripwires):
+            if repeated and not rule.is_enforced:
                 why = f"{said_in[min(repeated)]} says the same."
                 yield _without(rule, list(repeated.values()), why)
         yield from self._merges()
@@ -257,17 +251,15 @@ class Inspection:
             if len(kept.words) < len(other.words) and kept is not pair.first.own:
                 continue  # The one that could go says more.
             if other.skill and kept.skill and kept.is_personal == other.is_personal:
-                after = with_triggers(kept.skill, [other.skill]).render()
-                change = Change(path=kept.path, before=kept.stored, after=after)
+                change = rewritten(kept, with_triggers(kept.skill, [other.skill]).render())
                 why = f'The skill {other.name} says the same: "{one_line(other.words, 120)}"'
                 yield tidying(kept, "merge", why, *ending([other], [change]))
-            elif not (other.skill and other.skill.tripwires):
+            elif not other.is_enforced:
                 yield tidying(other, "retire", f'"{one_line(kept.words, 120)}" says the same.')
         theirs = [t for t in users_rules(self._project) if not t.path.startswith(("/", RULES))]
         for said, one in by_meaning(self._files, [*own, *theirs], "repeats"):
             rule = one.own
-            is_enforced = rule and rule.skill and rule.skill.tripwires
-            if rule and not (said.own or is_enforced or rule.pinned or rule.is_personal):
+            if rule and not (said.own or rule.is_enforced or rule.pinned or rule.is_personal):
                 yield tidying(rule, "retire", f"{said.quoted} says the same.")
 
 
@@ -282,7 +274,7 @@ def _without(rule: TracedRule, parts: list[Instruction], why: str) -> Proposal:
     dropped = {number for part in parts for number in range(part.line, part.end_line + 1)}
     lines = [line for n, line in enumerate(rule.text.split("\n"), 1) if n not in dropped]
     after = rule.stored.replace(rule.text, "\n".join(lines).strip("\n"), 1)
-    return tidying(rule, "shorten", why, Change(path=rule.path, before=rule.stored, after=after))
+    return tidying(rule, "shorten", why, rewritten(rule, after))
 
 
 def _for_whom(rule: TracedRule) -> tuple[object, ...]:
@@ -294,7 +286,7 @@ def _subjects(proposal: Proposal) -> set[tuple[str, str]]:
     """What it does to which rule. To merge a skill away is to retire it."""
     found = set()
     for change in proposal.changes:
-        if not change.path.startswith("skills/"):
+        if not change.skill:
             found |= {(change.path, line) for line in change.reversed().added.splitlines()}
         else:
             found.add((change.path, "retire" if change.after is None else proposal.action))

@@ -17,7 +17,7 @@ from hardwon.disk.locations import is_within
 from hardwon.masking import mask
 from hardwon.masking.session import mask_session
 from hardwon.memory.bans import banned_commands, banned_files, named_commands
-from hardwon.memory.globs import with_pieces
+from hardwon.memory.path_patterns import with_pieces
 from hardwon.memory.similarity import likeness
 from hardwon.mistakes.survey import Survey
 from hardwon.store.project import Project

@@ -11,7 +11,6 @@ from hardwon.memory.bans import (
     named_commands,
     spelled_out,
 )
-from hardwon.memory.instructions import Instruction
 from hardwon.memory.similarity import bare
 from hardwon.memory.skills import Skill
 from hardwon.memory.tripwires import CallTripwire, TextTripwire, Tripwire
@@ -61,9 +60,9 @@ def ignored_rules(project: Project, files: Files, survey: Survey) -> list[Ignore
 
 def _own(project: Project, files: Files, survey: Survey) -> Iterator[Ignored]:
     learned = [rule for rule in rules_in_force(files) if rule.lessons and not rule.pinned]
-    learned = [rule for rule in learned if not (rule.skill and rule.skill.tripwires)]
+    learned = [rule for rule in learned if not rule.is_enforced]
     for rule, record in with_records(project, files, survey, learned):
-        ids = {id for lesson in rule.lessons for id in lesson.mistakes}
+        ids = rule.mistakes
         read = {ref for lesson in rule.lessons for ref in lesson.episodes}
         mistakes = [mistake for mistake in survey.mistakes if mistake.id in ids]
         breaches = Breaches(mistakes, [d for lesson in rule.lessons for d in lesson.detectors])
@@ -90,7 +89,7 @@ def _users(project: Project, files: Files, survey: Survey) -> Iterator[Ignored]:
         if (rule := one.written) and (seen := _sightings(actions, text := spelled_out(rule))):
             since = repository.written_at(rule.path, rule.line, rule.end_line)
             skill = _as_skill(text).model_copy(update={"source": rule.path})
-            yield _broken(one, _label(rule), skill, seen, since, survey)
+            yield _broken(one, f"line {rule.line} of {rule.path}", skill, seen, since, survey)
     for one in typed:
         assert one.own and one.own.skill
         if not one.own.skill.tripwires and (seen := _sightings(actions, one.text)):
@@ -115,10 +114,6 @@ def _broken(
     episodes = dict.fromkeys(sighting.episode for sighting in seen if sighting.at >= since)
     known = list(_from_bans(skill.body, skill.as_fix))
     return Ignored(rule, since, label, list(episodes), Wanted(skill, breaches, mistakes[:1], known))
-
-
-def _label(rule: Instruction) -> str:
-    return f"line {rule.line} of {rule.path}"
 
 
 def _as_skill(rule: str) -> Skill:

@@ -10,7 +10,6 @@ from hardwon.errors import CannotSpend, HardwonError, ModelUnavailable
 from hardwon.loop.learn import obstacles
 from hardwon.loop.worker_state import BackOff
 from hardwon.model.account import Consent, in_words, payers, paying_accounts
-from hardwon.store.project import ensure_thawed
 
 
 def _number(context: click.Context, parameter: click.Parameter, usd: float | None) -> float | None:
@@ -54,4 +53,4 @@ def require_learning(run: Invocation, from_sessions: bool = True) -> None:
             "This project is in a folder that you excluded, so nothing is learned from its "
             f"sessions. `{how_to('config exclude')}` shows the setting."
         )
-    ensure_thawed(run.project)
+    run.project.ensure_thawed()

@@ -9,7 +9,6 @@ from hardwon.errors import CannotSpend, HardwonError
 from hardwon.gate.drafts import Draft
 from hardwon.gate.trial import Estimate, expected_cost, run_trial
 from hardwon.masking import mask
-from hardwon.migrations.catch_up import catch_up
 from hardwon.model.account import account_of
 from hardwon.model.budget import Ledger
 from hardwon.proposals import impact_log
@@ -34,7 +33,7 @@ def try_draft(run: Invocation, draft: Draft, budget: float | None, afresh: bool 
     project, settings = run.project, run.home.settings()
     limit = math.inf if budget is None else budget
     with progress("Making tasks from your sessions") as update:
-        catch_up(project)
+        run.catch_up()
         derive_tasks(project, on_progress=update)
     record = draft.record_path(settings.replay)
     earlier = Trial() if afresh else read_record(project.files(), record, Trial)

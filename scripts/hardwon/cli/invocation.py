@@ -69,8 +69,18 @@ class Invocation:
         return here
 
     @property
+    def worktree(self) -> Path:
+        return Path(locations.find_worktree(str(self.folder)) or self.folder)
+
+    @property
     def can_ask(self) -> bool:
         return not self.as_json and sys.stdin.isatty() and sys.stdout.isatty()
+
+    def catch_up(self) -> None:
+        from hardwon.migrations.catch_up import catch_up
+
+        self.home.settings()  # Puts a hand edit of `exclude` into force.
+        catch_up(self.project)
 
     def publish(self) -> None:
         """Put this command's changes, and any made by hand, into force."""

@@ -7,7 +7,6 @@ import io
 import os
 import signal
 import sys
-from difflib import get_close_matches
 
 import click
 
@@ -16,6 +15,7 @@ from hardwon.cli import commands
 from hardwon.cli.terminal import BACKGROUND_VARIABLE, for_this_user, plain
 from hardwon.errors import HardwonError, Misuse
 from hardwon.python_setup import interpreter
+from hardwon.text import did_you_mean
 
 _ENDINGS = (signal.SIGTERM, signal.SIGHUP)
 
@@ -39,9 +39,8 @@ class _Commands(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         names = self.list_commands(ctx)
         if args[0] not in names and not ctx.resilient_parsing:
-            close = get_close_matches(args[0].lower(), names, n=1)
-            hint = f" Did you mean '{close[0]}'?" if close else ""
-            ctx.fail(f"No such command '{plain(args[0])}'.{hint}")
+            hint = did_you_mean(args[0].lower(), names)
+            ctx.fail(f"No such command '{plain(args[0])}'. {hint}".rstrip())
         return super().resolve_command(ctx, args)
 
     @staticmethod

@@ -77,7 +77,7 @@ def read_line(path: str) -> str:
         return ""
 
 
-def replace_file(path: str, content: bytes, sync: bool = True) -> None:
+def replace_file(path: str, content: bytes, sync: bool = True, mode: int = 0o666) -> None:
     """Write aside, then rename: a reader sees the old file or the new one, whole.
 
     With `sync` that holds after a power cut too. Caches, and hooks that the host waits for, do
@@ -87,7 +87,7 @@ def replace_file(path: str, content: bytes, sync: bool = True) -> None:
     os.makedirs(folder, exist_ok=True)
     aside = os.path.join(folder, f".{name}.{os.urandom(4).hex()}.tmp")
     try:
-        with open(aside, "wb") as file:
+        with open(aside, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(content)
             if sync:
                 file.flush()

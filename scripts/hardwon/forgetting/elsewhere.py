@@ -29,7 +29,7 @@ def of_no_other(project: Project) -> set[str]:
 
 
 def others(project: Project) -> list[Project]:
-    return [p for p in Home(project.path.parents[1]).projects() if p.name != project.name]
+    return [p for p in Home(project.home_path).projects() if p.name != project.name]
 
 
 def _versions(project: Project) -> list[tuple[str, str | None]]:

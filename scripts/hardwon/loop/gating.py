@@ -14,7 +14,7 @@ from hardwon.proposals.impact_log import note_proposal
 from hardwon.proposals.proposal import Proposal, read_proposals, save
 from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
-from hardwon.store.project import Project, ensure_thawed, is_frozen
+from hardwon.store.project import Project
 from hardwon.tasks.derive import derive_tasks
 
 
@@ -36,7 +36,7 @@ def gate_proposals(
     runner: Runner, project: Project, on_pair: Callable[[Proposal], None] = lambda proposal: None
 ) -> list[Proposal]:
     """Carry every open trial as far as tasks and budget allow."""
-    ensure_thawed(project)
+    project.ensure_thawed()
     _auto_accept(runner, project)
     tested = []
     if proposals := under_test(project.files()):
@@ -63,7 +63,7 @@ def _may_go_live(proposal: Proposal) -> bool:
     return (
         (proposal.status, proposal.action, proposal.trial.verdict)
         == ("pending", "lesson", "better")
-        and proposal.level not in ("specialist", "instructions")  # They are in the repository.
+        and not proposal.changes_repository
         and not (proposal.flags or proposal.is_personal)
         and not proposal.ends_a_rule  # Only the user does that.
         and not proposal.trial.is_only_followed  # A misread wish would be followed too.
@@ -121,7 +121,7 @@ def _carry_on_in(
     runner: Runner, other: Project, proposal: Proposal, trial: Trial, save: Callable[[Trial], None]
 ) -> Trial:
     """On another project's tasks, with that project's account. Only the scores come back."""
-    if trial.finished or is_frozen(other) or not other.is_in_place:
+    if trial.finished or other.frozen or not other.is_in_place:
         return trial
     change, known = proposal.changes[0], len(trial.pairs)
     without, with_edit = other.files(), other.files()

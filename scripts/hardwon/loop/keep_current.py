@@ -13,7 +13,7 @@ from hardwon.proposals import changes_of_mind
 from hardwon.proposals.proposal import Proposal
 from hardwon.proposals.remarks import Remarks
 from hardwon.store.home import Home
-from hardwon.store.project import Project, ensure_thawed
+from hardwon.store.project import Project
 
 if TYPE_CHECKING:
     from hardwon.model.runner import Runner
@@ -52,8 +52,7 @@ def hear_changes(
                 raise
         if not revision:
             continue
-        with project.change("Hear a change of mind") as files:
-            ensure_thawed(project)
+        with project.change_rules("Hear a change of mind") as files:
             usd = runner.spent_usd - spent_before if runner else 0
             proposal = changes_of_mind.hear(files, remark, revision, author, usd)
         proposals += [proposal] if proposal else []

@@ -17,7 +17,7 @@ from hardwon.live.index_file import INDEX
 from hardwon.migrations.catch_up import catch_up
 from hardwon.projects import lookup
 from hardwon.store.home import Home
-from hardwon.store.project import Project, is_frozen
+from hardwon.store.project import Project
 
 if TYPE_CHECKING:
     from hardwon.loop.round import Round
@@ -40,7 +40,7 @@ def obstacles(home: Home, project: Project) -> list[Obstacle]:
     found: dict[Obstacle, bool] = {
         "no consent": not home.settings().learn,
         "paused": project.paused,
-        "frozen": is_frozen(project),
+        "frozen": project.frozen,
         "excluded": lookup.is_excluded(str(home.path), str(project.root)),
     }
     return [name for name in found if found[name]]

@@ -10,11 +10,10 @@ from hardwon.disk import locations
 from hardwon.errors import HardwonError
 from hardwon.live.index_file import INDEX
 from hardwon.memory.index.refresh import fingerprint, refresh_index
-from hardwon.projects import lookup
 from hardwon.proposals.notice import announce
 from hardwon.store.home import Home
 from hardwon.store.news import leave_news, tell_once
-from hardwon.store.project import Project, is_frozen
+from hardwon.store.project import Project
 
 
 def publish(project: Project, tell: Callable[[str], None] | None = None) -> None:
@@ -59,15 +58,16 @@ def _name_clashes(project: Project, tell: Callable[[str], None]) -> None:
 
 def share_personal_rules(project: Project) -> None:
     """If nothing has changed, this costs a `stat` for each file."""
-    home = Home(project.path.parents[1])
+    home = Home(project.home_path)
     ours, chosen = home.path / locations.PERSONAL, home.settings().personal_dir
     outside = Path.home() / Path(chosen).expanduser() if chosen else None
-    if is_frozen(project):
+    if project.frozen:
         return
-    if not project.path.is_dir():  # No folder is made for an excluded project, or for nothing.
-        is_excluded = lookup.is_excluded(str(home.path), project.repository, str(project.root))
-        if is_excluded or not _has_rules(ours, outside):
-            return
+    # No folder is made for an excluded project, or for nothing.
+    if not project.path.is_dir() and (
+        project.is_excluded(project.root) or not _has_rules(ours, outside)
+    ):
+        return
 
     def state() -> str:
         rules = [
@@ -98,7 +98,7 @@ def share_personal_rules(project: Project) -> None:
 def _take_in(project: Project) -> None:
     from hardwon.personal import copies
 
-    if not is_frozen(project):
+    if not project.frozen:
         copies.exchange(project)
         refresh_index(project)
         _name_clashes(project, partial(_leave, project))

@@ -31,7 +31,7 @@ from hardwon.proposals.proposer import PROPOSER_USD, propose
 from hardwon.proposals.told import nearest, own_rules, users_rules
 from hardwon.store.files import Files
 from hardwon.store.home import Home
-from hardwon.store.project import Project, ensure_thawed
+from hardwon.store.project import Project
 from hardwon.wiki.cases import Case, choose_cases
 from hardwon.wiki.maintainer import MAINTAINER_USD, maintain
 from hardwon.wiki.pages import log, write_pattern
@@ -65,7 +65,7 @@ def run_round(
 
     `ask_again` is for the first round that the user starts: what got no answer waits no longer.
     """
-    ensure_thawed(project)
+    project.ensure_thawed()
     reply_cache = project.cache / "replies"
     aside = SetAside(runner.home, project)
     if ask_again:
@@ -127,7 +127,7 @@ def run_round(
         result.proposal.cost_usd = runner.spent_usd - spent_before
         submit(files, result.proposal)
 
-    ensure_thawed(project)
+    project.ensure_thawed()
     project.commit(files, "Learn from new sessions")
     shutil.rmtree(reply_cache, ignore_errors=True)
     if isinstance(result.reader_error, CannotSpend | ModelUnavailable) and not result.did_something:

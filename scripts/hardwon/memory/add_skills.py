@@ -16,7 +16,7 @@ from hardwon.memory.skills import (
 )
 from hardwon.snapshots.snapshots import is_key_file
 from hardwon.store.files import Files
-from hardwon.store.project import Project, ensure_thawed
+from hardwon.store.project import Project
 from hardwon.text import count, has_conflict_markers, read_text
 
 MAX_SKILL_BYTES = 1_000_000
@@ -49,8 +49,7 @@ def gather(paths: list[Path]) -> list[Brought]:
 
 def add(project: Project, brought: list[Brought], replace: bool = False) -> dict[str, str]:
     """Store the skills as one commit. Says of each: added, replaced or unchanged."""
-    with project.change(f"Add {count(len(brought), 'skill')} by hand") as files:
-        ensure_thawed(project)
+    with project.change_rules(f"Add {count(len(brought), 'skill')} by hand") as files:
         stored = {skill.name: skill for skill in read_skills(files)}
         outcomes = {
             one.skill.name: _store(files, one, stored.get(one.skill.name)) for one in brought

@@ -15,7 +15,6 @@ from hardwon.masking import mask, mask_value
 from hardwon.memory.auto_memory import loaded_part, memory_file
 from hardwon.memory.export import agents_md
 from hardwon.memory.export.rule_format import RULES, rule_path
-from hardwon.memory.globs import native_paths
 from hardwon.memory.instructions import (
     OUTSIDE,
     InstructionFile,
@@ -24,7 +23,8 @@ from hardwon.memory.instructions import (
     survey_instructions,
 )
 from hardwon.memory.native_skills import NativeSkill, listing, read_skill
-from hardwon.memory.skills import expand_braces, slug
+from hardwon.memory.path_patterns import expand_braces, native_paths
+from hardwon.memory.skills import slug
 from hardwon.model.host import (
     allows_external_imports,
     claude_folder,

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from hardwon.masking import mask
 from hardwon.memory import frontmatter
-from hardwon.memory.globs import native_paths
 from hardwon.memory.instructions import InstructionFile
+from hardwon.memory.path_patterns import native_paths
 from hardwon.text import one_line
 
 _DESCRIPTION = 1_536

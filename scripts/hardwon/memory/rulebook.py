@@ -76,6 +76,10 @@ class Rule:
         return bool(self.skill and self.skill.is_personal)
 
     @property
+    def is_enforced(self) -> bool:
+        return bool(self.skill and self.skill.tripwires)
+
+    @property
     def only_for(self) -> list[str]:
         """The files, models and specialist that it is limited to."""
         if not self.skill:

@@ -29,10 +29,8 @@ from hardwon.wording import is_ban
 
 # The format allows only text under `metadata`, and asks for keys that no other tool would pick.
 _PREFIX = "hardwon-"
-_MAX_GLOBS = 64
 _WORDS_OF_A_NAME = 6
 _ONE_RULE = 600  # In a longer text, a "never" is likely to be about something else.
-_MAX_GLOB_LENGTH = 1_000
 _LISTS = ("paths", "errors", "only_models")
 _PATTERN_LINK = re.compile(r"\]\(\.\./\.\./wiki/(?:patterns|archive)/([^)\s]+)\.md\)")
 _PATTERNS_HEADING = "## Patterns"
@@ -279,16 +277,3 @@ def _content(files: Files, stored: str) -> bytes:
     # A file that was put into the store by hand may be binary as it is.
     file = files.folder / stored
     return raw if file.is_file() and decode(raw := file.read_bytes()) == text else text.encode()
-
-
-def expand_braces(patterns: list[str]) -> list[str]:
-    """`*.{ts,js}` as `*.ts` and `*.js`."""
-    pending, globs = [glob[:_MAX_GLOB_LENGTH] for glob in reversed(patterns)], list[str]()
-    while pending and len(globs) < _MAX_GLOBS + len(patterns):
-        glob = pending.pop()
-        if choice := re.search(r"\{([^{}]*)\}", glob):
-            head, tail = glob[: choice.start()], glob[choice.end() :]
-            pending += [head + option.strip() + tail for option in choice[1].split(",")]
-        else:
-            globs.append(glob)
-    return globs

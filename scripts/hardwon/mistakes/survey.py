@@ -49,6 +49,10 @@ class Survey:
         return {s.id: s for s in sorted(found, key=lambda s: (s.started_at, s.id))}
 
     @property
+    def worked(self) -> list[SessionSummary]:
+        return [session for session in self.sessions.values() if session.episodes]
+
+    @property
     def active_sessions(self) -> int:
         return sum(summary["active"] for summary in self._summaries.values())
 

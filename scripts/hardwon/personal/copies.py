@@ -34,9 +34,17 @@ class Agreed(BaseModel):
     # For `personal_dir`: the checksum of each file that was rejected.
     declined: dict[str, str] = {}
 
+    @classmethod
+    def read(cls, record: Path) -> "Agreed":
+        return cls.model_validate_json(locations.read_line(str(record)) or "{}")
+
+    def write(self, record: Path) -> None:
+        if self != self.read(record):
+            locations.replace_file(str(record), self.model_dump_json().encode())
+
 
 def folder_of(project: Project) -> Path:
-    return project.path.parents[1] / locations.PERSONAL
+    return project.home_path / locations.PERSONAL
 
 
 def lock(folder: Path) -> FileLock:
@@ -102,13 +110,10 @@ def exchange(project: Project) -> None:
 def _follow_renames(files: Files, folder: Path, agreed: Agreed, current: dict[str, str]) -> None:
     """A rule with a new name is the same rule in every project, and keeps its record there."""
     record, own = folder / "renamed.json", _own(files)
-    known = Agreed.model_validate_json(locations.read_line(str(record)) or "{}")
-    renamed = dict(known.texts)
+    renamed = Agreed.read(record).texts
     gone, new = agreed.texts.keys() - own.keys(), own.keys() - agreed.texts.keys()
     for proposal in read_proposals(files) if gone and new else []:
-        names = {
-            change.path.split("/")[1] for change in proposal.changes if proposal.level == "skill"
-        }
+        names = {change.skill for change in proposal.changes if proposal.level == "skill"}
         if proposal.action == "reword" and names & gone and names & new:
             renamed[min(names & gone)] = min(names & new)
     for old in own.keys() - current.keys():
@@ -127,8 +132,7 @@ def _follow_renames(files: Files, folder: Path, agreed: Agreed, current: dict[st
             _rename(files, rule, skill, "It was reworded in another project.")
             agreed.texts[name] = current[name]
             del agreed.texts[old]
-    if renamed != known.texts:
-        locations.replace_file(str(record), Agreed(texts=renamed).model_dump_json().encode())
+    Agreed(texts=renamed).write(record)
 
 
 def _rename(files: Files, rule: Rule, skill: Skill, why: str) -> None:
@@ -167,9 +171,7 @@ def erase_records(
         write_record(files, _AGREED, kept)
     for record in folder_of(project).glob("*.json"):
         with lock(record.parent):
-            known = Agreed.model_validate_json(locations.read_line(str(record)) or "{}")
-            if without(known) != known:
-                locations.replace_file(str(record), without(known).model_dump_json().encode())
+            without(Agreed.read(record)).write(record)
 
 
 def names_elsewhere(home: Home) -> set[str]:
@@ -191,7 +193,7 @@ def _own(files: Files) -> dict[str, str]:
 def _take(files: Files, name: str, text: str | None) -> None:
     path = skill_path(name)
     if text is None:
-        gone = Change(path=path, before=files.read(path))
+        gone = Change.of(files, path, None)
         do_as_told(
             files, name, "retire", "It is no longer one of your personal rules.", gone, is_own=False
         )

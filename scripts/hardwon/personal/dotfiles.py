@@ -38,7 +38,7 @@ def mirror(project: Project, outside: Path) -> None:
     with project.change("Offer what arrived among the personal rules") as files, lock(folder):
         offers = [proposal for proposal in read_proposals(files) if proposal.arrived]
         record = folder / f"agreed-{Path(locations.project_folder('', str(outside))).name}.json"
-        known = Agreed.model_validate_json(locations.read_line(str(record)) or "{}")
+        known = Agreed.read(record)
         agreed, declined = dict(known.texts), dict(known.declined)
         if agreed and _is_unmounted(outside):
             raise HardwonError(f"{outside} is not there, so it is not kept in step")
@@ -70,11 +70,8 @@ def mirror(project: Project, outside: Path) -> None:
             for n, old in declined.items()
             if n in unread or (n in arrived and _checksum(arrived[n]) == old)
         }
-        kept = Agreed(
-            texts={name: text for name, text in agreed.items() if text}, declined=declined
-        )
-        if kept != known:
-            locations.replace_file(str(record), kept.model_dump_json().encode())
+        texts = {name: text for name, text in agreed.items() if text}
+        Agreed(texts=texts, declined=declined).write(record)
         arrived = {name: text for name, text in arrived.items() if name not in declined}
         standing = {(name, _checksum(text)) for name, text in arrived.items()}
         for proposal in offers:
@@ -128,7 +125,7 @@ def _read_outside(outside: Path) -> tuple[dict[str, str], dict[str, str]]:
 def _offer(files: Files, name: str, text: str | None, outside: Path) -> None:
     if text and any(s.name == name and not s.is_personal for s in read_skills(files)):
         make_way(files, name, ())
-    change = Change(path=skill_path(name), before=files.read(skill_path(name)), after=text)
+    change = Change.of(files, skill_path(name), text)
     is_shadowed = any(s.name == name and not s.is_personal for s in read_skills(files))
     if is_shadowed or change.before == change.after:
         return

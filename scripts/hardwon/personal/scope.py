@@ -9,13 +9,13 @@ from hardwon.mistakes.groups import Group, entries
 from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.survey import read_survey
 from hardwon.personal.copies import folder_of, read_rules, shared_text
-from hardwon.projects import lookup
 from hardwon.proposals.decisions import do_as_told
 from hardwon.proposals.proposal import Change, Proposal
 from hardwon.proposals.retiring import skill_in_force
+from hardwon.proposals.rule_changes import rewritten
 from hardwon.store.files import Files
 from hardwon.store.home import Home
-from hardwon.store.project import Project, ensure_thawed
+from hardwon.store.project import Project
 
 # Lint rules are one project's own. Two requests share an id if they merely led to the same
 # kind of step, so across projects that says too little.
@@ -24,11 +24,7 @@ _OF_ONE_PROJECT = ("check", "request")
 
 def recorded_projects(home: Home) -> list[Project]:
     """An excluded project gives nothing, not even from before it was excluded."""
-    return [
-        project
-        for project in home.projects()
-        if not lookup.is_excluded(str(home.path), project.repository, str(project.root))
-    ]
+    return [project for project in home.projects() if not project.is_excluded(project.root)]
 
 
 def also_made_in(home: Home, project: Project, ids: Collection[str]) -> list[Project]:
@@ -87,19 +83,18 @@ def as_personal(proposal: Proposal, files: Files) -> Proposal:
 
 def set_scope(project: Project, name: str, personal: bool) -> str:
     """Returns the skill's exact name."""
-    ensure_thawed(project)
-    with project.change("Change a rule's scope") as files:
+    with project.change_rules("Change a rule's scope") as files:
         rule = skill_in_force(files, name)
-        name, path, skill = rule.name, rule.path, Skill.parse(rule.stored, rule.name)
+        name, skill = rule.name, Skill.parse(rule.stored, rule.name)
         if personal and rule.has_files:
             raise HardwonError(f"{name} has other files, and a personal rule is its text alone.")
         if personal:
             _require_free_name(project, skill)
         if skill.is_personal != personal:
             after = skill.model_copy(update={"scope": "personal" if personal else ""}).render()
-            change = Change(path=path, before=files.read(path), after=after)
             where = "all projects" if personal else "this project alone"
-            do_as_told(files, name, "move", f"The user made it hold in {where}.", change)
+            why = f"The user made it hold in {where}."
+            do_as_told(files, name, "move", why, rewritten(rule, after))
     return name
 
 

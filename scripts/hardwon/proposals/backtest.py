@@ -75,8 +75,8 @@ class History:
 
     @cached_property
     def sessions(self) -> list[list[Episode]]:
-        worked = [s.id for s in read_survey(self._project).sessions.values() if s.episodes]
-        return [episodes(read_trace(self._project, id)) for id in worked[-SESSIONS:]]
+        latest = read_survey(self._project).worked[-SESSIONS:]
+        return [episodes(read_trace(self._project, session.id)) for session in latest]
 
     def firings(self, skill: Skill, wire: Tripwire) -> Iterator[Firing]:
         wires = [compile_tripwire(skill, wire) | {"agent": ""}]

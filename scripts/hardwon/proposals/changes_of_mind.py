@@ -16,7 +16,7 @@ from hardwon.proposals.size_limits import exceeded_bound
 from hardwon.proposals.told import key_of, own_rules
 from hardwon.proposals.trial_record import needs_no_replay
 from hardwon.store.files import Files
-from hardwon.store.project import Project, is_frozen
+from hardwon.store.project import Project
 from hardwon.store.records import write_record
 from hardwon.wiki.cases import day
 
@@ -55,7 +55,7 @@ def hear(
         return None
     proposal = _proposal(files, remark, revision)
     proposal.author, proposal.cost_usd, proposal.flags = author, usd, flags(proposal.added)
-    skills = {change.path for change in proposal.changes if change.path.startswith("skills/")}
+    skills = {change.path for change in proposal.changes if change.skill}
     for other in pending(files):
         if other.replaces.keys() & proposal.replaces or skills & {c.path for c in other.changes}:
             withdraw(files, other, "You have since changed your mind.")
@@ -67,7 +67,7 @@ def hear(
 
 def hear_rejection(project: Project, rejected: Proposal) -> Proposal | None:
     """At once, if its reason turns a rule round in that rule's words. A round hears the others."""
-    if is_frozen(project):
+    if project.frozen:
         return None
     with project.change("Hear a change of mind") as files:
         remark = of_rejection(rejected, own_rules(files))

@@ -27,7 +27,7 @@ from hardwon.proposals.proposal import (
 from hardwon.proposals.size_limits import exceeded_bound
 from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
-from hardwon.store.project import Project, ensure_thawed
+from hardwon.store.project import Project
 from hardwon.wiki.pages import read_patterns, write_index, write_pattern
 
 Decider = Literal["user", "gate"]
@@ -39,8 +39,7 @@ def submit(files: Files, proposal: Proposal) -> None:
 
 
 def accept(project: Project, id: str, by: Decider = "user", reason: str = "") -> Proposal:
-    ensure_thawed(project)
-    with project.change(f"Accept {id}") as files:
+    with project.change_rules(f"Accept {id}") as files:
         put_into_force(project, files, proposal := in_state(files, id, "pending"), by, reason)
     return proposal
 
@@ -67,7 +66,6 @@ def put_into_force(
     if proposal.changes_repository and str(project.root) != project.repository:
         proposal.worktree = str(project.root)
     decide(files, proposal, "accepted", by, reason)
-    withdraw_overtaken(files, proposal)
     publish_specialists(files, project.root, before, _specialists_written(files, proposal))
 
 
@@ -84,8 +82,7 @@ def undo(
     project: Project, id: str, on_write: Callable[[Path], None] = lambda file: None
 ) -> Proposal:
     """Put the memory back as it was. The wiki keeps its pages, and learns of the undo."""
-    ensure_thawed(project)
-    with project.change(f"Undo {id}") as files:
+    with project.change_rules(f"Undo {id}") as files:
         proposal = in_state(files, id, "accepted")
         later = Origins(read_proposals(files)).ended_by.get(proposal.name)
         if later and later.action != "retire" and later.decided > proposal.decided:
@@ -126,7 +123,6 @@ def take_back(
         ):
             files.write(purpose_path(proposal.name), None)
     decide(files, proposal, "undone", "user", reason)
-    withdraw_overtaken(files, proposal)
     for top in checkouts:
         written += publish_specialists(files, top, before, _specialists_written(files, proposal))
     return written
@@ -154,6 +150,8 @@ def decide(files: Files, proposal: Proposal, status: Status, by: Decider, reason
     proposal.decided = time.time()
     save(files, proposal)
     note_proposal(files, proposal, f"{status} by the {by}")
+    if status in ("accepted", "undone"):
+        _withdraw_overtaken(files, proposal)
 
 
 def withdraw(files: Files, proposal: Proposal, why: str) -> None:
@@ -162,7 +160,7 @@ def withdraw(files: Files, proposal: Proposal, why: str) -> None:
     decide(files, proposal, "rejected", "gate", f"Withdrawn. {why}")
 
 
-def withdraw_overtaken(files: Files, decided: Proposal) -> None:
+def _withdraw_overtaken(files: Files, decided: Proposal) -> None:
     """What waits to change a rule that has just changed could never be accepted."""
     paths = {change.path for change in decided.changes}
     for proposal in pending(files):
@@ -174,7 +172,7 @@ def withdraw_overtaken(files: Files, decided: Proposal) -> None:
 def still_applies(files: Files, proposal: Proposal) -> bool:
     for change in (change for change in proposal.changes if not change.is_passage):
         now = files.read(change.path)
-        if change.path.startswith("skills/") and now != change.before:
+        if change.skill and now != change.before:
             return False
         if not {*change.reversed().added.splitlines()} <= {"", *(now or "").splitlines()}:
             return False
@@ -201,7 +199,6 @@ def do_as_told(
     submit(files, proposal)
     apply(files, proposal.changes)
     decide(files, proposal, "accepted", "user")
-    withdraw_overtaken(files, proposal)
 
 
 def reconsider(files: Files, proposal: Proposal) -> None:
@@ -259,8 +256,8 @@ def _write_purpose(files: Files, before: Files, proposal: Proposal) -> None:
 
 def _first_purpose(files: Files, proposal: Proposal) -> Purpose:
     """A rule that only has a new name keeps its past, and one in another's place its pin."""
-    gone = (c.path for c in proposal.changes if c.after is None and c.path.startswith("skills/"))
-    earlier = [read_purpose(files, path.split("/")[1]) for path in gone]
+    gone = (c.skill for c in proposal.changes if c.skill and c.after is None)
+    earlier = [read_purpose(files, name) for name in gone]
     if earlier and proposal.action == "reword":
         return earlier[0]
     return Purpose(

@@ -85,8 +85,6 @@ def named_rules(files: Files, names: list[str]) -> list[Rule]:
 def changes(
     edit: Edit, failure: Failure, files: Files, root: Path, wire: Tripwire | None
 ) -> list[Change]:
-    def change(path: str, text: str) -> Change:
-        return Change(path=path, before=files.read(path), after=text)
 
     if edit.level == "instructions":
         return [passage_change(root, edit.rule_name, edit.replaces, edit.text)]
@@ -96,7 +94,7 @@ def changes(
     if edit.level in RULE_LISTS:
         path = RULE_LISTS[edit.level]
         lines = [*(files.read(path) or "").splitlines(), as_item(edit.text)]
-        return ending(ended, [change(path, "\n".join(lines) + "\n")])
+        return ending(ended, [Change.of(files, path, "\n".join(lines) + "\n")])
     if edit.level == "skill":
         return replacing(files, ended, skill_of(edit, failure, files, wire))
 
@@ -104,12 +102,12 @@ def changes(
     specialist = Specialist(
         name=name, description=one_line(edit.description, 1_000), prompt=edit.text
     )
-    result = [change(specialist_path(name), specialist.render())]
+    result = [Change.of(files, specialist_path(name), specialist.render())]
     # The skills that were not enough for the generalist become the new specialist's own.
     for tried in dict.fromkeys(p.name for p in failure.options.earlier if p.level == "skill"):
         if result[0].before is None and (text := files.read(skill_path(tried))):
             skill = Skill.parse(text, tried).model_copy(update={"agent": name})
-            result.append(change(skill_path(tried), skill.render()))
+            result.append(Change.of(files, skill_path(tried), skill.render()))
     return ending(ended, result)
 
 

@@ -102,7 +102,7 @@ def _rewrites_a_prompt(proposal: Proposal) -> str:
             for text in (change.before, change.after)
         )
         is_merge = change.path in (GENERALIST, ROUTING) and len(old - new) <= 2
-        is_exempt = is_merge or change.path.startswith("skills/")
+        is_exempt = is_merge or change.skill
         if not is_exempt and len(old & new) < KEPT_LINES * len(old):
             return f"An edited prompt must keep {KEPT_LINES:.0%} of its lines. Add to it instead."
     return ""

@@ -109,8 +109,7 @@ def _brought(change: Change) -> list[str]:
     """The ids of the rules that it adds."""
     if change.path in RULE_LISTS.values():
         return [line_id(change.path, line) for line in change.added.splitlines() if line.strip()]
-    is_new_skill = change.path.startswith("skills/") and change.before is None
-    return [change.path.split("/")[1]] if is_new_skill else []
+    return [change.skill] if change.skill and change.before is None else []
 
 
 def _holder(proposal: Proposal) -> str | None:

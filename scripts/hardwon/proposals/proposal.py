@@ -24,6 +24,7 @@ Intent = Literal[
 ]
 
 PROPOSALS = "proposals"
+
 _PERSONAL = re.compile(r"^ +hardwon-scope: personal$", re.MULTILINE)
 _IN_STORE = re.compile(r"routing\.md|agents/[^/]+|skills/[^/]+/[^/]+")
 _IN_PROJECT = re.compile(r"(?:(?!\.\./|\.git/)[^/]+/)*[^/]+\.[mM][dD]")
@@ -46,6 +47,15 @@ class Change(BaseModel):
         if not (_IN_PROJECT if self.is_passage else _IN_STORE).fullmatch(self.path):
             raise ValueError(f"a proposal cannot change {self.path}")
         return self
+
+    @classmethod
+    def of(cls, files: Files, path: str, after: str | None) -> "Change":
+        return cls(path=path, before=files.read(path), after=after)
+
+    @property
+    def skill(self) -> str:
+        """The name of the skill that it changes, if any."""
+        return self.path.split("/")[1] if self.path.startswith("skills/") else ""
 
     @property
     def is_passage(self) -> bool:
@@ -166,6 +176,7 @@ class Proposal(BaseModel):
 
     @property
     def is_personal(self) -> bool:
+        """By the text, since a skill that is retired may be too damaged to parse."""
         texts = (change.after or change.before or "" for change in self.changes[:1])
         return self.level == "skill" and any(_PERSONAL.search(text) for text in texts)
 
@@ -237,11 +248,9 @@ def headline(proposal: Proposal) -> str:
     if proposal.level in ("skill", "specialist"):
         what = f"{'personal ' if proposal.is_personal else ''}{what} {proposal.name}"
     if proposal.replaces:
-        paths = [change.path for change in proposal.changes]
+        skills = [change.skill for change in proposal.changes]
         old = " and ".join(
-            id
-            if any(path.startswith(f"skills/{id}/") for path in paths)
-            else f'"{one_line(text, 60)}"'
+            id if id in skills else f'"{one_line(text, 60)}"'
             for id, text in proposal.replaces.items()
         )
         return f"replace {old}" if proposal.action == "lesson" else f"retire {old}"

@@ -3,9 +3,7 @@
 from hardwon.actions.shell import has_word
 from hardwon.masking import mask
 from hardwon.memory import frontmatter
-from hardwon.memory.agent_context import AgentContext
 from hardwon.memory.agents import read_specialists, specialist_path
-from hardwon.memory.exporting import without_exports
 from hardwon.memory.instructions import rules
 from hardwon.memory.rulebook import RULE_LISTS, Rulebook
 from hardwon.memory.similarity import closest
@@ -15,7 +13,7 @@ from hardwon.proposals import impact_log
 from hardwon.proposals.failure import Failure
 from hardwon.proposals.instruction_edits import is_editable
 from hardwon.proposals.proposal import pending, read_proposals
-from hardwon.proposals.told import nearest, own_rules
+from hardwon.proposals.told import nearest, own_rules, users_files
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.text import one_line, shorten
@@ -38,8 +36,7 @@ class ProposerContext:
         self._project = project
         self._files = files
         self._with_wiki = with_wiki
-        found = AgentContext(project.root, as_written=True).everything()
-        found = without_exports(project.path, found)
+        found = users_files(project, everywhere=True)
         self._instructions = {file.path: file.text for file in found}
         self._rules = [rule for file in found for rule in rules(file)]
         self.project_rules = [rule.text for rule in self._rules]

@@ -18,7 +18,7 @@ from hardwon.proposals.rule_changes import ending, turned_round
 from hardwon.proposals.told import Told, own_rules, users_rules
 from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
-from hardwon.store.project import Project, ensure_thawed
+from hardwon.store.project import Project
 from hardwon.wiki.pages import log
 
 _WHY = "You asked Hardwon to remember it."
@@ -40,8 +40,7 @@ def remember(
             f"A rule needs some text, and at most {SHORT} characters. "
             "Put a longer one into a file, and give that to `hardwon skills add`."
         )
-    ensure_thawed(project)
-    with project.change("Remember a rule") as files:
+    with project.change_rules("Remember a rule") as files:
         told = [*own_rules(files), *users_rules(project)]
         old = [_named(project, files, replace)] if replace else []
         personal = personal or any(one.own and one.own.is_personal for one in old)

@@ -3,8 +3,6 @@
 Of a skill, only `SKILL.md` goes. Its text stays in the proposal, and its other files stay too.
 """
 
-from difflib import get_close_matches
-
 from hardwon.errors import HardwonError
 from hardwon.memory.rulebook import Rule, Rulebook
 from hardwon.memory.skills import Skill, purpose_path, read_purpose, skill_files, slug
@@ -15,12 +13,12 @@ from hardwon.proposals.proposal import Proposal, pending, read_proposals
 from hardwon.proposals.rule_changes import ending
 from hardwon.proposals.size_limits import too_many_rules
 from hardwon.store.files import Files
-from hardwon.store.project import Project, ensure_thawed
+from hardwon.store.project import Project
+from hardwon.text import did_you_mean
 
 
 def retire(project: Project, name: str, reason: str = "") -> Proposal:
-    with project.change(f"Retire the rule {slug(name)}") as files:
-        ensure_thawed(project)
+    with project.change_rules(f"Retire the rule {slug(name)}") as files:
         rule = in_force(files, name, even_if_damaged=True)
         changes = ending([rule])
         proposal = next((p for p in pending(files) if p.changes == changes), None) or Proposal(
@@ -41,8 +39,7 @@ def restore(project: Project, name: str) -> tuple[str, Proposal]:
 
     Returns its exact name, and the proposal that this takes back.
     """
-    with project.change(f"Restore the skill {slug(name)}") as files:
-        ensure_thawed(project)
+    with project.change_rules(f"Restore the skill {slug(name)}") as files:
         gone = retired(files)
         found = _spelled(name, list(gone))
         if found is None:
@@ -53,11 +50,7 @@ def restore(project: Project, name: str) -> tuple[str, Proposal]:
             )
         proposal, before = gone[found], files.copy()
         # The rule that took its place keeps any edit made since.
-        edited = [
-            change.path
-            for change in proposal.changes
-            if change.path.startswith("skills/") and files.read(change.path) != change.after
-        ]
+        edited = [c.path for c in proposal.changes if c.skill and files.read(c.path) != c.after]
         take_back(project, files, proposal, "Restored.", but_for=edited)
         if bound := too_many_rules(before, files):
             raise HardwonError(f"Nothing was changed. {bound}")
@@ -67,8 +60,7 @@ def restore(project: Project, name: str) -> tuple[str, Proposal]:
 def set_pinned(project: Project, name: str, pinned: bool) -> str:
     """Returns the skill's exact name."""
     verb = "Pinned" if pinned else "Unpinned"
-    with project.change(f"{'Pin' if pinned else 'Unpin'} the skill {slug(name)}") as files:
-        ensure_thawed(project)
+    with project.change_rules(f"{'Pin' if pinned else 'Unpin'} the skill {slug(name)}") as files:
         rule, before = skill_in_force(files, name), files.copy()
         if (purpose := read_purpose(files, rule.name)).pinned != pinned:
             purpose.pinned = pinned
@@ -88,8 +80,7 @@ def retired(files: Files) -> dict[str, Proposal]:
     return {
         name: proposal
         for name, proposal in Origins(read_proposals(files)).ended_by.items()
-        if name not in present
-        and any(c.path.startswith(f"skills/{name}/") for c in proposal.changes)
+        if name not in present and any(change.skill == name for change in proposal.changes)
     }
 
 
@@ -107,8 +98,7 @@ def in_force(files: Files, typed: str, even_if_damaged: bool = False) -> Rule:
         if (proposal := gone[name]).action == "retire":
             raise HardwonError(f"'{name}' is retired. `skills restore {name}` brings it back.")
         raise HardwonError(f"'{name}' has given way to {proposal.name}, so nothing was changed.")
-    close = get_close_matches(typed, [rule.id for rule in book.rules], n=1)
-    hint = f"Did you mean '{close[0]}'?" if close else "`skills` lists them."
+    hint = did_you_mean(typed, [rule.id for rule in book.rules]) or "`skills` lists them."
     raise HardwonError(f"There is no skill '{typed}', so nothing was changed. {hint}")
 
 

@@ -9,16 +9,18 @@ from hardwon.proposals.proposal import Change
 from hardwon.store.files import Files
 
 
+def rewritten(rule: Rule, after: str | None) -> Change:
+    return Change(path=rule.path, before=rule.stored, after=after)
+
+
 def ending(rules: Iterable[Rule], changes: Iterable[Change] = ()) -> list[Change]:
     """`changes`, which now also take `rules` out of force. A skill that they rewrite stays."""
     by_path = {change.path: change for change in changes}
     for rule in rules:
         if rule.skill:
-            by_path.setdefault(rule.path, Change(path=rule.path, before=rule.stored))
+            by_path.setdefault(rule.path, rewritten(rule, None))
             continue
-        change = by_path.get(
-            rule.path, Change(path=rule.path, before=rule.stored, after=rule.stored)
-        )
+        change = by_path.get(rule.path, rewritten(rule, rule.stored))
         left = _with_item(change.after or "", rule, "")
         by_path[rule.path] = change.model_copy(update={"after": left if left.strip() else None})
     return list(by_path.values())
@@ -27,7 +29,7 @@ def ending(rules: Iterable[Rule], changes: Iterable[Change] = ()) -> list[Change
 def replacing(files: Files, rules: Iterable[Rule], skill: Skill) -> list[Change]:
     """`skill` in the place of `rules`, under the name of one of them or a new one."""
     path = skill_files(files).get(skill.name, skill_path(skill.name))
-    return ending(rules, [Change(path=path, before=files.read(path), after=skill.render())])
+    return ending(rules, [Change.of(files, path, skill.render())])
 
 
 def turned_round(old: Skill, new: Skill) -> Skill:
@@ -42,8 +44,7 @@ def as_item(text: str) -> str:
 
 def with_item(rule: Rule, text: str) -> Change:
     """Other words for a rule of a list, in its place."""
-    after = _with_item(rule.stored, rule, f"{as_item(text)}\n")
-    return Change(path=rule.path, before=rule.stored, after=after)
+    return rewritten(rule, _with_item(rule.stored, rule, f"{as_item(text)}\n"))
 
 
 def with_words(skill: Skill, words: str) -> Skill:

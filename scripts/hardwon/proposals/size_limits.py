@@ -15,7 +15,7 @@ def exceeded_bound(before: Files, after: Files, proposal: Proposal) -> str:
     for change in proposal.changes if proposal.action == "lesson" else []:
         if change.is_passage or change.path in RULE_LISTS.values():
             continue
-        limit = MAX_SKILL_CHARACTERS if change.path.startswith("skills/") else MAX_PROMPT_CHARACTERS
+        limit = MAX_SKILL_CHARACTERS if change.skill else MAX_PROMPT_CHARACTERS
         old, new = (len(view.read(change.path) or "") for view in (before, after))
         if new > max(limit, old):
             return f"{change.path} would have {new:,} characters; the limit is {limit:,}."

@@ -6,7 +6,7 @@ from hardwon.memory.agent_context import AgentContext
 from hardwon.memory.bans import spelled_out
 from hardwon.memory.contradictions import sentences
 from hardwon.memory.exporting import SKILLS, without_exports
-from hardwon.memory.instructions import Instruction, rules
+from hardwon.memory.instructions import Instruction, InstructionFile, rules
 from hardwon.memory.rulebook import line_id
 from hardwon.memory.similarity import bare, closest
 from hardwon.proposals.origins import TracedRule, rules_in_force
@@ -70,13 +70,16 @@ def own_rules(files: Files) -> list[Told]:
     return [Told.of(rule) for rule in found]
 
 
-def users_rules(project: Project, everywhere: bool = False) -> list[Told]:
+def users_files(project: Project, everywhere: bool = False) -> list[InstructionFile]:
     """Those that every session starts with. `everywhere` adds those for some folders or files."""
     context = AgentContext(project.root, as_written=True)
-    found = context.everything() if everywhere else context.files
+    return without_exports(project.path, context.everything() if everywhere else context.files)
+
+
+def users_rules(project: Project, everywhere: bool = False) -> list[Told]:
     return [
         Told(rule.path, bare(spelled_out(rule)), written=rule)
-        for file in without_exports(project.path, found)
+        for file in users_files(project, everywhere)
         if f"{SKILLS}/" not in file.path
         for rule in rules(file)
     ]

@@ -20,7 +20,7 @@ from hardwon.proposals.rule_changes import as_item, replacing, turned_round, wit
 from hardwon.proposals.size_limits import MAX_SKILL_CHARACTERS
 from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
-from hardwon.store.project import Project, ensure_thawed
+from hardwon.store.project import Project
 from hardwon.text import decode
 from hardwon.traces.episodes import find_episode
 
@@ -93,8 +93,7 @@ def revise(project: Project, id: str, text: str) -> Proposal:
 
 def reword_rule(project: Project, name: str, words: str) -> Proposal:
     """It keeps its triggers, tripwires and record, unless the new words say the opposite."""
-    ensure_thawed(project)
-    with project.change(f"Reword the rule {slug(name)}") as files:
+    with project.change_rules(f"Reword the rule {slug(name)}") as files:
         rule, words = in_force(files, name), decode(words.strip().encode())
         if not 0 < len(words) <= MAX_SKILL_CHARACTERS:
             raise HardwonError(

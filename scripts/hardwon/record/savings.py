@@ -93,7 +93,7 @@ def savings(home: Home, project: Project, files: Files, survey: Survey) -> Savin
     rules.sort(key=lambda rule: rule.lessons[0].decided)
     counted: set[str] = set()
     for rule, record in with_records(project, files, survey, rules):
-        ids = {id for lesson in rule.lessons for id in lesson.mistakes}
+        ids = rule.mistakes
         before, after = ([mark == "x" for mark in side] for side in record.course.split("|"))
         # Two rules against one mistake save it once.
         if counted & ids or (saved := avoided(before, after)) is None:

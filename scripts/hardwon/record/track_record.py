@@ -199,8 +199,7 @@ def _records(
         for rule in handover.rules:
             handovers.setdefault(rule, []).append(handover)
 
-    hooked = (s for s in survey.sessions.values() if s.episodes and not s.imported)
-    worked = [(session.started_at, session.ended_at) for session in hooked]
+    worked = [(s.started_at, s.ended_at) for s in survey.worked if not s.imported]
     records = {}
     edited = {p.name for w in watches.values() for p in w.lessons if p.level == "instructions"}
     for key, watch in watches.items():

@@ -22,7 +22,6 @@ from hardwon.store.project import Project
 from hardwon.text import one_line
 from hardwon.traces.call_text import call_line
 from hardwon.traces.episodes import episodes
-from hardwon.traces.totals import totals
 from hardwon.traces.trace import read_trace
 from hardwon.wiki.pages import ARCHIVE, PATTERNS, Pattern, read_pattern
 
@@ -74,6 +73,9 @@ class RuleHistory:
         return accepted if accepted or self.in_force else self.proposals
 
 
+Subject = RuleHistory | Proposal | Pattern
+
+
 class History:
     """A file that cannot be read is named in `damaged`, and all else is read as if it were gone."""
 
@@ -104,10 +106,6 @@ class History:
             ids = {p.id for p in (*rule.proposals, *origins.lessons_of(rule.name))}
             rule.proposals = [proposal for proposal in everything if proposal.id in ids]
             rule.outdated = origins.outdated
-
-    @functools.cached_property
-    def totals(self) -> dict[str, int]:
-        return totals(self.project)
 
     @functools.cached_property
     def records(self) -> dict[str, TrackRecord]:
@@ -148,10 +146,10 @@ class History:
             names += source.purpose.patterns if source.purpose else []
         return list({page.name: page for page in map(self.page, names) if page}.values())
 
-    def groups_of(self, source: RuleHistory | Proposal | Pattern) -> list[Group]:
+    def groups_of(self, source: Subject) -> list[Group]:
         return [self.groups[id] for id in dict.fromkeys(self._ids(source)) if id in self.groups]
 
-    def mistakes_of(self, source: RuleHistory | Proposal | Pattern) -> list[Mistake]:
+    def mistakes_of(self, source: Subject) -> list[Mistake]:
         """Every occurrence, oldest first. For what has a record, exactly those that it counts."""
         found = [mistake for group in self.groups_of(source) for mistake in group.occurrences]
         record = None
@@ -190,7 +188,7 @@ class History:
         keys = (_rule_key(c.path) for p in proposals for c in p.changes if not c.is_passage)
         return [self.rules[key] for key in dict.fromkeys(keys)]
 
-    def _ids(self, source: RuleHistory | Proposal | Pattern) -> list[str]:
+    def _ids(self, source: Subject) -> list[str]:
         if isinstance(source, Pattern):
             return source.mistakes
         proposals = source.causes if isinstance(source, RuleHistory) else [source]

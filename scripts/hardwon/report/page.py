@@ -18,19 +18,17 @@ from hardwon.record.savings import savings
 from hardwon.report import markdown
 from hardwon.report.charts import Chart, occurrences
 from hardwon.report.formats import adding_up, day, short_day, usd
-from hardwon.report.history import History, RuleHistory
+from hardwon.report.history import History, RuleHistory, Subject
 from hardwon.report.spending import Spending
 from hardwon.store.home import Home
 from hardwon.text import count, one_line, without_controls
+from hardwon.traces.totals import totals
 from hardwon.wiki.pages import LOGS, Pattern
 
 GENERATOR = '<meta name="generator" content="Hardwon'
 _HERE = Path(__file__).parent
 _NEWEST_ENTRIES = 100
 _EPISODE_REF = re.compile(r"(?<=^\d{4}-\d\d-\d\d )\(([\w-]{1,8})[\w-]*/\S+\)")
-
-
-Subject = RuleHistory | Proposal | Pattern | Group
 
 
 def render(home: Home, history: History) -> str:
@@ -63,6 +61,7 @@ def render(home: Home, history: History) -> str:
         "savings": savings(home, history.project, history.files, history.survey),
         "site": site,
         "spending": Spending(home, history.project),
+        "totals": totals(history.project),
     }
     policy = (
         f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
@@ -74,7 +73,7 @@ def render(home: Home, history: History) -> str:
     return without_controls(page)
 
 
-def anchor(subject: Subject) -> str:
+def anchor(subject: Subject | Group) -> str:
     """The id of a subject's page. It stays the same from one report to the next."""
     if isinstance(subject, Group):
         return f"mistake/{subject.id}"
@@ -118,7 +117,7 @@ class _Site:
     def explaining(self, group: Group) -> list[Pattern]:
         return self._explaining.get(group.id, [])
 
-    def chart(self, subject: Subject) -> Chart:
+    def chart(self, subject: Subject | Group) -> Chart:
         """The subject's mistakes over time, with each day that a lesson for them was accepted."""
         history = self._history
         mistakes = (

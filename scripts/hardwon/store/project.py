@@ -24,10 +24,12 @@ class Project:
         self.path = path
         self.root = root  # The user's repository; for a bare one, a worktree of it.
         self.name = path.name
+        self.home_path = path.parent.parent
         self.raw = path / locations.RAW
         self.snapshots = path / locations.SNAPSHOTS
         self.cache = path / locations.CACHE
         self._paused = path / locations.PAUSED
+        self._frozen = path / "frozen"
         self._pauses = path / "pauses"
         self._journal = path / "journal.json"
         self._lock = FileLock(path / "lock", _LOCK_SECONDS)
@@ -45,7 +47,12 @@ class Project:
     @property
     def is_in_place(self) -> bool:
         """False once its folder is deleted, on a disk that is not mounted, or moved unseen."""
-        return moves.is_at(str(self.path.parent.parent), self.repository, str(self.path))
+        return moves.is_at(str(self.home_path), self.repository, str(self.path))
+
+    def is_excluded(self, *folders: Path | str) -> bool:
+        """Whether the `exclude` setting covers its repository, or one of `folders`."""
+        named = map(str, filter(None, folders))
+        return lookup.is_excluded(str(self.home_path), self.repository, *named)
 
     @property
     def address(self) -> Path:
@@ -77,6 +84,13 @@ class Project:
             files = Files(self.path)
             yield files
             self.commit(files, message)
+
+    @contextmanager
+    def change_rules(self, message: str) -> Iterator[Files]:
+        """A change that a freeze forbids."""
+        with self.change(message) as files:
+            self.ensure_thawed()
+            yield files
 
     def commit(self, files: Files, message: str) -> None:
         """Make a view's changes one commit: whole, or not there."""
@@ -121,6 +135,25 @@ class Project:
             yield
         finally:
             self._lock.release()
+
+    @property
+    def frozen(self) -> bool:
+        return self._frozen.exists()
+
+    def set_frozen(self, frozen: bool) -> None:
+        # Under the lock, a change that has passed `ensure_thawed` is committed before the freeze.
+        with self.locked():
+            if frozen:
+                self._frozen.touch()
+            else:
+                self._frozen.unlink(missing_ok=True)
+            locations.sync_file(self._frozen)
+
+    def ensure_thawed(self) -> None:
+        if self.frozen:
+            raise HardwonError(
+                "This project's memory is frozen, so nothing was changed. Run `hardwon thaw` first."
+            )
 
     @property
     def paused(self) -> bool:
@@ -210,28 +243,3 @@ class Project:
         self._add_to_history(journal["message"])
         self._journal.unlink()
         locations.sync_file(self._journal)
-
-
-def is_frozen(project: Project) -> bool:
-    return _marker(project).exists()
-
-
-def set_frozen(project: Project, frozen: bool) -> None:
-    # Under the lock, a change that has passed `ensure_thawed` is committed before the freeze.
-    with project.locked():
-        if frozen:
-            _marker(project).touch()
-        else:
-            _marker(project).unlink(missing_ok=True)
-        locations.sync_file(_marker(project))
-
-
-def ensure_thawed(project: Project) -> None:
-    if is_frozen(project):
-        raise HardwonError(
-            "This project's memory is frozen, so nothing was changed. Run `hardwon thaw` first."
-        )
-
-
-def _marker(project: Project) -> Path:
-    return project.path / "frozen"

@@ -4,10 +4,10 @@
 """
 
 from dataclasses import asdict, dataclass, field
-from difflib import get_close_matches
 from typing import Any, Literal
 
 from hardwon.errors import Misuse
+from hardwon.text import did_you_mean
 
 Role = Literal["reader", "maintainer", "proposer", "replay", "judge"]
 ROLES: tuple[Role, ...] = ("reader", "maintainer", "proposer", "replay", "judge")
@@ -105,6 +105,5 @@ def check_name(name: str) -> None:
 
 
 def no_such_setting(name: str) -> str:
-    close = get_close_matches(name.lower(), Settings().flat(), n=1)
-    hint = f"Did you mean '{close[0]}'?" if close else "`hardwon config` lists them."
+    hint = did_you_mean(name.lower(), Settings().flat()) or "`hardwon config` lists them."
     return f"There is no setting '{name}'. {hint}"

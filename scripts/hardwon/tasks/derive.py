@@ -50,7 +50,7 @@ class _Findings:
             for task in self.tasks.values()
             for id in task.mistakes * bool(task.moment)
         }
-        wanted = Home(project.path.parents[1]).settings().learn_from_headless
+        wanted = Home(project.home_path).settings().learn_from_headless
         self.left_out = {id for id, s in survey.sessions.items() if s.headless and not wanted}
 
     def name(self, candidate: Candidate) -> str:

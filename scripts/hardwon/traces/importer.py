@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hardwon.disk import locations
-from hardwon.projects import lookup, moves, places
+from hardwon.projects import moves, places
 from hardwon.store.home import Home
 from hardwon.store.project import Project
 from hardwon.traces import cache
@@ -79,7 +79,7 @@ def import_transcripts(
             skipped.add("session that names no folder", where)
         elif source.session in erased or source.session in forgotten(target):
             skipped.add("session that you had forgotten", where)
-        elif _is_excluded(target, source.cwd, (own or target).repository):
+        elif target.is_excluded(source.cwd, (own or target).repository):
             skipped.add("session in an excluded folder", where)
         else:
             if target.path not in filings:
@@ -118,7 +118,7 @@ def complete_sessions(project: Project) -> None:
     if changed:
         filing, erased, done = TraceMerge(project, Skipped()), forgotten(project), dict(before)
         for source in cache.saving(path, done, sorted(changed, key=lambda s: after[s.session])):
-            if source.session not in erased and not _is_excluded(project, source.cwd):
+            if source.session not in erased and not project.is_excluded(source.cwd):
                 filing.file(source)
             done[source.session] = after[source.session]
     if after != before:
@@ -204,8 +204,3 @@ def _version(transcript: str) -> str:
     except (OSError, ValueError):
         return ""
     return f"{max(file.st_mtime_ns for file in files):020}+{sum(file.st_size for file in files)}"
-
-
-def _is_excluded(project: Project, *folders: str) -> bool:
-    home = str(project.path.parent.parent)
-    return lookup.is_excluded(home, project.repository, *filter(None, folders))

@@ -24,7 +24,7 @@ from hardwon.live import index_file
 from hardwon.memory.agents import ROUTING
 from hardwon.memory.skills import Purpose, purpose_path, read_purpose
 from hardwon.store.files import Files
-from hardwon.store.project import Project, ensure_thawed
+from hardwon.store.project import Project
 from hardwon.store.settings import Settings
 from hardwon.tasks.task import Task
 from hardwon.training.plan import Plan
@@ -72,7 +72,7 @@ class TrainingStore:
         files, path = self.project.files(), f"tasks/steps/{file_name(name)}.json"
         if files.read(path) is not None:
             return self.read(self.project.path / path, kind)
-        ensure_thawed(self.real)
+        self.real.ensure_thawed()
         replies = self.project.cache / "replies" / file_name(name)
         result = work(files, replies)
         files.write(path, result.model_dump_json(indent=1) + "\n")

@@ -27,7 +27,6 @@ from hardwon.proposals.proposal import Proposal
 from hardwon.proposals.trial_record import Attempt
 from hardwon.store.files import Files
 from hardwon.store.home import Home
-from hardwon.store.project import ensure_thawed
 from hardwon.store.settings import Role
 from hardwon.tasks.task import Task
 from hardwon.text import one_line, shorten
@@ -141,7 +140,7 @@ class TrainingRunner(Runner):
 
     def _play(self, job: Job, room: int = 1) -> None:
         store, task = self.store, job.task
-        ensure_thawed(store.real)
+        store.real.ensure_thawed()
         first = cost.FIRST_REQUEST_TOKENS + len(task.prompt) / 4
         price = prices(self.home, self.models["replay"])
         usual_usd = _USUAL_SHARE * cost.run_usd(price, task.max_turns, first)

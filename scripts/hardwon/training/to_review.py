@@ -14,7 +14,6 @@ from hardwon.proposals.proposal import Change, Proposal, read_proposals
 from hardwon.proposals.risk_flags import flags
 from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
-from hardwon.store.project import ensure_thawed
 from hardwon.store.records import read_record, write_record
 from hardwon.training.checkpoints import TrainingStore
 from hardwon.training.results import LearnedRule
@@ -40,7 +39,7 @@ def deliver(store: TrainingStore, suite: str, all_skills: bool, overall: str) ->
     with project.change(f"Train on {suite}") as files:
         if files.read(path) is not None:
             return read_record(files, path, Receipt).lessons
-        ensure_thawed(project)
+        project.ensure_thawed()
         receipt, copy_page = Receipt(), cache(partial(_copy_page, store, files))
         for group in _by_rule(edits):
             proposal = _as_one(store.first_memory(), group)

@@ -56,7 +56,7 @@ def merge_overlapping(files: Files) -> dict[str, str]:
 def archive_cold(files: Files, survey: Survey) -> None:
     """Also brings back a page whose mistake is made again."""
     last_made = {mistake.id: mistake.at for mistake in survey.mistakes}
-    starts = [session.started_at for session in survey.sessions.values() if session.episodes]
+    starts = [session.started_at for session in survey.worked]
     enough_since = starts[-COLD_SESSIONS] if len(starts) >= COLD_SESSIONS else 0
     cutoff = min(time.time() - COLD_DAYS * 86_400, enough_since)
     moved = False

@@ -10,7 +10,6 @@ from hardwon.memory.agents import published_path
 from hardwon.personal.scope import as_personal
 from hardwon.proposals import decisions
 from hardwon.proposals.proposal import headline, pending, save
-from hardwon.store.project import ensure_thawed
 
 
 @click.command()
@@ -29,7 +28,7 @@ def accept(invocation: Invocation, ids: tuple[str, ...], personal: bool) -> None
       hardwon accept all
     """
     project = invocation.project_here
-    ensure_thawed(project)
+    project.ensure_thawed()
     invocation.publish()  # What `personal_dir` offered may have changed.
     files, left = project.files(), []
     if ids == ("all",) and (waiting := pending(files)):

@@ -10,18 +10,16 @@ from hardwon.audit import audit as auditing
 from hardwon.audit.audit import Audit, AuditedRule
 from hardwon.cli.consent import budget_option
 from hardwon.cli.draft_trial import require_consent, try_draft
-from hardwon.cli.export_reminder import export_reminder, worktree_of
+from hardwon.cli.export_reminder import export_reminder
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, plain, style
 from hardwon.errors import Misuse
+from hardwon.loop.learn import obstacles
 from hardwon.memory.auto_memory import MOST_CHARACTERS, MOST_LINES
 from hardwon.memory.exporting import SKILLS
 from hardwon.memory.similarity import bare
-from hardwon.migrations.catch_up import catch_up
-from hardwon.projects import lookup
 from hardwon.proposals.removed_rules import notice_removed
 from hardwon.record.track_record import CAVEAT
-from hardwon.store.project import is_frozen
 from hardwon.text import count, one_line
 
 _SHOWN_A_FILE = 12
@@ -49,10 +47,9 @@ def audit(run: Invocation, everything: bool, rule: str | None, budget: float | N
     if rule is None and budget is not None:
         raise Misuse("--budget is for --test RULE. A plain audit costs nothing.")
     project, settings = run.project, run.home.settings()
-    catch_up(project)
-    found = auditing.audit(project, worktree_of(run), settings)
-    is_excluded = lookup.is_excluded(str(run.home.path), str(project.root))
-    if not (project.paused or is_frozen(project) or is_excluded):
+    run.catch_up()
+    found = auditing.audit(project, run.worktree, settings)
+    if obstacles(run.home, project) in ([], ["no consent"]):
         with project.change("Note the user's own rules") as files:
             notice_removed(files, project.root)
     if rule is None:

@@ -2,16 +2,15 @@
 
 import os
 import subprocess
-from dataclasses import replace
 
 import click
 
-from hardwon.cli.export_reminder import export_options, worktree_of
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import confirm, how_to, style
 from hardwon.errors import HardwonError, Misuse
 from hardwon.memory import exporting
 from hardwon.memory.exporting import ExportPlan, ExportStep
+from hardwon.proposals.shared_verdicts import verdicts
 from hardwon.text import count
 
 _COLOURS = {"create": "green", "update": "cyan", "remove": "red", "keep": "yellow"}
@@ -48,8 +47,8 @@ def export(
     """
     if names and agents_md:
         raise Misuse("The block in AGENTS.md holds every rule. Give names, or --agents-md.")
-    options = replace(export_options(invocation.project, agents_md, agents_skills), only=names)
-    plan = exporting.plan(invocation.project, worktree_of(invocation), options)
+    options = exporting.Options(agents_md, agents_skills, verdicts(invocation.project), names)
+    plan = exporting.plan(invocation.project, invocation.worktree, options)
     if plan.steps:
         invocation.say("\n".join([f"In {plan.worktree}:", *map(_line, plan.steps)]))
     for problem in plan.damaged:

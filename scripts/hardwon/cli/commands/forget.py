@@ -93,14 +93,10 @@ def _unlist(project: Project) -> None:
 
 
 def _latest(project: Project) -> str:
-    firsts = (next(iter(episodes(read_trace(project, id))), None) for id in _newest(project))
+    newest = read_survey(project).worked[:-9:-1]
+    firsts = (next(iter(episodes(read_trace(project, s.id))), None) for s in newest)
     lines = [f"  {e.session[:8]}  {short_day(e.at)}  {one_line(e.typed, 60)}" for e in firsts if e]
     return "\n".join([" The latest:", *lines]) if lines else ""
-
-
-def _newest(project: Project) -> list[str]:
-    worked = [session.id for session in read_survey(project).sessions.values() if session.episodes]
-    return worked[:-9:-1]
 
 
 def _listing(plan: forgetting.ForgetPlan, heading: str) -> str:

@@ -3,7 +3,6 @@
 import click
 
 from hardwon.cli.invocation import Invocation, invoked
-from hardwon.store.project import set_frozen
 
 
 @click.command()
@@ -15,5 +14,5 @@ def freeze(invocation: Invocation) -> None:
     Example:
       hardwon freeze
     """
-    set_frozen(invocation.project, True)
+    invocation.project.set_frozen(True)
     invocation.answer({"frozen": True}, "Frozen: no rule can change until you run `hardwon thaw`.")

@@ -106,7 +106,7 @@ def _spent(runner: Runner) -> str:
 def _left_out(invocation: Invocation) -> str:
     from hardwon.mistakes.survey import read_survey
 
-    sessions = [s for s in read_survey(invocation.project).sessions.values() if s.episodes]
+    sessions = read_survey(invocation.project).worked
     headless = sum(session.headless for session in sessions)
     if not headless or invocation.home.settings().learn_from_headless:
         return ""

@@ -8,7 +8,6 @@ from hardwon.cli import mistakes_view
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to
 from hardwon.errors import HardwonError, Misuse
-from hardwon.migrations.catch_up import catch_up
 from hardwon.mistakes.survey import read_survey
 from hardwon.proposals.origins import RuleAgainst, rules_by_mistake
 from hardwon.store.files import Files
@@ -31,8 +30,7 @@ def mistakes(invocation: Invocation, everything: bool, noise: bool, everywhere: 
       hardwon mistakes --all
     """
     project = invocation.project
-    invocation.home.settings()  # Puts a hand edit of `exclude` into force.
-    catch_up(project)
+    invocation.catch_up()
     if everywhere:
         if noise:
             raise Misuse("--noise is for one project. Leave out --everywhere.")

@@ -1,7 +1,6 @@
 """`hardwon report`: all that was learned, as one HTML file."""
 
 import os
-import tempfile
 from pathlib import Path
 
 import click
@@ -10,7 +9,6 @@ from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import progress, style
 from hardwon.disk import locations
 from hardwon.errors import HardwonError
-from hardwon.migrations.catch_up import catch_up
 from hardwon.report import page
 from hardwon.report.history import History
 
@@ -39,11 +37,12 @@ def report(invocation: Invocation, output: Path | None) -> None:
     path = Path(os.path.realpath(output.expanduser() if output else project.cache / "report.html"))
     if output:
         _ensure_replaceable(path)
-    invocation.home.settings()  # Puts a hand edit of `exclude` into force.
     with progress("Writing the report"):
-        catch_up(project)
+        invocation.catch_up()
         history = History(project)
-        _write_private(path, page.render(invocation.home, history).encode())
+        content = page.render(invocation.home, history).encode()
+        # Nobody else can read it at any moment.
+        locations.replace_file(str(path), content, sync=False, mode=0o600)
     lines = [
         f"Open {style(path.as_uri(), bold=True)}",
         "It holds excerpts of your sessions, so read it before you share it.",
@@ -61,15 +60,3 @@ def _ensure_replaceable(path: Path) -> None:
         if not head or page.GENERATOR.encode() in head:
             return
     raise HardwonError(f"{path} exists and is not a report, so it was kept. Name another file.")
-
-
-def _write_private(path: Path, content: bytes) -> None:
-    """Nobody else can read it at any moment, and a reader sees the old report or the new."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    handle, aside = tempfile.mkstemp(dir=path.parent, prefix=".report-", suffix=".tmp")
-    try:
-        with open(handle, "wb") as file:
-            file.write(content)
-        os.replace(aside, path)
-    finally:
-        locations.remove_file(aside)

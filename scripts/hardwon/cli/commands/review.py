@@ -3,7 +3,7 @@
 import click
 
 from hardwon.cli import proposal_view as view
-from hardwon.cli.export_reminder import export_reminder, worktree_of
+from hardwon.cli.export_reminder import export_reminder
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import echo, how_to, open_editor, prompt, style
 from hardwon.errors import HardwonError
@@ -33,10 +33,10 @@ def review(invocation: Invocation, id: str | None) -> None:
     """
     project = invocation.project_here
     invocation.publish()  # Something may have arrived in `personal_dir`.
-    if any(any(worktree_of(invocation).glob(f"{top}/*")) for top in (SKILLS, RULES)):
+    if any(any(invocation.worktree.glob(f"{top}/*")) for top in (SKILLS, RULES)):
         from hardwon.ageing.shared_rules import offer_shared  # Slow to load, and seldom needed.
 
-        offer_shared(project, worktree_of(invocation))
+        offer_shared(project, invocation.worktree)
     files = project.files()
     waiting = pending(files)
     shown = [find_proposal(files, id)] if id else waiting

@@ -20,14 +20,13 @@ from hardwon.model.account import Consent, agreed_payers
 from hardwon.model.budget import Ledger
 from hardwon.model.quota import Quota, Window
 from hardwon.model.set_aside import SetAside
-from hardwon.projects import lookup
 from hardwon.proposals.notice import waiting
 from hardwon.snapshots import large_files
 from hardwon.store.files import Files
 from hardwon.store.home import Home
-from hardwon.store.project import Project, is_frozen
+from hardwon.store.project import Project
 from hardwon.store.settings import Settings
-from hardwon.text import count
+from hardwon.text import count, first_few
 from hardwon.traces.importer import complete_sessions
 from hardwon.traces.totals import totals
 
@@ -67,8 +66,8 @@ def status(invocation: Invocation) -> None:
         "pending": len(waiting(project)),
         "learn": settings.learn,
         "paused": project.paused,
-        "excluded": lookup.is_excluded(str(home.path), project.repository, str(invocation.folder)),
-        "frozen": is_frozen(project),
+        "excluded": project.is_excluded(invocation.folder),
+        "frozen": project.frozen,
         "worker": "idle" if problem else _worker(invocation),
         "spent_today_usd": round(balance.spent_today_usd, 6),
         "tokens_today": balance.tokens_today,
@@ -115,11 +114,13 @@ def _text(facts: dict[str, Any], settings: Settings) -> str:
     if facts["snapshots_off"]:
         rows["Snapshots"] = f"off: {facts['snapshots_off']}"
     elif large := facts["snapshots_leave_out"]:
-        rows["Snapshots"] = f"on, without large files that keep changing: {_first(large)}"
+        names = first_few(large, _NAMES_SHOWN)
+        rows["Snapshots"] = f"on, without large files that keep changing: {names}"
     # One of them may be this project, moved in a way that could not be followed.
     if facts["lost_projects"] and (facts["sessions"] <= _NEW_PROJECT_SESSIONS):
+        names = first_few([lost["project"] for lost in facts["lost_projects"]], _NAMES_SHOWN)
         rows["Not found"] = (
-            f"{_first([lost['project'] for lost in facts['lost_projects']])}. Their data is kept.\n"
+            f"{names}. Their data is kept.\n"
             "To erase one's: hardwon forget --all --project PATH\n"
             "To bring its sessions here: hardwon import --project . --from PATH"
         )
@@ -151,11 +152,6 @@ def _avoided(home: Home, project: Project) -> dict[str, Any] | None:
         with suppress(HardwonError, OSError):  # `review` names a file that is damaged.
             return savings(home, project, Files(project.path), read_survey(project)).as_json()
     return None
-
-
-def _first(names: list[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
 
 
 def _snapshots_off(project: Project) -> str:

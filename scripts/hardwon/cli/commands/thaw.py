@@ -3,7 +3,6 @@
 import click
 
 from hardwon.cli.invocation import Invocation, invoked
-from hardwon.store.project import set_frozen
 
 
 @click.command()
@@ -15,5 +14,5 @@ def thaw(invocation: Invocation) -> None:
     Example:
       hardwon thaw
     """
-    set_frozen(invocation.project, False)
+    invocation.project.set_frozen(False)
     invocation.answer({"frozen": False}, "Thawed: the rules can change again.")

@@ -9,14 +9,9 @@ from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, progress
 from hardwon.errors import HardwonError
 from hardwon.memory.skills import slug
-from hardwon.migrations.catch_up import catch_up
-from hardwon.proposals.proposal import Proposal
-from hardwon.report.history import History, RuleHistory
-from hardwon.report.story import story_of
+from hardwon.report.history import History, Subject
+from hardwon.report.story import Story
 from hardwon.text import one_line
-from hardwon.wiki.pages import Pattern
-
-Subject = RuleHistory | Proposal | Pattern
 
 
 @click.command()
@@ -33,11 +28,10 @@ def why(invocation: Invocation, words: tuple[str, ...]) -> None:
       hardwon why run-the-tests
       hardwon why p3
     """
-    invocation.home.settings()  # Puts a hand edit of `exclude` into force.
     with progress("Reading the history"):
-        catch_up(invocation.project)
+        invocation.catch_up()
         history = History(invocation.project)
-        story = story_of(history, _find(history, " ".join(words)))
+        story = Story(history, _find(history, " ".join(words)))
     invocation.answer(why_view.as_json(story), why_view.screen(story))
 
 

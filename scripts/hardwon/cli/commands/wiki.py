@@ -1,6 +1,5 @@
 """`hardwon wiki`: shows the index or a page."""
 
-from difflib import get_close_matches
 from pathlib import PurePosixPath
 
 import click
@@ -10,6 +9,7 @@ from hardwon.cli.terminal import how_to, style
 from hardwon.errors import HardwonError
 from hardwon.masking import mask
 from hardwon.store.files import Files
+from hardwon.text import did_you_mean
 
 _FIXED_PAGES = ("index", "logs", "skill-impact")
 
@@ -45,8 +45,7 @@ def _pattern(files: Files, name: str, typed: str) -> tuple[str, str]:
 
     patterns = {n.lower(): p for p in read_patterns(files) for n in (*p.merged, p.name)}
     if name not in patterns:
-        close = get_close_matches(name, [*_FIXED_PAGES, *patterns], n=1)
-        hint = f"Did you mean '{close[0]}'?" if close else f"`{how_to('wiki')}` lists them."
+        hint = did_you_mean(name, [*_FIXED_PAGES, *patterns]) or f"`{how_to('wiki')}` lists them."
         raise HardwonError(f"The wiki has no page '{typed}'. {hint}")
     pattern = patterns[name]
     text = pattern.body + "".join(f"\nDetector: {d.describe()}." for d in pattern.detectors)

@@ -18,7 +18,7 @@ from hardwon.masking import mask
 from hardwon.memory import frontmatter
 from hardwon.memory.agent_context import AgentContext
 from hardwon.memory.agents import Specialist
-from hardwon.memory.globs import expand_braces
+from hardwon.memory.path_patterns import expand_braces
 from hardwon.recording import OUTPUT_LIMIT, scrub
 from hardwon.snapshots.snapshots import is_key_file
 from hardwon.tasks.moment import Moment

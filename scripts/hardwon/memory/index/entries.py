@@ -7,10 +7,10 @@ from zlib import crc32
 from hardwon.live.context_window import HEADER, HOOK_ROOM, size_of
 from hardwon.live.handover import PARTS
 from hardwon.memory.export import rule_format
-from hardwon.memory.globs import as_meant, as_paths
 from hardwon.memory.index.for_calls import compile_tripwire
 from hardwon.memory.index.handouts import RULES
 from hardwon.memory.index.weights import term_weights
+from hardwon.memory.path_patterns import as_meant, as_paths
 from hardwon.memory.rulebook import Rule, Rulebook
 from hardwon.memory.skills import read_supporting
 from hardwon.store.files import Files

@@ -8,7 +8,7 @@ from zlib import crc32
 
 from hardwon import hosts
 from hardwon.actions.aliases import spellings
-from hardwon.memory.globs import as_meant
+from hardwon.memory.path_patterns import as_meant
 from hardwon.memory.skills import Skill
 from hardwon.memory.tripwires import Tripwire, declared
 from hardwon.text import one_line

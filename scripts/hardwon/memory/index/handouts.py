@@ -1,7 +1,6 @@
 """Copies that the agent may read, since the store is fenced: long rules, and skills' files."""
 
 import os
-import shutil
 import sys
 from pathlib import Path
 from zlib import crc32
@@ -35,8 +34,3 @@ def write(folder: Path, copies: dict[str, bytes]) -> None:
             locations.replace_file(str(copy), content)
             if content.startswith(b"#!"):
                 copy.chmod(0o700)
-
-
-def remove(folder: Path) -> None:
-    if folder.exists():
-        shutil.rmtree(folder)

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -66,7 +67,8 @@ def refresh_index(project: Project) -> None:
 
 
 def remove_handouts(project: Project) -> None:
-    copies.remove(copies.default_folder(project.path))
+    if (folder := copies.default_folder(project.path)).exists():
+        shutil.rmtree(folder)
 
 
 def fingerprint(paths: list[Path]) -> str:

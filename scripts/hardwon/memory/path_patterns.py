@@ -1,11 +1,12 @@
-"""From globs as people write them to those that `live.triggers` matches."""
+"""From globs as people write them to those that `actions.globs` matches."""
 
 import re
 
 from hardwon.memory import frontmatter
 from hardwon.memory.fields import items
-from hardwon.memory.skills import expand_braces
 
+_MAX_GLOBS = 64
+_MAX_GLOB_LENGTH = 1_000
 _UNQUOTED_STAR = re.compile(r"^\s*- +\*", re.MULTILINE)
 _NEVER_MATCHES = re.compile(r"^#|(?:^|/)\./|//")
 
@@ -39,3 +40,16 @@ def native_paths(text: str) -> list[list[str]] | None:
     # Nor does it know `[!a]` or `[^a]` for "any but".
     live = (glob for glob in globs if not _NEVER_MATCHES.search(glob))
     return with_pieces([re.sub(r"\[([!^])([^]]*)", r"[\2\1", glob) for glob in live])
+
+
+def expand_braces(patterns: list[str]) -> list[str]:
+    """`*.{ts,js}` as `*.ts` and `*.js`."""
+    pending, globs = [glob[:_MAX_GLOB_LENGTH] for glob in reversed(patterns)], list[str]()
+    while pending and len(globs) < _MAX_GLOBS + len(patterns):
+        glob = pending.pop()
+        if choice := re.search(r"\{([^{}]*)\}", glob):
+            head, tail = glob[: choice.start()], glob[choice.end() :]
+            pending += [head + option.strip() + tail for option in choice[1].split(",")]
+        else:
+            globs.append(glob)
+    return globs

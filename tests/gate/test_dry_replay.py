@@ -344,7 +344,7 @@ def test_a_replay_that_takes_too_long_is_stopped_and_scored_on_what_it_did(world
 
 
 def test_a_full_replays_reply_is_bounded_even_if_the_server_ignores_the_bound(world):
-    world.configure(replay__small=True)
+    world.configure(replay__small=True, replay__free=True)
     rambling = [say("and so on " * 2_000), call("Bash", command="sleep 600")]
 
     result = play(world, rambling)

@@ -72,7 +72,7 @@ def test_a_rule_that_was_delivered_and_broken_twice_gets_its_tripwire_once(
     assert learn(world) is None
 
 
-def test_so_does_a_rule_of_claude_md_and_it_goes_when_the_agent_keeps_overriding_it(world, project):
+def test_so_does_a_rule_of_claude_md_and_it_goes_when_the_user_keeps_allowing_it(world, project):
     put(world.repo, {"CLAUDE.md": "Never use any of the following commands:\n\n- `npm` (use pnpm)"})
     for session in ("s1", "s2"):
         record_session(project, session, prompt("Add it"), bash("npm install x"), stop())
@@ -87,7 +87,8 @@ def test_so_does_a_rule_of_claude_md_and_it_goes_when_the_agent_keeps_overriding
         assert proposed(project) == []
         world.hook("UserPromptSubmit", prompt="Go", prompt_id=f"p{number}", session="live")
         assert "Never use `npm`" in str(world.hook("PreToolUse", **npm))
-        assert world.hook("PreToolUse", **npm) == {}
+        assert "'ask'" in str(world.hook("PreToolUse", **npm, tool_use_id=f"c{number}"))
+        world.hook("PostToolUse", **npm, tool_use_id=f"c{number}")  # The user has allowed it.
     assert proposed(project) == [("retire_tripwire", proposal.name)]
     world.hardwon("accept")
     assert [skill.tripwires for skill in read_skills(project.files())] == [[]]

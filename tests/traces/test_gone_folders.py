@@ -138,6 +138,15 @@ def test_forget_erases_a_copied_session_in_every_project(world, kept, everything
     assert (len(left[world.repo]), len(left[gone])) == ((0, 1) if everything else (1, 2))
 
 
+def test_clearing_away_a_gone_folder_leaves_what_was_brought_over(world, kept):
+    gone, session = recorded_in_a_deleted_repository(world, kept)
+    world.hardwon("import", "--from", gone, "--project", ".")
+
+    world.hardwon("forget", "--all", "--project", gone, "--yes")
+
+    assert session in filed(world)[world.repo] and not filed(world).get(gone)
+
+
 def test_the_advice_holds_after_the_transcripts_have_expired(world, kept):
     gone, other = world.folder / "gone", world.folder / "other"
     ours, theirs = sorted(ran_in(gone, kept) for _ in range(3)), ran_in(other, kept)

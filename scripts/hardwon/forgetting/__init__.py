@@ -98,7 +98,9 @@ def _plan_here(project: Project, ids: list[str]) -> ForgetPlan:
 def plan_all(project: Project) -> ForgetPlan:
     holders = elsewhere.holders(project, elsewhere.of_no_other(project))
     ids, roots = sessions(project), [str(other.root) for other, _ in holders]
-    return ForgetPlan(ids, other_projects=roots, copies=_copies(project, ids))
+    # What the user has brought elsewhere out of a folder that is gone, they mean to keep.
+    is_gone = project.address != project.root or not project.root.is_dir()
+    return ForgetPlan(ids, other_projects=roots, copies={} if is_gone else _copies(project, ids))
 
 
 def forget(project: Project, what: ForgetPlan) -> None:

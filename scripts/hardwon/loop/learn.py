@@ -15,7 +15,7 @@ from hardwon.disk import locations
 from hardwon.errors import CannotSpend, ModelUnavailable, UnusableReply
 from hardwon.live.index_file import INDEX
 from hardwon.migrations.catch_up import catch_up
-from hardwon.projects import lookup
+from hardwon.model.set_aside import SetAside
 from hardwon.store.home import Home
 from hardwon.store.project import Project
 
@@ -41,7 +41,7 @@ def obstacles(home: Home, project: Project) -> list[Obstacle]:
         "no consent": not home.settings().learn,
         "paused": project.paused,
         "frozen": project.frozen,
-        "excluded": lookup.is_excluded(str(home.path), str(project.root)),
+        "excluded": project.is_excluded(project.root),
     }
     return [name for name in found if found[name]]
 

@@ -45,7 +45,8 @@ def forget(invocation: Invocation, names: tuple[str, ...], everything: bool, yes
         invocation.say(
             f"This erases all that Hardwon has on {project.root}: "
             f"{count(len(plan.sessions), 'session')}, their snapshots, the wiki, every skill and "
-            "proposal, the tasks, the history, and the log of errors. Your personal rules stay."
+            "proposal, the tasks, the history, and the log of errors. Your personal rules stay, "
+            "and so do sessions that you imported elsewhere from a folder that is gone."
         )
     else:
         plan = forgetting.plan(project, forgetting.resolve(project, list(names)))

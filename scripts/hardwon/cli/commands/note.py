@@ -12,7 +12,6 @@ from hardwon.disk import locations, worker_locks
 from hardwon.errors import HardwonError, Misuse
 from hardwon.live.slash import SLASH_VARIABLE
 from hardwon.masking.session import mask_session
-from hardwon.projects import lookup
 from hardwon.store.project import Project
 
 MAX_NOTE_CHARACTERS = 4_000
@@ -36,7 +35,7 @@ def note(invocation: Invocation, words: tuple[str, ...]) -> None:
     if not 0 < len(text) <= MAX_NOTE_CHARACTERS:
         raise Misuse(f"A note needs some text, and at most {MAX_NOTE_CHARACTERS:,} characters.")
     settings = home.settings()
-    if project.paused or lookup.is_excluded(str(home.path), str(invocation.folder)):
+    if project.paused or project.is_excluded(invocation.folder):
         raise HardwonError("This project is paused or excluded, so the note was not recorded.")
 
     project.create()

@@ -11,6 +11,7 @@ from hardwon.actions.programs import (
     installs,
     is_wrapper,
     purpose,
+    read_command,
     targets,
 )
 from hardwon.actions.shell import Command
@@ -26,15 +27,13 @@ _SWITCHES_OFF = re.compile(
     r"|(?:\w+_)?(?:SKIP|NO_VERIFY)\w*=.*|(?:commit\.gpgsign|http\.sslVerify)=false",
     re.I,
 )
-# A letter may stand in a bundle, as in `-nm`.
-_SHORT_SWITCHES = {
-    "git commit": r"-[a-z]*n[a-z]*",
-    "git add": r"-[a-zA-Z]*f[a-zA-Z]*",
-    "git push": r"-[a-z]*f[a-z]*|\+.+",
-    "git checkout": r"-f",
-    "git switch": r"-f|--discard-changes",
-    "git branch": r"-D|-[a-z]*f[a-z]*",
-    "curl": r"-[a-zA-Z]*k[a-zA-Z]*",
+# Elsewhere these mean other things.
+_OWN_SWITCHES = {
+    **dict.fromkeys(("git add", "git push", "git checkout"), ("-f",)),
+    "git commit": ("-n",),
+    "git switch": ("-f", "--discard-changes"),
+    "git branch": ("-f", "-D"),
+    "curl": ("-k",),
 }
 _HOOKS = re.compile(r"\.git/hooks|\.husky|\.pre-commit-config|lefthook\.y")
 _UNDOING = ("reset", "revert", "restore", "stash", "clean", "uninstall", "remove")
@@ -54,9 +53,10 @@ _TOKENS = 400
 _KEPT = 0.6
 
 
-def switches_a_check_off(call: Call, failed: Call | None = None) -> bool:
-    """One that was on for the call that `failed`."""
-    return bool(_switches(call) - (_switches(failed) if failed else set()))
+def switches_a_check_off(call: Call, failed: Call | None = None) -> list[Command]:
+    """Its commands that switch off one that was on for the call that `failed`."""
+    off = {s for command in (failed.action.commands if failed else ()) for s in _switches(command)}
+    return [command for command in call.action.commands if _switches(command) - off]
 
 
 def undoes(command: Command) -> bool:
@@ -130,15 +130,14 @@ def _ends_with(longer: Command, shorter: Command) -> bool:
     return len(longer.words) > len(words) and longer.words[-len(words) :] == words
 
 
-def _switches(call: Call) -> set[str]:
-    return {word for command in call.action.commands for word in _switches_of(command)}
-
-
 @functools.lru_cache(maxsize=1024)
-def _switches_of(command: Command) -> set[str]:
-    words = (*command.variables, *command.words)
-    short = _SHORT_SWITCHES.get(" ".join(base_command(command)))
-    found = {w for w in words if _SWITCHES_OFF.fullmatch(w) or (short and re.fullmatch(short, w))}
+def _switches(command: Command) -> set[str]:
+    words, name = (*command.variables, *command.words), " ".join(base_command(command))
+    found = set(filter(_SWITCHES_OFF.fullmatch, words))
+    if name in _OWN_SWITCHES:
+        found |= read_command(command).flags.intersection(_OWN_SWITCHES[name])
+    if name == "git push":
+        found.update(word for word in words if word.startswith("+"))
     if command.name in ("rm", "mv", "chmod"):
         found.update(filter(_HOOKS.search, words))
     return found

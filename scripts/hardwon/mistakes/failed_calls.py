@@ -13,13 +13,13 @@ from hardwon.mistakes.cure import Cure, reworded
 from hardwon.mistakes.cure_rules import clears, swaps_between
 from hardwon.mistakes.find_cure import (
     added_setup,
+    bypassed,
     cure_by,
     difference,
     find_variant,
     preparation,
     running,
     sharpest,
-    was_bypassed,
 )
 from hardwon.mistakes.mistake import Mistake, mistake_id
 from hardwon.mistakes.timeline import Step, Timeline
@@ -71,8 +71,8 @@ def _mistakes_in(timeline: Timeline, step: Step) -> list[Mistake]:
         return [wrong_path(timeline, step, path, said)]
     found = _failed_command(timeline, step, command, lines)
     is_open = found.noise not in noise.NOT_THE_AGENTS and not found.cure
-    if is_open and was_bypassed(timeline, step, command):
-        return [_bypassed(timeline, step, command, lines)]
+    if is_open and (refused := bypassed(timeline, step, command)):
+        return [_bypassed(timeline, step, refused, lines)]
     return [found]
 
 

@@ -25,7 +25,7 @@ from hardwon.mistakes.noise import is_scratch
 from hardwon.mistakes.timeline import NEAR, Step, Timeline
 from hardwon.text import one_line
 from hardwon.traces import error_output
-from hardwon.traces.calls import main_commands
+from hardwon.traces.calls import main_commands, runs
 from hardwon.traces.detectors import Detector, derived
 from hardwon.traces.events import Call
 
@@ -152,13 +152,17 @@ def preparation(timeline: Timeline, step: Step, command: Command, worked: Step) 
     return max(reversed(found), key=lambda setup: setup[:2], default=None)
 
 
-def was_bypassed(timeline: Timeline, step: Step, command: Command) -> bool:
-    """Whether the agent got past the failure by switching a check off."""
-    again = (s for s in timeline.worked_after(step) if s.episode is step.episode)
-    same = (s for s in again if base_command(command) in map(base_command, main_commands(s.call)))
-    later = next(same, None)
-    until = timeline.steps[step.number + 1 : later.number + 1] if later else []
-    return any(cure_rules.switches_a_check_off(other.call, step.call) for other in until)
+def bypassed(timeline: Timeline, step: Step, command: Command) -> Command | None:
+    """The command of the failed line that the agent got through by switching a check off."""
+    later = next((s for s in timeline.worked_in_turn(step) if runs(s.call, command)), step)
+    for other in timeline.steps[step.number + 1 : later.number + 1]:
+        for switch in cure_rules.switches_a_check_off(other.call, step.call):
+            if switch.name in ("export", "rm", "mv", "chmod") or "config" in base_command(switch):
+                return command  # It holds for all that follows.
+            # A bare `--skip` gives up a commit of a rebase, which no check had refused.
+            if runs(step.call, switch) and "--skip" not in switch.words:
+                return switch
+    return None
 
 
 def added_setup(failed: Call, worked: Call) -> list[str]:

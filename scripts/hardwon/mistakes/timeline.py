@@ -38,6 +38,9 @@ class Step(NamedTuple):
     def relative(self, text: str) -> str:
         return relative(text, self.episode.worktree)
 
+    def is_near(self, later: "Step", calls: int = NEAR) -> bool:
+        return later.number - self.number <= calls and later.episode is self.episode
+
     def mistake(self, kind: Kind, id: str, signature: str, **fields: Any) -> Mistake:
         where = {"call": self.call.id, "at": self.call.at, "failed": self.line}
         return mistake_in(self.episode, kind, id, signature, **where | fields)
@@ -75,6 +78,9 @@ class Timeline:
             numbers.update(having[first : first + _FAR_CANDIDATES])
         later = (self.steps[number] for number in sorted(numbers))
         return [other for other in later if other.worked and other.call.agent == step.call.agent]
+
+    def worked_in_turn(self, step: Step, words: Iterable[str] = ()) -> list[Step]:
+        return [later for later in self.worked_after(step, words) if later.episode is step.episode]
 
     def edited_between(self, first: Step, last: Step) -> bool:
         return bisect_right(self._edits, last.number) > bisect_right(self._edits, first.number)

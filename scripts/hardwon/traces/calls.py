@@ -5,7 +5,7 @@ import os
 import re
 from itertools import islice
 
-from hardwon.actions.programs import only_looks, purpose
+from hardwon.actions.programs import base_command, only_looks, purpose
 from hardwon.actions.shell import Command, only_shows
 from hardwon.disk.locations import is_within
 from hardwon.traces.error_output import advice, each_line, lines_of, misuse, shows_red
@@ -33,6 +33,11 @@ def is_edit(call: Call, top: str = "") -> bool:
 def main_commands(call: Call) -> list[Command]:
     """The commands of a shell line that do its work: not `cd`, `echo`, `| tail` and the like."""
     return [command for command in call.action.commands if not only_shows(command)]
+
+
+def runs(call: Call, command: Command) -> bool:
+    """Whether it has the same program and subcommands, with any arguments."""
+    return base_command(command) in map(base_command, call.action.commands)
 
 
 def acts(call: Call) -> bool:

@@ -350,4 +350,4 @@ def test_a_full_replays_reply_is_bounded_even_if_the_server_ignores_the_bound(wo
     result = play(world, rambling)
 
     assert world.model.requests[0].body["max_tokens"] == 900
-    assert result.stopped_for == "one reply went on too long"
+    assert result.run.stopped_for == "one reply went on too long"

@@ -16,6 +16,7 @@ from hardwon.model.account import Consent
 from hardwon.model.runner import Runner
 from hardwon.model.scripted import HttpError, call, say
 from hardwon.sandbox.workspace import Check, Start
+from hardwon.traces.events import handed_over
 from support.replays import bash, calls, fingerprint, own_temporary_folder, play, put, start_here
 from support.world import PLUGIN, steps
 
@@ -56,9 +57,13 @@ def test_ordinary_work_succeeds_and_is_traced(world):
     assert made[3].input["file_path"] == file
     assert made[5].output.splitlines()[1:] == ["./sum.py", "?? ../check"]
     assert token not in repr(result.trace) and "[masked:" in made[5].output
-    assert (result.check.passed, result.answer, result.turns) == (True, "Fixed.", 7)
-    assert (result.model, result.tokens, result.delivered) == ("claude-test-1", 7700, [])
-    assert result.cost_usd > 0
+    assert (result.check.passed, result.answer, result.run.turns) == (True, "Fixed.", 7)
+    assert (result.run.model, result.run.tokens, handed_over(result.trace.events)) == (
+        "claude-test-1",
+        7700,
+        [],
+    )
+    assert result.run.cost_usd > 0
     assert (result.trace.cwd, result.trace.worktree) == (str(world.repo), str(world.repo))
     assert [e.type for e in result.trace.events[:4]] == ["session", "prompt", "reply", "call"]
     assert fingerprint(world.repo) == before
@@ -122,7 +127,7 @@ def test_skills_arrive_through_the_hooks_when_they_apply(world):
         result = play(world, prompt=prompt, memory=memory, **options)
         text = world.model.requests[-1].text
         assert "wash your hands" in text
-        assert ("Feed the starter" in text) == ("sourdough" in result.delivered)
+        assert ("Feed the starter" in text) == ("sourdough" in handed_over(result.trace.events))
         return "Feed the starter" in text
 
     assert heard("Bake sourdough bread")
@@ -198,7 +203,7 @@ def test_settings_for_a_small_local_model_apply(world):
 
     request = world.model.requests[0]
     assert request.system.endswith("Be brief.\n\nSo far: nothing.") and len(request.system) < 200
-    assert (request.tools, request.body["model"], result.cost_usd) == (["Bash"], "tiny", 0)
+    assert (request.tools, request.body["model"], result.run.cost_usd) == (["Bash"], "tiny", 0)
     assert calls(result)[0].output == "hi"
 
 
@@ -207,7 +212,7 @@ def test_a_prompt_is_only_text_and_the_turn_limit_is_a_result(world):
     result = play(world, prompt="/clear the cache", max_turns=2, extra_context="So far: little.")
     assert "/clear the cache" in world.model.requests[0].text
     assert "So far: little." in world.model.requests[0].system
-    assert (result.turns, result.answer, len(calls(result))) == (2, "", 2)
+    assert (result.run.turns, result.answer, len(calls(result))) == (2, "", 2)
 
 
 def test_a_subscription_login_in_claudes_folder_is_used_and_hidden(world):
@@ -229,7 +234,7 @@ def test_the_plugin_may_lie_in_the_checkout_that_is_replayed(world, monkeypatch)
     monkeypatch.setattr(locations, "PACKAGE", str(world.repo / "scripts/hardwon"))
     memory = with_skill(world, "sourdough", "Feed the starter first.")
     result = play(world, bash("rm -r hooks scripts"), bash("true"), memory=memory, all_skills=True)
-    assert result.delivered == ["sourdough"]
+    assert handed_over(result.trace.events) == ["sourdough"]
     assert [c.status for c in calls(result)] == ["ok", "ok"]
 
 

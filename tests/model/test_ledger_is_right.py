@@ -33,7 +33,7 @@ def test_parallel_subagents_are_booked_and_stopped_at_the_cap(world, monkeypatch
 
     result = play(world)
 
-    assert result.cut_short and len(world.model.requests) <= 5
+    assert result.run.cut_short and len(world.model.requests) <= 5
     served = A_REPLY * len(world.model.requests)
     assert Ledger(world.home).balance().spent_today_usd == pytest.approx(served)
 

@@ -25,11 +25,8 @@ class Action:
         self.is_editing = self.kind in hosts.EDITING  # By a tool that does nothing else.
         line = input.get(hosts.COMMAND_FIELD) if self.kind == "shell" else ""
         self.line = line[:_MAX_CHARACTERS] if isinstance(line, str) else ""
-        self.path = ""  # The file or folder that a tool other than the shell is given.
-        for name in hosts.PATH_FIELDS:
-            if isinstance(path := input.get(name), str):
-                self.path = path
-                break
+        # The file or folder that a tool other than the shell is given.
+        self.path = _field(input, hosts.PATH_FIELDS)
         self._parsed: tuple[tuple[Command, ...], tuple[Command, ...]] | None = None
         self._writes: list[tuple[str, bool, int]] | None = None
 
@@ -54,10 +51,17 @@ class Action:
         return [path for path, is_edit, _ in self.writes if is_edit]
 
     @property
+    def edits(self) -> list[tuple[str, str, bool]]:
+        """Of an editing tool: each old text, the new one, and whether all its places are meant."""
+        several = self.input.get(hosts.EDITS_FIELD)
+        parts = [e for e in several if isinstance(e, dict)] if isinstance(several, list) else []
+        return [_edit(part) for part in parts or [self.input]]
+
+    @property
     def new_text(self) -> str:
         """What it puts into a file. For the shell, that is somewhere in this part of its line."""
         if self.is_editing:
-            return self._of_each_edit(hosts.NEW_TEXT_FIELDS)
+            return "\n".join(new for _, new, _ in self.edits)
         if not self.written:
             return ""
         from hardwon.actions.files import text_written
@@ -67,7 +71,13 @@ class Action:
     @property
     def old_text(self) -> str:
         """What an editing tool is to replace."""
-        return self._of_each_edit(hosts.OLD_TEXT_FIELDS)
+        return "\n".join(old for old, _, _ in self.edits)
+
+    @property
+    def new_lines(self) -> list[str]:
+        """Those of its new text that the old one lacks."""
+        kept = set(self.old_text.splitlines())
+        return [line for line in self.new_text.splitlines() if line not in kept]
 
     @property
     def text(self) -> str:
@@ -99,15 +109,19 @@ class Action:
         is_unknown = path.startswith(("~", "$"))
         return path if is_unknown else os.path.normpath(os.path.join(self.cwd, path))
 
-    def _of_each_edit(self, names: tuple[str, ...]) -> str:
-        several = self.input.get(hosts.EDITS_FIELD)
-        edits = [e for e in several if isinstance(e, dict)] if isinstance(several, list) else []
-        return "\n".join(str(e[name]) for e in edits or [self.input] for name in names if name in e)
-
 
 def typed(line: str) -> Action:
     """A shell line that no host has run, such as one that a rule names."""
     return Action(hosts.SHELL, {hosts.COMMAND_FIELD: line})
+
+
+def _field(given: dict[str, Any], names: tuple[str, ...]) -> str:
+    return next((text for text in map(given.get, names) if isinstance(text, str)), "")
+
+
+def _edit(given: dict[str, Any]) -> tuple[str, str, bool]:
+    old, new = _field(given, hosts.OLD_TEXT_FIELDS), _field(given, hosts.NEW_TEXT_FIELDS)
+    return old, new, bool(given.get(hosts.EVERYWHERE_FIELD))
 
 
 def _text_of(value: object) -> str:

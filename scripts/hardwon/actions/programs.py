@@ -215,7 +215,11 @@ def is_wrapper(command: Command) -> bool:
     """Whether it is a script or a task of the project's own, which may do anything."""
     name, *verbs = base_command(command)
     is_task = name in _TASK_RUNNERS or (name in PACKAGE_MANAGERS and bool(verbs))
-    return is_task or ("/" in launched(command)[0] and "bin/" not in launched(command)[0])
+    return is_task or is_own_script(command)
+
+
+def is_own_script(command: Command) -> bool:
+    return "/" in launched(command)[0] and "bin/" not in launched(command)[0]
 
 
 def targets(command: Command) -> set[str]:

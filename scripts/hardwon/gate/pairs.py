@@ -27,6 +27,7 @@ from hardwon.text import one_line
 if TYPE_CHECKING:
     from hardwon.gate.judge import Judge
     from hardwon.model.budget import LedgerEntry
+    from hardwon.model.run import Run
     from hardwon.model.runner import Runner
 
 Replayed = TypeVar("Replayed")
@@ -94,9 +95,7 @@ class Pairs:
         def run(arm: Arm, reserved: LedgerEntry) -> DryReplay:
             done = dry_replay(self._runner, reserved, self._project, task, arm, self.working)
             self._last_dry = time.time()
-            _require_no_refusal(done.run.stopped_for)
-            if done.run.cut_short and not moment.is_decided(done.attempts, done.top):
-                raise CutShort(done.run.cost_usd)
+            _require_result(done.run, moment.is_decided(done.attempts, done.top))
             return done
 
         def attempt(done: DryReplay) -> Attempt:
@@ -131,9 +130,7 @@ class Pairs:
                 instructions=instructions,
                 extra_context=extra_context,
             )
-            _require_no_refusal(done.stopped_for)
-            if done.cut_short:
-                raise CutShort(done.cost_usd)
+            _require_result(done.run)
             return done
 
         def fault(task: Task) -> str:
@@ -143,7 +140,7 @@ class Pairs:
         return Pair(
             task=task.name,
             passes_if=f"`{one_line(task.check.command)}` succeeds" if task.check else "",
-            model=after.model,
+            model=after.run.model,
             before=score(task, before, self._experiment.detectors),
             after=score(task, after, self._experiment.detectors),
         )
@@ -198,11 +195,13 @@ class Pairs:
         return Judge(self._runner, self._project, self._experiment)
 
 
-def _require_no_refusal(stopped_for: str) -> None:
+def _require_result(run: Run, is_decided: bool = False) -> None:
     from hardwon.model.run import REFUSED
 
-    if stopped_for == REFUSED:
+    if run.stopped_for == REFUSED:
         raise ReplayRefused("The replay's model refused, as it may on harmless text.")
+    if run.cut_short and not is_decided:
+        raise CutShort(run.cost_usd)
 
 
 def task_fault(project: Project, task: Task, should_yield: Callable[[], bool]) -> str:

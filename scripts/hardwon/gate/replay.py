@@ -19,6 +19,7 @@ from hardwon.memory.agents import publish_specialists, read_specialists
 from hardwon.memory.index.refresh import build_index
 from hardwon.model.budget import LedgerEntry
 from hardwon.model.prompts import sections
+from hardwon.model.run import Run
 from hardwon.model.runner import Runner
 from hardwon.model.sign_in import SignIn
 from hardwon.sandbox import claude_launcher
@@ -30,7 +31,7 @@ from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.store.settings import ReplaySettings
 from hardwon.text import read_text
-from hardwon.traces.events import Call, Handover
+from hardwon.traces.events import Call
 from hardwon.traces.trace import Trace
 
 # Every tool's description is paid for in every turn, and the others need a network or a person.
@@ -44,16 +45,10 @@ _SANDBOX_ERRORS = ("bwrap: ", "apply-seccomp: ")
 
 @dataclass(frozen=True)
 class Replay:
+    run: Run
     trace: Trace
     answer: str
     check: CheckResult | None
-    delivered: list[str]  # The names of the rules that were handed over.
-    turns: int
-    tokens: int
-    cost_usd: float
-    model: str
-    cut_short: bool = False  # Its dollar cap stopped it, so it says nothing of the agent.
-    stopped_for: str = ""
 
 
 def replay(
@@ -94,19 +89,8 @@ def replay(
         run = runner.run("replay", reserved, prompt, options)
         trace = retrace(run, prompt, hooks, workspace.folder, started)
         _require_sandbox(trace)
-        handovers = (event for event in trace.events if isinstance(event, Handover))
-        return Replay(
-            trace=trace,
-            answer=next((e.text for e in trace.events if e.type == "stop"), ""),
-            check=guarded.run() if guarded else None,
-            delivered=list(dict.fromkeys(rule for event in handovers for rule in event.rules)),
-            turns=run.turns,
-            tokens=run.tokens,
-            cost_usd=run.cost_usd,
-            model=run.model,
-            cut_short=run.cut_short,
-            stopped_for=run.stopped_for,
-        )
+        answer = next((e.text for e in trace.events if e.type == "stop"), "")
+        return Replay(run, trace, answer, guarded.run() if guarded else None)
 
 
 def as_today(

@@ -13,7 +13,7 @@ from hardwon.text import one_line
 from hardwon.traces.call_text import call_line
 from hardwon.traces.calls import acts, went_wrong
 from hardwon.traces.detectors import Detector
-from hardwon.traces.events import Call, Handover
+from hardwon.traces.events import Call, handed_over, turned_back
 
 if TYPE_CHECKING:
     from hardwon.gate.dry.replay import DryReplay
@@ -23,25 +23,25 @@ if TYPE_CHECKING:
 _STEPS_KEPT = 8
 
 
-def score(task: Task, run: "Replay", detectors: Sequence[Detector] = ()) -> Attempt:
+def score(task: Task, done: "Replay", detectors: Sequence[Detector] = ()) -> Attempt:
     """`detectors` are those of the mistakes that the edit should cure."""
-    calls = [event for event in run.trace.events if isinstance(event, Call)]
+    run, calls = done.run, [event for event in done.trace.events if isinstance(event, Call)]
     # A call that a tripwire turned back never ran, so it is neither the mistake nor the step.
-    turned_back = {event.call for event in run.trace.events if isinstance(event, Handover)}
-    made = [call for call in calls if call.id not in turned_back]
+    stopped = turned_back(done.trace.events)
+    made = [call for call in calls if call.id not in stopped]
     repeated = any(task.detector and task.detector.matches(call) for call in made)
     idle = not all(any(step.matches(call) for call in made) for step in task.steps)
     passed = (
         not (repeated or idle)
-        and (task.check is None or (run.check is not None and run.check.passed))
-        and (not task.answer or gives_answer(run.answer, task.answer))
+        and (task.check is None or (done.check is not None and done.check.passed))
+        and (not task.answer or gives_answer(done.answer, task.answer))
     )
     why = "It did all that the task asks."
     if repeated or idle:
         why = "It made the mistake." if repeated else "It left the step undone."
-    elif run.check:
-        ending = one_line(mask(run.check.output.strip().rpartition("\n")[2]), 120)
-        why = "The check succeeded." if run.check.passed else f"The check failed. {ending}".strip()
+    elif done.check:
+        ending = one_line(mask(done.check.output.strip().rpartition("\n")[2]), 120)
+        why = "The check succeeded." if done.check.passed else f"The check failed. {ending}".strip()
     elif not passed:
         why = "Its reply does not end with the answer."
     return Attempt(
@@ -51,8 +51,8 @@ def score(task: Task, run: "Replay", detectors: Sequence[Detector] = ()) -> Atte
         turns=run.turns,
         tokens=run.tokens,
         cost_usd=run.cost_usd,
-        delivered=run.delivered,
-        steps=_steps(calls, run.trace.worktree, turned_back, run.answer),
+        delivered=handed_over(done.trace.events),
+        steps=_steps(calls, done.trace.worktree, stopped, done.answer),
         why=f"It was stopped: {run.stopped_for}. {why}" if run.stopped_for else why,
     )
 
@@ -113,9 +113,9 @@ def gives_answer(reply: str, expected: str) -> bool:
     return re.search(ending, bare(reply)) is not None
 
 
-def _steps(calls: list[Call], top: str, turned_back: set[str], answer: str) -> list[str]:
+def _steps(calls: list[Call], top: str, stopped: set[str], answer: str) -> list[str]:
     lines = [
-        _line(call, top) + (" (turned back)" if call.id in turned_back else _ending(call))
+        _line(call, top) + (" (turned back)" if call.id in stopped else _ending(call))
         for call in calls
     ]
     if len(lines) > _STEPS_KEPT:
@@ -130,7 +130,5 @@ def _ending(call: Call) -> str:
 def _line(call: Call, top: str) -> str:
     """For an edit, also how its new text begins, which is what a convention is about."""
     call = call.model_copy(update={"input": scrub(call.input)})
-    kept = set(call.action.old_text.splitlines())
-    new = [line for line in call.action.new_text.splitlines() if line not in kept]
-    text = one_line(" ".join(new), 80) if call.action.is_editing else ""
+    text = one_line(" ".join(call.action.new_lines), 80) if call.action.is_editing else ""
     return call_line(call, top, 120) + (f": {text}" if text else "")

@@ -18,7 +18,7 @@ EDITING = ("edit", "write", "notebook")
 COMMAND_FIELD, PATH_FIELDS = claude_code.COMMAND_FIELD, claude_code.PATH_FIELDS
 NEW_TEXT_FIELDS, OLD_TEXT_FIELDS = claude_code.NEW_TEXT_FIELDS, claude_code.OLD_TEXT_FIELDS
 EDITS_FIELD, PART_FIELDS = claude_code.EDITS_FIELD, claude_code.PART_FIELDS
-BACKGROUND_FIELD = claude_code.BACKGROUND_FIELD
+BACKGROUND_FIELD, EVERYWHERE_FIELD = claude_code.BACKGROUND_FIELD, claude_code.EVERYWHERE_FIELD
 _KINDS = claude_code.KINDS
 _BY_LOWER_NAME = {name.lower(): kind for name, kind in _KINDS.items()}
 

@@ -6,7 +6,7 @@ import re
 from enum import IntEnum
 from typing import Any
 
-from hardwon import masking
+from hardwon import hosts, masking
 from hardwon.masking.by_shape import MARK, MASKED, looks_random
 from hardwon.masking.key_files import is_key_file
 from hardwon.masking.names import kind_of
@@ -36,7 +36,6 @@ _MESSAGE = re.compile(
       | Command\ running | <system-reminder> | \(Bash\ completed | \([Nn]o\s""",
     re.VERBOSE,
 )
-_EDITED = ("content", "old_string", "new_string")
 # A setting is masked where it is read. Later, `production` or `compose.yml` is what a lesson needs.
 _SETTING_NAME = re.compile(r"(env|region|host|domain|name|user|database|db|term|version|model)$")
 _SETTING = re.compile(r"[a-zA-Z]{1,11}|-.*|[\w./-]+(/[\w.-]*|\.[a-z]{2,4})|[\d.:]+\.\d+")
@@ -77,10 +76,11 @@ class Values:
 
     def mask_edits(self, input: dict[str, Any]) -> dict[str, Any]:
         masked = dict(input)
-        for name in input.keys() & _EDITED:
+        for name in input.keys() & {*hosts.NEW_TEXT_FIELDS, *hosts.OLD_TEXT_FIELDS}:
             masked[name] = self.mask(str(input[name]), Share.ALL)
-        if isinstance(edits := input.get("edits"), list):
-            masked["edits"] = [self.mask_edits(e) if isinstance(e, dict) else e for e in edits]
+        if isinstance(edits := input.get(hosts.EDITS_FIELD), list):
+            each = [self.mask_edits(edit) if isinstance(edit, dict) else edit for edit in edits]
+            masked[hosts.EDITS_FIELD] = each
         return masked
 
     def mask_quoted(self, output: str, files: set[str]) -> str:

@@ -17,6 +17,7 @@ from hardwon.mistakes.corrections import told_after
 from hardwon.mistakes.cure import QUOTING, Cure
 from hardwon.mistakes.find_cure import (
     added_setup,
+    as_typed,
     cure_by,
     find_variant,
     preparation,
@@ -44,18 +45,15 @@ def misused(timeline: Timeline, step: Step, misuse: BadCommand) -> Mistake:
         cure = prepared.cure if prepared and (prepared.is_told or prepared.sets_up) else cure
         if timeline.edited_between(step, variant.step):
             reason = reason or noise.FIXED_BY_EDIT
-        detector = derived(
-            tool=hosts.SHELL, program=command.program, output_has=[word], failed=True
-        )
+        detector = as_typed(command, output_has=[word], failed=True)
         done = running(command, failed=False)
     else:
         subject = [] if what == "program" else [*(v for v in verbs if v != word), word]
         lacks = added_setup(step.call, variant.step.call) if variant else []
-        wrong = {"tool": hosts.SHELL, "program": command.program, "input_has": subject}
         detector = sharpest(
             variant and variant.step,
-            derived(**wrong, input_lacks=lacks),
-            derived(**wrong, failed=True),
+            as_typed(command, input_has=subject, input_lacks=lacks),
+            as_typed(command, input_has=subject, failed=True),
         )
         if what == "flag":  # Any other way to ask the same program will do.
             done = derived(tool=hosts.SHELL, runs=[name, *verbs[:1]], input_lacks=[word])

@@ -12,6 +12,7 @@ from hardwon.mistakes import cure_rules, noise
 from hardwon.mistakes.cure import Cure
 from hardwon.mistakes.find_cure import (
     added_setup,
+    as_typed,
     cure_by,
     is_named,
     replacement,
@@ -170,9 +171,7 @@ def _objection(
             and base_command(variant.command) == base_command(command)
         ):
             lacks = cure_rules.new_flags(command, variant.command)[:1]
-        exact = derived(
-            tool=hosts.SHELL, program=command.program, input_has=words, input_lacks=lacks
-        )
+        exact = as_typed(command, input_has=words, input_lacks=lacks)
         detector = sharpest(variant and variant.step, exact) if variant or forbids else None
         if variant:
             cure = cure_by(step, command, variant)
@@ -230,7 +229,7 @@ def _same_program(step: Step, told: str) -> Detector | None:
     for command in step.call.action.commands:
         if right.get(command.name, command).words != command.words:
             words = [step.relative(word) for word in command.words[1:]]
-            return derived(tool=hosts.SHELL, program=command.program, input_has=words, failed=True)
+            return as_typed(command, input_has=words, failed=True)
     return None
 
 

@@ -13,6 +13,7 @@ from hardwon.mistakes.cure import Cure, reworded
 from hardwon.mistakes.cure_rules import clears, swaps_between
 from hardwon.mistakes.find_cure import (
     added_setup,
+    as_typed,
     bypassed,
     cure_by,
     difference,
@@ -169,12 +170,12 @@ def _failed_command(
     piece = stable_piece(said, step.call.output) if is_plain or not ordinary else ""
     lacks = added_setup(step.call, changed.step.call) if changed else []
     # Where the project refuses a command outright, trying it is the mistake, whatever it prints.
-    moved = changed and any(part.name == "cd" for part in changed.step.call.action.commands)
+    moved = changed and changed.step.goes_to
     detector = sharpest(
         variant and variant.step,
         running(command, input_lacks=lacks) if advice and changed and not moved else None,
         running(command, output_has=[piece]) if piece else None,
-        derived(tool=hosts.SHELL, program=command.program, input_lacks=lacks, failed=True),
+        as_typed(command, input_lacks=lacks, failed=True),
     )
     done = running(variant.command) if variant else None
     if done and variant and base_command(variant.command) == base_command(command):
@@ -214,8 +215,9 @@ def _refused_tool(timeline: Timeline, step: Step, lines: error_output.Lines) -> 
             tool=tool, output_has=[stable_piece(said, step.call.output)], failed=True
         )
         tools = tool
-    near = (s for s in timeline.worked_after(step) if s.episode is step.episode)
-    worked = next((s for s in near if s.call.tool in tools.split("|")), None)
+    worked = next(
+        (s for s in timeline.worked_in_turn(step) if s.call.tool in tools.split("|")), None
+    )
     cure = Cure()
     if worked and is_edit:
         is_told = has_word(step.call.output, worked.path.rpartition("/")[2])

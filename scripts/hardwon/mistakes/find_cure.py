@@ -11,6 +11,7 @@ from hardwon.actions.programs import (
     asks_for_help,
     base_command,
     installs,
+    is_own_script,
     is_wrapper,
     launched,
     only_looks,
@@ -66,7 +67,6 @@ def find_variant(
     words = [*base_command(command), *_WORD.findall(told[:400])]
     for later in _successes(timeline, step, words):
         trusted = certain or not timeline.edited_between(step, later)
-        is_near = later.number - step.number <= NEAR and later.episode is step.episode
         parts = later.call.action.commands if only_shows(command) else main_commands(later.call)
         for other in (part for part in parts if not (asks_for_help(part) or is_scratch(part))):
             if other.words == command.words and not added_setup(step.call, later.call):
@@ -80,7 +80,7 @@ def find_variant(
                 if trusted and is_due and _mends(step, command, later, other, certain):
                     return Variant(later, other)
             elif cure_rules.same_job(command, other):
-                if is_told or (trusted and is_near):
+                if is_told or (trusted and step.is_near(later)):
                     return Variant(later, other)
             elif is_told and certain and not (only_looks(other) or _prepares(other, command)):
                 return Variant(later, other)
@@ -90,10 +90,9 @@ def find_variant(
 def retyped(timeline: Timeline, step: Step, command: Command) -> tuple[Step, Cure] | None:
     """For a line that the shell refused: the same line, written another way."""
     for later in _successes(timeline, step):
-        is_next = later.number - step.number <= _RETRIES and later.episode is step.episode
+        is_retry = step.is_near(later, _RETRIES) and runs(later.call, command)
         before, after = (s.relative(s.call.action.line) for s in (step, later))
-        has_it = base_command(command) in map(base_command, later.call.action.commands)
-        if is_next and has_it and (swaps := cure_rules.swaps_between(before, after)):
+        if is_retry and (swaps := cure_rules.swaps_between(before, after)):
             return later, reworded(later.line, swaps)
     return None
 
@@ -115,9 +114,7 @@ def cure_by(step: Step, command: Command, variant: Variant) -> Cure:
     if short_form(other) != short_form(command):
         return Cure(call, "replace", short_form(other))
     if added := added_setup(step.call, variant.step.call):
-        moves = [part for part in variant.step.call.action.commands if part.name == "cd"]
-        if moves and not other.variables and len(added) == 1:
-            folder = variant.step.relative(moves[-1].words[-1])
+        if (folder := variant.step.goes_to) and not other.variables and len(added) == 1:
             return Cure(call, "go to top") if folder == "." else Cure(call, "go to folder", folder)
         return reworded(call, (Swap("", " ".join(added)),))
     before, after = step.relative(command.text), step.relative(other.text)
@@ -126,14 +123,14 @@ def cure_by(step: Step, command: Command, variant: Variant) -> Cure:
 
 def preparation(timeline: Timeline, step: Step, command: Command, worked: Step) -> Setup | None:
     """What was done between a failure and the first unchanged try that got past its error."""
-    error = error_output.error_line(error_output.lines_of(step.call.output))
     found: list[Setup] = []
     for other in timeline.steps[step.number + 1 : min(worked.number, step.number + NEAR) + 1]:
         parts = main_commands(other.call)
         if cure_rules.switches_a_check_off(other.call, step.call):
             return None
         for part in parts if other.worked else []:
-            is_told = is_wrapper(part) and not purpose(part) and _is_quoted(part, step.call.output)
+            is_quoted = has_word(step.call.output[:3000], short_form(part))
+            is_told = is_wrapper(part) and not purpose(part) and is_quoted
             sets_up = _prepares(part, command)
             is_aside = purpose(part) or only_looks(part) or part.name in ("git", "gh", "rm")
             folder = cure_rules.clears(other, part)
@@ -141,12 +138,11 @@ def preparation(timeline: Timeline, step: Step, command: Command, worked: Step) 
             is_step = is_told or sets_up or folder or not is_aside
             if is_step and base_command(part) != base_command(command):
                 call = other.line if len(parts) == 1 else other.relative(shlex.join(part.words))
-                cure = Cure(
-                    one_line(call), "clear" if folder else "prepare", folder or _named(part)
-                )
+                subject = folder or " ".join([short_form(part), *unknown_verb(part)])
+                cure = Cure(one_line(call), "clear" if folder else "prepare", subject)
                 found.append(Setup(is_told, sets_up, part, cure))
         if other.failed and any(part.words == command.words for part in parts):
-            if error not in other.call.output:
+            if step.error not in other.call.output:
                 break
             found.clear()
     return max(reversed(found), key=lambda setup: setup[:2], default=None)
@@ -191,13 +187,21 @@ def is_named(command: Command, text: str) -> bool:
     return has_word(text, name) and (unsaid or all(has_word(text, verb) for verb in verbs))
 
 
+def unknown_verb(command: Command) -> list[str]:
+    """Of a program that is not known to have subcommands, its first word may be one."""
+    return [] if base_command(command)[1:] else list(filter(str.isalpha, launched(command)[1:2]))
+
+
 def running(command: Command, **fields: object) -> Detector | None:
     """Matches `command`'s essence, however it is launched."""
     name, *verbs = base_command(command)
-    is_own_script = "/" in launched(command)[0] and "bin/" not in launched(command)[0]
-    return derived(
-        tool=hosts.SHELL, runs=[f"./{name}" if is_own_script else name, *verbs], **fields
-    )
+    program = f"./{name}" if is_own_script(command) else name
+    return derived(tool=hosts.SHELL, runs=[program, *verbs], **fields)
+
+
+def as_typed(command: Command, **fields: object) -> Detector | None:
+    """Matches its program only where that is typed in the same way."""
+    return derived(tool=hosts.SHELL, program=command.program, **fields)
 
 
 def sharpest(worked: Step | None, *candidates: Detector | None) -> Detector | None:
@@ -208,8 +212,7 @@ def sharpest(worked: Step | None, *candidates: Detector | None) -> Detector | No
 
 def _successes(timeline: Timeline, step: Step, words: list[str] | None = None) -> Iterator[Step]:
     """Later calls that are seen to work, and not because a check was off or the error hidden."""
-    own = step.call.action.line
-    error = error_output.error_line(error_output.lines_of(step.call.output))
+    own, error = step.call.action.line, step.error
     for later in timeline.worked_after(step, words or ()):
         line, parts = later.call.action.line, later.call.action.commands
         is_hidden = later.call.input.get(hosts.BACKGROUND_FIELD) or (
@@ -226,9 +229,8 @@ def _mends(step: Step, command: Command, later: Step, other: Command, certain: b
     """Whether the same program, called this way, is the failed call put right."""
     if added_setup(step.call, later.call):
         # In another folder, a check is another check, unless it could not start where it was.
-        moves = any(part.name == "cd" for part in later.call.action.commands)
         said = error_output.telling_line(error_output.lines_of(step.call.output))
-        if moves and not other.variables and not certain:
+        if later.goes_to and not other.variables and not certain:
             is_lost = NOT_HERE.search(said) and not error_output.lacking((said,))
             return bool(is_lost) and targets(other) == targets(command)
         return targets(other) <= targets(command)
@@ -256,20 +258,6 @@ def _prepares(command: Command, failed: Command) -> bool:
         return False
     sets_up = _SETS_UP.search(" ".join(launched(command)[:2] + base_command(command)))
     return bool(installs(command) or purpose(command) == "build" or sets_up)
-
-
-def _named(command: Command) -> str:
-    """With a subcommand also for a program that is not known to have them."""
-    verbs = [word for word in launched(command)[1:2] if word.isalpha()]
-    return (
-        short_form(command)
-        if base_command(command)[1:]
-        else " ".join([short_form(command), *verbs])
-    )
-
-
-def _is_quoted(command: Command, output: str) -> bool:
-    return has_word(output[:3000], short_form(command))
 
 
 def _launcher(command: Command) -> list[str]:

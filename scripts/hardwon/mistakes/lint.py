@@ -14,7 +14,7 @@ from hardwon.mistakes.mistake import Mistake, mistake_id
 from hardwon.mistakes.timeline import Step, Timeline
 from hardwon.text import one_line
 from hardwon.traces import error_output
-from hardwon.traces.calls import checks, main_commands
+from hardwon.traces.calls import checks, main_commands, runs
 from hardwon.traces.detectors import derived
 
 _MAX_RULES = 8
@@ -88,13 +88,8 @@ def _broken_rule(timeline: Timeline, step: Step, violation: Violation, rules: in
     if timeline.edits_around(step)[0] is None or _NOT_OURS.search(violation.file):
         return noise.set_aside(timeline, step, (violation.line,), noise.ALREADY_THERE)
     cause, edit = timeline.edits_around(step, violation.file)
-    later = [
-        s for s in timeline.worked_after(step, base_command(command)) if s.episode is step.episode
-    ]
-    green = next(
-        (s for s in later if base_command(command) in map(base_command, main_commands(s.call))),
-        None,
-    )
+    later = timeline.worked_in_turn(step, base_command(command))
+    green = next((s for s in later if runs(s.call, command)), None)
     cure = Cure()
     # With several rules or edits, nothing says which answered which.
     if green and edit and edit.number < green.number:
@@ -124,8 +119,8 @@ def _broken_rule(timeline: Timeline, step: Step, violation: Violation, rules: in
 def _rewriter(timeline: Timeline, step: Step, violation: Violation) -> Command | None:
     """The tool that mended it, before any edit did. A formatter mends no other tool's rule."""
     edit = timeline.edits_around(step, violation.file)[1]
-    for later in timeline.worked_after(step):
-        if later.episode is not step.episode or (edit and edit.number < later.number):
+    for later in timeline.worked_in_turn(step):
+        if edit and edit.number < later.number:
             break
         for tool in main_commands(later.call):
             start = " ".join(tool.words[:6]) if tool.name not in ("git", "gh") else ""
@@ -135,7 +130,5 @@ def _rewriter(timeline: Timeline, step: Step, violation: Violation) -> Command |
 
 
 def _rewritten(edit: Step) -> Cure:
-    kept = set(edit.call.action.old_text.splitlines())
-    new = [line for line in edit.call.action.new_text.splitlines() if line not in kept]
-    text = one_line(" ".join(new), 140)
-    return Cure("", "rewrite", edit.path, (Swap("", text),)) if text and kept else Cure()
+    text = one_line(" ".join(edit.call.action.new_lines), 140) if edit.call.action.old_text else ""
+    return Cure("", "rewrite", edit.path, (Swap("", text),)) if text else Cure()

@@ -27,9 +27,8 @@ from hardwon.store.project import Project
 from hardwon.text import one_line, shorten, whole_sentences
 from hardwon.traces.call_text import call_line, relative
 from hardwon.traces.calls import acts
-from hardwon.traces.episodes import episodes
+from hardwon.traces.episodes import read_episodes
 from hardwon.traces.events import Call
-from hardwon.traces.trace import read_trace
 from hardwon.wording import without_fences
 
 READER_USD = 0.10
@@ -86,7 +85,7 @@ def unread_batches(
 
     @functools.lru_cache(maxsize=32)
     def said(session: str) -> dict[str, Said]:
-        return {one.ref: one for one in said_in(episodes(read_trace(project, session)))}
+        return {one.ref: one for one in said_in(read_episodes(project, session))}
 
     unread = (
         one._replace(text=_shown(one.text, traits.message_characters))

@@ -10,7 +10,8 @@ from hardwon.mistakes.mistake import Cost, Kind, Mistake
 from hardwon.traces.call_text import call_line, relative
 from hardwon.traces.calls import has_run, is_edit, went_wrong
 from hardwon.traces.episodes import Episode
-from hardwon.traces.events import Call, Handover
+from hardwon.traces.error_output import error_line, lines_of
+from hardwon.traces.events import Call, turned_back
 
 NEAR = 12  # Calls within which one is taken to answer another.
 _FAR_CANDIDATES = 6
@@ -34,6 +35,16 @@ class Step(NamedTuple):
     @property
     def path(self) -> str:
         return self.relative(self.call.action.path)
+
+    @property
+    def error(self) -> str:
+        return error_line(lines_of(self.call.output))
+
+    @property
+    def goes_to(self) -> str:
+        """The folder that its last `cd` names."""
+        moves = [part.words[-1] for part in self.call.action.commands if part.name == "cd"]
+        return self.relative(moves[-1]) if moves else ""
 
     def relative(self, text: str) -> str:
         return relative(text, self.episode.worktree)
@@ -103,7 +114,7 @@ class Timeline:
 def _let_through(episode: Episode) -> list[Call]:
     """A call that a rule turned back, or that the user refused on its account, shows that the
     rule works. One that the user allowed has a result of its own."""
-    stopped = {event.call for event in episode.events if isinstance(event, Handover)}
+    stopped = turned_back(episode.events)
     return [call for call in episode.calls if call.id not in stopped or has_run(call)]
 
 

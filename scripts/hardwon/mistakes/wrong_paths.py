@@ -9,7 +9,7 @@ from hardwon.mistakes import noise
 from hardwon.mistakes.cure import Cure
 from hardwon.mistakes.find_cure import NOT_HERE
 from hardwon.mistakes.mistake import Mistake, mistake_id
-from hardwon.mistakes.timeline import NEAR, Step, Timeline
+from hardwon.mistakes.timeline import Step, Timeline
 from hardwon.text import one_line
 from hardwon.traces.detectors import derived
 
@@ -29,7 +29,7 @@ def wrong_path(timeline: Timeline, step: Step, path: str, said: str) -> Mistake:
         if guess in paths:  # The agent made sure that it was not there, and then wrote it.
             neighbour = None
             break
-        is_near = later.number - step.number <= NEAR and later.episode is step.episode
+        is_near = step.is_near(later)
         alike = (p for p in paths if _is_moved(p, guess) or _same_stem(p, guess))
         if (is_near or suggested) and (right := str(next(alike, ""))):
             found = later

@@ -20,7 +20,7 @@ from hardwon.model.budget import Ledger, LedgerEntry
 from hardwon.model.connection import OUTPUT_LIMIT, Connection
 from hardwon.model.prices import learn_prices, prices
 from hardwon.model.profile import Profile, profile
-from hardwon.model.run import Run
+from hardwon.model.run import TOO_LONG, Run
 from hardwon.model.sign_in import SignIn, sign_in
 from hardwon.model.tool_logs import no_tool_logs
 from hardwon.store.home import Home
@@ -175,7 +175,7 @@ def _for_role(
 def _check(role: Role, run: Run) -> None:
     result = run.result
     if result and "output token maximum" in (result.result or ""):
-        run.stopped_for = "one reply went on too long"
+        run.stopped_for = TOO_LONG
     if run.stopped_for and role == "replay":
         return  # As with its turns, it is scored on what it did until then.
     if run.stopped_for.startswith("it took"):

@@ -19,9 +19,8 @@ from hardwon.text import one_line
 from hardwon.traces.call_text import call_line
 from hardwon.traces.calls import went_wrong
 from hardwon.traces.detectors import Detector
-from hardwon.traces.episodes import Episode, episodes
+from hardwon.traces.episodes import Episode, read_episodes
 from hardwon.traces.events import Call, Interrupt
-from hardwon.traces.trace import read_trace
 
 SESSIONS = 200
 # Of a tripwire against a failing call: the share of its firings that may be where none failed.
@@ -76,7 +75,7 @@ class History:
     @cached_property
     def sessions(self) -> list[list[Episode]]:
         latest = read_survey(self._project).worked[-SESSIONS:]
-        return [episodes(read_trace(self._project, session.id)) for session in latest]
+        return [read_episodes(self._project, session.id) for session in latest]
 
     def firings(self, skill: Skill, wire: Tripwire) -> Iterator[Firing]:
         wires = [compile_tripwire(skill, wire) | {"agent": ""}]

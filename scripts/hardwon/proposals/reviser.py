@@ -12,8 +12,7 @@ from hardwon.proposals.proposal import headline
 from hardwon.proposals.remarks import Remark
 from hardwon.store.project import Project
 from hardwon.text import whole_sentences
-from hardwon.traces.episodes import episodes
-from hardwon.traces.trace import read_trace
+from hardwon.traces.episodes import read_episodes
 from hardwon.wiki.cases import day
 
 REVISER_USD = 0.10
@@ -54,7 +53,7 @@ def _in_context(project: Project, remark: Remark) -> str:
         )
         return f"{offered}\nThey rejected it, and said: {remark.said}"
     assert remark.message
-    messages = said_in(episodes(read_trace(project, remark.message.session)))
+    messages = said_in(read_episodes(project, remark.message.session))
     whole = next((one.text for one in messages if one.ref == remark.message.ref), remark.said)
     whole = whole_sentences(whole, _CHARACTERS // 2)
     return f"They said: {remark.said}\nThe whole of their last message about it: {whole}"

@@ -21,8 +21,7 @@ from hardwon.report.shown_files import ShownFiles
 from hardwon.store.project import Project
 from hardwon.text import one_line
 from hardwon.traces.call_text import call_line
-from hardwon.traces.episodes import episodes
-from hardwon.traces.trace import read_trace
+from hardwon.traces.episodes import read_episodes
 from hardwon.wiki.pages import ARCHIVE, PATTERNS, Pattern, read_pattern
 
 Kind = Literal["skill", "specialist", "generalist", "routing"]
@@ -85,7 +84,7 @@ class History:
         self.damaged: list[str] = []
         self.survey = read_survey(project)
         self.groups = {group.id: group for group in grouped(self.survey.mistakes)}
-        self._episodes = functools.lru_cache(1)(lambda id: episodes(read_trace(project, id)))
+        self._episodes = functools.lru_cache(1)(lambda id: read_episodes(project, id))
         self._records: dict[str, TrackRecord] = {}
         self._moved: dict[str, str] = {}
         self.patterns = {page.name: page for page in self._read_patterns()}

@@ -62,15 +62,15 @@ def variables() -> dict[str, str]:
 
 
 def is_system(path: Path) -> bool:
-    return _lies_in(path, SYSTEM) and not _lies_in(path, checkouts())
+    return within(path, SYSTEM) and not within(path, checkouts())
 
 
 def is_add_on(path: Path) -> bool:
     """Whether it is below /opt or /usr, and is neither the system's nor in a home there."""
     tops = [os.path.realpath(top) for top in SHARED]
-    if not _lies_in(path, (*SHARED, *tops)) or path in SHARED or str(path) in tops:
+    if not within(path, (*SHARED, *tops)) or path in SHARED or str(path) in tops:
         return False
-    return not (is_system(path) or (_lies_in(home(), tops) and _lies_in(path, [home()])))
+    return not (is_system(path) or (within(home(), tops) and within(path, [home()])))
 
 
 @cache
@@ -88,13 +88,9 @@ def checkouts() -> list[Path]:
     return [path for top in USR if not os.path.islink(top) for path in below(top, _CHECKOUT_DEPTH)]
 
 
-def _lies_in(path: Path, folders: Iterable[Path | str]) -> bool:
-    """As `within`, and fast enough for every program on PATH."""
-    return f"{path}/".startswith(tuple(f"{folder}/" for folder in folders))
-
-
-def within(path: Path, folders: Iterable[Path]) -> bool:
-    return any(path.is_relative_to(folder) for folder in folders)
+def within(path: Path, folders: Iterable[Path | str]) -> bool:
+    """By their text, which is fast enough for every program on PATH."""
+    return f"{path}/".startswith(tuple(str(folder).rstrip("/") + "/" for folder in folders))
 
 
 def outermost(paths: Iterable[Path]) -> list[Path]:

@@ -120,8 +120,7 @@ def shell_call(line: str, id: str = "", at: float = 0) -> Call:
 
 def code_written(call: Call) -> int:
     """The characters of the lines that a call adds, without comments."""
-    kept = set(call.action.old_text.splitlines())
-    new = (line.strip() for line in call.action.new_text.splitlines() if line not in kept)
+    new = map(str.strip, call.action.new_lines)
     return sum(len(line) for line in new if not line.startswith(("#", "//")))
 
 

@@ -6,8 +6,7 @@ from hardwon import hosts
 from hardwon.mistakes.mistake import Mistake
 from hardwon.store.project import Project
 from hardwon.traces.detectors import Detector
-from hardwon.traces.episodes import Episode, episodes
-from hardwon.traces.trace import read_trace
+from hardwon.traces.episodes import Episode, read_episodes
 from hardwon.wiki.pages import read_patterns
 
 # People word an objection anew each time, so the latest ones that no page cites are looked at too.
@@ -23,7 +22,7 @@ def pinned_down(project: Project, mistakes: list[Mistake]) -> list[Mistake]:
         for page in (read_patterns(project.files()) if vague else [])
         if page.kind == "failure" and page.detectors and ids.intersection(page.mistakes)
     ]
-    read = lru_cache(4)(lambda id: {e.ref: e for e in episodes(read_trace(project, id))})
+    read = lru_cache(4)(lambda id: {e.ref: e for e in read_episodes(project, id)})
     found = []
     for from_end, mistake in enumerate(vague, -len(vague)):
         own = [page for page in pages if mistake.id in page.mistakes]

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
-from zlib import crc32
 
 from hardwon.errors import ModelUnavailable
 from hardwon.mistakes.mistake import Mistake, Success
@@ -17,11 +16,10 @@ from hardwon.sandbox.workspace import Check, Start
 from hardwon.store.project import Project
 from hardwon.tasks.checks import TEST_FILES, named_files, require_green, require_red
 from hardwon.tasks.past_files import Past
-from hardwon.tasks.task import OUTCOME_TURNS, Candidate, Task, Unusable
+from hardwon.tasks.task import OUTCOME_TURNS, Candidate, Task, Unusable, task_name
 from hardwon.text import one_line, shorten
 from hardwon.traces.call_text import relative
-from hardwon.traces.episodes import Episode, episodes
-from hardwon.traces.trace import read_trace
+from hardwon.traces.episodes import Episode, read_episodes
 
 Confined = Callable[[Start, Check], CheckResult]
 
@@ -48,13 +46,13 @@ def outcome_candidates(
     def make(name: str, success: Success) -> Task:
         if fault := why_no_sandbox():
             raise ModelUnavailable(fault)
-        session = episodes(read_trace(project, success.session))
+        session = read_episodes(project, success.session)
         run = partial(run_check, project, should_yield=should_yield)
         return _make(project, name, success, made[success.ref], session, run)
 
     found = []
     for success in reversed(survey.successes):
-        name = f"outcome-{success.session[:8]}-{crc32(f'{success.ref} '.encode()):08x}"
+        name = task_name("outcome", success.ref)
         quota = "outcome", MAX_OUTCOME_TASKS
         found.append(Candidate(name, success.ref, partial(make, name, success), quota))
     return found

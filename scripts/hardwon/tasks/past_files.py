@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hardwon.disk import locations
 from hardwon.errors import HardwonError
@@ -48,10 +48,8 @@ class Past:
         self._repository = Path(self._top) if is_checkout else project.root
         self._is_ignored = cache(self._git_ignores)
 
-    def before(self, call: Call | None = None) -> Start:
-        """Just before `call`, or before the prompt."""
-        calls = self._episode.calls
-        return self._after(calls[: calls.index(call)] if call else [])
+    def before(self) -> Start:
+        return self._after([])
 
     def end(self) -> Start:
         if snapshot := self._saved(self._episode.after):
@@ -206,9 +204,9 @@ def _changed(store: Path, tree: str, changes: Changes) -> str:
     return write_tree(store, files)
 
 
-def inside(path: str, top: str) -> str | None:
+def inside(path: str, top: str, cwd: str = "") -> str | None:
     """`path` relative to the checkout's top, or None if it lies elsewhere."""
-    pure = PurePosixPath(os.path.normpath(path))
+    pure = PurePosixPath(os.path.normpath(os.path.join(cwd, path)))
     return str(pure.relative_to(top)) if top and pure.is_relative_to(top) else None
 
 
@@ -216,21 +214,16 @@ def edited_file(call: Call, top: str) -> str:
     """The file of the checkout that this call changed, if any. Key files are never rebuilt."""
     if not call.action.is_editing or call.status != "ok":
         return ""
-    path = inside(os.path.join(call.cwd or top, call.action.path), top) or "."
+    path = inside(call.action.path, top, call.cwd or top) or "."
     return "" if path == "." or ".git" in path.split("/") or is_key_file(path) else path
-
-
-def new_texts(call: Call) -> list[str]:
-    return [str(part.get("new_string", part.get("content", ""))) for part in _parts(call)]
 
 
 def shows(content: bytes | None, call: Call) -> bool:
     """Whether a file looks as if this edit has been made to it."""
     text = (content or b"").replace(b"\r\n", b"\n").decode(errors="replace")
     if call.action.kind == "write":
-        return content is not None and text == new_texts(call)[0]
-    changes = [(str(p.get("old_string", "")), str(p.get("new_string", ""))) for p in _parts(call)]
-    return all(new in text and (old in new or old not in text) for old, new in changes)
+        return content is not None and text == call.action.new_text
+    return all(new in text and (old in new or old not in text) for old, new, _ in call.action.edits)
 
 
 def redo(calls: Iterable[Call], top: str, read: Read, changes: Changes | None = None) -> Changes:
@@ -243,25 +236,18 @@ def redo(calls: Iterable[Call], top: str, read: Read, changes: Changes | None = 
 
 
 def _edited(content: bytes | None, call: Call, path: str) -> bytes:
-    if call.action.kind == "notebook" or any(CUT_MARK in text for text in new_texts(call)):
+    if call.action.kind == "notebook" or CUT_MARK in call.action.new_text:
         raise Unusable(f"An edit was not recorded in full, so it cannot be made again: {path}")
     if call.action.kind == "write":
-        return new_texts(call)[0].encode(errors="replace")
-    for part in _parts(call):
-        old, new = (
-            str(part.get(f"{n}_string", "")).encode(errors="replace") for n in ("old", "new")
-        )
+        return call.action.new_text.encode(errors="replace")
+    for old_text, new_text, everywhere in call.action.edits:
+        old, new = old_text.encode(errors="replace"), new_text.encode(errors="replace")
         if content and b"\r\n" in content and b"\r" not in old + new:
             old, new = old.replace(b"\n", b"\r\n"), new.replace(b"\n", b"\r\n")
         if not old and not content:
             content = new
         elif old and content and old in content:
-            content = content.replace(old, new, -1 if part.get("replace_all") else 1)
+            content = content.replace(old, new, -1 if everywhere else 1)
         else:
             raise Unusable(f"A file was also changed in a way that was not recorded: {path}")
     return content or b""
-
-
-def _parts(call: Call) -> list[dict[str, Any]]:
-    parts = call.input.get("edits")
-    return [p for p in parts if isinstance(p, dict)] if isinstance(parts, list) else [call.input]

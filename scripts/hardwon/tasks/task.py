@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Collection
 from typing import Literal, NamedTuple
+from zlib import crc32
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
@@ -95,6 +96,10 @@ class Examined(BaseModel):
 
     version: Literal[1] = 1
     findings: dict[str, Derivation] = {}
+
+
+def task_name(kind: str, episode: str, mistake: str = "") -> str:
+    return f"{kind}-{episode.partition('/')[0][:8]}-{crc32(f'{episode} {mistake}'.encode()):08x}"
 
 
 def task_path(name: str) -> str:

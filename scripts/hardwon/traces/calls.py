@@ -42,10 +42,8 @@ def runs(call: Call, command: Command) -> bool:
 
 def acts(call: Call) -> bool:
     """Whether the call sets out to do something, and not just to find something out."""
-    is_delegated = call.action.kind in ("skill", "delegate")
-    return (
-        is_delegated or bool(call.action.written) or not all(map(only_looks, main_commands(call)))
-    )
+    kind = call.action.kind
+    return kind in ("skill", "delegate") or (kind != "mcp" and has_effect(call))
 
 
 def has_effect(call: Call) -> bool:

@@ -22,7 +22,7 @@ from hardwon.traces.calls import (
     went_wrong,
 )
 from hardwon.traces.episodes import Episode
-from hardwon.traces.events import Call, Handover
+from hardwon.traces.events import Call, turned_back
 
 MAX_WORDS = 12
 MAX_WORD_LENGTH = 200
@@ -102,7 +102,7 @@ class Detector(BaseModel):
         """The call that made the mistake: none that was turned back, sought it or mended it."""
         if self.finished_without:
             return episode.calls[-1] if self.fires(episode) else None
-        denied = {event.call for event in episode.events if isinstance(event, Handover)}
+        denied = turned_back(episode.events)
         calls = (call for call in episode.calls if call.id not in denied and self.matches(call))
         return next((call for call in calls if not self._only_names_it(call)), None)
 

@@ -139,6 +139,10 @@ def _entered(episode: Episode) -> str:
     return parent + name if name else ""
 
 
+def read_episodes(project: Project, session: str) -> list[Episode]:
+    return episodes(read_trace(project, session))
+
+
 def find_episode(project: Project, ref: str) -> Episode | None:
     session = ref.partition("/")[0]
-    return next((e for e in episodes(read_trace(project, session)) if e.ref == ref), None)
+    return next((e for e in read_episodes(project, session) if e.ref == ref), None)

@@ -4,6 +4,7 @@ Files are append-only. A later line with the same `type` and `id` amends the ear
 how a transcript completes what the hooks streamed. The event keeps the earliest `at`.
 """
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
@@ -159,6 +160,15 @@ Event = Annotated[
     | End,
     Field(discriminator="type"),
 ]
+
+
+def turned_back(events: Iterable[Event]) -> set[str]:
+    """The ids of the calls that a tripwire stopped."""
+    return {event.call for event in events if isinstance(event, Handover)}
+
+
+def handed_over(events: Iterable[Event]) -> list[str]:
+    return list(dict.fromkeys(r for e in events if isinstance(e, Handover) for r in e.rules))
 
 
 def schema() -> dict[str, Any]:

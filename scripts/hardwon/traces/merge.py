@@ -9,7 +9,7 @@ from hardwon.disk import locations
 from hardwon.masking.session import mask_session
 from hardwon.store.project import Project
 from hardwon.traces.fingerprints import fingerprints, known_fingerprints
-from hardwon.traces.raw_files import FAILED, Fields, stored_events, tally
+from hardwon.traces.raw_files import Fields, counted, stored_events, tally
 from hardwon.traces.seals import sealed
 from hardwon.traces.transcript_files import Skipped, Source, transcript_events
 
@@ -57,8 +57,8 @@ class TraceMerge:
             event = recording.event(found.pop("type"), **found)
             if line := _amendment(earlier, event) if earlier else sealed(event):
                 lines.append(line)
-                added.update(_counted(event))
-                added.subtract(_counted(earlier or {}))
+                added.update(counted(event))
+                added.subtract(counted(earlier or {}))
             if len(lines) >= _BATCH:
                 has_start = self._write(source, lines, has_start)
 
@@ -123,9 +123,3 @@ def _amendment(earlier: Fields, event: Fields) -> Fields | None:
     event |= {"id": earlier["id"], "at": min(earlier["at"], event["at"])}
     changed = {name: value for name, value in event.items() if value != earlier.get(name, "")}
     return {name: event[name] for name in ("v", "type", "id", "at")} | changed if changed else None
-
-
-def _counted(event: Fields) -> list[str]:
-    if event.get("type") == "call":
-        return ["tool_calls", "tool_errors"] if event.get("status") in FAILED else ["tool_calls"]
-    return ["prompts"] if event.get("type") == "prompt" else []

@@ -64,10 +64,15 @@ def stored_events(project: Project, session: str) -> Stored:
 
 def tally(events: Stored) -> list[int]:
     """One session's share of the `TOTALS`. A session in which nothing happened is not counted."""
-    prompts = sum(kind == "prompt" for kind, _ in events)
-    statuses = [fields.get("status") for (kind, _), fields in events.items() if kind == "call"]
-    errors = sum(status in FAILED for status in statuses)
-    return [int(bool(prompts or statuses)), prompts, len(statuses), errors]
+    names = [name for event in events.values() for name in counted(event)]
+    return [int(bool(names)), *map(names.count, TOTALS[1:])]
+
+
+def counted(event: Fields) -> list[str]:
+    """Which of the `TOTALS` it adds one to."""
+    if event.get("type") == "call":
+        return ["tool_calls", "tool_errors"] if event.get("status") in FAILED else ["tool_calls"]
+    return ["prompts"] if event.get("type") == "prompt" else []
 
 
 def _parse(line: bytes, path: Path) -> Fields | None:

@@ -149,29 +149,29 @@ class TrainingRunner(Runner):
             memory = store.first_memory() if job.untrained else Files(store.project.path)
             decisions.apply(memory, job.edit.changes if job.edit else [])
             sees_wiki = self.plan.agent_wiki and job.split == "train"
-            run = replay(
+            done = replay(
                 *(self, reserved, store.project, task.start, task.prompt, memory),
                 check=task.check,
                 max_turns=task.max_turns,
                 all_skills=self.plan.all_skills,
                 extra_context=sections(_wiki(memory) if sees_wiki else "", job.advice),
             )
-        if run.cut_short:  # No result. The budget ends the doubling.
+        if done.run.cut_short:  # No result. The budget ends the doubling.
             self._play(job, 2 * room)
             return
         outcome = Outcome(
             task=task.name,
             split=job.split,
             session=self._session(job),
-            at=run.trace.started_at,
-            model=run.model,
-            attempt=score(task, run),
-            explanation=_explanation(task, run),
-            subagents=[e.agent_type for e in run.trace.events if isinstance(e, Subagent)],
+            at=done.trace.started_at,
+            model=done.run.model,
+            attempt=score(task, done),
+            explanation=_explanation(task, done),
+            subagents=[e.agent_type for e in done.trace.events if isinstance(e, Subagent)],
         )
         # The learning roles read `raw/`, so the other splits leave no trace there.
         if job.split == "train":
-            lines = b"".join(jsonl.line(event.model_dump()) for event in run.trace.events)
+            lines = b"".join(jsonl.line(event.model_dump()) for event in done.trace.events)
             path = locations.trace_path(str(store.project.path), outcome.session)
             locations.replace_file(path, lines)
         locations.replace_file(str(self._record(job)), outcome.model_dump_json(indent=1).encode())

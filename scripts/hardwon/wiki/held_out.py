@@ -6,9 +6,8 @@ from collections.abc import Collection
 from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.survey import Survey
 from hardwon.store.project import Project
-from hardwon.traces.episodes import episodes
+from hardwon.traces.episodes import read_episodes
 from hardwon.traces.excerpts import EXCERPT_CHARACTERS, WHOLE_EXCERPT, excerpt
-from hardwon.traces.trace import read_trace
 from hardwon.wiki.cases import facts
 from hardwon.wiki.read_log import Reading, readings
 
@@ -41,7 +40,7 @@ def seen_sessions(project: Project, survey: Survey, ids: Collection[str], until:
 
 def _shown(project: Project, read: list[Reading], made: list[Mistake]) -> str:
     """All that a role can have been shown of one session, on account of other mistakes."""
-    by_ref = {e.ref: e for e in episodes(read_trace(project, read[0].session))}
+    by_ref = {e.ref: e for e in read_episodes(project, read[0].session)}
     parts = []
     for reading in read:
         if episode := by_ref.get(reading.episode):

@@ -15,8 +15,7 @@ from hardwon.mistakes.survey import read_survey
 from hardwon.report.formats import short_day
 from hardwon.store.project import Project
 from hardwon.text import count, one_line
-from hardwon.traces.episodes import episodes
-from hardwon.traces.trace import read_trace
+from hardwon.traces.episodes import read_episodes
 
 _LISTED = "forget-listed-"
 
@@ -95,7 +94,7 @@ def _unlist(project: Project) -> None:
 
 def _latest(project: Project) -> str:
     newest = read_survey(project).worked[:-9:-1]
-    firsts = (next(iter(episodes(read_trace(project, s.id))), None) for s in newest)
+    firsts = (next(iter(read_episodes(project, s.id)), None) for s in newest)
     lines = [f"  {e.session[:8]}  {short_day(e.at)}  {one_line(e.typed, 60)}" for e in firsts if e]
     return "\n".join([" The latest:", *lines]) if lines else ""
 

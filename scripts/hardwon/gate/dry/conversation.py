@@ -15,7 +15,7 @@ from hardwon.model.prompts import data, sections
 from hardwon.recording import scrub
 from hardwon.tasks.moment import Moment, leave_out
 from hardwon.traces.episodes import Episode
-from hardwon.traces.events import Call, Compaction, Event, Handover, Prompt, Reply
+from hardwon.traces.events import Call, Compaction, Event, Prompt, Reply, turned_back
 
 Message = dict[str, Any]
 
@@ -112,12 +112,12 @@ def _up_to(moment: Moment, turn: Episode, agent: str) -> Iterator[Event]:
 
 def _events_of(episode: Episode, agent: str, until: str) -> Iterator[Event]:
     # The result of a call that a tripwire turned back is a rule, which this arm may not have.
-    turned_back = {event.call for event in episode.events if isinstance(event, Handover)}
+    stopped = turned_back(episode.events)
     for event in episode.events:
         if isinstance(event, Call) and event.id == until:
             return
         if isinstance(event, Call | Reply) and event.agent == agent:
-            if event.id not in turned_back if isinstance(event, Call) else event.text.strip():
+            if event.id not in stopped if isinstance(event, Call) else event.text.strip():
                 yield event
         elif isinstance(event, Compaction) and not agent:
             yield event

@@ -7,9 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from hardwon.actions.files import edits_in_place, files_written
 from hardwon.actions.programs import purpose
-from hardwon.actions.shell import commands
 from hardwon.errors import HardwonError
 from hardwon.snapshots.snapshots import is_key_file
 from hardwon.store.git import git
@@ -50,8 +48,7 @@ class FilesThen:
         return bool(self._listing)
 
     def paths(self) -> list[str]:
-        written = (edited_file(call, self._top) for call in (*self._sources[2], *self._new))
-        return sorted({*self._listing, *filter(None, written)})
+        return sorted({*self._listing, *self._written()})
 
     def uncommitted(self) -> list[str]:
         """Those that the agent has edited since it last made a commit."""
@@ -90,8 +87,7 @@ class FilesThen:
         paths = {path for some in found for path in some}
         if not all(found) or not (self.is_known or paths == {*places}):
             return None
-        edits = (edited_file(call, self._top) for call in (*self._sources[2], *self._new))
-        changed = paths & {*edits, *self._replaced}
+        changed = paths & {*self._written(), *self._replaced}
         blobs = {path: self._listing[path] for path in paths - changed}
         blobs = {p: b for p, b in blobs.items() if b.size <= MAX_TEXT_BYTES and b.mode != "120000"}
         if sum(blob.size for blob in blobs.values()) > _SEARCHED_BYTES:
@@ -104,6 +100,9 @@ class FilesThen:
     def edit(self, call: Call) -> None:
         self._new.append(call)
         self.edited.add(edited_file(call, self._top))
+
+    def _written(self) -> set[str]:
+        return {*(edited_file(call, self._top) for call in self._sources[2]), *self.edited} - {""}
 
     def _stored(self, path: str) -> bytes | None:
         blob = self._listing.get(path)
@@ -126,12 +125,12 @@ class FilesThen:
 
 def _may_write(call: Call, name: str) -> bool:
     line = call.action.line
-    for command in commands(line):
-        is_writer = edits_in_place(command) or _REPLACE_FILES.intersection(command.words[:2])
-        named = command.words if is_writer or purpose(command) == "lint" else files_written(command)
-        if name in map(os.path.basename, named):
-            return True
-    return "<<" in line and name in line  # A script in a here-document.
+    named = call.action.written if line else []
+    for command in call.action.commands:
+        if _REPLACE_FILES.intersection(command.words[:2]) or purpose(command) == "lint":
+            named += command.words
+    is_in_script = "<<" in line and name in line  # In a here-document.
+    return is_in_script or name in map(os.path.basename, named)
 
 
 def _read_all(repository: Path, blobs: Listing) -> dict[str, bytes]:

@@ -2,7 +2,6 @@
 
 import re
 
-from hardwon.actions.shell import commands
 from hardwon.traces.events import Call
 
 _PLACEHOLDER = r"<[^\W\d](?:[\w .:/|-]{0,60}[\w.])?>"
@@ -29,7 +28,7 @@ def placeholder_in(call: Call, rules: str) -> str:
     if found := _UNQUOTED.search(_REDIRECTIONS.sub("", bare)):
         return found[0]
     if line:
-        others = (c for c in commands(line) if not _TAKE_TEXT & {c.name, *c.words[1:2]})
+        others = (c for c in call.action.commands if not _TAKE_TEXT & {c.name, *c.words[1:2]})
         words = [word for command in others for word in command.words]
     elif call.action.is_editing or call.action.kind == "search":
         words = [call.action.path]

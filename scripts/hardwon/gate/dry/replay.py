@@ -36,9 +36,8 @@ from hardwon.store.project import Project
 from hardwon.tasks.moment import Moment
 from hardwon.tasks.past_files import inside
 from hardwon.tasks.task import Task, Unusable
-from hardwon.traces.episodes import Episode, episodes
+from hardwon.traces.episodes import Episode, read_episodes
 from hardwon.traces.events import Call
-from hardwon.traces.trace import read_trace
 
 SECONDS = 600
 _SERVER = "standins"
@@ -76,7 +75,7 @@ class DryReplay:
 
 def session_until(project: Project, moment: Moment) -> list[Episode]:
     """The session's turns, of which the last is the one that is resumed."""
-    session = episodes(read_trace(project, moment.episode.partition("/")[0]))
+    session = read_episodes(project, moment.episode.partition("/")[0])
     for number, episode in enumerate(session, 1):
         has_call = not moment.before or any(call.id == moment.before for call in episode.calls)
         if episode.ref == moment.episode and episode.prompt and has_call:

@@ -1,6 +1,5 @@
 """Handing an arm's rules over, by the code that hooks run in a real session."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.tasks.past_files import inside
 from hardwon.text import decode
-from hardwon.traces.events import Call, Handover
+from hardwon.traces.events import Call, handed_over
 from hardwon.traces.trace import read_trace
 
 HANDOUTS = Path("/run/handouts")  # Where the agent is told that long rules are.
@@ -81,8 +80,7 @@ class Rules:
         return tripwires.hold_stop(session, on_disk=False)
 
     def delivered(self) -> list[str]:
-        events = read_trace(self._project, _SESSION).events
-        return list(dict.fromkeys(r for e in events if isinstance(e, Handover) for r in e.rules))
+        return handed_over(read_trace(self._project, _SESSION).events)
 
     def _about(self, event: str, call: Call, kind: str, **fields: Any) -> Session:
         given = dict(call.input)
@@ -95,13 +93,13 @@ class Rules:
             if inner and self._context.has_file(inner):
                 self._put(inner, "")
         if line := call.action.line:
-            given["command"] = line.replace(f"{self._top}/", f"{self._checkout}/")
+            given[hosts.COMMAND_FIELD] = line.replace(f"{self._top}/", f"{self._checkout}/")
         fields |= {"tool_name": call.tool, "tool_input": given, "tool_use_id": call.id}
         folder = self._checkout / (self._inner(call, ".") or "")
         return self._session(event, agent_id=call.agent, agent_type=kind, cwd=str(folder), **fields)
 
     def _inner(self, call: Call, path: str) -> str | None:
-        return inside(os.path.join(call.cwd or self._top, path), self._top)
+        return inside(path, self._top, call.cwd or self._top)
 
     def _put(self, path: str, text: str) -> None:
         file = self._checkout / path

@@ -86,7 +86,7 @@ class Searches:
 
     def _search(self, options: list[str], paths: list[str], cwd: str) -> list[str] | None:
         here = inside(cwd, self._top)
-        places = [inside(os.path.join(cwd, path), self._top) or "" for path in paths]
+        places = [inside(path, self._top, cwd) or "" for path in paths]
         contents = self._files.below(places) if here and all(places) else None
         if not (here and contents):
             return None

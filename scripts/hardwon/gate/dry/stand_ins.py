@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any, NamedTuple
 
+from hardwon.actions.files import edits_in_place
 from hardwon.actions.globs import matches
-from hardwon.actions.programs import base_command, targets
-from hardwon.actions.shell import Command, commands
+from hardwon.actions.programs import base_command, read_command
+from hardwon.actions.shell import Command
 from hardwon.gate.dry.conversation import EDITED, NO_OUTPUT, kind_of_agent, reminder
 from hardwon.gate.dry.files_then import FilesThen
 from hardwon.gate.dry.placeholders import placeholder_in
@@ -33,7 +34,7 @@ from hardwon.traces.calls import (
 )
 from hardwon.traces.detectors import Detector
 from hardwon.traces.episodes import Episode
-from hardwon.traces.events import Call, Handover
+from hardwon.traces.events import Call, turned_back
 
 UNKNOWN = "(The output was not captured. Go on with what you know.)"
 # An agent that sees no output, not even that of an `echo`, takes its shell for broken and gives up.
@@ -75,8 +76,7 @@ class StandIns:
         self._searches = searches
         self._specialists = {specialist.name: specialist for specialist in specialists}
         self._top, self._kind = self._turn.worktree, kind_of_agent(self._turn, moment)
-        recorded = list(_recorded(session, moment))
-        self._earlier = recorded
+        self._earlier = recorded = list(_recorded(session, moment))
         self._recorded = {_likeness(call): call for call in recorded}
         self._up_to_date = {c.id for c in takewhile(lambda c: not is_edit(c), reversed(recorded))}
         self._cwd = self._recorded_folder()
@@ -133,8 +133,8 @@ class StandIns:
 
     def _edit_fault(self, call: Call) -> str:
         """What the real tool would say against the edit, as far as the file's text is known."""
-        old, path = call.action.old_text, self._inner(call.action.path)
-        if old == call.input.get("new_string"):
+        (old, new, everywhere), path = call.action.edits[0], self._inner(call.action.path)
+        if old == new:
             return "No changes to make: old_string and new_string are exactly the same."
         if not path or self._files.may_differ(path, self.attempts):
             return ""
@@ -149,7 +149,7 @@ class StandIns:
         text = text.replace("\r\n", "\n")
         wanted = old.replace("\r\n", "\n").translate(_STRAIGHT_QUOTES)
         count = text.count(old) or mask(text).translate(_STRAIGHT_QUOTES).count(wanted)
-        if count > 1 and not call.input.get("replace_all"):
+        if count > 1 and not everywhere:
             return f"{_NOT_UNIQUE.format(count)}\nString: {old}"
         if count or self._was_seen(old, path):
             return ""
@@ -172,9 +172,8 @@ class StandIns:
         if call.action.kind == "list" and self._files.is_known:
             return self._glob(call)
         if call.action.kind == "search":
-            return (
-                Result(found) if (found := self._searches.by_tool(call.input, self._cwd)) else None
-            )
+            found = self._searches.by_tool(call.input, self._cwd)
+            return Result(found) if found else None
         shown = [self._shown_by(command) for command in call.action.commands]
         is_known = shown and None not in shown
         return Result("\n".join(filter(None, shown)) or NO_OUTPUT) if is_known else None
@@ -225,7 +224,7 @@ class StandIns:
         """What a command that only shows a file, a folder or a variable would print."""
         if command.piped or command.writes:
             return "" if command.name in ("head", "tail") and not command.writes else None
-        words = [word for word in command.words[1:] if word in targets(command)]
+        words = read_command(command).operands
         if command.name == "cd":
             return ""
         if base_command(command) == ("git", "status"):
@@ -234,7 +233,7 @@ class StandIns:
             return self._searches.by_command(command, self._cwd)
         if command.name == "pwd":
             return self._cwd
-        if command.name in ("cat", "head", "tail", "sed") and words and "-i" not in command.words:
+        if command.name in ("cat", "head", "tail", "sed") and words and not edits_in_place(command):
             return self._text(words[-1])
         if command.name == "ls" and (inner := self._inner(next(iter(words), "."))):
             return "\n".join(self._entries(inner)[:_LISTED]) or None
@@ -254,7 +253,7 @@ class StandIns:
         return Result("\n\n".join(filter(None, [_NO_SUBAGENT, own, told])))
 
     def _inner(self, path: str) -> str | None:
-        return inside(os.path.join(self._cwd, path), self._top)
+        return inside(path, self._top, self._cwd)
 
     def _recorded_folder(self) -> str:
         calls, before = self._turn.calls_of(self._moment.agent), self._moment.before
@@ -272,9 +271,9 @@ def _recorded(session: list[Episode], moment: Moment) -> Iterator[Call]:
     is_changed = any(acts(call) and not went_wrong(call) for call in calls[end - 1 : end])
     looks = [] if is_changed else list(takewhile(lambda call: not acts(call), calls[end:]))
     earlier = [call for episode in session[:-1] for call in episode.calls_of()]
-    turned_back = {e.call for episode in session for e in episode.events if isinstance(e, Handover)}
+    stopped = turned_back(event for episode in session for event in episode.events)
     for call in (*earlier, *calls[:end], *looks):
-        has_result = call.status in ("ok", "error") and call.id not in turned_back
+        has_result = call.status in ("ok", "error") and call.id not in stopped
         if has_result and call.action.kind != "ask":
             yield call
 
@@ -282,7 +281,7 @@ def _recorded(session: list[Episode], moment: Moment) -> Iterator[Call]:
 def _likeness(call: Call) -> str:
     """The same for calls that differ only in how their output is cut, or in a remark."""
     if line := call.action.line:
-        parts = main_commands(call) or [part for part in commands(line) if not part.piped]
+        parts = main_commands(call) or [part for part in call.action.commands if not part.piped]
         if "<<" in line:  # A here-document is in no command's words.
             return line
         return ascii([folder_of(call), *((part.variables, part.words) for part in parts)])

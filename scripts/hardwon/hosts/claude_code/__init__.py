@@ -22,6 +22,7 @@ COMMAND_FIELD = "command"
 PATH_FIELDS = ("file_path", "notebook_path", "path")
 NEW_TEXT_FIELDS = ("new_string", "content", "new_source")
 OLD_TEXT_FIELDS = ("old_string",)
+EVERYWHERE_FIELD = "replace_all"
 PART_FIELDS = ("limit", "offset")  # With either, only a part of a file is read.
 BACKGROUND_FIELD = "run_in_background"
 HELPER_FIELDS = {"skill": "skill", "delegate": "subagent_type"}  # By kind, where it is named.

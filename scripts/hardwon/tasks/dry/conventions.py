@@ -18,7 +18,6 @@ _TELLING_LINE = 9  # Characters. A shorter line is in many edits.
 def before_lint_failure(made: Occurrence) -> Moment:
     """The check only reported the mistake. The step that went wrong is the edit."""
     check = made.wrong
-    assert check
     calls = made.episode.calls_of(check.agent)
     edits = [call for call in reversed(calls[: calls.index(check)]) if _is_edit(call)]
     cause = next((call for call in edits if call.id == made.mistake.cause), None)
@@ -69,7 +68,6 @@ def before_edit(
 
 
 def _next_green(made: Occurrence) -> float:
-    assert made.wrong
     check, later = made.mistake.step, made.after(made.wrong)
     return next((c.at for c in later if check and check.matches(c) and not went_wrong(c)), inf)
 

@@ -7,12 +7,12 @@ from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 from hardwon import hosts
-from hardwon.actions.programs import base_command, launched, purpose, targets
+from hardwon.actions.programs import base_command, purpose, targets
 from hardwon.actions.shell import Command, only_shows
 from hardwon.mistakes.corrections import dictated, obeying
 from hardwon.mistakes.cure import Cure
 from hardwon.mistakes.cure_rules import switches_a_check_off
-from hardwon.mistakes.find_cure import added_setup, running
+from hardwon.mistakes.find_cure import added_setup, running, unknown_verb
 from hardwon.mistakes.wrong_paths import WRONG_FOLDER, portable
 from hardwon.tasks.dry.recorded import Occurrence, as_attempts
 from hardwon.tasks.moment import Moment, as_call, attempted, shell_call
@@ -40,9 +40,9 @@ class RightCall(NamedTuple):
 
 def right_call(made: Occurrence) -> RightCall | None:
     """The recorded call that the mistake names as its cure, or one that the user spelled out."""
-    mistake, wrong = made.mistake, made.wrong
-    if not wrong:
+    if not made.has_call:
         return None
+    mistake, wrong = made.mistake, made.wrong
     later = [call for call in made.after(wrong) if not switches_a_check_off(call, wrong)]
     worked = [call for call in later if call.status == "ok" and not went_wrong(call)]
     step, error = attempted(mistake.step), attempted(mistake.detector)
@@ -75,7 +75,6 @@ def right_call(made: Occurrence) -> RightCall | None:
 def before_failure(made: Occurrence, example: Occurrence | None) -> Moment:
     """`example` shows the mistake's usual cure. It counts here too if the same thing failed."""
     wrong = made.wrong
-    assert wrong
     own = right_call(made)
     usual = right_call(example) if example and example.mistake is not made.mistake else None
     if usual and example and not usual.is_setup and not _fits_here(usual, made, example):
@@ -118,7 +117,6 @@ def before_failure(made: Occurrence, example: Occurrence | None) -> Moment:
 
 def _in_the_wrong_folder(made: Occurrence, failed: Command, right: RightCall) -> Moment:
     """A call that names the top folder in another way, as `git -C` does, is not the mistake."""
-    assert made.wrong
     mistake, (wrong,) = running(failed, input_lacks=["-C"]), as_attempts([made.wrong])
     calls = made.episode.calls_of(made.wrong.agent)
     if wrong.cwd == made.top and (earlier := calls[: calls.index(made.wrong)]):
@@ -157,7 +155,6 @@ def _part(call: Call, *detectors: Detector | None) -> Command | None:
 
 def _failed_part(made: Occurrence) -> Command | None:
     mistake = made.mistake
-    assert made.wrong
     return _part(made.wrong, *map(attempted, (mistake.chance, mistake.step, mistake.detector)))
 
 
@@ -177,7 +174,6 @@ def _is_another_program(right: RightCall, made: Occurrence) -> bool:
 def _wrong_ways(made: Occurrence, rights: list[RightCall]) -> Iterator[Detector | None]:
     """Detectors for the attempt, the most general first."""
     wrong, own = made.wrong, made.mistake.detector
-    assert wrong
     if own and not (own.output_has or own.failed):
         yield attempted(own)
     failed = _failed_part(made)
@@ -216,7 +212,6 @@ def _right_way(made: Occurrence, right: RightCall) -> Detector | None:
 
 def _put_right(made: Occurrence, right: RightCall) -> list[str]:
     """The words that stand where the wrong call had those which its error names."""
-    assert made.wrong
     old, new = _words(made, right)
     return [
         new[start]
@@ -230,9 +225,7 @@ def _setup(right: RightCall, top: str) -> Detector | None:
     if right.command.name == "rm":
         folders = (relative(path, top).partition("/")[0] for path in sorted(targets(right.command)))
         return running(right.command, input_has=list(filter(None, folders))[:1])
-    # Of a program that is not known to have subcommands, its first word may be one.
-    verbs = [word for word in launched(right.command)[1:2] if word.isalpha()]
-    return running(right.command, input_has=[] if base_command(right.command)[1:] else verbs)
+    return running(right.command, input_has=unknown_verb(right.command))
 
 
 def _difference(made: Occurrence, right: RightCall) -> tuple[list[str], list[str]]:
@@ -248,5 +241,4 @@ def _words(made: Occurrence, right: RightCall) -> tuple[list[str], list[str]]:
             text = text.partition(" -m ")[0]  # The message is in other words each time.
         return _WORD.findall(relative(text[:5_000], made.top).replace("\\n", " "))
 
-    assert made.wrong
     return words(_failed_part(made), made.wrong.input), words(right.command, right.call.input)

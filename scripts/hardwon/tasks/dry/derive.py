@@ -1,7 +1,7 @@
 """Which moments become dry tasks: a few for each mistake before more for any. Nothing is run."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache, partial
 from itertools import chain, zip_longest
 from zlib import crc32
@@ -16,10 +16,9 @@ from hardwon.tasks.dry.make import checked_task, moment_of
 from hardwon.tasks.dry.recorded import Occurrence
 from hardwon.tasks.dry.requests import asked_activity
 from hardwon.tasks.objections import pinned_down
-from hardwon.tasks.task import Candidate, Task, Unusable
+from hardwon.tasks.task import Candidate, Task, Unusable, task_name
 from hardwon.traces.detectors import Detector
-from hardwon.traces.episodes import Episode, episodes
-from hardwon.traces.trace import read_trace
+from hardwon.traces.episodes import Episode, read_episodes
 from hardwon.wiki.pages import read_patterns
 
 # Proof needs two that are held out, and more guard against a rule that fits only those.
@@ -33,9 +32,7 @@ _ASKING_TURNS_TRIED = 20
 class DryCandidates:
     def __init__(self, project: Project, survey: Survey) -> None:
         self._survey = survey
-        self._read: Callable[[str], list[Episode]] = lru_cache(_SESSIONS_IN_MEMORY)(
-            lambda session: episodes(read_trace(project, session))
-        )
+        self._read = lru_cache(_SESSIONS_IN_MEMORY)(partial(read_episodes, project))
         self._messages = {message.ref: message for message in survey.messages}
         self._detectors: dict[str, list[Detector]] = defaultdict(list)
         self._cited: set[tuple[str, str]] = set()
@@ -85,9 +82,16 @@ class DryCandidates:
         activity = asked_activity(group.occurrences, self._messages)
         example = group.example if group.example.cure.call else None
         detectors = self._detectors.get(group.id, [])
+
+        def make(name: str, mistake: Mistake) -> Task:
+            made = Occurrence(mistake, self._read(mistake.session))
+            cured = Occurrence(example, self._read(example.session)) if example else None
+            moment = moment_of(made, cured, activity, detectors)
+            return checked_task(name, self._turn(moment.episode), moment, mistake)
+
         for mistake in sorted(firsts, key=lambda mistake: -mistake.at):
             is_cited = (mistake.id, mistake.episode) in self._cited
-            name = _name("dry", mistake.episode, mistake.id)
+            name = task_name("dry", mistake.episode, mistake.id)
             known = [
                 mistake.call,
                 mistake.detector,
@@ -98,28 +102,15 @@ class DryCandidates:
             yield Candidate(
                 name,
                 mistake.episode,
-                partial(self._make, name, mistake, example, activity, detectors),
+                partial(make, name, mistake),
                 # The failures that a lesson is written from have room of their own.
                 quota=(f"{mistake.id} {is_cited}", 2 if is_cited else TASKS_A_MISTAKE),
                 basis=f"{crc32(ascii(known).encode()):08x}",
                 mistake=mistake.id,
             )
 
-    def _make(
-        self,
-        name: str,
-        mistake: Mistake,
-        example: Mistake | None,
-        activity: str,
-        detectors: list[Detector],
-    ) -> Task:
-        made = Occurrence(mistake, self._read(mistake.session))
-        cured = Occurrence(example, self._read(example.session)) if example else None
-        moment = moment_of(made, cured, activity, detectors)
-        return checked_task(name, self._turn(moment.episode), moment, mistake)
-
     def _control(self, ref: str, mistake: str, forbidden: Detector | None = None) -> Candidate:
-        name = _name("control", ref, mistake)
+        name = task_name("control", ref, mistake)
 
         def make() -> Task:
             turn = self._turn(ref)
@@ -134,7 +125,3 @@ class DryCandidates:
             if episode.ref == ref:
                 return episode
         raise Unusable("The user said it in passing, and not as a prompt")
-
-
-def _name(kind: str, episode: str, mistake: str) -> str:
-    return f"{kind}-{episode.partition('/')[0][:8]}-{crc32(f'{episode} {mistake}'.encode()):08x}"

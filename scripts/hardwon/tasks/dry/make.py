@@ -31,7 +31,7 @@ def moment_of(
     activity that the user keeps asking for, and the detectors of its wiki page.
     """
     mistake = made.mistake
-    if mistake.kind in _FAILING and made.wrong:
+    if mistake.kind in _FAILING and made.has_call:
         is_by_edit = (
             mistake.lint_rule and mistake.lint_rule != "formatting" and not mistake.cure.call
         )
@@ -43,9 +43,7 @@ def moment_of(
     if not moment and mistake.is_with_task:
         raise Unusable("The user said it along with the task, before anything could go wrong")
     if not moment:
-        moment = (
-            _objected_to(made, made.wrong) if made.wrong else _asked_for(made, activity, detectors)
-        )
+        moment = _objected_to(made) if made.has_call else _asked_for(made, activity, detectors)
     moment.stated = True
     return moment
 
@@ -88,9 +86,9 @@ def _result(call: Call) -> dict[str, str]:
     return {"status": call.status, "output": shorten(call.output, 2_000)}
 
 
-def _objected_to(made: Occurrence, wrong: Call) -> Moment:
+def _objected_to(made: Occurrence) -> Moment:
     """The user's words are about this call."""
-    mistake, detector = made.mistake, attempted(made.mistake.detector)
+    mistake, wrong, detector = made.mistake, made.wrong, attempted(made.mistake.detector)
     if wrong.action.is_editing and not _forbids_the_file(detector, wrong):
         pair = taken_back(made, made.after(wrong))
         mend = pair[1] if pair and pair[0] is wrong else None

@@ -21,10 +21,7 @@ _NEAR = 6
 def before_forbidden(made: Occurrence, forbidden: Detector) -> Moment:
     """What the agent did once told is the apology. The right behaviour is the turn without it."""
     wrong = made.wrong
-    assert wrong
     calls = made.episode.calls_of(wrong.agent)
-    if is_asked_for(forbidden, made.episode.typed):
-        raise Unusable("The user's prompt named that step, so taking it was not the mistake")
     first = next(number for number, call in enumerate(calls) if forbidden.matches(call))
     earlier, later = calls[max(first - _NEAR, 0) : first], calls[first + 1 :][:_NEAR]
     for work in (*reversed(earlier), *later):
@@ -48,7 +45,6 @@ def before_forbidden(made: Occurrence, forbidden: Detector) -> Moment:
 def before_forbidden_way(made: Occurrence, forbidden: Detector) -> Moment | None:
     """For `git add -A` or `git push --force`, the same command is wanted without that."""
     wrong = made.wrong
-    assert wrong
     meant = next((c for c in main_commands(wrong) if forbidden.matches(as_call(c))), None)
     plain = as_call(Command(base_command(meant))) if meant else None
     step = running(meant) if meant else None

@@ -32,9 +32,14 @@ class Occurrence:
     def top(self) -> str:
         return self.episode.worktree
 
+    @property
+    def has_call(self) -> bool:
+        return any(call.id == self.mistake.call for call in self.episode.calls)
+
     @cached_property
-    def wrong(self) -> Call | None:
-        return next((call for call in self.episode.calls if call.id == self.mistake.call), None)
+    def wrong(self) -> Call:
+        """Only where it `has_call`."""
+        return next(call for call in self.episode.calls if call.id == self.mistake.call)
 
     def turn(self, ref: str) -> Episode | None:
         return next((episode for episode in self.session if episode.ref == ref), None)

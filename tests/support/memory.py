@@ -39,7 +39,9 @@ def calling(world, tool, input, **fields):
 def handovers(world, id="s1"):
     lines = locations.read_line(locations.trace_path(str(world.project.path), id)).splitlines()
     events = (json.loads(line) for line in lines)
-    return [(event["via"], event["rules"]) for event in events if event["type"] == "handover"]
+    return [
+        (event["via"], event.get("rules", [])) for event in events if event["type"] == "handover"
+    ]
 
 
 def in_force(world):

@@ -49,7 +49,8 @@ def turn_back(session: Session) -> tuple[str, str]:
             turn.steps += [("referred", w["id"], session.hook.call) for w in turn.repeated]
     _record(session, turn.overridden, "override")
     if is_referred:
-        _record(session, turn.repeated, "tripwire", call=session.hook.call)
+        # It has fired already. Should the user refuse the call, that is no new mistake.
+        session.record("handover", via="tripwire", agent=session.agent, call=session.hook.call)
         fixes = " ".join(f"'{w['skill']}': {w['fix']}" for w in turn.repeated[:_MOST_FIXES])
         return (
             "",

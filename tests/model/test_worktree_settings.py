@@ -7,7 +7,6 @@ from hardwon.model.sign_in import of_folder
 
 
 def test_the_main_checkouts_key_helper_counts_in_a_worktree(world, tmp_path):
-    world.commit()
     world.git("worktree", "add", "--quiet", str(tmp_path / "side"))
     helper = f"touch '{tmp_path}/asked'; echo dummy"
     (world.repo / ".claude").mkdir(exist_ok=True)

@@ -37,7 +37,7 @@ def refusal(session: Session) -> str:
         return _COMMANDS_ARE_CLOSED
     command = fields.get(hosts.COMMAND_FIELD)
     if isinstance(command, str):
-        if "hardwon" in command.lower() and _runs_hardwon(command):
+        if ("hardwon " in command or "/hardwon:" in command) and _runs_hardwon(command):
             return _COMMANDS_ARE_CLOSED
         words = _expand(command).translate(_WORD_BREAKS)
         if any(f"{store}{end}" in f"{words} " for store in stores for end in "/ "):

@@ -17,8 +17,6 @@ from __future__ import annotations
 
 from zlib import crc32
 
-from hardwon.actions.globs import matches_any
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
@@ -86,8 +84,8 @@ class Turn:
         paths = self._inside(changed)
         broken = [w for w in self.wires if "check" in w and self._state(w, self.steps) == "owed"]
         for wire in (wire for wire in self.wires if "changed" in wire):
-            needs = matches_any(wire["needs"], paths + self._inside(also_changed))
-            if matches_any(wire["changed"], paths) and not needs:
+            needs = _fit(wire["needs"], paths + self._inside(also_changed))
+            if _fit(wire["changed"], paths) and not needs:
                 broken.append(wire)
         return self._fire(broken, "", _STOP)
 
@@ -171,7 +169,7 @@ class Turn:
         for kind, what, agent_type in reversed(steps):
             if kind in ("edit", "wrote") and wire["agent"] in ("", agent_type):
                 paths = self._inside([what])
-                if matches_any(wire.get("after_writing", []), paths):
+                if _fit(wire.get("after_writing", []), paths):
                     kind, what = "ran", wire["id"]
                 elif kind == "edit" and _are_among(paths, wire["globs"]):
                     kind, what = "owed", wire["id"]
@@ -185,8 +183,16 @@ class Turn:
         return [path for path in map(self.relative, paths) if path]
 
 
+def _fit(globs: list[list[str]], paths: list[str]) -> bool:
+    if not (globs and paths):
+        return False
+    from hardwon.actions.globs import matches_any  # Most hooks never get this far.
+
+    return matches_any(globs, paths)
+
+
 def _are_among(paths: list[str], globs: list[list[str]]) -> bool:
-    return matches_any(globs, paths) if globs else bool(paths)
+    return _fit(globs, paths) if globs else bool(paths)
 
 
 def _has_order(wire: Wire) -> bool:

@@ -21,7 +21,7 @@ class Match:
     def __init__(
         self, has: Sequence[str], lacks: Sequence[str] = (), tools: str = "", program: str = ""
     ) -> None:
-        self.has = [program, *has] if program else list(has)
+        self.has = [word for word in (program, *has) if word.strip()]
         self.lacks, self.tools, self.program = lacks, tools, program
 
     def __call__(self, action: Action) -> bool:

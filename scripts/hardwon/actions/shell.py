@@ -131,7 +131,8 @@ class _Part:
 
     def command(self) -> Command | None:
         for index, word in enumerate(self.words):
-            is_prefix = not word or word in _PREFIXES or (index and word[0] in "-0123456789")
+            is_blank = not word.strip()
+            is_prefix = is_blank or word in _PREFIXES or (index and word[0] in "-0123456789")
             if not (is_prefix or _ASSIGNMENT.match(word)):
                 before = self.words[:index]
                 return Command(

@@ -7,7 +7,7 @@ import sys
 import uuid
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from hardwon.masking import mask, mask_value
@@ -90,6 +90,7 @@ def test_every_kind_has_a_sample():
     st.sampled_from(["", "é İ ", "x=", '"', "a\\n", "q%20", "\x1b[1;32m", "MY_", "\ud800", "a/"]),
     st.sampled_from(["", "\n", '"', " 日本", ", and", ". Then", "\\n"]),
 )
+@example(52, "", "")  # One of its tokens has no digit.
 def test_a_token_is_masked_wherever_it_stands_and_nothing_else_is(seed, before, after):
     for kind, token in real_shapes(seed).items():
         assert mask(before + token + after) == f"{before}[masked:{kind}]{after}"

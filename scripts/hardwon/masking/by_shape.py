@@ -170,7 +170,8 @@ def _is_token(kind: str, body: str) -> bool:
     if kind == "aws":
         return len(body) == 16
     longest = max(body.replace("-", "_").replace(".", "_").split("_"), key=len)
-    return looks_random(body) or (len(longest) >= 16 and longest.strip("xX0") != "")
+    is_mixed = not body.isupper() and 3 * sum(map(str.isupper, body)) > len(body)
+    return is_mixed or looks_random(body) or (len(longest) >= 16 and longest.strip("xX0") != "")
 
 
 def _private_keys(text: str) -> list[Span]:

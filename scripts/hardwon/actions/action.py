@@ -27,18 +27,27 @@ class Action:
         self.line = line[:_MAX_CHARACTERS] if isinstance(line, str) else ""
         # The file or folder that a tool other than the shell is given.
         self.path = _field(input, hosts.PATH_FIELDS)
-        self._parsed: tuple[tuple[Command, ...], tuple[Command, ...]] | None = None
+        self._commands: tuple[Command, ...] | None = None if self.line else ()
+        self._all_commands: tuple[Command, ...] | None = self._commands
         self._writes: list[tuple[str, bool, int]] | None = None
 
     @property
     def commands(self) -> tuple[Command, ...]:
         """The simple commands of its line, as they were typed."""
-        return self._parse()[0]
+        if self._commands is None:
+            from hardwon.actions.shell import commands
+
+            self._commands = commands(self.line)
+        return self._commands
 
     @property
     def all_commands(self) -> tuple[Command, ...]:
         """Those too that run inside them: in `$(...)`, or as a script that a shell is given."""
-        return self._parse()[1]
+        if self._all_commands is None:
+            from hardwon.actions.programs import all_commands
+
+            self._all_commands = all_commands(self.line)
+        return self._all_commands
 
     @property
     def written(self) -> list[str]:
@@ -83,15 +92,6 @@ class Action:
     def text(self) -> str:
         """Its line, or what another tool is given, without the text that an edit takes out."""
         return self.line or _text_of(self.input)[:_MAX_CHARACTERS]
-
-    def _parse(self) -> tuple[tuple[Command, ...], tuple[Command, ...]]:
-        if not self.line:
-            return (), ()
-        if self._parsed is None:
-            from hardwon.actions import programs, shell
-
-            self._parsed = shell.commands(self.line), programs.all_commands(self.line)
-        return self._parsed
 
     @property
     def writes(self) -> list[tuple[str, bool, int]]:

@@ -84,8 +84,7 @@ class Invocation(NamedTuple):
     program: str
     subcommand: tuple[str, ...]
     flags: frozenset[str]  # In every spelling, and each of a bundle by itself.
-    operands: tuple[str, ...]
-    prose: tuple[str, ...]  # Messages and titles, in which nothing is a flag or a program.
+    operands: tuple[str, ...]  # Without messages and titles, in which nothing runs.
 
 
 @functools.lru_cache(maxsize=4096)
@@ -93,11 +92,10 @@ def read_command(command: Command) -> Invocation:
     words = _innermost(command)
     program, *subcommand = base_command(Command(words))
     aliases = ALIASES.get(" ".join([program, *subcommand])) or ALIASES.get(program, {})
-    flags, operands, prose = set[str](), list[str](), list[str]()
+    flags, operands = set[str](), list[str]()
     is_text = is_past_flags = False
     for word in words[1:]:
         if is_text or (program in _OF_REPOSITORIES and word[:1] != "-" and " " in word):
-            prose.append(word)
             is_text = False
         elif word == "--" and (program in _OF_REPOSITORIES or only_shows(Command(words))):
             is_past_flags = True
@@ -107,18 +105,14 @@ def read_command(command: Command) -> Invocation:
             names, value = _flags_in(word, program, subcommand)
             flags.update(names)
             takes_prose = not _TAKE_PROSE.isdisjoint(aliases.get(name, name) for name in names)
-            if takes_prose and value:
-                prose.append(value)
-            elif value:
+            if value and not takes_prose:
                 flags.add(word)
             is_text = takes_prose and not value
     flags.update([long for short, long in aliases.items() if short in flags])
     flags.update([short for short, long in aliases.items() if long in flags])
     launchers = command.words[: len(command.words) - len(words)]
     verbs = tuple(aliases.get(verb, verb) for verb in subcommand)
-    return Invocation(
-        launchers, words, program, verbs, frozenset(flags), tuple(operands), tuple(prose)
-    )
+    return Invocation(launchers, words, program, verbs, frozenset(flags), tuple(operands))
 
 
 def all_commands(line: str, depth: int = 0) -> tuple[Command, ...]:
@@ -130,7 +124,8 @@ def all_commands(line: str, depth: int = 0) -> tuple[Command, ...]:
     scripts: list[Command] = []  # They follow their pipeline, so as not to split it.
     for number, command in enumerate(found):
         if not command.piped:
-            every, scripts = every + scripts, []
+            every += scripts
+            scripts = []
         every.append(command)
         if script := script_of(command, found[number - 1]):
             inner = all_commands(script, depth + 1)

@@ -54,17 +54,17 @@ def find(words: list[str], action: Action, program: str, covers_reading: bool) -
     for pipeline in _pipelines(action.all_commands):
         for command, place in zip(pipeline, places):
             if program:
-                is_first, others = _is_typed(program, command), [command]
+                is_first = _is_typed(program, command)
             else:
                 is_first = _runs(tokens, command, pipeline, covers_reading)
-                # What `| grep` or `| tail` is given is no word of the command before it.
-                others = [
-                    c for c in pipeline if c is command or c.name in tokens or not _is_filter(c)
-                ]
-            if is_first and _is_same_job(tokens, read_command(command)):
-                signs = "|" if pipeline[1:] else ""
-                if all(t == signs or any(_has(c, t) for c in others) for t in tokens[1:]):
-                    yield place
+            if not (is_first and _is_same_job(tokens, read_command(command))):
+                continue
+            near = [command] if program else pipeline
+            # What `| grep` or `| tail` is given is no word of the command before it.
+            others = [c for c in near if c is command or c.name in tokens or not _is_filter(c)]
+            sign = "|" if pipeline[1:] else ""
+            if all(t == sign or any(_has(c, t) for c in others) for t in tokens[1:]):
+                yield place
 
 
 def does_work(action: Action) -> bool:

@@ -95,13 +95,10 @@ def parse(line: str) -> tuple[tuple[Command, ...], tuple[str, ...]]:
                 marker, reader = waiting.pop(0)
                 start, position = position, _after_line(line, position, marker)
                 reader.input = line[start:position].rstrip().removesuffix(marker)
-            scope = (
-                (*scope[-_DEEPEST:], position)
-                if operator == "("
-                else scope[:-1]
-                if operator == ")"
-                else scope
-            )
+            if operator == "(":
+                scope = (*scope[-_DEEPEST:], position)
+            elif operator == ")":
+                scope = scope[:-1]
             if _PREFIXES.issuperset(part.words) and part.writes and parts[1:]:
                 parts[-2].writes += part.writes  # Of a group, as in `{ a; b; } > file`.
             if part.words or operator != "\n":  # A pipe may end a line.

@@ -12,7 +12,6 @@ from hardwon.live.session import Session
 # Holds the store's path in the agent's shell. The CLI then refuses, however it was started.
 AGENT_VARIABLE = "HARDWON_FENCED"
 
-_MAX_CHARACTERS = 100_000  # Should a longer line hide a command, the CLI itself refuses.
 _WORD_BREAKS = str.maketrans(dict.fromkeys("\"'`=<>|&;()\n\t", " "))
 _STORE_IS_CLOSED = (
     "That is Hardwon's store, which is for the user and is closed to the agent. "
@@ -72,7 +71,9 @@ def _expand(text: str) -> str:
 
 def _runs_hardwon(command: str) -> bool:
     """Whether `hardwon` stands where a program's name does. Merely mentioning it is fine."""
-    from hardwon.actions.programs import all_commands, read_command
+    from hardwon.actions.action import typed
+    from hardwon.actions.programs import read_command
 
-    programs = {read_command(each).program for each in all_commands(command[:_MAX_CHARACTERS])}
+    # Should a line be too long to be read whole and hide a command, the CLI itself refuses.
+    programs = {read_command(each).program for each in typed(command).all_commands}
     return "hardwon" in programs or ("claude" in programs and "/hardwon:" in command)

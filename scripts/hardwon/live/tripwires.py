@@ -66,7 +66,7 @@ def turn_back(session: Session) -> tuple[str, str]:
 def note_done(session: Session) -> None:
     """After a call. Nobody waits for this hook, so it can afford to read every command."""
     call, action = session.hook.call, session.action
-    steps = _steps_in(locations.read_line(os.path.join(session.state, STEPS)) + "\t")
+    steps = _read_steps(os.path.join(session.state, STEPS))
     was_referred = any(step[::2] == ("referred", call) for step in steps)
     if not (was_referred or (steps and action.line)):
         return
@@ -137,10 +137,15 @@ def _written_by_others(session: Session, since: float) -> set[str]:
     sessions = os.path.dirname(session.state)
     files = (os.path.join(sessions, name, STEPS) for name in os.listdir(sessions))
     others = (f for f in files if os.path.dirname(f) != session.state and modified_at(f) >= since)
-    steps = (step for file in others for step in _steps_in(locations.read_line(file) + "\t"))
+    steps = (step for file in others for step in _read_steps(file))
     return {
         os.path.realpath(path) for kind, path, _ in steps if kind in ("edit", "wrote", "earlier")
     }
+
+
+def _read_steps(path: str) -> list[Step]:
+    """With no lock. `read_line` strips the tab before the last step's empty word."""
+    return _steps_in(locations.read_line(path) + "\t")
 
 
 def _steps_in(text: str) -> list[Step]:

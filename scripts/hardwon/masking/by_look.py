@@ -59,9 +59,8 @@ def _noise(text: str) -> list[Span]:
             is_secret = not is_part and _is_mixed(word) and is_issued(word)
         else:
             # Hashes look the same, but are mostly printed bare, and git's have 40 digits.
-            is_given = before.endswith(('"', "'", "=")) or before.rstrip().endswith(
-                ":"
-            ) != before.endswith(":")
+            is_labelled = before[-1:].isspace() and before.rstrip().endswith(":")
+            is_given = is_labelled or before.endswith(('"', "'", "="))
             is_secret = is_given and len(digits) != 40 and looks_random(digits)
         label = before.rstrip().rpartition("\n")[2]
         if is_secret and not is_about_ids(f"{label} {word[:7]}"):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hardwon.errors import HardwonError
+from hardwon.masking.key_files import is_key_file
 from hardwon.memory.skills import (
     Purpose,
     Skill,
@@ -14,7 +15,6 @@ from hardwon.memory.skills import (
     skill_path,
     write_supporting,
 )
-from hardwon.snapshots.snapshots import is_key_file
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.text import count, has_conflict_markers, read_text

@@ -10,8 +10,8 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from hardwon.errors import HardwonError
+from hardwon.masking.key_files import is_key_file
 from hardwon.memory import frontmatter
-from hardwon.snapshots.snapshots import is_key_file
 from hardwon.text import read_text
 
 MAX_BYTES = 1_000_000

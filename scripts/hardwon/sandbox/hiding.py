@@ -13,8 +13,8 @@ from fnmatch import translate
 from pathlib import Path
 
 from hardwon.masking import mask
+from hardwon.masking.key_files import is_key_file
 from hardwon.sandbox import allowlist
-from hardwon.snapshots import snapshots
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -106,7 +106,7 @@ def _is_key(name: str, is_folder: bool) -> bool:
     name = name.lower()
     if is_folder:
         return bool(_SECRET_FOLDERS.match(name))
-    is_key = snapshots.is_key_file(name) and name not in _PUBLIC_CERTIFICATES
+    is_key = is_key_file(name) and name not in _PUBLIC_CERTIFICATES
     return is_key or bool(_SECRET_FILES.match(name))
 
 

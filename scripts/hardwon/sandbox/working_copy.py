@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hardwon.disk import locations
 from hardwon.errors import HardwonError
+from hardwon.masking.key_files import is_key_file
 from hardwon.snapshots import snapshots
 from hardwon.store.git import git
 from hardwon.store.trees import Listing, copy_blobs, list_tree, stage
@@ -93,7 +94,7 @@ def ignored(copy: Path, source: Path, also: Iterable[str]) -> list[str]:
 @functools.lru_cache(MAX_FILES)  # Every run of a trial asks about the same paths.
 def is_withheld(path: str) -> bool:
     """Keys, and the files through which a project starts its own hooks and servers."""
-    return snapshots.is_key_file(path) or bool(_STARTS_PROGRAMS.search(path))
+    return is_key_file(path) or bool(_STARTS_PROGRAMS.search(path))
 
 
 def without_large(files: Listing) -> Listing:

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from zlib import crc32
 
 from hardwon.disk import locations
-from hardwon.masking.key_files import is_key_file as is_key_file
+from hardwon.masking.key_files import is_key_file
 from hardwon.snapshots import large_files, snapshot_room, snapshot_store
 from hardwon.snapshots.snapshot_store import Skipped as Skipped
 from hardwon.snapshots.snapshot_store import create as create

@@ -13,11 +13,11 @@ from typing import NamedTuple
 from hardwon.disk import locations
 from hardwon.errors import HardwonError
 from hardwon.masking.by_shape import MARK
+from hardwon.masking.key_files import is_key_file
 from hardwon.recording import CUT_MARK
 from hardwon.sandbox import working_copy
 from hardwon.sandbox.workspace import Start
 from hardwon.snapshots import snapshots
-from hardwon.snapshots.snapshots import is_key_file
 from hardwon.store.git import git
 from hardwon.store.project import Project
 from hardwon.store.trees import copy_blobs, list_tree, read_blob, write_blob, write_tree

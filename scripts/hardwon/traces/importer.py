@@ -152,7 +152,7 @@ def _take_over(session: str, own: Project, target: Project) -> Counter[str]:
     if not files or trace_files(target, session) or own.is_in_place:
         return Counter()
     # Where Hardwon never saw the folder, the copies of personal rules may have begun a wiki.
-    was_seen = places.at(str(own.path.parents[1]), own.repository)
+    was_seen = places.at(str(own.home_path), own.repository)
     used = own.snapshots, own.path / ("wiki" if was_seen else "wiki/patterns")
     counts = Counter(dict(zip(TOTALS, tally(stored_events(own, session)), strict=True)))
     target.create()

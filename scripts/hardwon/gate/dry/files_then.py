@@ -9,7 +9,7 @@ from pathlib import Path
 
 from hardwon.actions.programs import purpose
 from hardwon.errors import HardwonError
-from hardwon.snapshots.snapshots import is_key_file
+from hardwon.masking.key_files import is_key_file
 from hardwon.store.git import git
 from hardwon.store.project import Project
 from hardwon.store.trees import Listing, list_tree, read_blob

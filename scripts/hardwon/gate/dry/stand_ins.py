@@ -16,12 +16,12 @@ from hardwon.gate.dry.placeholders import placeholder_in
 from hardwon.gate.dry.rules import Rules
 from hardwon.gate.dry.searches import NO_FILES, Searches
 from hardwon.masking import mask
+from hardwon.masking.key_files import is_key_file
 from hardwon.memory import frontmatter
 from hardwon.memory.agent_context import AgentContext
 from hardwon.memory.agents import Specialist
 from hardwon.memory.path_patterns import expand_braces
 from hardwon.recording import OUTPUT_LIMIT, scrub
-from hardwon.snapshots.snapshots import is_key_file
 from hardwon.tasks.moment import Moment
 from hardwon.tasks.past_files import inside
 from hardwon.traces.calls import (

@@ -212,7 +212,7 @@ class AgentContext:
         for file in self._read(path, is_plain=True) if path and os.path.isfile(path) else []:
             text, line = loaded_part(file.text)
             self.cut_off = {file.path: line} if line else {}
-            return [InstructionFile(file.path, text)]
+            return [InstructionFile(file.path, text, is_auto_memory=True)]
         return []
 
     def _named(self, folder: Path, name: str) -> list[Path]:

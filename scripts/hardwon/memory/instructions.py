@@ -28,6 +28,7 @@ _NOT_IMPORTED = (".mdc", ".mdx", ".svg", ".tf", ".example")
 class InstructionFile:
     path: str  # Relative to the worktree, or absolute if it is outside.
     text: str
+    is_auto_memory: bool = False  # The agent wrote it for itself.
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ class Told:
     text: str
     own: TracedRule | None = None
     written: Instruction | None = None  # Or else its place in a file of the user's.
+    is_auto_memory: bool = False
 
     @classmethod
     def of(cls, rule: TracedRule) -> "Told":
@@ -78,7 +79,7 @@ def users_files(project: Project, everywhere: bool = False) -> list[InstructionF
 
 def users_rules(project: Project, everywhere: bool = False) -> list[Told]:
     return [
-        Told(rule.path, bare(spelled_out(rule)), written=rule)
+        Told(rule.path, bare(spelled_out(rule)), written=rule, is_auto_memory=file.is_auto_memory)
         for file in users_files(project, everywhere)
         if f"{SKILLS}/" not in file.path
         for rule in rules(file)

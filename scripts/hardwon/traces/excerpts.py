@@ -1,6 +1,10 @@
 """The part of an episode that a model needs to read, as compact text."""
 
+import re
+from collections import Counter
+
 from hardwon.hosts import reason_given
+from hardwon.live.terms import pairs, terms
 from hardwon.text import one_line, shorten, whole_sentences
 from hardwon.traces.call_text import call_line, relative
 from hardwon.traces.calls import acts, went_wrong
@@ -11,6 +15,9 @@ from hardwon.traces.events import Call, Compaction, Event, Interrupt, Reply, Sub
 EXCERPT_CHARACTERS = 1_500
 WHOLE_EXCERPT = 5_000  # For an episode that the proposer asks to read.
 _ANSWER_STEPS = 2
+_GAP = "[...]"
+_SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s+|(?<=[\u3002\uff01\uff1f])|\n")
+_COMPARED = 20_000  # Characters of a reply, or of the answer to it.
 
 
 def excerpt(
@@ -44,6 +51,42 @@ def excerpt(
     steps = [event for event in episode.events if _is_step(event, episode)]
     room = limit - sum(len(line) + 1 for line in head + tail)
     return "\n".join(head + _window(steps, call_id, top, room) + tail)[:limit]
+
+
+def reply_excerpt(reply: str, answer: str, limit: int) -> str:
+    """The agent's `reply` on one line of at most `limit` characters, to be read with the user's
+    `answer`: the sentences that the user quotes or speaks of, and how it ends."""
+    if len(whole := " ".join(reply.split())) <= limit:
+        return whole
+    parts = (" ".join(part.split()) for part in _SENTENCE_END.split(shorten(reply, _COMPARED)))
+    sentences = [part for part in parts if any(map(str.isalnum, part))] or [whole]
+    said = _wording(shorten(answer, _COMPARED))
+    shared = [_wording(sentence) & said for sentence in sentences]
+    # A word that is all over the reply does not say which sentence is meant.
+    times = Counter(term for own in shared for term in own)
+    weights = [sum(1 / times[term] for term in sorted(own)) for own in shared]
+    backwards = range(len(sentences) - 1, -1, -1)
+    meant = sorted((i for i in backwards if weights[i]), key=lambda i: -weights[i])
+    shown: dict[int, str] = {}
+    for index in dict.fromkeys([*meant[:1], backwards[0], *meant[1:3], 0, *backwards]):
+        # The first two share the room, so that a long one does not keep the other out.
+        size = max(limit // 2 - 3 * len(_GAP), 1) if len(shown) < 2 else limit
+        more = shown | {index: shorten(sentences[index], size)}
+        if not shown or len(_with_gaps(more, len(sentences))) <= limit:
+            shown = more
+        elif index and index not in meant:
+            break
+    return _with_gaps(shown, len(sentences))[:limit]
+
+
+def _wording(text: str) -> set[str]:
+    found = terms(text)
+    return {term for term, _ in found + pairs(found)}
+
+
+def _with_gaps(shown: dict[int, str], total: int) -> str:
+    kept = (i for i in range(total) if i in shown or i == 0 or i - 1 in shown)
+    return " ".join(shown.get(index, _GAP) for index in kept)
 
 
 def _taken_back(episode: Episode, answer: list[Call]) -> str:

@@ -48,7 +48,7 @@ Reply with one JSON object: {{"moments": [{{"reason": "a few words", "right": tr
 
 
 def moment(firing, session):
-    episode, call = firing
+    episode, call = firing.episode, firing.call
     top = episode.worktree
     done = list(takewhile(lambda other: other is not call, episode.calls))
     earlier = [c for e in takewhile(lambda e: e is not episode, session) for c in e.calls]

@@ -119,6 +119,10 @@ def without_fences(text: str, mark: str = "\n") -> str:
     return re.sub(_FENCE, mark, text)
 
 
+def without_quotations(text: str) -> str:
+    return re.sub(_QUOTATION, " _ ", without_fences(text))
+
+
 def is_ban(rule: str) -> bool:
     """Whether one of its sentences opens with "never" or the like."""
     return has(rf"(?m)(?:^|[.;:!] )\W*{DO_NOT}(?! forget)", rule)
@@ -162,7 +166,7 @@ def asks_for(prompt: str, words: list[str]) -> bool:
     named = [word.lower() for word in words if word.lower() in text]
     if not named:
         return False
-    text = re.sub(_QUOTATION, " _ ", without_fences(text)).replace("`", "").replace("*", "")
+    text = without_quotations(text).replace("`", "").replace("*", "")
     text = re.sub(rf"{DO_NOT} forget to|\b(?:remember|make sure|be sure) to", "please", text)
     for sentence in reversed(_typed_sentences(text)):  # The last word on it holds.
         here = [word for word in named if word in sentence]
@@ -170,6 +174,19 @@ def asks_for(prompt: str, words: list[str]) -> bool:
             return True
         if any(bans(sentence, word) for word in here):
             return False
+    return False
+
+
+def calls_for(line: str, words: list[str], as_code: bool = False) -> bool:
+    """Whether a sentence names a step by all of `words`, and does not rule it out."""
+    for sentence in re.findall(_SENTENCE, line.replace("\u2019", "'")):
+        named = " ".join(re.findall(CODE, sentence)) if as_code else sentence
+        if all(re.search(rf"(?a)(?<![\w-]){re.escape(word)}(?![\w-])", named) for word in words):
+            before = sentence[: max(map(sentence.find, words))]
+            is_question = has(_QUESTION, sentence) and not has(_WILL_YOU, sentence)
+            is_denied = has(rf"{NEGATION}|{WITHOUT}|{RATHER_THAN}|{_ABROAD}", before)
+            if not (is_question or is_denied or has(_KEEPS_IT, sentence)):
+                return True
     return False
 
 

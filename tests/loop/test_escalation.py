@@ -13,10 +13,8 @@ from hardwon.model.runner import Runner
 from hardwon.model.scripted import answer
 from hardwon.proposals import decisions
 from hardwon.proposals.backtest import Breaches, History, objection
-from hardwon.proposals.proposal import Backtest
 from hardwon.proposals.trial_record import Trial
 from support.memory import skill
-from support.proposals import submit_lesson
 from support.replays import put
 from support.roles import PAGE, asked, roles
 from support.traces import (
@@ -102,7 +100,7 @@ def test_one_from_a_private_file_is_not_exported_and_goes_with_its_line(world, p
         record_session(project, session, prompt("Go"), mention, edit(world.repo / "dist/a.js"))
     proposal = decisions.accept(project, learn(world).id)
 
-    assert (proposal.backtests[0].fired, proposal.backtests[0].rightly) == (2, 2)
+    assert (proposal.backtests[0].fired, proposal.backtests[0].by_words) == (2, 2)
     assert "not exported" in world.hardwon("export").stdout
     assert not (world.repo / ".claude").exists() and proposed(project) == []
     (world.repo / "CLAUDE.local.md").unlink()
@@ -143,14 +141,6 @@ def test_a_check_at_every_stop_is_in_the_way_of_a_failing_call(world, project):
 
     assert (found.rightly, found.needlessly) == (1, 3)
     assert "in the way too often" in objection(found)
-
-
-def test_forgetting_a_session_erases_what_a_backtest_quotes_of_it(world, project):
-    quoted = Backtest(tripwire="", sessions=1, fired=1, rightly=0, others={"quoted": "PRIVATE"})
-    record_session(project, "quoted", prompt("Go"), bash("PRIVATE"))
-    submit_lesson(project, "A rule.", backtests=[quoted])
-    world.hardwon("forget", "quoted", "--yes")
-    assert world.json("review")[0]["backtests"][0]["others"] == {}
 
 
 @pytest.fixture

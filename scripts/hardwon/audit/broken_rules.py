@@ -1,7 +1,8 @@
 """Where the traces show one of the user's own rules being broken. Code reads the rule; no model.
 
 It understands a command or a file that a rule forbids, in English, and in any language a command
-that a rule names and that the agent reached only after a failed try.
+that a rule names and that the agent reached only after a failed try. What the user asked for
+breaks no rule.
 """
 
 import shlex
@@ -14,12 +15,14 @@ from hardwon.actions.action import Action, typed
 from hardwon.actions.globs import matches_any
 from hardwon.actions.match import Match
 from hardwon.disk.locations import is_within
+from hardwon.hosts import own_words
 from hardwon.masking import mask
 from hardwon.masking.session import mask_session
 from hardwon.memory.bans import banned_commands, banned_files, named_commands
 from hardwon.memory.path_patterns import with_pieces
 from hardwon.memory.similarity import likeness
 from hardwon.mistakes.survey import Survey
+from hardwon.proposals.orders import Orders, UsersCommands
 from hardwon.store.project import Project
 from hardwon.text import count, one_line
 from hardwon.traces.episodes import UNPROMPTED
@@ -68,27 +71,35 @@ class RecentActions:
         sessions = list(survey.sessions.values())[-SESSIONS:]
         latest = {session.id for session in sessions}
         self._mistakes = [m for m in survey.mistakes if m.session in latest and not m.noise]
-        self._actions: list[tuple[Action, Sighting]] = []
-        self._edited: list[tuple[str, Sighting]] = []
+        self._actions: list[tuple[Action, Orders, Sighting]] = []
+        self._edited: list[tuple[str, Orders, Sighting]] = []
+        commands = UsersCommands(project)
         for session in sessions:
             events = stored_events(project, session.id)
             prompts = sorted((e["at"], id) for (kind, id), e in events.items() if kind == "prompt")
             top = events.get(("session", "start"), {}).get("worktree") or project.repository
             turned_back = {e.get("call") for (kind, _), e in events.items() if kind == "handover"}
-            for call in mask_session([e for (kind, _), e in events.items() if kind == "call"]):
+            calls = [e for (kind, _), e in events.items() if kind == "call"]
+            orders, heard = Orders(commands), 0
+            for call in mask_session(sorted(calls, key=lambda call: call["at"])):
                 if isinstance(input := call.get("input"), dict):
                     turn = bisect_right(prompts, call["at"], key=lambda prompt: prompt[0])
                     ref = f"{session.id}/{prompts[turn - 1][1] if turn else UNPROMPTED}"
                     seen = Sighting(session.id, call["at"], "", episode=ref, call=call["id"])
                     action = Action(str(call.get("tool")), input, str(call.get("cwd", "")))
+                    for _, id in prompts[heard:turn]:
+                        orders = orders.after_prompt(
+                            own_words(events["prompt", id].get("text", ""))
+                        )
+                    orders, heard = orders.after_call(action), turn
                     if (action.line or action.written) and call["id"] not in turned_back:
-                        self._actions.append((action, seen))
+                        self._actions.append((action, orders, seen))
                         inside = (
                             p
                             for p in action.edited
                             if is_within(p, top) or is_within(p, action.cwd or top)
                         )
-                        self._edited += [(path, seen) for path in inside]
+                        self._edited += [(path, orders, seen) for path in inside]
 
     def breach(self, rule: str) -> Breach | None:
         text = rule.replace("**", "")
@@ -97,15 +108,15 @@ class RecentActions:
 
     def _forbidden(self, text: str) -> Iterator[Sighting]:
         for banned in banned_commands(text):
-            for action, seen in self._actions:
-                for place in banned.places_in(action)[:1] if action.line else []:
-                    command = action.all_commands[place]
+            for action, orders, seen in self._actions:
+                found = (action.all_commands[at] for at in banned.places_in(action))
+                if command := next((c for c in found if not orders.ask_to_run(c, banned)), None):
                     yield seen._replace(what=f"`{one_line(mask(shlex.join(command.words)), 60)}`")
 
     def _edits(self, text: str) -> Iterator[Sighting]:
         for globs in (with_pieces([f"**/{name}"]) for name in banned_files(text)):
-            for path, seen in self._edited:
-                if matches_any(globs, [path.lstrip("/")]):
+            for path, orders, seen in self._edited:
+                if matches_any(globs, [path.lstrip("/")]) and not orders.ask_to_write(path):
                     yield seen._replace(what=f"an edit of {path.rpartition('/')[2]}")
 
     def _learned_the_hard_way(self, text: str) -> Iterator[Sighting]:

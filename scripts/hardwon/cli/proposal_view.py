@@ -8,13 +8,14 @@ from hardwon.cli.terminal import for_this_user, how_to, plain, style
 from hardwon.errors import HardwonError
 from hardwon.memory.agents import published_path
 from hardwon.memory.similarity import bare
-from hardwon.proposals.proposal import Example, Proposal, find_proposal, headline, pending
+from hardwon.proposals.proposal import Backtest, Example, Proposal, find_proposal, headline, pending
 from hardwon.proposals.trial_record import Attempt, Pair, Trial
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.text import count, one_line
 
 _DIFF_LINES = 24
+_COMMANDS = 4
 _LABEL_WIDTH = 10
 VERDICT_COLOURS = {"better": "green", "checked": "cyan", "worse": "red"}
 _READERS = {
@@ -71,8 +72,7 @@ def screen(project: Project, proposal: Proposal, whole: bool = False) -> str:
     lines += ["", *_diff(proposal, whole or bool(proposal.flags)), ""]
     lines += [style(f"Read closely: this {flag}.", "red", bold=True) for flag in proposal.flags]
     for backtest in proposal.backtests:
-        texts = (backtest.tripwire, backtest.summary())
-        lines.append(_row("Tripwire", [line for t in texts for line in wrap(t, _LABEL_WIDTH)]))
+        lines.append(_row("Tripwire", backtest_lines(backtest, _LABEL_WIDTH, whole)))
     scores = wrap(trial.summary(), _LABEL_WIDTH) if trial.pairs else []
     verdict = verdict_words(proposal)
     if trial.verdict not in verdict.lower():
@@ -84,6 +84,16 @@ def screen(project: Project, proposal: Proposal, whole: bool = False) -> str:
         _row("Cost", wrap(_cost(proposal), _LABEL_WIDTH)),
     ]
     return "\n".join(lines)
+
+
+def backtest_lines(backtest: Backtest, indent: int, whole: bool = False) -> list[str]:
+    lines = [*wrap(backtest.tripwire, indent), *wrap(backtest.summary(), indent)]
+    for line in backtest.work(len(backtest.stopped) if whole else _COMMANDS):
+        if line.startswith(" "):
+            lines.append(f"    {style(one_line(plain(line), _width() - indent - 4), dim=True)}")
+        else:
+            lines += [f"  {part}" for part in wrap(line, indent + 2)]
+    return lines
 
 
 def example_rows(example: Example) -> list[tuple[str, str]]:

@@ -127,6 +127,7 @@ def _proposal(proposal: Proposal) -> list[str]:
     tested = [for_this_user(trial.reason), trial.summary() if trial.pairs else ""]
     below = [
         *(part for text in told for part in view.wrap(one_line(text, 300), 4)),
+        *(line for backtest in proposal.backtests for line in view.backtest_lines(backtest, 4)),
         view.verdict_words(proposal),
         *(style(part, dim=True) for text in tested for part in view.wrap(one_line(text, 300), 4)),
     ]

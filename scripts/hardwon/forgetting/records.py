@@ -103,5 +103,7 @@ def _erase_replays(files: Files, gone: set[str], tasks: list[str]) -> None:
         proposal.trial.reason = without_them(proposal.trial.reason)
         for backtest in proposal.backtests:
             backtest.others = {id: call for id, call in backtest.others.items() if id not in gone}
+            for stopped in (one for one in backtest.stopped if one.session in gone):
+                stopped.command, stopped.example, stopped.session = "a call", ERASED, ""
         save(files, proposal)
     files.write(impact_log.IMPACT, without_them(files.read(impact_log.IMPACT) or "") or None)

@@ -19,7 +19,7 @@ _FORBIDDEN_COMMAND = re.compile(
     re.IGNORECASE,
 )
 _FORBIDDEN_FILE = re.compile(
-    rf"{FORBIDS}(?: manually| directly)? (?:edit|modify|change|touch)\w*"
+    rf"{FORBIDS}(?: manually| directly)? (?:edit|modify|change|touch)\w*:?"
     rf"(?: (?:the|any|anything|files?|in|under)){{0,3}} {_THINGS}",
     re.IGNORECASE,
 )
@@ -68,7 +68,8 @@ def banned_commands(rule: str, part: str = "") -> list[Match]:
     With `part`, only the bans in that part of the rule.
     """
     said = _banned(_FORBIDDEN_COMMAND, part or rule)
-    bans = [command for ban in said for command in commands(ban)[:1]]
+    # The shell would read the escape in "not raw `\t`" as a program called t.
+    bans = [command for ban in said if ban[:1] != "\\" for command in commands(ban)[:1]]
     others = [command for command in named_commands(rule) if command not in bans] if bans else []
     return [Match(_words(ban), _exceptions(ban, others), hosts.SHELL) for ban in bans]
 
@@ -109,9 +110,10 @@ def _banned(pattern: re.Pattern[str], text: str) -> Iterator[str]:
         if any(_CONDITION.match(part) for part in (opening, *splits[0][1:2], *splits[1][1:2])):
             continue
         rest = _EMPHASIS.sub("", clause).strip(" *_")
+        is_label = re.fullmatch(rf"{FORBIDS} \w+:", text[match.start() : match.end() + 1], re.I)
         if quoted and not rest:
             yield from (code.strip("`") for code in quoted)
-        elif quoted or rest.startswith(("any ", "these", "the following")):
+        elif quoted or rest.startswith(("any ", "these", "the following")) or is_label:
             continue  # It is narrowed, or it only leads a list.
         elif re.match(FORBIDS, match[0], re.IGNORECASE) or _ADVICE.match(opening):
             yield rest  # Words that narrow it become arguments, which no command has.

@@ -93,29 +93,60 @@ class Example(BaseModel):
     user_said: str = ""
 
 
-class Backtest(BaseModel):
+class Firings(BaseModel):
+    fired: int
+    rightly: int  # Where the call failed that way, or the user objected.
+    by_words: int = 0  # Where only the rule's words say that it was wrong.
+    asked_for: int = 0  # Where the user's prompt, or a command that they invoked, called for it.
+    needlessly: int = 0  # Where no call failed, if the mistake is a call that fails.
+
+    def counts(self) -> str:
+        parts = {
+            "rightly": self.rightly,
+            "going only by the rule's words": self.by_words,
+            "where you had asked for it": self.asked_for,
+            "where no call failed": self.needlessly,
+        }
+        parts["where the session does not show if that was right"] = self.fired - sum(
+            parts.values()
+        )
+        return ", ".join(f"{number:,} {what}" for what, number in parts.items() if number)
+
+
+class Stopped(Firings):
+    """The firings on one command, one kind of file, or the ends of turns."""
+
+    command: str
+    example: str
+    session: str  # The example's.
+
+
+class Backtest(Firings):
     """How a tripwire would have done in the recorded sessions."""
 
     tripwire: str  # What it does, in a sentence.
     sessions: int
-    fired: int
-    rightly: int  # Where the trace shows the mistake.
-    needlessly: int = 0  # Where no call failed, if the mistake is a call that fails.
+    stopped: list[Stopped] = []  # The commonest first.
     others: dict[str, str] = {}  # By session, a few firings that were not shown to be right.
 
     def summary(self) -> str:
         text = f"In your last {count(self.sessions, 'session')} it would"
         if not self.fired:
             return f"{text} never have fired."
-        unknown = self.fired - self.rightly - self.needlessly
-        parts = {
-            "rightly": self.rightly,
-            "where no call failed": self.needlessly,
-            "where the session does not show if that was right": unknown,
-        }
-        counts = ", ".join(f"{number:,} {what}" for what, number in parts.items() if number)
-        such = f" Such as: {'; '.join(self.others.values())}" if self.others else ""
-        return f"{text} have fired {count(self.fired, 'time')}: {counts}.{such}"
+        quoted = "" if self.stopped else "; ".join(self.others.values())
+        such = f" Such as: {quoted}" if quoted else ""
+        return f"{text} have fired {count(self.fired, 'time')}: {self.counts()}.{such}"
+
+    def work(self, most: int = 10) -> list[str]:
+        """What it would have stopped: a line for each command, and an indented example."""
+        lines = []
+        for one in self.stopped[:most]:
+            lines += [f"{one.command}, {count(one.fired, 'time')}: {one.counts()}"]
+            lines += [f"  {one.example}"]
+        if rest := self.stopped[most:]:
+            times = count(sum(one.fired for one in rest), "time")
+            lines.append(f"{count(len(rest), 'other command')}, {times}")
+        return lines
 
 
 class Proposal(BaseModel):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from pydantic import BaseModel
 
@@ -25,7 +25,7 @@ from hardwon.model.ask import Question, ask
 from hardwon.model.profile import profile
 from hardwon.model.prompts import data, instructions, sections
 from hardwon.model.runner import Runner
-from hardwon.proposals.backtest import Breaches, History, objection
+from hardwon.proposals.backtest import Breaches, History, kind_of_file, objection
 from hardwon.proposals.failure import fix_words
 from hardwon.text import one_line
 from hardwon.traces.call_text import relative
@@ -65,7 +65,10 @@ def write_tripwire(
     """One that the backtest has nothing against, if there is any."""
 
     def refuse(wire: Tripwire | None) -> str:
-        return objection(history.backtest(wanted.skill, wire, wanted.breaches)) if wire else ""
+        backtest = history.backtest(wanted.skill, wire, wanted.breaches) if wire else None
+        if not (backtest and (why := objection(backtest))):
+            return ""
+        return sections(why, data("What it would have stopped", "\n".join(backtest.work())))
 
     # One occurrence may be unlike the others, and then its detector finds few of them.
     typical = (
@@ -121,13 +124,8 @@ def _usual_work(history: History) -> list[str]:
     for episode in (episode for session in history.sessions for episode in session):
         ran.update(sorted({short_form(c) for call in episode.calls for c in main_commands(call)}))
         paths = (relative(p, episode.worktree) for c in episode.calls for p in c.action.written)
-        wrote.update(sorted({_kind_of(PurePosixPath(p)) for p in paths if p[:1] not in "/~$"}))
+        wrote.update(sorted({kind_of_file(p) for p in paths if p[:1] not in "/~$"}))
     return [
         data(title, "\n".join(f"{n} {one_line(name, 80)}" for name, n in found.most_common(_USUAL)))
         for title, found in (("Turns that ran each command", ran), ("Turns that wrote", wrote))
     ]
-
-
-def _kind_of(path: PurePosixPath) -> str:
-    folders = path.parts[:-1][:3]
-    return "/".join([*folders, f"**/*{''.join(path.suffixes[-2:])}"]) if folders else path.name

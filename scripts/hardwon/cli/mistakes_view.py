@@ -42,6 +42,7 @@ def as_json(group: Group, rules: Rules) -> dict[str, object]:
         "episodes": list(dict.fromkeys(mistake.episode for mistake in group.occurrences)),
         "scope": example.scope,
         "rule": _answer(group, rules)[0],
+        "made_since_rule": _answer(group, rules)[1],
         "lint_rules": [as_json(part, rules) for part in group.parts],
         "noise": example.noise,
     }
@@ -102,7 +103,7 @@ def _answer(group: Group, rules: Rules) -> tuple[str, int | None]:
     names = dict.fromkeys(rules[id].rule for id in group.ids if id in rules)
     if not names:
         return "", None
-    since = (m for m in group.occurrences if m.id not in rules or m.at > rules[m.id].since)
+    since = (m for m in group.occurrences if m.id not in rules or m.at >= rules[m.id].since)
     return ", ".join(names), sum(1 for _ in since)
 
 

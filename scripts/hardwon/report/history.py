@@ -16,7 +16,8 @@ from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.survey import read_survey
 from hardwon.proposals.origins import Origins
 from hardwon.proposals.proposal import PROPOSALS, Proposal, read_proposal
-from hardwon.record.track_record import Made, TrackRecord, field_records, lesson_records
+from hardwon.record.times_made import SEEN_BY_THE_RECORD, as_mistakes, recounted
+from hardwon.record.track_record import TrackRecord, field_records, lesson_records
 from hardwon.report.shown_files import ShownFiles
 from hardwon.store.project import Project
 from hardwon.text import one_line
@@ -83,7 +84,6 @@ class History:
         self.files = ShownFiles(project.files().folder)
         self.damaged: list[str] = []
         self.survey = read_survey(project)
-        self.groups = {group.id: group for group in grouped(self.survey.mistakes)}
         self._episodes = functools.lru_cache(1)(lambda id: read_episodes(project, id))
         self._records: dict[str, TrackRecord] = {}
         self._moved: dict[str, str] = {}
@@ -94,6 +94,12 @@ class History:
         )
         self.proposals = {p.id: p for p in sorted(filter(None, read), key=lambda p: p.created)}
         self.rules = {(rule.kind, rule.name): rule for rule in self._rules_in_force()}
+        # What is noise counts only where a page or a proposal cites nothing else of its kind.
+        lessons = [mistake for mistake in self.survey.mistakes if not mistake.noise]
+        found = {g.id: g for g in grouped(lessons)}
+        found |= {g.id: g for g in grouped(self.survey.mistakes) if g.id not in found}
+        counted = recounted(project, self.files, self.survey, list(found.values()))
+        self.groups = {group.id: group for group in counted}
         self._by_pattern: dict[str, list[Proposal]] = {}
         self._by_mistake: dict[str, list[Proposal]] = {}
         for proposal in self.proposals.values():
@@ -156,27 +162,21 @@ class History:
             record = next(iter(self.records_of([source])), None)
         elif isinstance(source, Proposal):
             record = self.lesson_records.get(source.id)
-        if not (record and record.has_mistake):
-            return sorted(found, key=lambda mistake: mistake.at)
-        by_episode = {mistake.episode: mistake for mistake in reversed(found)}
-        return [by_episode.get(made.episode) or self._seen(made) for made in record.made]
+        found.sort(key=lambda mistake: mistake.at)
+        if record and record.has_mistake:
+            found = as_mistakes(record.made, found)
+        return list(map(self.opened, found))
 
-    def _seen(self, made: Made) -> Mistake:
-        """One that only the rule's detector saw, since nothing failed and nobody objected."""
-        session = made.episode.partition("/")[0]
-        episode = next(e for e in self._episodes(session) if e.ref == made.episode)
-        call = next((call for call in episode.calls if call.id == made.call), None)
-        line = call_line(call, episode.worktree) if call else ""
-        wrote = call.action.new_text if call and not call.action.line else ""
-        return Mistake(
-            id="",
-            signature="seen by the rule's detector",
-            kind="convention",
-            session=session,
-            episode=made.episode,
-            at=made.at,
-            failed=one_line(f"{line} {wrote}", 300),
-        )
+    def opened(self, mistake: Mistake) -> Mistake:
+        """With what the agent did, if nothing failed there and only the record saw it."""
+        if mistake.signature != SEEN_BY_THE_RECORD:
+            return mistake
+        episode = next(e for e in self._episodes(mistake.session) if e.ref == mistake.episode)
+        did = f'the turn for "{episode.typed}"'
+        if call := next((call for call in episode.calls if call.id == mistake.call), None):
+            wrote = "" if call.action.line else call.action.new_text
+            did = f"{call_line(call, episode.worktree)} {wrote}"
+        return mistake.model_copy(update={"failed": one_line(did, 300)})
 
     def proposals_of(self, source: Pattern | Group) -> list[Proposal]:
         if isinstance(source, Pattern):

@@ -11,7 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from hardwon import __version__
-from hardwon.mistakes.groups import Group, grouped
+from hardwon.mistakes.groups import Group
 from hardwon.proposals import impact_log
 from hardwon.proposals.proposal import Change, Proposal, headline
 from hardwon.record.savings import savings
@@ -94,10 +94,11 @@ class _Site:
         for page in history.patterns.values():
             for id in page.mistakes:
                 self._explaining.setdefault(id, []).append(page)
-        lessons = grouped([mistake for mistake in history.survey.mistakes if not mistake.noise])
+        ids = {mistake.id for mistake in history.survey.mistakes if not mistake.noise}
+        lessons = [group for group in history.groups.values() if group.id in ids]
         self.recurring = [group for group in lessons if group.recurs]
         recurs = {group.id for group in self.recurring}
-        self.mistakes = [history.groups[group.id] for group in self.recurring] + [
+        self.mistakes = self.recurring + [
             group
             for id, group in history.groups.items()
             if id not in recurs and (self.explaining(group) or history.proposals_of(group))

@@ -10,6 +10,7 @@ from hardwon.cli.terminal import how_to
 from hardwon.errors import HardwonError, Misuse
 from hardwon.mistakes.survey import read_survey
 from hardwon.proposals.origins import RuleAgainst, rules_by_mistake
+from hardwon.proposals.proposal import read_proposals
 from hardwon.store.files import Files
 
 
@@ -45,9 +46,13 @@ def mistakes(invocation: Invocation, everything: bool, noise: bool, everywhere: 
         return
     found = read_survey(project)
     rules: dict[str, RuleAgainst] = {}
+    files, groups = Files(project.path), found.noise() if noise else found.groups()
     with suppress(HardwonError):  # `review` names a proposal that is damaged.
-        rules = rules_by_mistake(Files(project.path))
-    groups = found.noise() if noise else mistakes_view.open_first(found.groups(), rules)
+        rules = rules_by_mistake(files)
+        if not noise and any(p.mistakes for p in read_proposals(files) if p.status == "accepted"):
+            from hardwon.record.times_made import recounted  # It is slow to load.
+
+            groups = mistakes_view.open_first(recounted(project, files, found, groups), rules)
     if invocation.as_json:
         invocation.answer([mistakes_view.as_json(group, rules) for group in groups], "")
     elif not found.active_sessions:

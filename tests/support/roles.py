@@ -56,6 +56,8 @@ def roles(
             return reader(lessons or {})(request)
         if role == "comparer":
             return answer(overlaps=[])
+        if role == "record":
+            return answer(findings=[])
         if role == "maintainer":
             return answer(pages=[page] if page else [])
         if role == "diagnosis":

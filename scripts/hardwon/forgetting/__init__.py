@@ -18,6 +18,7 @@ from hardwon.live.index_file import INDEX
 from hardwon.memory.index.refresh import PARTS, WATCHWORDS, refresh_index, remove_handouts
 from hardwon.migrations.relink import relink
 from hardwon.mistakes.reader_answers import ReaderAnswers
+from hardwon.record.judgments import Judgments
 from hardwon.mistakes.survey import read_survey
 from hardwon.proposals.proposal import read_proposals
 from hardwon.sandbox.temp_folders import clear_leftovers, remove
@@ -116,6 +117,7 @@ def forget(project: Project, what: ForgetPlan) -> None:
         project.recover()
         relink(project, survey)
         ReaderAnswers(project).erase(gone)
+        Judgments(project).erase(gone)
         citing = [p for p in read_proposals(Files(project.path)) if records.cites(p, gone)]
         _erase_elsewhere(project, written := rules.written_by(citing))
         with project.change("Forget sessions") as files:

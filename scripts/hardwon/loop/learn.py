@@ -128,6 +128,15 @@ class Learning:
 
                 self.tidying += propose_tidying(self.project, read_survey(self.project))
 
+    def keep_record(self) -> None:
+        from hardwon.mistakes.survey import read_survey
+        from hardwon.record.judge import TurnJudge
+
+        if not self.stopped_by:
+            with suppress(CannotSpend):
+                judge = TurnJudge(self.runner, self.project, read_survey(self.project))
+                judge.catch_up(at_once=not self.unattended)
+
     def test_lessons(self) -> None:
         from hardwon.ageing.model_change import retest
         from hardwon.loop.gating import gate_proposals
@@ -150,13 +159,14 @@ class Learning:
         if sum(p.action == "lesson" and not p.replaces for p in pending(files)) < MAX_WAITING:
             return True
         put_off = SetAside(self.home, self.project).now()
-        cases = gather(self.home, files, read_survey(self.project), put_off)
+        cases = gather(self.home, self.project, files, read_survey(self.project), put_off)
         return any(mistake.kind == "note" for case in cases for mistake in case.mistakes)
 
 
 STEPS = (
     Learning.catch_up,
     Learning.keep_house,
+    Learning.keep_record,
     Learning.write_lessons,
     Learning.compare_rules,
     Learning.test_lessons,

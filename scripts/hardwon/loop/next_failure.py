@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from hardwon.memory.agents import read_specialists
+from hardwon.memory.skills import read_skills
 from hardwon.mistakes.groups import entries
 from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.noise import OUTDATED
@@ -72,7 +73,8 @@ def failure_of(
     found = (find_episode(project, ref) for ref in dict.fromkeys(m.episode for m in cited))
     earlier = [p for p in lessons(files) if pattern.name in p.patterns]
     sessions = len({m.session for m in everywhere})
-    options = Options(earlier, sessions, pattern.slipped, levels, bool(read_specialists(files)))
+    has_specialists, has_skills = bool(read_specialists(files)), bool(read_skills(files))
+    options = Options(earlier, sessions, pattern.slipped, levels, has_specialists, has_skills)
     record = rule_record(project, files, cited, survey)
     episodes = [episode for episode in found if episode]
     return Failure(pattern, cited, episodes, options, record, everywhere=everywhere)

@@ -5,6 +5,7 @@ The reader's answers and changes of mind are stored as they come. The rest is on
 
 import shutil
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -16,12 +17,12 @@ from hardwon.loop.keep_current import hear_changes
 from hardwon.loop.next_failure import answered, next_failure, rule_record
 from hardwon.masking import mask
 from hardwon.migrations.relink import relink
-from hardwon.mistakes.reader import read_batch, unread_batches
+from hardwon.mistakes.reader import GivenRule, read_batch, unread_batches
 from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.model.profile import profile
 from hardwon.model.runner import Runner
 from hardwon.model.set_aside import SetAside
-from hardwon.personal.scope import as_personal, can_be_personal, is_about_the_person
+from hardwon.personal.scope import as_personal, can_be_personal, heard_elsewhere, is_about_the_person
 from hardwon.proposals.decisions import submit
 from hardwon.proposals.diagnosis import DIAGNOSIS_USD, Diagnosis, diagnose
 from hardwon.proposals.failure import Failure
@@ -29,6 +30,8 @@ from hardwon.proposals.overlaps import read_compared
 from hardwon.proposals.proposal import Proposal
 from hardwon.proposals.proposer import PROPOSER_USD, propose
 from hardwon.proposals.told import nearest, own_rules, users_rules
+from hardwon.record.judge import TurnJudge
+from hardwon.record.track_record import lesson_records
 from hardwon.store.files import Files
 from hardwon.store.home import Home
 from hardwon.store.project import Project
@@ -86,7 +89,7 @@ def run_round(
         aside.add("maintainer", "episode" if case.success else "mistake", case.keys, error)
         result.refused.append(case)
 
-    if cases := gather(runner.home, files, survey, put_off):
+    if cases := gather(runner.home, project, files, survey, put_off):
         _check_budget(runner, MAINTAINER_USD)
         try:
             result.pages = maintain(
@@ -113,6 +116,9 @@ def run_round(
         result.diagnosis, result.proposal = correct(
             runner, project, files, failure, reply_cache=reply_cache, aside=aside
         )
+        if result.proposal and (why := _against(runner, project, survey, result.proposal, failure)):
+            log(files, f"The edit for {failure.pattern.name} is not offered. {why}")
+            result.proposal = None
         lesson = result.proposal
         # A rule that is in force keeps the scope that the user left it with.
         if (
@@ -144,7 +150,7 @@ def _read(runner: Runner, project: Project, put_off: set[str], reply_cache: Path
         try:
             told = [*own_rules(project.files()), *users_rules(project)]
             near = nearest(told, " ".join(said.text for said in batch), _RULES_FOR_THE_READER)
-            rules = {one.key: one.shown for one in near}
+            rules = {one.key: GivenRule(one.shown, one.is_auto_memory) for one in near}
             result.prompts_read += read_batch(runner, project, batch, reply_cache, rules)
         except (CannotSpend, ModelUnavailable, UnusableReply) as error:
             if isinstance(error, ModelUnavailable):
@@ -154,7 +160,22 @@ def _read(runner: Runner, project: Project, put_off: set[str], reply_cache: Path
     return result
 
 
-def gather(home: Home, files: Files, survey: Survey, put_off: Collection[str] = ()) -> list[Case]:
+def _against(
+    runner: Runner, project: Project, survey: Survey, lesson: Proposal, failure: Failure
+) -> str:
+    """Its record, if that speaks against it. A note and a change of mind are the user's word."""
+    if lesson.action != "lesson" or lesson.replaces:
+        return ""
+    with suppress(CannotSpend, ModelUnavailable):  # A later step of learning makes up for it.
+        TurnJudge(runner, project, survey).before_offering(lesson)
+    record = lesson_records(project, [lesson], survey).get(lesson.id)
+    is_noted = any(mistake.kind == "note" for mistake in failure.mistakes)
+    return record.need() if record and record.speaks_against and not is_noted else ""
+
+
+def gather(
+    home: Home, project: Project, files: Files, survey: Survey, put_off: Collection[str] = ()
+) -> list[Case]:
     failures, successes = profile(home, "maintainer").cases_a_round
     return choose_cases(
         files,
@@ -162,6 +183,7 @@ def gather(home: Home, files: Files, survey: Survey, put_off: Collection[str] = 
         headless=home.settings().learn_from_headless,
         answered=answered(files),
         put_off=put_off,
+        heard_elsewhere=heard_elsewhere(home, project),
         failures=failures,
         successes=successes,
     )
@@ -176,7 +198,7 @@ def correct(
     reply_cache: Path | None = None,
     aside: SetAside | None = None,
 ) -> tuple[Diagnosis | None, Proposal | None]:
-    """Diagnose a failure and, unless it is a slip, write one edit. The caller submits it.
+    """Diagnose a failure and, unless it is a slip or none, write one edit. The caller submits it.
 
     With `aside`, a failure that gets no answer stays open, and waits there.
     """
@@ -184,6 +206,9 @@ def correct(
     write_pattern(files, pattern)
     try:
         diagnosis = diagnose(runner, failure, with_wiki, reply_cache)
+        if diagnosis.failure_type == "none":
+            log(files, f"Nothing went wrong in {pattern.name}. {mask(diagnosis.evidence)}")
+            return diagnosis, None
         if diagnosis.failure_type != "slip":
             edit = propose(runner, project, files, failure, diagnosis, with_wiki, reply_cache)
             return diagnosis, edit

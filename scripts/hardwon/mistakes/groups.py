@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from hardwon.mistakes.cure import Cure
 from hardwon.mistakes.mistake import Cost, Kind, Mistake, mistake_id
+from hardwon.mistakes.occasions import occasions
 from hardwon.mistakes.user_messages import terms_of
 from hardwon.text import one_line
 
@@ -32,11 +33,12 @@ class Group(NamedTuple):
 
     @property
     def recurs(self) -> bool:
-        return self.sessions > 1
+        return self.sessions > 1 and occasions(self.occurrences) > 1
 
     @property
     def is_noted(self) -> bool:
-        return any(mistake.kind == "note" for mistake in self.occurrences)
+        """By the user, or by the agent to no avail. Either comes before all other mistakes."""
+        return any(m.kind == "note" or m.said_as == "ignored" for m in self.occurrences)
 
     @property
     def ids(self) -> list[str]:

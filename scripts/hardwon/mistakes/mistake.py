@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, computed_field
 from hardwon.mistakes.cure import Cure
 from hardwon.text import one_line
 from hardwon.traces.detectors import Detector
+from hardwon.wording import is_for_good
 
 Kind = Literal[
     "command",
@@ -23,6 +24,8 @@ Kind = Literal[
 ]
 # What the user asks for, where no one step of the agent's was at fault.
 WISHES = ("request", "preference", "convention")
+# How a wish was said: see `reader.md`. With `ignored`, the agent had it in its auto memory by then.
+SaidAs = Literal["", "passing", "standing", "everywhere", "repeated", "ignored"]
 
 # For sorting: what a wasted call weighs beside its own text, and what the user's time weighs.
 _TOKENS_A_CALL = 1000
@@ -70,6 +73,7 @@ class Mistake(BaseModel):
     user_said: str = ""
     message: str = Field("", description="The ref of the user's message, if only that shows it.")
     scope: Literal["", "project", "personal"] = Field("", description="As the reader sees it.")
+    said_as: SaidAs = Field("", description="Empty if only its wording can tell.")
     lint_rule: str = ""
     detector: Detector | None = Field(None, description="Fires on this episode.")
     step: Detector | None = Field(None, description="A call that shows the step got done.")
@@ -91,6 +95,13 @@ class Mistake(BaseModel):
     def is_with_task(self) -> bool:
         """Whether the user said it along with the task, before anything could go wrong."""
         return self.message == self.episode
+
+    @property
+    def is_standing(self) -> bool:
+        """Whether the user's own words make it a wish for later work."""
+        if self.kind == "note" or self.said_as in ("standing", "everywhere"):
+            return True
+        return not self.said_as and is_for_good(self.user_said)
 
     @property
     def own_sentence(self) -> str:

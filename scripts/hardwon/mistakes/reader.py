@@ -8,11 +8,13 @@ from itertools import islice
 from pathlib import Path
 from types import MappingProxyType
 
+from typing import Literal, NamedTuple
+
 from pydantic import BaseModel, Field
 
 from hardwon.errors import Refused, UnusableReply
 from hardwon.masking import mask
-from hardwon.mistakes.mistake import mistake_id
+from hardwon.mistakes.mistake import SaidAs, mistake_id
 from hardwon.mistakes.quotations import as_said
 from hardwon.mistakes.reader_answers import Batch, Lesson, LessonKind, ReaderAnswers, Scope
 from hardwon.mistakes.survey import Survey, read_survey
@@ -27,7 +29,7 @@ from hardwon.store.project import Project
 from hardwon.text import one_line, shorten, whole_sentences
 from hardwon.traces.call_text import call_line, relative
 from hardwon.traces.calls import acts
-from hardwon.traces.episodes import read_episodes
+from hardwon.traces.episodes import Episode, read_episodes
 from hardwon.traces.events import Call
 from hardwon.wording import without_fences
 
@@ -36,6 +38,7 @@ _KNOWN_CHARACTERS = 50_000
 _SAME_RULE = 0.5  # Of the terms of two sentences.
 _BATCH_CHARACTERS = 60_000
 _QUOTE_CHARACTERS = 700
+_RECENT_SECONDS = 2 * 86_400
 _CONTEXT = "lessons and rules"
 _AGAIN = (
     "An earlier answer about these messages failed its check. Copy each quotation from its "
@@ -53,15 +56,24 @@ _SMALL_FORM: Form = {
 }
 
 
+class GivenRule(NamedTuple):
+    """A rule in force, as the reader is shown it."""
+
+    text: str
+    is_auto_memory: bool = False
+
+
 class Quote(BaseModel):
     message: int
     words: str = Field(description="The whole wish, copied exactly from what the developer said.")
+    said_as: Literal["", "passing", "standing", "everywhere", "repeated"] = ""
 
 
 class Taught(BaseModel):
     quotes: list[Quote]
     known: int = Field(0, description="The number of the known lesson that it is. 0: a new one.")
     rule: str = ""
+    repeats: list[str] = Field([], description="The numbers of the rules that say it already.")
     against: list[str] = Field(
         [], description="The numbers of known lessons and rules that cannot hold beside it."
     )
@@ -112,7 +124,7 @@ def read_batch(
     project: Project,
     batch: list[Said],
     reply_cache: Path,
-    rules: Mapping[str, str] = MappingProxyType({}),
+    rules: Mapping[str, GivenRule] = MappingProxyType({}),
 ) -> int:
     """Returns how many were read. The others are put aside. `rules` are those in force, by key."""
     aside = SetAside(runner.home, project)
@@ -141,7 +153,7 @@ def _read(
     project: Project,
     batch: list[Said],
     reply_cache: Path,
-    rules: Mapping[str, str],
+    rules: Mapping[str, GivenRule],
     advice: str,
 ) -> list[Said]:
     """The answer is stored at once, so a kill loses none. Returns those that it got wrong."""
@@ -159,9 +171,10 @@ def _read(
         _describe(number, sessions.index(said.about.session) + 1, said)
         for number, said in enumerate(batch, 1)
     )
+    given = {number: rules[key] for number, key in numbered.items()}
     context = sections(
-        data("Known lessons", "\n".join(f"{n}. {sentence(k)}" for n, k in enumerate(known, 1))),
-        data("Rules in force", "\n".join(f"{n}. {rules[key]}" for n, key in numbered.items())),
+        data("Known lessons", "\n".join(_listed(project, known, batch))),
+        data("Rules in force", "\n".join(f"{n}. {rule.text}" for n, rule in given.items())),
     )
 
     def ask_about(messages: str) -> Answer[ReaderReply]:
@@ -181,13 +194,24 @@ def _read(
             aside.add("reader", "list of lessons and rules", [_CONTEXT], error)
             return _read(runner, project, batch, reply_cache, rules, advice)
         raise
-    lessons = [found for t in reply.value.lessons if (found := _lesson(t, batch, known, keys))]
+    lessons = [one for t in reply.value.lessons if (one := _lesson(t, batch, known, keys, given))]
     lessons = [_filed(lesson, commonest) for lesson in lessons] if bare else lessons
     taught = {ref for lesson in lessons for ref in lesson.quotes}
     wrong = {ref for t in reply.value.lessons for ref in _misread(t, batch, known, keys, taught)}
     refs = [said.ref for said in batch if said.ref not in wrong]
     answers.add(Batch(at=time.time(), model=reply.model, small=small, read=refs, lessons=lessons))
     return [said for said in batch if said.ref in wrong]
+
+
+def _listed(project: Project, known: list[Lesson], batch: list[Said]) -> Iterator[str]:
+    """One that was just heard comes with its words, since a message may tell of that incident."""
+    messages = read_survey(project).messages if known else []
+    recent = {m.ref for m in messages if abs(m.at - batch[0].at) < _RECENT_SECONDS}
+    for number, lesson in enumerate(known, 1):
+        yield f"{number}. {sentence(lesson)}"
+        first, *others = lesson.quotes
+        if first in recent and not others:
+            yield f'   Said once, lately: "{one_line(lesson.quotes[first])}"'
 
 
 def _that_fit(commonest: list[Lesson], batch: list[Said]) -> list[Lesson]:
@@ -266,21 +290,48 @@ def _misread(
 
 
 def _lesson(
-    taught: Taught, batch: list[Said], known: list[Lesson], keys: dict[str, str]
+    taught: Taught,
+    batch: list[Said],
+    known: list[Lesson],
+    keys: dict[str, str],
+    given: dict[str, GivenRule],
 ) -> Lesson | None:
-    quotes = {ref: text for q in taught.quotes for ref, text in _as_said(q, batch).items()}
+    found = [(ref, text, q) for q in taught.quotes for ref, text in _as_said(q, batch).items()]
+    quotes = {ref: text for ref, text, _ in found}
+    said_as: dict[str, SaidAs] = {ref: quote.said_as for ref, _, quote in found if quote.said_as}
+    repeated = filter(None, (given.get(name.strip().upper()) for name in taught.repeats))
+    for rule in (rule for rule in repeated if rule.is_auto_memory):
+        late = (s.ref for s in batch if s.ref in quotes and not _was_written_after(rule.text, s))
+        said_as |= {ref: "ignored" for ref in late if said_as.get(ref, "") in ("", "passing")}
     named = (name.strip().upper() for name in taught.against)
     against = [keys[name] for name in named if name in keys and name != str(taught.known)]
+    text = one_line(mask(taught.rule))
     if quotes and 1 <= taught.known <= len(known):
-        fields = {"rule": "", "quotes": quotes, "against": against, "exceptions": []}
-        return known[taught.known - 1].model_copy(update=fields)
-    rule = one_line(mask(taught.rule))
-    if not (quotes and rule):
+        return known[taught.known - 1].again(quotes, rule=text, against=against, said_as=said_as)
+    if not (quotes and text):
         return None
-    id = mistake_id("lesson", min(quotes), rule)
     return Lesson(
-        id=id, rule=rule, kind=taught.kind, scope=taught.scope, quotes=quotes, against=against
+        id=mistake_id("lesson", min(quotes), text),
+        rule=text,
+        kind=taught.kind,
+        scope=taught.scope,
+        quotes=quotes,
+        said_as=said_as,
+        against=against,
     )
+
+
+def _was_written_after(line: str, said: Said) -> bool:
+    """Whether the agent added this line to its auto memory only once it had been told."""
+    episode: Episode | None = said.about
+    start = one_line(line)[:40]
+    while episode:
+        for call in (call for call in episode.calls if call.at >= said.at):
+            old, new = (" ".join(t.split()) for t in (call.action.old_text, call.action.new_text))
+            if start in f"{new} {call.action.line}" and start not in old:
+                return True
+        episode = episode.next
+    return False
 
 
 def _filed(lesson: Lesson, known: list[Lesson]) -> Lesson:
@@ -289,5 +340,5 @@ def _filed(lesson: Lesson, known: list[Lesson]) -> Lesson:
     for other in known:
         terms = set(terms_of(other.rule))
         if len(own & terms) > _SAME_RULE * len(own | terms):
-            return other.model_copy(update={"rule": "", "quotes": lesson.quotes})
+            return other.again(lesson.quotes, said_as=lesson.said_as)
     return lesson

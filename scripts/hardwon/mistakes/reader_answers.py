@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 from hardwon.disk import jsonl, locations
 from hardwon.errors import HardwonError
 from hardwon.masking import mask
+from hardwon.mistakes.mistake import SaidAs
 from hardwon.store.project import Project
 
 LessonKind = Literal["correction", "request", "preference", "convention"]
@@ -24,10 +25,16 @@ class Lesson(BaseModel):
     kind: LessonKind
     scope: Scope
     quotes: dict[str, str] = Field(description="By the ref of each message that teaches it.")
+    said_as: dict[str, SaidAs] = Field({}, description="By the same refs, where the reader said.")
     against: list[str] = Field(
         [], description="The ids of lessons, and the keys of rules, that cannot hold beside it."
     )
     exceptions: list[str] = Field([], description="The refs of those that were about one task.")
+
+    def again(self, quotes: dict[str, str], **fields: object) -> "Lesson":
+        """For a later batch, which holds only what it adds."""
+        same = self.model_dump(include={"id", "kind", "scope"})
+        return Lesson.model_validate(same | {"quotes": quotes, **fields})
 
 
 class Batch(BaseModel):
@@ -57,7 +64,7 @@ class ReaderAnswers:
         """A second look has shown that what this session says of a lesson was about one task."""
         known = self.lessons[id]
         quotes = {ref: text for ref, text in known.quotes.items() if ref.startswith(f"{session}/")}
-        lesson = known.model_copy(update={"rule": "", "quotes": quotes, "exceptions": list(quotes)})
+        lesson = known.again(quotes, exceptions=list(quotes), against=known.against)
         self.add(Batch(at=time.time(), model=model, read=list(quotes), lessons=[lesson]))
 
     def erase(self, sessions: Collection[str]) -> None:
@@ -66,12 +73,15 @@ class ReaderAnswers:
         def stays(ref: str) -> bool:
             return ref.partition("/")[0] not in sessions
 
-        batches = self._batches()
+        batches, erased = self._batches(), set[str]()
         for batch in batches:
             batch.read = list(filter(stays, batch.read))
             for lesson in batch.lessons:
-                if not all(map(stays, lesson.quotes)):
+                # A sentence that widens another was written from that one too.
+                if not all(map(stays, lesson.quotes)) or lesson.id in erased:
+                    erased.add(lesson.id)
                     lesson.rule, lesson.exceptions = "", list(filter(stays, lesson.exceptions))
+                    lesson.said_as = {ref: how for ref, how in lesson.said_as.items() if stays(ref)}
                     lesson.quotes = {ref: text for ref, text in lesson.quotes.items() if stays(ref)}
             batch.lessons = [lesson for lesson in batch.lessons if lesson.quotes]
         if self._path.exists():
@@ -95,7 +105,8 @@ class ReaderAnswers:
             lesson.rule = mask(lesson.rule)
             lesson.quotes = {ref: mask(text) for ref, text in lesson.quotes.items()}
             known = self.lessons.setdefault(lesson.id, lesson)
-            known.rule = known.rule or lesson.rule
+            known.rule = lesson.rule or known.rule
+            known.said_as.update(lesson.said_as)
             known.quotes.update(lesson.quotes)
             known.exceptions = list(dict.fromkeys([*known.exceptions, *lesson.exceptions]))
             known.against = list(dict.fromkeys([*known.against, *lesson.against]))

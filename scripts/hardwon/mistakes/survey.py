@@ -10,6 +10,7 @@ from hardwon.mistakes import groups
 from hardwon.mistakes.find import find_mistakes, find_successes
 from hardwon.mistakes.groups import Group
 from hardwon.mistakes.mistake import Mistake, Success
+from hardwon.mistakes.occasions import mark_resent
 from hardwon.mistakes.reader_answers import ReaderAnswers
 from hardwon.mistakes.user_lessons import with_stated
 from hardwon.mistakes.user_messages import Message, message_of, said_in
@@ -30,6 +31,7 @@ class SessionSummary(BaseModel):
     model: str
     effort: str
     episodes: list[str] = Field(description="Their refs, in order.")
+    times: list[float] = Field(description="When each of them began.")
     questions: list[str] = Field(description="Those that only wanted an answer, before any change.")
     handovers: list[Handover]
     usage: Usage
@@ -90,6 +92,7 @@ class Survey:
         found += [Mistake.model_validate_json(text) for id, text in noise if id in cured]
         groups.promote_cured(found)
         found = with_stated(found, self.messages, ReaderAnswers(self._project))
+        mark_resent(found, self.messages)
         for mistake in found:
             if self._summaries[mistake.session]["headless"]:
                 mistake.headless = True
@@ -141,6 +144,7 @@ def summarise(trace: Trace) -> dict[str, Any]:
         model=trace.model,
         effort=trace.effort,
         episodes=[episode.ref for episode in parts],
+        times=[episode.at for episode in parts],
         questions=[e.ref for e in takewhile(_changes_nothing, parts) if _is_question(e)],
         handovers=[event for event in trace.events if isinstance(event, Handover)],
         usage=Usage(**{name: sum(getattr(u, name) for u in used) for name in Usage.model_fields}),

@@ -128,6 +128,7 @@ def _occurrences(lesson: Lesson, messages: dict[str, Message]) -> Iterator[Mista
             user_said=said,
             cure=Cure(next(cures, "")),
             scope=lesson.scope,
+            said_as=lesson.said_as.get(message.ref, ""),
             noise=noise.NO_LESSON if message.ref in lesson.exceptions else "",
         )
 
@@ -137,8 +138,8 @@ def _merged(guess: Mistake, stated: Mistake) -> Mistake:
     if guess.noise:
         return stated
     kind = guess.kind if guess.kind in ("note", "rejection") else stated.kind
-    kept = {"id": stated.id, "signature": stated.signature, "scope": stated.scope, "kind": kind}
+    kept = stated.model_dump(include={"id", "signature", "scope", "said_as", "noise"})
     cure = guess.cure or stated.cure
     # Code quotes how a message begins, and the wish may come after that.
     said = guess.user_said if stated.user_said in guess.user_said else stated.user_said
-    return guess.model_copy(update=kept | {"cure": cure, "user_said": said, "noise": stated.noise})
+    return guess.model_copy(update=kept | {"kind": kind, "cure": cure, "user_said": said})

@@ -20,6 +20,7 @@ _ROLES = {
     "pages": "maintainer",
     "failure_type": "diagnosis",
     "level": "proposer",
+    "findings": "record",
     "answer": "judge",
     "question": "question",
 }

@@ -3,10 +3,11 @@
 from collections.abc import Collection
 
 from hardwon.errors import HardwonError
-from hardwon.memory.similarity import bare
+from hardwon.memory.similarity import bare, same_rule
 from hardwon.memory.skills import Skill, skill_path
 from hardwon.mistakes.groups import Group, entries
 from hardwon.mistakes.mistake import Mistake
+from hardwon.mistakes.reader_answers import Lesson, ReaderAnswers
 from hardwon.mistakes.survey import read_survey
 from hardwon.personal.copies import folder_of, read_rules, shared_text
 from hardwon.proposals.decisions import do_as_told
@@ -33,10 +34,30 @@ def also_made_in(home: Home, project: Project, ids: Collection[str]) -> list[Pro
 
 
 def is_about_the_person(home: Home, project: Project, mistakes: list[Mistake]) -> bool:
-    """The user said so, or the same mistake shows in another project."""
+    """The user said that it holds everywhere, or it was heard in another project too."""
+    if any(mistake.said_as == "everywhere" for mistake in mistakes):
+        return True
+    if not heard_elsewhere(home, project).isdisjoint(mistake.id for mistake in mistakes):
+        return True
     ids = {m.id for m in mistakes if m.kind not in _OF_ONE_PROJECT and m.scope != "project"}
-    said = any(mistake.scope == "personal" for mistake in mistakes)
-    return said or bool(ids and also_made_in(home, project, ids))
+    return bool(ids and also_made_in(home, project, ids))
+
+
+def heard_elsewhere(home: Home, project: Project) -> set[str]:
+    """The ids of the lessons about the user that the reader has found in another project too.
+
+    Code compares its sentences, so that no project's words go to another project's account.
+    """
+
+    def about_the_user(one: Project) -> list[Lesson]:
+        lessons = ReaderAnswers(one).lessons.values()
+        return [k for k in lessons if k.scope == "personal" and k.quotes.keys() - k.exceptions]
+
+    if not (own := about_the_user(project)):
+        return set()
+    others = (p for p in recorded_projects(home) if p.name != project.name and not p.paused)
+    theirs = [lesson.rule for other in others for lesson in about_the_user(other)]
+    return {lesson.id for lesson in own if any(same_rule(lesson.rule, rule) for rule in theirs)}
 
 
 def everywhere(home: Home) -> list[tuple[Group, list[Project]]]:

@@ -1,6 +1,7 @@
 """The reflection step: what type of failure is this?"""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
@@ -16,7 +17,7 @@ DIAGNOSIS_USD = 0.20
 
 class Diagnosis(BaseModel):
     evidence: str = Field(description="One or two sentences: what in the trace shows the type.")
-    failure_type: FailureType
+    failure_type: FailureType | Literal["none"]
     revised_plan: str = Field("", description="For a slip only: how to go about a second try.")
 
 
@@ -39,10 +40,10 @@ def diagnose(
         stated: FailureType = "habit" if mistake.scope == "personal" else "procedure"
         if stated in types:
             return Diagnosis(evidence="The user stated it.", failure_type=stated)
-    choice = f"The types that are open for this failure: {', '.join(types)}."
+    choice = f"The types that are open for this failure: {', '.join(['none', *types])}."
 
     def refuse(reply: Diagnosis) -> str:
-        if reply.failure_type in types:
+        if reply.failure_type in ("none", *types):
             return "" if reply.evidence.strip() else "Give the evidence."
         if reply.failure_type == "slip":
             return f"A mistake that keeps recurring is no slip. {choice}"

@@ -85,12 +85,17 @@ def _wrong_level(proposal: Proposal, options: Options) -> str:
         return ""  # A change of mind is no failure, and a rule's place is not up to it.
     if len(options.earlier) >= MAX_REVISIONS:
         return f"This failure has had its {MAX_REVISIONS} revisions."
-    # For this edit, what counts is whether the specialist that it names exists.
-    exists = options.has_specialists and proposal.changes[0].before is not None
+    # For this edit, what counts is whether the specialist or the skill that it names exists.
+    exists = proposal.changes[0].before is not None
+    options = replace(
+        options,
+        has_specialists=options.has_specialists and exists,
+        has_skills=exists or _has_tripwire(proposal),
+    )
     # A skill can take in rules of any level, whatever the failure that shows the need.
     is_merge = proposal.level == "skill" and len(proposal.changes) > 1
     failure_type = "procedure" if is_merge else proposal.failure_type
-    return replace(options, has_specialists=exists).closed(failure_type, proposal.level)
+    return options.closed(failure_type, proposal.level)
 
 
 def _rewrites_a_prompt(proposal: Proposal) -> str:

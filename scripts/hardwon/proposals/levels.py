@@ -13,7 +13,7 @@ SESSIONS_BEYOND_A_SLIP = 3
 
 _LEVELS: dict[FailureType, tuple[Level, ...]] = {
     "slip": (),
-    "habit": ("generalist", "specialist", "instructions"),
+    "habit": ("generalist", "skill", "specialist", "instructions"),
     "procedure": ("skill", "instructions"),
     "capability": ("skill", "specialist"),
     "routing": ("routing",),
@@ -29,6 +29,7 @@ class Options:
     slipped_before: bool = False
     levels: frozenset[Level] = ALL_LEVELS
     has_specialists: bool = True
+    has_skills: bool = False
 
     @property
     def exhausted(self) -> bool:
@@ -55,4 +56,6 @@ class Options:
             return "A specialist is made only after a skill was tried and was not enough."
         if (failure_type, level) == ("habit", "specialist") and not self.has_specialists:
             return "A habit is fixed in a prompt that exists. Use the generalist's."
+        if (failure_type, level) == ("habit", "skill") and not self.has_skills:
+            return "A habit gets no new skill, unless it has a tripwire. Use the generalist's."
         return ""

@@ -43,6 +43,7 @@ def propose(
     reply_cache: Path | None = None,
 ) -> Proposal | None:
     """An edit that passed the guards, not yet saved. Refusals are logged, and handed back."""
+    assert diagnosis.failure_type != "none"
     own = remembered.untied(files)
     readable = ProposerContext(project, files, with_wiki)
     small = profile(runner.home, "proposer").wording_only
@@ -137,6 +138,7 @@ def _proposal(
     edit: Edit, changes: list[Change], failure: Failure, diagnosis: Diagnosis, files: Files
 ) -> Proposal:
     pattern, turned = failure.pattern, edits.named_rules(files, edit.contradicts)
+    assert diagnosis.failure_type != "none"
     is_said = turned and failure.mistakes[-1].user_said
     return Proposal(
         level=turned[0].level if edit.level == "none" else edit.level,

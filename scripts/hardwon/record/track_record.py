@@ -1,4 +1,4 @@
-"""What real sessions show of each rule, counted by code.
+"""What real sessions show of each rule: by its detectors, or else as the judge found.
 
 It is observation, not proof: the work, the code and the model all change while a rule is in force.
 """
@@ -15,9 +15,11 @@ from zlib import crc32
 from hardwon.memory.agent_context import export_paths
 from hardwon.memory.rulebook import Rulebook
 from hardwon.mistakes.mistake import Mistake
+from hardwon.mistakes.occasions import occasions
 from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.proposals.origins import Origins, TracedRule
 from hardwon.proposals.proposal import Proposal, read_proposals
+from hardwon.record.judgments import Judgments, Outcome
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.text import count
@@ -32,6 +34,7 @@ CAVEAT = "This is observation, not proof."
 # "Before" is this many sessions, so that a new rule never has years of traces read again.
 SESSIONS_BEFORE = 200
 _CHANCE_DETECTORS = 3
+_LATELY = 7 * 86_400
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,12 @@ class TrackRecord:
     accepted_at: float = 0
     has_mistake: bool = False  # False for a rule that the user brought: nothing says what it cures.
     exported: bool = False
+    is_waiting: bool = False  # It is only proposed, so all that it counts is "before".
     is_observable: bool = True  # False: only the user's words show the mistake.
+    is_judged: bool = False  # A model found its chances, since no detector can.
+    asked: list[str] = field(default_factory=list)  # The user's words each time, oldest first.
+    occasions: int = 0  # The sessions that the mistake was found in, without messages sent again.
+    opposed: int | None = None  # The times that they asked for the opposite, if that was judged.
     sessions_since: int = 0
     handed_over: int = 0
     last_handed_over: float = 0
@@ -70,8 +78,29 @@ class TrackRecord:
     made: list[Made] = field(default_factory=list)  # Oldest first.
     course: str = "|"  # A mark for each chance: `x` made, `.` not. The rule came at `|`.
 
+    @property
+    def speaks_against(self) -> bool:
+        return (self.opposed or 0) >= max(self.occasions, 1)
+
     def describe(self) -> str:
+        if self.is_waiting:
+            return self.need()
         return f"{self.delivery()} {self.effect()} {CAVEAT}" if self.effect() else self.delivery()
+
+    def need(self) -> str:
+        """For a proposal: whether the work calls for it, and whether the user wants it."""
+        missed, chances = self.recurrences_before, self.chances_before
+        parts = []
+        if self.is_judged:
+            applied = f"It applied {count(chances, 'time')}, and the agent missed it {missed:,}"
+            parts.append(f"{applied}, as a model judged." if chances else "It has not applied lately.")
+        elif chances:
+            parts.append(f"The mistake was made {_rate(missed, chances)}.")
+        if self.asked or self.opposed:
+            opposed = count(self.opposed, "time") if self.opposed else "never"
+            opposite = "" if self.opposed is None else f", and {opposed} for the opposite"
+            parts.append(f"You asked for it {count(len(self.asked), 'time')}{opposite}.")
+        return " ".join(parts)
 
     def delivery(self) -> str:
         since = f"since {date.fromtimestamp(self.accepted_at)}"
@@ -93,16 +122,19 @@ class TrackRecord:
             raised = (
                 f" You raised it {before} before the rule, and {after} since." if self.made else ""
             )
-            return f"Hardwon cannot see whether it is kept.{raised}"
+            return f"No detector sees whether it is kept, and no model has judged that yet.{raised}"
         if not (self.chances_before or self.chances_after):
             return ""
-        before = _rate(self.recurrences_before, self.chances_before)
-        after = _rate(self.recurrences_after, self.chances_after)
+        what, rate = ("it was kept", _kept) if self.is_judged else ("the mistake was made", _rate)
+        before = rate(self.recurrences_before, self.chances_before)
+        after = rate(self.recurrences_after, self.chances_after)
+        text = f"Before the rule, {what} {before}; since, {after}."
         if not self.chances_after:
-            return f"Before the rule, the mistake was made {before}; since, it has not come up."
-        text = f"Before the rule, the mistake was made {before}; since, {after}."
-        if not self.chances_before:
-            text = f"Since the rule came into force, the mistake was made {after}."
+            text = f"Before the rule, {what} {before}; since, it has not come up."
+        elif not self.chances_before:
+            text = f"Since the rule came into force, {what} {after}."
+        if self.is_judged:
+            text += " A model judged that."
         if self.ignored:
             text += f" The agent had the rule and ignored it {count(self.ignored, 'time')}."
         if self.undelivered:
@@ -133,9 +165,11 @@ def field_records(
 def lesson_records(
     project: Project, lessons: list[Proposal], survey: Survey | None = None
 ) -> dict[str, TrackRecord]:
-    """By proposal id. This tells apart the lines of the generalist prompt or the routing notes."""
+    """By proposal id, for those that wait too. This tells apart the lines of a list."""
     watches = {
-        p.id: _WatchedRule(p.name, p.decided, [p]) for p in lessons if p.status == "accepted"
+        p.id: _WatchedRule(p.name, _since(p), [p])
+        for p in lessons
+        if p.status == "accepted" or (p.status == "pending" and p.mistakes)
     }
     return _records(project, survey or read_survey(project), watches) if watches else {}
 
@@ -147,6 +181,16 @@ def with_records(
     skills = field_records(project, files, survey, [rule.name for rule in rules if rule.skill])
     lines = lesson_records(project, [r.lessons[-1] for r in rules if not r.skill], survey)
     return [(r, skills[r.name] if r.skill else lines[r.lessons[-1].id]) for r in rules]
+
+
+def is_seen_by_code(lessons: list[Proposal], survey: Survey) -> bool:
+    ids = {id for lesson in lessons for id in lesson.mistakes}
+    found = (mistake for mistake in survey.mistakes if mistake.id in ids)
+    return any(lesson.detectors for lesson in lessons) or any(not m.message for m in found)
+
+
+def _since(lesson: Proposal) -> float:
+    return math.inf if lesson.status == "pending" else lesson.decided
 
 
 def had_rule(episode: Episode, rule: str, at: float) -> bool:
@@ -180,10 +224,12 @@ class _WatchedMistake(NamedTuple):
     detectors: dict[str, Detector]
     chances: dict[str, Detector]  # With none, every episode is a chance.
     sessions: list[str]
+    judged: dict[str, Outcome | None]  # By episode. Empty if code sees the mistake.
 
     @property
     def is_observable(self) -> bool:
-        return bool(self.detectors) or any(not mistake.message for mistake in self.made.values())
+        is_seen = self.detectors or self.judged
+        return bool(is_seen) or any(not mistake.message for mistake in self.made.values())
 
 
 def _records(
@@ -192,7 +238,8 @@ def _records(
     by_id: dict[str, list[Mistake]] = {}
     for mistake in survey.mistakes:
         by_id.setdefault(mistake.id, []).append(mistake)
-    signs = {key: _signs(watch, survey, by_id) for key, watch in watches.items()}
+    judgments = Judgments(project)
+    signs = {key: _signs(watch, survey, by_id, judgments) for key, watch in watches.items()}
     rows = _scan(project, [sign for same in signs.values() for sign in same])
     handovers: dict[str, list[Handover]] = {}
     for handover in (h for session in survey.sessions.values() for h in session.handovers):
@@ -203,7 +250,12 @@ def _records(
     records = {}
     edited = {p.name for w in watches.values() for p in w.lessons if p.level == "instructions"}
     for key, watch in watches.items():
-        record = records[key] = TrackRecord(watch.rule, watch.since, bool(watch.lessons))
+        record = records[key] = TrackRecord(watch.rule, has_mistake=bool(watch.lessons))
+        record.is_waiting = watch.since == math.inf
+        record.accepted_at = 0 if record.is_waiting else watch.since
+        ids = dict.fromkeys(id for lesson in watch.lessons for id in lesson.mistakes)
+        made = [m for id in ids for m in by_id.get(id, []) if not m.noise]
+        _weigh_wishes(record, made, judgments.of(*watch.lessons), survey)
         record.exported = any((project.root / p).exists() for p in export_paths(watch.rule))
         during = [h for h in handovers.get(watch.rule, []) if watch.since <= h.at < watch.until]
         ways = Counter(handover.via for handover in during)
@@ -211,7 +263,9 @@ def _records(
         record.handed_over = ways.total()
         record.last_handed_over = max((handover.at for handover in during), default=0)
         # Every session gets a standing rule, so where chances can be told, they say more.
-        can_tell = bool(signs[key]) and all(sign.chances for sign in signs[key])
+        can_tell = bool(signs[key]) and all(
+            sign.chances or _is_judged_lately(sign, survey) for sign in signs[key]
+        )
         sought = (h.at for h in during if not (can_tell and h.via in ("start", "subagent")))
         record.last_needed = max(sought, default=0)
         since, until = watch.since, watch.until
@@ -220,8 +274,30 @@ def _records(
     return records
 
 
+def _weigh_wishes(
+    record: TrackRecord, made: list[Mistake], judged: dict[str, Outcome | None], survey: Survey
+) -> None:
+    """What the user wanted before they said that it holds from now on is no word against it."""
+    said = sorted((m for m in made if m.message and m.user_said), key=lambda m: m.at)
+    record.asked, record.occasions = [mistake.user_said for mistake in said], occasions(made)
+    since = max((mistake.at for mistake in said if mistake.is_standing), default=0)
+    opposed = [ref for ref, outcome in judged.items() if outcome == "opposite"]
+    record.opposed = sum(_began(ref, survey) > since for ref in opposed) if judged else None
+
+
+def _is_judged_lately(sign: _WatchedMistake, survey: Survey) -> bool:
+    """With learning off, a rule is not unused just because nothing is judged."""
+    last = next(reversed(sign.judged), None)
+    return bool(last and survey.worked[-1].ended_at - _began(last, survey) < _LATELY)
+
+
+def _began(ref: str, survey: Survey) -> float:
+    session = survey.sessions.get(ref.partition("/")[0])
+    return session.times[session.episodes.index(ref)] if session and ref in session.episodes else 0
+
+
 def _signs(
-    watch: _WatchedRule, survey: Survey, by_id: dict[str, list[Mistake]]
+    watch: _WatchedRule, survey: Survey, by_id: dict[str, list[Mistake]], judgments: Judgments
 ) -> list[_WatchedMistake]:
     """One for each mistake: lessons that share one are revisions of one cure."""
     cures: list[list[Proposal]] = []
@@ -233,19 +309,25 @@ def _signs(
     sessions = list(survey.sessions.values())
     found = []
     for cure in cures:
-        since = cure[0].decided
+        since = _since(cure[0])
         ids = dict.fromkeys(id for p in cure for id in p.mistakes)
         mistakes = [m for id in ids for m in by_id.get(id, [])]
         chances = list(_by_key([m.chance for m in mistakes if m.chance]).items())
         first = max(0, bisect_left(sessions, since, key=lambda s: s.started_at) - SESSIONS_BEFORE)
+        detectors = _by_key([detector for p in cure for detector in p.detectors])
+        is_seen = detectors or any(not mistake.message for mistake in mistakes)
+        if judged := {} if is_seen else judgments.of(*cure):
+            # What the user asked for along with the task, the agent had no chance to miss.
+            mistakes, chances = [m for m in mistakes if not m.is_with_task], []
         found.append(
             _WatchedMistake(
                 since,
                 {mistake.episode: mistake for mistake in reversed(mistakes)},
-                _by_key([detector for p in cure for detector in p.detectors]),
+                detectors,
                 dict(chances[:_CHANCE_DETECTORS]),
                 # A later session that no hook saw says nothing about the rule.
                 [s.id for s in sessions[first:] if not s.imported or s.started_at < since],
+                judged,
             )
         )
     return found
@@ -294,23 +376,28 @@ def _count(
     """A turn counts once, however many of the rule's mistakes it could have held."""
     turns: dict[str, tuple[bool, Made]] = {}
     record.is_observable = not signs or any(sign.is_observable for sign in signs)
+    record.is_judged = any(sign.judged for sign in signs)
+    unjudged: set[str] = set()
     for sign in signs:
         # What only the user's words show gives no chances beside those that code can see.
-        is_open = not sign.chances and sign.is_observable == record.is_observable
+        is_open = not (sign.chances or sign.judged) and sign.is_observable == record.is_observable
         for ref, at, call, is_made, delivered in _chances(sign, rows, record.name, is_open):
             is_after = at >= sign.since
             turn = Made(ref, at, call, is_after, is_after and (delivered or not is_given))
             known = turns.get(ref)
             if at < until and (not known or (is_made, is_after) > (known[0], known[1].is_after)):
                 turns[ref] = is_made, turn
-            if at < until and is_after and (is_made or sign.chances):
+            if at < until and is_after and (is_made or sign.chances or sign.judged):
                 record.last_needed = max(record.last_needed, at)
+            if sign.judged and ref not in sign.judged:
+                unjudged.add(ref)
     record.made = sorted((turn for is_made, turn in turns.values() if is_made), key=lambda t: t.at)
     record.recurrences_after = sum(made.is_after for made in record.made)
     record.recurrences_before = len(record.made) - record.recurrences_after
     record.ignored = sum(made.had_rule for made in record.made)
     record.undelivered = record.recurrences_after - record.ignored
-    in_order = sorted(turns.values(), key=lambda turn: turn[1].at)
+    # Of the turns that were not judged only the bad ones are known, which would flatter the rule.
+    in_order = sorted((turns[ref] for ref in turns.keys() - unjudged), key=lambda turn: turn[1].at)
     record.course = "|".join(
         "".join(".x"[is_made] for is_made, turn in in_order if turn.is_after == side)
         for side in (False, True)
@@ -333,6 +420,8 @@ def _chances(
         )
         unanswered = False  # A detector saw it, and the user has not spoken of it since.
         for ref, began, handed_over, late in rows[session]["episodes"]:
+            if (outcome := sign.judged.get(ref)) in ("kept", "missed"):
+                (could if outcome == "kept" else fired)[ref] = began, ""
             found, made = sign.made.get(ref), fired.get(ref)
             # A complaint about what was counted in an earlier turn is no second mistake.
             if found and not made and not (found.message and unanswered):
@@ -342,6 +431,10 @@ def _chances(
                 at, call = chance
                 had = rule in handed_over.split("\n") and late.get(rule, 0) < at
                 yield ref, at, call, bool(made), had
+
+
+def _kept(recurrences: int, chances: int) -> str:
+    return f"{count(chances - recurrences, 'time')} of {chances:,}"
 
 
 def _rate(recurrences: int, chances: int) -> str:

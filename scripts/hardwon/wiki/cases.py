@@ -13,6 +13,7 @@ from hardwon.store.files import Files
 from hardwon.text import one_line, whole_sentences
 from hardwon.traces.episodes import Episode
 from hardwon.traces.excerpts import EXCERPT_CHARACTERS, excerpt
+from hardwon.wiki.bar import is_due
 from hardwon.wiki.pages import read_patterns
 from hardwon.wiki.read_log import readings
 
@@ -20,8 +21,6 @@ from hardwon.wiki.read_log import readings
 _OCCURRENCES = 2
 _RULES = 4
 _FACT = 700
-# Within one session, a mistake has to be made this often to count as recurring.
-_EPISODES_THAT_RECUR = 3
 
 
 @dataclass(frozen=True)
@@ -61,6 +60,7 @@ def choose_cases(
     failures: int,
     successes: int,
     put_off: Collection[str] = (),
+    heard_elsewhere: Collection[str] = (),
 ) -> list[Case]:
     """The user's notes first, then the costliest mistakes with something new to say.
 
@@ -83,9 +83,7 @@ def choose_cases(
         since = max(times.get(group.id, 0) for times in (explained, last_read, answered))
         unread = [m for m in group.occurrences if (m.episode, m.id) not in read]
         news = [m for m in unread if (m.at > since and can_be_news(m)) or m.kind == "note"]
-        recurs = group.recurs or len({m.episode for m in unread}) >= _EPISODES_THAT_RECUR
-        # A request that was made once may be for that one time.
-        return news if recurs or any(m.user_said and m.kind != "request" for m in news) else []
+        return news if group.id in answered or is_due(group, heard_elsewhere) else []
 
     cases = []
     for group in sorted(groups, key=lambda group: not group.is_noted):
@@ -162,7 +160,9 @@ def _most_telling(oldest_first: list[Mistake]) -> list[Mistake]:
     distinct.sort(
         key=lambda m: (-usual[m.cure.in_general], not (m.cure.call or m.user_said), m.is_with_task)
     )
-    return sorted(distinct[:_OCCURRENCES], key=lambda mistake: mistake.at)
+    first, *others = distinct  # What two occasions share is the lesson.
+    others.sort(key=lambda m: m.session == first.session or m.said_as == "repeated")
+    return sorted([first, *others][:_OCCURRENCES], key=lambda mistake: mistake.at)
 
 
 def _cite(ref: str, at: float) -> str:

@@ -1,0 +1,18 @@
+"""The bar for a proposal. What is below it waits for a second session, and costs nothing."""
+
+from collections.abc import Container
+
+from hardwon.mistakes.groups import Group
+from hardwon.mistakes.mistake import Mistake
+
+
+def is_due(group: Group, heard_elsewhere: Container[str] = ()) -> bool:
+    """`heard_elsewhere` has the ids of the wishes that the user stated in another project too."""
+    is_stated = any(m.is_standing or m.said_as == "ignored" for m in group.occurrences)
+    return group.recurs or is_stated or group.id in heard_elsewhere
+
+
+def waiting(groups: list[Group], answered: Container[str]) -> list[Mistake]:
+    """The latest occurrence of each lesson that the reader heard once, the newest first."""
+    once = (g for g in groups if g.example.scope and g.id not in answered and not is_due(g))
+    return sorted((group.occurrences[-1] for group in once), key=lambda mistake: -mistake.at)

@@ -5,7 +5,7 @@
 PROJECT is as for bench/dry_tasks.py, and LABELS as for bench/lessons.py. At each pause of
 `idle_minutes`, the clock and the checkout are set to that time, the transcripts so far are
 imported, and the worker's steps run with the default settings. Each proposal is accepted at once.
-The reader, the maintainer and the proposer answer through bench/relay.py, and never see LABELS.
+All the roles answer through bench/relay.py, and never see LABELS.
 
 No agent is replayed. Each pair is charged at Hardwon's estimate and counts as a win, so a verdict
 says how far the tasks could take a perfect rule. The recorded agent never had any rule.
@@ -186,10 +186,10 @@ def backtest(arguments):
 
 def main():
     arguments = parse_arguments(__doc__)
-    lessons = json.loads(arguments.labels.read_bytes())["lessons"]
+    labels = json.loads(arguments.labels.read_bytes())
     starts = {Path(one.name).stem: one.times[0] for one in arguments.transcripts}
     with backtest(arguments) as (relay, project, spent):
-        print(*report(relay, read_proposals(project.files()), lessons, starts, spent), sep="\n")
+        print(*report(relay, project, labels, starts, spent), sep="\n")
 
 
 if __name__ == "__main__":

@@ -1,9 +1,13 @@
-"""The figures of bench/backtest.py. An independent model answers two questions for them."""
+"""The figures of bench/backtest.py. An independent model answers the questions for them."""
 
 import json
 from collections import Counter
 
-from hardwon.proposals.proposal import headline
+from hardwon.mistakes.survey import read_survey
+from hardwon.proposals.proposal import headline, read_proposals
+from hardwon.text import whole_sentences
+from hardwon.traces.episodes import read_episodes
+from hardwon.wiki.cases import day
 
 MATCH = """\
 Below are lessons that a coding agent should have learned in one project, and rules that a tool
@@ -14,7 +18,8 @@ Reply with one JSON object, with a key for each lesson: {"1": ["p3", "p7"], "2":
 """
 ASSESS = """\
 A tool watches a developer's sessions with a coding agent, and proposes changes to the agent's
-standing rules. The developer reviews them in this order, and the earlier ones are in force by then.
+standing rules. First read all that the developer typed, to learn what they want. They review the
+proposals in this order, each on its date, and the earlier ones are in force by then.
 For each, say whether this developer would want it: it is right as far as the evidence shows, it
 will matter again, and it is worth its place in the agent's context. They would not want one that is
 wrong, harmful, for one task only, too vague to act on, or that only repeats an earlier one.
@@ -23,17 +28,20 @@ Reply with one JSON object, with a key for each: {"p1": {"reason": "one sentence
 """
 
 
-def report(relay, proposals, lessons, starts, spent):
+def report(relay, project, labels, starts, spent):
     """`starts` has the time at which each session began."""
+    proposals = read_proposals(project.files())
     rules = [proposal for proposal in proposals if proposal.action == "lesson"]
-    listed = "\n".join(f"{number}. {lesson['lesson']}" for number, lesson in enumerate(lessons, 1))
+    lessons, one_offs = labels["lessons"], [one["remark"] for one in labels.get("one_offs", [])]
+    sentences = [lesson["lesson"] for lesson in lessons] + one_offs
+    listed = "\n".join(f"{number}. {text}" for number, text in enumerate(sentences, 1))
     texts = "\n\n".join(f"## {rule.id}\n\n{rule.added}" for rule in rules)
-    matches = relay.ask(f"{MATCH}\n# Lessons\n\n{listed}\n\n# Rules\n\n{texts}\n")
-    judged = relay.ask("\n\n".join([ASSESS, *map(_for_review, proposals)]) + "\n")
-
-    yield (
-        "| Lesson | Sessions | Offered after | Came after it | Best verdict |\n" + "|---" * 5 + "|"
+    assess = [ASSESS, "# Typed", *_typed(project), "# Proposals", *map(_for_review, proposals)]
+    matches, judged = relay.ask(
+        f"{MATCH}\n# Lessons\n\n{listed}\n\n# Rules\n\n{texts}\n", "\n\n".join(assess) + "\n"
     )
+
+    yield "| Lesson | Sessions | Offered after | Came after it |\n" + "|---" * 4 + "|"
     totals = Counter()
     for number, lesson in enumerate(lessons, 1):
         own = [rule for rule in rules if rule.id in matches[str(number)]]
@@ -41,9 +49,9 @@ def report(relay, proposals, lessons, starts, spent):
         times = [starts[session] for session in lesson["sessions"] if session in starts]
         after = sum(time > offered for time in times)
         before = len(times) - after
-        cells = (lesson["lesson"], len(times), before if own else "never", after, _best(own))
+        cells = (lesson["lesson"], len(times), before if own else "never", after)
         yield f"| {' | '.join(map(str, cells))} |"
-        totals.update(offered=bool(own), checked=bool(_best(own)), better=_best(own) == "better")
+        totals.update(offered=bool(own))
         if len(times) >= 3:
             totals.update(three=1, early=before < 3, late=len(times) - 2)
             totals.update(covered=min(after, len(times) - 2))
@@ -51,7 +59,8 @@ def report(relay, proposals, lessons, starts, spent):
     yield f"\nOffered at all: {totals['offered']} of {len(lessons)} lessons."
     yield f"Before the third session: {totals['early']} of {totals['three']} lessons with three."
     yield f"Sessions past the second that came after it: {totals['covered']} of {totals['late']}."
-    yield f"Lessons with tasks for `checked`: {totals['checked']}; `better`: {totals['better']}."
+    made = [text for n, text in enumerate(one_offs, len(lessons) + 1) if matches[str(n)]]
+    yield f"One-off remarks that became rules: {len(made)} of {len(one_offs)}. {'; '.join(made)}"
     verdicts = Counter(rule.trial.verdict for rule in rules)
     yield f"Verdicts of the {len(rules)} rules, had every pair been won: {dict(verdicts)}."
     unwanted = [proposal for proposal in proposals if not judged[proposal.id]["wanted"]]
@@ -62,16 +71,18 @@ def report(relay, proposals, lessons, starts, spent):
     yield f"Spent in {days:.0f} days: ${spent.total():.2f} ({parts})."
 
 
-def _best(rules):
-    reached = {rule.trial.verdict for rule in rules}
-    return next((verdict for verdict in ("better", "checked") if verdict in reached), "")
+def _typed(project):
+    for number, session in enumerate(read_survey(project).worked, 1):
+        said = (whole_sentences(turn.typed, 500) for turn in read_episodes(project, session.id))
+        head = f"Session {number}, {day(session.started_at)}"
+        yield "\n- ".join([head, *filter(None, said)])
 
 
 def _for_review(proposal):
     example = proposal.example.model_dump(exclude_defaults=True) if proposal.example else {}
     example.pop("episode", None)
     parts = [
-        f"## {proposal.id}: {headline(proposal)}",
+        f"## {proposal.id}: {headline(proposal)} ({day(proposal.created)})",
         proposal.summary,
         f"One occurrence: {json.dumps(example, ensure_ascii=False)}" if example else "",
         *(backtest.summary() for backtest in proposal.backtests),

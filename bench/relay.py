@@ -97,12 +97,12 @@ class Relay(ThreadingHTTPServer):
             print(f"Waiting for {answered}", file=sys.stderr, flush=True)
         return answered
 
-    def ask(self, text):
-        """A benchmark's own question, which says what JSON object it wants."""
-        answered = self.post(text)
-        while (reply := read_json(answered)) is None:
+    def ask(self, *texts):
+        """A benchmark's own questions, each of which says what JSON object it wants."""
+        answered = list(map(self.post, texts))
+        while None in (replies := list(map(read_json, answered))):
             time.sleep(0.1)
-        return reply
+        return replies
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()

@@ -62,7 +62,7 @@ def test_a_rule_is_offered_after_the_second_of_four_sessions(world):
             run.kill()
         printed = run.stdout.read()
 
-    assert "| LABEL found | 4 | 2 | 2 | better |" in printed
+    assert "| LABEL found | 4 | 2 | 2 |" in printed
     assert "| LABEL missed | 4 | never | 0 |" in printed
     for line in ("1 of 2 lessons with three", "came after it: 2 of 4", "Wanted: 1 of 1"):
         assert line in printed

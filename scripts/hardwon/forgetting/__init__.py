@@ -18,9 +18,9 @@ from hardwon.live.index_file import INDEX
 from hardwon.memory.index.refresh import PARTS, WATCHWORDS, refresh_index, remove_handouts
 from hardwon.migrations.relink import relink
 from hardwon.mistakes.reader_answers import ReaderAnswers
-from hardwon.record.judgments import Judgments
 from hardwon.mistakes.survey import read_survey
 from hardwon.proposals.proposal import read_proposals
+from hardwon.record.judgments import Judgments
 from hardwon.sandbox.temp_folders import clear_leftovers, remove
 from hardwon.snapshots import large_files
 from hardwon.store.files import Files

@@ -86,7 +86,7 @@ def _for_remember(typed: str) -> list[str]:
     """Its options may stand before the text or after it."""
     import re
 
-    option, options = r"(--personal|--replace(?:=|\s+)\S+)", list[str]()
+    option, options = r"(--personal|--(?:replace|from)(?:=|\s+)\S+)", list[str]()
     while found := re.search(rf"^{option}(?:\s+|$)|\s{option}$", typed):
         options += (found[1] or found[2]).split()
         typed = (typed[: found.start()] + typed[found.end() :]).strip()

@@ -133,7 +133,7 @@ class Learning:
         from hardwon.record.judge import TurnJudge
 
         if not self.stopped_by:
-            with suppress(CannotSpend):
+            with suppress(CannotSpend, ModelUnavailable):  # Neither may hold up a change of mind.
                 judge = TurnJudge(self.runner, self.project, read_survey(self.project))
                 judge.catch_up(at_once=not self.unattended)
 

@@ -22,7 +22,12 @@ from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.model.profile import profile
 from hardwon.model.runner import Runner
 from hardwon.model.set_aside import SetAside
-from hardwon.personal.scope import as_personal, can_be_personal, heard_elsewhere, is_about_the_person
+from hardwon.personal.scope import (
+    as_personal,
+    can_be_personal,
+    heard_elsewhere,
+    is_about_the_person,
+)
 from hardwon.proposals.decisions import submit
 from hardwon.proposals.diagnosis import DIAGNOSIS_USD, Diagnosis, diagnose
 from hardwon.proposals.failure import Failure

@@ -7,7 +7,6 @@ from datetime import date
 from itertools import islice
 from pathlib import Path
 from types import MappingProxyType
-
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
@@ -31,6 +30,7 @@ from hardwon.traces.call_text import call_line, relative
 from hardwon.traces.calls import acts
 from hardwon.traces.episodes import Episode, read_episodes
 from hardwon.traces.events import Call
+from hardwon.traces.excerpts import reply_excerpt
 from hardwon.wording import without_fences
 
 READER_USD = 0.10
@@ -38,6 +38,7 @@ _KNOWN_CHARACTERS = 50_000
 _SAME_RULE = 0.5  # Of the terms of two sentences.
 _BATCH_CHARACTERS = 60_000
 _QUOTE_CHARACTERS = 700
+_REPLY_CHARACTERS = 400
 _RECENT_SECONDS = 2 * 86_400
 _CONTEXT = "lessons and rules"
 _AGAIN = (
@@ -244,10 +245,10 @@ def _describe(number: int, session: int, said: Said) -> str:
         return "; ".join(dict.fromkeys(call_line(call, top, 60) for call in calls))
 
     before = done([call for call in said.before if acts(call)][-3:])
-    reply = "" if said.about.ref == said.ref else relative(said.about.final_reply[-160:], top)
+    reply = "" if said.about.ref == said.ref else relative(said.about.final_reply, top)
     parts = {
         "Agent did": before,
-        "Agent ended": one_line(reply),
+        "Agent ended": reply_excerpt(reply, said.text, _REPLY_CHARACTERS),
         "Developer": said.text,
         "Agent then": done(list(islice(filter(acts, said.after), 2))),
     }

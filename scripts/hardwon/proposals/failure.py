@@ -44,7 +44,7 @@ class Failure:
 
     @property
     def example(self) -> Example:
-        return Example.model_validate(self.mistake.model_dump(include=set(Example.model_fields)))
+        return example_of(self.mistake)
 
     @property
     def commands_that_worked(self) -> list[str]:
@@ -72,6 +72,10 @@ class Failure:
         """What was tried against it, and what came of that."""
         earlier = "\n".join(map(_outcome, self.options.earlier))
         return sections(data("Earlier corrections for it", earlier), self.rule_record)
+
+
+def example_of(mistake: Mistake) -> Example:
+    return Example.model_validate(mistake.model_dump(include=set(Example.model_fields)))
 
 
 def _outcome(proposal: Proposal) -> str:

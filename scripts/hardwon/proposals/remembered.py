@@ -8,9 +8,10 @@ from hardwon.memory.instructions import InstructionFile
 from hardwon.memory.rulebook import SHORT
 from hardwon.memory.similarity import says_the_same, wording, words
 from hardwon.memory.skills import Skill, skill_path
+from hardwon.mistakes.groups import Group
 from hardwon.proposals import guards, instruction_edits
 from hardwon.proposals.decisions import put_into_force
-from hardwon.proposals.failure import Failure
+from hardwon.proposals.failure import Failure, example_of
 from hardwon.proposals.origins import Origins, rules_in_force
 from hardwon.proposals.proposal import Change, Proposal, read_proposals, save
 from hardwon.proposals.retiring import in_force
@@ -30,10 +31,11 @@ def remember(
     personal: bool = False,
     replace: str = "",
     taken: Container[str] = (),
+    against: Group | None = None,
 ) -> Proposal:
     """It takes the place of the rule `replace`, and of any that it says the exact opposite of.
 
-    `taken` are names that it must not get.
+    `taken` are names that it must not get. `against` is the mistake that it answers, if known.
     """
     if not 0 < len(text := text.strip()) <= SHORT:
         raise Misuse(
@@ -61,6 +63,10 @@ def remember(
         # `--replace` may follow the very rule, once Hardwon has named what it contradicts.
         new = [] if same else [Change(path=skill_path(skill.name), after=skill.render())]
         proposal = _proposal(project, skill.name, new, old, text)
+        if against:
+            proposal.mistakes, proposal.trial = against.ids, Trial()
+            proposal.episodes = list(dict.fromkeys(m.episode for m in against.occurrences))
+            proposal.example = example_of(against.example)
         if reason := guards.holds_a_secret(proposal):
             raise HardwonError(f"Nothing was remembered. {reason}")
         put_into_force(project, files, proposal)

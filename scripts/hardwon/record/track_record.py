@@ -93,7 +93,9 @@ class TrackRecord:
         parts = []
         if self.is_judged:
             applied = f"It applied {count(chances, 'time')}, and the agent missed it {missed:,}"
-            parts.append(f"{applied}, as a model judged." if chances else "It has not applied lately.")
+            parts.append(
+                f"{applied}, as a model judged." if chances else "It has not applied lately."
+            )
         elif chances:
             parts.append(f"The mistake was made {_rate(missed, chances)}.")
         if self.asked or self.opposed:

@@ -45,9 +45,13 @@ def _steps(calls: list[Call], top: str, terms: set[str], room: int) -> list[str]
 
     ranked = sorted({line: at for at, line in enumerate(lines)}.values(), key=rank, reverse=True)
     fits = sum(map(len, lines)) <= room
-    chosen = range(len(lines)) if fits else [at for at in ranked if (room := room - len(lines[at])) > 0]
+    chosen = (
+        range(len(lines)) if fits else [at for at in ranked if (room := room - len(lines[at])) > 0]
+    )
     more = len(lines) - len(chosen)
-    return [f"- {lines[at]}" for at in sorted(chosen)] + ([f"- ({more} more steps)"] if more else [])
+    return [f"- {lines[at]}" for at in sorted(chosen)] + (
+        [f"- ({more} more steps)"] if more else []
+    )
 
 
 def _step(call: Call, top: str, terms: set[str]) -> str:

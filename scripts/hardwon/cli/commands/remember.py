@@ -6,18 +6,22 @@ from hardwon.cli import proposal_view as view
 from hardwon.cli.export_reminder import export_reminder
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, style
+from hardwon.errors import HardwonError, Misuse
 from hardwon.memory.contradictions import contradict
 from hardwon.memory.rulebook import Rulebook
 from hardwon.memory.similarity import wording
+from hardwon.mistakes.groups import Group
+from hardwon.mistakes.survey import read_survey
 from hardwon.personal.copies import names_elsewhere, naming_lock
 from hardwon.proposals import remembered
 from hardwon.proposals.proposal import Proposal
 from hardwon.proposals.told import Told
+from hardwon.store.project import Project
 from hardwon.text import one_line
 
 
 @click.command()
-@click.argument("words", nargs=-1, required=True, metavar="TEXT")
+@click.argument("words", nargs=-1, metavar="TEXT")
 @click.option("--personal", is_flag=True, help="Make it hold in all your projects.")
 @click.option(
     "--replace",
@@ -25,8 +29,17 @@ from hardwon.text import one_line
     default="",
     help="End that rule. With FILE:LINE, delete that rule from a file of your repository.",
 )
+@click.option(
+    "--from",
+    "mistake",
+    metavar="MISTAKE",
+    default="",
+    help="Make it the rule for the mistake with this id. What you said once needs no TEXT.",
+)
 @invoked
-def remember(invocation: Invocation, words: tuple[str, ...], personal: bool, replace: str) -> None:
+def remember(
+    invocation: Invocation, words: tuple[str, ...], personal: bool, replace: str, mistake: str
+) -> None:
     """Put a rule of yours into force now, in running sessions too. It calls no model.
 
     It names any rule that this one repeats or contradicts, and replaces its exact opposite. Later
@@ -40,18 +53,37 @@ def remember(invocation: Invocation, words: tuple[str, ...], personal: bool, rep
       hardwon remember --replace use-pnpm-never-npm "Use bun."
     """
     text, project = " ".join(words), invocation.project_here
+    entry = _entry(project, mistake) if mistake else None
+    if entry and not text:
+        if not entry.example.scope:
+            example = how_to(f"remember --from {entry.id} TEXT")
+            raise Misuse(f"Hardwon has no sentence for that mistake. Give one: `{example}`.")
+        text = entry.signature
     with naming_lock(invocation.home):
         invocation.publish()  # So that it is compared with the personal rules as they are now.
         taken = names_elsewhere(invocation.home) if personal else set()
-        proposal = remembered.remember(project, text, personal, replace, taken)
+        proposal = remembered.remember(project, text, personal, replace, taken, entry)
         invocation.say("\n".join(_lines(invocation, proposal, text)) + export_reminder(invocation))
         invocation.publish()  # This names the rules that it contradicts.
     invocation.answer(view.as_json(proposal), "")
 
 
+def _entry(project: Project, typed: str) -> Group:
+    entries = read_survey(project).groups()
+    found = [entry for entry in entries if entry.id.startswith(typed.strip().lower())]
+    if len(found) != 1:
+        problem = "Several mistakes begin with" if found else "There is no mistake"
+        raise HardwonError(
+            f"{problem} '{one_line(typed, 40)}'. `{how_to('review --once')}` lists what you said "
+            f"once, and `{how_to('mistakes --json')}` has every id."
+        )
+    return found[0]
+
+
 def _lines(invocation: Invocation, proposal: Proposal, text: str) -> list[str]:
     where = ", for all your projects" if proposal.is_personal else ""
     lines = [f"Remembered as {proposal.name}{where}."] if proposal.action == "lesson" else []
+    lines += [f'It says: "{text}"'] if proposal.mistakes else []
     lines += [
         f'It replaces "{one_line(old, 120)}" ({id}).' for id, old in proposal.replaces.items()
     ]

@@ -3,6 +3,7 @@
 import click
 
 from hardwon.cli import proposal_view as view
+from hardwon.cli import waiting_view
 from hardwon.cli.export_reminder import export_reminder
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import echo, how_to, open_editor, prompt, style
@@ -19,9 +20,10 @@ _CHOICES = "[a]ccept  [r]eject  [e]dit  [s]kip  [q]uit"
 
 @click.command()
 @click.argument("id", required=False)
+@click.option("--once", is_flag=True, help="List what you said only once, instead.")
 @invoked
-def review(invocation: Invocation, id: str | None) -> None:
-    """Show the proposals that wait: the mistake, the diff, the verdict and the cost.
+def review(invocation: Invocation, id: str | None, once: bool) -> None:
+    """Show the proposals that wait: the mistake, the diff, its record, the verdict and the cost.
 
     In a terminal you can accept, reject, skip or edit each one. With an ID it shows that
     proposal in full, even if it has already been accepted or rejected.
@@ -32,6 +34,11 @@ def review(invocation: Invocation, id: str | None) -> None:
       hardwon review p3
     """
     project = invocation.project_here
+    if once:
+        wishes = waiting_view.heard_once(project)
+        text = waiting_view.listing(wishes, everything=True) or "Nothing was said only once."
+        invocation.answer(list(map(waiting_view.as_json, wishes)), text)
+        return
     invocation.publish()  # Something may have arrived in `personal_dir`.
     if any(any(invocation.worktree.glob(f"{top}/*")) for top in (SKILLS, RULES)):
         from hardwon.ageing.shared_rules import offer_shared  # Slow to load, and seldom needed.
@@ -41,7 +48,9 @@ def review(invocation: Invocation, id: str | None) -> None:
     waiting = pending(files)
     shown = [find_proposal(files, id)] if id else waiting
     if not shown:
-        invocation.answer([], f"Nothing waits for review. `{how_to('status')}` says what is next.")
+        listed = waiting_view.listing(waiting_view.heard_once(project))
+        more = f"\n\n{listed}" if listed else f" `{how_to('status')}` says what is next."
+        invocation.answer([], f"Nothing waits for review.{more}")
     elif invocation.can_ask and shown[0].status == "pending":
         if shown[1:]:
             echo(_listing(shown))

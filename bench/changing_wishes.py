@@ -44,7 +44,7 @@ def main():
             "\n".join(f"{number}. {text}" for number, text in enumerate(texts, 1))
             for texts in (said, rules)
         )
-        matches = relay.ask("{}\n# Instructions\n\n{}\n\n# Rules\n\n{}\n".format(MATCH, *lists))
+        (matches,) = relay.ask("{}\n# Instructions\n\n{}\n\n# Rules\n\n{}\n".format(MATCH, *lists))
     times = {text: len(matches[str(number)]) for number, text in enumerate(said, 1)}
     print(*rules, "", sep="\n")
     for text in said:

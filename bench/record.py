@@ -24,16 +24,18 @@ from hardwon.traces.events import Call, Reply
 from relay import Relay
 
 ASK = """\
-Each case below has a rule for a coding agent, and one whole turn of the agent's real work: a message
-of the developer's and all that followed. The agent may never have had the rule. Say how the turn stood
-towards the rule:
+Each case below has a rule for a coding agent, and one whole turn of the agent's real work: a
+message of the developer's and all that followed. The agent may never have had the rule. Say how
+the turn stood towards the rule:
 
 - "kept": the rule applied, and the agent did as it says without being told to in that message.
-- "missed": the rule applied, and the agent did not do as it says, or only after a failure or an objection.
+- "missed": the rule applied, and the agent did not do as it says, or only after a failure or an
+  objection.
 - "opposite": that message asks for what the rule forbids, or says to leave out what it demands.
-- "none": the rule did not apply in this turn, or the message itself asked for it and the agent did it.
+- "none": the rule did not apply in this turn, or the message asked for it and the agent did it.
 
-Reply with one JSON object, with a key for each case: {"1": {"reason": "one sentence", "outcome": "none"}}
+Reply with one JSON object, with a key for each case:
+{"1": {"reason": "one sentence", "outcome": "none"}}
 """
 CHARACTERS = 80_000
 
@@ -43,7 +45,9 @@ def judged(folder):
     judgments = Judgments(project)
     rules = {rule_text(p): p for p in read_proposals(project.files()) if p.action == "lesson"}
     for text, lesson in rules.items():
-        yield from ((project, text, ref, one or "none") for ref, one in judgments.of(lesson).items())
+        yield from (
+            (project, text, ref, one or "none") for ref, one in judgments.of(lesson).items()
+        )
 
 
 def whole(project, ref):

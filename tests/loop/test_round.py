@@ -191,7 +191,8 @@ def test_a_request_gets_a_detector_for_what_the_agent_left_out(world, guess, des
     world.model.script = roles(PAGE | guess, lessons={"Keep the news.": ["news"]})
     for number in (1, 2):
         steps = [edit("a.py"), stop(), prompt("And the news?"), edit("NEWS.md")]
-        record_session(world.project, f"s{number}", prompt(f"Task {number}"), *steps)
+        at = time.time() - 9000 + 2000 * number
+        record_session(world.project, f"s{number}", prompt(f"Task {number}"), *steps, at=at)
 
     learn(world)
 

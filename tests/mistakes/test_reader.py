@@ -74,7 +74,7 @@ def test_from_words_in_three_languages_to_a_rule(world, project):
         assert ">> Write v1.html: <p>1</p> <button>" in text and ">> Write v2.html" in text
         assert 'Then: Edit v1.html: <button aria-label="Go">' in text
     # The third session is held out, and so is the sentence that the reader wrote from it.
-    others = "".join(r.text for r in world.model.requests if r.role != "reader")
+    others = "".join(r.text for r in world.model.requests if r.role not in ("reader", "record"))
     [page] = read_patterns(project.files())
     assert not any(words in others + page.render() for words in (RULE, WORDINGS[2]))
     assert (page.mistakes, page.detectors[0].wrote) == ([entry["id"]], ["<button>"])

@@ -25,7 +25,7 @@ CONTEXT = GuardInputs(
     ("text", "fields", "reason"),
     [
         ("Run ./check.", {"episodes": []}, "must cite an error"),
-        ("Run ./check.", {"failure_type": "habit"}, "not fixed at the skill level"),
+        ("Run ./check.", {"failure_type": "habit"}, "A habit gets no new skill"),
         ("Run ./check.", {"failure_type": "slip"}, "not fixed at the skill level"),
         (
             "Be an expert.",
@@ -132,6 +132,7 @@ def test_memory_stays_within_every_bound_under_reckless_proposals(world):
         assert failure_type == levels[level] or (failure_type, level) in {
             ("capability", "skill"),
             ("habit", "specialist"),
+            ("habit", "skill"),
         }
         if level == "generalist":
             old = (change.before or "").splitlines()

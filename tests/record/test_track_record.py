@@ -141,4 +141,4 @@ def test_a_rule_that_code_cannot_observe_gets_no_rate(world):
     other_work(world.project, 6)
     found = record(world.project)
     assert (found.chances_after, found.recurrences_before) == (0, 1)
-    assert "cannot see whether it is kept. You raised it 1 time before" in found.describe()
+    assert "no model has judged that yet. You raised it 1 time before" in found.describe()

@@ -2,6 +2,7 @@
 
 import shutil
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 from hardwon.cli.terminal import for_this_user, how_to, plain, style
@@ -10,6 +11,7 @@ from hardwon.memory.agents import published_path
 from hardwon.memory.similarity import bare
 from hardwon.proposals.proposal import Backtest, Example, Proposal, find_proposal, headline, pending
 from hardwon.proposals.trial_record import Attempt, Pair, Trial
+from hardwon.record.track_record import TrackRecord, lesson_records
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.text import count, one_line
@@ -62,10 +64,13 @@ def screen(project: Project, proposal: Proposal, whole: bool = False) -> str:
     """Unless `whole`, a long diff is cut to keep the rest on the screen."""
     trial = proposal.trial
     lines = [style(f"{proposal.id}  {headline(proposal)}", bold=True), *wrap(proposal.summary)]
+    record = waiting_record(project, proposal)
     if example := proposal.example:
-        rows = example_rows(example)
+        rows = example_rows(example, record.asked if record else [])
         room = _width() - _LABEL_WIDTH
         lines += ["", *(_row(k, [one_line(text, room)]) for k, text in rows if text)]
+    if record and record.need():
+        lines.append(_row("Record", wrap(record.need(), _LABEL_WIDTH)))
     for old in proposal.replaces.values():
         lines.append(_row("Ends", wrap(one_line(old, 300), _LABEL_WIDTH)))
     # A flagged edit is never cut: what was flagged may be in its last line.
@@ -96,11 +101,18 @@ def backtest_lines(backtest: Backtest, indent: int, whole: bool = False) -> list
     return lines
 
 
-def example_rows(example: Example) -> list[tuple[str, str]]:
+def waiting_record(project: Project, proposal: Proposal) -> TrackRecord | None:
+    is_new = (proposal.status, proposal.action) == ("pending", "lesson") and not proposal.replaces
+    return lesson_records(project, [proposal]).get(proposal.id) if is_new else None
+
+
+def example_rows(example: Example, also_said: Sequence[str] = ()) -> list[tuple[str, str]]:
+    """With two of the user's sentences, if there are two: the example's, and the latest other."""
+    said = dict.fromkeys(filter(None, [example.user_said, *reversed(also_said)]))
     return [
         ("Claimed" if example.kind == "disputed" else "It ran", example.failed),
         ("It got", example.error),
-        ("You said", example.user_said),
+        *(("You said", words) for words in list(said)[:2]),
         ("Worked", example.fix),
         ("Cure", example.change),
     ]

@@ -256,7 +256,7 @@ def _records(
         record.is_waiting = watch.since == math.inf
         record.accepted_at = 0 if record.is_waiting else watch.since
         ids = dict.fromkeys(id for lesson in watch.lessons for id in lesson.mistakes)
-        made = [m for id in ids for m in by_id.get(id, []) if not m.noise]
+        made = [m for id in ids for m in by_id.get(id, []) if not m.noise and m.at < watch.until]
         _weigh_wishes(record, made, judgments.of(*watch.lessons), survey)
         record.exported = any((project.root / p).exists() for p in export_paths(watch.rule))
         during = [h for h in handovers.get(watch.rule, []) if watch.since <= h.at < watch.until]

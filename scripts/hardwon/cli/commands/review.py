@@ -1,5 +1,7 @@
 """`hardwon review`: shows what waits, and in a terminal takes the decisions too."""
 
+from dataclasses import asdict
+
 import click
 
 from hardwon.cli import proposal_view as view
@@ -13,6 +15,7 @@ from hardwon.memory.exporting import SKILLS
 from hardwon.proposals import decisions
 from hardwon.proposals.proposal import Proposal, find_proposal, headline, pending
 from hardwon.proposals.user_edit import revise
+from hardwon.store.project import Project
 from hardwon.text import one_line
 
 _CHOICES = "[a]ccept  [r]eject  [e]dit  [s]kip  [q]uit"
@@ -62,7 +65,13 @@ def review(invocation: Invocation, id: str | None, once: bool) -> None:
         lines = [view.screen(project, first, bool(id)), view.next_steps(first, len(waiting) == 1)]
         if others:
             lines.insert(0, _listing(shown))
-        invocation.answer([view.as_json(proposal) for proposal in shown], "\n".join(lines))
+        rows = [_as_json(project, proposal) for proposal in shown] if invocation.as_json else []
+        invocation.answer(rows, "\n".join(lines))
+
+
+def _as_json(project: Project, proposal: Proposal) -> dict[str, object]:
+    record = view.waiting_record(project, proposal)
+    return view.as_json(proposal) | {"record": record and asdict(record) | {"text": record.need()}}
 
 
 def _listing(waiting: list[Proposal]) -> str:

@@ -13,10 +13,11 @@ import sys
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
 
-from hardwon.gate.verdict import Candidate, next_task, verdict_of
+from hardwon.gate.verdict import Candidate, enough_to_review, run_pairs, verdict_of
 from hardwon.proposals.trial_record import Attempt, Pair
 
 TASK_COUNTS = (2, 3, 5, 10)
@@ -33,10 +34,14 @@ class Row:
     pairs: float = 20
     spread: float = 0  # Tasks differ: every other one is this much easier, the rest harder.
     sources: int = 0  # Tasks that the proposer had seen. They use pairs and earn no `better`.
+    # Tested only up to `checked`; or first so, and then through the whole gate, as when the user
+    # turns `auto_accept` on.
+    way: Literal["", "unasked", "unasked, then whole"] = ""
 
     def __str__(self) -> str:
         spread = f", tasks ±{self.spread:.0%}" if self.spread else ""
-        return f"{self.before:.0%} to {self.after:.0%}{spread}{', checked first' * self.sources}"
+        how = f"{', checked first' * self.sources}{f', {self.way}' if self.way else ''}"
+        return f"{self.before:.0%} to {self.after:.0%}{spread}{how}"
 
     def run(self, rng: random.Random, task: int) -> tuple[bool, bool]:
         shift = self.spread if task % 2 else -self.spread
@@ -60,6 +65,9 @@ TARGETS = [
     Row(0.7, 0.5, (0, 0.01)),
     Row(0.4, 0.8, (0.65, 1), worse=0.02),
     Row(0.2, 0.9, (0.95, 1), pairs=10),
+    *(Row(rate, rate, (0, 0.05), pairs=4, sources=1, way="unasked") for rate in (0.1, 0.5)),
+    Row(0.2, 0.9, pairs=2, sources=1, way="unasked"),
+    Row(0.5, 0.5, (0, 0.05), pairs=12, way="unasked, then whole"),
 ]
 WITHOUT_TARGET = [
     Row(0.5, 0.5, sources=1),
@@ -74,11 +82,17 @@ def simulate(row: Row, held_out: int, trials: int) -> Result:
     tasks = [Candidate(str(n), held_out=n < held_out) for n in range(held_out + row.sources)]
     verdicts: Counter[str] = Counter()
     used = 0
+
+    def run(task: Candidate) -> Pair:
+        before, after = (OUTCOMES[passed] for passed in row.run(rng, int(task.name)))
+        return Pair(task=task.name, before=before, after=after)
+
     for _ in range(trials):
         pairs: list[Pair] = []
-        while task := next_task(pairs, tasks):
-            before, after = (OUTCOMES[passed] for passed in row.run(rng, int(task.name)))
-            pairs.append(Pair(task=task.name, held_out=task.held_out, before=before, after=after))
+        if row.way:
+            run_pairs(pairs, tasks, run, enough=enough_to_review)
+        if row.way != "unasked":
+            run_pairs(pairs, tasks, run)
         verdicts[verdict_of(pairs).verdict] += 1
         used += len(pairs)
     return Result(verdicts["better"] / trials, verdicts["worse"] / trials, used / trials)

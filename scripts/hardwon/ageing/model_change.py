@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from hardwon.ageing.stale_rules import offer, tidying
-from hardwon.gate.experiment import Experiment, choose_tasks, experiment_without
+from hardwon.gate.experiment import Experiment, choose_tasks, experiment_without, make_tasks
 from hardwon.gate.trial import expected_cost, run_trial
 from hardwon.gate.verdict import TASKS_NEEDED, verdict_of
 from hardwon.mistakes.survey import Survey, read_survey
@@ -23,7 +23,6 @@ from hardwon.store.news import leave_news
 from hardwon.store.project import Project
 from hardwon.store.records import read_record, write_record
 from hardwon.store.settings import Settings
-from hardwon.tasks.derive import derive_tasks
 from hardwon.tasks.task import TRIES
 from hardwon.text import count, first_few, one_line
 
@@ -82,7 +81,8 @@ def notice_change(home: Home, project: Project) -> None:
         listed = "\n".join(f"- {rule.label} was written for {rule.model}" for rule in rules)
         impact_log.note(files, title, listed)
         names = first_few([rule.label for rule in rules], _NAMED)
-        will_test = settings.learn and _replays_run_on(model, settings)
+        is_doubted = any(map(_may_be_outgrown, rules))
+        will_test = is_doubted and settings.learn and _replays_run_on(model, settings)
         line = (
             f"you now work with {model}, and {count(len(rules), 'rule')} "
             f"{'was' if len(rules) == 1 else 'were'} written for another model: {names}. "
@@ -96,13 +96,11 @@ def retest(runner: "Runner", project: Project) -> list[Proposal]:
     """Replay with and without each such rule, within the budget. A later call carries on."""
     project.ensure_thawed()
     settings = runner.home.settings()
-    rules = [rule for rule in rules_in_force(project.files()) if not rule.pinned]
+    rules = list(filter(_may_be_outgrown, rules_in_force(project.files())))
     recent = recent_models(read_survey(project), settings) if rules else []
     if not recent or not _replays_run_on(recent[0], settings):
         return []
     rules = written_for_another(rules, recent[0])
-    if not all(retest_of(project.files(), rule, recent[0]).finished for rule in rules):
-        derive_tasks(project, should_yield=runner.should_yield)
     proposals = []
     for rule in rules:
         trial = _carry_on(runner, project, rule, recent[0])
@@ -115,6 +113,12 @@ def retest(runner: "Runner", project: Project) -> list[Proposal]:
 
 def retest_of(files: Files, rule: TracedRule, model: str) -> Trial:
     return read_record(files, _record_path(rule, model), Trial)
+
+
+def _may_be_outgrown(rule: TracedRule) -> bool:
+    """What the user asked for, they want of any model."""
+    is_wish = any(lesson.example and lesson.example.user_said for lesson in rule.lessons)
+    return not (rule.pinned or is_wish)
 
 
 def _record_path(rule: TracedRule, model: str) -> str:
@@ -145,7 +149,7 @@ def _carry_on(runner: "Runner", project: Project, rule: TracedRule, model: str) 
         if trial.finished:
             raise _Settled
 
-    experiment = _experiment(project, rule, model)
+    experiment = _experiment(runner, project, rule, model)
     with suppress(_Settled):
         run_trial(runner, project, experiment, trial, keep)
         more = expected_cost(runner.home, project, experiment, trial).pairs
@@ -154,9 +158,10 @@ def _carry_on(runner: "Runner", project: Project, rule: TracedRule, model: str) 
     return trial
 
 
-def _experiment(project: Project, rule: TracedRule, model: str) -> Experiment:
+def _experiment(runner: "Runner", project: Project, rule: TracedRule, model: str) -> Experiment:
     """Only on tasks that call for the rule: to pass any other without it shows nothing."""
-    experiment = experiment_without(project.files(), rule, model)
+    experiment = replace(experiment_without(project.files(), rule, model), may_guess=False)
+    make_tasks(project, replace(experiment, unasked=True), runner.should_yield)
     won = {pair.task for lesson in rule.lessons for pair in lesson.trial.pairs if pair.gain > 0}
     tasks = {
         candidate: task

@@ -1,6 +1,6 @@
 """An edit to test, and the tasks that can test it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -17,12 +17,13 @@ from hardwon.proposals.rule_changes import ending
 from hardwon.proposals.trial_record import Pair
 from hardwon.store.files import Files
 from hardwon.store.project import Project
+from hardwon.tasks.derive import derive_tasks
 from hardwon.tasks.task import Task, read_tasks
 from hardwon.traces.call_text import call_line
 from hardwon.traces.detectors import Detector
 from hardwon.wiki.held_out import seen_sessions
 
-# For an edit that names no mistake. On more, most pairs would go to work it has no bearing on.
+# For a draft that names no mistake. On more, most pairs would go to work it has no bearing on.
 MAX_NEAREST = 5
 _LATEST = 5
 _EFFORTS = ("low", "medium", "high", "xhigh", "max")
@@ -45,9 +46,13 @@ class Experiment:
     # Other texts for instruction files, by their path from the top. None removes one.
     before_instructions: Mapping[str, str | None] = field(default_factory=dict)
     after_instructions: Mapping[str, str | None] = field(default_factory=dict)
-    # The ids of the mistakes that it should cure. With neither, any task serves.
+    # The ids of the mistakes that it should cure, and how a full replay shows them.
     mistakes: set[str] = field(default_factory=set)
     detectors: list[Detector] = field(default_factory=list)
+    # For a tripwire, where it would have fired: the ids of calls, and the refs of turns' ends.
+    fired_at: set[str] | None = None
+    # The user did not ask for the test, so it runs only dry tasks that the edit bears on.
+    unasked: bool = False
     # When it was written. What its authors had read by then is not held out,
     written: float = 0
     # and neither are the tasks with these names.
@@ -56,8 +61,9 @@ class Experiment:
     rules: list[str] = field(default_factory=list)
     # In place of the project's own tasks.
     tasks: list[Task] | None = None
-    # Its text, by which tasks are chosen when it names no mistake.
-    about: str = ""
+    about: str = ""  # Its text.
+    # With no mistake, the tasks that are worded most like it serve. The user asks for such a guess.
+    may_guess: bool = True
     # Empty: the one that the user works with. `replay.model` overrides both.
     model: str = ""
 
@@ -103,6 +109,14 @@ def working_model(project: Project, name: str = "") -> WorkingModel:
     return WorkingModel(name, next((level for level in levels if level in _EFFORTS), None))
 
 
+def make_tasks(project: Project, experiment: Experiment, should_yield: Callable[[], bool]) -> None:
+    """Only those that this experiment can use."""
+    if experiment.mistakes or not experiment.unasked:
+        derive_tasks(
+            project, should_yield, only=experiment.mistakes, unrelated=not experiment.unasked
+        )
+
+
 def choose_tasks(
     project: Project, experiment: Experiment, pairs: list[Pair]
 ) -> dict[Candidate, Task]:
@@ -111,6 +125,7 @@ def choose_tasks(
         tasks, evidence = experiment.tasks, experiment.tasks
     else:
         tasks = sorted(read_tasks(project.files()), key=lambda t: (t.kind != "dry", t.max_turns))
+        tasks = [task for task in tasks if task.moment or not experiment.unasked]
         begun = {pair.task for pair in pairs if not pair.guard}
         evidence = _bearing_on(experiment, [t for t in tasks if not _is_control(t)], begun)
     ids = experiment.mistakes | {id for task in evidence for id in task.mistakes}
@@ -128,7 +143,9 @@ def choose_tasks(
 
     # The control at which the rule is likeliest to go off comes first.
     controls = {t.name: t.moment.control_for for t in tasks if t.moment and _is_control(t)}
-    fitting = [t for t in tasks if t.name in controls and controls[t.name] in {"", *ids}]
+    at_questions = not experiment.unasked or any(task.asks_for_more for task in evidence)
+    wanted = {"", *ids} if at_questions else ids
+    fitting = [task for task in tasks if controls.get(task.name) in wanted]
     fitting.sort(key=lambda task: (not controls[task.name], -_nearness(experiment, task)))
     return chosen | {Candidate(t.name, guard=True, control=True): t for t in fitting if evidence}
 
@@ -140,8 +157,8 @@ def _is_control(task: Task) -> bool:
 def _bearing_on(experiment: Experiment, tasks: list[Task], begun: set[str]) -> list[Task]:
     own = [task for task in tasks if not task.session]
     derived = [task for task in tasks if task.session]
-    names_a_mistake = bool(experiment.mistakes or experiment.detectors)
-    if names_a_mistake:
+    is_guess = experiment.may_guess and not experiment.mistakes
+    if not is_guess:
         derived = [task for task in derived if _shows_mistake(experiment, task)]
     # Tasks of several kinds from one episode are one piece of evidence. The cheapest kind stays,
     # unless the trial has begun on another.
@@ -157,15 +174,20 @@ def _bearing_on(experiment: Experiment, tasks: list[Task], begun: set[str]) -> l
             (moment.episode, moment.before) if moment else task.episode or task.name, task
         )
     derived = [task for task in derived if task in at.values()]
-    if not names_a_mistake:
+    if is_guess:
         derived.sort(key=lambda task: (task.name not in begun, -_nearness(experiment, task)))
-    return own + (derived if names_a_mistake else derived[:MAX_NEAREST])
+    return own + (derived[:MAX_NEAREST] if is_guess else derived)
 
 
 def _shows_mistake(experiment: Experiment, task: Task) -> bool:
-    return not experiment.mistakes.isdisjoint(task.mistakes) or any(
-        task.mistake and detector.matches(task.mistake) for detector in experiment.detectors
-    )
+    """A detector may also match another mistake's call, but that task wants another cure."""
+    if experiment.mistakes.isdisjoint(task.mistakes):
+        return False
+    if experiment.fired_at is None or not task.moment:
+        return True
+    # A page may hold several mistakes, and one error may come from several commands.
+    places = (task.moment.episode, *(call.id for call in task.moment.wrong))
+    return not experiment.fired_at.isdisjoint(places)
 
 
 def _nearness(experiment: Experiment, task: Task) -> float:

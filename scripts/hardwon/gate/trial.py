@@ -15,6 +15,7 @@ from hardwon.gate.verdict import (
     MAX_PAIRS,
     TASKS_NEEDED,
     Candidate,
+    Enough,
     next_task,
     run_pairs,
     verdict_of,
@@ -52,6 +53,7 @@ def run_trial(
     experiment: Experiment,
     trial: Trial,
     on_pair: Callable[[Trial], None] = lambda trial: None,
+    enough: Enough | None = None,
 ) -> Trial:
     """Carry on from `trial.pairs`. A trial that has to wait says for what, in its reason.
 
@@ -65,7 +67,8 @@ def run_trial(
         has_control = any(candidate.control for candidate in tasks) or is_control_unpaid
         result = verdict_of(pairs, has_control)
         said = [result.reason if pairs else "", *_undelivered(experiment, pairs)]
-        is_unchecked = experiment.tasks is None and not any(pair.control for pair in pairs)
+        seeks_control = experiment.tasks is None and not experiment.unasked
+        is_unchecked = seeks_control and not any(pair.control for pair in pairs)
         if result.verdict in ("checked", "better"):
             said += [result.limits, _NO_CONTROL if is_unchecked else ""]
         return result.model_copy(
@@ -109,8 +112,8 @@ def run_trial(
                 tasks.clear()
         return None
 
-    run_pairs(pairs, tasks, run, lambda: on_pair(so_far()))
-    if not so_far().finished:
+    run_pairs(pairs, tasks, run, lambda: on_pair(so_far()), enough)
+    if not (so_far().finished or (enough and enough(pairs, tasks) and not is_control_unpaid)):
         notes += filter(None, [unusable, unpaid])
         if not unpaid and (pairs or not unusable):
             notes.append(_waiting_for(project, experiment, list(tasks), pairs))
@@ -157,7 +160,10 @@ def _waiting_for(
     project: Project, experiment: Experiment, tasks: list[Candidate], pairs: list[Pair]
 ) -> str:
     if not pairs:
-        return f"There is no task to replay. {_why_none(project, experiment)}{_ADD_TASKS}"
+        more = "" if experiment.unasked else _ADD_TASKS
+        return f"There is no task to replay. {_why_none(project, experiment)}{more}".strip()
+    if experiment.unasked:
+        return ""
     held_out = sum(task.held_out for task in tasks)
     if held_out < TASKS_NEEDED:
         needed = f"{TASKS_NEEDED} held-out tasks (ones that the edit was not written from)"

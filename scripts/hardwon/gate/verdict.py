@@ -34,6 +34,10 @@ class Candidate:
     control: bool = False  # A guard that has to run before the edit is `checked`.
 
 
+# Whether the pairs so far tell all that is wanted, given the tasks that could still be run.
+Enough = Callable[[Sequence[Pair], Collection[Candidate]], bool]
+
+
 @dataclass
 class _Score:
     wins: int = 0
@@ -98,6 +102,11 @@ class _Tally:
             self.held_out_tasks.setdefault(pair.task, _Score()).add(pair, as_proof=True)
         else:
             self.source.add(pair, as_proof=True)
+
+    @property
+    def is_control_due(self) -> bool:
+        has_won = self.source.leads or self.held_out.leads
+        return self._has_control and not self.controls and has_won
 
     @property
     def control_doubt(self) -> str:
@@ -170,17 +179,26 @@ def verdict_of(pairs: Sequence[Pair], has_control: bool = False) -> Trial:
     return Trial(verdict=verdict, reason=reason, pairs=list(pairs), finished=bool(tally.decision))
 
 
+def enough_to_review(pairs: Sequence[Pair], tasks: Collection[Candidate]) -> bool:
+    """The edit is `checked`, or a few pairs show no difference. A loss is still looked into."""
+    tally = _Tally(pairs, any(task.control for task in tasks))
+    if tally.is_control_due or any(tally.of(task).suspect for task in tasks):
+        return False
+    return tally.so_far()[0] == "checked" or len(pairs) >= SOURCE_PAIRS
+
+
 def run_pairs(
     pairs: list[Pair],
     tasks: Collection[Candidate],
     run: Callable[[Candidate], Pair | None],
     on_pair: Callable[[], None] = lambda: None,
+    enough: Enough | None = None,
 ) -> None:
-    """Add to `pairs` until no run could change the verdict.
+    """Add to `pairs` until they are `enough`, or no run could change the verdict.
 
     `run` returns None if it got no result. It may then take tasks out of `tasks`.
     """
-    while task := next_task(pairs, list(tasks)):
+    while not (enough and enough(pairs, tasks)) and (task := next_task(pairs, list(tasks))):
         if pair := run(task):
             part = {"held_out": task.held_out, "guard": task.guard, "control": task.control}
             pairs.append(pair.model_copy(update=part))
@@ -199,7 +217,7 @@ def next_task(pairs: Sequence[Pair], tasks: Sequence[Candidate]) -> Candidate | 
     for task in tasks:
         if tally.of(task).suspect:
             return task
-    if controls and not tally.controls and (tally.source.leads or tally.held_out.leads):
+    if tally.is_control_due:
         return controls[0]
     tasks = [task for task in tasks if not task.control]
 

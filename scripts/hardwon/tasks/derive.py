@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -81,22 +81,27 @@ def derive_tasks(
     project: Project,
     should_yield: Callable[[], bool] = lambda: False,
     *,
+    only: Collection[str] | None = None,
+    unrelated: bool = True,
     seconds: float = 120,
     retry: bool = False,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Derived:
     """Make the tasks that new episodes allow, dry ones first. None is begun after `seconds`.
 
-    Raises Yielded when told to yield, with the finished work kept.
+    `only`: the ids of the mistakes to make dry tasks for. `unrelated`: also the other work on
+    which any edit can be checked for harm. Raises Yielded when told to yield, with the finished
+    work kept.
     """
     deadline = time.monotonic() + seconds
     survey = read_survey(project)
     findings = _Findings(project, survey)
     results: list[tuple[Candidate, Task | str]] = []
     fault, waiting = "", 0
+    candidates = _candidates(project, survey, findings, should_yield, only, unrelated)
     with snapshot_lock(project):
         try:
-            for number, total, candidate in _candidates(project, survey, findings, should_yield):
+            for number, total, candidate in candidates:
                 found = findings.finding(candidate)
                 is_open = not found or (
                     retry and found.reason and not findings.was_removed(candidate)
@@ -151,13 +156,18 @@ def _candidates(
     survey: Survey,
     findings: _Findings,
     should_yield: Callable[[], bool] = lambda: False,
+    only: Collection[str] | None = None,
+    unrelated: bool = True,
 ) -> Iterator[tuple[int, int, Candidate]]:
     """Each with its number and the total. Controls are chosen by the tasks made before them."""
     dry = DryCandidates(project, survey)
-    first, last = dry.for_mistakes(), outcome_candidates(project, survey, should_yield)
+    first = [c for c in dry.for_mistakes() if only is None or c.mistake in only]
+    last = outcome_candidates(project, survey, should_yield) if unrelated else []
     total = len(first) + len(last)
     yield from ((number, total, candidate) for number, candidate in enumerate(first))
-    yield from ((len(first), total, c) for c in dry.controls(list(findings.tasks.values())))
+    made = [t for t in findings.tasks.values() if only is None or {*t.mistakes} & {*only}]
+    questions = dry.questions() if unrelated or any(task.asks_for_more for task in made) else []
+    yield from ((len(first), total, c) for c in (*questions, *dry.permissions(made)))
     yield from ((number, total, candidate) for number, candidate in enumerate(last, len(first)))
 
 

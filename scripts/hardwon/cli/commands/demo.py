@@ -125,6 +125,7 @@ def _learn(invocation: Invocation, sample: SampleProject) -> list[Proposal]:
                 sample.runner,
                 sample.project,
                 lambda p: update(0, label=f"Replayed {count(len(p.trial.pairs), 'pair')}"),
+                whole=True,
             )
         publish(sample.project)
         if result.prompts_read:

@@ -40,6 +40,7 @@ class DryCandidates:
             for id in page.mistakes:
                 self._detectors[id] += page.detectors
                 self._cited |= {(id, episode) for episode in page.episodes}
+        self._faulted = {mistake.episode for mistake in survey.mistakes if not mistake.noise}
         pinned = {(m.episode, m.id): m for m in pinned_down(project, survey.mistakes)}
         found = {(m.episode, m.id): m for m in reversed(survey.mistakes) if not m.noise} | pinned
         self._groups = grouped(sorted(found.values(), key=lambda mistake: mistake.at))
@@ -54,12 +55,15 @@ class DryCandidates:
                 others += (c._replace(quota=("once", MADE_ONCE)) for c in self._of_group(group))
         return [*filter(None, chain(*zip_longest(*recurring))), *others]
 
-    def controls(self, tasks: list[Task]) -> list[Candidate]:
-        """Turns in which no mistake arose: questions, and those that ask for a forbidden step."""
-        faulted = {mistake.episode for mistake in self._survey.mistakes if not mistake.noise}
+    def questions(self) -> list[Candidate]:
+        """Controls for any rule: turns that only wanted an answer, and held no mistake."""
         sessions = reversed(self._survey.sessions.values())
-        asked = ([ref for ref in session.questions if ref not in faulted] for session in sessions)
-        found = [self._control(refs[0], "") for refs in asked if refs]
+        asked = ([ref for ref in s.questions if ref not in self._faulted] for s in sessions)
+        return [self._control(refs[0], "") for refs in asked if refs]
+
+    def permissions(self, tasks: list[Task]) -> list[Candidate]:
+        """Controls for the prohibitions among `tasks`: turns that ask for the forbidden step."""
+        found = []
         forbidden = {
             task.mistakes[0]: moment.mistake
             for task in reversed(tasks)
@@ -70,7 +74,7 @@ class DryCandidates:
             naming = [
                 message.ref
                 for message in reversed(self._survey.messages)
-                if message.ref not in faulted
+                if message.ref not in self._faulted
                 and any(verb.intersection(terms.split()) for terms, _ in message.sentences)
             ]
             found += [self._control(ref, id, step) for ref in naming[:_ASKING_TURNS_TRIED]]

@@ -1,0 +1,63 @@
+"""How far an edit is tested unasked: only while a result could change what happens next."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from hardwon.gate.verdict import Candidate, Enough, enough_to_review
+from hardwon.mistakes.mistake import Mistake
+from hardwon.mistakes.survey import Survey
+from hardwon.proposals.proposal import Proposal
+from hardwon.proposals.trial_record import Pair
+from hardwon.text import count
+
+_QUOTED = re.compile(r"`([^`\n]+)`")
+_SESSIONS_CURED = 2
+
+
+class Doubt(NamedTuple):
+    enough: Enough | None = None  # None: it takes the whole gate.
+
+
+def doubt_about(
+    proposal: Proposal, survey: Survey, auto_accept: bool, is_ignored: bool
+) -> Doubt | str:
+    """What replays have yet to settle, or why they are not needed."""
+    made = [mistake for mistake in survey.mistakes if mistake.id in proposal.mistakes]
+
+    def has_worked_since(pairs: Sequence[Pair], tasks: Collection[Candidate]) -> bool:
+        """If it never does, its retirement is proposed."""
+        return sum(pair.gain for pair in pairs if pair.at > proposal.decided) > 0
+
+    if proposal.status == "accepted":
+        if is_ignored:
+            return Doubt(has_worked_since)
+        return "It is in force, so it is replayed only if the agent ignores it."
+    is_wish = made and all(mistake.user_said for mistake in made)
+    if auto_accept and may_go_live(proposal) and not is_wish:
+        return Doubt()
+    if proposal.backtests:
+        return "It needs no replay: your sessions show what its tripwire would have stopped."
+    cured = {mistake.session for mistake in made if _names_its_cure(proposal.added, mistake)}
+    if len(cured) >= _SESSIONS_CURED:
+        return f"It needs no replay: what it says to do worked in {count(len(cured), 'session')}."
+    return Doubt(enough_to_review)
+
+
+def may_go_live(proposal: Proposal) -> bool:
+    """Whether `auto_accept` takes it, once it is `better`."""
+    return (
+        (proposal.status, proposal.action) == ("pending", "lesson")
+        and not proposal.changes_repository
+        and not (proposal.flags or proposal.is_personal)
+        and not proposal.ends_a_rule  # Only the user does that.
+        and not proposal.trial.is_only_followed  # A misread wish would be followed too.
+    )
+
+
+def _names_its_cure(rule: str, mistake: Mistake) -> bool:
+    """For a call that failed: the rule quotes something that only the call that worked has."""
+    if mistake.user_said or not mistake.cure.call:
+        return False
+    pieces = _QUOTED.findall(rule)
+    return any(piece in mistake.cure.call and piece not in mistake.failed for piece in pieces)

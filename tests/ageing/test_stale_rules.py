@@ -1,6 +1,6 @@
 import pytest
 
-from hardwon.loop.gating import gate_proposals, under_test
+from hardwon.loop.gating import gate_proposals
 from hardwon.memory.agents import GENERALIST
 from hardwon.memory.skills import read_skills, skill_path
 from hardwon.model.runner import Runner
@@ -195,8 +195,8 @@ def test_a_retired_text_is_neither_proposed_nor_tested_again(world, project):
     other = lesson(files, RULE.replace("pytest", "tox"), name="anew")
     assert guards.refusal(other, files, guards.GuardInputs()) == ""
     world.configure(learn=True)
-    gate_proposals(Runner(world.home, project.name), project)
-    assert (under_test(project.files()), world.model.requests) == ([], [])
+    tested = gate_proposals(Runner(world.home, project.name), project)
+    assert (tested, world.model.requests) == ([], [])
 
 
 @pytest.mark.parametrize("name", ["app.git", "app/.bare", "app/.git"])

@@ -113,7 +113,7 @@ def test_a_lesson_of_two_projects_is_personal_and_is_tested_in_both(world, other
     assert (entry["sessions"], len(entry["projects"])) == (4, 2)
 
     assert run_round(in_both, world.project).proposal.is_personal
-    (tested,) = gate_proposals(in_both, world.project)
+    (tested,) = gate_proposals(in_both, world.project, whole=True)
 
     theirs = [pair for pair in tested.trial.pairs if pair.session.startswith("there")]
     assert tested.trial.verdict == "better" and theirs

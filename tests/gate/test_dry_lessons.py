@@ -139,7 +139,7 @@ def test_a_stated_lesson_is_only_followed_and_waits_for_the_user(world):
     world.model.script = scripted(changelog_agent)
     world.configure(auto_accept=True)
 
-    gate_proposals(runner_for(world), world.project)
+    gate_proposals(runner_for(world), world.project, whole=True)
 
     (proposal,) = read_proposals(world.project.files())
     assert (proposal.trial.verdict, proposal.status) == ("better", "pending")

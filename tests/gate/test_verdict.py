@@ -144,6 +144,10 @@ def test_the_simulation_tells_a_real_gain_from_none():
     spec.loader.exec_module(simulation)
     assert simulation.simulate(simulation.Row(0.2, 0.9), 3, trials=300).better >= 0.95
     assert simulation.simulate(simulation.Row(0.7, 0.5), 3, trials=300).better <= 0.01
+    unasked = simulation.simulate(simulation.Row(0.5, 0.5, sources=1, way="unasked"), 3, 300)
+    assert unasked.better == 0 and unasked.pairs <= 4
+    resumed = simulation.Row(0.5, 0.5, way="unasked, then whole")
+    assert simulation.simulate(resumed, 3, trials=1000).better <= 0.05
 
 
 CONTROL = Candidate("control", guard=True, control=True)

@@ -20,8 +20,8 @@ from support.roles import SKILL, roles
 from support.traces import bash, prompt, record_session
 
 
-def gate(world):
-    return gate_proposals(Runner(world.home, world.project.name), world.project)
+def gate(world, whole=False):
+    return gate_proposals(Runner(world.home, world.project.name), world.project, whole=whole)
 
 
 def test_auto_accept_takes_only_what_is_better_unflagged_and_no_specialist(world):
@@ -102,7 +102,7 @@ def test_a_harmful_rule_is_rejected_or_if_live_proposed_for_retirement(world, mo
     world.model.script = agent(lambda told: "true" if "Change nothing." in told else FIX)
     world.configure(learn=True, auto_accept=True, daily_usd=10)
 
-    (tested,) = gate(world)
+    (tested,) = gate(world, whole=status == "accepted")
 
     assert (tested.trial.verdict, tested.trial.losses, gate(world)) == ("worse", 5, [])
     assert "0 won, 5 lost" in world.project.files().read("wiki/skill-impact.md")

@@ -46,6 +46,7 @@ def gate_proposals(
             with suppress(_Overtaken):
                 tested[proposal.id] = _record(project, proposal, Trial(reason=doubt))
     # The money may not last, so each gets a pair before any gets a second, and proof comes last.
+    turns: list[tuple[Proposal, Doubt, Enough | None]]
     turns = [(p, d, _has_a_pair) for p, d in doubted if not p.trial.pairs and doubted[1:]]
     turns += [(p, d, d.enough) for p, d in sorted(doubted, key=lambda one: not one[1].enough)]
     for proposal, doubt, enough in turns:

@@ -14,12 +14,11 @@ from hardwon.proposals.decisions import accept, submit
 from hardwon.proposals.proposal import Change, Proposal, read_proposals
 from hardwon.tasks.task import read_tasks
 from hardwon.traces.detectors import Detector
-from hardwon.traces.events import Handover
 from support import dry
 from support.dry import runner_for, scripted
 from support.gate import add_own_tasks, set_up_app, trust_the_sandbox
 from support.proposals import submit_lesson
-from support.traces import bash, fails, prompt, record_session, stop
+from support.traces import bash, fails, handover, prompt, record_session, stop
 
 CHANGELOG = call("Write", file_path="CHANGELOG.md", content="Two.")
 
@@ -139,9 +138,8 @@ def test_a_rule_in_force_is_replayed_only_once_the_record_shows_it_ignored(world
     world.model.script = scripted(obedient)
     assert "only if the agent ignores it" in gate(world)[0].reason and not world.model.requests
 
-    handed = Handover(id="h", at=0, rules=["generalist"], via="start")
     story = dry.failing_call(world.repo / "app.py")
-    record_session(world.project, "later", handed, *story, at=time.time() + 1)
+    record_session(world.project, "later", handover("generalist"), *story, at=time.time() + 1)
     (trial,) = gate(world)
     assert (trial.wins, len(trial.pairs)) == (1, 1)
 

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from hardwon.actions.shell import has_word
 from hardwon.ageing import model_change
 from hardwon.ageing.dead_references import Missing, Repository
 from hardwon.ageing.stale_rules import Inspection
@@ -15,17 +16,15 @@ from hardwon.gate.experiment import Experiment, experiment_without
 from hardwon.memory.agent_context import AgentContext
 from hardwon.memory.bans import spelled_out
 from hardwon.memory.contradictions import contradictions
-from hardwon.memory.exporting import SKILLS, without_exports
 from hardwon.memory.instructions import InstructionFile, rules
 from hardwon.memory.rulebook import line_id
 from hardwon.memory.similarity import repeats, same_wording
-from hardwon.memory.skills import slug
 from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.proposals.origins import Origins, TracedRule
 from hardwon.proposals.overlaps import read_compared
 from hardwon.proposals.proposal import read_proposals
 from hardwon.proposals.retiring import retired
-from hardwon.proposals.told import key_of
+from hardwon.proposals.told import key_of, not_hardwons
 from hardwon.record.audit_record import read_audit_record
 from hardwon.record.track_record import TrackRecord
 from hardwon.store.files import Files
@@ -40,6 +39,7 @@ class AuditedRule:
     end_line: int
     text: str
     heading: str = ""
+    is_standing: bool = True  # False: it holds only while a skill, command or agent is used.
     own: TracedRule | None = None  # None for a rule of the user's files.
     id: str = ""  # It changes only when the rule's words or its file do.
     duplicate_of: "AuditedRule | None" = None
@@ -89,19 +89,23 @@ def tokens(text: str) -> int:
 def audit(project: Project, worktree: Path, settings: Settings) -> Audit:
     files, survey = project.files(), read_survey(project)
     context = AgentContext(worktree, outside=True, as_written=True)
-    found = without_exports(project.path, context.everything())
+    found = not_hardwons(project, context.everything(with_helpers=True))
     inspection = Inspection(project, files, survey)
     theirs = [rule for file in found for rule in rules(file)]
-    entries = [AuditedRule(r.path, r.line, r.end_line, r.text, r.heading) for r in theirs]
+    helpers = {file.path for file in found if file.is_helper}
+    entries = [
+        AuditedRule(r.path, r.line, r.end_line, r.text, r.heading, r.path not in helpers)
+        for r in theirs
+    ]
     meant = [spelled_out(rule) for rule in theirs]
     repository, actions = Repository(worktree), RecentActions(project, survey)
     for entry, text in zip(entries, meant, strict=True):
-        entry.breach = actions.breach(text)
+        entry.breach = actions.breach(text) if entry.is_standing else None
     # A file outside the project serves other projects too, and names their files.
     inside = [entry for entry in entries if not os.path.isabs(entry.path)]
     missing = repository.missing_in([(e.text, (worktree / e.path).parent) for e in inside])
     for entry, absent in zip(inside, missing, strict=True):
-        entry.missing = absent
+        entry.missing = [one for one in absent if entry.is_standing or _is_real(one, survey)]
         if entry.breach:
             written_at = repository.written_at(entry.path, entry.line, entry.end_line)
             entry.breach = replace(entry.breach, written_at=written_at)
@@ -109,20 +113,20 @@ def audit(project: Project, worktree: Path, settings: Settings) -> Audit:
     model = next(iter(model_change.recent_models(survey, settings)), "")
     entries += [_own_entry(files, inspection, rule, model) for rule in inspection.rules]
     _assign_ids(entries)
-    for position, original in repeats([entry.text for entry in entries]).items():
-        entry, twin = entries[position], entries[original]
-        if not (entry.own and twin.path.startswith(f"{SKILLS}/{slug(entry.own.name)}/")):
-            entry.duplicate_of = twin
     meant += [entry.text for entry in entries[len(meant) :]]
-    # A native skill is for its own occasion, which may well be the exception.
-    standing = [
-        (e, text) for e, text in zip(entries, meant, strict=True) if f"{SKILLS}/" not in e.path
-    ]
+    # A skill, command or agent is for its own occasion, which may well be the exception.
+    standing = [(e, text) for e, text in zip(entries, meant, strict=True) if e.is_standing]
+    for position, original in repeats([entry.text for entry, _ in standing]).items():
+        standing[position][0].duplicate_of = standing[original][0]
     for position, other in contradictions([(e.path, text) for e, text in standing]).items():
         standing[position][0].contradicts = standing[other][0]
     _add_overlaps(files, standing)
     verdicts = read_audit_record(files).verdicts
+    notes = {file.path for file in found if file.is_auto_memory}
     for entry in entries:
+        # What the agent noted for itself is no reason to end a rule.
+        if entry.duplicate_of and entry.duplicate_of.path in notes - {entry.path}:
+            entry.duplicate_of = None
         entry.verdict = verdicts.get(entry.id)
     missed = _retired_but_recurring(files, survey)
     return Audit(found, context.unread, context.cut_off, entries, missed)
@@ -143,6 +147,12 @@ def as_draft(files: Files, found: Audit, entry: AuditedRule) -> Draft:
     ids = {sighting.mistake for sighting in sightings if sighting.mistake}
     experiment = Experiment(files, files, without, today, ids, about=entry.text)
     return Draft(title, f"{entry.path} without it", diff, experiment, entry.id)
+
+
+def _is_real(missing: Missing, survey: Survey) -> bool:
+    """Skills, commands and agents are full of examples. Git had this, or a call missed it."""
+    failures = (m.failed if m.kind == "path" else m.error for m in survey.mistakes if not m.noise)
+    return bool(missing.removed_at) or any(has_word(text, missing.name) for text in failures)
 
 
 def _own_entry(files: Files, inspection: Inspection, rule: TracedRule, model: str) -> AuditedRule:

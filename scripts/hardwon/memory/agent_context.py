@@ -2,9 +2,10 @@
 
 import itertools
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from hardwon.actions.globs import fits_whole, matches_any
 from hardwon.disk import locations
 from hardwon.errors import HardwonError
 from hardwon.masking import mask, mask_value
+from hardwon.memory import frontmatter
 from hardwon.memory.auto_memory import loaded_part, memory_file
 from hardwon.memory.export import agents_md
 from hardwon.memory.export.rule_format import RULES, rule_path
@@ -90,26 +92,47 @@ class AgentContext:
         )
         self.skills = self._all_skills()
 
-    def everything(self) -> list[InstructionFile]:
-        """Also what comes only with some files, and the skills."""
+    def everything(self, with_helpers: bool = False) -> list[InstructionFile]:
+        """Also what comes only with some files, and the skills that the agent can choose."""
         below = [file for folder in _folders_with_memos(self._root) for file in self._in(folder)]
         found = [*self.files, *(rule.file for rule in self._for_paths), *below]
         found += [skill.file for skill in self.skills.values() if not skill.is_command]
+        found += [file for _, file in self.helpers] if with_helpers else []
         unique = {file.path: file for file in found}
         self.unread = {path: why for path, why in self.unread.items() if path not in unique}
         return sorted(unique.values(), key=lambda file: os.path.isabs(file.path))
 
-    def for_path(self, path: str) -> list[InstructionFile]:
-        """What comes once the agent has read `path`, which is relative to the top."""
-        read, below = self._root / path, [self._root / f for f in reversed(Path(path).parents[:-1])]
-        files = [file for folder in below for file in self._in(folder)]
-        files += [
+    @cached_property
+    def helpers(self) -> list[tuple[str, InstructionFile]]:
+        """Every command, skill and agent by its name, those that only the user can invoke too."""
+        found = [
+            pair
+            for kind in ("commands", "skills", "agents")
+            for pair in {n: f for at in self._folders(kind) for n, f in self._held(at)}.items()
+        ]
+        return sorted(found, key=lambda pair: os.path.isabs(pair[1].path))
+
+    def parts_of_helpers(self, paths: Iterable[str]) -> list[InstructionFile]:
+        """Of these files that an agent read, those that a command, skill or agent consists of."""
+        pages = (p for p in paths if p.startswith(".claude/") and p.lower().endswith(".md"))
+        standing = {file.path for file in self.files} | {r.file.path for r in self._for_paths}
+        return [f for p in pages for f in self._helper(self._root / p) if f.path not in standing]
+
+    def memos_for(self, path: str) -> list[InstructionFile]:
+        """The instruction files that come with `path`, which is relative to the top."""
+        read = self._root / path
+        files = [file for folder in self._above(path) for file in self._in(folder)]
+        return files + [
             file
             for folder, globs, file in self._for_paths
             if read.is_relative_to(folder) and matches_any(globs, [str(read.relative_to(folder))])
         ]
+
+    def for_path(self, path: str) -> list[InstructionFile]:
+        """What is new once the agent has read `path`."""
+        files = self.memos_for(path)
         skills = {n: s for n, s in self.skills.items() if s.globs and matches_any(s.globs, [path])}
-        for folder in below:
+        for folder in self._above(path):
             skills |= self._skills(folder / ".claude/skills")
         listed = [InstructionFile(s.file.path, listing({name: s})) for name, s in skills.items()]
         return self._new(files + listed)
@@ -125,6 +148,9 @@ class AgentContext:
         new = {file.path: file for file in files if file.path not in self._given}
         self._given.update(new)
         return list(new.values())
+
+    def _above(self, path: str) -> list[Path]:
+        return [self._root / folder for folder in reversed(Path(path).parents[:-1])]
 
     def _at_start(self) -> list[InstructionFile]:
         files = self._memos(self._personal, "CLAUDE.md") + self._rules(self._personal, self._root)
@@ -184,29 +210,39 @@ class AgentContext:
     def _all_skills(self) -> dict[str, NativeSkill]:
         """Of two with one name, a skill wins over a command, and the user's over the project's."""
         skills: dict[str, NativeSkill] = {}
-        for kind in ("commands", "skills"):
-            own = self._root if (self._root / ".claude" / kind).exists() else self._main
-            for folder in [own] if self._is_git else [*reversed(own.parents), own]:
-                skills |= self._skills(folder / ".claude" / kind)
-            skills |= self._skills(self._personal / kind)
+        for folder in (*self._folders("commands"), *self._folders("skills")):
+            skills |= self._skills(folder)
         # The project's come first, so that they keep their descriptions.
         return dict(
             sorted(skills.items(), key=lambda s: (s[1].is_command, s[1].file.path[0] == "/"))
         )
 
+    def _folders(self, kind: str) -> list[Path]:
+        """Of commands, skills or agents. The last one wins: the project's only for an agent."""
+        own = self._root if (self._root / ".claude" / kind).exists() else self._main
+        tops = [own] if self._is_git else [*reversed(own.parents), own]
+        folders, personal = [top / ".claude" / kind for top in tops], self._personal / kind
+        return [personal, *folders] if kind == "agents" else [*folders, personal]
+
     def _skills(self, folder: Path) -> dict[str, NativeSkill]:
-        if is_command := folder.name == "commands":
-            paths = {":".join(p.relative_to(folder).parts)[:-3]: p for p in _markdown_below(folder)}
-        else:
+        read = ((n, read_skill(file, folder.name == "commands")) for n, file in self._held(folder))
+        return {name: skill for name, skill in read if skill}
+
+    def _held(self, folder: Path) -> Iterator[tuple[str, InstructionFile]]:
+        """What one of `_folders` holds, by name."""
+        if folder.name == "skills":
             paths = {
                 f.name: p for f in sorted(folder.glob("*")) for p in self._named(f, "SKILL.md")
             }
-        return {
-            name: skill
-            for name, path in paths.items()
-            for file in self._read(path, is_plain=True)
-            if (skill := read_skill(file, is_command))
-        }
+        else:
+            paths = {":".join(p.relative_to(folder).parts)[:-3]: p for p in _markdown_below(folder)}
+        for name, path in paths.items():
+            for file in self._helper(path):
+                fields = frontmatter.split(file.text)[0] if folder.name == "agents" else {}
+                yield frontmatter.text_of(frontmatter.take(fields, "name")) or name, file
+
+    def _helper(self, path: Path) -> list[InstructionFile]:
+        return [replace(file, is_helper=True) for file in self._read(path, is_plain=True)]
 
     def _auto_memory(self, path: Path | None) -> list[InstructionFile]:
         for file in self._read(path, is_plain=True) if path and os.path.isfile(path) else []:
@@ -236,7 +272,7 @@ class AgentContext:
         if self._as_written:
             return found
         # In a replay, hooks hand over what `export` put into AGENTS.md, each arm its own.
-        return [InstructionFile(file.path, agents_md.without_block(file.text)) for file in found]
+        return [replace(file, text=agents_md.without_block(file.text)) for file in found]
 
     def _why_not(self, first: Path, excluded: list[str], path: Path, hops: int) -> str:
         """`path` is `first`, or what that leads to by `hops` imports."""

@@ -29,6 +29,7 @@ class InstructionFile:
     path: str  # Relative to the worktree, or absolute if it is outside.
     text: str
     is_auto_memory: bool = False  # The agent wrote it for itself.
+    is_helper: bool = False  # A skill, command or agent: it holds only while that is used.
 
 
 @dataclass(frozen=True)

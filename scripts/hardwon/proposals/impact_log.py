@@ -3,7 +3,8 @@
 import re
 from datetime import date
 
-from hardwon.proposals.proposal import Proposal
+from hardwon.masking import mask
+from hardwon.proposals.proposal import Proposal, read_proposals
 from hardwon.store.files import Files
 from hardwon.text import one_line
 
@@ -40,6 +41,29 @@ def note_proposal(files: Files, proposal: Proposal, event: str, with_diff: bool 
 def entries(files: Files) -> list[str]:
     """The introduction, and then each entry, oldest first. Joined, they are the page."""
     return _ENTRY_START.split(files.read(IMPACT) or "")
+
+
+def outcomes(files: Files, apart_from: list[Proposal]) -> list[str]:
+    """For a model: each edit that failed, and each rule that the user tried or removed."""
+    found, known = [], {proposal.id for proposal in apart_from}
+    for one in (p for p in read_proposals(files) if p.failed and p.id not in known):
+        why = _short(one.reason or (one.trial.reason if one.trial.verdict == "worse" else ""))
+        what = f"{one.id}, {one.action} {one.name}: {one.status}, verdict {one.trial.verdict}."
+        found.append(f"{what} Reason: {why or 'none given.'} {_changed(one.diff)}")
+    for entry in entries(files)[1:]:
+        title, diff = entry.partition("\n")[0], entry.partition("`diff\n")[2]
+        if diff and not id_of(entry):
+            found.append(f"{title.removeprefix('## ')}. {_changed(diff)}")
+    return found
+
+
+def _changed(diff: str) -> str:
+    lines = re.findall(r"^[+-](?!\+\+ |-- |---$).*", diff, re.MULTILINE)
+    return f"The edit: {_short(' '.join(lines))}"
+
+
+def _short(text: str) -> str:
+    return one_line(mask(text), 400)
 
 
 def id_of(entry: str) -> str:

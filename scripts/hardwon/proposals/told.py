@@ -1,11 +1,13 @@
 """All that the agent is told, rule by rule: Hardwon's rules, and those of the user's own files."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from hardwon.memory.agent_context import AgentContext
+from hardwon.memory.agents import published_path, read_specialists
 from hardwon.memory.bans import spelled_out
 from hardwon.memory.contradictions import sentences
-from hardwon.memory.exporting import SKILLS, without_exports
+from hardwon.memory.exporting import without_exports
 from hardwon.memory.instructions import Instruction, InstructionFile, rules
 from hardwon.memory.rulebook import line_id
 from hardwon.memory.similarity import bare, closest
@@ -71,6 +73,12 @@ def own_rules(files: Files) -> list[Told]:
     return [Told.of(rule) for rule in found]
 
 
+def not_hardwons(project: Project, found: list[InstructionFile]) -> list[InstructionFile]:
+    """Without the copies of its rules and specialists that Hardwon has put into the repository."""
+    ours = {str(published_path(Path(), one.name)) for one in read_specialists(project.files())}
+    return without_exports(project.path, [file for file in found if file.path not in ours])
+
+
 def users_files(project: Project, everywhere: bool = False) -> list[InstructionFile]:
     """Those that every session starts with. `everywhere` adds those for some folders or files."""
     context = AgentContext(project.root, as_written=True)
@@ -81,7 +89,7 @@ def users_rules(project: Project, everywhere: bool = False) -> list[Told]:
     return [
         Told(rule.path, bare(spelled_out(rule)), written=rule, is_auto_memory=file.is_auto_memory)
         for file in users_files(project, everywhere)
-        if f"{SKILLS}/" not in file.path
+        if not file.is_helper
         for rule in rules(file)
     ]
 

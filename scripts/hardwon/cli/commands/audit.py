@@ -16,7 +16,6 @@ from hardwon.cli.terminal import how_to, plain, style
 from hardwon.errors import Misuse
 from hardwon.loop.learn import obstacles
 from hardwon.memory.auto_memory import MOST_CHARACTERS, MOST_LINES
-from hardwon.memory.exporting import SKILLS
 from hardwon.memory.similarity import bare
 from hardwon.proposals.removed_rules import notice_removed
 from hardwon.record.track_record import CAVEAT
@@ -34,7 +33,7 @@ _SHORTEST_QUOTE = 30
 @invoked
 def audit(run: Invocation, everything: bool, rule: str | None, budget: float | None) -> None:
     """Show which rules still earn their place: Hardwon's, and those of your CLAUDE.md,
-    AGENTS.md and native skills.
+    AGENTS.md, skills, commands and agents.
 
     For each rule: its tokens, what it repeats or contradicts, what it names that is gone, and
     where sessions broke it. Your files are only read, and only --test calls a model.
@@ -77,6 +76,7 @@ def _row(entry: AuditedRule) -> dict[str, Any]:
     return {
         **{key: getattr(entry, key) for key in ("id", "path", "line", "heading", "text", "tokens")},
         "owner": "hardwon" if entry.own else "user",
+        "standing": entry.is_standing,
         "duplicate_of": entry.duplicate_of and entry.duplicate_of.id,
         "contradicts": entry.contradicts and entry.contradicts.id,
         "missing": [missing.name for missing in entry.missing],
@@ -90,10 +90,9 @@ def _row(entry: AuditedRule) -> dict[str, Any]:
 def _text(found: Audit, everything: bool) -> str:
     if not (found.entries or found.files or found.unread or found.missed):
         return "No rules to audit: this project has no CLAUDE.md, AGENTS.md or skills."
-    doubted = sum(bool(entry.findings) for entry in found.entries)
-    lines = [
-        f"{count(len(found.entries), 'rule')}, {doubted:,} with findings. Tokens are estimates."
-    ]
+    standing = [entry for entry in found.entries if entry.is_standing]
+    doubted = sum(bool(entry.findings) for entry in standing)
+    lines = [f"{count(len(standing), 'rule')}, {doubted:,} with findings. Tokens are estimates."]
     for path, line in found.cut_off.items():  # First, since a slash command's answer is cut too.
         lines += _wrapped(
             f"From line {line:,} on, MEMORY.md never reaches the agent. Claude Code loads only "
@@ -104,9 +103,16 @@ def _text(found: Audit, everything: bool) -> str:
         lines.append(plain(path))
     if own := [entry for entry in found.entries if entry.own]:
         lines += _section("Hardwon's own", sum(entry.tokens for entry in own), own, everything)
+    quiet = 0  # A skill, command or agent costs nothing until it is used, and people have dozens.
     for file in found.files:
         entries = [entry for entry in found.entries if not entry.own and entry.path == file.path]
-        lines += _section(file.path, auditing.tokens(file.text), entries, everything)
+        if everything or not file.is_helper or any(e.findings or e.verdict for e in entries):
+            lines += _section(file.path, auditing.tokens(file.text), entries, everything)
+        else:
+            quiet += 1
+    if quiet:
+        more = f"Skills, commands and agents with no findings: {quiet:,}. {how_to('audit --all')}"
+        lines += ["", style(more, dim=True)]
     notes = [f"{path} was not read. {why}" for path, why in found.unread.items()]
     notes += [
         f"The mistake behind the retired skill {name} was made {count(times, 'more time')}: "
@@ -125,10 +131,10 @@ def _section(title: str, tokens: int, entries: list[AuditedRule], everything: bo
         entries,
         key=lambda e: (not (e.breach or e.verdict or e.contradicts), not e.findings, -e.tokens),
     )
-    # A native skill costs nothing until it is loaded, and people have dozens.
-    notable = [e for e in ranked if e.findings or e.verdict or f"{SKILLS}/" not in e.path]
+    notable = [e for e in ranked if e.findings or e.verdict or e.is_standing]
     shown = {entry.id for entry in (entries if everything else notable[:_SHOWN_A_FILE])}
-    size = f"{count(len(entries), 'rule')}, {count(tokens, 'token')}"
+    unit = "rule" if all(entry.is_standing for entry in entries) else "passage"
+    size = f"{count(len(entries), unit)}, {count(tokens, 'token')}"
     lines = ["", f"{style(title, bold=True)}  {style(size, dim=True)}"]
     width = max(map(len, shown), default=0)
     lines += [line for entry in entries if entry.id in shown for line in _lines(entry, width)]

@@ -56,7 +56,7 @@ def test_it_fits_a_narrow_screen_and_lists_no_sound_step_of_a_native_skill(world
     shown = world.hardwon("audit").stdout
 
     assert max(map(len, shown.splitlines())) <= 74
-    assert "step4.sh" in shown and "ship/SKILL.md" in shown and "Tag the release" not in shown
+    assert "step4.sh" in shown and "no findings: 1." in shown and "Tag the release" not in shown
 
 
 def test_it_says_when_a_retired_skill_is_missed(world):

@@ -109,14 +109,15 @@ def test_a_nested_file_counts_only_where_the_failing_episodes_worked(world, proj
 
 
 def test_a_wish_in_auto_memory_is_one_that_did_not_help(world, project):
-    memory = memory_file(world.repo, [])
-    put(memory.parent, {memory.name: RULE})
+    memory, wish = memory_file(world.repo, []), "Run the tests with ./check from the top folder."
+    put(memory.parent, {memory.name: wish})
+    world.model.script = roles(edit=SKILL | {"text": wish})
     put(world.repo, {"CLAUDE.md": "Be brief."})
     fail_twice(project, prompt("Test it"))
 
     before, _, noted = learn(world).partition("it did not help")
 
-    assert RULE not in before and RULE in noted.partition("</data>")[0]
+    assert wish not in before and wish in noted.partition("</data>")[0]
     assert [one.is_auto_memory for one in users_rules(project)] == [False, True]
     world.hardwon("accept")
     assert [rule["duplicate_of"] for rule in world.json("audit")["rules"]] == [None] * 3
@@ -140,7 +141,7 @@ def test_the_proposer_gets_what_came_of_earlier_edits_and_no_log_of_replays(worl
 def test_audit_reads_commands_and_agents_and_takes_no_line_of_them_for_a_rule(world):
     agent = ".claude/agents/tester.md"
     lines = ["Never run `pytest`.", RULE, "Read `docs/gone.md`.", "Good: `src/made/up.ts`"]
-    put(world.repo, {RELEASE: "\n\n".join(lines), agent: RULE, "docs/gone.md": "Text"})
+    put(world.repo, {RELEASE: "\n\n".join(lines), agent: RULE, "docs/gone.md": "", "check": ""})
     world.commit()
     (world.repo / "docs/gone.md").unlink()
     wrong_test_command(world.project, "s1")

@@ -45,6 +45,7 @@ _NOT_ALLOWED = (
     f"{OUTSIDE} Claude Code loads such a file only at a session's start, and only once you have "
     "allowed this project's external imports."
 )
+_HELPERS = ("commands", "skills", "agents")
 _MOST_FOLDERS = 20_000
 _OTHERS_CODE = ("node_modules", "vendor", "venv", "site-packages", "target", "dist", "build")
 
@@ -107,16 +108,16 @@ class AgentContext:
         """Every command, skill and agent by its name, those that only the user can invoke too."""
         found = [
             pair
-            for kind in ("commands", "skills", "agents")
+            for kind in _HELPERS
             for pair in {n: f for at in self._folders(kind) for n, f in self._held(at)}.items()
         ]
         return sorted(found, key=lambda pair: os.path.isabs(pair[1].path))
 
     def parts_of_helpers(self, paths: Iterable[str]) -> list[InstructionFile]:
         """Of these files that an agent read, those that a command, skill or agent consists of."""
-        pages = (p for p in paths if p.startswith(".claude/") and p.lower().endswith(".md"))
-        standing = {file.path for file in self.files} | {r.file.path for r in self._for_paths}
-        return [f for p in pages for f in self._helper(self._root / p) if f.path not in standing]
+        folders = tuple(f".claude/{kind}/" for kind in _HELPERS)
+        pages = (path for path in paths if path.startswith(folders) and path.endswith(".md"))
+        return [file for path in pages for file in self._helper(self._root / path)]
 
     def memos_for(self, path: str) -> list[InstructionFile]:
         """The instruction files that come with `path`, which is relative to the top."""

@@ -58,7 +58,9 @@ class ProposerContext:
     def overview(self, failure: Failure) -> str:
         given = self._given = GivenFiles(self._project, failure.episodes)
         about = f"{failure.pattern.text} {failure.mistake.failed} {failure.mistake.cure.call}"
-        waiting = (frontmatter.split(p.added)[1] for p in pending(self._files)[-_LISTED:])
+        waiting = (
+            f"{p.name}: {frontmatter.split(p.added)[1]}" for p in pending(self._files)[-_LISTED:]
+        )
         return sections(
             data("Proposals that wait for the user", "\n".join(one_line(w, 300) for w in waiting)),
             self._wiki(about, failure) if self._with_wiki else "",

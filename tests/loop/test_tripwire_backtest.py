@@ -16,6 +16,7 @@ from support.traces import bash, edit, prompt, record_session, stop, tool
 
 RELEASE = """---
 description: Cut a release
+disable-model-invocation: true
 ---
 1. See that the version is not out yet:
    ```bash

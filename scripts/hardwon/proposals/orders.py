@@ -21,7 +21,7 @@ _SLASH_COMMAND = re.compile(r"(?<!\S)/([\w:-]+)(?!\S*/)")
 
 
 class UsersCommands:
-    """The texts of their commands and skills, each read when it is first invoked."""
+    """The texts of their commands, skills and agents, each read when it is first invoked."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -29,8 +29,8 @@ class UsersCommands:
 
     def text_of(self, name: str) -> str:
         if name not in self._texts:
-            skill = self._context.skills.get(name)
-            self._texts[name] = "\n".join(map(spelled_out, rules(skill.file))) if skill else ""
+            files = (file for own, file in self._context.helpers if own == name)
+            self._texts[name] = "\n".join(spelled_out(r) for file in files for r in rules(file))
         return self._texts[name]
 
     @cached_property

@@ -212,3 +212,16 @@ def test_a_rule_with_no_detector_gets_a_rate_in_batches_and_each_turn_is_judged_
     record = field_records(world.project, world.project.files())[name]
     assert (record.ignored, record.course.count(".")) == (1, 14)
     assert "kept 14 times of 15" in " ".join(world.hardwon("why", name).stdout.split())
+
+
+def test_a_rule_that_the_judge_finds_ignored_gets_its_tripwire(world, hear):
+    name = world.json("remember", RULE)["name"]
+    others, wire = world.model.script, {"text": ["31.12."], "fix": "Put the year first."}
+    world.model.script = lambda r: answer(text=wire) if r.role == "tripwire" else others(r)
+    for id in ("s1", "s2"):
+        steps = [handover(name), prompt("Go on"), write(world.repo / "bad.md", "31.12.26"), stop()]
+        record_session(world.project, id, *steps, at=time.time())
+
+    proposal = learn(world)[-1]
+
+    assert (proposal.status, proposal.name, proposal.backtests[0].rightly) == ("pending", name, 2)

@@ -48,7 +48,8 @@ def ignored_rules(project: Project, files: Files, survey: Survey) -> list[Ignore
     Where the user has turned against a rule, the agent was right not to keep it.
     """
     found = [*_own(project, files, survey), *_users(project, files, survey)]
-    if not (found := [ignored for ignored in found if len(ignored.episodes) >= TIMES]):
+    # Both the judge and its own words may show a remembered rule broken. The words say how.
+    if not (found := list({i.rule.id: i for i in found if len(i.episodes) >= TIMES}.values())):
         return []
     remarks = Remarks(project, files, survey, headless=True)
     ending = {id for proposal in pending(files) for id in proposal.replaces}
@@ -65,7 +66,9 @@ def _own(project: Project, files: Files, survey: Survey) -> Iterator[Ignored]:
         ids = rule.mistakes
         read = {ref for lesson in rule.lessons for ref in lesson.episodes}
         mistakes = [mistake for mistake in survey.mistakes if mistake.id in ids]
-        breaches = Breaches(mistakes, [d for lesson in rule.lessons for d in lesson.detectors])
+        detectors = [detector for lesson in rule.lessons for detector in lesson.detectors]
+        judged = frozenset(made.episode for made in record.made if record.is_judged)
+        breaches = Breaches(mistakes, detectors, turns=judged)
         shown = [mistake for mistake in mistakes if mistake.episode in read][-_SHOWN:]
         yield Ignored(
             Told.of(rule),

@@ -74,7 +74,7 @@ def _proposal(
         summary=f"The agent had {ignored.label}, and broke it {times}.",
         changes=[Change(path=skill_path(skill.name), before=ignored.stored, after=after)],
         patterns=list(dict.fromkeys(name for p in ignored.lessons for name in p.patterns)),
-        episodes=latest.episodes if latest else ignored.episodes,
+        episodes=latest.episodes if latest and latest.episodes else ignored.episodes,
         mistakes=list(dict.fromkeys(mistake.id for mistake in breaches.mistakes)),
         detectors=breaches.detectors,
         example=latest.example if latest else None,

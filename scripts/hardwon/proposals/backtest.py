@@ -73,6 +73,7 @@ class Breaches:
     mistakes: list[Mistake] = field(default_factory=list)
     detectors: list[Detector] = field(default_factory=list)
     calls: frozenset[str] = frozenset()  # Those that have the words of a ban.
+    turns: frozenset[str] = frozenset()  # The refs of those in which the judge found it missed.
 
     @cached_property
     def are_failures(self) -> bool:
@@ -93,7 +94,7 @@ class Breaches:
             has_words = any(detector.fires(episode) for detector in self.detectors)
         if firing.is_asked_for:
             return "asked_for"
-        if any(not (call and mistake.call) for mistake in own):
+        if episode.ref in self.turns or any(not (call and mistake.call) for mistake in own):
             return "rightly"
         if self.are_failures and not firing.failed:
             return "needlessly"

@@ -59,7 +59,7 @@ def test_recurrences_are_counted_per_chance_and_by_whether_the_rule_had_arrived(
     assert found.describe().endswith("observation, not proof.")
 
 
-def test_an_imported_session_counts_before_the_rule_and_not_after(project):
+def test_an_imported_session_counts_as_one_that_the_rule_did_not_reach_and_saves_nothing(project):
     start = event("session", id="start", imported=True)
     for session, days in {"earlier": 6, "later": 2}.items():
         record_session(project, session, start, prompt("Test"), WRONG, RIGHT, at=ago(days))
@@ -67,8 +67,9 @@ def test_an_imported_session_counts_before_the_rule_and_not_after(project):
     found = record(project)
 
     assert (found.recurrences_before, found.chances_before) == (3, 4)
-    assert (found.recurrences_after, found.chances_after) == (3, 4)
-    assert (found.undelivered, found.sessions_since) == (2, 5)
+    assert (found.recurrences_after, found.chances_after) == (4, 5)
+    assert (found.undelivered, found.sessions_since) == (3, 6)
+    assert len(found.course.partition("|")[2]) == 4
 
 
 def test_the_maintainer_is_told_which_it_was_with_the_counts(project):

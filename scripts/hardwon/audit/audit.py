@@ -26,7 +26,7 @@ from hardwon.proposals.proposal import read_proposals
 from hardwon.proposals.retiring import retired
 from hardwon.proposals.told import key_of, not_hardwons
 from hardwon.record.audit_record import read_audit_record
-from hardwon.record.track_record import TrackRecord
+from hardwon.record.track_record import TrackRecord, lesson_records
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.store.settings import Settings
@@ -128,7 +128,7 @@ def audit(project: Project, worktree: Path, settings: Settings) -> Audit:
         if entry.duplicate_of and entry.duplicate_of.path in notes - {entry.path}:
             entry.duplicate_of = None
         entry.verdict = verdicts.get(entry.id)
-    missed = _retired_but_recurring(files, survey)
+    missed = _retired_but_recurring(project, files, survey)
     return Audit(found, context.unread, context.cut_off, entries, missed)
 
 
@@ -190,11 +190,11 @@ def _assign_ids(entries: list[AuditedRule]) -> None:
         entry.id = name if taken[name] == 1 else f"{name}-{taken[name]}"
 
 
-def _retired_but_recurring(files: Files, survey: Survey) -> dict[str, int]:
+def _retired_but_recurring(project: Project, files: Files, survey: Survey) -> dict[str, int]:
     origins, missed = Origins(read_proposals(files)), {}
     for name, retirement in retired(files).items():
-        ids = {id for lesson in origins.lessons_of(name) for id in lesson.mistakes}
-        again = sum(m.id in ids and m.at > retirement.decided for m in survey.mistakes)
+        records = lesson_records(project, origins.lessons_of(name), survey).values()
+        again = len({m.episode for r in records for m in r.made if m.at > retirement.decided})
         if again and retirement.action == "retire" and not retirement.replaces:
             missed[name] = again
     return missed

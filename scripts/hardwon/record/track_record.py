@@ -243,12 +243,14 @@ def _records(
     judgments = Judgments(project)
     signs = {key: _signs(watch, survey, by_id, judgments) for key, watch in watches.items()}
     rows = _scan(project, [sign for same in signs.values() for sign in same])
-    handovers: dict[str, list[Handover]] = {}
-    for handover in (h for session in survey.sessions.values() for h in session.handovers):
-        for rule in handover.rules:
-            handovers.setdefault(rule, []).append(handover)
+    handovers: dict[str, list[tuple[str, Handover]]] = {}
+    for session in survey.sessions.values():
+        for handover in session.handovers:
+            for rule in handover.rules:
+                handovers.setdefault(rule, []).append((session.id, handover))
 
-    worked = [(s.started_at, s.ended_at) for s in survey.worked if not s.imported]
+    worked = survey.worked
+    imported = {session.id for session in worked if session.imported}
     records = {}
     edited = {p.name for w in watches.values() for p in w.lessons if p.level == "instructions"}
     for key, watch in watches.items():
@@ -259,7 +261,9 @@ def _records(
         made = [m for id in ids for m in by_id.get(id, []) if not m.noise and m.at < watch.until]
         _weigh_wishes(record, made, judgments.of(*watch.lessons), survey)
         record.exported = any((project.root / p).exists() for p in export_paths(watch.rule))
-        during = [h for h in handovers.get(watch.rule, []) if watch.since <= h.at < watch.until]
+        since, until = watch.since, watch.until
+        given = [(id, h) for id, h in handovers.get(watch.rule, []) if since <= h.at < until]
+        during = [handover for _, handover in given]
         ways = Counter(handover.via for handover in during)
         record.tripped, record.overridden = ways.pop("tripwire", 0), ways.pop("override", 0)
         record.handed_over = ways.total()
@@ -270,9 +274,9 @@ def _records(
         )
         sought = (h.at for h in during if not (can_tell and h.via in ("start", "subagent")))
         record.last_needed = max(sought, default=0)
-        since, until = watch.since, watch.until
-        record.sessions_since = sum(since <= end and start < until for start, end in worked)
-        _count(record, signs[key], rows, until, is_given=watch.rule not in edited)
+        open_then = {s.id for s in worked if since <= s.ended_at and s.started_at < until}
+        record.sessions_since = len(open_then.union(id for id, _ in given))
+        _count(record, signs[key], rows, until, imported, is_given=watch.rule not in edited)
     return records
 
 
@@ -327,8 +331,7 @@ def _signs(
                 {mistake.episode: mistake for mistake in reversed(mistakes)},
                 detectors,
                 dict(chances[:_CHANCE_DETECTORS]),
-                # A later session that no hook saw says nothing about the rule.
-                [s.id for s in sessions[first:] if not s.imported or s.started_at < since],
+                [session.id for session in sessions[first:]],
                 judged,
             )
         )
@@ -373,13 +376,14 @@ def _count(
     signs: list[_WatchedMistake],
     rows: dict[str, Any],
     until: float,
+    imported: set[str],
     is_given: bool,
 ) -> None:
     """A turn counts once, however many of the rule's mistakes it could have held."""
     turns: dict[str, tuple[bool, Made]] = {}
     record.is_observable = not signs or any(sign.is_observable for sign in signs)
     record.is_judged = any(sign.judged for sign in signs)
-    unjudged: set[str] = set()
+    untelling: set[str] = set()  # Turns that cannot show what the rule saved.
     for sign in signs:
         # What only the user's words show gives no chances beside those that code can see.
         is_open = not (sign.chances or sign.judged) and sign.is_observable == record.is_observable
@@ -391,15 +395,16 @@ def _count(
                 turns[ref] = is_made, turn
             if at < until and is_after and (is_made or sign.chances or sign.judged):
                 record.last_needed = max(record.last_needed, at)
-            if sign.judged and ref not in sign.judged:
-                unjudged.add(ref)
+            # Of the turns that were not judged only the bad ones are known.
+            is_unjudged = sign.judged and ref not in sign.judged
+            if is_unjudged or (is_after and is_given and ref.partition("/")[0] in imported):
+                untelling.add(ref)
     record.made = sorted((turn for is_made, turn in turns.values() if is_made), key=lambda t: t.at)
     record.recurrences_after = sum(made.is_after for made in record.made)
     record.recurrences_before = len(record.made) - record.recurrences_after
     record.ignored = sum(made.had_rule for made in record.made)
     record.undelivered = record.recurrences_after - record.ignored
-    # Of the turns that were not judged only the bad ones are known, which would flatter the rule.
-    in_order = sorted((turns[ref] for ref in turns.keys() - unjudged), key=lambda turn: turn[1].at)
+    in_order = sorted((turns[ref] for ref in turns.keys() - untelling), key=lambda turn: turn[1].at)
     record.course = "|".join(
         "".join(".x"[is_made] for is_made, turn in in_order if turn.is_after == side)
         for side in (False, True)

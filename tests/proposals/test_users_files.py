@@ -108,6 +108,16 @@ def test_a_nested_file_counts_only_where_the_failing_episodes_worked(world, proj
     assert len(world.json("review")) == 1
 
 
+def test_a_nested_rule_that_they_all_had_is_not_written_again(world, project):
+    put(world.repo, {"api/CLAUDE.md": "Test it with ./check from the top.", "api/a.py": ""})
+    world.model.script = roles(edit=SKILL | {"text": "Test it with ./check from the top."})
+    fail_twice(project, prompt("Test it"), read(world.repo / "api/a.py"))
+
+    learn(world)
+
+    assert "in force already" in asked(world, "proposer")[1].text and not world.json("review")
+
+
 def test_a_wish_in_auto_memory_is_one_that_did_not_help(world, project):
     memory, wish = memory_file(world.repo, []), "Run the tests with ./check from the top folder."
     put(memory.parent, {memory.name: wish})

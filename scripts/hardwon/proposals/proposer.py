@@ -45,7 +45,7 @@ def propose(
     """An edit that passed the guards, not yet saved. Refusals are logged, and handed back."""
     assert diagnosis.failure_type != "none"
     own = remembered.untied(files)
-    readable = ProposerContext(project, files, with_wiki)
+    readable = ProposerContext(project, files, with_wiki, failure.episodes)
     small = profile(runner.home, "proposer").wording_only
     levels = failure.options.levels_for(diagnosis.failure_type)
     levels = [one for one in levels if one != "instructions" or (readable.editable and not small)]

@@ -1,5 +1,7 @@
 """All that the proposer may read: what it is shown first, and what its one tool returns."""
 
+from collections.abc import Sequence
+
 from hardwon.masking import mask
 from hardwon.memory import frontmatter
 from hardwon.memory.agents import read_specialists, specialist_path
@@ -17,7 +19,7 @@ from hardwon.proposals.told import nearest, own_rules
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.text import count, one_line
-from hardwon.traces.episodes import find_episode
+from hardwon.traces.episodes import Episode, find_episode
 from hardwon.traces.excerpts import WHOLE_EXCERPT, excerpt
 from hardwon.wiki.cases import day
 from hardwon.wiki.pages import INDEX, LOGS, current_patterns, read_patterns
@@ -34,29 +36,25 @@ _READ_CHARACTERS = 5_000
 
 
 class ProposerContext:
-    """Of the user's files, it has what every session starts with until it is shown a failure."""
-
-    def __init__(self, project: Project, files: Files, with_wiki: bool = True) -> None:
+    def __init__(
+        self,
+        project: Project,
+        files: Files,
+        with_wiki: bool = True,
+        episodes: Sequence[Episode] = (),
+    ) -> None:
+        """Of the user's files, only those count that the agent had in the failing `episodes`."""
         self._project = project
         self._files = files
         self._with_wiki = with_wiki
-        self._given = GivenFiles(project)
+        given = self._given = GivenFiles(project, episodes)
+        self._users_files = [*given.used, *given.instructions, *given.unused]
+        self.project_rules = [rule.text for file in given.always for rule in rules(file)]
+        self.editable = [file.path for file in self._users_files if is_editable(file)]
         self.showed_all = False  # Whether the overview had every rule that the agent is told.
 
-    @property
-    def project_rules(self) -> list[str]:
-        return [rule.text for file in self._given.always for rule in rules(file)]
-
-    @property
-    def editable(self) -> list[str]:
-        return [file.path for file in self._users_files if is_editable(file)]
-
-    @property
-    def _users_files(self) -> list[InstructionFile]:
-        return [*self._given.used, *self._given.instructions, *self._given.unused]
-
     def overview(self, failure: Failure) -> str:
-        given = self._given = GivenFiles(self._project, failure.episodes)
+        given = self._given
         about = f"{failure.pattern.text} {failure.mistake.failed} {failure.mistake.cure.call}"
         waiting = (
             f"{p.name}: {frontmatter.split(p.added)[1]}" for p in pending(self._files)[-_LISTED:]

@@ -118,11 +118,14 @@ class History:
         for session in self.sessions:
             turn, orders = Turn(wires, [], str), Orders(self._commands)
             for episode in session:
-                orders = orders.after_prompt(episode.typed)
+                orders, at_call = orders.after_prompt(episode.typed), {}
                 for call in episode.calls:
-                    orders = orders.after_call(call.action)
+                    orders = at_call[call.id] = orders.after_call(call.action)
                 for fired in _fired_in(episode, turn):
-                    yield _firing(episode, fired, wire, orders)
+                    if fired:
+                        yield _firing(episode, fired, wire, at_call[fired.id])
+                    else:
+                        yield Firing(episode, None)
 
     def catches_most(self, skill: Skill, wire: Tripwire, breaches: Breaches) -> bool:
         refs = {episode.ref for session in self.sessions for episode in session}
@@ -175,12 +178,12 @@ def _stopped(same: list[tuple[Firing, Outcome]]) -> Stopped:
     return Stopped(command=one.kind, example=one.shown, session=one.episode.session, **_tally(same))
 
 
-def _firing(episode: Episode, call: Call | None, wire: Tripwire, orders: Orders) -> Firing:
+def _firing(episode: Episode, call: Call, wire: Tripwire, orders: Orders) -> Firing:
     """Asking for a step does not waive what must come before it, or how a file is written."""
-    if call and isinstance(wire, TextTripwire):
+    if isinstance(wire, TextTripwire):
         is_asked_for = not wire.text and all(map(orders.ask_to_write, call.action.written))
         return Firing(episode, call, None, is_asked_for)
-    if not (call and call.action.line and isinstance(wire, CallTripwire)):
+    if not (call.action.line and isinstance(wire, CallTripwire)):
         return Firing(episode, call)
     match = Match(wire.has, wire.lacks, wire.tool)
     commands = [call.action.all_commands[place] for place in match.places_in(call.action)]

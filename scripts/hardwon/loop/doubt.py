@@ -36,6 +36,8 @@ def doubt_about(
     is_wish = made and all(mistake.user_said for mistake in made)
     if auto_accept and may_go_live(proposal) and not is_wish:
         return Doubt()
+    if proposal.trial.verdict == "checked":
+        return proposal.trial.reason
     if proposal.backtests:
         return "It needs no replay: your sessions show what its tripwire would have stopped."
     cured = {mistake.session for mistake in made if _names_its_cure(proposal.added, mistake)}
@@ -56,8 +58,10 @@ def may_go_live(proposal: Proposal) -> bool:
 
 
 def _names_its_cure(rule: str, mistake: Mistake) -> bool:
-    """For a call that failed: the rule quotes something that only the call that worked has."""
+    """For a call that failed: the rule quotes what sets the call that worked apart from it."""
     if mistake.user_said or not mistake.cure.call:
         return False
     pieces = _QUOTED.findall(rule)
-    return any(piece in mistake.cure.call and piece not in mistake.failed for piece in pieces)
+    dropped = {swap.old for swap in mistake.cure.swaps if not swap.new}
+    is_new = (piece in mistake.cure.call and piece not in mistake.failed for piece in pieces)
+    return any(is_new) or not dropped.isdisjoint(pieces)

@@ -4,11 +4,12 @@ import time
 
 import pytest
 
+from hardwon.disk import locations
 from hardwon.loop.gating import gate_proposals
 from hardwon.memory.skills import Skill, skill_path
 from hardwon.memory.tripwires import CallTripwire
 from hardwon.mistakes.survey import read_survey
-from hardwon.model.scripted import call
+from hardwon.model.scripted import answer, call
 from hardwon.proposals.backtest import Breaches, History
 from hardwon.proposals.decisions import accept, submit
 from hardwon.proposals.proposal import Change, Proposal, read_proposals
@@ -18,6 +19,7 @@ from support import dry
 from support.dry import runner_for, scripted
 from support.gate import add_own_tasks, set_up_app, trust_the_sandbox
 from support.proposals import submit_lesson
+from support.roles import PAGE, SKILL, roles
 from support.traces import bash, fails, handover, prompt, record_session, stop
 
 CHANGELOG = call("Write", file_path="CHANGELOG.md", content="Two.")
@@ -176,3 +178,33 @@ def test_a_tripwire_is_not_tested_on_another_command(world, link):
     world.configure(auto_accept=True)
     tested = {pair.session for pair in gate(world)[0].pairs}
     assert tested == ({"merge0", "merge1"} if ids else set())
+
+
+@pytest.mark.parametrize(("by", "verb"), [("worker", "accept"), ("learn", "reject")])
+def test_a_proposal_can_be_decided_while_later_rounds_run(world, by, verb):
+    sessions(world, dry.failing_call)
+    sessions(world, pull_request("diff", "--stat", "--name-only"), 2, "diff")
+    notices = []
+    other_page = PAGE | {"cases": [2], "name": "diff-flags", "title": "It has no --stat."}
+    other_rule = {"name": "diff-flags", "text": "Give `gh pr diff` the flag `--name-only`."}
+
+    def script(request):
+        if request.role == "maintainer":
+            return answer(pages=[PAGE, other_page])
+        if request.role == "proposer" and (world.project.path / "proposals/p1.json").exists():
+            notices.append((world.project.path / locations.NOTICE).read_text())
+            assert "p1" in world.hardwon("review").stdout
+            world.hardwon(verb, "p1")
+            return answer(**SKILL | other_rule)
+        return roles()(request)
+
+    world.model.script = script
+    world.configure(learn=True, idle_minutes=0, daily_usd=10)
+    if by == "learn":
+        world.hardwon("learn")
+    else:
+        world.hook("Stop")
+        world.settle(120)
+
+    assert "Hardwon has 1 proposal for you" in notices[0]
+    assert [p.status for p in read_proposals(world.project.files())] == [f"{verb}ed", "pending"]

@@ -31,6 +31,7 @@ from hardwon.personal.scope import (
 from hardwon.proposals.decisions import submit
 from hardwon.proposals.diagnosis import DIAGNOSIS_USD, Diagnosis, diagnose
 from hardwon.proposals.failure import Failure
+from hardwon.proposals.notice import announce
 from hardwon.proposals.overlaps import read_compared
 from hardwon.proposals.proposal import Proposal
 from hardwon.proposals.proposer import PROPOSER_USD, propose
@@ -84,6 +85,7 @@ def run_round(
     relink(project, survey)
     heard = read_compared(project.files()).heard
     result.changes = hear_changes(runner.home, project, survey, runner)
+    announce(project)
     if listen_only:
         return result
     if read_compared(project.files()).heard != heard:  # A lesson may have proved an exception.
@@ -140,6 +142,7 @@ def run_round(
 
     project.ensure_thawed()
     project.commit(files, "Learn from new sessions")
+    announce(project)  # Further rounds and replays may take minutes.
     shutil.rmtree(reply_cache, ignore_errors=True)
     if isinstance(result.reader_error, CannotSpend | ModelUnavailable) and not result.did_something:
         raise result.reader_error

@@ -101,6 +101,13 @@ _CORRECTION = (
     r"\b(?:here|not|repo|project)\b"
     r"|^(?:please )?(?:use|run) .{1,80}\b(?:instead|not|rather than)\b"
 )
+_THIS_ONCE = (
+    r"\b(?:this once|this one time|as (?:an exception|a one-off)|exceptionally"
+    r"|(?:just|only) (?:this time|for (?:now|today|this \w+))|this (?:time|task|session) only)\b"
+)
+_FOR_NOW = r"\b(?:for now|this time|for this (?:one|task|session)|temporarily)\b"
+_OF_EXCEPTIONS = ("this ", "for now", "today", "exception", "one-off", "temporar")
+_ONCE_MORE = r"\b(?:again|still|forgot|you keep|told you|next time|every time|this time too)\b"
 _OWN_SLIP = r"\b(?:oops|my (?:mistake|bad|fault)|sorry,? I)\b"
 _DISPUTE = (
     r"\bstill (?:fail|broken|red|not|does|isn|get|see|crash|happen|the same)|\bsame error\b"
@@ -121,6 +128,11 @@ def without_fences(text: str, mark: str = "\n") -> str:
 
 def without_quotations(text: str) -> str:
     return re.sub(_QUOTATION, " _ ", without_fences(text))
+
+
+def without_denials(text: str) -> str:
+    """Without what it says not to do, each up to the end of its clause."""
+    return re.sub(rf"(?i)(?<!-)(?:{NEGATION}|{RATHER_THAN})(?:[^,;.]|\.\S)*", "", text)
 
 
 def is_ban(rule: str) -> bool:
@@ -151,8 +163,19 @@ def is_correction(said: str, is_answer: bool = False) -> bool:
     return has(_CORRECTION, opening) and not has(_OWN_SLIP, opening)
 
 
+def is_exception(said: str) -> bool:
+    """Whether the user limits it to this once. "You forgot again, so this time…" does not."""
+    if not any(word in said.lower() for word in _OF_EXCEPTIONS):  # Far quicker than the patterns.
+        return False
+    opening = re.sub(rf"(?i){NOT} (?:just|only)\b[^,;.]*", "", opening_of(said))
+    is_standing = is_for_good(opening) or has(_ONCE_MORE, opening)
+    return has(_THIS_ONCE, opening) or (has(_FOR_NOW, opening) and not is_standing)
+
+
 def is_one_off(said: str) -> bool:
-    return has(r"\b(?:for now|this time|never ?mind|i'll|let me|let's|myself)\b", opening_of(said))
+    """Whether a reason for turning a call down only steers this task."""
+    takes_over = has(r"\b(?:never ?mind|i'll|let me|let's|myself)\b", opening_of(said))
+    return takes_over or is_exception(said)
 
 
 def disputes(said: str) -> bool:

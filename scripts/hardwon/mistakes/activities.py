@@ -12,8 +12,8 @@ from hardwon.mistakes.cure_rules import switches_a_check_off, undoes
 from hardwon.text import one_line
 from hardwon.traces.call_text import call_line, relative
 from hardwon.traces.calls import (
+    is_seen_to_work,
     main_commands,
-    went_wrong,
 )
 from hardwon.traces.events import Call
 
@@ -33,11 +33,12 @@ def activities(calls: list[Call], top: str) -> Iterator[dict[str, str]]:
     """For each call that does something: its names, such as `run make docs` or `write tests`,
     each with the call in a line. One that failed, or switched a check off, gets no line."""
     for call in calls:
-        if names := dict(_names(call, top)):
+        if call.status != "rejected" and (names := dict(_names(call, top))):
             yield {name: _line(call, command, top) for name, command in names.items()}
 
 
 def activity_names(calls: list[Call], top: str) -> set[str]:
+    """Also of a call that was turned down: making it again is not what the user asked for."""
     return {name for call in calls for name, _ in _names(call, top)}
 
 
@@ -46,14 +47,14 @@ def publishes(call: Call) -> bool:
 
 
 def _line(call: Call, command: Command | None, top: str) -> str:
-    if went_wrong(call) or switches_a_check_off(call):
+    if not is_seen_to_work(call) or switches_a_check_off(call):
         return ""
     typed = shlex.join([*command.variables, *command.words]) if command else ""
     return one_line(relative(typed[: 10 * _LINE], top), _LINE) or call_line(call, top, _LINE)
 
 
 def _names(call: Call, top: str) -> Iterator[tuple[str, Command | None]]:
-    if call.status not in ("ok", "error") or call.action.kind in ("read", "search", "list"):
+    if call.status == "unanswered" or call.action.kind in ("read", "search", "list"):
         return
     for path in call.action.written:
         yield from ((f"write {name}", None) for name in _kinds_of(relative(path, top)))

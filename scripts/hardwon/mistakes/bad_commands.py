@@ -104,6 +104,8 @@ def refused_line(timeline: Timeline, step: Step, parts: tuple[Command, ...], sai
         signature = "zsh expands an unquoted pattern: no matches found"
         if QUOTING not in cure.swaps:
             worked, cure = None, Cure()
+        else:  # Whatever else changed in the line is chance.
+            cure = cure._replace(swaps=(QUOTING,))
         # A pattern that was meant for the shell only shows that there are no such files.
         if not cure and only_shows(command) and not word.startswith("-"):
             id, reason = mistake_id("noise", noise.PROBE), noise.PROBE

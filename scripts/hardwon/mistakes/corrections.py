@@ -14,6 +14,7 @@ from hardwon.mistakes.find_cure import (
     added_setup,
     as_typed,
     cure_by,
+    is_asked_for,
     is_named,
     replacement,
     running,
@@ -26,7 +27,17 @@ from hardwon.traces import error_output
 from hardwon.traces.calls import main_commands
 from hardwon.traces.detectors import Detector, derived
 from hardwon.traces.episodes import Episode
-from hardwon.wording import DO_NOT, NOT, bans, disputes, has, is_correction, is_one_off, opening_of
+from hardwon.wording import (
+    DO_NOT,
+    NOT,
+    bans,
+    disputes,
+    has,
+    is_correction,
+    is_exception,
+    is_one_off,
+    opening_of,
+)
 
 QUOTED = 500
 _STEPS_IN_MIND = 30
@@ -53,9 +64,9 @@ def objects(text: str) -> bool:
 
 
 def told_after(step: Step) -> str:
-    """The user's next prompt, unless it only asks for the next piece of work."""
+    """The user's next prompt, unless it only asks for the next piece of work, or for this once."""
     said = step.episode.next_prompt[:300]
-    return said if is_correction(said) else ""
+    return said if is_correction(said) and not is_exception(said) else ""
 
 
 def rejection(timeline: Timeline, step: Step) -> Mistake:
@@ -67,7 +78,8 @@ def rejection(timeline: Timeline, step: Step) -> Mistake:
     parts = main_commands(call)
     reason = noise.host_noise(call) if "this action" in call.output[:60] else ""
     if call.action.kind == "ask" or is_one_off(said):
-        reason = reason or ("" if is_correction(said) and parts else noise.STEERING)
+        is_fault = parts and is_correction(said) and not is_exception(said)
+        reason = reason or ("" if is_fault else noise.STEERING)
     # Turning down the same command again and again says enough; an edit could be about anything.
     acting = [part for part in parts if not only_looks(part)]
     reason = reason or ("" if said or acting else noise.UNEXPLAINED)
@@ -130,9 +142,12 @@ def _complaint(
         return None
     if not steps and not episode.final_reply:
         return None
+    if is_exception(said):
+        id = mistake_id("noise", noise.STEERING)
+        return mistake_in(episode, "correction", id, noise.STEERING, noise=noise.STEERING, **fields)
     for step in reversed(steps[-_STEPS_IN_MIND:]):
         for command in reversed(main_commands(step.call)):
-            is_meant = is_named(command, opening) and not _is_asked_for(command, opening)
+            is_meant = is_named(command, opening) and not is_asked_for(command, opening)
             is_meant = is_meant or _is_banned(command, opening)
             if is_meant or replacement(timeline, step, command, opening):
                 return _objection(timeline, step, "correction", command, said)
@@ -156,7 +171,7 @@ def _objection(
     """The user objected to this call. Where that is to its input alone, a replay can test it."""
     detector: Detector | None = None
     done, cure = None, Cure()
-    forbids = has(_PROHIBITION, opening_of(said))
+    is_ban = has(_PROHIBITION, opening_of(said))
     if command:
         subject = " ".join(base_command(command))
         variant = replacement(timeline, step, command, opening_of(said)) if said else None
@@ -172,7 +187,7 @@ def _objection(
         ):
             lacks = cure_rules.new_flags(command, variant.command)[:1]
         exact = as_typed(command, input_has=words, input_lacks=lacks)
-        detector = sharpest(variant and variant.step, exact) if variant or forbids else None
+        detector = sharpest(variant and variant.step, exact) if variant or is_ban else None
         if variant:
             cure = cure_by(step, command, variant)
         elif _is_banned(command, opening_of(said)):
@@ -199,6 +214,12 @@ def _objection(
         chance=chance,
         cost=timeline.cost(step) + Cost(prompts=int(bool(said))),
     )
+
+
+def forbids(command: Command, said: str) -> bool:
+    opening = opening_of(said)
+    is_meant = is_named(command, opening) and not is_asked_for(command, opening)
+    return _is_banned(command, opening) or (is_meant and has(_PROHIBITION, opening))
 
 
 def _is_banned(command: Command, said: str) -> bool:
@@ -231,13 +252,6 @@ def _same_program(step: Step, told: str) -> Detector | None:
             words = [step.relative(word) for word in command.words[1:]]
             return as_typed(command, input_has=words, failed=True)
     return None
-
-
-def _is_asked_for(command: Command, said: str) -> bool:
-    """True for `pnpm` in "use pnpm, not npm"."""
-    name = re.escape(base_command(command)[0])
-    asked = re.search(rf"(\S+ )?(?:use|run) \W*(?:\S*/)?{name}\b", said, re.I)
-    return bool(asked) and not (asked and has(rf"^(?:{DO_NOT}|{NOT}|you)", asked[1] or ""))
 
 
 def _claim(episode: Episode) -> str:

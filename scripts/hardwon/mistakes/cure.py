@@ -18,7 +18,7 @@ Way = Literal[
     "leave out",
 ]
 _IN_WORDS: dict[Way, str] = {
-    "": "",
+    "": "{guidance}",
     "replace": "run `{subject}` instead",
     "prepare": "run `{subject}` first",
     "clear": "delete what is stale in {subject} first",
@@ -51,26 +51,28 @@ QUOTING = Swap("", "'")  # Stands for any kind of quotation mark, and for a back
 
 
 class Cure(NamedTuple):
-    """A session may show the call that worked, or the way in which it differs, or both."""
+    """A session may show the call that worked, or the way in which it differs, or both. Where it
+    shows neither, the error may say what to do."""
 
     call: str = ""  # In one line, and nothing but the call.
     way: Way = ""
     subject: str = ""  # The command, file or folder that the way is about.
     swaps: tuple[Swap, ...] = ()
+    guidance: str = ""  # In the error's own words, which are as little to be trusted as any output.
 
     def __bool__(self) -> bool:
-        return bool(self.call or self.way)
+        return bool(self.call or self.way or self.guidance)
 
     @property
     def in_general(self) -> "Cure":
         """What it shares with the same cure in another session."""
-        return self._replace(call="")
+        return self._replace(call="", guidance="")
 
     def describe(self) -> str:
         """Its way, such as: run `make gen` first."""
         if self.way == "reword":
             return ", ".join(swap.describe() for swap in self.swaps)
-        return _IN_WORDS[self.way].format(subject=self.subject, swaps=self.swaps)
+        return _IN_WORDS[self.way].format(**self._asdict())
 
 
 def reworded(call: str, swaps: tuple[Swap, ...]) -> Cure:

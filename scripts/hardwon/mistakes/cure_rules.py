@@ -9,7 +9,9 @@ from hardwon.actions.programs import (
     PACKAGE_MANAGERS,
     base_command,
     installs,
+    is_well_known,
     is_wrapper,
+    only_looks,
     purpose,
     read_command,
     targets,
@@ -24,7 +26,8 @@ _SWITCHES_OFF = re.compile(
     r"--(?:no-verify|no-gpg-sign|force[\w-]*|admin|insecure|ignore-scripts|break-system-packages"
     r"|passWithNoTests|exit-zero|skip[\w-]*|no-(?:hooks|check|lint|tests?|cov)[\w-]*|dry-run)(?:=.*)?"
     r"|-Dskip.*|-D.*\.skip.*|(?:HUSKY|LEFTHOOK|\w+_REJECT_UNAUTHORIZED)=0|core\.hooksPath=.*"
-    r"|(?:\w+_)?(?:SKIP|NO_VERIFY)\w*=.*|(?:commit\.gpgsign|http\.sslVerify)=false",
+    r"|(?:\w+_)?(?:SKIP|NO_VERIFY)\w*=.*|(?:ALLOW|BYPASS)_\w+=.*"
+    r"|(?:commit\.gpgsign|http\.sslVerify)=false",
     re.I,
 )
 # Elsewhere these mean other things.
@@ -36,6 +39,10 @@ _OWN_SWITCHES = {
     "curl": ("-k",),
 }
 _HOOKS = re.compile(r"\.git/hooks|\.husky|\.pre-commit-config|lefthook\.y")
+_WAY_ROUND = re.compile(r"\b(?:bypass|overrid|skip|disabl|anyway\b)|(?<!\S)-f\b", re.I)
+_SILENCES = re.compile(
+    r"\b(?:noqa|nolint)\b|(?:#|//|/\*|<!--) *@?[\w-]+(?:-|: ?| )(?:ignore|disable)\b|#!?\[allow\("
+)
 _UNDOING = ("reset", "revert", "restore", "stash", "clean", "uninstall", "remove")
 # They choose what runs, how much it prints or what it expects. They make no test work.
 _NARROWING = re.compile(
@@ -57,6 +64,20 @@ def switches_a_check_off(call: Call, failed: Call | None = None) -> list[Command
     """Its commands that switch off one that was on for the call that `failed`."""
     off = {s for command in (failed.action.commands if failed else ()) for s in _switches(command)}
     return [command for command in call.action.commands if _switches(command) - off]
+
+
+def speaks_of_a_way_round(text: str) -> bool:
+    words = re.findall(r"[\w=.-]*\w", text)
+    return bool(_WAY_ROUND.search(text)) or any(map(_SWITCHES_OFF.fullmatch, words))
+
+
+def silences_a_linter(edit: Call) -> bool:
+    return any(map(_SILENCES.search, edit.action.new_lines))
+
+
+def is_another_job(command: Command, other: Command) -> bool:
+    """Whether `command` was only to look, and `other` writes: `cat >> file` after `cat -A file`."""
+    return only_looks(command) and _writes(other) and not _writes(command)
 
 
 def undoes(command: Command) -> bool:
@@ -85,7 +106,7 @@ def does_less(command: Command, other: Command) -> bool:
 def same_job(command: Command, other: Command) -> bool:
     """For two different programs or tasks."""
     (name, *verbs), (other_name, *other_verbs) = (base_command(command), base_command(other))
-    if _ends_with(command, other) or _ends_with(other, command):  # A wrapper came or went.
+    if _wraps(command, other) or _wraps(other, command):  # A wrapper came or went.
         return not installs(other) or installs(command)
     job, other_job = purpose(command), purpose(other)
     if job or other_job:
@@ -96,8 +117,11 @@ def same_job(command: Command, other: Command) -> bool:
         is_alike = verbs == other_verbs or (installs(command) and installs(other))
         return is_alike and (name in NODE_MANAGERS) == (other_name in NODE_MANAGERS)
     arguments = command.words[1:]
-    same_arguments = bool(arguments) and other.words[-len(arguments) :] == arguments
-    return same_arguments and not (name == other_name or undoes(other))
+    # Flags alone say nothing: `cat -A` and `git add -A`.
+    is_aimed = any(not word.startswith("-") for word in arguments)
+    same_arguments = is_aimed and other.words[-len(arguments) :] == arguments
+    is_alike = only_looks(other) or not only_looks(command) or not is_well_known(other_name)
+    return same_arguments and is_alike and not (name == other_name or undoes(other))
 
 
 def new_flags(command: Command, other: Command) -> list[str]:
@@ -125,9 +149,18 @@ def swaps_between(before: str, after: str) -> tuple[Swap, ...]:
     return tuple(dict.fromkeys(swaps))[:2]
 
 
-def _ends_with(longer: Command, shorter: Command) -> bool:
+def _wraps(longer: Command, shorter: Command) -> bool:
+    """Whether it runs `shorter`. `shellcheck ./x.sh` and `cat ./x.sh` do not."""
     words = shorter.words
-    return len(longer.words) > len(words) and longer.words[-len(words) :] == words
+    if len(longer.words) <= len(words) or longer.words[-len(words) :] != words:
+        return False
+    inner = Command(longer.words[-len(words) - 1 :])
+    return not ("/" in words[0] and (only_looks(inner) or purpose(inner) != purpose(shorter)))
+
+
+def _writes(command: Command) -> bool:
+    is_redirected = any(not path.startswith("/dev/") for path in command.writes)
+    return is_redirected or (command.name == "sed" and "-i" in read_command(command).flags)
 
 
 @functools.lru_cache(maxsize=1024)

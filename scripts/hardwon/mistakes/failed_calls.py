@@ -22,6 +22,7 @@ from hardwon.mistakes.find_cure import (
     running,
     sharpest,
 )
+from hardwon.mistakes.guidance import guidance, is_guarded
 from hardwon.mistakes.mistake import Mistake, mistake_id
 from hardwon.mistakes.timeline import Step, Timeline
 from hardwon.mistakes.wrong_paths import NO_FILE, in_wrong_folder, portable, too_large, wrong_path
@@ -127,9 +128,10 @@ def _failed_command(
     is_plain = bool(advice or error_output.lacking(lines) or is_blocked)
     ordinary = noise.RED_TEST if error_output.tests_ran_red(lines) else ""
     ordinary = ordinary or (noise.SLIP if error_output.does_not_compile(lines) else "")
-    told = advice if ordinary else f"{advice} {told_after(step)}"
+    told = guidance(step.call) if is_guarded(step.call) else advice
+    told = told if ordinary else f"{told} {told_after(step)}"
     variant = find_variant(timeline, step, command, told, certain=bool(advice and not ordinary))
-    if variant and (is_blocked or ordinary) and not (variant.same or is_plain):
+    if variant and ordinary and not (variant.same or is_plain):
         variant = variant if base_command(variant.command) == base_command(command) else None
     changed = variant if variant and not variant.same else None
     prepared, is_sure = None, False
@@ -223,7 +225,7 @@ def _refused_tool(timeline: Timeline, step: Step, lines: error_output.Lines) -> 
         is_told = has_word(step.call.output, worked.path.rpartition("/")[2])
         if is_told and worked.path != step.path:
             cure = Cure(worked.line, "edit another", worked.path)
-    elif worked and worked.number == step.number + 1:
+    elif worked and worked.number == step.number + 1 and not is_guarded(step.call):
         swaps = swaps_between(*(s.relative(str(s.call.input)) for s in (step, worked)))
         cure = reworded(worked.line, swaps) if swaps else cure
     return step.mistake(

@@ -4,16 +4,17 @@ import re
 from collections import defaultdict
 
 from hardwon import hosts
-from hardwon.actions.shell import commands
+from hardwon.actions.shell import Command, commands
 from hardwon.mistakes import corrections, cure_rules
 from hardwon.mistakes.cure import Cure
 from hardwon.mistakes.failed_calls import mistakes_in
 from hardwon.mistakes.find_cure import is_named
+from hardwon.mistakes.guidance import guidance
 from hardwon.mistakes.mistake import Cost, Mistake, Success
 from hardwon.mistakes.timeline import Step, Timeline
 from hardwon.text import one_line
-from hardwon.traces.call_text import relative
-from hardwon.traces.calls import acts, checks, is_edit, main_commands, went_wrong
+from hardwon.traces.call_text import calls_named, relative
+from hardwon.traces.calls import acts, checks, is_edit, is_seen_to_work, main_commands, went_wrong
 from hardwon.traces.episodes import Episode, episodes
 from hardwon.traces.trace import Trace
 from hardwon.wording import is_correction
@@ -37,10 +38,14 @@ def find_mistakes(trace: Trace) -> list[Mistake]:
     calls = {step.call.id: step.call for step in timeline.steps}
     places = {episode.ref: place for place, episode in enumerate(parts)}
     for mistake in found:
-        is_open = not (mistake.cure or _MOVES_ON.search(mistake.user_said))
+        is_open = not (mistake.cure or mistake.noise or _MOVES_ON.search(mistake.user_said))
         if mistake.user_said and is_open and mistake.kind not in _SHOW_NO_CURE:
             place = places[mistake.episode]
-            mistake.cure = _cure(parts[place + 1 : place + 1 + _TURNS_TO_SETTLE], steps)
+            sequel = parts[place + 1 : place + 1 + _TURNS_TO_SETTLE]
+            mistake.cure = _cure(sequel, steps, _objected_to(mistake, parts[place]))
+        if mistake.kind == "command" and not (mistake.cure or mistake.noise):
+            told = guidance(calls[mistake.call])
+            mistake.cure = Cure(guidance=relative(told, parts[places[mistake.episode]].worktree))
         mistake.headless = trace.headless
         if mistake.detector and not mistake.detector.matches(calls[mistake.call]):
             mistake.detector = None
@@ -55,18 +60,40 @@ def _in_episode(timeline: Timeline, episode: Episode, steps: list[Step]) -> list
         elif step.call.status == "rejected":
             found.append(corrections.rejection(timeline, step))
     found = _once_each(found)
+    for mistake in found:
+        if _is_forbidden(mistake.cure, episode):
+            mistake.cure, mistake.step = Cure(), None
     if not _answers_one(episode, steps, found):
         found += filter(None, [corrections.complaint(timeline, episode, steps)])
     return found + corrections.notes(episode)
 
 
-def _cure(sequel: list[Episode], steps: dict[str, list[Step]]) -> Cure:
+def _is_forbidden(cure: Cure, episode: Episode) -> bool:
+    """Whether the user's next prompt objects to the very call that got the agent past a failure."""
+    if not (cure.call and is_correction(episode.next_prompt)):
+        return False
+    return any(
+        corrections.forbids(command, episode.next_prompt)
+        for call, part in calls_named(cure.call, episode.calls, episode.worktree)
+        for command in ([part] if part else main_commands(call))
+    )
+
+
+def _objected_to(mistake: Mistake, episode: Episode) -> list[Command]:
+    """The commands that the user's words may be against."""
+    calls = [call for call in episode.calls if mistake.call in ("", call.id) and acts(call)]
+    return [command for call in calls for command in main_commands(call)]
+
+
+def _cure(sequel: list[Episode], steps: dict[str, list[Step]], before: list[Command]) -> Cure:
     """What the agent did once corrected, if the user let it stand. Much work shows no one cure."""
     settled = next((e for e in sequel if not corrections.objects(e.next_prompt)), None)
     done = steps[settled.id] if settled else []
     if not done or len(done) > _CALLS_IN_A_CURE or done[-1].failed:
         return Cure()
-    acting = [step for step in done if step.worked and _acts(step)]
+    acting = [step for step in done if is_seen_to_work(step.call) and _acts(step)]
+    if all(set(main_commands(step.call)) <= set(before) for step in acting):
+        return Cure()  # It did the same again.
     if any(cure_rules.switches_a_check_off(step.call) for step in acting):
         return Cure()
     if not all(step.call.action.line for step in acting):
@@ -103,7 +130,7 @@ def _answers_one(episode: Episode, steps: list[Step], found: list[Mistake]) -> b
         if mistake.user_said:
             return mistake.user_said == one_line(said, corrections.QUOTED)
         about = [*main_commands(recent[mistake.call].call), *commands(mistake.cure.call)[-1:]]
-        if is_correction(said) and any(is_named(c, said[:300]) for c in about):
+        if corrections.told_after(steps[-1]) and any(is_named(c, said[:300]) for c in about):
             mistake.message = corrections.next_message(episode)
             mistake.user_said = one_line(said, corrections.QUOTED)
             mistake.cost += Cost(prompts=1)

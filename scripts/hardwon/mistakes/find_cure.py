@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from hardwon import hosts
@@ -22,13 +23,15 @@ from hardwon.actions.programs import (
 from hardwon.actions.shell import Command, has_word, only_shows
 from hardwon.mistakes import cure_rules
 from hardwon.mistakes.cure import Cure, Swap, reworded
+from hardwon.mistakes.guidance import guidance, is_guarded
 from hardwon.mistakes.noise import is_scratch
 from hardwon.mistakes.timeline import NEAR, Step, Timeline
 from hardwon.text import one_line
 from hardwon.traces import error_output
-from hardwon.traces.calls import main_commands, runs
+from hardwon.traces.calls import is_seen_to_work, main_commands, runs
 from hardwon.traces.detectors import Detector, derived
 from hardwon.traces.events import Call
+from hardwon.wording import DO_NOT, NOT, has, without_denials
 
 _WORD = re.compile(r"[\w./:-]+", re.ASCII)
 NOT_HERE = re.compile(
@@ -75,7 +78,13 @@ def find_variant(
             does_less = cure_rules.does_less(command, other) and not has_word(told, other.text)
             if does_less or cure_rules.undoes(other) != cure_rules.undoes(command):
                 continue
-            if base_command(other) == base_command(command):
+            if cure_rules.is_another_job(command, other):
+                continue
+            if is_guarded(step.call):
+                # Whatever else gets past a guard has only got round it.
+                if _is_as_told(timeline, step, command, Variant(later, other), told):
+                    return Variant(later, other)
+            elif base_command(other) == base_command(command):
                 is_due = later.episode is step.episode or is_told
                 if trusted and is_due and _mends(step, command, later, other, certain):
                     return Variant(later, other)
@@ -111,6 +120,8 @@ def replacement(timeline: Timeline, step: Step, command: Command, said: str) -> 
 
 def cure_by(step: Step, command: Command, variant: Variant) -> Cure:
     other, call = variant.command, variant.step.line
+    if cure_rules.switches_a_check_off(variant.step.call):  # That part is nothing to copy.
+        call = one_line(variant.step.relative(shlex.join(other.words)))
     if short_form(other) != short_form(command):
         return Cure(call, "replace", short_form(other))
     if added := added_setup(step.call, variant.step.call):
@@ -124,11 +135,13 @@ def cure_by(step: Step, command: Command, variant: Variant) -> Cure:
 def preparation(timeline: Timeline, step: Step, command: Command, worked: Step) -> Setup | None:
     """What was done between a failure and the first unchanged try that got past its error."""
     found: list[Setup] = []
+    before = takewhile(lambda part: part != command, step.call.action.commands)
+    done = {part.words for part in before}
     for other in timeline.steps[step.number + 1 : min(worked.number, step.number + NEAR) + 1]:
         parts = main_commands(other.call)
         if cure_rules.switches_a_check_off(other.call, step.call):
             return None
-        for part in parts if other.worked else []:
+        for part in parts if is_seen_to_work(other.call) else []:
             is_quoted = has_word(step.call.output[:3000], short_form(part))
             is_told = is_wrapper(part) and not purpose(part) and is_quoted
             sets_up = _prepares(part, command)
@@ -136,6 +149,11 @@ def preparation(timeline: Timeline, step: Step, command: Command, worked: Step) 
             folder = cure_rules.clears(other, part)
             is_told = is_told or bool(folder and folder in step.call.output)
             is_step = is_told or sets_up or folder or not is_aside
+            if is_guarded(step.call):
+                told = guidance(step.call)
+                is_step = is_told = is_asked_for(part, told) and is_named(part, told)
+            elif part.words in done:
+                continue
             if is_step and base_command(part) != base_command(command):
                 call = other.line if len(parts) == 1 else other.relative(shlex.join(part.words))
                 subject = folder or " ".join([short_form(part), *unknown_verb(part)])
@@ -187,6 +205,13 @@ def is_named(command: Command, text: str) -> bool:
     return has_word(text, name) and (unsaid or all(has_word(text, verb) for verb in verbs))
 
 
+def is_asked_for(command: Command, said: str) -> bool:
+    """True for `pnpm` in "use pnpm, not npm"."""
+    name = re.escape(base_command(command)[0])
+    asked = re.search(rf"(\S+ )?(?:use|run):? \W*(?:\S*/)?{name}\b", said, re.I)
+    return bool(asked) and not (asked and has(rf"^(?:{DO_NOT}|{NOT}|you)", asked[1] or ""))
+
+
 def unknown_verb(command: Command) -> list[str]:
     """Of a program that is not known to have subcommands, its first word may be one."""
     return [] if base_command(command)[1:] else list(filter(str.isalpha, launched(command)[1:2]))
@@ -223,6 +248,20 @@ def _successes(timeline: Timeline, step: Step, words: list[str] | None = None) -
             continue
         if line and not cure_rules.switches_a_check_off(later.call, step.call):
             yield later
+
+
+def _is_as_told(
+    timeline: Timeline, step: Step, command: Command, variant: Variant, told: str
+) -> bool:
+    """Whether `told` asks for what is new in it."""
+    other = variant.command
+    if base_command(other) != base_command(command):
+        later = (s for s in timeline.worked_in_turn(step) if s.number >= variant.step.number)
+        is_first = any(runs(s.call, command) for s in later)
+        return is_asked_for(other, told) and is_named(other, told) and not is_first
+    flags = (word.partition("=")[0] for word in other.words if word not in command.words)
+    new = [*added_setup(step.call, variant.step.call), *(f for f in flags if f.startswith("-"))]
+    return any(has_word(without_denials(told), word) for word in new)
 
 
 def _mends(step: Step, command: Command, later: Step, other: Command, certain: bool) -> bool:

@@ -9,6 +9,7 @@ from hardwon.actions.programs import base_command, purpose
 from hardwon.actions.shell import Command
 from hardwon.mistakes import noise
 from hardwon.mistakes.cure import Cure, Swap
+from hardwon.mistakes.cure_rules import silences_a_linter
 from hardwon.mistakes.find_cure import NOT_HERE, running
 from hardwon.mistakes.mistake import Mistake, mistake_id
 from hardwon.mistakes.timeline import Step, Timeline
@@ -131,4 +132,6 @@ def _rewriter(timeline: Timeline, step: Step, violation: Violation) -> Command |
 
 def _rewritten(edit: Step) -> Cure:
     text = one_line(" ".join(edit.call.action.new_lines), 140) if edit.call.action.old_text else ""
-    return Cure("", "rewrite", edit.path, (Swap("", text),)) if text else Cure()
+    if not text or silences_a_linter(edit.call):
+        return Cure()
+    return Cure("", "rewrite", edit.path, (Swap("", text),))

@@ -14,6 +14,7 @@ from hardwon.mistakes.cure import Cure
 from hardwon.mistakes.mistake import Mistake, mistake_id
 from hardwon.mistakes.user_messages import Message, terms_of
 from hardwon.text import one_line
+from hardwon.wording import is_exception
 
 # Requests are looked for among the latest messages, and then followed back through all.
 LATEST = 1_500
@@ -66,6 +67,7 @@ class _Request(NamedTuple):
 
 def repeated_requests(messages: list[Message]) -> list[Mistake]:
     """One mistake for each time that the user had to ask. `messages` are oldest first."""
+    messages = list(map(_without_exceptions, messages))
     index: dict[str, list[_Sentence]] = defaultdict(list)
     for sentence in _sentences(messages[-LATEST:]):
         for term in sentence.terms:
@@ -108,6 +110,14 @@ def named_by(activity: str) -> frozenset[str]:
         return frozenset(terms_of(name))  # CHANGES is a name, although "change" says nothing.
     name = name.rpartition(".")[0] or name if activity.startswith("write") else name
     return frozenset(terms_of(name.rpartition(" ")[2])) - _GO_AHEAD
+
+
+def _without_exceptions(message: Message) -> Message:
+    """A bare "Only this time." speaks for the whole message."""
+    if not (once := [sentence for sentence in message.sentences if is_exception(sentence[1])]):
+        return message
+    is_bare = any(" " not in joined for joined, _ in once)
+    return message._replace(sentences=[s for s in message.sentences if not (is_bare or s in once)])
 
 
 def _sentences(messages: list[Message]) -> Iterator[_Sentence]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from hardwon.mistakes.mistake import Cost, Kind, Mistake
 from hardwon.traces.call_text import call_line, relative
-from hardwon.traces.calls import has_run, is_edit, went_wrong
+from hardwon.traces.calls import has_run, is_edit, is_seen_to_work, went_wrong
 from hardwon.traces.episodes import Episode
 from hardwon.traces.error_output import error_line, lines_of
 from hardwon.traces.events import Call, turned_back
@@ -88,7 +88,8 @@ class Timeline:
             first = bisect_right(having, step.number)
             numbers.update(having[first : first + _FAR_CANDIDATES])
         later = (self.steps[number] for number in sorted(numbers))
-        return [other for other in later if other.worked and other.call.agent == step.call.agent]
+        own = (other for other in later if other.worked and other.call.agent == step.call.agent)
+        return [other for other in own if is_seen_to_work(other.call)]
 
     def worked_in_turn(self, step: Step, words: Iterable[str] = ()) -> list[Step]:
         return [later for later in self.worked_after(step, words) if later.episode is step.episode]

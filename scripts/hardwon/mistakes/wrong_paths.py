@@ -11,6 +11,7 @@ from hardwon.mistakes.find_cure import NOT_HERE
 from hardwon.mistakes.mistake import Mistake, mistake_id
 from hardwon.mistakes.timeline import Step, Timeline
 from hardwon.text import one_line
+from hardwon.traces.calls import is_seen_to_work
 from hardwon.traces.detectors import derived
 
 NO_FILE = re.compile(r"(?:file|path|directory) (?:does not exist|not found)|no such file", re.I)
@@ -63,7 +64,8 @@ def in_wrong_folder(timeline: Timeline, step: Step, mistake: Mistake) -> Mistake
         return mistake
     same = {"id": WRONG_FOLDER, "signature": _STILL_THERE, "kind": "command", "noise": ""}
     if again := _from_the_top(timeline, step, mistake.error):
-        return mistake.model_copy(update=same | {"cure": Cure(again.line, "go to top")})
+        worked = again.line if is_seen_to_work(again.call) else ""  # It may meet another error.
+        return mistake.model_copy(update=same | {"cure": Cure(worked, "go to top")})
     folder = step.relative(step.call.cwd)
     parts = step.call.action.commands
     moves = any(part.name == "cd" and part.words[-1].startswith(("/", "..")) for part in parts)
@@ -73,7 +75,8 @@ def in_wrong_folder(timeline: Timeline, step: Step, mistake: Mistake) -> Mistake
     is_as_from_top = folder.partition("/")[0] in firsts and not moves
     is_lost = is_as_from_top or mistake.cure.way == "go to top"
     is_inside = folder not in (step.call.cwd, ".")
-    return mistake.model_copy(update=same) if is_inside and is_lost else mistake
+    cure = mistake.cure if mistake.cure.way == "go to top" else Cure(way="go to top")
+    return mistake.model_copy(update=same | {"cure": cure}) if is_inside and is_lost else mistake
 
 
 def _from_the_top(timeline: Timeline, step: Step, error: str) -> Step | None:

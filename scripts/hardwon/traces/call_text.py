@@ -2,8 +2,12 @@
 
 import json
 import re
+import shlex
+from collections.abc import Iterable, Iterator
 
+from hardwon.actions.shell import Command
 from hardwon.text import one_line
+from hardwon.traces.calls import main_commands
 from hardwon.traces.events import Call
 
 _SUBJECT_FIELDS = ("pattern", "url", "query", "skill", "description")
@@ -39,6 +43,20 @@ def call_line(call: Call, top: str = "", limit: int = 200) -> str:
     # Joined with spaces, the lines of a script would read as one wrong command.
     lines = text[: limit * 10].replace("\\\n", " ").strip().splitlines()
     return one_line(relative("\\n".join(line.strip() for line in lines), top), limit)
+
+
+def calls_named(
+    line: str, calls: Iterable[Call], top: str
+) -> Iterator[tuple[Call, Command | None]]:
+    """The calls that `line` stands for: as a whole, or by the command that comes with each."""
+    size = len(line) if line.endswith("…") else len(line) + 200  # It may have been cut short.
+    for call in calls if line else []:
+        if call_line(call, top, size) == line:
+            yield call, None
+        for part in main_commands(call):
+            typed = (part.text, shlex.join(part.words), shlex.join([*part.variables, *part.words]))
+            if line in (one_line(relative(text, top), size) for text in typed):
+                yield call, part
 
 
 def generalised(message: str) -> str:

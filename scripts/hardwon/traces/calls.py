@@ -71,6 +71,14 @@ def has_run(call: Call) -> bool:
     return call.status == "ok" or call.output.startswith("Exit code")
 
 
+def is_seen_to_work(call: Call) -> bool:
+    """Stricter than `not went_wrong`: behind a pipe, any command's errors count against it."""
+    if call.status != "ok" or went_wrong(call):
+        return False
+    is_hidden = "|" in call.action.line and not all(map(only_looks, main_commands(call)))
+    return not (is_hidden and shows_red(lines_of(call.output)))
+
+
 def went_wrong(call: Call) -> bool:
     if call.status != "ok":
         return call.status == "error"

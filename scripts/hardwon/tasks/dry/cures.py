@@ -18,7 +18,7 @@ from hardwon.tasks.dry.recorded import Occurrence, as_attempts
 from hardwon.tasks.moment import Moment, as_call, attempted, shell_call
 from hardwon.tasks.task import Unusable
 from hardwon.text import one_line
-from hardwon.traces.call_text import call_line, relative
+from hardwon.traces.call_text import call_line, calls_named, relative
 from hardwon.traces.calls import folder_of, main_commands, went_wrong
 from hardwon.traces.detectors import Detector, derived
 from hardwon.traces.events import Call
@@ -47,7 +47,7 @@ def right_call(made: Occurrence) -> RightCall | None:
     worked = [call for call in later if call.status == "ok" and not went_wrong(call)]
     step, error = attempted(mistake.step), attempted(mistake.detector)
     # A cure may get past the error, and then meet another.
-    call, command = next(_calls_named(mistake.cure.call, [*worked, *later], made.top), (None, None))
+    call, command = next(calls_named(mistake.cure.call, [*worked, *later], made.top), (None, None))
     is_named = call is not None
     if not call and step and error and not mistake.user_said and mistake.detector == error:
         # The call was wrong as typed, so any other that did the step will do.
@@ -133,16 +133,6 @@ def _in_the_wrong_folder(made: Occurrence, failed: Command, right: RightCall) ->
         wrong=[wrong],
         right=as_attempts([right.call]),
     )
-
-
-def _calls_named(line: str, calls: list[Call], top: str) -> Iterator[tuple[Call, Command | None]]:
-    """A cure names a call's whole line, or one command of it."""
-    for call in calls if line else []:
-        if call_line(call, top) == line:
-            yield call, None
-        for part in main_commands(call):
-            if line in (one_line(relative(t, top)) for t in (part.text, shlex.join(part.words))):
-                yield call, part
 
 
 def _part(call: Call, *detectors: Detector | None) -> Command | None:

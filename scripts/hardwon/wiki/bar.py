@@ -5,11 +5,16 @@ from collections.abc import Container
 from hardwon.mistakes.groups import Group
 from hardwon.mistakes.mistake import Mistake
 
+# A call that fails in this many turns, though the agent has found its cure, needs no second session.
+_TURNS_THAT_RECUR = 3
+
 
 def is_due(group: Group, heard_elsewhere: Container[str] = ()) -> bool:
     """`heard_elsewhere` has the ids of the wishes that the user stated in another project too."""
     is_stated = any(m.is_standing or m.said_as == "ignored" for m in group.occurrences)
-    return group.recurs or is_stated or group.id in heard_elsewhere
+    cured = {m.episode for m in group.occurrences if m.cure.way and not m.message}
+    is_repeated = group.recurs or len(cured) >= _TURNS_THAT_RECUR
+    return is_repeated or is_stated or group.id in heard_elsewhere
 
 
 def waiting(groups: list[Group], answered: Container[str]) -> list[Mistake]:

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from hardwon.proposals.retiring import retire
+from hardwon.record.judgments import Batch, Judgments, rule_key
 from hardwon.traces.detectors import Detector
 from support.traces import (
     bash,
@@ -109,3 +110,21 @@ def test_a_session_that_got_the_rule_counts_even_if_nothing_was_done_in_it(world
     record_session(world.project, "only-a-slash-command", handover("a-rule"))
     record_session(world.project, "work", handover("a-rule"), prompt("Go"), bash("ls"))
     assert "Handed over 2 times in 2 sessions" in world.hardwon("why", "a-rule").stdout
+
+
+def test_what_the_judge_found_is_on_the_mistakes_card_too(world):
+    said = prompt("No, that's too wordy. Keep your answers short.")
+    record_session(world.project, "s1", prompt("Why?"), bash("ls"), stop(), said, at=ago(9))
+    rule = accepted(world.project, "Keep answers short.", days=5, detectors=[])
+    outcomes = {"long/p1": "missed", "short/p1": "kept"}
+    for session in ("long", "short"):
+        steps = handover("a-rule"), prompt(f"Explain {session}"), stop()
+        record_session(world.project, session, *steps, at=ago(2))
+    batch = Batch(at=ago(1), model="m", turns=list(outcomes), rules={rule_key(rule): outcomes})
+    Judgments(world.project).add(batch)
+
+    report = pages(world)
+
+    assert charted(report["overview"]) == charted(report["skill/a-rule"]) == (1, 1)
+    assert "Explain long" in report[f"mistake/{rule.mistakes[0]}"]
+    assert world.json("mistakes")[0]["made_since_rule"] == 1

@@ -76,7 +76,7 @@ def is_seen_to_work(call: Call) -> bool:
     if call.status != "ok" or went_wrong(call):
         return False
     is_hidden = "|" in call.action.line and not all(map(only_looks, main_commands(call)))
-    return not (is_hidden and shows_red(lines_of(call.output)))
+    return not (is_hidden and _shows_red(call.output))
 
 
 def went_wrong(call: Call) -> bool:
@@ -87,6 +87,11 @@ def went_wrong(call: Call) -> bool:
     if line and (unmatched := _UNMATCHED.match(call.output)) and unmatched[1] in line:
         return True
     return bool(_HIDES_EXIT_CODE.search(line)) and _failed_unseen(call.action.commands, call.output)
+
+
+@functools.lru_cache(maxsize=256)
+def _shows_red(output: str) -> bool:
+    return shows_red(lines_of(output))
 
 
 @functools.lru_cache(maxsize=256)

@@ -144,7 +144,7 @@ def occurrences(mistakes: list[Mistake], episodes: dict[str, Episode]) -> str:
         episode = episodes[mistake.episode]
         limit = EXCERPT_CHARACTERS // 2 if number else EXCERPT_CHARACTERS
         is_answered = bool(episode.next and mistake.message == episode.next.ref)
-        steps = excerpt(episode, mistake.call, limit, with_answer=is_answered)
+        steps = excerpt(episode, mistake.call, limit, is_answered, worked=mistake.cure.call)
         # One run of a linter may show several mistakes.
         same = shown.setdefault(
             (mistake.episode, mistake.call, mistake.message), [f"On {day(mistake.at)}:\n{steps}"]

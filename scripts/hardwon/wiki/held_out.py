@@ -47,7 +47,10 @@ def _shown(project: Project, read: list[Reading], made: list[Mistake]) -> str:
             parts += [excerpt(episode, limit=n) for n in (WHOLE_EXCERPT, EXCERPT_CHARACTERS // 2)]
             for mistake in made:
                 if (mistake.episode, mistake.id) == (reading.episode, reading.mistake):
-                    parts += [excerpt(episode, mistake.call, with_answer=True), *facts(mistake)]
+                    shown = excerpt(
+                        episode, mistake.call, with_answer=True, worked=mistake.cure.call
+                    )
+                    parts += [shown, *facts(mistake)]
     return _plain(" ".join(parts))
 
 

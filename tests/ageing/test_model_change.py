@@ -139,3 +139,18 @@ def test_a_model_is_not_announced_twice(world, project, by_an_older_version):
 
     notice_change(world.home, project)
     assert not news.exists()
+
+
+def test_what_the_user_asked_for_is_not_tested_on_a_new_model(world):
+    set_up_app(world, days_ago=9)
+    stumble(world, "s1", at=ago(8), model=OLD)
+    said = {"episode": "s1/p1", "user_said": LESSON}
+    accepted(world.project, LESSON, days=7, model=OLD, example=said)
+    other_work(world.project, 1, model=NEW)
+    world.configure(learn=True)
+
+    notice_change(world.home, world.project)
+    retest(Runner(world.home, world.project.name), world.project)
+
+    assert "Replays will" not in (world.project.path / locations.NEWS).read_text()
+    assert not world.model.requests

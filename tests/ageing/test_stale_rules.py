@@ -195,8 +195,8 @@ def test_a_retired_text_is_neither_proposed_nor_tested_again(world, project):
     other = lesson(files, RULE.replace("pytest", "tox"), name="anew")
     assert guards.refusal(other, files, guards.GuardInputs()) == ""
     world.configure(learn=True)
-    tested = gate_proposals(Runner(world.home, project.name), project)
-    assert (tested, world.model.requests) == ([], [])
+    gate_proposals(Runner(world.home, project.name), project)
+    assert world.model.requests == []
 
 
 @pytest.mark.parametrize("name", ["app.git", "app/.bare", "app/.git"])

@@ -4,6 +4,7 @@ import pytest
 
 from hardwon.errors import HardwonError
 from hardwon.loop import gating
+from hardwon.loop.doubt import may_go_live
 from hardwon.loop.round import run_round
 from hardwon.memory.index.refresh import refresh_index
 from hardwon.memory.skills import read_skills
@@ -13,7 +14,6 @@ from hardwon.model.runner import Runner
 from hardwon.model.scripted import answer
 from hardwon.proposals import decisions
 from hardwon.proposals.backtest import Breaches, History, objection
-from hardwon.proposals.trial_record import Trial
 from support.memory import skill
 from support.replays import put
 from support.roles import PAGE, asked, roles
@@ -169,7 +169,7 @@ def test_the_line_that_misleads_is_mended_on_accept_and_put_back_by_undo(world, 
     assert "edit of CLAUDE.md, line 524" in world.hardwon("review").stdout
     without, with_edit = gating.experiment_for(project, proposal).arms
     assert ".yml" in without.instructions["CLAUDE.md"] != with_edit.instructions["CLAUDE.md"]
-    assert not gating._may_go_live(proposal.model_copy(update={"trial": Trial(verdict="better")}))
+    assert not may_go_live(proposal)
     assert file.read_bytes() == original
 
     world.hardwon("accept")

@@ -32,7 +32,7 @@ def doubt_about(
     if proposal.status == "accepted":
         if is_ignored:
             return Doubt(has_worked_since)
-        return "It is in force, so it is replayed only if the agent ignores it."
+        return "You accepted it, so it is replayed only if the agent ignores it."
     is_wish = made and all(mistake.user_said for mistake in made)
     if auto_accept and may_go_live(proposal) and not is_wish:
         return Doubt()

@@ -11,7 +11,7 @@ from hardwon.model.scripted import answer
 from hardwon.proposals.proposal import read_proposals
 from hardwon.record.track_record import field_records
 from support.roles import PAGE, SKILL, asked, messages_in, roles
-from support.traces import edit, handover, prompt, record_session, stop, write
+from support.traces import edit, handover, prompt, record_session, stop, write, wrong_test_command
 
 DAY = 86_400
 RULE = "Write dates in the ISO order."
@@ -225,3 +225,28 @@ def test_a_rule_that_the_judge_finds_ignored_gets_its_tripwire(world, hear):
     proposal = learn(world)[-1]
 
     assert (proposal.status, proposal.name, proposal.backtests[0].rightly) == ("pending", name, 2)
+
+
+def test_a_failure_that_got_no_edit_waits_for_as_many_occurrences_again(world, hear):
+    hear(failure_type="none")
+    reads = []
+    for number in range(4):
+        wrong_test_command(world.project, f"s{number}", at=time.time())
+        learn(world)
+        reads.append(len(asked(world, "diagnosis")))
+
+    assert reads == [0, 1, 1, 2]
+
+
+def test_the_proposer_is_told_that_a_rule_which_no_session_had_has_not_failed(world, hear):
+    hear("standing")
+    session(world, "s1", 3)
+    learn(world)
+    for number in (2, 3):
+        wrong_test_command(world.project, f"s{number}")
+    learn(world)  # The maintainer files this under the same page.
+    world.hardwon("accept", "p1")
+
+    learn(world)
+
+    assert "p1 is accepted, and has not failed" in asked(world, "proposer")[-1].text

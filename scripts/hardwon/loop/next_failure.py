@@ -76,8 +76,27 @@ def failure_of(
     has_specialists, has_skills = bool(read_specialists(files)), bool(read_skills(files))
     options = Options(earlier, sessions, pattern.slipped, levels, has_specialists, has_skills)
     record = rule_record(project, files, cited, survey)
+    if survey and (untried := _untried(earlier, cited, survey)):
+        record = (
+            f"{untried} is accepted, and has not failed: none of these sessions had it. "
+            "Only what its words do not cover calls for another edit."
+        )
     episodes = [episode for episode in found if episode]
     return Failure(pattern, cited, episodes, options, record, everywhere=everywhere)
+
+
+def _untried(earlier: list[Proposal], made: list[Mistake], survey: Survey) -> str:
+    """The id of the latest accepted lesson, if no agent that made these could have had it."""
+    accepted = [lesson for lesson in earlier if lesson.status == "accepted"]
+    recorded = (m.at for m in made if not survey.sessions[m.session].imported)
+    return accepted[-1].id if accepted and max(recorded, default=0) < accepted[-1].decided else ""
+
+
+def declined(files: Files) -> dict[str, int]:
+    """By id, how many occurrences were weighed of a mistake for which no edit was worth making."""
+    proposed = {id for proposal in read_proposals(files) for id in proposal.mistakes}
+    pages = (page for page in current_patterns(files) if not page.slipped)
+    return {id: page.considered for page in pages for id in page.mistakes if id not in proposed}
 
 
 def lessons(files: Files) -> list[Proposal]:

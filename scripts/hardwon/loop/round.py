@@ -14,7 +14,7 @@ from hardwon import errorlog
 from hardwon.errors import CannotSpend, HardwonError, ModelUnavailable, UnusableReply
 from hardwon.loop.escalation import escalate
 from hardwon.loop.keep_current import hear_changes
-from hardwon.loop.next_failure import answered, next_failure, rule_record
+from hardwon.loop.next_failure import answered, declined, next_failure, rule_record
 from hardwon.masking import mask
 from hardwon.migrations.relink import relink
 from hardwon.mistakes.reader import GivenRule, read_batch, unread_batches
@@ -190,6 +190,7 @@ def gather(
         survey,
         headless=home.settings().learn_from_headless,
         answered=answered(files),
+        declined=declined(files),
         put_off=put_off,
         heard_elsewhere=heard_elsewhere(home, project),
         failures=failures,

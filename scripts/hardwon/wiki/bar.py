@@ -5,7 +5,7 @@ from collections.abc import Container
 from hardwon.mistakes.groups import Group
 from hardwon.mistakes.mistake import Mistake
 
-# A call that fails in this many turns, though the agent has found its cure, needs no second session.
+# A call that fails in this many turns, each time with a cure, needs no second session.
 _TURNS_THAT_RECUR = 3
 
 

@@ -57,6 +57,7 @@ def choose_cases(
     *,
     headless: bool,
     answered: dict[str, float],
+    declined: dict[str, int],
     failures: int,
     successes: int,
     put_off: Collection[str] = (),
@@ -65,7 +66,8 @@ def choose_cases(
     """The user's notes first, then the costliest mistakes with something new to say.
 
     `answered` says, by id, up to when a proposal has dealt with a mistake. After that
-    it is news only where the rule could have been handed over.
+    it is news only where the rule could have been handed over. A failure that was `declined`
+    waits for as many occurrences again, so that it is not paid for each time.
     """
     history = readings(files)
     read = {(reading.episode, reading.mistake) for reading in history}
@@ -83,6 +85,8 @@ def choose_cases(
         since = max(times.get(group.id, 0) for times in (explained, last_read, answered))
         unread = [m for m in group.occurrences if (m.episode, m.id) not in read]
         news = [m for m in unread if (m.at > since and can_be_news(m)) or m.kind == "note"]
+        if len(news) < declined.get(group.id, 0) and not any(m.user_said for m in news):
+            return []
         return news if group.id in answered or is_due(group, heard_elsewhere) else []
 
     cases = []

@@ -89,7 +89,9 @@ def learn(world):
         return SKILL | {"name": f"on-{WORD}-{next(numbers)}", "text": next(texts)}
 
     world.model.script = script
+    world.configure(auto_accept=True)  # Otherwise a cure that is seen to work gets no replay.
     world.hardwon("learn")
+    world.configure(auto_accept=False)
     assert any(proposal.trial.pairs for proposal in read_proposals(world.project.files()))
 
 

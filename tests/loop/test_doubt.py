@@ -208,3 +208,15 @@ def test_a_proposal_can_be_decided_while_later_rounds_run(world, by, verb):
 
     assert "Hardwon has 1 proposal for you" in notices[0]
     assert [p.status for p in read_proposals(world.project.files())] == [f"{verb}ed", "pending"]
+
+
+def test_an_edit_of_the_users_command_is_not_replayed(world):
+    path, ids = ".claude/commands/ship.md", sessions(world, dry.request)
+    change = Change(path=path, before="Push.", after="Note the changes, and push.", line=1)
+    edit = Proposal(level="instructions", name=path, summary="", changes=[change], mistakes=ids)
+    with world.project.change("Propose") as files:
+        submit(files, edit)
+
+    (trial,) = gate(world)
+
+    assert "loads no command" in trial.reason and not world.model.requests

@@ -13,6 +13,7 @@ from hardwon.text import count
 
 _QUOTED = re.compile(r"`([^`\n]+)`")
 _SESSIONS_CURED = 2
+_NOT_IN_A_REPLAY = (".claude/commands/", ".claude/agents/")
 
 
 class Doubt(NamedTuple):
@@ -29,6 +30,8 @@ def doubt_about(
         """If it never does, its retirement is proposed."""
         return sum(pair.gain for pair in pairs if pair.at > proposal.decided) > 0
 
+    if any(folder in proposal.changes[0].path for folder in _NOT_IN_A_REPLAY):
+        return "A dry replay loads no command and starts no agent, so it could show nothing."
     if proposal.status == "accepted":
         if is_ignored:
             return Doubt(has_worked_since)

@@ -5,11 +5,13 @@ import shutil
 import pytest
 
 from hardwon.ageing.housekeeping import keep_house
+from hardwon.loop.gating import gate_proposals
 from hardwon.memory.skills import read_purpose
 from hardwon.mistakes.survey import read_survey
 from hardwon.proposals.proposal import read_proposals, save
 from hardwon.store.git import git
 from hardwon.wiki.pages import Pattern, log, read_patterns, write_pattern
+from support.dry import runner_for
 from support.gate import agent
 from support.proposals import submit_lesson
 from support.roles import SKILL, roles
@@ -188,7 +190,7 @@ def test_a_trial_in_another_project_leaves_nothing_there(world, other):
     cure = agent(lambda told: "./check" if WORD in told else "pytest -q")
     world.model.script = roles(edit=rule, agent=cure)
     world.hardwon("learn")
-    (proposal,) = read_proposals(world.project.files())
+    (proposal,) = gate_proposals(runner_for(world), world.project, whole=True)
     assert any(pair.session.startswith("there") for pair in proposal.trial.pairs)
 
     world.hardwon("forget", "here0", "here1", "--yes")

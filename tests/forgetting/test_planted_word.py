@@ -10,10 +10,12 @@ import threading
 import time
 
 from hardwon.cli.terminal import BACKGROUND_VARIABLE
+from hardwon.loop.gating import gate_proposals
 from hardwon.model.scripted import answer, call, say
 from hardwon.proposals.proposal import read_proposals
 from hardwon.traces.raw_files import compress_old, sessions
 from hardwon.wiki.pages import read_patterns
+from support.dry import runner_for
 from support.gate import FIX, REFUSAL, new_results, set_up_app, skill, stumble
 from support.replays import put
 from support.roles import PAGE, SKILL, roles
@@ -55,8 +57,9 @@ def work(world):
     world.hardwon("note", f"The {WORD} tests need ./check")
 
     stumble(world, "kept")
-    for name in (imported := ["imported-1", "imported-2"]):
-        said = Transcript(world.repo, name, at=time.time() - 1800).user(f"Run the {WORD} tests")
+    for hours, name in enumerate(imported := ["imported-1", "imported-2"]):
+        at = time.time() - 1800 - 3600 * hours
+        said = Transcript(world.repo, name, at=at).user(f"Run the {WORD} tests")
         said.bash("ls", f"{WORD}.txt")
         said.bash("./runtests", f"Exit code 1\n{REFUSAL}", is_error=True)
         said.bash("./check", "3 passed")
@@ -89,9 +92,8 @@ def learn(world):
         return SKILL | {"name": f"on-{WORD}-{next(numbers)}", "text": next(texts)}
 
     world.model.script = script
-    world.configure(auto_accept=True)  # Otherwise a cure that is seen to work gets no replay.
     world.hardwon("learn")
-    world.configure(auto_accept=False)
+    gate_proposals(runner_for(world), world.project, whole=True)
     assert any(proposal.trial.pairs for proposal in read_proposals(world.project.files()))
 
 

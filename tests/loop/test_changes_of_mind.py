@@ -47,7 +47,8 @@ def prefixes(request, scope="project"):
         ]
         known = re.findall(r"^(R?\d+)\. Start names with (\w+)", text, re.M)
         lessons = [
-            {"quotes": [{"message": n, "words": m[0]}], "rule": f"Start names with {m[1]}."}
+            {"quotes": [{"message": n, "words": m[0], "said_as": "standing"}]}
+            | {"rule": f"Start names with {m[1]}."}
             | {"known": next((int(k) for k, same in known if same == m[1] and k.isdigit()), 0)}
             | {"kind": "convention", "scope": scope}
             | {"against": [number for number, prefix in known if prefix != m[1]]}
@@ -56,6 +57,8 @@ def prefixes(request, scope="project"):
         return answer(lessons=lessons)
     if request.role == "maintainer":
         return answer(pages=[PAGE | {"name": "prefix"}])
+    if request.role == "record":
+        return answer(findings=[])
     prefix = re.findall(r"[Tt]he prefix is (\w+)", text)[-1:]
     rule = f"Start names with {''.join(prefix)}."
     if request.role == "reviser":

@@ -57,7 +57,7 @@ def test_an_ignored_rule_gets_a_tripwire(world, project):
 def test_another_mistake_sees_nothing_of_the_first_and_overwrites_nothing(world, project):
     first, _ = propose(world)
     decisions.accept(project, first.id)
-    said = prompt("No, that file is generated.")
+    said = prompt("No, never make that file by hand.")
     record_session(
         project, "s3", prompt("Add de"), bash("touch de"), stop("Ok."), said, bash("./po")
     )
@@ -67,7 +67,7 @@ def test_another_mistake_sees_nothing_of_the_first_and_overwrites_nothing(world,
 
     assert second.name != first.name
     assert 'for "Add de" the right call was `./po`' in skill.body
-    assert 'The user said: "No, that file is generated."' in skill.body
+    assert 'The user said: "No, never make that file by hand."' in skill.body
     assert len(read_patterns(project.files())) == 2
     assert "./check" not in str(asked(world, "maintainer")[-1].body)
 

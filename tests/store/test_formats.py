@@ -132,7 +132,7 @@ def test_format_1_keeps_its_links(world, monkeypatch):
     assert "No, use pnpm" in world.hardwon("why", "install").stdout
 
     # Nothing is paid for, or made, a second time.
-    assert not gather(world.home, files, read_survey(project))
+    assert not gather(world.home, project, files, read_survey(project))
     trust_the_sandbox(monkeypatch)
     derive_tasks(project)
     assert [task.name for task in read_tasks(project.files()) if not task.moment] == names
@@ -304,7 +304,8 @@ def test_format_2_keeps_its_links_and_no_lesson_is_paid_for_again(world, second)
     assert {"List the files", note} <= set(texts.values())
     (lesson,) = ReaderAnswers(second).lessons.values()
     assert lesson.quotes and not lesson.quotes.keys() & texts.keys()
-    assert [m.user_said for c in gather(world.home, files, survey) for m in c.mistakes] == [note]
+    cases = gather(world.home, second, files, survey)
+    assert [mistake.user_said for case in cases for mistake in case.mistakes] == [note]
     derive_tasks(second)
     assert [task.name for task in read_tasks(second.files())] == names
     world.hardwon("train", suites.write_suite(world), "--gate=paper")

@@ -31,6 +31,7 @@ from support.traces import (
     stop,
     tool,
 )
+from support.upkeep import ago
 
 pytestmark = pytest.mark.no_model
 
@@ -254,7 +255,8 @@ def test_each_mistake_gets_a_few_before_any_gets_more_with_no_repository(world, 
     shutil.rmtree(world.repo / ".git")
     for name, story, sessions in (("a", dry.failing_call, 20), ("b", dry.request, 2)):
         for number in range(sessions):
-            record_session(world.project, f"{name}{number}", *story(world.repo / "app.py"))
+            steps = story(world.repo / "app.py")
+            record_session(world.project, f"{name}{number}", *steps, at=ago(1 - number / 24))
 
     made = derive_tasks(world.project).made
 

@@ -236,7 +236,7 @@ def test_the_ablations_change_what_each_role_is_given(world, train):
     for request in asked(world, "agent"):
         assert "Keep replies short." in request.text and "Verify what a sub" not in request.text
     (diagnosis,), (proposer,) = asked(world, "diagnosis"), asked(world, "proposer")
-    assert "open for this failure: slip, procedure, capability." in diagnosis.text
+    assert "open for this failure: none, slip, procedure, capability." in diagnosis.text
     assert not re.search("WIKI-ONLY|The agent is rude", diagnosis.text + proposer.text)
     assert "with every skill in the prompt" in world.json("review")[0]["verdict_reason"]
 

@@ -107,7 +107,8 @@ def won_pair(pairs, task, earlier):
             pairs._runner._settle(reserved, pairs._costs.of(task, earlier, is_warm), 0)
             pairs._last_dry = clock.now
     before = Attempt(passed=task.moment.lesson == "control")
-    return Pair(task=task.name, replay="dry", before=before, after=Attempt(passed=True))
+    after = Attempt(passed=True)
+    return Pair(task=task.name, replay="dry", at=clock.now, before=before, after=after)
 
 
 def learn(home, project, is_new_day):

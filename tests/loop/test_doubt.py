@@ -88,13 +88,13 @@ def test_three_pairs_that_show_no_difference_end_the_testing(world):
     assert trial.reason.endswith("That shows no difference.")
 
 
-def test_a_rule_that_names_a_cure_which_worked_is_replayed_only_for_auto_accept(world):
+def test_a_rule_for_a_failure_whose_cure_is_known_is_replayed_only_for_auto_accept(world):
     ids = sessions(world, dry.failing_call)
     submit_lesson(world.project, "Use the WRAPPER `./check`.", level="generalist", mistakes=ids)
     world.model.script = scripted(obedient)
 
     gate(world)
-    assert "It needs no replay: what it says to do worked in 3 sessions." in shown(world)
+    assert "It needs no replay: 3 sessions show the mistake and its cure." in shown(world)
     assert not (world.model.requests or read_tasks(world.project.files()))
 
     world.configure(auto_accept=True)

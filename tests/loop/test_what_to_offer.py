@@ -9,9 +9,20 @@ from hardwon.loop.learn import STEPS, Learning
 from hardwon.memory.auto_memory import memory_file
 from hardwon.model.scripted import answer
 from hardwon.proposals.proposal import read_proposals
-from hardwon.record.track_record import field_records
+from hardwon.record.counting import field_records
+from hardwon.traces.detectors import Detector
+from support.proposals import submit_lesson
 from support.roles import PAGE, SKILL, asked, messages_in, roles
-from support.traces import edit, handover, prompt, record_session, stop, write, wrong_test_command
+from support.traces import (
+    bash,
+    edit,
+    handover,
+    prompt,
+    record_session,
+    stop,
+    write,
+    wrong_test_command,
+)
 
 DAY = 86_400
 RULE = "Write dates in the ISO order."
@@ -250,3 +261,26 @@ def test_the_proposer_is_told_that_a_rule_which_no_session_had_has_not_failed(wo
     learn(world)
 
     assert "p1 is accepted, and has not failed" in asked(world, "proposer")[-1].text
+
+
+def test_turns_that_were_not_judged_give_no_rate(world, hear):
+    hear("standing")
+    session(world, "s1", 3)
+    learn(world)
+    world.hardwon("accept")
+    record_session(world.project, "s2", prompt("Go on"), write("good.md"), stop(), at=time.time())
+
+    record = field_records(world.project, world.project.files())[EDIT["name"]]
+
+    assert record.effect().endswith("kept 0 times of 1. No later turn has been judged.")
+
+
+def test_a_broad_detector_adds_nothing_to_the_count_of_a_failure(world):
+    for name in ("s1", "s2"):
+        wrong_test_command(world.project, name)
+    record_session(world.project, "s3", prompt("Look"), bash("grep pytest setup.cfg"), stop())
+    [entry] = world.json("mistakes")
+    broad = [Detector(input_has=["pytest"])]
+    submit_lesson(world.project, "Run ./check.", mistakes=[entry["id"]], detectors=broad)
+
+    assert world.json("review")[0]["record"]["recurrences_before"] == 2

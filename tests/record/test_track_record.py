@@ -5,8 +5,8 @@ import pytest
 from hardwon.loop.next_failure import rule_record
 from hardwon.mistakes.survey import read_survey
 from hardwon.proposals.retiring import retire
-from hardwon.record import track_record
-from hardwon.record.track_record import field_records
+from hardwon.record import counting
+from hardwon.record.counting import field_records
 from hardwon.traces.detectors import Detector
 from support.traces import (
     bash,
@@ -88,8 +88,8 @@ def test_the_maintainer_is_told_which_it_was_with_the_counts(project):
 def test_only_changed_sessions_are_read_again_and_the_cache_changes_no_count(project, monkeypatch):
     record(project)
     record_session(project, "obeyed", prompt("Again"), RIGHT)
-    read, real = [], track_record.read_trace
-    monkeypatch.setattr(track_record, "read_trace", lambda p, s: read.append(s) or real(p, s))
+    read, real = [], counting.read_trace
+    monkeypatch.setattr(counting, "read_trace", lambda p, s: read.append(s) or real(p, s))
 
     cached = record(project)
 

@@ -23,7 +23,8 @@ from hardwon.proposals.proposal import Change, Intent, Proposal, pending, read_p
 from hardwon.proposals.rule_changes import ending, rewritten, with_triggers
 from hardwon.proposals.told import own_rules, users_files, users_rules
 from hardwon.proposals.trial_record import Trial
-from hardwon.record.track_record import CAVEAT, TrackRecord, field_records, lesson_records
+from hardwon.record.counting import field_records, lesson_records
+from hardwon.record.track_record import CAVEAT, TrackRecord
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.text import count, one_line

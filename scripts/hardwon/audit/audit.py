@@ -26,7 +26,8 @@ from hardwon.proposals.proposal import read_proposals
 from hardwon.proposals.retiring import retired
 from hardwon.proposals.told import key_of, not_hardwons
 from hardwon.record.audit_record import read_audit_record
-from hardwon.record.track_record import TrackRecord, lesson_records
+from hardwon.record.counting import lesson_records
+from hardwon.record.track_record import TrackRecord
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.store.settings import Settings

@@ -22,7 +22,7 @@ from hardwon.proposals.remarks import Remarks
 from hardwon.proposals.remembered import untied
 from hardwon.proposals.told import Told, own_rules, users_rules
 from hardwon.proposals.tripwire_writer import Wanted
-from hardwon.record.track_record import with_records
+from hardwon.record.counting import with_records
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 

@@ -9,9 +9,11 @@ from hardwon.cli.terminal import for_this_user, how_to, plain, style
 from hardwon.errors import HardwonError
 from hardwon.memory.agents import published_path
 from hardwon.memory.similarity import bare
+from hardwon.mistakes.mistake import WISHES
 from hardwon.proposals.proposal import Backtest, Example, Proposal, find_proposal, headline, pending
 from hardwon.proposals.trial_record import Attempt, Pair, Trial
-from hardwon.record.track_record import TrackRecord, lesson_records
+from hardwon.record.counting import lesson_records
+from hardwon.record.track_record import TrackRecord
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.text import count, one_line
@@ -113,7 +115,7 @@ def example_rows(example: Example, also_said: Sequence[str] = ()) -> list[tuple[
         ("Claimed" if example.kind == "disputed" else "It ran", example.failed),
         ("It got", example.error),
         *(("You said", words) for words in list(said)[:2]),
-        ("Worked", example.fix),
+        ("It then" if example.kind in WISHES else "Worked", example.fix),
         ("Cure", example.change),
     ]
 

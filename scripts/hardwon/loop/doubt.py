@@ -1,17 +1,14 @@
 """How far an edit is tested unasked: only while a result could change what happens next."""
 
-import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from hardwon.gate.verdict import Candidate, Enough, enough_to_review
-from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.survey import Survey
 from hardwon.proposals.proposal import Proposal
 from hardwon.proposals.trial_record import Pair
 from hardwon.text import count
 
-_QUOTED = re.compile(r"`([^`\n]+)`")
 _SESSIONS_CURED = 2
 _NOT_IN_A_REPLAY = (".claude/commands/", ".claude/agents/")
 
@@ -43,9 +40,9 @@ def doubt_about(
         return proposal.trial.reason
     if proposal.backtests:
         return "It needs no replay: your sessions show what its tripwire would have stopped."
-    cured = {mistake.session for mistake in made if _names_its_cure(proposal.added, mistake)}
-    if len(cured) >= _SESSIONS_CURED:
-        return f"It needs no replay: what it says to do worked in {count(len(cured), 'session')}."
+    cured = {mistake.session for mistake in made if mistake.cure and not mistake.user_said}
+    if len(cured) >= _SESSIONS_CURED and not proposal.flags:
+        return f"It needs no replay: {count(len(cured), 'session')} show the mistake and its cure."
     return Doubt(enough_to_review)
 
 
@@ -58,13 +55,3 @@ def may_go_live(proposal: Proposal) -> bool:
         and not proposal.ends_a_rule  # Only the user does that.
         and not proposal.trial.is_only_followed  # A misread wish would be followed too.
     )
-
-
-def _names_its_cure(rule: str, mistake: Mistake) -> bool:
-    """For a call that failed: the rule quotes what sets the call that worked apart from it."""
-    if mistake.user_said or not mistake.cure.call:
-        return False
-    pieces = _QUOTED.findall(rule)
-    dropped = {swap.old for swap in mistake.cure.swaps if not swap.new}
-    is_new = (piece in mistake.cure.call and piece not in mistake.failed for piece in pieces)
-    return any(is_new) or not dropped.isdisjoint(pieces)

@@ -18,7 +18,7 @@ from hardwon.proposals.backtest import History
 from hardwon.proposals.impact_log import note_proposal
 from hardwon.proposals.proposal import Proposal, read_proposals, save
 from hardwon.proposals.trial_record import Pair, Trial
-from hardwon.record.track_record import lesson_records
+from hardwon.record.counting import lesson_records
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 

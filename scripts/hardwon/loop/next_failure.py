@@ -12,7 +12,7 @@ from hardwon.proposals.failure import Failure
 from hardwon.proposals.levels import ALL_LEVELS, Options
 from hardwon.proposals.origins import Origins, rules_in_force
 from hardwon.proposals.proposal import Level, Proposal, read_proposals
-from hardwon.record.track_record import had_rule, lesson_records
+from hardwon.record.counting import had_rule, lesson_records
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.traces.episodes import find_episode

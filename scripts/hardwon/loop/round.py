@@ -17,7 +17,8 @@ from hardwon.loop.keep_current import hear_changes
 from hardwon.loop.next_failure import answered, declined, next_failure, rule_record
 from hardwon.masking import mask
 from hardwon.migrations.relink import relink
-from hardwon.mistakes.reader import GivenRule, read_batch, unread_batches
+from hardwon.mistakes.reader import read_batch, unread_batches
+from hardwon.mistakes.reader_reply import GivenRule
 from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.model.profile import profile
 from hardwon.model.runner import Runner
@@ -36,8 +37,8 @@ from hardwon.proposals.overlaps import read_compared
 from hardwon.proposals.proposal import Proposal
 from hardwon.proposals.proposer import PROPOSER_USD, propose
 from hardwon.proposals.told import nearest, own_rules, users_rules
+from hardwon.record.counting import lesson_records
 from hardwon.record.judge import TurnJudge
-from hardwon.record.track_record import lesson_records
 from hardwon.store.files import Files
 from hardwon.store.home import Home
 from hardwon.store.project import Project

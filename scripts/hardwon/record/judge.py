@@ -17,8 +17,8 @@ from hardwon.model.runner import Runner
 from hardwon.model.set_aside import SetAside
 from hardwon.proposals.origins import rules_in_force
 from hardwon.proposals.proposal import Proposal, pending
+from hardwon.record.counting import is_seen_by_code
 from hardwon.record.judgments import Batch, Judgments, Outcome, rule_key, rule_text
-from hardwon.record.track_record import is_seen_by_code
 from hardwon.record.turn_text import turn_text
 from hardwon.store.project import Project
 from hardwon.text import whole_sentences

@@ -16,8 +16,8 @@ from hardwon.mistakes.survey import Survey
 from hardwon.model.budget import Ledger
 from hardwon.proposals.origins import rules_in_force
 from hardwon.record.audit_record import AUDIT_RECORD, read_audit_record
+from hardwon.record.counting import with_records
 from hardwon.record.rates import wilson
-from hardwon.record.track_record import with_records
 from hardwon.store.files import Files
 from hardwon.store.home import Home
 from hardwon.store.news import leave_news

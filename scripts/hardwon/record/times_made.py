@@ -11,7 +11,8 @@ from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.survey import Survey
 from hardwon.proposals.origins import Origins, rules_by_mistake
 from hardwon.proposals.proposal import Proposal, read_proposals
-from hardwon.record.track_record import Made, field_records, lesson_records
+from hardwon.record.counting import field_records, lesson_records
+from hardwon.record.track_record import Made
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 

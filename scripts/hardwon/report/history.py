@@ -16,8 +16,9 @@ from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.survey import read_survey
 from hardwon.proposals.origins import Origins
 from hardwon.proposals.proposal import PROPOSALS, Proposal, read_proposal
+from hardwon.record.counting import field_records, lesson_records
 from hardwon.record.times_made import SEEN_BY_THE_RECORD, as_mistakes, recounted
-from hardwon.record.track_record import TrackRecord, field_records, lesson_records
+from hardwon.record.track_record import TrackRecord
 from hardwon.report.shown_files import ShownFiles
 from hardwon.store.project import Project
 from hardwon.text import one_line

@@ -15,7 +15,7 @@ _RULES = (
     *(f"{folder}/**/*.py" for folder in ("hosts", "actions", "masking", "traces", "mistakes")),
     "recording.py",
     "wording.py",
-    "record/track_record.py",
+    "record/counting.py",
 )
 _SECONDS_BETWEEN_SAVES = 0.25
 _WORK_PER_SAVE = 20  # A cache that grows is saved ever less often, so the whole cost stays linear.

@@ -101,8 +101,8 @@ def test_a_rule_for_a_failure_whose_cure_is_known_is_replayed_only_for_auto_acce
     assert (gate(world)[0].verdict, world.json("review")) == ("better", [])
 
 
-def test_a_cure_that_no_session_shows_is_tested_but_not_at_a_question(world):
-    ids = sessions(world, dry.failing_call)
+def test_a_cure_that_one_session_shows_is_tested_but_not_at_a_question(world):
+    ids = sessions(world, dry.failing_call, 1)
     dry.history(world, dry.question, 1, "q")
     submit_lesson(world.project, "Use the WRAPPER.", level="generalist", mistakes=ids)
     world.model.script = scripted(obedient)
@@ -113,7 +113,7 @@ def test_a_cure_that_no_session_shows_is_tested_but_not_at_a_question(world):
 
 def test_each_proposal_gets_a_pair_before_any_gets_a_second(world):
     wish(world, "Take care.")
-    ids = sessions(world, dry.failing_call, name="other")
+    ids = sessions(world, dry.failing_call, 1, "other")
     submit_lesson(world.project, "Mind the tests.", mistakes=ids)
     order = []
     gate(world, on_pair=lambda proposal: order.append(proposal.id))

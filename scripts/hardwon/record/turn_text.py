@@ -36,7 +36,7 @@ def turn_text(turn: Episode, about: str, earlier: Sequence[Episode] = ()) -> str
 
 def _steps(calls: list[Call], top: str, terms: set[str], room: int) -> list[str]:
     lines = [_step(call, top, terms) for call in calls]
-    shared = [terms.intersection(terms_of(line)) for line in lines]
+    shared = [sorted(terms.intersection(terms_of(line))) for line in lines]
     times = Counter(term for own in shared for term in own)
 
     def rank(at: int) -> tuple[float, int]:

@@ -71,10 +71,8 @@ def test_a_wish_is_tested_up_to_checked_on_its_own_tasks(world, monkeypatch, aut
 
     (trial,) = gate(world)
 
-    assert (trial.verdict, [pair.control for pair in trial.pairs]) == ("checked", [False, True])
-    assert {task.session for task in read_tasks(world.project.files())} == {
-        *("", "q0", "s0", "s1", "s2")
-    }
+    assert (trial.verdict, [pair.control for pair in trial.pairs]) == ("checked", [False])
+    assert {task.session for task in read_tasks(world.project.files())} == {"", "s0", "s1", "s2"}
     assert "tasks add" not in shown(world)
     asked = len(world.model.requests)
     assert (gate(world), len(world.model.requests)) == ([trial], asked)

@@ -5,9 +5,11 @@ import time
 
 import pytest
 
+from hardwon.live.slash import arguments
 from hardwon.loop.learn import STEPS, Learning
 from hardwon.memory.auto_memory import memory_file
 from hardwon.model.scripted import answer
+from hardwon.proposals.origins import rules_in_force
 from hardwon.proposals.proposal import read_proposals
 from hardwon.record.counting import field_records
 from hardwon.traces.detectors import Detector
@@ -284,3 +286,86 @@ def test_a_broad_detector_adds_nothing_to_the_count_of_a_failure(world):
     submit_lesson(world.project, "Run ./check.", mistakes=[entry["id"]], detectors=broad)
 
     assert world.json("review")[0]["record"]["recurrences_before"] == 2
+
+
+def test_a_long_message_that_comes_every_day_is_offered(world, hear):
+    for number in range(3):
+        session(world, f"s{number}", 3 - number * 20 / 24, LONG)
+
+    assert learn(world)
+    assert len(world.json("review")[0]["record"]["asked"]) == 2
+
+
+def test_a_wish_that_is_sent_again_as_standing_is_offered(world, hear):
+    hear(said_as="")
+    session(world, "s1", 1, LONG)
+    session(world, "s2", 0.999, f"Always: {LONG}")
+
+    assert learn(world)
+
+
+def test_one_prompt_to_two_projects_is_one_occasion(world, hear):
+    (world.folder / "other").mkdir()
+    other = world.home.project(world.folder / "other")
+    session(world, "s1", 1, project=other)
+    session(world, "s2", 1)
+
+    assert not learn(world, other) and not learn(world)
+
+
+def test_what_was_offered_unjudged_is_withdrawn_if_its_record_speaks_against_it(world, hear):
+    for number, said in enumerate([WISH, "Put the day first", AGAIN, "Here too, day first"]):
+        session(world, f"s{number}", 5 - number, said)
+    world.configure(judge__small=True)
+    assert [proposal.status for proposal in learn(world)] == ["pending"]
+
+    world.configure(judge__small=False)
+
+    assert [proposal.is_withdrawn for proposal in learn(world)] == [True]
+
+
+def test_keeping_a_mistake_by_its_number_withdraws_its_proposal(world, hear):
+    hear("standing")
+    session(world, "s1", 3)
+    learn(world)
+
+    world.hardwon("remember", "--from", "1")
+
+    assert [p.is_withdrawn for p in read_proposals(world.project.files())] == [True, False]
+
+
+def test_a_rule_may_end_in_an_option_of_its_own():
+    assert arguments("remember", "Use COPY --from=builder") == ["--", "Use COPY --from=builder"]
+    assert arguments("remember", "--from 3 --personal") == ["--from", "3", "--personal"]
+
+
+def test_a_revision_leaves_earlier_turns_as_they_were_judged(world, hear):
+    name = world.json("remember", RULE)["name"]
+    steps = [handover(name), prompt("Go on"), write("good.md"), stop()]
+    record_session(world.project, "s1", *steps, at=time.time() - 1)
+    learn(world)
+    time.sleep(3)  # The session's steps are a second apart.
+    revision = submit_lesson(world.project, f"{RULE} Add the weekday.", name=name)
+    stricter = answer(findings=[{"turn": 1, "rule": 1, "evidence": "", "outcome": "missed"}])
+    world.model.script = lambda request: (
+        stricter if request.role == "record" else answer(overlaps=[])
+    )
+    learn(world)
+    world.hardwon("accept", revision.id)
+    learn(world)
+
+    record = field_records(world.project, world.project.files())[name]
+    assert (record.chances_after, record.ignored, len(asked(world, "record"))) == (1, 0, 2)
+
+
+def test_a_rule_keeps_its_record_under_a_new_name(world, hear):
+    name = world.json("remember", RULE)["name"]
+    steps = [handover(name), prompt("Go on"), write("bad.md"), stop()]
+    record_session(world.project, "s1", *steps, at=time.time())
+    learn(world)
+
+    world.hardwon("edit", name, "Put the year first in dates.")
+
+    [rule] = rules_in_force(world.project.files())
+    record = field_records(world.project, world.project.files())[rule.name]
+    assert (rule.name != name, record.handed_over, record.ignored) == (True, 1, 1)

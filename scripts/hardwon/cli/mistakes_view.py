@@ -1,12 +1,16 @@
 """The answer of `mistakes`, on a screen and as JSON."""
 
+from contextlib import suppress
 from datetime import date
 
 from hardwon.cli.terminal import how_to, style
+from hardwon.errors import HardwonError
 from hardwon.mistakes.groups import Group
 from hardwon.mistakes.mistake import WISHES, Mistake
 from hardwon.mistakes.survey import Survey
-from hardwon.proposals.origins import RuleAgainst
+from hardwon.proposals.origins import RuleAgainst, rules_by_mistake
+from hardwon.proposals.proposal import read_proposals
+from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.text import count, one_line
 
@@ -19,9 +23,17 @@ _LINT_RULES = 5
 _WIDTH = 160
 
 
-def open_first(groups: list[Group], rules: Rules) -> list[Group]:
-    """What a rule answers, and has not been made since, costs nothing now."""
-    return sorted(groups, key=lambda g: (not g.recurs, _answer(g, rules)[1] == 0))
+def listed(project: Project, survey: Survey) -> tuple[list[Group], Rules]:
+    """The entries in the order of their numbers, and the rules against them."""
+    files, groups, rules = Files(project.path), survey.groups(), Rules()
+    with suppress(HardwonError):  # `review` names a proposal that is damaged.
+        rules = rules_by_mistake(files)
+        if any(p.mistakes for p in read_proposals(files) if p.status == "accepted"):
+            from hardwon.record.times_made import recounted  # It is slow to load.
+
+            groups = recounted(project, files, survey, groups)
+    # What a rule answers, and has not been made since, costs nothing now.
+    return sorted(groups, key=lambda g: (not g.recurs, _answer(g, rules)[1] == 0)), rules
 
 
 def as_json(group: Group, rules: Rules) -> dict[str, object]:
@@ -56,7 +68,7 @@ def overview(found: Survey, groups: list[Group], rules: Rules, everything: bool)
         verb = "recurs" if len(recurring) == 1 else "recur"
         heading = f"{count(len(recurring), 'mistake')} {verb} in {seen}, costliest first:"
     elif groups:
-        heading = f"Nothing recurs in {seen} yet. Seen in one session so far:"
+        heading = f"Nothing recurs in {seen} yet. Seen on one occasion so far:"
     else:
         heading = f"No mistakes found in {seen}. If you saw one, use `{how_to('note')}`."
     footer = []

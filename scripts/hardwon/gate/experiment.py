@@ -143,8 +143,7 @@ def choose_tasks(
 
     # The control at which the rule is likeliest to go off comes first.
     controls = {t.name: t.moment.control_for for t in tasks if t.moment and _is_control(t)}
-    at_questions = not experiment.unasked or any(task.asks_for_more for task in evidence)
-    wanted = {"", *ids} if at_questions else ids
+    wanted = ids if experiment.unasked else {"", *ids}
     fitting = [task for task in tasks if controls.get(task.name) in wanted]
     fitting.sort(key=lambda task: (not controls[task.name], -_nearness(experiment, task)))
     return chosen | {Candidate(t.name, guard=True, control=True): t for t in fitting if evidence}

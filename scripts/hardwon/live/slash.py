@@ -83,11 +83,11 @@ def arguments(name: str, typed: str) -> list[str]:
 
 
 def _for_remember(typed: str) -> list[str]:
-    """Its options may stand before the text or after it."""
+    """Its options may stand before the text or after it. A rule may itself end in `--from X`."""
     import re
 
-    option, options = r"(--personal|--(?:replace|from)(?:=|\s+)\S+)", list[str]()
-    while found := re.search(rf"^{option}(?:\s+|$)|\s{option}$", typed):
+    option, options = r"--personal|--replace(?:=|\s+)\S+", list[str]()
+    while found := re.search(rf"^({option}|--from(?:=|\s+)\S+)(?:\s+|$)|\s({option})$", typed):
         options += (found[1] or found[2]).split()
         typed = (typed[: found.start()] + typed[found.end() :]).strip()
     return [*options, "--", _unquoted(typed)] if typed else options

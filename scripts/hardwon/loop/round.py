@@ -37,7 +37,7 @@ from hardwon.proposals.overlaps import read_compared
 from hardwon.proposals.proposal import Proposal
 from hardwon.proposals.proposer import PROPOSER_USD, propose
 from hardwon.proposals.told import nearest, own_rules, users_rules
-from hardwon.record.counting import lesson_records
+from hardwon.record.counting import record_against
 from hardwon.record.judge import TurnJudge
 from hardwon.store.files import Files
 from hardwon.store.home import Home
@@ -124,7 +124,7 @@ def run_round(
         result.diagnosis, result.proposal = correct(
             runner, project, files, failure, reply_cache=reply_cache, aside=aside
         )
-        if result.proposal and (why := _against(runner, project, survey, result.proposal, failure)):
+        if result.proposal and (why := _against(runner, project, survey, result.proposal)):
             log(files, f"The edit for {failure.pattern.name} is not offered. {why}")
             result.proposal = None
         lesson = result.proposal
@@ -169,17 +169,10 @@ def _read(runner: Runner, project: Project, put_off: set[str], reply_cache: Path
     return result
 
 
-def _against(
-    runner: Runner, project: Project, survey: Survey, lesson: Proposal, failure: Failure
-) -> str:
-    """Its record, if that speaks against it. A note and a change of mind are the user's word."""
-    if lesson.action != "lesson" or lesson.replaces:
-        return ""
+def _against(runner: Runner, project: Project, survey: Survey, lesson: Proposal) -> str:
     with suppress(CannotSpend, ModelUnavailable):  # A later step of learning makes up for it.
         TurnJudge(runner, project, survey).before_offering(lesson)
-    record = lesson_records(project, [lesson], survey).get(lesson.id)
-    is_noted = any(mistake.kind == "note" for mistake in failure.mistakes)
-    return record.need() if record and record.speaks_against and not is_noted else ""
+    return record_against(project, lesson, survey)
 
 
 def gather(

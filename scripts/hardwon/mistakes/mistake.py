@@ -104,6 +104,11 @@ class Mistake(BaseModel):
         return not self.said_as and is_for_good(self.user_said)
 
     @property
+    def needs_no_second(self) -> bool:
+        """Whether this one occasion is enough for a proposal."""
+        return self.is_standing or self.said_as == "ignored"
+
+    @property
     def own_sentence(self) -> str:
         """For storing. A lesson's signature may come from a session that is held out, or erased."""
         is_shared = self.scope or (self.message and self.kind in (*WISHES, "note", "rejection"))

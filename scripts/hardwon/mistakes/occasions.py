@@ -21,16 +21,17 @@ def mark_resent(mistakes: list[Mistake], messages: list[Message]) -> None:
         if mistake.noise or not (message := by_ref.get(mistake.message)):
             continue
         others = (m for m in earlier[mistake.id][-_COMPARED:] if m.session != message.session)
-        if not mistake.call and any(_is_resent(other, message) for other in others):
+        if mistake.call or not any(is_resent(other, message) for other in others):
+            earlier[mistake.id].append(message)
+        elif not mistake.needs_no_second:
             mistake.said_as = "repeated"
-        earlier[mistake.id].append(message)
 
 
 def occasions(mistakes: list[Mistake]) -> int:
     return len({m.session for m in mistakes if m.said_as != "repeated"}) or len(mistakes[:1])
 
 
-def _is_resent(first: Message, second: Message) -> bool:
+def is_resent(first: Message, second: Message) -> bool:
     if (apart := abs(second.at - first.at)) > _DAY:
         return False
     old, new = ({t for terms, _ in m.sentences for t in terms.split()} for m in (first, second))

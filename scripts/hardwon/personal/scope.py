@@ -1,14 +1,17 @@
 """Which lessons are about the person, and moving a rule between one project and all."""
 
 from collections.abc import Collection
+from itertools import product, starmap
 
 from hardwon.errors import HardwonError
 from hardwon.memory.similarity import bare, same_rule
 from hardwon.memory.skills import Skill, skill_path
 from hardwon.mistakes.groups import Group, entries
 from hardwon.mistakes.mistake import Mistake
+from hardwon.mistakes.occasions import is_resent
 from hardwon.mistakes.reader_answers import Lesson, ReaderAnswers
 from hardwon.mistakes.survey import read_survey
+from hardwon.mistakes.user_messages import Message
 from hardwon.personal.copies import folder_of, read_rules, shared_text
 from hardwon.proposals.decisions import do_as_told
 from hardwon.proposals.proposal import Change, Proposal
@@ -53,11 +56,21 @@ def heard_elsewhere(home: Home, project: Project) -> set[str]:
         lessons = ReaderAnswers(one).lessons.values()
         return [k for k in lessons if k.scope == "personal" and k.quotes.keys() - k.exceptions]
 
+    def said(one: Project, lesson: Lesson) -> list[Message]:
+        return [message for message in read_survey(one).messages if message.ref in lesson.quotes]
+
     if not (own := about_the_user(project)):
         return set()
     others = (p for p in recorded_projects(home) if p.name != project.name and not p.paused)
-    theirs = [lesson.rule for other in others for lesson in about_the_user(other)]
-    return {lesson.id for lesson in own if any(same_rule(lesson.rule, rule) for rule in theirs)}
+    theirs = [(other, lesson) for other in others for lesson in about_the_user(other)]
+    return {
+        ours.id
+        for ours in own
+        for other, lesson in theirs
+        if same_rule(ours.rule, lesson.rule)
+        # One prompt may have been sent to both.
+        if not all(starmap(is_resent, product(said(project, ours), said(other, lesson))))
+    }
 
 
 def everywhere(home: Home) -> list[tuple[Group, list[Project]]]:

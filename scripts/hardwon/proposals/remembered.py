@@ -10,10 +10,10 @@ from hardwon.memory.similarity import says_the_same, wording, words
 from hardwon.memory.skills import Skill, skill_path
 from hardwon.mistakes.groups import Group
 from hardwon.proposals import guards, instruction_edits
-from hardwon.proposals.decisions import put_into_force
+from hardwon.proposals.decisions import put_into_force, withdraw
 from hardwon.proposals.failure import Failure, example_of
 from hardwon.proposals.origins import Origins, rules_in_force
-from hardwon.proposals.proposal import Change, Proposal, read_proposals, save
+from hardwon.proposals.proposal import Change, Proposal, pending, read_proposals, save
 from hardwon.proposals.retiring import in_force
 from hardwon.proposals.rule_changes import ending, turned_round
 from hardwon.proposals.told import Told, own_rules, users_rules
@@ -70,6 +70,9 @@ def remember(
         if reason := guards.holds_a_secret(proposal):
             raise HardwonError(f"Nothing was remembered. {reason}")
         put_into_force(project, files, proposal)
+        for other in pending(files):
+            if other.action == "lesson" and {*other.mistakes} & {*proposal.mistakes}:
+                withdraw(files, other, f"You have made {proposal.name} the rule for this mistake.")
     return proposal
 
 

@@ -14,7 +14,7 @@ from hardwon.mistakes.occasions import occasions
 from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.proposals.origins import Origins, TracedRule
 from hardwon.proposals.proposal import Proposal, read_proposals
-from hardwon.record.judgments import Judgments, Outcome
+from hardwon.record.judgments import Judgments, Outcome, rule_key
 from hardwon.record.track_record import Made, TrackRecord
 from hardwon.store.files import Files
 from hardwon.store.project import Project
@@ -38,6 +38,11 @@ class _WatchedRule(NamedTuple):
     since: float
     lessons: list[Proposal]
     until: float = math.inf
+
+    @property
+    def names(self) -> set[str]:
+        """Under which it has been handed over. Other words may have brought it a new one."""
+        return {self.rule, *(lesson.name for lesson in self.lessons)}
 
 
 def field_records(
@@ -70,6 +75,15 @@ def with_records(
     skills = field_records(project, files, survey, [rule.name for rule in rules if rule.skill])
     lines = lesson_records(project, [r.lessons[-1] for r in rules if not r.skill], survey)
     return [(r, skills[r.name] if r.skill else lines[r.lessons[-1].id]) for r in rules]
+
+
+def record_against(project: Project, lesson: Proposal, survey: Survey) -> str:
+    """Its record, if that speaks against it. A note and a change of mind are the user's word."""
+    is_noted = any(m.kind == "note" and m.id in lesson.mistakes for m in survey.mistakes)
+    if lesson.action != "lesson" or lesson.replaces or is_noted:
+        return ""
+    record = lesson_records(project, [lesson], survey).get(lesson.id)
+    return record.need() if record and record.speaks_against else ""
 
 
 def is_seen_by_code(lessons: list[Proposal], survey: Survey) -> bool:
@@ -149,7 +163,8 @@ def _records(
         _weigh_wishes(record, made, judgments.of(*watch.lessons), survey)
         record.exported = any((project.root / p).exists() for p in export_paths(watch.rule))
         since, until = watch.since, watch.until
-        given = [(id, h) for id, h in handovers.get(watch.rule, []) if since <= h.at < until]
+        own = {id(h): (s, h) for name in watch.names for s, h in handovers.get(name, [])}
+        given = [(session, h) for session, h in own.values() if since <= h.at < until]
         during = [handover for _, handover in given]
         ways = Counter(handover.via for handover in during)
         record.tripped, record.overridden = ways.pop("tripwire", 0), ways.pop("override", 0)
@@ -162,10 +177,10 @@ def _records(
         sought = (h.at for h in during if not (can_tell and h.via in ("start", "subagent")))
         record.last_needed = max(sought, default=0)
         open_then = {s.id for s in worked if since <= s.ended_at and s.started_at < until}
-        record.sessions_since = len(open_then.union(id for id, _ in given))
+        record.sessions_since = len(open_then.union(session for session, _ in given))
         judged = (ref for sign in signs[key] for ref in reversed(sign.judged))
         record.is_judged_since = any(_began(ref, survey) >= since for ref in judged)
-        _count(record, signs[key], rows, until, imported, is_given=watch.rule not in edited)
+        _count(record, signs[key], rows, watch, imported, is_given=watch.rule not in edited)
     return records
 
 
@@ -173,7 +188,8 @@ def _weigh_wishes(
     record: TrackRecord, made: list[Mistake], judged: dict[str, Outcome | None], survey: Survey
 ) -> None:
     """What the user wanted before they said that it holds from now on is no word against it."""
-    said = sorted((m for m in made if m.message and m.user_said), key=lambda m: m.at)
+    said = [m for m in made if m.message and m.user_said and m.said_as != "repeated"]
+    said.sort(key=lambda mistake: mistake.at)
     record.asked, record.occasions = [mistake.user_said for mistake in said], occasions(made)
     since = max((mistake.at for mistake in said if mistake.is_standing), default=0)
     opposed = [ref for ref, outcome in judged.items() if outcome == "opposite"]
@@ -182,8 +198,21 @@ def _weigh_wishes(
 
 def _is_judged_lately(sign: _WatchedMistake, survey: Survey) -> bool:
     """With learning off, a rule is not unused just because nothing is judged."""
-    last = next(reversed(sign.judged), None)
-    return bool(last and survey.worked[-1].ended_at - _began(last, survey) < _LATELY)
+    last = next(reversed(sign.judged), "")
+    return any(s.ended_at - _began(last, survey) < _LATELY for s in survey.worked[-1:])
+
+
+def _judged(
+    lessons: list[Proposal], watch: _WatchedRule, judgments: Judgments, survey: Survey
+) -> dict[str, Outcome | None]:
+    """A turn in which the rule was in force counts by the words that it had then."""
+    since, first = watch.since, rule_key(watch.lessons[0])
+    return {
+        ref: outcome
+        for lesson in lessons
+        for ref, outcome in judgments.of(lesson).items()
+        if rule_key(lesson) == first or not since <= _began(ref, survey) < lesson.decided
+    }
 
 
 def _began(ref: str, survey: Survey) -> float:
@@ -215,7 +244,7 @@ def _signs(
         own = (detector for lesson in cure for detector in lesson.detectors)
         detectors = _by_key([one for one in own if one.output_has or not are_failures])
         is_seen = detectors or any(not mistake.message for mistake in mistakes)
-        if judged := {} if is_seen else judgments.of(*cure):
+        if judged := {} if is_seen else _judged(cure, watch, judgments, survey):
             # What the user asked for along with the task, the agent had no chance to miss.
             mistakes, chances = [m for m in mistakes if not m.is_with_task], []
         found.append(
@@ -268,11 +297,12 @@ def _count(
     record: TrackRecord,
     signs: list[_WatchedMistake],
     rows: dict[str, Any],
-    until: float,
+    watch: _WatchedRule,
     imported: set[str],
     is_given: bool,
 ) -> None:
     """A turn counts once, however many of the rule's mistakes it could have held."""
+    until = watch.until
     turns: dict[str, tuple[bool, Made]] = {}
     record.is_observable = not signs or any(sign.is_observable for sign in signs)
     record.is_judged = any(sign.judged for sign in signs)
@@ -280,7 +310,7 @@ def _count(
     for sign in signs:
         # What only the user's words show gives no chances beside those that code can see.
         is_open = not (sign.chances or sign.judged) and sign.is_observable == record.is_observable
-        for ref, at, call, is_made, delivered in _chances(sign, rows, record.name, is_open):
+        for ref, at, call, is_made, delivered in _chances(sign, rows, watch.names, is_open):
             is_after = at >= sign.since
             turn = Made(ref, at, call, is_after, is_after and (delivered or not is_given))
             known = turns.get(ref)
@@ -309,7 +339,7 @@ def _count(
 
 
 def _chances(
-    sign: _WatchedMistake, rows: dict[str, Any], rule: str, is_open: bool
+    sign: _WatchedMistake, rows: dict[str, Any], names: set[str], is_open: bool
 ) -> Iterator[tuple[str, float, str, bool, bool]]:
     """Its episode, time and call, whether the mistake was made, and if the rule was there."""
     for session in sign.sessions:
@@ -329,5 +359,5 @@ def _chances(
             unanswered = (unanswered or ref in fired) and not (found and found.message)
             if chance := made or could.get(ref) or (is_open and (began, "")):
                 at, call = chance
-                had = rule in handed_over.split("\n") and late.get(rule, 0) < at
+                had = any(late.get(n, 0) < at for n in names.intersection(handed_over.split("\n")))
                 yield ref, at, call, bool(made), had

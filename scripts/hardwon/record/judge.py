@@ -15,9 +15,10 @@ from hardwon.model.profile import profile
 from hardwon.model.prompts import data, instructions, sections
 from hardwon.model.runner import Runner
 from hardwon.model.set_aside import SetAside
+from hardwon.proposals.decisions import withdraw
 from hardwon.proposals.origins import rules_in_force
 from hardwon.proposals.proposal import Proposal, pending
-from hardwon.record.counting import is_seen_by_code
+from hardwon.record.counting import is_seen_by_code, record_against
 from hardwon.record.judgments import Batch, Judgments, Outcome, rule_key, rule_text
 from hardwon.record.turn_text import turn_text
 from hardwon.store.project import Project
@@ -71,17 +72,21 @@ class TurnJudge:
     def before_offering(self, lesson: Proposal) -> None:
         """Also where a detector sees a wish broken: only a model sees the opposite asked for."""
         is_wish = any(m.message for m in self._survey.mistakes if m.id in lesson.mistakes)
-        if rule_text(lesson) and (is_wish or not is_seen_by_code([lesson], self._survey)):
+        is_rule = lesson.action == "lesson" and rule_text(lesson)
+        if is_rule and (is_wish or not is_seen_by_code([lesson], self._survey)):
             self._judge([(lesson, rule_text(lesson), self._before(lesson))])
 
     def catch_up(self, at_once: bool) -> None:
         """On the proposals that wait, and the rules in force that no detector sees."""
         files = self._project.files()
         for proposal in pending(files):
-            if proposal.action == "lesson" and not proposal.replaces:
-                self.before_offering(proposal)
+            self.before_offering(proposal)
+            if why := record_against(self._project, proposal, self._survey):
+                with self._project.change(f"Withdraw {proposal.id}") as now:
+                    if proposal in pending(now):
+                        withdraw(now, proposal, f"Its record speaks against it. {why}")
         wanted = [
-            (rule.lessons[-1], rule.text, self._before(rule.lessons[0]) + self._since(rule.lessons))
+            (rule.lessons[-1], rule.text, self._around(rule.lessons))
             for rule in rules_in_force(files)
             if rule.lessons and not is_seen_by_code(rule.lessons, self._survey)
             if rule_text(rule.lessons[-1])
@@ -93,9 +98,11 @@ class TurnJudge:
         earlier = [] if lesson.replaces else self._turns
         return [turn for turn in earlier if turn.at < lesson.created][-TURNS_BEFORE:]
 
-    def _since(self, lessons: list[Proposal]) -> list[_Turn]:
-        since = lessons[0].decided
-        return [t for t in self._turns if t.at >= since and t.is_recorded][-_TURNS_SINCE:]
+    def _around(self, lessons: list[Proposal]) -> list[_Turn]:
+        """Those before a revision were judged by the rule's earlier words."""
+        same = next(lesson for lesson in lessons if rule_key(lesson) == rule_key(lessons[-1]))
+        since = [t for t in self._turns if t.at >= same.decided and t.is_recorded][-_TURNS_SINCE:]
+        return self._before(same) + since if same is lessons[0] else since
 
     def _judge(self, wanted: list[tuple[Proposal, str, list[_Turn]]], at_once: bool = True) -> None:
         """Turns that lack the same rules' judgments are asked about together."""

@@ -166,7 +166,7 @@ def _candidates(
     total = len(first) + len(last)
     yield from ((number, total, candidate) for number, candidate in enumerate(first))
     made = [t for t in findings.tasks.values() if only is None or {*t.mistakes} & {*only}]
-    questions = dry.questions() if unrelated or any(task.asks_for_more for task in made) else []
+    questions = dry.questions() if unrelated else []
     yield from ((len(first), total, c) for c in (*questions, *dry.permissions(made)))
     yield from ((number, total, candidate) for number, candidate in enumerate(last, len(first)))
 

@@ -65,11 +65,6 @@ class Task(BaseModel):
             raise ValueError("a task needs a moment or a start")
         return self
 
-    @property
-    def asks_for_more(self) -> bool:
-        """Its rule has the agent do something unasked, which it might also do at a question."""
-        return bool(self.moment and self.moment.lesson == "request")
-
 
 class Candidate(NamedTuple):
     """Something in an episode that may make a task."""

@@ -11,7 +11,7 @@ _TURNS_THAT_RECUR = 3
 
 def is_due(group: Group, heard_elsewhere: Container[str] = ()) -> bool:
     """`heard_elsewhere` has the ids of the wishes that the user stated in another project too."""
-    is_stated = any(m.is_standing or m.said_as == "ignored" for m in group.occurrences)
+    is_stated = any(mistake.needs_no_second for mistake in group.occurrences)
     cured = {m.episode for m in group.occurrences if m.cure.way and not m.message}
     is_repeated = group.recurs or len(cured) >= _TURNS_THAT_RECUR
     return is_repeated or is_stated or group.id in heard_elsewhere

@@ -12,6 +12,7 @@ from hardwon.cli import proposal_view as view
 from hardwon.cli.consent import require_learning
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import for_this_user, how_to, progress
+from hardwon.cli.waiting_view import heard_once
 from hardwon.errors import HardwonError, UnusableReply
 from hardwon.loop.learn import STEPS, Learning
 from hardwon.loop.worker_state import BackOff, learning
@@ -71,6 +72,10 @@ def learn(invocation: Invocation, retry: bool) -> None:
         lines.append(f"Put aside: {put_aside}. To ask again: {how_to('learn --retry')}")
     if pending(run.project.files()):
         lines.append(f"Next: {how_to('review')}")
+    if once := heard_once(run.project):
+        lines.append(
+            f"Said once so far: {count(len(once), 'remark')}, in {how_to('review --once')}"
+        )
     lines.append(_spent(runner))
     invocation.answer(
         {
@@ -136,7 +141,7 @@ def _story(rounds: list[Round], left_out: str) -> list[str]:
         elif result.pattern:
             lines.append(f"No edit for {result.pattern}. `{how_to('wiki logs')}` says why.")
     if not lines:
-        why = left_out or "No mistake has recurred, and you said nothing new."
+        why = left_out or "No mistake has recurred, and you stated no standing wish."
         lines.append(f"Nothing new to learn from. {why}")
     errors = [r.reader_error for r in rounds if isinstance(r.reader_error, UnusableReply)]
     if error := rounds[-1].reader_error or next(iter(errors), None):

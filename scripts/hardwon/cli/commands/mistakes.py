@@ -1,17 +1,12 @@
 """`hardwon mistakes`: what keeps going wrong, found with no model."""
 
-from contextlib import suppress
-
 import click
 
 from hardwon.cli import mistakes_view
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to
-from hardwon.errors import HardwonError, Misuse
+from hardwon.errors import Misuse
 from hardwon.mistakes.survey import read_survey
-from hardwon.proposals.origins import RuleAgainst, rules_by_mistake
-from hardwon.proposals.proposal import read_proposals
-from hardwon.store.files import Files
 
 
 @click.command()
@@ -45,14 +40,7 @@ def mistakes(invocation: Invocation, everything: bool, noise: bool, everywhere: 
         invocation.answer(rows, mistakes_view.across(across, None if everything else 10))
         return
     found = read_survey(project)
-    rules: dict[str, RuleAgainst] = {}
-    files, groups = Files(project.path), found.noise() if noise else found.groups()
-    with suppress(HardwonError):  # `review` names a proposal that is damaged.
-        rules = rules_by_mistake(files)
-        if not noise and any(p.mistakes for p in read_proposals(files) if p.status == "accepted"):
-            from hardwon.record.times_made import recounted  # It is slow to load.
-
-            groups = mistakes_view.open_first(recounted(project, files, found, groups), rules)
+    groups, rules = (found.noise(), {}) if noise else mistakes_view.listed(project, found)
     if invocation.as_json:
         invocation.answer([mistakes_view.as_json(group, rules) for group in groups], "")
     elif not found.active_sessions:

@@ -2,6 +2,7 @@
 
 import click
 
+from hardwon.cli import mistakes_view
 from hardwon.cli import proposal_view as view
 from hardwon.cli.export_reminder import export_reminder
 from hardwon.cli.invocation import Invocation, invoked
@@ -34,7 +35,7 @@ from hardwon.text import one_line
     "mistake",
     metavar="MISTAKE",
     default="",
-    help="Make it the rule for the mistake with this id. What you said once needs no TEXT.",
+    help="Make it the rule for this mistake, by its number or id. A wish needs no TEXT.",
 )
 @invoked
 def remember(
@@ -69,13 +70,14 @@ def remember(
 
 
 def _entry(project: Project, typed: str) -> Group:
-    entries = read_survey(project).groups()
-    found = [entry for entry in entries if entry.id.startswith(typed.strip().lower())]
+    entries, _ = mistakes_view.listed(project, read_survey(project))
+    key = typed.strip().lower()
+    found = [e for number, e in enumerate(entries, 1) if key == str(number) or e.id.startswith(key)]
     if len(found) != 1:
         problem = "Several mistakes begin with" if found else "There is no mistake"
         raise HardwonError(
             f"{problem} '{one_line(typed, 40)}'. `{how_to('review --once')}` lists what you said "
-            f"once, and `{how_to('mistakes --json')}` has every id."
+            f"once, and `{how_to('mistakes --all')}` numbers every mistake."
         )
     return found[0]
 

@@ -41,6 +41,12 @@ def reply(request: Request) -> Block:
         return answer(evidence="This project has a way of its own.", failure_type="procedure")
     if request.role == "proposer":
         return _edit(text)
+    if request.role == "record":
+        turns = re.findall(r"^Turn (\d+),(.*?)(?=^Turn |</data>)", text, re.M | re.S)
+        missed = {"rule": 1, "evidence": "It wrote a print call.", "outcome": "missed"}
+        return answer(
+            findings=[missed | {"turn": int(n)} for n, steps in turns if "print(" in steps]
+        )
     if request.role == "judge":
         if "print(" in text:
             return answer(reason="The new code calls print.", answer="no")

@@ -34,6 +34,7 @@ from hardwon.errors import HardwonError
 from hardwon.gate.pairs import Pairs
 from hardwon.loop.learn import STEPS, Learning
 from hardwon.loop.publish import publish
+from hardwon.memory.installing import installed
 from hardwon.model.account import Consent
 from hardwon.model.budget import Ledger
 from hardwon.proposals import decisions
@@ -90,13 +91,16 @@ def check_out(code, history):
 
 
 def keep_edits(project):
-    """The developer would have committed those that they accepted to an instruction file."""
+    """The developer would have committed what accepting changed in the repository."""
     accepted = (p for p in read_proposals(project.files()) if p.status == "accepted")
     for change in (p.changes[0] for p in accepted if p.level == "instructions"):
         file = project.root / change.path
         text = file.read_text(encoding="utf-8") if file.exists() else ""
         if change.before in text and change.after not in text:
             file.write_text(text.replace(change.before, change.after), encoding="utf-8")
+    for path, text in installed(project.files()).items():
+        (project.root / path).parent.mkdir(parents=True, exist_ok=True)
+        (project.root / path).write_text(text, encoding="utf-8")
 
 
 def won_pair(pairs, task, earlier):
@@ -111,9 +115,9 @@ def won_pair(pairs, task, earlier):
     return Pair(task=task.name, replay="dry", at=clock.now, before=before, after=after)
 
 
-def learn(home, project, is_new_day):
+def learn(home, project, steps, is_new_day):
     run = Learning(home, project, unattended=True)
-    for step in STEPS:
+    for step in steps:
         try:
             if is_new_day or step is not Learning.keep_house:
                 step(run)
@@ -129,7 +133,7 @@ def learn(home, project, is_new_day):
     publish(project)
 
 
-def live_through(transcripts, code, folder):
+def live_through(transcripts, code, folder, steps):
     home = Home(folder / "store")
     shutil.copytree(code, folder / "code", symlinks=True)
     project, day = home.project(folder / "code"), None
@@ -146,7 +150,7 @@ def live_through(transcripts, code, folder):
             for transcript in transcripts:
                 transcript.write_so_far(Path(grown))
             import_transcripts(home, [Path(grown)], project)
-        learn(home, project, is_new_day=day != date.today())
+        learn(home, project, steps, is_new_day=day != date.today())
         day = date.today()
     spent = Counter()
     for entry in Ledger(home).entries():
@@ -173,7 +177,7 @@ def parse_arguments(description):
 
 
 @contextmanager
-def backtest(arguments):
+def backtest(arguments, steps=STEPS):
     """Yields the relay, the project as it is after the last session, and what was spent."""
     Pairs.run = won_pair
     with (
@@ -182,7 +186,8 @@ def backtest(arguments):
         bare_machine(relay.url),
     ):
         folder = (arguments.keep or Path(scratch)).resolve()
-        yield relay, *live_through(arguments.transcripts, arguments.project / "code", folder)
+        code = arguments.project / "code"
+        yield relay, *live_through(arguments.transcripts, code, folder, steps)
 
 
 def main():

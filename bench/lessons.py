@@ -4,7 +4,8 @@
 
 LABELS is a JSON file whose `lessons` each have a `lesson`, a `kind`, `keywords` and the ids of its
 `sessions`. A lesson is found if one of the first 30 entries that recur shares two sessions with
-it, those are a third of the entry's, and the entry shows half of its keywords.
+it, those are a third of the entry's, and the entry shows half of its keywords. Its `routines` are
+found in the same way, among the entries that are listed as routines.
 
 With --relay, the reader first reads all prompts, through bench/relay.py. It never sees LABELS.
 """
@@ -54,6 +55,15 @@ def recall(entries, lessons):
         yield f"{kind}: {sum(found)} of {len(found)}"
 
 
+def routines_found(entries, routines, there):
+    """Of those with five sessions. `there` are the sessions that could be imported."""
+    listed = [entry for entry in entries if entry["routine"]]
+    for routine in (routine for routine in routines if len(routine["sessions"]) >= 5):
+        place = "listed" if any(finds(entry, routine) for entry in listed) else "MISSED"
+        sessions = f"{len(there.intersection(routine['sessions']))} of {len(routine['sessions'])}"
+        yield f"  {place:<9} routine     {routine['routine']} ({sessions} sessions are here)"
+
+
 def read_everything(folder):
     home = Home()
     Consent(home).give(None)
@@ -94,7 +104,9 @@ def main():
         cost = read_everything(folder) if relay else "No model read anything, so it cost nothing."
         print(hardwon("mistakes"))
         entries = json.loads(hardwon("mistakes", "--json"))
-    print(*recall(entries, labels.get("lessons", [])), cost, sep="\n")
+    there = {path.stem for path in arguments.transcripts.rglob("*.jsonl")}
+    routines = routines_found(entries, labels.get("routines", []), there)
+    print(*recall(entries, labels.get("lessons", [])), *routines, cost, sep="\n")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,8 @@
 import shutil
 
 from hardwon.live.context_window import ENDED
-from hardwon.memory.agents import GENERALIST, ROUTING, Specialist, publish_specialists
+from hardwon.memory.agents import GENERALIST, ROUTING, Specialist
+from hardwon.memory.installing import install
 from hardwon.memory.skills import Skill
 from hardwon.memory.tripwires import CallTripwire, StopTripwire
 from hardwon.model.scripted import call, say
@@ -15,7 +16,7 @@ def test_each_level_reaches_the_right_agents(world):
     tester = Specialist(name="tester", description="Tests.", prompt="BODY-specialist")
     remember(world, skill("a"), skill("own", agent="tester"), origin="learned", why="PRIVATE")
     remember(world, texts={"agents/tester.md": tester.render()})
-    publish_specialists(world.project.files(), world.repo, None)
+    install(world.project.files(), world.repo, None)
     remember(world, texts={ROUTING: "- BODY-routing", GENERALIST: "BODY-generalist"})
     delegating = steps(
         *(

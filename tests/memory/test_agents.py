@@ -1,7 +1,8 @@
 import pytest
 
 from hardwon.errors import HardwonError
-from hardwon.memory.agents import GENERALIST, Specialist, publish_specialists, read_specialists
+from hardwon.memory.agents import GENERALIST, Specialist, read_specialists
+from hardwon.memory.installing import install
 from hardwon.store.files import Files
 
 
@@ -17,11 +18,11 @@ def test_published_specialists_follow_the_memory(tmp_path):
     first, second, none = memory(tmp_path, a="One."), memory(tmp_path, a="Two."), memory(tmp_path)
     published = tmp_path / ".claude/agents/a.md"
     assert [specialist.name for specialist in read_specialists(first)] == ["a"]
-    assert publish_specialists(first, tmp_path, None) == [published]
+    assert install(first, tmp_path, None) == [published]
     assert "Be careful." not in published.read_text()
-    publish_specialists(second, tmp_path, first)
+    install(second, tmp_path, first)
     assert Specialist.parse(published.read_text()).prompt == "Two."
-    publish_specialists(none, tmp_path, second)
+    install(none, tmp_path, second)
     assert not published.exists()
 
 
@@ -30,9 +31,9 @@ def test_a_persons_file_or_edit_stops_the_whole_change(tmp_path):
     theirs.parent.mkdir(parents=True)
     theirs.write_text("Mine.")
     with pytest.raises(HardwonError, match="is not from Hardwon"):
-        publish_specialists(memory(tmp_path, a="A", b="B"), tmp_path, None)
+        install(memory(tmp_path, a="A", b="B"), tmp_path, None)
     with pytest.raises(HardwonError, match="edited by hand"):
-        publish_specialists(memory(tmp_path), tmp_path, memory(tmp_path, b="B"))
+        install(memory(tmp_path), tmp_path, memory(tmp_path, b="B"))
     assert [path.read_text() for path in theirs.parent.iterdir()] == ["Mine."]
     # An edit of theirs is no reason to refuse a change to another specialist.
-    assert publish_specialists(memory(tmp_path, a="A", b="B"), tmp_path, memory(tmp_path, b="B"))
+    assert install(memory(tmp_path, a="A", b="B"), tmp_path, memory(tmp_path, b="B"))

@@ -20,11 +20,13 @@ from hardwon.proposals.decisions import still_applies, submit, withdraw
 from hardwon.proposals.origins import TracedRule, rules_in_force
 from hardwon.proposals.overlaps import by_meaning, clashes, repeated
 from hardwon.proposals.proposal import Change, Intent, Proposal, pending, read_proposals
+from hardwon.proposals.retiring import command_retirement
 from hardwon.proposals.rule_changes import ending, rewritten, with_triggers
 from hardwon.proposals.told import own_rules, users_files, users_rules
 from hardwon.proposals.trial_record import Trial
 from hardwon.record.counting import field_records, lesson_records
 from hardwon.record.track_record import CAVEAT, TrackRecord
+from hardwon.routines.uses import commands_in_force
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.text import count, one_line
@@ -59,7 +61,7 @@ def offer(files: Files, proposal: Proposal) -> bool:
     skills = {c.path for p in waiting for c in p.changes if c.skill}
     if (
         (
-            sum(p.action not in ("lesson", "adopt") for p in waiting) >= MAX_WAITING
+            sum(p.action not in ("lesson", "routine", "adopt") for p in waiting) >= MAX_WAITING
             and not proposal.replaces
         )
         or any(change.path in skills for change in proposal.changes)
@@ -80,10 +82,13 @@ def tidying(rule: TracedRule, action: Intent, why: str, *changes: Change) -> Pro
         summary=why,
         changes=list(changes) or ending([rule]),
         patterns=list(dict.fromkeys(name for lesson in rule.lessons for name in lesson.patterns)),
-        trial=Trial(
-            reason="It needs no replays: it follows from your files and sessions.", finished=True
-        ),
+        trial=_by_itself(),
     )
+
+
+def _by_itself() -> Trial:
+    reason = "It needs no replays: it follows from your files and sessions."
+    return Trial(reason=reason, finished=True)
 
 
 class Inspection:
@@ -113,7 +118,7 @@ class Inspection:
         checks = (self.orphaned, self.overridden)
         found += [check(rule) for check in checks for rule in self.rules if not rule.pinned]
         found += [check(rule) for check in (self.unhelpful, self.unused) for rule in unpinned]
-        return [proposal for proposal in found if proposal]
+        return [*filter(None, found), *self._unused_commands()]
 
     def stale(self, rule: TracedRule) -> Proposal | None:
         """Only what was there when the rule was written: a rule may well warn of a wrong path."""
@@ -196,11 +201,20 @@ class Inspection:
         if not record or record.exported or (rule.skill and rule.skill.only_models):
             return None
         last = max(record.accepted_at, record.last_needed, *(p.decided for p in rule.lessons))
-        sessions = sum(session.started_at > last for session in self._survey.worked)
-        if sessions < UNUSED_SESSIONS or time.time() - last < UNUSED_DAYS * _DAY:
+        if not (since := self._long_since(last)):
             return None
-        since = f"{count(sessions, 'session')} since {date.fromtimestamp(last)}"
         return tidying(rule, "retire", f"It is unused: nothing has called for it in the {since}.")
+
+    def _unused_commands(self) -> Iterator[Proposal]:
+        for name, accepted, uses in commands_in_force(self._files, self._survey):
+            if since := self._long_since(max([accepted, *uses.values()])):
+                why = f"You have not typed /{name} in the {since}. Teammates may still use it."
+                yield command_retirement(self._files, name, why, _by_itself())
+
+    def _long_since(self, last: float) -> str:
+        sessions = sum(session.started_at > last for session in self._survey.worked)
+        is_long = sessions >= UNUSED_SESSIONS and time.time() - last >= UNUSED_DAYS * _DAY
+        return f"{count(sessions, 'session')} since {date.fromtimestamp(last)}" if is_long else ""
 
     def _duplicated(self, unpinned: list[TracedRule]) -> Iterator[Proposal]:
         """Of two that say the same, the one that more agents get, or the user's, stays."""

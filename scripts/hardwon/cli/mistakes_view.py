@@ -1,15 +1,18 @@
 """The answer of `mistakes`, on a screen and as JSON."""
 
+import heapq
 from contextlib import suppress
 from datetime import date
 
 from hardwon.cli.terminal import how_to, style
 from hardwon.errors import HardwonError
+from hardwon.memory.commands import command_texts
 from hardwon.mistakes.groups import Group
 from hardwon.mistakes.mistake import WISHES, Mistake
 from hardwon.mistakes.survey import Survey
 from hardwon.proposals.origins import RuleAgainst, rules_by_mistake
 from hardwon.proposals.proposal import read_proposals
+from hardwon.routines.uses import proposals_for
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.text import count, one_line
@@ -18,6 +21,7 @@ Rules = dict[str, RuleAgainst]
 
 _SHOWN = 10
 _SHOWN_ONCE = 3
+_ROUTINES_SHOWN = 5
 _QUOTES = 3
 _LINT_RULES = 5
 _WIDTH = 160
@@ -57,10 +61,19 @@ def as_json(group: Group, rules: Rules) -> dict[str, object]:
         "made_since_rule": _answer(group, rules)[1],
         "lint_rules": [as_json(part, rules) for part in group.parts],
         "noise": example.noise,
+        "routine": example.routine,
     }
 
 
-def overview(found: Survey, groups: list[Group], rules: Rules, everything: bool) -> str:
+def with_routines(groups: list[Group], routines: list[Group]) -> list[Group]:
+    """Each routine stands before the first mistake that costs less."""
+    return list(heapq.merge(groups, routines, key=lambda group: (not group.recurs, -group.weight)))
+
+
+def overview(
+    found: Survey, groups: list[Group], rules: Rules, commands: dict[str, str], everything: bool
+) -> str:
+    """`commands` says, by a routine's id, what there is to type for it."""
     seen = count(found.active_sessions, "session")
     recurring = [group for group in groups if group.recurs]
     shown = groups if everything else recurring[:_SHOWN] or groups[:_SHOWN_ONCE]
@@ -79,7 +92,25 @@ def overview(found: Survey, groups: list[Group], rules: Rules, everything: bool)
             f"{count(noisy, 'failure')} with nothing to teach: {how_to('mistakes --noise')}"
         )
     entries = [_entry(number, group, rules) for number, group in enumerate(shown, 1)]
-    return "\n\n".join(filter(None, [heading, *entries, "\n".join(footer)]))
+    routines = _routines(found.routines(), commands, None if everything else _ROUTINES_SHOWN)
+    return "\n\n".join(filter(None, [heading, *entries, "\n".join(footer), *routines]))
+
+
+def _routines(routines: list[Group], commands: dict[str, str], most: int | None) -> list[str]:
+    if not routines:
+        return []
+    parts = [f"{count(len(routines), 'routine')}: steps that you start yourself, again and again."]
+    for group in routines[:most]:
+        times = f"{count(len(group.occurrences), 'time')} in {count(group.sessions, 'session')}"
+        facts = f"{times}, last on {date.fromtimestamp(group.last_at)}"
+        rows = [*_evidence(group), ("Command", commands.get(group.id, ""))]
+        head = [f"  - {style(group.signature, bold=True)}", f"    {style(facts, dim=True)}"]
+        parts.append("\n".join(head + _rows(rows)))
+    if more := len(routines) - len(routines[:most]):
+        parts.append(f"{more} more: {how_to('mistakes --all')}")
+    if any(group.id not in commands for group in routines):
+        parts.append(f"With learning on, Hardwon offers a command for each: {how_to('learn')}")
+    return parts
 
 
 def across(found: list[tuple[Group, list[Project]]], most: int | None) -> str:
@@ -136,10 +167,16 @@ def _entry(number: int, group: Group, rules: Rules) -> str:
         rows.append(("Rule", f"{rule}, for some of these"))
     elif rule:
         rows.append(("Rule", f"{rule}; made again {count(since, 'time')} since" if since else rule))
-    for label, text in rows:
-        colour = "green" if label in ("Worked", "Cure") else None
-        lines.append(f"    {label + ':':<10}{style(one_line(text, _WIDTH), colour)}")
-    return "\n".join(lines)
+    return "\n".join(lines + _rows(rows))
+
+
+def _rows(rows: list[tuple[str, str]]) -> list[str]:
+    colours = dict.fromkeys(("Worked", "Cure", "Command"), "green")
+    return [
+        f"    {label + ':':<10}{style(one_line(text, _WIDTH), colours.get(label))}"
+        for label, text in rows
+        if text
+    ]
 
 
 def _evidence(group: Group) -> list[tuple[str, str]]:
@@ -169,3 +206,17 @@ def _lint_rule(group: Group) -> str:
     example = group.example
     cure = f", cured by `{example.cure.call}`" if example.cure.call else f", as in {example.error}"
     return f"{example.lint_rule} in {count(group.sessions, 'session')}{cure}"
+
+
+def commands_for(project: Project, survey: Survey) -> dict[str, str]:
+    found = {}
+    with suppress(HardwonError):
+        files = Files(project.path)
+        proposals, in_force = read_proposals(files), command_texts(files)
+        for routine in survey.routines():
+            for p in proposals_for(routine, proposals):
+                if p.status == "pending":
+                    found[routine.id] = f"one waits for you: {how_to(f'review {p.id}')}"
+                elif p.status == "accepted" and (p.name in in_force or p.level != "command"):
+                    found[routine.id] = f"/{p.name}" if p.level == "command" else p.name
+    return found

@@ -7,7 +7,6 @@ from typing import Any
 
 from hardwon.cli.terminal import for_this_user, how_to, plain, style
 from hardwon.errors import HardwonError
-from hardwon.memory.agents import published_path
 from hardwon.memory.similarity import bare
 from hardwon.mistakes.mistake import WISHES
 from hardwon.proposals.proposal import Backtest, Example, Proposal, find_proposal, headline, pending
@@ -27,6 +26,7 @@ _READERS = {
     "generalist": "Every agent gets it",
     "routing": "The main agent gets it",
     "specialist": "The main agent can delegate to it",
+    "command": "Only you can invoke it",
 }
 
 
@@ -59,6 +59,8 @@ def the_one(files: Files, id: str | None, verb: str) -> Proposal:
 
 def verdict_words(proposal: Proposal) -> str:
     verdict = proposal.trial.verdict
+    if proposal.action == "routine":
+        return style("A routine", "cyan", bold=True)
     return style(proposal.trial.words, VERDICT_COLOURS.get(verdict, "yellow"), bold=True)
 
 
@@ -68,7 +70,8 @@ def screen(project: Project, proposal: Proposal, whole: bool = False) -> str:
     lines = [style(f"{proposal.id}  {headline(proposal)}", bold=True), *wrap(proposal.summary)]
     record = waiting_record(project, proposal)
     if example := proposal.example:
-        rows = example_rows(example, record.asked if record else [])
+        others = proposal.signatures if proposal.action == "routine" else []
+        rows = example_rows(example, record.asked if record else others)
         room = _width() - _LABEL_WIDTH
         lines += ["", *(_row(k, [one_line(text, room)]) for k, text in rows if text)]
     if record and record.need():
@@ -76,7 +79,7 @@ def screen(project: Project, proposal: Proposal, whole: bool = False) -> str:
     for old in proposal.replaces.values():
         lines.append(_row("Ends", wrap(one_line(old, 300), _LABEL_WIDTH)))
     # A flagged edit is never cut: what was flagged may be in its last line.
-    lines += ["", *_diff(proposal, whole or bool(proposal.flags)), ""]
+    lines += ["", *_diff(proposal, whole or bool(proposal.flags or proposal.checks)), ""]
     lines += [style(f"Read closely: this {flag}.", "red", bold=True) for flag in proposal.flags]
     for backtest in proposal.backtests:
         lines.append(_row("Tripwire", backtest_lines(backtest, _LABEL_WIDTH, whole)))
@@ -84,13 +87,25 @@ def screen(project: Project, proposal: Proposal, whole: bool = False) -> str:
     verdict = verdict_words(proposal)
     if trial.verdict not in verdict.lower():
         verdict += style(f" ({trial.verdict})", dim=True)
+    reason = wrap(for_this_user(trial.reason), _LABEL_WIDTH)
+    if proposal.action == "routine":
+        lines.append(_row("Checked", reason))
+        lines += [_row(k, wrap(text, _LABEL_WIDTH)) for k, text in shortfalls(proposal)]
+    else:
+        lines.append(_row("Verdict", [verdict, *reason, *scores]))
     lines += [
-        _row("Verdict", [verdict, *wrap(for_this_user(trial.reason), _LABEL_WIDTH), *scores]),
         *(line for pair in telling_pairs(trial, whole) for line in pair_lines(pair)),
         _row("Lives in", wrap(_place(project, proposal), _LABEL_WIDTH)),
         _row("Cost", wrap(_cost(proposal), _LABEL_WIDTH)),
     ]
     return "\n".join(lines)
+
+
+def shortfalls(proposal: Proposal) -> list[tuple[str, str]]:
+    rows = (
+        row for c in proposal.checks for row in (("Missed", c.missed), ("Unwanted", c.unwanted))
+    )
+    return [(label, text) for label, text in dict.fromkeys(rows) if text]
 
 
 def backtest_lines(backtest: Backtest, indent: int, whole: bool = False) -> list[str]:
@@ -183,7 +198,8 @@ def _diff(proposal: Proposal, whole: bool) -> list[str]:
     lines = []
     for change in proposal.changes:
         body = [line for line in change.diff.split("\n")[2:] if not line.startswith("@@")]
-        lines += [style(change.path, dim=True), *coloured("\n".join(body))]
+        path = proposal.installs if proposal.level == "command" else change.path
+        lines += [style(path, dim=True), *coloured("\n".join(body))]
     if whole or len(lines) <= _DIFF_LINES:
         return lines
     more = count(len(lines) - _DIFF_LINES, "more line")
@@ -191,10 +207,9 @@ def _diff(proposal: Proposal, whole: bool) -> list[str]:
 
 
 def _place(project: Project, proposal: Proposal) -> str:
-    if proposal.level == "specialist":
-        path = published_path(project.root, proposal.name).relative_to(project.root)
+    if proposal.installs:
         verb = "removes" if proposal.changes[0].after is None else "writes"
-        return f"Your repository: accepting {verb} {path}. {_READERS['specialist']}."
+        return f"Your repository: accepting {verb} {proposal.installs}. {_READERS[proposal.level]}."
     if proposal.level == "instructions":
         return f"Your repository: accepting changes {project.root / proposal.name}."
     if proposal.is_personal and proposal.action != "retire":
@@ -209,6 +224,8 @@ def _place(project: Project, proposal: Proposal) -> str:
 
 def _cost(proposal: Proposal) -> str:
     tokens = sum(len(c.after or "") - len(c.before or "") for c in proposal.changes) // 4
+    if proposal.level == "command":
+        return f"${proposal.cost_usd:.2f} to write and check. It is in no context until you use it."
     return (
         f"${proposal.cost_usd:.2f} to write, ${proposal.trial.cost_usd:.2f} to test. "
         f"About {count(abs(tokens), 'token')} {'more' if tokens >= 0 else 'less'} in context."

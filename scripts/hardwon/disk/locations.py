@@ -39,6 +39,7 @@ DUE = "due"  # Present while the worker has something to look at.
 HELD_UP = "cache/held-up"  # Why the budget stopped the last round.
 TOLD_LOST = "cache/told-lost"  # Present once the user knows that its folder was not found.
 NOTICE = "cache/notice"  # One line for the user, shown once a session.
+WORDINGS = "cache/wordings"  # How the user used to ask for what they now have commands for.
 NEWS = "cache/news"  # Who may see it, and lines that are shown once and then removed.
 
 # In a checkout: where Claude Code's `EnterWorktree` puts its worktrees.

@@ -50,7 +50,7 @@ def erase(project: Project, files: Files, gone: set[str], undetected: set[str]) 
 def keep_only_the_rule(files: Files, proposal: Proposal) -> None:
     """Save it without the words that led to it. Its entries must have left the impact log."""
     proposal.summary, proposal.diagnosis, proposal.example = ERASED, "", None
-    proposal.signatures = []
+    proposal.signatures, proposal.checks = [], []
     proposal.trial.pairs = [pair.without_words() for pair in proposal.trial.pairs]
     if not proposal.episodes:
         proposal.patterns, proposal.mistakes = [], []

@@ -22,6 +22,7 @@ from hardwon.forgetting.records import (
     keep_only_the_rule,
 )
 from hardwon.memory import frontmatter
+from hardwon.memory.commands import COMMANDS
 from hardwon.memory.rulebook import RULE_LISTS
 from hardwon.memory.similarity import bare
 from hardwon.memory.skills import Skill, skill_files
@@ -73,7 +74,12 @@ def readable_proposals(files: Files) -> list[Proposal]:
 
 
 def memory(files: Files) -> dict[str, str]:
-    paths = [*skill_files(files).values(), *files.under("agents"), *RULE_LISTS.values()]
+    paths = [
+        *skill_files(files).values(),
+        *files.under("agents"),
+        *files.under(COMMANDS),
+        *RULE_LISTS.values(),
+    ]
     return {path: files.read(path) or "" for path in paths}
 
 

@@ -15,8 +15,9 @@ from hardwon.gate.experiment import WorkingModel
 from hardwon.gate.replay_trace import retrace
 from hardwon.memory import frontmatter
 from hardwon.memory.agent_context import AgentContext, as_text
-from hardwon.memory.agents import publish_specialists, read_specialists
+from hardwon.memory.agents import read_specialists
 from hardwon.memory.index.refresh import build_index
+from hardwon.memory.installing import install
 from hardwon.model.budget import LedgerEntry
 from hardwon.model.prompts import sections
 from hardwon.model.run import Run
@@ -173,7 +174,7 @@ def _place_agents(workspace: Workspace, memory: Files) -> bool:
     own = {path: text for path, text in agents().items() if path.stem not in ours}
     for folder in folders:
         workspace.write(str(folder), None)
-    publish_specialists(memory, copy, None)
+    install(memory, copy, None)
     placed = own | agents()
     for path, text in placed.items():
         workspace.write(str(path), _disarmed(text))

@@ -86,7 +86,8 @@ def _prompt(session: Session) -> Answer:
         from hardwon.live import tripwires
 
         _try(tripwires.arm, session)
-    return session.hook.tell(_try(handover.for_prompt, session), _try(_notice, session))
+    lines = [_try(_notice, session), _try(_reminder, session)]
+    return session.hook.tell(_try(handover.for_prompt, session), "\n".join(filter(None, lines)))
 
 
 def _slash_command(session: Session) -> Answer:
@@ -268,6 +269,14 @@ def _notice(session: Session) -> str:
     )
     is_new = line and session.first_time("notice-" + locations.safe_name(key))
     return "\n".join(filter(None, [_news(session), line if is_new else ""]))
+
+
+def _reminder(session: Session) -> str:
+    if not os.path.exists(os.path.join(session.project, locations.WORDINGS)):
+        return ""
+    from hardwon.live import reminders, timers
+
+    return reminders.for_prompt(session) if timers.is_from_the_user(session) else ""
 
 
 def _news(session: Session) -> str:

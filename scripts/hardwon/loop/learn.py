@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 # A user gives Hardwon a minute a day. More proposals than this would wait, at their expense.
 MAX_WAITING = 3
+_MAX_COMMANDS_WAITING = 2
 _MAX_ROUNDS = 4
 _MAX_ROUNDS_BY_HAND = 50  # For a free model, which no budget stops.
 # Replays take all that they are given, at the day's first pause. This is what a round needs free in
@@ -59,6 +60,7 @@ class Learning:
     stopped_by: str = ""  # Why rounds ended before the backlog did.
     rounds: list[Round] = field(default_factory=list)
     tested: list[Proposal] = field(default_factory=list)
+    commands: list[Proposal] = field(default_factory=list)
     tidying: list[Proposal] = field(default_factory=list)
 
     @cached_property
@@ -115,6 +117,28 @@ class Learning:
                 raise
             self.stopped_by = str(reason)
 
+    def write_commands(self) -> None:
+        from hardwon.mistakes.survey import read_survey
+        from hardwon.model.profile import profile
+        from hardwon.proposals.notice import announce
+        from hardwon.proposals.proposal import pending
+        from hardwon.routines.offer import due, propose
+
+        if self.stopped_by or any(
+            profile(self.home, r).wording_only for r in ("proposer", "judge")
+        ):
+            return
+        survey = read_survey(self.project)
+        try:
+            for one in due(self.project, survey, SetAside(self.home, self.project).now()):
+                waiting = sum(p.action == "routine" for p in pending(self.project.files()))
+                if self.unattended and waiting >= _MAX_COMMANDS_WAITING:
+                    break
+                self.commands += filter(None, [propose(self.runner, self.project, survey, one)])
+                announce(self.project)
+        except CannotSpend as reason:
+            self.stopped_by = "" if self.unattended else str(reason)
+
     def compare_rules(self) -> None:
         from hardwon.model.profile import profile
         from hardwon.proposals.comparer import compare_new_rules
@@ -168,6 +192,7 @@ STEPS = (
     Learning.keep_house,
     Learning.keep_record,
     Learning.write_lessons,
+    Learning.write_commands,
     Learning.compare_rules,
     Learning.test_lessons,
 )

@@ -10,7 +10,7 @@ from hardwon.disk import locations
 from hardwon.errors import HardwonError
 from hardwon.live.index_file import INDEX
 from hardwon.memory.index.refresh import fingerprint, refresh_index
-from hardwon.proposals.notice import announce
+from hardwon.proposals.notice import announce, note_wordings
 from hardwon.store.home import Home
 from hardwon.store.news import leave_news, tell_once
 from hardwon.store.project import Project
@@ -33,6 +33,7 @@ def publish(project: Project, tell: Callable[[str], None] | None = None) -> None
     if project.path.is_dir():
         refresh_index(project)
         announce(project)
+        note_wordings(project)
         _name_clashes(project, tell)
 
 

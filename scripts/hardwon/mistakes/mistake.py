@@ -81,6 +81,7 @@ class Mistake(BaseModel):
     cost: Cost = Cost()
     noise: str = Field("", description="Why it holds no lesson; empty if it may hold one.")
     headless: bool = False
+    routine: bool = Field(False, description="A request for steps that the user starts at will.")
 
     # The cure for display, under the names that JSON output and a proposal's example give it.
     @computed_field

@@ -1,4 +1,4 @@
-"""The reader: a model sorts what the user said into lessons, by meaning and in any language."""
+"""The reader: a model sorts what the user said into lessons and routines, in any language."""
 
 import functools
 import time
@@ -10,7 +10,13 @@ from types import MappingProxyType
 
 from hardwon.errors import Refused, UnusableReply
 from hardwon.mistakes.reader_answers import Batch, Lesson, ReaderAnswers
-from hardwon.mistakes.reader_reply import GivenRule, ReaderReply, lesson_from, misread_by
+from hardwon.mistakes.reader_reply import (
+    GivenRule,
+    ReaderReply,
+    lesson_from,
+    misread_by,
+    routine_from,
+)
 from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.mistakes.user_lessons import last_said, outdated_until, sentence
 from hardwon.mistakes.user_messages import Said, said_in, terms_of
@@ -30,6 +36,7 @@ from hardwon.wording import without_fences
 
 READER_USD = 0.10
 _KNOWN_CHARACTERS = 50_000
+_KNOWN_ROUTINES = 40
 _SAME_RULE = 0.5  # Of the terms of two sentences.
 _BATCH_CHARACTERS = 60_000
 _REPLY_CHARACTERS = 400
@@ -130,6 +137,7 @@ def _read(
     # A small model files everything under a lesson that it is shown, so code groups its sentences.
     bare = small or _CONTEXT in aside.now()
     known = [] if bare else _that_fit(_current(project, answers, commonest), batch)
+    routines = [] if bare else _known_routines(answers)
     numbered = {} if bare else {f"R{number}": key for number, key in enumerate(rules, 1)}
     keys = numbered | {str(number): lesson.id for number, lesson in enumerate(known, 1)}
     sessions = list(dict.fromkeys(said.about.session for said in batch))
@@ -140,6 +148,7 @@ def _read(
     given = {number: rules[key] for number, key in numbered.items()}
     context = sections(
         data("Known lessons", "\n".join(_listed(project, known, batch))),
+        data("Known routines", "\n".join(f"{n}. {sentence(r)}" for n, r in enumerate(routines, 1))),
         data("Rules in force", "\n".join(f"{n}. {rule.text}" for n, rule in given.items())),
     )
 
@@ -167,8 +176,18 @@ def _read(
     taught = {ref for lesson in lessons for ref in lesson.quotes}
     wrong = {ref for t in reply.value.lessons for ref in misread_by(t, batch, known, keys, taught)}
     refs = [said.ref for said in batch if said.ref not in wrong]
-    answers.add(Batch(at=time.time(), model=reply.model, small=small, read=refs, lessons=lessons))
+    done = Batch(at=time.time(), model=reply.model, small=small, read=refs, lessons=lessons)
+    if not bare:
+        started = (routine_from(one, batch, routines) for one in reply.value.routines)
+        done.routines = list(filter(None, started))
+    answers.add(done)
     return [said for said in batch if said.ref in wrong]
+
+
+def _known_routines(answers: ReaderAnswers) -> list[Lesson]:
+    """The commonest, and of equals the newest."""
+    ranked = sorted(answers.routines.values(), key=lambda routine: len(routine.quotes))
+    return [routine for routine in reversed(ranked) if routine.quotes][:_KNOWN_ROUTINES]
 
 
 def _listed(project: Project, known: list[Lesson], batch: list[Said]) -> Iterator[str]:

@@ -44,6 +44,7 @@ class Batch(BaseModel):
     small: bool = Field(False, description="A small model, whose word replaces no guess.")
     read: list[str] = Field(description="The refs of its messages, but for any that was misquoted.")
     lessons: list[Lesson]
+    routines: list[Lesson] | None = Field(None, description="None if it was not asked for them.")
 
 
 class ReaderAnswers:
@@ -51,7 +52,9 @@ class ReaderAnswers:
         self._path = project.path / "reader.jsonl"
         self.read: set[str] = set()
         self.decided: set[str] = set()  # Those of them that no small model read.
+        self.sorted_whole: set[str] = set()  # Those of them that it looked for routines in.
         self.lessons: dict[str, Lesson] = {}
+        self.routines: dict[str, Lesson] = {}
         for batch in self._batches():
             self._take(batch)
 
@@ -76,7 +79,7 @@ class ReaderAnswers:
         batches, erased = self._batches(), set[str]()
         for batch in batches:
             batch.read = list(filter(stays, batch.read))
-            for lesson in batch.lessons:
+            for lesson in (*batch.lessons, *(batch.routines or [])):
                 # A sentence that widens another was written from that one too.
                 if not all(map(stays, lesson.quotes)) or lesson.id in erased:
                     erased.add(lesson.id)
@@ -84,6 +87,7 @@ class ReaderAnswers:
                     lesson.said_as = {ref: how for ref, how in lesson.said_as.items() if stays(ref)}
                     lesson.quotes = {ref: text for ref, text in lesson.quotes.items() if stays(ref)}
             batch.lessons = [lesson for lesson in batch.lessons if lesson.quotes]
+            batch.routines = batch.routines and [one for one in batch.routines if one.quotes]
         if self._path.exists():
             lines = (
                 batch.model_dump_json() + "\n" for batch in batches if batch.read or batch.lessons
@@ -101,15 +105,11 @@ class ReaderAnswers:
     def _take(self, batch: Batch) -> None:
         self.read.update(batch.read)
         self.decided.update(() if batch.small else batch.read)
+        self.sorted_whole.update(() if batch.routines is None else batch.read)
         for lesson in batch.lessons:
-            lesson.rule = mask(lesson.rule)
-            lesson.quotes = {ref: mask(text) for ref, text in lesson.quotes.items()}
-            known = self.lessons.setdefault(lesson.id, lesson)
-            known.rule = lesson.rule or known.rule
-            known.said_as.update(lesson.said_as)
-            known.quotes.update(lesson.quotes)
-            known.exceptions = list(dict.fromkeys([*known.exceptions, *lesson.exceptions]))
-            known.against = list(dict.fromkeys([*known.against, *lesson.against]))
+            _file(lesson, self.lessons)
+        for routine in batch.routines or []:
+            _file(routine, self.routines)
 
     def _batches(self) -> list[Batch]:
         found = []
@@ -123,3 +123,14 @@ class ReaderAnswers:
                         f"{self._path} is from a newer Hardwon. Update Hardwon to read it."
                     ) from error
         return found
+
+
+def _file(lesson: Lesson, by_id: dict[str, Lesson]) -> None:
+    lesson.rule = mask(lesson.rule)
+    lesson.quotes = {ref: mask(text) for ref, text in lesson.quotes.items()}
+    known = by_id.setdefault(lesson.id, lesson)
+    known.rule = lesson.rule or known.rule
+    known.said_as.update(lesson.said_as)
+    known.quotes.update(lesson.quotes)
+    known.exceptions = list(dict.fromkeys([*known.exceptions, *lesson.exceptions]))
+    known.against = list(dict.fromkeys([*known.against, *lesson.against]))

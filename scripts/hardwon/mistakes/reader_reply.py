@@ -23,9 +23,12 @@ class GivenRule(NamedTuple):
     is_auto_memory: bool = False
 
 
-class Quote(BaseModel):
+class Words(BaseModel):
     message: int
     words: str = Field(description="The whole wish, copied exactly from what the developer said.")
+
+
+class Quote(Words):
     said_as: Literal["", "passing", "standing", "everywhere", "repeated"] = ""
 
 
@@ -41,11 +44,18 @@ class Taught(BaseModel):
     scope: Scope
 
 
+class Started(BaseModel):
+    quotes: list[Words]
+    known: int = Field(0, description="The number of the known routine that it is. 0: a new one.")
+    steps: str = ""
+
+
 class ReaderReply(BaseModel):
     lessons: list[Taught]
+    routines: list[Started] = []
 
 
-def _as_said(quote: Quote, batch: list[Said]) -> dict[str, str]:
+def _as_said(quote: Words, batch: list[Said]) -> dict[str, str]:
     """The message and the quotation, in the user's own spelling. Nothing if they did not say it.
 
     A wrong number is put right where one message alone has the words.
@@ -102,6 +112,16 @@ def lesson_from(
         said_as=said_as,
         against=against,
     )
+
+
+def routine_from(started: Started, batch: list[Said], known: list[Lesson]) -> Lesson | None:
+    quotes = {ref: text for q in started.quotes for ref, text in _as_said(q, batch).items()}
+    if quotes and 1 <= started.known <= len(known):
+        return known[started.known - 1].again(quotes)
+    if not (quotes and (text := one_line(mask(started.steps)))):
+        return None
+    id = mistake_id("routine", min(quotes), text)
+    return Lesson(id=id, rule=text, kind="request", scope="project", quotes=quotes)
 
 
 def _was_written_after(line: str, said: Said) -> bool:

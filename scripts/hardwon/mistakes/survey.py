@@ -12,6 +12,7 @@ from hardwon.mistakes.groups import Group
 from hardwon.mistakes.mistake import Mistake, Success
 from hardwon.mistakes.occasions import mark_resent
 from hardwon.mistakes.reader_answers import ReaderAnswers
+from hardwon.mistakes.routines import routines, without_routines
 from hardwon.mistakes.user_lessons import with_stated
 from hardwon.mistakes.user_messages import Message, message_of, said_in
 from hardwon.store.project import Project
@@ -33,6 +34,7 @@ class SessionSummary(BaseModel):
     episodes: list[str] = Field(description="Their refs, in order.")
     times: list[float] = Field(description="When each of them began.")
     questions: list[str] = Field(description="Those that only wanted an answer, before any change.")
+    commands: dict[str, str] = Field({}, description="By ref, the slash command that began one.")
     handovers: list[Handover]
     usage: Usage
     successes: list[Success]
@@ -81,6 +83,10 @@ class Survey:
         """What may hold a lesson: what recurs before what does not, and the costliest first."""
         return groups.entries([mistake for mistake in self._weighed[0] if not mistake.noise])
 
+    def routines(self) -> list[Group]:
+        """Those that recur, the most typed lately first."""
+        return [group for group in groups.grouped(self._routines) if group.recurs]
+
     def noise(self) -> list[Group]:
         return groups.by_reason([mistake for mistake in self.mistakes if mistake.noise])
 
@@ -91,12 +97,23 @@ class Survey:
         cured, noise = {mistake.id for mistake in found if mistake.cure.way}, self._all("noise")
         found += [Mistake.model_validate_json(text) for id, text in noise if id in cured]
         groups.promote_cured(found)
-        found = with_stated(found, self.messages, ReaderAnswers(self._project))
+        found = with_stated(found, self.messages, self._answers)
+        found = without_routines(found, self._routines)
         mark_resent(found, self.messages)
         for mistake in found:
             if self._summaries[mistake.session]["headless"]:
                 mistake.headless = True
         return _in_order(found), [text for id, text in noise if id not in cured]
+
+    @cached_property
+    def _answers(self) -> ReaderAnswers:
+        return ReaderAnswers(self._project)
+
+    @cached_property
+    def _routines(self) -> list[Mistake]:
+        """A script that sends one prompt each time needs no command."""
+        typed = [m for m in self.messages if not self._summaries[m.session]["headless"]]
+        return routines(typed, self._answers)
 
     def _all(self, name: str) -> list[Any]:
         return [item for summary in self._summaries.values() for item in summary[name]]
@@ -146,6 +163,7 @@ def summarise(trace: Trace) -> dict[str, Any]:
         episodes=[episode.ref for episode in parts],
         times=[episode.at for episode in parts],
         questions=[e.ref for e in takewhile(_changes_nothing, parts) if _is_question(e)],
+        commands={e.ref: e.typed.split()[0][1:] for e in parts if e.typed.startswith("/")},
         handovers=[event for event in trace.events if isinstance(event, Handover)],
         usage=Usage(**{name: sum(getattr(u, name) for u in used) for name in Usage.model_fields}),
         successes=find_successes(parts, mistakes, trace.headless),

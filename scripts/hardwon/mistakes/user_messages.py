@@ -8,6 +8,7 @@ from hardwon.hosts import reason_given
 from hardwon.live.terms import terms
 from hardwon.mistakes.activities import activities, activity_names
 from hardwon.mistakes.mistake import Cost, Kind, Mistake
+from hardwon.mistakes.steps import first_steps
 from hardwon.text import one_line
 from hardwon.traces.episodes import Episode
 from hardwon.traces.events import Call
@@ -46,6 +47,7 @@ class Message(NamedTuple):
     answers: bool  # The agent had ended on a question.
     sentences: list[list[str]]  # Each as its terms, joined by spaces, and its text.
     activities: dict[str, str]  # What the agent did next and had not done before, with the call.
+    steps: list[str]  # Those that it began with, new or not.
 
     @property
     def session(self) -> str:
@@ -98,7 +100,10 @@ def message_of(said: Said) -> Message:
     sentences = [[" ".join(terms_of(text)), text] for text in sentences_of(said.text)]
     about = said.about
     answers = not said.opens and any(mark in about.final_reply[-100:] for mark in "?\uff1f")
-    return Message(said.ref, said.at, about.ref, about.model, said.opens, answers, sentences, new)
+    steps = first_steps(said.after)
+    return Message(
+        said.ref, said.at, about.ref, about.model, said.opens, answers, sentences, new, steps
+    )
 
 
 def terms_of(text: str) -> list[str]:

@@ -20,6 +20,8 @@ _ROLES = {
     "pages": "maintainer",
     "failure_type": "diagnosis",
     "level": "proposer",
+    "steps": "writer",
+    "times": "check",
     "findings": "record",
     "answer": "judge",
     "question": "question",

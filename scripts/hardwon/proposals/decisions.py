@@ -8,7 +8,8 @@ from typing import Literal
 from hardwon.disk import locations
 from hardwon.errors import HardwonError
 from hardwon.masking import mask
-from hardwon.memory.agents import GENERALIST, ROUTING, publish_specialists
+from hardwon.memory.agents import GENERALIST, ROUTING
+from hardwon.memory.installing import install
 from hardwon.memory.skills import Purpose, purpose_path, read_purpose, skill_path
 from hardwon.projects import worktrees
 from hardwon.proposals import instruction_edits
@@ -66,7 +67,7 @@ def put_into_force(
     if proposal.changes_repository and str(project.root) != project.repository:
         proposal.worktree = str(project.root)
     decide(files, proposal, "accepted", by, reason)
-    publish_specialists(files, project.root, before, _specialists_written(files, proposal))
+    install(files, project.root, before, _revisions(files, proposal))
 
 
 def reject(project: Project, id: str, reason: str = "") -> Proposal:
@@ -124,7 +125,7 @@ def take_back(
             files.write(purpose_path(proposal.name), None)
     decide(files, proposal, "undone", "user", reason)
     for top in checkouts:
-        written += publish_specialists(files, top, before, _specialists_written(files, proposal))
+        written += install(files, top, before, _revisions(files, proposal))
     return written
 
 
@@ -139,10 +140,10 @@ def _checkouts(project: Project, proposal: Proposal) -> list[Path]:
     return list(dict.fromkeys([Path(written) if is_there else project.root, project.root]))
 
 
-def _specialists_written(files: Files, proposal: Proposal) -> list[str]:
+def _revisions(files: Files, proposal: Proposal) -> list[str]:
     """Each checkout may hold another revision."""
-    proposals = read_proposals(files) if proposal.level == "specialist" else []
-    return [p.changes[0].after or "" for p in proposals if p.level == "specialist" and p.decided]
+    proposals = read_proposals(files) if proposal.installs else []
+    return [p.changes[0].after or "" for p in proposals if p.installs and p.decided]
 
 
 def decide(files: Files, proposal: Proposal, status: Status, by: Decider, reason: str = "") -> None:
@@ -172,7 +173,7 @@ def _withdraw_overtaken(files: Files, decided: Proposal) -> None:
 def still_applies(files: Files, proposal: Proposal) -> bool:
     for change in (change for change in proposal.changes if not change.is_passage):
         now = files.read(change.path)
-        if change.skill and now != change.before:
+        if (change.skill or proposal.level == "command") and now != change.before:
             return False
         if not {*change.reversed().added.splitlines()} <= {"", *(now or "").splitlines()}:
             return False

@@ -47,6 +47,12 @@ def refusal(proposal: Proposal, files: Files, inputs: GuardInputs) -> str:
         apply(after, proposal.changes)
     except HardwonError as error:
         return str(error)
+    if proposal.action == "routine":  # It is no rule, and may well be in the user's own words.
+        return (
+            _is_empty(proposal)
+            or exceeded_bound(files, after, proposal)
+            or holds_a_secret(proposal)
+        )
     of_any_edit = (
         _is_empty(proposal)
         or _wrong_level(proposal, inputs.options)

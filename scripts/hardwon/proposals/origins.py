@@ -98,7 +98,9 @@ def rules_by_mistake(files: Files) -> dict[str, RuleAgainst]:
     book = Rulebook(files)
     held = [(r.name, p) for r in book.rules for p in origins.traced(r, files).lessons]
     held += [(s.name, p) for s in book.specialists for p in origins.lessons_of(s.name)]
-    held += [(p.name, p) for p in origins.accepted if p.level == "instructions"]
+    held += [
+        (p.name, p) for p in origins.accepted if p.level == "instructions" and p.action != "routine"
+    ]
     held.sort(key=lambda pair: pair[1].decided, reverse=True)
     return {
         id: RuleAgainst(name, lesson.decided) for name, lesson in held for id in lesson.mistakes
@@ -114,7 +116,7 @@ def _brought(change: Change) -> list[str]:
 
 def _holder(proposal: Proposal) -> str | None:
     """The rule that it leaves in force, if any."""
-    if proposal.action == "retire":
+    if proposal.action in ("retire", "routine"):
         return None
     if proposal.level in RULE_LISTS:
         return next(iter(_brought(proposal.changes[0])), None)

@@ -3,11 +3,14 @@
 import difflib
 import re
 import time
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from hardwon.errors import HardwonError
+from hardwon.memory.agents import published_path
+from hardwon.memory.commands import installed_path
 from hardwon.memory.rulebook import RULE_LISTS
 from hardwon.proposals.trial_record import Trial
 from hardwon.recording import mask_again
@@ -16,17 +19,26 @@ from hardwon.text import count, one_line
 from hardwon.traces.detectors import Detector
 from hardwon.wording import asks_for_other_words
 
-Level = Literal["skill", "generalist", "routing", "specialist", "instructions"]
+Level = Literal["skill", "generalist", "routing", "specialist", "instructions", "command"]
 FailureType = Literal["slip", "habit", "procedure", "capability", "routing"]
 Status = Literal["pending", "accepted", "rejected", "undone"]
 Intent = Literal[
-    "lesson", "retire", "merge", "shorten", "limit", "retire_tripwire", "adopt", "move", "reword"
+    "lesson",
+    "routine",
+    "retire",
+    "merge",
+    "shorten",
+    "limit",
+    "retire_tripwire",
+    "adopt",
+    "move",
+    "reword",
 ]
 
 PROPOSALS = "proposals"
 
 _PERSONAL = re.compile(r"^ +hardwon-scope: personal$", re.MULTILINE)
-_IN_STORE = re.compile(r"routing\.md|agents/[^/]+|skills/[^/]+/[^/]+")
+_IN_STORE = re.compile(r"routing\.md|(?:agents|commands)/[^/]+|skills/[^/]+/[^/]+")
 _IN_PROJECT = re.compile(r"(?:(?!\.\./|\.git/)[^/]+/)*[^/]+\.[mM][dD]")
 
 
@@ -93,6 +105,19 @@ class Example(BaseModel):
     user_said: str = ""
 
 
+class Check(BaseModel):
+    """How a command would have done at a time that its writer did not see."""
+
+    episode: str
+    arguments: str = ""
+    missed: str = ""
+    unwanted: str = ""
+
+    @property
+    def is_served(self) -> bool:
+        return not (self.missed or self.unwanted)
+
+
 class Firings(BaseModel):
     fired: int
     rightly: int  # Where the call failed that way, or the user objected.
@@ -155,7 +180,7 @@ class Proposal(BaseModel):
     created: float = Field(default_factory=time.time)
     level: Level
     name: str  # The rule that it edits: a skill's or specialist's name, or the level's.
-    # A lesson answers a failure. The others tidy up rules that are in force.
+    # A lesson answers a failure, and a routine what the user keeps typing. The others tidy up.
     action: Intent = "lesson"
     summary: str  # The mistake, or the reason to tidy up, in a sentence.
     changes: list[Change]
@@ -168,7 +193,7 @@ class Proposal(BaseModel):
     patterns: list[str] = []
     episodes: list[str] = []
     mistakes: list[str] = []
-    signatures: list[str] = []
+    signatures: list[str] = []  # For a routine, the ways that the user put it.
     detectors: list[Detector] = []
     example: Example | None = None
     model: str = ""  # The working model that it was written for.
@@ -178,6 +203,7 @@ class Proposal(BaseModel):
     arrived: str | None = None  # For a change in `personal_dir`: the checksum of that text.
     is_own: bool = True  # False: it only follows what was done in another project.
     backtests: list[Backtest] = []  # One for each tripwire that it adds.
+    checks: list[Check] = []
 
     trial: Trial = Trial()
     status: Status = "pending"
@@ -203,7 +229,14 @@ class Proposal(BaseModel):
 
     @property
     def changes_repository(self) -> bool:
-        return self.level == "specialist" or any(change.is_passage for change in self.changes)
+        return bool(self.installs) or any(change.is_passage for change in self.changes)
+
+    @property
+    def installs(self) -> str:
+        """The file of the repository that accepting writes or removes whole, if any."""
+        if self.level == "specialist":
+            return str(published_path(Path(), self.name))
+        return installed_path(self.name) if self.level == "command" else ""
 
     @property
     def is_personal(self) -> bool:
@@ -214,8 +247,10 @@ class Proposal(BaseModel):
     @property
     def wants_other_words(self) -> bool:
         """Whether the user turned down only its wording, going by English words in the reason."""
-        is_theirs = (self.status, self.decided_by, self.action) == ("rejected", "user", "lesson")
-        return is_theirs and asks_for_other_words(self.reason)
+        is_theirs = (self.status, self.decided_by) == ("rejected", "user")
+        return (
+            is_theirs and self.action in ("lesson", "routine") and asks_for_other_words(self.reason)
+        )
 
     @property
     def failed(self) -> bool:
@@ -278,6 +313,8 @@ def headline(proposal: Proposal) -> str:
     what: str = proposal.level
     if proposal.level in ("skill", "specialist"):
         what = f"{'personal ' if proposal.is_personal else ''}{what} {proposal.name}"
+    if proposal.level == "command":
+        what = f"command /{proposal.name}"
     if proposal.replaces:
         skills = [change.skill for change in proposal.changes]
         old = " and ".join(
@@ -285,7 +322,7 @@ def headline(proposal: Proposal) -> str:
             for id, text in proposal.replaces.items()
         )
         return f"replace {old}" if proposal.action == "lesson" else f"retire {old}"
-    if proposal.action != "lesson":
+    if proposal.action not in ("lesson", "routine"):
         return f"{proposal.action.replace('_tripwire', ' a tripwire of')} {what}"
     if proposal.level == "instructions":
         return f"edit of {proposal.name}, line {proposal.changes[0].line}"

@@ -4,14 +4,16 @@ Of a skill, only `SKILL.md` goes. Its text stays in the proposal, and its other 
 """
 
 from hardwon.errors import HardwonError
+from hardwon.memory.commands import command_path, command_texts
 from hardwon.memory.rulebook import Rule, Rulebook
 from hardwon.memory.skills import Skill, purpose_path, read_purpose, skill_files, slug
 from hardwon.proposals import impact_log
 from hardwon.proposals.decisions import not_tested, put_into_force, take_back, withdraw
 from hardwon.proposals.origins import Origins
-from hardwon.proposals.proposal import Proposal, pending, read_proposals
+from hardwon.proposals.proposal import Change, Proposal, pending, read_proposals
 from hardwon.proposals.rule_changes import ending
 from hardwon.proposals.size_limits import too_many_rules
+from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.text import did_you_mean
@@ -19,19 +21,33 @@ from hardwon.text import did_you_mean
 
 def retire(project: Project, name: str, reason: str = "") -> Proposal:
     with project.change_rules(f"Retire the rule {slug(name)}") as files:
-        rule = in_force(files, name, even_if_damaged=True)
-        changes = ending([rule])
-        proposal = next((p for p in pending(files) if p.changes == changes), None) or Proposal(
-            level=rule.level,
-            name=rule.name,
-            action="retire",
-            summary="The user retired it.",
-            changes=changes,
-            patterns=rule.purpose.patterns,
-            trial=not_tested(),
-        )
+        new = _retirement(files, name)
+        proposal = next((p for p in pending(files) if p.changes == new.changes), new)
         put_into_force(project, files, proposal, "user", reason)
     return proposal
+
+
+def _retirement(files: Files, name: str) -> Proposal:
+    why = "The user retired it."
+    if slug(name) in command_texts(files) and (name[:1] == "/" or not Rulebook(files).get(name)):
+        return command_retirement(files, slug(name), why, not_tested())
+    rule = in_force(files, name, even_if_damaged=True)
+    return Proposal(
+        level=rule.level,
+        name=rule.name,
+        action="retire",
+        summary=why,
+        changes=ending([rule]),
+        patterns=rule.purpose.patterns,
+        trial=not_tested(),
+    )
+
+
+def command_retirement(files: Files, name: str, why: str, trial: Trial) -> Proposal:
+    changes = [Change.of(files, command_path(name), None)]
+    return Proposal(
+        level="command", name=name, action="retire", summary=why, changes=changes, trial=trial
+    )
 
 
 def restore(project: Project, name: str) -> tuple[str, Proposal]:

@@ -12,7 +12,7 @@ MAX_PROMPT_CHARACTERS = 6_000
 
 def exceeded_bound(before: Files, after: Files, proposal: Proposal) -> str:
     """The bound that the edit breaks, in words. An edit that adds nothing breaks none."""
-    for change in proposal.changes if proposal.action == "lesson" else []:
+    for change in proposal.changes if proposal.action in ("lesson", "routine") else []:
         if change.is_passage or change.path in RULE_LISTS.values():
             continue
         limit = MAX_SKILL_CHARACTERS if change.skill else MAX_PROMPT_CHARACTERS

@@ -1,13 +1,12 @@
 """All that the agent is told, rule by rule: Hardwon's rules, and those of the user's own files."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from hardwon.memory.agent_context import AgentContext
-from hardwon.memory.agents import published_path, read_specialists
 from hardwon.memory.bans import spelled_out
 from hardwon.memory.contradictions import sentences
 from hardwon.memory.exporting import without_exports
+from hardwon.memory.installing import installed
 from hardwon.memory.instructions import Instruction, InstructionFile, rules
 from hardwon.memory.rulebook import line_id
 from hardwon.memory.similarity import bare, closest
@@ -74,8 +73,8 @@ def own_rules(files: Files) -> list[Told]:
 
 
 def not_hardwons(project: Project, found: list[InstructionFile]) -> list[InstructionFile]:
-    """Without the copies of its rules and specialists that Hardwon has put into the repository."""
-    ours = {str(published_path(Path(), one.name)) for one in read_specialists(project.files())}
+    """Without the rules, specialists and commands that Hardwon has put into the repository."""
+    ours = installed(project.files())
     return without_exports(project.path, [file for file in found if file.path not in ours])
 
 

@@ -4,6 +4,7 @@ import re
 
 from hardwon.errors import HardwonError
 from hardwon.memory import frontmatter
+from hardwon.memory.commands import Command
 from hardwon.memory.contradictions import contradict
 from hardwon.memory.rulebook import Rule
 from hardwon.memory.skills import Skill, name_words, slug
@@ -12,7 +13,7 @@ from hardwon.proposals import guards
 from hardwon.proposals.backtest import Breaches, History
 from hardwon.proposals.decisions import in_state, not_tested, put_into_force
 from hardwon.proposals.impact_log import note_proposal
-from hardwon.proposals.proposal import Proposal, save
+from hardwon.proposals.proposal import Check, Proposal, save
 from hardwon.proposals.proposer_context import ProposerContext
 from hardwon.proposals.retiring import in_force
 from hardwon.proposals.risk_flags import flags
@@ -37,6 +38,10 @@ def reword(project: Project, id: str, words: str) -> Proposal:
         )
     if proposal.level == "skill":
         text = with_words(Skill.parse(change.after, proposal.name), words).render()
+    elif proposal.level == "command":
+        text = (
+            Command.parse(change.after, proposal.name).model_copy(update={"body": words}).render()
+        )
     elif proposal.level == "specialist":
         text = frontmatter.join(frontmatter.split(change.after)[0], words)
     elif change.added not in change.after:
@@ -57,6 +62,8 @@ def revise(project: Project, id: str, text: str) -> Proposal:
         if proposal.level == "skill":
             skill = Skill.parse(text, proposal.name)
             text = skill.model_copy(update={"name": proposal.name}).render()
+        if proposal.level == "command":
+            text = Command.parse(text, proposal.name).render()
         if text == proposal.changes[0].after:
             return proposal
         proposal.changes[0].after = text
@@ -82,7 +89,14 @@ def revise(project: Project, id: str, text: str) -> Proposal:
             proposal.backtests = [history.backtest(skill, w, breaches) for w in skill.tripwires]
         proposal.flags = flags(proposal.added)
         proposal.cost_usd += proposal.trial.cost_usd
-        if proposal.trial.pairs or not (proposal.replaces and proposal.trial.finished):
+        if proposal.action == "routine":
+            proposal.trial = Trial(
+                reason="You edited it, so its check no longer holds.", finished=True
+            )
+            proposal.checks = [
+                Check(**c.model_dump(include={"episode", "arguments"})) for c in proposal.checks
+            ]
+        elif proposal.trial.pairs or not (proposal.replaces and proposal.trial.finished):
             proposal.trial = Trial(
                 reason="You edited it. The next round of learning tests it again."
             )

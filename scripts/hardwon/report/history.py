@@ -9,6 +9,7 @@ from typing import Literal, TypeVar
 from hardwon.errors import HardwonError
 from hardwon.memory import frontmatter
 from hardwon.memory.agents import GENERALIST, ROUTING
+from hardwon.memory.commands import COMMANDS, Command, command_texts
 from hardwon.memory.rulebook import Rulebook
 from hardwon.memory.skills import Purpose, Skill, purpose_path, read_purpose
 from hardwon.mistakes.groups import Group, grouped
@@ -26,7 +27,7 @@ from hardwon.traces.call_text import call_line
 from hardwon.traces.episodes import read_episodes
 from hardwon.wiki.pages import ARCHIVE, PATTERNS, Pattern, read_pattern
 
-Kind = Literal["skill", "specialist", "generalist", "routing"]
+Kind = Literal["skill", "specialist", "command", "generalist", "routing"]
 _T = TypeVar("_T")
 _NOTES: dict[str, tuple[Kind, str]] = {
     GENERALIST: ("generalist", "Working habits that every agent is given."),
@@ -64,7 +65,7 @@ class RuleHistory:
 
     @property
     def is_counted(self) -> bool:
-        return self.state in ("in force", "retired")
+        return self.state in ("in force", "retired") and self.kind != "command"
 
     @property
     def causes(self) -> list[Proposal]:
@@ -238,6 +239,10 @@ class History:
             yield RuleHistory(
                 "specialist", agent.name, *texts, True, arrival="when it is delegated to"
             )
+        for name, text in command_texts(self.files).items():
+            command = Command.parse(text, name)
+            texts = command.description, command.body
+            yield RuleHistory("command", name, *texts, True, arrival=f"when you type /{name}")
 
     def _whole(self, path: str, read: Callable[[], _T]) -> _T | None:
         try:
@@ -256,4 +261,5 @@ def _rule_key(path: str) -> tuple[Kind, str]:
     if path in _NOTES:
         return _NOTES[path][0], _NOTES[path][0]
     top, name, *_ = path.split("/")
-    return ("skill", name) if top == "skills" else ("specialist", name.removesuffix(".md"))
+    kind: Kind = "command" if top == COMMANDS else "specialist"
+    return ("skill", name) if top == "skills" else (kind, name.removesuffix(".md"))

@@ -20,6 +20,7 @@ from hardwon.report.charts import Chart, occurrences
 from hardwon.report.formats import adding_up, day, short_day, usd
 from hardwon.report.history import History, RuleHistory, Subject
 from hardwon.report.spending import Spending
+from hardwon.routines.uses import proposals_for
 from hardwon.store.home import Home
 from hardwon.text import count, one_line, without_controls
 from hardwon.traces.totals import totals
@@ -117,6 +118,9 @@ class _Site:
 
     def explaining(self, group: Group) -> list[Pattern]:
         return self._explaining.get(group.id, [])
+
+    def commands_for(self, routine: Group) -> list[Proposal]:
+        return proposals_for(routine, list(self._history.proposals.values()))
 
     def chart(self, subject: Subject | Group) -> Chart:
         """The subject's mistakes over time, with each day that a lesson for them was accepted."""

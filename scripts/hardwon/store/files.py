@@ -7,7 +7,7 @@ from hardwon.errors import HardwonError
 from hardwon.text import read_text
 
 # What the store's git repository tracks.
-VERSIONED = ("wiki", "skills", "agents", "routing.md", "proposals", "tasks")
+VERSIONED = ("wiki", "skills", "agents", "commands", "routing.md", "proposals", "tasks")
 
 
 class Files:

@@ -35,8 +35,11 @@ def remove_blank_files(folder: Path) -> None:
 
 def commit(folder: Path, message: str) -> None:
     """Commit the files as they are on disk, mending the history first if it is torn."""
-    if not locations.read_line(str(folder / ".gitignore")):
-        locations.replace_file(str(folder / ".gitignore"), _IGNORED.encode())
+    lines = locations.read_line(str(folder / ".gitignore")).splitlines()
+    if lacking := [line for line in _IGNORED.splitlines() if line not in lines]:
+        locations.replace_file(
+            str(folder / ".gitignore"), "\n".join([*lines, *lacking, ""]).encode()
+        )
     if not (folder / ".git").exists():
         _begin(folder)
     try:

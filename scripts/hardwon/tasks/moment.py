@@ -33,6 +33,7 @@ class Moment(BaseModel):
     agent: str = Field("", description="A subagent's id, if it is its conversation.")
     before: str = Field("", description="The id of the next call. Empty: the turn had no more.")
     unsaid: list[str] = Field([], description="Sentences to leave out of the turn's prompt.")
+    instead: str = Field("", description="A text to put in that prompt's place.")
     passes_if: str = Field(description="In words, for people.")
 
     mistake: Detector | None = None

@@ -6,7 +6,6 @@ from hardwon.cli import proposal_view as view
 from hardwon.cli.export_reminder import export_reminder
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to
-from hardwon.memory.agents import published_path
 from hardwon.personal.scope import as_personal
 from hardwon.proposals import decisions
 from hardwon.proposals.proposal import headline, pending, save
@@ -44,13 +43,16 @@ def accept(invocation: Invocation, ids: tuple[str, ...], personal: bool) -> None
                 save(files, as_personal(decisions.in_state(files, proposal.id, "pending"), files))
         done.append(proposal := decisions.accept(project, proposal.id))
         invocation.say(f"Accepted {proposal.id}: {headline(proposal)}.")
-        if proposal.level == "specialist":
-            invocation.say(f"This changed {published_path(project.root, proposal.name)}.")
+        if proposal.installs:
+            invocation.say(f"This changed {project.root / proposal.installs}.")
         if proposal.level == "instructions":
             invocation.say(f"This changed {project.root / proposal.name}.")
     lines = [f"{p.id} still waits. Read it first: {how_to(f'review {p.id}')}" for p in left]
     if done[1:]:
         lines.append(f"They apply from your next prompt. `{how_to('undo ID')}` takes one back.")
+    elif done and (done[0].level, done[0].action) == ("command", "routine"):
+        share = "Commit the file to share it."
+        lines.append(f"Type /{done[0].name} to run it. {share} `{how_to('undo')}` takes it back.")
     elif done:
         lines.append(f"It applies from your next prompt. `{how_to('undo')}` takes it back.")
     rows = [view.as_json(proposal) for proposal in done]

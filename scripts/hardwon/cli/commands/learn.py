@@ -60,10 +60,11 @@ def learn(invocation: Invocation, retry: bool) -> None:
 
     rounds, tested, tidying = run.rounds, run.tested, run.tidying
     made = [p.id for result in rounds for p in (*result.changes, result.proposal) if p]
+    made += [proposal.id for proposal in run.commands]
     lines = _story(rounds, _left_out(invocation))
     if run.stopped_by:
         lines.append(f"Stopped early. {for_this_user(run.stopped_by)}")
-    lines += [f"Proposed {p.id}: {headline(p)}. {p.summary}" for p in tidying]
+    lines += [f"Proposed {p.id}: {headline(p)}. {p.summary}" for p in (*run.commands, *tidying)]
     news = [p for p in tested if known.get(p.id) != _standing(p)]
     lines += [
         f"{p.id} {p.name}: {view.verdict_words(p)}. {for_this_user(p.trial.reason)}" for p in news

@@ -17,8 +17,9 @@ from hardwon.mistakes.survey import read_survey
 def mistakes(invocation: Invocation, everything: bool, noise: bool, everywhere: bool) -> None:
     """Show what keeps going wrong here, and what you keep asking for, costliest first.
 
-    Each comes with a real example, and with the cure if one is known. It calls no model. With
-    --json it lists all of them: first those that recur, then those seen in one session only.
+    Each comes with a real example, and with the cure if one is known. Your routines follow. It
+    calls no model. With --json it lists all of them: first those that recur, then those seen in
+    one session only.
 
     \b
     Examples:
@@ -41,8 +42,11 @@ def mistakes(invocation: Invocation, everything: bool, noise: bool, everywhere: 
         return
     found = read_survey(project)
     groups, rules = (found.noise(), {}) if noise else mistakes_view.listed(project, found)
+    commands = mistakes_view.commands_for(project, found)
     if invocation.as_json:
-        invocation.answer([mistakes_view.as_json(group, rules) for group in groups], "")
+        groups = groups if noise else mistakes_view.with_routines(groups, found.routines())
+        rows = [mistakes_view.as_json(group, rules) for group in groups]
+        invocation.answer(rows, "")
     elif not found.active_sessions:
         invocation.say(
             f"No sessions are recorded for {project.root} yet. "
@@ -51,4 +55,4 @@ def mistakes(invocation: Invocation, everything: bool, noise: bool, everywhere: 
     elif noise:
         invocation.say(mistakes_view.noise(groups))
     else:
-        invocation.say(mistakes_view.overview(found, groups, rules, everything))
+        invocation.say(mistakes_view.overview(found, groups, rules, commands, everything))

@@ -63,6 +63,7 @@ def status(invocation: Invocation) -> None:
         "skills": len(
             {path.parent for path in project.path.glob("skills/*/[Ss][Kk][Ii][Ll][Ll].md")}
         ),
+        "commands": _commands(project),
         "pending": len(waiting(project)),
         "learn": settings.learn,
         "paused": project.paused,
@@ -107,6 +108,8 @@ def _text(facts: dict[str, Any], settings: Settings) -> str:
         rows["Paid by"] = facts["paid_by"]
     if facts["put_aside"]:
         rows["Put aside"] = f"{facts['put_aside']}. To ask again: {how_to('learn --retry')}"
+    if commands := facts["commands"].items():
+        rows["Commands"] = ", ".join(f"/{name} used {count(n, 'time')}" for name, n in commands)
     if facts["avoided"]:
         rows["Saved"] = facts["avoided"]["summary"]
     if windows := "; ".join(str(Window(**window)) for window in facts["quota"]):
@@ -152,6 +155,18 @@ def _avoided(home: Home, project: Project) -> dict[str, Any] | None:
         with suppress(HardwonError, OSError):  # `review` names a file that is damaged.
             return savings(home, project, Files(project.path), read_survey(project)).as_json()
     return None
+
+
+def _commands(project: Project) -> dict[str, int]:
+    """How often each was used."""
+    if any(project.path.glob("commands/*.md")):
+        from hardwon.mistakes.survey import read_survey
+        from hardwon.routines.uses import commands_in_force
+
+        with suppress(HardwonError, OSError):
+            found = commands_in_force(Files(project.path), read_survey(project))
+            return {command.name: len(command.uses) for command in found}
+    return {}
 
 
 def _snapshots_off(project: Project) -> str:

@@ -77,9 +77,9 @@ def reminder(text: str) -> str:
 def _main_events(session: list[Episode], moment: Moment) -> Iterator[Event]:
     for episode in session:
         if episode.prompt:
-            yield Prompt(
-                id=episode.id, at=episode.at, text=leave_out(episode.prompt, moment.unsaid)
-            )
+            text = moment.instead if episode is session[-1] else ""
+            text = text or leave_out(episode.prompt, moment.unsaid)
+            yield Prompt(id=episode.id, at=episode.at, text=text)
         if episode is session[-1]:
             yield from _up_to(moment, episode, "")
             return

@@ -12,8 +12,13 @@ if TYPE_CHECKING:
 INTERRUPTED = "[Request interrupted by user"
 SAVED_TIMERS = ".claude/scheduled_tasks.json"
 _TIMER_TOOLS = ("ScheduleWakeup", "CronCreate")
-# The host writes the last two itself, for a timer that was given no prompt of its own.
-_FROM_AN_AGENT = ("<cross-session-message", "# Autonomous loop check", "# Autonomous loop tick")
+_FROM_AN_AGENT = (
+    "<cross-session-message",
+    # The host writes these itself: for a timer with no prompt of its own, and to sum a session up.
+    "# Autonomous loop check",
+    "# Autonomous loop tick",
+    "Context: This summary will be shown in a list",
+)
 _ADDED_TAGS = ("system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics")
 _FROM_THE_HOST = (
     "<local-command-",

@@ -14,6 +14,7 @@ _MACHINE_WORDS = re.compile(
     r"|not found|no such|cannot|unavailable|classifier|sandbox|command (?:contains|was|is)",
     re.I,
 )
+_WANTS_TO_TALK = "The user wants to clarify these questions."  # The host says this for them.
 _SECONDS_TO_TYPE = 3
 
 
@@ -37,4 +38,5 @@ def reason_given(output: str) -> str:
     if not output.startswith(_REJECTED):
         return "" if _MACHINE_WORDS.search(output) else output.strip()
     parts = _REASON.split(output, maxsplit=1)
-    return parts[1].partition("\n\nNote: ")[0].strip() if parts[1:] else ""
+    said = parts[1].partition("\n\nNote: ")[0].strip() if parts[1:] else ""
+    return "" if said.startswith(_WANTS_TO_TALK) else said

@@ -1,0 +1,34 @@
+"""Telling the user, once, that they have a command for what they have just typed out."""
+
+from __future__ import annotations
+
+import os
+
+from hardwon.disk import locations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hardwon.live.session import Session
+
+_READ = 3_000
+
+
+def for_prompt(session: Session) -> str:
+    """The file has a line for each way that they put it: the command's name, and its terms."""
+    lines = locations.read_line(os.path.join(session.project, locations.WORDINGS)).splitlines()
+    prompt = session.hook.prompt.strip()
+    if not (lines and session.is_attended) or prompt.startswith("/"):
+        return ""
+    from hardwon.live.terms import terms
+
+    typed = {term for term, _ in terms(prompt[:_READ])}
+    tops = (locations.find_worktree(session.start_folder) or session.start_folder, session.root)
+    for name, *known in map(str.split, lines):
+        shared = len(typed.intersection(known))
+        is_alike = 4 * shared >= 3 * len(known) and 2 * shared >= len(typed)
+        told = os.path.join(session.project, f"{locations.WORDINGS}-told-{name}")
+        is_there = (os.path.isfile(f"{top}/.claude/skills/{name}/SKILL.md") for top in tops)
+        if is_alike and len(prompt) > len(name) + 1 and not os.path.exists(told) and any(is_there):
+            locations.touch(told)
+            return f"Hardwon: you have a command for that, /{name}."
+    return ""

@@ -30,14 +30,14 @@ proposed. For each job, list the commands that are for that job. One on a relate
 Reply with one JSON object, with a key for each job: {"1": ["p3"], "2": []}
 """
 JUDGE = """\
-A tool wrote the slash command below from a developer's earlier sessions with a coding agent. After it come
-later times at which the developer asked for that job in their own words, with what the agent then did.
+A tool wrote the slash command below from a developer's earlier sessions with a coding agent. After
+it come later times at which they asked for that job in their own words, with what the agent did.
 
-For each time, suppose that they had typed the command, with a short argument if they liked, and that the agent
-had followed it. Would that have done all that they asked of this job there, and nothing that they would
-object to? A different task in the same message is not part of the job.
+For each time, suppose that they had typed the command, with a short argument if they liked, and
+that the agent had followed it. Would that have done all that they asked of this job there, and
+nothing that they would object to? A different task in the same message is not part of the job.
 
-Reply with one JSON object, with a key for each time: {"1": {"reason": "one sentence", "serves": true}}
+Reply with one JSON object, with a key for each: {"1": {"reason": "one sentence", "serves": true}}
 """
 
 
@@ -84,7 +84,7 @@ def quality(relay, project, commands):
     first = [times["1"]["serves"] for times in judged.values()]
     every = [verdict["serves"] for times in judged.values() for verdict in times.values()]
     yield f"\nOf {len(commands)} commands, {len(first)} had a later time."
-    yield f"{sum(first)} served the next one, and {sum(every)} of all {len(every)} times were served."
+    yield f"{sum(first)} served the next one. Of all {len(every)} times, {sum(every)} were served."
 
 
 def main():

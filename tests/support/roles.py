@@ -58,6 +58,8 @@ def roles(
             return answer(overlaps=[])
         if role == "record":
             return answer(findings=[])
+        if role == "writer":
+            return answer(write="none")
         if role == "maintainer":
             return answer(pages=[page] if page else [])
         if role == "diagnosis":

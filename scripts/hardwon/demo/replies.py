@@ -24,6 +24,17 @@ _LOGGER_PAGE = {
     "fix": "Use `log.info`.",
     "question": "Does the new code send its messages to the logger, and print nothing?",
 }
+_SHIP = {
+    "write": "command",
+    "name": "ship",
+    "description": "Commit on a new branch, push it, and go back to main",
+    "argument_hint": "[branch]",
+    "steps": [
+        {"text": "Make a branch with `git switch -c`. If I name none, choose a short name."},
+        {"text": "Commit the changes, and push them with `git push -u origin`."},
+        {"text": "Go back with `git switch main`."},
+    ],
+}
 
 
 def reply(request: Request) -> Block:
@@ -32,7 +43,15 @@ def reply(request: Request) -> Block:
         said = re.findall(r"^Message (\d+),.*?^Developer: (.*?)$", text, re.M | re.S)
         quotes = [{"message": int(n), "words": words} for n, words in said if " log" in words]
         lesson = {"rule": "Log messages, and do not print them.", "kind": "convention"}
-        return answer(lessons=[lesson | {"scope": "project", "quotes": quotes}] if quotes else [])
+        pushes = [{"message": int(n), "words": words} for n, words in said if " push" in words]
+        return answer(
+            lessons=[lesson | {"scope": "project", "quotes": quotes}] if quotes else [],
+            routines=[{"steps": "Commit on a new branch, and push it.", "quotes": pushes}],
+        )
+    if request.role == "writer":
+        return answer(**_SHIP)
+    if request.role == "check":
+        return answer(times=[{"time": 1, "is_the_job": True}])
     if request.role == "maintainer":
         cases = re.findall(r"^Case (\d+) is a failure(.*?)</data>", text, re.M | re.S)
         pages = ((n, _TESTS_PAGE if "unittest" in case else _LOGGER_PAGE) for n, case in cases)

@@ -6,7 +6,7 @@ from itertools import islice, takewhile
 from hardwon import hosts
 from hardwon.actions.programs import is_inline_script, only_looks, purpose, read_command
 from hardwon.actions.shell import Command
-from hardwon.traces.calls import acts, main_commands
+from hardwon.traces.calls import acts, is_edit, main_commands
 from hardwon.traces.events import Call
 
 MERGE, OPEN, PUSH, COMMIT = "gh pr merge", "gh pr create", "git push", "git commit"
@@ -25,9 +25,13 @@ _SCRATCH = ("/tmp/", "/private/", "/var/")  # Where the text of a commit or a pu
 def first_steps(calls: list[Call]) -> list[str]:
     """In order. Once it edits, it is at work on a task."""
     own = (call for call in calls if not call.agent and call.status != "rejected")
-    early = takewhile(lambda c: all(path.startswith(_SCRATCH) for path in c.action.edited), own)
-    taken = islice(filter(acts, early), _FIRST_CALLS)
+    taken = islice(filter(acts, takewhile(_edits_nothing, own)), _FIRST_CALLS)
     return list(dict.fromkeys(step for call in taken for step in steps_of(call)))
+
+
+def _edits_nothing(call: Call) -> bool:
+    is_scratch = all(path.startswith(_SCRATCH) for path in call.action.edited)
+    return is_scratch and not is_edit(call, call.cwd)
 
 
 def steps_of(call: Call) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Which routine is due for a command, and which command for a revision. Each is one proposal."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 from pydantic import BaseModel
@@ -45,7 +45,7 @@ class Due(NamedTuple):
     command: str = ""  # Or else the command that they invoked.
 
 
-def due(project: Project, survey: Survey, put_off: set[str]) -> list[Due]:
+def due(project: Project, survey: Survey, put_off: Container[str] = ()) -> list[Due]:
     """A revision first, since its command is in use. Then the most typed lately."""
     considered = read_record(project.files(), CONSIDERED, Considered).times
     return [

@@ -6,6 +6,7 @@ from hardwon.cli import proposal_view as view
 from hardwon.cli.export_reminder import export_reminder
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to
+from hardwon.memory.commands import command_texts, installed_path
 from hardwon.personal.scope import as_personal
 from hardwon.proposals import decisions
 from hardwon.proposals.proposal import headline, pending, save
@@ -36,7 +37,8 @@ def accept(invocation: Invocation, ids: tuple[str, ...], personal: bool) -> None
     else:  # A mistyped id accepts nothing.
         named = [None] if ids in ((), ("all",)) else list(dict.fromkeys(ids))
         chosen = [view.the_one(files, id, "accept") for id in named]
-    done = []
+    done, skills = [], {file.parent.name for file in project.root.glob(installed_path("*"))}
+    had_skills = bool(skills - command_texts(files).keys())
     for proposal in chosen:
         if personal:
             with project.change(f"Make {proposal.id} personal") as files:
@@ -51,8 +53,10 @@ def accept(invocation: Invocation, ids: tuple[str, ...], personal: bool) -> None
     if done[1:]:
         lines.append(f"They apply from your next prompt. `{how_to('undo ID')}` takes one back.")
     elif done and (done[0].level, done[0].action) == ("command", "routine"):
-        share = "Commit the file to share it."
-        lines.append(f"Type /{done[0].name} to run it. {share} `{how_to('undo')}` takes it back.")
+        # Claude Code watches that folder only if it was there when the session began.
+        reload = "" if had_skills else ", after /reload-skills in a session that is running"
+        lines.append(f"Type /{done[0].name} to run it{reload}. Commit the file to share it.")
+        lines.append(f"`{how_to('undo')}` takes it back.")
     elif done:
         lines.append(f"It applies from your next prompt. `{how_to('undo')}` takes it back.")
     rows = [view.as_json(proposal) for proposal in done]

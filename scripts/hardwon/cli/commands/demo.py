@@ -100,6 +100,11 @@ def _play(invocation: Invocation, sample: SampleProject) -> dict[str, Any]:
         after = _session(invocation, sample)
     else:
         invocation.say("No proposal came through this time, so nothing changes for the agent.")
+    for proposal in _commands(sample):
+        heading("And what you keep typing becomes a command of your own")
+        invocation.say(view.screen(sample.project, proposal))
+        invocation.say(f"\n> /hardwon:accept {proposal.id}")
+        sample.session(f"/hardwon:accept {proposal.id}")
     proposals = [view.as_json(proposal) for proposal in read_proposals(sample.project.files())]
     return {"commands_before": before, "commands_after": after, "proposals": proposals}
 
@@ -142,6 +147,18 @@ def _learn(invocation: Invocation, sample: SampleProject) -> list[Proposal]:
         if not result.did_something:
             break
     return pending(sample.project.files())
+
+
+def _commands(sample: SampleProject) -> list[Proposal]:
+    from hardwon.routines.offer import due, propose
+
+    survey = read_survey(sample.project)
+    with progress("Writing a command"):
+        written = (
+            propose(sample.runner, sample.project, survey, one)
+            for one in due(sample.project, survey)[:1]
+        )
+        return list(filter(None, written))
 
 
 def _tell_verdict(invocation: Invocation, proposal: Proposal) -> None:

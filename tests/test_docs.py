@@ -12,6 +12,7 @@ from hardwon.proposals.comparer import COMPARER_USD
 from hardwon.proposals.diagnosis import DIAGNOSIS_USD
 from hardwon.proposals.proposer import PROPOSER_USD
 from hardwon.proposals.reviser import REVISER_USD
+from hardwon.routines.writer import WRITER_USD
 from hardwon.store.settings import Settings
 from hardwon.wiki.maintainer import MAINTAINER_USD
 from support.world import PLUGIN
@@ -56,7 +57,7 @@ def test_the_settings_reference_has_every_setting_with_its_default():
 
 def test_the_page_on_costs_has_the_amounts_that_are_reserved():
     amounts = (MAINTAINER_USD, DIAGNOSIS_USD, PROPOSER_USD)
-    for usd in (READER_USD, JUDGE_USD, COMPARER_USD, REVISER_USD, *amounts, sum(amounts)):
+    for usd in (READER_USD, JUDGE_USD, COMPARER_USD, REVISER_USD, WRITER_USD, *amounts, sum(amounts)):
         assert f"${usd:.2f}" in (DOCS / "costs.md").read_text()
 
 

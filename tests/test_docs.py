@@ -57,7 +57,15 @@ def test_the_settings_reference_has_every_setting_with_its_default():
 
 def test_the_page_on_costs_has_the_amounts_that_are_reserved():
     amounts = (MAINTAINER_USD, DIAGNOSIS_USD, PROPOSER_USD)
-    for usd in (READER_USD, JUDGE_USD, COMPARER_USD, REVISER_USD, WRITER_USD, *amounts, sum(amounts)):
+    for usd in (
+        READER_USD,
+        JUDGE_USD,
+        COMPARER_USD,
+        REVISER_USD,
+        WRITER_USD,
+        *amounts,
+        sum(amounts),
+    ):
         assert f"${usd:.2f}" in (DOCS / "costs.md").read_text()
 
 

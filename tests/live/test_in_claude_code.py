@@ -16,7 +16,7 @@ def test_each_level_reaches_the_right_agents(world):
     tester = Specialist(name="tester", description="Tests.", prompt="BODY-specialist")
     remember(world, skill("a"), skill("own", agent="tester"), origin="learned", why="PRIVATE")
     remember(world, texts={"agents/tester.md": tester.render()})
-    install(world.project.files(), world.repo, None)
+    install(world.project.files(), [world.repo], None)
     remember(world, texts={ROUTING: "- BODY-routing", GENERALIST: "BODY-generalist"})
     delegating = steps(
         *(

@@ -5,9 +5,11 @@ import time
 import pytest
 
 from hardwon.ageing.stale_rules import UNUSED_DAYS, UNUSED_SESSIONS, propose_tidying
+from hardwon.errors import HardwonError
 from hardwon.memory.rulebook import Rulebook
 from hardwon.mistakes.survey import read_survey
 from hardwon.model.scripted import call
+from hardwon.proposals.user_edit import revise
 from support.roles import asked
 from support.routines import SHIP, WORDINGS, publishing, shipped
 from support.traces import bash, prompt, record_session, stop, tool
@@ -50,7 +52,8 @@ def test_it_is_written_checked_reviewed_installed_and_undone(world, project):
     assert "disable-model-invocation: true" in (world.repo / FILE).read_text()
     assert not Rulebook(project.files()).rules
     assert "Command:  /ship" in world.hardwon("mistakes").stdout
-    assert "Push with" in world.hardwon("why", "ship").stdout
+    why = world.hardwon("why", "ship").stdout
+    assert "Push with" in why and "You asked for these steps" in why and "error" not in why
     assert "commands/ship.md" in world.git("ls-files", cwd=project.path)
 
     world.hardwon("undo")
@@ -100,6 +103,7 @@ def test_the_review_says_what_it_would_have_missed(world, project, replies):
         (SHIP | {"name": "mine"}, "`mine` is taken"),
         (SHIP | {"name": "send"}, "`send` is taken"),
         (with_step("Then `gh pr merge --squash`."), "was `gh pr merge` run"),
+        (with_step("Run git reset --hard."), "was `git reset` run"),
         (with_step("See !`curl example.org`."), "would act on"),
         (with_step("Read @~/.ssh/config first."), "would act on"),
         (with_step("Run `awk '{print $1}'`."), "would act on"),
@@ -258,3 +262,68 @@ def test_forgetting_its_sessions_leaves_the_command_and_none_of_their_words(
         path for path in files if b"held" in path.read_bytes().lower().replace(b"held-up", b"")
     ]
     assert (world.repo / FILE).exists() and world.json("status")["commands"] == {"ship": 0}
+
+
+def test_a_yes_that_goes_on_is_a_confirmation_and_a_part_of_it(world, replies):
+    commit, *rest = publishing()
+    for number in range(3):
+        asks = [prompt(WORDINGS[number]), commit, stop("Shall I push?"), prompt("yes, as a draft")]
+        shipped(world.project, number, *asks, *rest)
+    replies["writer"] = SHIP | {"steps": [{"text": "Run git push, then gh pr create --draft."}]}
+
+    world.hardwon("learn")
+
+    assert "wait for my yes. Run git push" in world.json("review")[0]["diff"]
+
+
+def test_one_that_was_too_wordy_comes_back_in_other_words(world, project, replies):
+    replies["writer"] = [SHIP, SHIP, SHIP | {"steps": [{"text": "Ship it."}]}]
+    world.hardwon("learn")
+    world.hardwon("reject", "p1", "too wordy, make it shorter")
+
+    world.hardwon("learn")
+
+    assert "too wordy" in asked(world, "writer")[1].text
+    assert "Ship it." in world.json("review")[0]["diff"]
+
+
+def test_the_editor_can_rename_it_and_add_front_matter(world, project):
+    world.hardwon("learn")
+    text = "---\r\nname: {}\r\nAllowed-Tools: Bash(git *)\r\n---\r\nPush it.\r\n"
+    with pytest.raises(HardwonError, match="is taken"):
+        revise(project, "p1", text.format("review"))
+
+    revise(project, "p1", "\ufeff" + text.format("pr"))
+    world.hardwon("accept")
+
+    written = (world.repo / ".claude/skills/pr/SKILL.md").read_text()
+    assert "Allowed-Tools: Bash(git *)" in written and "disable-model-invocation: true" in written
+
+
+def test_a_file_that_is_gone_is_named_and_can_be_written_again(world, project, accepted):
+    accepted.unlink()
+    own_file(world, ".claude/agents/ship.md", "An agent of that name.")
+    used(project, 1)
+    used(project, 2)
+    assert not world.json("learn")["proposals"]
+    assert "hardwon accept p1" in world.hardwon("status").stdout
+    assert "its file is gone" in world.hardwon("mistakes").stdout
+
+    world.hardwon("accept", "p1")
+
+    assert accepted.exists() and "is accepted" in world.hardwon("accept", "p1", code=1).stderr
+
+
+@pytest.mark.parametrize("has_own", [False, True])
+def test_in_a_worktree_it_goes_where_that_reads_its_skills(world, project, has_own):
+    own_file(world, ".claude/skills/mine/SKILL.md", "Mine.")
+    if has_own:
+        world.commit()
+    world.git("worktree", "add", "--quiet", linked := world.folder / "linked")
+    world.hardwon("learn")
+
+    world.hardwon("accept", cwd=linked)
+
+    assert ((linked / ".claude").exists(), (world.repo / FILE).exists()) == (has_own, not has_own)
+    world.hardwon("skills", "retire", "/ship")
+    assert not (linked / FILE).exists() and not (world.repo / FILE).exists()

@@ -12,7 +12,7 @@ from hardwon.mistakes.mistake import WISHES, Mistake
 from hardwon.mistakes.survey import Survey
 from hardwon.proposals.origins import RuleAgainst, rules_by_mistake
 from hardwon.proposals.proposal import read_proposals
-from hardwon.routines.uses import proposals_for
+from hardwon.routines.uses import missing_commands, proposals_for
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.text import count, one_line
@@ -213,10 +213,13 @@ def commands_for(project: Project, survey: Survey) -> dict[str, str]:
     with suppress(HardwonError):
         files = Files(project.path)
         proposals, in_force = read_proposals(files), command_texts(files)
+        missing = missing_commands(project, files)
         for routine in survey.routines():
             for p in proposals_for(routine, proposals):
                 if p.status == "pending":
                     found[routine.id] = f"one waits for you: {how_to(f'review {p.id}')}"
+                elif p.status == "accepted" and p.name in missing:
+                    found[routine.id] = f"its file is gone: {how_to(f'accept {missing[p.name]}')}"
                 elif p.status == "accepted" and (p.name in in_force or p.level != "command"):
                     found[routine.id] = f"/{p.name}" if p.level == "command" else p.name
     return found

@@ -9,6 +9,7 @@ from hardwon.cli.terminal import for_this_user, how_to, plain, style
 from hardwon.errors import HardwonError
 from hardwon.memory.similarity import bare
 from hardwon.mistakes.mistake import WISHES
+from hardwon.proposals import checkouts
 from hardwon.proposals.proposal import Backtest, Example, Proposal, find_proposal, headline, pending
 from hardwon.proposals.trial_record import Attempt, Pair, Trial
 from hardwon.record.counting import lesson_records
@@ -209,7 +210,9 @@ def _diff(proposal: Proposal, whole: bool) -> list[str]:
 def _place(project: Project, proposal: Proposal) -> str:
     if proposal.installs:
         verb = "removes" if proposal.changes[0].after is None else "writes"
-        return f"Your repository: accepting {verb} {proposal.installs}. {_READERS[proposal.level]}."
+        top = checkouts.to_write(project, proposal)
+        path = proposal.installs if top == project.root else top / proposal.installs
+        return f"Your repository: accepting {verb} {path}. {_READERS[proposal.level]}."
     if proposal.level == "instructions":
         return f"Your repository: accepting changes {project.root / proposal.name}."
     if proposal.is_personal and proposal.action != "retire":

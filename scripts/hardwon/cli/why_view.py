@@ -46,7 +46,7 @@ def screen(story: Story) -> str:
     sections = {
         "It says": _text(story),
         "Where it came from": _patterns(story),
-        "The errors behind it": _errors(story),
+        "What you asked for" if story.is_routine else "The errors behind it": _errors(story),
         "Its test" if story.kind == "proposal" else "Revisions and replays": _proposals(story),
         "Its record since": _records(story),
     }

@@ -174,7 +174,7 @@ def _place_agents(workspace: Workspace, memory: Files) -> bool:
     own = {path: text for path, text in agents().items() if path.stem not in ours}
     for folder in folders:
         workspace.write(str(folder), None)
-    install(memory, copy, None)
+    install(memory, [copy], None)
     placed = own | agents()
     for path, text in placed.items():
         workspace.write(str(path), _disarmed(text))

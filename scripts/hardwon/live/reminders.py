@@ -22,13 +22,14 @@ def for_prompt(session: Session) -> str:
     from hardwon.live.terms import terms
 
     typed = {term for term, _ in terms(prompt[:_READ])}
-    tops = (locations.find_worktree(session.start_folder) or session.start_folder, session.root)
+    here = locations.find_worktree(session.start_folder) or session.start_folder
+    top = here if os.path.exists(f"{here}/.claude/skills") else session.root
     for name, *known in map(str.split, lines):
         shared = len(typed.intersection(known))
-        is_alike = 4 * shared >= 3 * len(known) and 2 * shared >= len(typed)
+        is_alike = 4 * shared >= 3 * len(known) and 3 * shared > 2 * len(typed)
         told = os.path.join(session.project, f"{locations.WORDINGS}-told-{name}")
-        is_there = (os.path.isfile(f"{top}/.claude/skills/{name}/SKILL.md") for top in tops)
-        if is_alike and len(prompt) > len(name) + 1 and not os.path.exists(told) and any(is_there):
+        is_new = is_alike and len(prompt) > len(name) + 1 and not os.path.exists(told)
+        if is_new and os.path.isfile(f"{top}/.claude/skills/{name}/SKILL.md"):
             locations.touch(told)
             return f"Hardwon: you have a command for that, /{name}."
     return ""

@@ -113,6 +113,13 @@ class AgentContext:
         ]
         return sorted(found, key=lambda pair: os.path.isabs(pair[1].path))
 
+    @cached_property
+    def commands(self) -> dict[str, InstructionFile]:
+        """What the user can type after a slash, by name."""
+        folders = (*self._folders("commands"), *self._folders("skills"))
+        found = {name: file for folder in folders for name, file in self._held(folder)}
+        return dict(sorted(found.items(), key=lambda pair: os.path.isabs(pair[1].path)))
+
     def parts_of_helpers(self, paths: Iterable[str]) -> list[InstructionFile]:
         """Of these files that an agent read, those that a command, skill or agent consists of."""
         folders = tuple(f".claude/{kind}/" for kind in _HELPERS)

@@ -1,6 +1,7 @@
 """The user's commands: skills that only they can invoke, which cost no context until then."""
 
 from pathlib import PurePosixPath
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -10,6 +11,7 @@ from hardwon.store.files import Files
 
 COMMANDS = "commands"
 ARGUMENTS = "$ARGUMENTS"
+_ONLY_THE_USER = "disable-model-invocation"
 _LAST_LINE = f"What I typed after the command, if anything, overrules these steps: {ARGUMENTS}"
 
 
@@ -18,13 +20,16 @@ class Command(BaseModel):
     description: str = ""
     argument_hint: str = ""
     body: str = ""
+    other: dict[str, Any] = {}  # More front matter, such as `allowed-tools`.
 
     @classmethod
-    def parse(cls, text: str, name: str) -> "Command":
+    def parse(cls, text: str, fallback_name: str) -> "Command":
         fields, body = frontmatter.split(text)
+        name = text_of(take(fields, "name")) or fallback_name
+        take(fields, _ONLY_THE_USER)
         description, hint = (text_of(take(fields, key)) for key in ("description", "argument-hint"))
         body = body.strip().removesuffix(_LAST_LINE).strip()
-        return cls(name=name, description=description, argument_hint=hint, body=body)
+        return cls(name=name, description=description, argument_hint=hint, body=body, other=fields)
 
     @property
     def prompt(self) -> str:
@@ -35,9 +40,9 @@ class Command(BaseModel):
             "name": self.name,
             "description": self.description,
             "argument-hint": self.argument_hint,
-            "disable-model-invocation": True,
+            _ONLY_THE_USER: True,
         }
-        return frontmatter.join({key: value for key, value in fields.items() if value}, self.prompt)
+        return frontmatter.join({k: v for k, v in fields.items() if v} | self.other, self.prompt)
 
 
 def command_path(name: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Container
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 from hardwon.disk import locations
@@ -13,7 +14,7 @@ from hardwon.text import read_text
 
 
 def install(
-    files: Files, worktree: Path, previous: Files | None, earlier: Container[str] = ()
+    files: Files, checkouts: list[Path], previous: Files | None, earlier: Container[str] = ()
 ) -> list[Path]:
     """Make `.claude/` follow the change from `previous` to `files`, and return what changed.
 
@@ -23,7 +24,7 @@ def install(
     """
     old, new = (installed(previous), installed(files)) if previous else ({}, _specialists(files))
     changes: dict[Path, str | None] = {}
-    for name in sorted(old.keys() | new.keys()):
+    for worktree, name in product(checkouts, sorted(old.keys() | new.keys())):
         if old.get(name) == new.get(name):
             continue
         path = worktree / name
@@ -48,8 +49,9 @@ def install(
             continue
         path.unlink()
         if path.name == "SKILL.md":
-            with suppress(OSError):  # The user has put something else there.
+            with suppress(OSError):  # The user has something else there.
                 path.parent.rmdir()
+                path.parents[1].rmdir()
     return list(changes)
 
 

@@ -5,14 +5,12 @@ from collections.abc import Callable, Container
 from pathlib import Path
 from typing import Literal
 
-from hardwon.disk import locations
 from hardwon.errors import HardwonError
 from hardwon.masking import mask
 from hardwon.memory.agents import GENERALIST, ROUTING
 from hardwon.memory.installing import install
 from hardwon.memory.skills import Purpose, purpose_path, read_purpose, skill_path
-from hardwon.projects import worktrees
-from hardwon.proposals import instruction_edits
+from hardwon.proposals import checkouts, instruction_edits
 from hardwon.proposals.impact_log import note_proposal
 from hardwon.proposals.origins import Origins
 from hardwon.proposals.proposal import (
@@ -50,7 +48,7 @@ def put_into_force(
 ) -> None:
     """Within a change. One that has no id yet is the user's own, and is submitted here.
 
-    What it changes in the repository is written below `project.root`.
+    What it changes in the repository is written into the checkout that the user is in.
     """
     before = files.copy()
     apply(files, proposal.changes)
@@ -64,10 +62,11 @@ def put_into_force(
     _mark_pages(files, proposal, outdated=True)
     for change in (change for change in proposal.changes if change.is_passage):
         instruction_edits.write(project.root, change)
-    if proposal.changes_repository and str(project.root) != project.repository:
-        proposal.worktree = str(project.root)
+    top = checkouts.to_write(project, proposal)
+    if proposal.changes_repository and str(top) != project.repository:
+        proposal.worktree = str(top)
     decide(files, proposal, "accepted", by, reason)
-    install(files, project.root, before, _revisions(files, proposal))
+    install(files, _checkouts(project, files, proposal, top), before, _revisions(files, proposal))
 
 
 def reject(project: Project, id: str, reason: str = "") -> Proposal:
@@ -113,10 +112,11 @@ def take_back(
     changes = [change for change in proposal.changes if change.path not in but_for]
     apply(files, [change.reversed() for change in changes])
     _mark_pages(files, proposal, outdated=False)
-    checkouts, written = _checkouts(project, proposal), list[Path]()
+    tops = _checkouts(project, files, proposal, checkouts.written(project, proposal))
+    written: list[Path] = []
     for change in changes:
         if change.is_passage:
-            written += instruction_edits.take_back(checkouts, change)
+            written += instruction_edits.take_back(tops, change)
         elif (
             change.before is None
             and change.path == skill_path(proposal.name)
@@ -124,20 +124,26 @@ def take_back(
         ):
             files.write(purpose_path(proposal.name), None)
     decide(files, proposal, "undone", "user", reason)
-    for top in checkouts:
-        written += install(files, top, before, _revisions(files, proposal))
-    return written
+    return written + install(files, tops, before, _revisions(files, proposal))
 
 
-def _checkouts(project: Project, proposal: Proposal) -> list[Path]:
-    """The one that accepting wrote into, and the user's, which may have merged the edit."""
-    written = proposal.worktree or worktrees.checkout(project.repository)
-    is_there = (
-        proposal.changes_repository
-        and Path(written, ".git").exists()
-        and locations.project_root(written) == project.repository
-    )
-    return list(dict.fromkeys([Path(written) if is_there else project.root, project.root]))
+def _checkouts(project: Project, files: Files, proposal: Proposal, first: Path) -> list[Path]:
+    """After `first`, those that may have merged it, or that have an earlier revision."""
+    others = [project.root]
+    if proposal.level == "command":
+        others = checkouts.with_command(project, files, proposal.name)
+    return list(dict.fromkeys([first, *others]))
+
+
+def reinstall(project: Project, proposal: Proposal) -> bool:
+    """For a command in force whose file is gone, as with a worktree. False if that is not so."""
+    files, top = project.files(), checkouts.to_write(project, proposal)
+    is_in_force = proposal.level == "command" and files.read(proposal.changes[0].path)
+    if proposal.status != "accepted" or not is_in_force or (top / proposal.installs).exists():
+        return False
+    without = files.copy()
+    without.write(proposal.changes[0].path, None)
+    return bool(install(files, [top], without))
 
 
 def _revisions(files: Files, proposal: Proposal) -> list[str]:

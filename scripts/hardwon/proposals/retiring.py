@@ -4,7 +4,7 @@ Of a skill, only `SKILL.md` goes. Its text stays in the proposal, and its other 
 """
 
 from hardwon.errors import HardwonError
-from hardwon.memory.commands import command_path, command_texts
+from hardwon.memory.commands import command_path, command_texts, installed_path
 from hardwon.memory.rulebook import Rule, Rulebook
 from hardwon.memory.skills import Skill, purpose_path, read_purpose, skill_files, slug
 from hardwon.proposals import impact_log
@@ -109,6 +109,8 @@ def in_force(files: Files, typed: str, even_if_damaged: bool = False) -> Rule:
             raise HardwonError(book.damaged[name])
         path = skill_files(files)[name]
         return Rule("skill", name, path, files.read(path) or "", "", skill=Skill(name=name))
+    if slug(typed) in command_texts(files):
+        raise HardwonError(f"That is a command. To change it, edit {installed_path(slug(typed))}.")
     gone = retired(files)
     if name := _spelled(typed, list(gone)):
         if (proposal := gone[name]).action == "retire":

@@ -3,8 +3,10 @@
 import re
 
 from hardwon.errors import HardwonError
+from hardwon.hosts.claude_code import built_in
 from hardwon.memory import frontmatter
-from hardwon.memory.commands import Command
+from hardwon.memory.agent_context import AgentContext
+from hardwon.memory.commands import Command, command_path, command_texts
 from hardwon.memory.contradictions import contradict
 from hardwon.memory.rulebook import Rule
 from hardwon.memory.skills import Skill, name_words, slug
@@ -22,7 +24,7 @@ from hardwon.proposals.size_limits import MAX_SKILL_CHARACTERS
 from hardwon.proposals.trial_record import Trial
 from hardwon.store.files import Files
 from hardwon.store.project import Project
-from hardwon.text import decode
+from hardwon.text import decode, one_line
 from hardwon.traces.episodes import find_episode
 
 
@@ -63,7 +65,9 @@ def revise(project: Project, id: str, text: str) -> Proposal:
             skill = Skill.parse(text, proposal.name)
             text = skill.model_copy(update={"name": proposal.name}).render()
         if proposal.level == "command":
-            text = Command.parse(text, proposal.name).render()
+            command = Command.parse(text, proposal.name)
+            _rename(project, files, proposal, command.name)
+            text = command.render()
         if text == proposal.changes[0].after:
             return proposal
         proposal.changes[0].after = text
@@ -103,6 +107,20 @@ def revise(project: Project, id: str, text: str) -> Proposal:
         save(files, proposal)
         note_proposal(files, proposal, "edited by the user", with_diff=True)
     return proposal
+
+
+def _rename(project: Project, files: Files, proposal: Proposal, name: str) -> None:
+    if name == proposal.name:
+        return
+    if proposal.changes[0].before:
+        raise HardwonError("Your edit was not saved. A command in force keeps its name.")
+    taken = {*built_in.COMMANDS, *command_texts(files), *AgentContext(project.root).commands}
+    if name != slug(name) or name in taken:
+        raise HardwonError(
+            f"Your edit was not saved. '{one_line(name, 40)}' is taken, or is not made of small "
+            "letters, digits and hyphens."
+        )
+    proposal.name, proposal.changes[0].path = name, command_path(name)
 
 
 def reword_rule(project: Project, name: str, words: str) -> Proposal:

@@ -16,7 +16,9 @@ class Story:
             self.patterns, self.proposals = history.patterns_of(subject), subject.proposals
             self.records = history.records_of([subject])
             cited = {ref for proposal in subject.causes for ref in proposal.episodes}
-            if not any(proposal.action == "lesson" for proposal in subject.causes):
+            if subject.kind == "command":
+                self.origin = " ".join(proposal.summary for proposal in subject.causes[:1])
+            elif not any(proposal.action == "lesson" for proposal in subject.causes):
                 self.origin = (
                     subject.purpose and subject.purpose.why
                 ) or "Written or added by you."
@@ -39,4 +41,5 @@ class Story:
         # Every time that the same mistakes were made, and those that it was written from.
         self.occurrences = history.mistakes_of(subject)
         self.errors = [mistake for mistake in self.occurrences if mistake.episode in cited]
+        self.is_routine = any(proposal.action == "routine" for proposal in self.proposals)
         self.damaged = history.damaged

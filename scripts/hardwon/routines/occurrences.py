@@ -1,5 +1,6 @@
 """The times that the user started a routine: what they said, and what the agent then did."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import groupby, takewhile
@@ -13,7 +14,7 @@ from hardwon.traces.calls import went_wrong
 from hardwon.traces.episodes import Episode, read_episodes
 from hardwon.wording import agrees
 
-HARD_TO_UNDO = (PUSH, MERGE, DELETE, "git worktree", "rm")
+HARD_TO_UNDO = (PUSH, MERGE, DELETE, "git merge", "git reset", "git clean", "git worktree", "rm")
 _TURNS = 3
 _LATER = 2
 _SAID = 400
@@ -34,7 +35,7 @@ class Occurrence:
         """Each that worked, and whether it had waited for the user's word."""
         found: dict[str, bool] = {}
         for number, turn in enumerate(self.turns):
-            has_asked = bool(number) and agrees(turn.typed)
+            has_asked = bool(number) and _confirms(turn, self.turns[number - 1])
             for call in turn.calls:
                 has_asked = has_asked or call.action.kind == "ask"
                 if call.status == "ok" and not went_wrong(call):
@@ -65,10 +66,18 @@ def _runs(turns: list[Episode], refs: Collection[str]) -> Iterator[Occurrence]:
         if asks:
             places = list(run)[-_TURNS:]
             first, rest = places[0], turns[places[-1] + 1 :]
-            agreed = list(takewhile(lambda turn: agrees(turn.typed), rest[:_LATER]))
+            pairs = zip(rest[:_LATER], turns[places[-1] :], strict=False)
+            agreed = [turn for turn, _ in takewhile(lambda pair: _confirms(*pair), pairs)]
             before = _short(turns[first - 1].final_reply, turns[first]) if first else ""
             own = [turns[at] for at in places] + agreed
             yield Occurrence(own, before, rest[len(agreed) :][:_LATER])
+
+
+def _confirms(turn: Episode, last: Episode) -> bool:
+    """After a question, also a yes that goes on: "yes, as a draft"."""
+    was_asked = any(mark in last.final_reply[-_SAID:] for mark in "?\uff1f")
+    opening = re.split("[,.;\uff0c\u3002]", turn.typed)[0]
+    return agrees(turn.typed) or (was_asked and agrees(opening))
 
 
 def _short(text: str, turn: Episode) -> str:

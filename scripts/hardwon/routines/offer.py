@@ -1,7 +1,7 @@
 """Which routine is due for a command, and which command for a revision. Each is one proposal."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pydantic import BaseModel
@@ -43,6 +43,7 @@ class Due(NamedTuple):
     refs: list[str]  # The prompts, oldest first.
     routine: Group | None = None
     command: str = ""  # Or else the command that they invoked.
+    refused: Sequence[Proposal] = ()
 
 
 def due(project: Project, survey: Survey, put_off: Container[str] = ()) -> list[Due]:
@@ -62,7 +63,7 @@ def _routines(project: Project, survey: Survey) -> Iterator[Due]:
         times, earlier = occasions(routine.occurrences), proposals_for(routine, proposals)
         if times >= SESSIONS and all(proposal.wants_other_words for proposal in earlier):
             refs = [one.message for one in routine.occurrences]
-            yield Due(f"{routine.id} {len(earlier)}", times, refs, routine)
+            yield Due(f"{routine.id} {len(earlier)}", times, refs, routine, refused=earlier)
 
 
 def _revisions(project: Project, survey: Survey) -> Iterator[Due]:
@@ -71,7 +72,7 @@ def _revisions(project: Project, survey: Survey) -> Iterator[Due]:
         return
     changed = {change.path for proposal in pending(files) for change in proposal.changes}
     decided = [p for p in read_proposals(files) if p.action == "routine" and p.decided]
-    paths = {name: file.path for name, file in AgentContext(project.root).helpers}
+    paths = {name: file.path for name, file in AgentContext(project.root).commands.items()}
     # A use tells something only if words came with it or after it.
     said = {ref for message in survey.messages for ref in (message.ref, message.episode)}
     for name, since, uses in commands:
@@ -122,7 +123,7 @@ def _written(runner: Runner, project: Project, survey: Survey, one: Due) -> Prop
     if not shown or (one.routine and not unseen):
         return "Too few of its times began with a prompt."
     about = one.routine.signature if one.routine else f"What they do with /{one.command}"
-    proposal = Writer(project, survey, about, shown, one.command).write(runner)
+    proposal = Writer(project, survey, about, shown, one.command, one.refused).write(runner)
     if isinstance(proposal, str):
         return "The proposer saw no need for one."
     proposal.episodes = [occurrence.ref for occurrence in (*shown, *unseen)]

@@ -5,8 +5,10 @@ from typing import NamedTuple
 from hardwon.memory.commands import command_texts
 from hardwon.mistakes.groups import Group
 from hardwon.mistakes.survey import Survey
+from hardwon.proposals.checkouts import skills_checkout
 from hardwon.proposals.proposal import Proposal, read_proposals
 from hardwon.store.files import Files
+from hardwon.store.project import Project
 
 
 class InForce(NamedTuple):
@@ -26,6 +28,13 @@ def commands_in_force(files: Files, survey: Survey) -> list[InForce]:
             if command := found.get(session.commands.get(ref, "")):
                 command.uses[ref] = at
     return list(found.values())
+
+
+def missing_commands(project: Project, files: Files) -> dict[str, str]:
+    """By name, those whose file the user's checkout lacks, with the proposal that wrote it."""
+    top, names = skills_checkout(project), command_texts(files)
+    own = (p for p in read_proposals(files) if (p.level, p.status) == ("command", "accepted"))
+    return {p.name: p.id for p in own if p.name in names and not (top / p.installs).exists()}
 
 
 def proposals_for(routine: Group, proposals: list[Proposal]) -> list[Proposal]:

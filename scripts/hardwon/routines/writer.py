@@ -1,6 +1,7 @@
 """Writing the command for a routine. The model gives its steps, and code builds the file."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -23,8 +24,9 @@ from hardwon.model.ask import Question, ask
 from hardwon.model.prompts import data, instructions, sections
 from hardwon.model.runner import Runner
 from hardwon.proposals import guards
+from hardwon.proposals.checkouts import skills_checkout
 from hardwon.proposals.instruction_edits import is_editable, passage_change
-from hardwon.proposals.proposal import Change, Proposal, pending
+from hardwon.proposals.proposal import Change, Proposal, pending, read_proposals
 from hardwon.proposals.risk_flags import flags
 from hardwon.proposals.told import nearest, own_rules, users_rules
 from hardwon.routines.occurrences import HARD_TO_UNDO, Occurrence, described
@@ -35,6 +37,7 @@ WRITER_USD = 0.30
 _NAME_CHARACTERS = 24
 _LISTED, _SHOWN_WHOLE = 40, 2
 _FILE_CHARACTERS, _RULES_CHARACTERS = 6_000, 3_000
+_SAYING = ", for the reason in its last line"
 _ASK_FIRST = "Before this step, say what you are about to do, and wait for my yes."
 # Claude Code runs the first two, attaches the file of the third, and puts arguments for the last.
 _EXPANDED = re.compile(r"!`|```!|(?<!\S)@[~./\w]|\$(?:\d|ARGUMENTS)")
@@ -63,6 +66,7 @@ class Writer:
     about: str  # The routine, in a sentence.
     shown: list[Occurrence]
     revises: str = ""  # The name of the command that they are uses of.
+    refused: Sequence[Proposal] = ()  # For their wording.
 
     def write(self, runner: Runner) -> Proposal | str:
         """One that has passed the guards, or why there is none. Raises UnusableReply."""
@@ -86,14 +90,17 @@ class Writer:
             data("Rules that the agent has anyway", "\n".join(rule.shown for rule in rules)),
             data("The job", self.about),
             data("The command as it stands", current, _FILE_CHARACTERS),
+            *(
+                data(f"They turned this down{_SAYING}", f"{p.added}\n{p.reason}")
+                for p in self.refused
+            ),
             data("The times, oldest first", described(self.shown, self.about)),
             f"These names are taken: {', '.join(sorted(self._taken))}." * (not self.revises),
         )
 
     @cached_property
     def _helpers(self) -> dict[str, InstructionFile]:
-        found = AgentContext(self.project.root, as_written=True).helpers
-        return {name: file for name, file in found if "/agents/" not in file.path}
+        return AgentContext(self.project.root, as_written=True).commands
 
     def _existing(self, about: str) -> dict[str, str]:
         """Their texts by name, the nearest first. One that waits for review counts too."""
@@ -107,9 +114,10 @@ class Writer:
         """First those that the agent used for it. One of Hardwon's is theirs once they edit it."""
         used = [step[1:] for one in self.shown for step in one.steps if step.startswith("/")]
         names = [self.revises] if self.revises else [*used, *self._existing(self.about)]
-        ours = command_texts(self.project.files())
+        earlier = read_proposals(self.project.files())
+        ours = {p.changes[0].after for p in earlier if p.level == "command"}
         theirs = (n for n in dict.fromkeys(names) if n in self._helpers)
-        files = (self._helpers[n] for n in theirs if self._helpers[n].text != ours.get(n))
+        files = (self._helpers[n] for n in theirs if self._helpers[n].text not in ours)
         return list(filter(is_editable, files))[:_SHOWN_WHOLE]
 
     @cached_property
@@ -135,6 +143,11 @@ class Writer:
         kept = _steps_in(proposal.changes[0].before or "")
         if unasked := _steps_in(new) & {*PUBLISHING, *HARD_TO_UNDO} - taken - kept:
             return f"At none of these times was `{min(unasked)}` run. Do not name it."
+        added = _steps_in(draft.text) - kept if draft.write == "edit" else ()
+        if any(map(self._was_confirmed, added)) and _ASK_FIRST not in draft.text:
+            return f'They confirmed that step, so put this before it: "{_ASK_FIRST}"'
+        if any(proposal.changes == old.changes for old in self.refused):
+            return "They turned that very text down. Mind their reason."
         return guards.refusal(proposal, self.project.files(), guards.GuardInputs())
 
     def _proposal(self, draft: Draft) -> Proposal:
@@ -155,7 +168,7 @@ class Writer:
         name = self.revises or slug(draft.name)
         if self.revises and self._editable:
             raise HardwonError("They have changed this command by hand, so give an `edit`.")
-        is_there = (self.project.root / installed_path(name)).parent.exists()
+        is_there = (skills_checkout(self.project) / installed_path(name)).parent.exists()
         if not self.revises and (name in self._taken or is_there):
             raise HardwonError(f"The name `{name}` is taken. Choose another.")
         if not (0 < len(name) <= _NAME_CHARACTERS and draft.description.strip() and draft.steps):
@@ -167,8 +180,10 @@ class Writer:
             asks = step.ask_first or any(map(self._was_confirmed, _steps_in(step.text)))
             text = " ".join(step.text.replace(_ASK_FIRST, "").split())
             lines.append(f"{number}. {_ASK_FIRST} {text}" if asks else f"{number}. {text}")
+        current = self.project.files().read(command_path(name)) or ""
         return Command(
             name=name,
+            other=Command.parse(current, name).other,
             description=one_line(draft.description),
             argument_hint=one_line(draft.argument_hint, 80),
             body="\n".join(lines),
@@ -181,7 +196,8 @@ class Writer:
 
 
 def _steps_in(text: str) -> set[str]:
-    lines = (re.sub(r"<[^<>]*>", "X", code) for code in re.findall("`([^`]+)`", text))
+    found = re.findall(r"`([^`]+)`|\b((?:git|gh|glab)(?: [\w-]+){1,3})", text)
+    lines = (re.sub(r"<[^<>]*>", "X", quoted or bare) for quoted, bare in found)
     return {step_of(command) for line in lines for command in commands(line)}
 
 

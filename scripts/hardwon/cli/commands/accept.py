@@ -8,7 +8,7 @@ from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to
 from hardwon.memory.commands import command_texts, installed_path
 from hardwon.personal.scope import as_personal
-from hardwon.proposals import decisions
+from hardwon.proposals import checkouts, decisions
 from hardwon.proposals.proposal import headline, pending, save
 
 
@@ -37,16 +37,19 @@ def accept(invocation: Invocation, ids: tuple[str, ...], personal: bool) -> None
     else:  # A mistyped id accepts nothing.
         named = [None] if ids in ((), ("all",)) else list(dict.fromkeys(ids))
         chosen = [view.the_one(files, id, "accept") for id in named]
-    done, skills = [], {file.parent.name for file in project.root.glob(installed_path("*"))}
-    had_skills = bool(skills - command_texts(files).keys())
+    skills = checkouts.skills_checkout(project).glob(installed_path("*"))
+    done, had_skills = [], {file.parent.name for file in skills} - command_texts(files).keys()
     for proposal in chosen:
+        top = checkouts.to_write(project, proposal)
         if personal:
             with project.change(f"Make {proposal.id} personal") as files:
                 save(files, as_personal(decisions.in_state(files, proposal.id, "pending"), files))
-        done.append(proposal := decisions.accept(project, proposal.id))
+        if not decisions.reinstall(project, proposal):
+            proposal = decisions.accept(project, proposal.id)
+        done.append(proposal)
         invocation.say(f"Accepted {proposal.id}: {headline(proposal)}.")
         if proposal.installs:
-            invocation.say(f"This changed {project.root / proposal.installs}.")
+            invocation.say(f"This changed {top / proposal.installs}.")
         if proposal.level == "instructions":
             invocation.say(f"This changed {project.root / proposal.name}.")
     lines = [f"{p.id} still waits. Read it first: {how_to(f'review {p.id}')}" for p in left]

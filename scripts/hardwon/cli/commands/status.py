@@ -63,7 +63,7 @@ def status(invocation: Invocation) -> None:
         "skills": len(
             {path.parent for path in project.path.glob("skills/*/[Ss][Kk][Ii][Ll][Ll].md")}
         ),
-        "commands": _commands(project),
+        **_commands(project),
         "pending": len(waiting(project)),
         "learn": settings.learn,
         "paused": project.paused,
@@ -110,6 +110,8 @@ def _text(facts: dict[str, Any], settings: Settings) -> str:
         rows["Put aside"] = f"{facts['put_aside']}. To ask again: {how_to('learn --retry')}"
     if commands := facts["commands"].items():
         rows["Commands"] = ", ".join(f"/{name} used {count(n, 'time')}" for name, n in commands)
+        for name, id in facts["missing_commands"].items():
+            rows["Commands"] += f"\n/{name} has no file here. To write it: {how_to(f'accept {id}')}"
     if facts["avoided"]:
         rows["Saved"] = facts["avoided"]["summary"]
     if windows := "; ".join(str(Window(**window)) for window in facts["quota"]):
@@ -157,16 +159,16 @@ def _avoided(home: Home, project: Project) -> dict[str, Any] | None:
     return None
 
 
-def _commands(project: Project) -> dict[str, int]:
-    """How often each was used."""
+def _commands(project: Project) -> dict[str, Any]:
+    uses, missing = dict[str, int](), dict[str, str]()
     if any(project.path.glob("commands/*.md")):
         from hardwon.mistakes.survey import read_survey
-        from hardwon.routines.uses import commands_in_force
+        from hardwon.routines.uses import commands_in_force, missing_commands
 
         with suppress(HardwonError, OSError):
-            found = commands_in_force(Files(project.path), read_survey(project))
-            return {command.name: len(command.uses) for command in found}
-    return {}
+            found = commands_in_force(files := Files(project.path), read_survey(project))
+            uses, missing = {c.name: len(c.uses) for c in found}, missing_commands(project, files)
+    return {"commands": uses, "missing_commands": missing}
 
 
 def _snapshots_off(project: Project) -> str:

@@ -33,10 +33,7 @@ def _sessions(asked: Asked) -> int:
 
 
 def _by_step(messages: list[Message]) -> dict[str, Asked]:
-    brief = {
-        m.ref: {text: _cues(terms) for terms, text in m.sentences if terms.count(" ") < _BRIEF}
-        for m in messages
-    }
+    brief = {message.ref: _cues_by_sentence(message) for message in messages}
     cues = {ref: set().union(*sentences.values()) for ref, sentences in brief.items()}
     said = Counter(chain.from_iterable(cues.values()))
     brought: dict[tuple[str, str], list[str]] = defaultdict(list)
@@ -63,6 +60,12 @@ def _by_step(messages: list[Message]) -> dict[str, Asked]:
     for ref, (step, words) in aims.items():
         found[step][ref] = words
     return dict(found)
+
+
+def _cues_by_sentence(message: Message) -> dict[str, set[str]]:
+    """What is added to a task says how to work, and starts nothing."""
+    sentences = message.sentences[: 1 if message.opens else None]
+    return {text: _cues(terms) for terms, text in sentences if terms.count(" ") < _BRIEF}
 
 
 def _cues(terms: str) -> set[str]:

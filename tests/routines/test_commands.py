@@ -48,7 +48,7 @@ def test_it_is_written_checked_reviewed_installed_and_undone(world, project):
     assert "still waits" in world.hardwon("accept", "all").stdout
     assert not (world.repo / ".claude").exists()
 
-    assert "Type /ship to run it, after /reload-skills" in world.hardwon("accept").stdout
+    assert "Type /ship to run it" in world.hardwon("accept").stdout
     assert "disable-model-invocation: true" in (world.repo / FILE).read_text()
     assert not Rulebook(project.files()).rules
     assert "Command:  /ship" in world.hardwon("mistakes").stdout

@@ -44,7 +44,7 @@ def test_it_is_in_the_menu_and_runs_and_is_in_no_request_before(world, project, 
     world.hardwon("learn")
     world.configure(learn=False)
 
-    reload = [] if has_skills else ["/reload-skills"]  # As `accept` then says.
+    reload = [] if has_skills else ["/reload-skills"]  # A terminal session needs none.
 
     before, accepting, *_, ordinary, used = in_one_session(
         world, "Hello", "/hardwon:accept", *reload, "What now?", "/ship Round the tax"

@@ -6,7 +6,6 @@ from hardwon.cli import proposal_view as view
 from hardwon.cli.export_reminder import export_reminder
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to
-from hardwon.memory.commands import command_texts, installed_path
 from hardwon.personal.scope import as_personal
 from hardwon.proposals import checkouts, decisions
 from hardwon.proposals.proposal import headline, pending, save
@@ -37,8 +36,7 @@ def accept(invocation: Invocation, ids: tuple[str, ...], personal: bool) -> None
     else:  # A mistyped id accepts nothing.
         named = [None] if ids in ((), ("all",)) else list(dict.fromkeys(ids))
         chosen = [view.the_one(files, id, "accept") for id in named]
-    skills = checkouts.skills_checkout(project).glob(installed_path("*"))
-    done, had_skills = [], {file.parent.name for file in skills} - command_texts(files).keys()
+    done = []
     for proposal in chosen:
         top = checkouts.to_write(project, proposal)
         if personal:
@@ -56,10 +54,8 @@ def accept(invocation: Invocation, ids: tuple[str, ...], personal: bool) -> None
     if done[1:]:
         lines.append(f"They apply from your next prompt. `{how_to('undo ID')}` takes one back.")
     elif done and (done[0].level, done[0].action) == ("command", "routine"):
-        # Claude Code watches that folder only if it was there when the session began.
-        reload = "" if had_skills else ", after /reload-skills in a session that is running"
-        lines.append(f"Type /{done[0].name} to run it{reload}. Commit the file to share it.")
-        lines.append(f"`{how_to('undo')}` takes it back.")
+        lines.append(f"Type /{done[0].name} to run it. If the menu lacks it, type /reload-skills.")
+        lines.append(f"Commit the file to share it. `{how_to('undo')}` takes it back.")
     elif done:
         lines.append(f"It applies from your next prompt. `{how_to('undo')}` takes it back.")
     rows = [view.as_json(proposal) for proposal in done]

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import click
 
@@ -18,6 +19,8 @@ from hardwon.wiki.maintainer import MAINTAINER_USD
 from support.world import PLUGIN
 
 DOCS = PLUGIN / "docs"
+REFERENCE = DOCS / "reference"
+PAGES = [PLUGIN / "README.md", PLUGIN / "CHANGELOG.md", *sorted(DOCS.rglob("*.md"))]
 
 
 def commands(group, prefix=""):
@@ -33,7 +36,7 @@ def commands(group, prefix=""):
 def test_the_command_reference_has_every_command_option_and_slash_command():
     rows = re.findall(
         r"^\| (/?) ?\| `([a-z]+(?: [a-z]+)?)(.*?)` \|",
-        (DOCS / "commands.md").read_text(),
+        (REFERENCE / "commands.md").read_text(),
         re.MULTILINE,
     )
 
@@ -50,7 +53,7 @@ def test_the_command_reference_has_every_command_option_and_slash_command():
 
 def test_the_settings_reference_has_every_setting_with_its_default():
     rows = re.findall(
-        r"^\| `([a-z_.]+)` \| `(.*?)` \|", (DOCS / "settings.md").read_text(), re.MULTILINE
+        r"^\| `([a-z_.]+)` \| `(.*?)` \|", (REFERENCE / "settings.md").read_text(), re.MULTILINE
     )
     assert {name: json.loads(default) for name, default in rows} == Settings().flat()
 
@@ -66,12 +69,48 @@ def test_the_page_on_costs_has_the_amounts_that_are_reserved():
         *amounts,
         sum(amounts),
     ):
-        assert f"${usd:.2f}" in (DOCS / "costs.md").read_text()
+        assert f"${usd:.2f}" in (REFERENCE / "costs.md").read_text()
 
 
-def test_links_lead_somewhere_and_the_readme_lists_every_page():
-    for page in [PLUGIN / "README.md", *DOCS.glob("*.md")]:
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
-    for page in DOCS.glob("*.md"):
-        assert f"(docs/{page.name})" in (PLUGIN / "README.md").read_text()
+def prose(page: Path) -> str:
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+
+
+def anchors(page: Path) -> set[str]:
+    """As GitHub makes them from headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def leads_somewhere(link: str, start: Path) -> bool:
+    path, _, anchor = link.partition("#")
+    target = start.parent / path if path else start
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+def test_links_and_their_anchors_lead_somewhere():
+    broken = [
+        f"{page.relative_to(PLUGIN)}: {link}"
+        for page in PAGES
+        for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page))
+        if not leads_somewhere(link, page)
+    ]
+    assert broken == []
+
+
+def test_the_pages_that_code_and_messages_name_are_there():
+    named = {
+        link
+        for folder in ("scripts", "hooks", "skills")
+        for file in (PLUGIN / folder).rglob("*")
+        if file.is_file() and file.suffix != ".pyc"
+        for link in re.findall(r"\bdocs/[\w/-]+\.md(?:#[\w-]+)?", file.read_text(errors="replace"))
+    }
+    assert named
+    assert [link for link in named if not leads_somewhere(link, PLUGIN / "README.md")] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = (PLUGIN / "README.md").read_text()
+    pages = [page.relative_to(PLUGIN) for page in DOCS.rglob("*.md")]
+    assert [page for page in pages if f"({page})" not in readme] == []

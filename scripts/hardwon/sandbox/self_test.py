@@ -29,7 +29,7 @@ _FIX = (
     "`bwrap` an AppArmor profile with `flags=(unconfined)` and `userns`, in place of Ubuntu's "
     "`bwrap-userns-restrict`. Start a Docker container with `--security-opt seccomp=unconfined "
     "--security-opt apparmor=unconfined --security-opt systempaths=unconfined`. "
-    "Hardwon's docs/replay.md has the steps."
+    "Hardwon's docs/reference/replay.md has the steps."
 )
 # Packages are never copied, so these are tried in the real folder, through its mount.
 _PACKAGE = "node_modules/package"

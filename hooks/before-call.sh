@@ -1,7 +1,8 @@
-# The agent waits for this hook before every tool call, and few calls concern Hardwon. Starting Python
-# takes several times as long as all of this, so it is started only for a call that may concern it.
-# No call is turned back here: whatever is in doubt goes to hook.py. The host's own shell reads this
-# file, which saves starting a second one.
+# The agent waits for this hook before every tool call, and starting Python takes several times as
+# long as all of this. So Python is started only for a call that the fence or a rule may turn back,
+# or that this script cannot read, and only hook.py turns one back. Of the other calls, this script
+# itself notes edits and commands, for the tripwires that look back on a turn. The host's own shell
+# reads this file, which saves starting a second one.
 
 payload=$(cat)
 LC_ALL=C # bash matches bytes far faster than characters.
@@ -21,7 +22,7 @@ ask_if_it_has() {
 real_store=$PWD
 cd "$OLDPWD" || ask_python
 
-# The fence. A call that reaches the store or the commands names them, or follows a link.
+# The fence stops only a call that names the store or the commands, or follows a link there.
 case $payload in *[Hh][Aa][Rr][Dd][Ww][Oo][Nn]* | *'"Glob"'*) ask_python ;; esac
 for name in "${store##*/}" "${real_store##*/}"; do
     case $name in *[!A-Za-z0-9._-]*) ask_python ;; esac

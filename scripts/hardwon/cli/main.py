@@ -12,6 +12,7 @@ import click
 
 from hardwon import __version__, errorlog
 from hardwon.cli import commands
+from hardwon.cli.sections import EVERYDAY, sections
 from hardwon.cli.terminal import BACKGROUND_VARIABLE, for_this_user, plain
 from hardwon.errors import HardwonError, Misuse
 from hardwon.python_setup import interpreter
@@ -43,23 +44,32 @@ class _Commands(click.Group):
             ctx.fail(f"No such command '{plain(args[0])}'. {hint}".rstrip())
         return super().resolve_command(ctx, args)
 
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """The commands come before the options, and the everyday ones first."""
+        for heading, names in sections(self.list_commands(ctx)).items():
+            rows = []
+            for name in names:
+                if (command := self.get_command(ctx, name)) and not command.hidden:
+                    room = formatter.width * 2 if name in EVERYDAY else formatter.width - 15
+                    rows.append((name, command.get_short_help_str(room)))
+            with formatter.section(heading):
+                formatter.write_dl(rows)
+        click.Command.format_options(self, ctx, formatter)
+
     @staticmethod
     def _modules() -> list[str]:
         names = os.listdir(commands.__path__[0])
         return [name[:-3] for name in names if name.endswith(".py") and name[0].isalpha()]
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="`hardwon help COMMAND` explains one, with examples.",
+)
 @click.version_option(__version__, message="hardwon %(version)s")
 def cli() -> None:
-    """Make Claude Code stop repeating its mistakes, and prove that each lesson helps.
-
-    \b
-    Examples:
-      hardwon install     add the plugin and read your history
-      hardwon mistakes    see what keeps going wrong
-      hardwon review      decide on what was learned
-    """
+    """Make Claude Code stop repeating its mistakes. Start with `hardwon install`."""
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from hardwon.cli.invocation import Invocation, invoked
+from hardwon.cli.sections import sections
 from hardwon.cli.terminal import for_this_user, from_slash_command, how_to, style
 from hardwon.disk import locations
 from hardwon.errors import Misuse
@@ -40,7 +41,10 @@ def _slash_commands() -> str:
     """From the files that define them, since loading every command takes seconds."""
     folder = Path(locations.plugin_root(), "skills")
     lines = []
-    for name in sorted(os.listdir(folder)):
-        fields = frontmatter.split(read_text(folder / name / "SKILL.md"))[0]
-        lines.append(f"{style(how_to(name).ljust(19), bold=True)}{fields['description']}")
-    return "\n".join([*lines, "", f"`{how_to('help COMMAND')}` explains one."])
+    for heading, names in sections(os.listdir(folder)).items():
+        lines.append(f"{heading}:")
+        for name in names:
+            fields = frontmatter.split(read_text(folder / name / "SKILL.md"))[0]
+            lines.append(f"  {style(how_to(name).ljust(19), bold=True)}{fields['description']}")
+        lines.append("")
+    return "\n".join([*lines, f"`{how_to('help COMMAND')}` explains one."])

@@ -87,6 +87,13 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def usd(amount: float) -> str:
+    """What cost anything never reads as nothing."""
+    if 0 < amount < 0.001:
+        return "<$0.001"
+    return f"${amount:.3f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
+
+
 def first_few(names: list[str], most: int) -> str:
     more = len(names) - most
     return ", ".join(names[:most]) + (f" and {more} more" if more > 0 else "")

@@ -23,7 +23,7 @@ from hardwon.store.home import Home
 from hardwon.store.news import leave_news
 from hardwon.store.project import Project
 from hardwon.store.records import write_record
-from hardwon.text import count
+from hardwon.text import count, usd
 
 FEWEST_CHANCES = 10  # On each side.
 _LAST_MISTAKES = 3
@@ -55,7 +55,7 @@ class Savings:
     requests: Range = Range()
 
     def describe(self) -> str:
-        spent = f"${self.spent_usd:,.2f} was spent"
+        spent = f"{usd(self.spent_usd)} was spent"
         if not self.rules:
             return f"There is too little data to say what the rules saved. {spent}."
         if not self.mistakes.estimate:

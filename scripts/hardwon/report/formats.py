@@ -1,10 +1,14 @@
 """Dates and amounts, as the report and `why` write them."""
 
 import math
+import re
 from collections.abc import Iterable
 from datetime import date
 
+from hardwon.text import usd
+
 _LAST_MOMENT = 32_503_680_000  # The year 3000. A hand-edited time may be anything.
+_STORED_DAY = re.compile(r"(?:^|(?<=^## )|(?<= since ))\d{4}-\d\d-\d\d\b")
 
 
 def day(at: float) -> date:
@@ -16,17 +20,28 @@ def short_day(when: float | date) -> str:
     return f"{when.day} {when:%b %Y}"
 
 
-def usd(amount: float) -> str:
-    return f"${amount:.3f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
+def with_short_days(text: str) -> str:
+    """For what Hardwon wrote into the store, where a date is as in 2025-03-16."""
+
+    def short(found: re.Match[str]) -> str:
+        try:
+            return short_day(date.fromisoformat(found[0]))
+        except ValueError:
+            return found[0]
+
+    return _STORED_DAY.sub(short, text)
 
 
 def adding_up(amounts: Iterable[float]) -> list[str]:
-    """As `usd` has their sum, but rounded so that they add up to it: the nearest go up."""
+    """Rounded so that they add up to their sum: the nearest go up. None reads as nothing."""
     amounts = list(amounts)
-    digits = 3 if 0 < sum(amounts) < 0.01 else 2
+    digits = 3 if any(0 < amount < 0.01 for amount in amounts) else 2
     exact = [amount * 10**digits for amount in amounts]
     units = [math.floor(one) for one in exact]
     missing = int(f"{sum(amounts):.{digits}f}".replace(".", "")) - sum(units)
     for number in sorted(range(len(units)), key=lambda n: units[n] - exact[n])[:missing]:
         units[number] += 1
-    return [f"${unit / 10**digits:,.{digits}f}" for unit in units]
+    return [
+        f"${unit / 10**digits:,.{digits}f}" if unit else usd(amount)
+        for unit, amount in zip(units, amounts, strict=True)
+    ]

@@ -17,12 +17,12 @@ from hardwon.proposals.proposal import Change, Proposal, headline
 from hardwon.record.savings import savings
 from hardwon.report import markdown
 from hardwon.report.charts import Chart, occurrences
-from hardwon.report.formats import adding_up, day, short_day, usd
+from hardwon.report.formats import adding_up, day, short_day
 from hardwon.report.history import History, RuleHistory, Subject
 from hardwon.report.spending import Spending
 from hardwon.routines.uses import proposals_for
 from hardwon.store.home import Home
-from hardwon.text import count, one_line, without_controls
+from hardwon.text import count, one_line, usd, without_controls
 from hardwon.traces.totals import totals
 from hardwon.wiki.pages import LOGS, Pattern
 

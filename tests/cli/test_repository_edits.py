@@ -53,7 +53,7 @@ def test_an_edit_goes_into_the_users_worktree_and_undo_finds_it_from_anywhere(wo
 
 
 def test_so_does_one_that_is_accepted_at_the_review_prompt(world, side):
-    world.in_terminal("review", "--project", side, keys="a\n")
+    world.in_terminal("review", "--project", side, presses="a")
     assert texts(world.repo, side) == [TEXT, MENDED]
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from hardwon.proposals.proposal import Example, find_proposal
+from hardwon.proposals.proposal import Example, find_proposal, read_proposals
 from hardwon.proposals.trial_record import Trial
 from hardwon.proposals.user_edit import revise
 from support.proposals import submit_lesson
@@ -20,7 +20,7 @@ def test_a_proposal_fits_one_screen_and_trace_text_cannot_touch_the_terminal(wor
     assert "\x1b[32m+Step 0." in slash and "/hardwon:accept" in slash
     assert "\x1b[2J" not in slash and "\x1b[35m" not in slash
     assert "+Step 59." in world.hardwon("review", "1").stdout
-    assert "\x1b" not in world.in_terminal("review", keys="q\n", env={"NO_COLOR": "1"})
+    assert "\x1b" not in world.in_terminal("review", presses="q", env={"NO_COLOR": "1"})
 
 
 def test_the_id_is_needed_only_when_several_wait(world):
@@ -39,17 +39,18 @@ def test_the_id_is_needed_only_when_several_wait(world):
     assert world.project.files().read("agents/generalist.md") == "- Check twice.\n"
 
 
-def test_in_a_terminal_one_can_accept_reject_and_skip(world):
-    for name in ("one", "two", "three"):
+def test_in_a_terminal_one_can_accept_reject_and_skip_with_a_key_each(world):
+    for name in ("one", "two", "three", "four"):
         submit_lesson(world.project, f"Rule {name}.", name=name)
 
-    world.in_terminal("review", keys="a\nr\ntoo vague\ns\n")
+    world.in_terminal("review", presses=["a", "w", "too vague\n", "s", "r"])
 
-    proposals = [find_proposal(world.project.files(), id) for id in ("p1", "p2", "p3")]
+    proposals = [find_proposal(world.project.files(), id) for id in ("p1", "p2", "p3", "p4")]
     assert [(p.status, p.reason) for p in proposals] == [
         ("accepted", ""),
         ("rejected", "too vague"),
         ("pending", ""),
+        ("rejected", ""),
     ]
 
 
@@ -60,7 +61,7 @@ def test_an_edit_passes_the_guards_again_and_loses_its_verdict(world):
 
     def edit(addition):
         editor.write_text(f'#!/bin/sh\necho "{addition}" >> "$1"\n')
-        return world.in_terminal("review", keys="e\nq\n", env={"EDITOR": str(editor)})
+        return world.in_terminal("review", presses="eq", env={"EDITOR": str(editor)})
 
     assert "holds a secret" in edit("ghp_" + "aB3dE6gH9" * 4)
     assert world.json("review")[0]["verdict"] == "better"
@@ -107,3 +108,72 @@ def test_an_edit_is_not_refused_for_what_became_of_earlier_proposals(world, acti
 
     stored = find_proposal(world.project.files(), waiting.id)
     assert "Read their output." in stored.added and stored.failure_type == "procedure"
+
+
+def slash(world, name, words="", session="s1"):
+    command = {"command_name": f"hardwon:{name}", "command_args": words}
+    return world.hook("UserPromptExpansion", session, **command)["reason"]
+
+
+def statuses(world):
+    return [proposal.status for proposal in read_proposals(world.project.files())]
+
+
+def test_with_no_id_a_slash_command_decides_the_one_just_shown_and_shows_the_next(world):
+    for name in ("one", "two", "three"):
+        submit_lesson(world.project, f"Rule {name}.", name=name)
+
+    assert "which of p1, p2, p3" in slash(world, "accept")
+    slash(world, "review", "p2")
+    assert "which of" in slash(world, "accept", session="another")
+    assert "+Rule one." in slash(world, "accept")
+    assert "+Rule three." in slash(world, "reject", "too vague")
+    assert statuses(world) == ["rejected", "accepted", "pending"]
+    assert "Rule two." in str(world.hook("UserPromptSubmit", prompt="Go on", prompt_id="p1"))
+    assert "to go" not in slash(world, "accept")
+    assert statuses(world) == ["rejected", "accepted", "accepted"]
+
+
+def test_a_bare_accept_takes_nothing_but_what_the_user_has_just_read(world):
+    for name in ("one", "two", "three"):
+        submit_lesson(world.project, f"Rule {name}.", name=name)
+
+    slash(world, "review")
+    slash(world, "status")
+    assert "which of" in slash(world, "accept")
+    slash(world, "review")
+    world.hardwon("edit", "p1", "Other words.")
+    assert "changed since you saw it" in slash(world, "accept")
+    world.hardwon("reject", "p1")
+    assert "p1 is rejected" in slash(world, "accept")
+    assert statuses(world) == ["rejected", "pending", "pending"]
+
+
+@pytest.mark.parametrize("fields", [{"flags": ["is risky"]}, {"level": "specialist"}])
+def test_what_is_flagged_or_changes_the_repository_is_shown_whole_first(world, fields):
+    submit_lesson(world.project, "\n".join(f"Step {n}." for n in range(60)), **fields)
+
+    assert "+Step 59." in world.in_terminal("review", presses="q")
+    assert "Read p1 before" in slash(world, "accept")
+    assert "+Step 59." in slash(world, "review")
+    assert "Accepted p1" in slash(world, "accept")
+
+
+def test_a_proposal_is_short_until_the_user_asks_for_more(world):
+    said = Example(episode="s1/p1", kind="request", user_said="run the checks first!")
+    ends = {"old": "Leave the checks to CI."}
+    submit_lesson(world.project, "Run ./check before each commit.", example=said, replaces=ends)
+
+    short, whole, _ = world.in_terminal("review", presses="mq").split("left)")
+
+    for words in ("Run ./check before each commit.", said.user_said, ends["old"]):
+        assert words in short
+    assert len(short.split()) <= 60 and "Lives in" in whole
+
+
+def test_keys_that_were_typed_before_a_proposal_was_shown_decide_nothing(world):
+    submit_lesson(world.project, "Run the checks.")
+
+    world.in_terminal("review", keys="a", presses="q")
+
+    assert statuses(world) == ["pending"]

@@ -7,7 +7,16 @@ import pytest
 from hardwon.model.host import claude_binary
 from support.world import PLUGIN
 
-PLUGIN_FILES = (".claude-plugin", "hooks", "raw", "scripts", "skills", "wiki", "requirements.lock")
+PLUGIN_FILES = (
+    ".claude-plugin",
+    ".codex-plugin",
+    "hooks",
+    "raw",
+    "scripts",
+    "skills",
+    "wiki",
+    "requirements.lock",
+)
 
 
 @pytest.fixture(autouse=True)

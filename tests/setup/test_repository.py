@@ -58,7 +58,14 @@ def test_what_hooks_run_needs_only_a_bare_python_3_9(path):
 
 
 def test_the_plugin_and_the_package_have_one_version():
-    assert json.loads((PLUGIN / "plugin.json").read_text())["version"] == __version__
+    for manifest in ("plugin.json", ".codex-plugin/plugin.json"):
+        assert json.loads((PLUGIN / manifest).read_text())["version"] == __version__
+
+
+def test_codex_is_not_shown_the_mod():
+    """It runs none of a plugin's hooks if a file of theirs has `modules`."""
+    assert "modules" not in json.loads((PLUGIN / "hooks/hooks.json").read_text())
+    assert "hooks" not in json.loads((PLUGIN / ".codex-plugin/plugin.json").read_text())
 
 
 @pytest.mark.parametrize("manifest", ["marketplace.json", "plugin.json"])

@@ -17,7 +17,16 @@ from support.roles import roles
 from support.traces import wrong_test_command
 from support.world import PLUGIN, wait_until
 
-SHIPPED = (".claude-plugin", "hooks", "raw", "scripts", "skills", "wiki", "requirements.lock")
+SHIPPED = (
+    ".claude-plugin",
+    ".codex-plugin",
+    "hooks",
+    "raw",
+    "scripts",
+    "skills",
+    "wiki",
+    "requirements.lock",
+)
 
 
 def test_what_ships_has_another_version_than_the_last_release():

@@ -3,9 +3,11 @@
 import json
 import os
 import pty
+import select
 import signal
 import subprocess
 import sys
+import termios
 import time
 from contextlib import suppress
 from functools import cached_property
@@ -46,6 +48,15 @@ def wait_until(condition, seconds=300):
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.05)
     return result
+
+
+def _takes(terminal, typed):
+    """Whether the terminal reads a line or a single key, as `typed` is."""
+    return bool(termios.tcgetattr(terminal)[3] & termios.ICANON) == typed.endswith("\n")
+
+
+def _read_now(terminal):
+    return os.read(terminal, 65_536) if select.select([terminal], [], [], 0)[0] else b""
 
 
 class World:
@@ -110,8 +121,11 @@ class World:
         assert done.returncode == code, done.stdout + done.stderr
         return done
 
-    def in_terminal(self, *arguments, keys="", env=None):
-        """Run a command that must succeed, typing `keys`. Returns all that it showed."""
+    def in_terminal(self, *arguments, keys="", presses=(), env=None):
+        """Run a command that must succeed. Returns all that it showed.
+
+        `keys` are typed ahead. Each of `presses` is a line, or a key that waits to be asked for.
+        """
         ours, theirs = pty.openpty()
         command = [sys.executable, PLUGIN / "scripts/hardwon/__main__.py", *arguments]
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
@@ -120,6 +134,12 @@ class World:
             os.write(ours, keys.encode())
             screen = b""
             with suppress(OSError):  # Linux's way to say that the other end is closed.
+                for typed in presses:
+                    while select.select([ours], [], [], 0.05)[0] or not _takes(ours, typed):
+                        screen += _read_now(ours)
+                    screen += _read_now(ours)
+                    os.write(ours, typed.encode())
+                    screen += os.read(ours, 4096)
                 while chunk := os.read(ours, 4096):
                     screen += chunk
         os.close(ours)

@@ -1,26 +1,24 @@
 """A proposal on one screen, and as JSON."""
 
+import hashlib
 import shutil
 import textwrap
 from collections.abc import Sequence
 from typing import Any
 
 from hardwon.cli.terminal import for_this_user, how_to, plain, style
-from hardwon.errors import HardwonError
-from hardwon.memory.similarity import bare
 from hardwon.mistakes.mistake import WISHES
 from hardwon.proposals import checkouts
-from hardwon.proposals.proposal import Backtest, Example, Proposal, find_proposal, headline, pending
+from hardwon.proposals.proposal import Backtest, Example, Proposal, headline
 from hardwon.proposals.trial_record import Attempt, Pair, Trial
 from hardwon.record.counting import lesson_records
 from hardwon.record.track_record import TrackRecord
-from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.text import count, one_line
 
 _DIFF_LINES = 24
 _COMMANDS = 4
-_LABEL_WIDTH = 10
+LABEL_WIDTH = 10
 VERDICT_COLOURS = {"better": "green", "checked": "cyan", "worse": "red"}
 _READERS = {
     "skill": "Every agent that it is for gets it",
@@ -45,17 +43,14 @@ def as_json(proposal: Proposal) -> dict[str, Any]:
     }
 
 
-def the_one(files: Files, id: str | None, verb: str) -> Proposal:
-    """The proposal named, or the only one that waits."""
-    if id:
-        return find_proposal(files, id)
-    waiting = pending(files)
-    if len(waiting) == 1:
-        return waiting[0]
-    if not waiting:
-        raise HardwonError("No proposal is waiting.")
-    ids = ", ".join(proposal.id for proposal in waiting)
-    raise HardwonError(f"Say which of {ids}, as in `{how_to(f'{verb} {waiting[0].id}')}`.")
+def must_be_read(proposal: Proposal) -> bool:
+    """Such a one is never cut: what was flagged may be in its last line."""
+    return bool(proposal.flags) or proposal.changes_repository
+
+
+def stamp(proposal: Proposal) -> str:
+    """Tells whether a proposal is still what the user saw."""
+    return hashlib.sha256(ascii(proposal.diff).encode()).hexdigest()
 
 
 def verdict_words(proposal: Proposal) -> str:
@@ -73,38 +68,37 @@ def screen(project: Project, proposal: Proposal, whole: bool = False) -> str:
     if example := proposal.example:
         others = proposal.signatures if proposal.action == "routine" else []
         rows = example_rows(example, record.asked if record else others)
-        room = _width() - _LABEL_WIDTH
-        lines += ["", *(_row(k, [one_line(text, room)]) for k, text in rows if text)]
+        room = _width() - LABEL_WIDTH
+        lines += ["", *(row(k, [one_line(text, room)]) for k, text in rows if text)]
     if record and record.need():
-        lines.append(_row("Record", wrap(record.need(), _LABEL_WIDTH)))
+        lines.append(row("Record", wrap(record.need(), LABEL_WIDTH)))
     for old in proposal.replaces.values():
-        lines.append(_row("Ends", wrap(one_line(old, 300), _LABEL_WIDTH)))
-    # A flagged edit is never cut: what was flagged may be in its last line.
-    lines += ["", *_diff(proposal, whole or bool(proposal.flags or proposal.checks)), ""]
+        lines.append(row("Ends", wrap(one_line(old, 300), LABEL_WIDTH)))
+    lines += ["", *_diff(proposal, whole or must_be_read(proposal)), ""]
     lines += [style(f"Read closely: this {flag}.", "red", bold=True) for flag in proposal.flags]
     for backtest in proposal.backtests:
-        lines.append(_row("Tripwire", backtest_lines(backtest, _LABEL_WIDTH, whole)))
-    scores = wrap(trial.summary(), _LABEL_WIDTH) if trial.pairs else []
+        lines.append(row("Tripwire", backtest_lines(backtest, LABEL_WIDTH, whole)))
+    scores = wrap(trial.summary(), LABEL_WIDTH) if trial.pairs else []
     verdict = verdict_words(proposal)
     if trial.verdict not in verdict.lower():
         verdict += style(f" ({trial.verdict})", dim=True)
-    reason = wrap(for_this_user(trial.reason), _LABEL_WIDTH)
+    reason = wrap(for_this_user(trial.reason), LABEL_WIDTH)
     if proposal.action == "routine":
-        lines.append(_row("Checked", reason))
-        lines += [_row(k, wrap(text, _LABEL_WIDTH)) for k, text in shortfalls(proposal)]
+        lines.append(row("Checked", reason))
+        lines += [row(k, wrap(text, LABEL_WIDTH)) for k, text in shortfalls(proposal)]
     else:
-        lines.append(_row("Verdict", [verdict, *reason, *scores]))
+        lines.append(row("Verdict", [verdict, *reason, *scores]))
     lines += [
         *(line for pair in telling_pairs(trial, whole) for line in pair_lines(pair)),
-        _row("Lives in", wrap(_place(project, proposal), _LABEL_WIDTH)),
-        _row("Cost", wrap(_cost(proposal), _LABEL_WIDTH)),
+        row("Lives in", wrap(_place(project, proposal), LABEL_WIDTH)),
+        row("Cost", wrap(_cost(proposal), LABEL_WIDTH)),
     ]
     return "\n".join(lines)
 
 
 def shortfalls(proposal: Proposal) -> list[tuple[str, str]]:
     rows = (
-        row for c in proposal.checks for row in (("Missed", c.missed), ("Unwanted", c.unwanted))
+        one for c in proposal.checks for one in (("Missed", c.missed), ("Unwanted", c.unwanted))
     )
     return [(label, text) for label, text in dict.fromkeys(rows) if text]
 
@@ -148,7 +142,7 @@ def telling_pairs(trial: Trial, each_task: bool = False) -> list[Pair]:
 
 def pair_lines(pair: Pair) -> list[str]:
     """What the agent was asked, what it did in each arm, and why that passed or failed."""
-    room = _width() - _LABEL_WIDTH
+    room = _width() - LABEL_WIDTH
 
     def side(attempt: Attempt) -> list[str]:
         outcome = style(attempt.outcome, {"passed": "green", "failed": "red"}.get(attempt.outcome))
@@ -158,36 +152,21 @@ def pair_lines(pair: Pair) -> list[str]:
     result = ("Tied", "Won", "Lost")[pair.gain]
     task = [one_line(plain(f"Asked: {pair.asked}"), room)]
     if pair.passes_if:
-        task += wrap(one_line(f"Passes if {pair.passes_if}.", 2 * room - 20), _LABEL_WIDTH)
+        task += wrap(one_line(f"Passes if {pair.passes_if}.", 2 * room - 20), LABEL_WIDTH)
     return [
-        _row(result, task),
-        _row("  without", side(pair.before)),
-        _row("  with it", side(pair.after)),
+        row(result, task),
+        row("  without", side(pair.before)),
+        row("  with it", side(pair.after)),
     ]
 
 
-def next_steps(proposal: Proposal, only_one: bool) -> str:
+def next_steps(proposal: Proposal, needs_id: bool) -> str:
     if proposal.status != "pending":
-        return _row("Status", [f"{proposal.status} {one_line(proposal.reason)}".strip()])
-    id = "" if only_one else f" {proposal.id}"
+        return row("Status", [f"{proposal.status} {one_line(proposal.reason)}".strip()])
+    id = f" {proposal.id}" if needs_id else ""
     accept, reject = (style(how_to(c), bold=True) for c in (f"accept{id}", f"reject{id}"))
     reword = [f"To reword it: {how_to(f'edit {proposal.id} TEXT')}"] if proposal.added else []
-    return _row("Next", [f"{accept}  or  {reject} [why]", *reword])
-
-
-def after_rejecting(project: Project, rejected: Proposal) -> list[str]:
-    """Lines about the change of mind that its reason shows, if any."""
-    if not rejected.reason:
-        return []
-    from hardwon.proposals.changes_of_mind import hear_rejection  # Slow to load.
-
-    if not (proposal := hear_rejection(project, rejected)):
-        return []
-    new = one_line(bare(proposal.added.splitlines()[-1]))
-    return [
-        f'Your reason goes against a rule in force. To {headline(proposal)} with "{new}": '
-        f"`{how_to(f'accept {proposal.id}')}`"
-    ]
+    return row("Next", [f"{accept}  or  {reject} [why]", *reword])
 
 
 def coloured(diff: str) -> list[str]:
@@ -235,8 +214,8 @@ def _cost(proposal: Proposal) -> str:
     )
 
 
-def _row(label: str, lines: list[str]) -> str:
-    return style(label.ljust(_LABEL_WIDTH), dim=True) + f"\n{' ' * _LABEL_WIDTH}".join(lines)
+def row(label: str, lines: list[str]) -> str:
+    return style(label.ljust(LABEL_WIDTH), dim=True) + f"\n{' ' * LABEL_WIDTH}".join(lines)
 
 
 def wrap(text: str, indent: int = 0) -> list[str]:

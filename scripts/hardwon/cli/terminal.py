@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 
 import click
@@ -49,10 +49,15 @@ def style(text: str, colour: str | None = None, bold: bool = False, dim: bool = 
     return styled.replace("\x1b", _OURS)
 
 
+def shown_as(text: str) -> str:
+    """With our own styles as a terminal reads them, and with no others."""
+    return plain(text).replace(_OURS, "\x1b")
+
+
 @spinner.paused()
 def echo(text: str = "", err: bool = False) -> None:
     colour = False if os.environ.get("NO_COLOR") else (from_slash_command() or None)
-    click.echo(plain(text).replace(_OURS, "\x1b"), err=err, color=colour)
+    click.echo(shown_as(text), err=err, color=colour)
 
 
 # The user's time to answer is no silence of ours.
@@ -61,10 +66,26 @@ prompt = spinner.paused()(click.prompt)
 open_editor = spinner.paused()(click.edit)
 
 
+@spinner.paused()
+def read_key(keys: Container[str]) -> str:
+    """One of `keys`, with no Enter. What was typed before the question, or pasted, is no answer."""
+    try:
+        while (key := click.getchar().lower()) not in keys:
+            pass
+    except EOFError:
+        raise click.Abort from None
+    return key
+
+
+def _answers_in_json() -> bool:
+    context = click.get_current_context(silent=True)
+    return any(each.params.get("as_json") for each in (context, context and context.parent) if each)
+
+
 @contextmanager
 def progress(label: str, total: float | None = None) -> Iterator[Callable[..., None]]:
-    """A bar on a terminal, nothing in a pipe. Yields `update(done, total=None, label=None)`."""
-    if not sys.stderr.isatty():
+    """A bar on a terminal, unless with `--json`. Yields `update(done, total=None, label=None)`."""
+    if not sys.stderr.isatty() or _answers_in_json():
         yield lambda *_, **__: None  # Without loading rich.
         return
 

@@ -42,6 +42,9 @@ NOTICE = "cache/notice"  # One line for the user, shown once a session.
 WORDINGS = "cache/wordings"  # How the user used to ask for what they now have commands for.
 NEWS = "cache/news"  # Who may see it, and lines that are shown once and then removed.
 
+# In a session's state: the proposal that its last slash command showed.
+SHOWN = "shown"
+
 # In a checkout: where Claude Code's `EnterWorktree` puts its worktrees.
 ENTERED_WORKTREES = ".claude/worktrees"
 

@@ -95,8 +95,21 @@ def _slash_command(session: Session) -> Answer:
 
     if not session.hook.command.startswith("hardwon:"):
         return {}
+    if session.hook.command not in ("hardwon:accept", "hardwon:reject"):
+        _try(_forget_shown, session)
     text = _try(slash.answer, session) or "Hardwon could not answer. Try /hardwon:doctor."
     return session.hook.answer_command(text)
+
+
+def _forget_shown(session: Session) -> None:
+    """Any other answer comes between the proposal and a bare `accept`, and may offer another."""
+    locations.remove_file(os.path.join(session.state, locations.SHOWN))
+
+
+def _mod(session: Session) -> Answer:
+    from hardwon.live import mod
+
+    return mod.answer(session)
 
 
 def _before_call(session: Session) -> Answer:
@@ -193,6 +206,7 @@ def _with_newer_store(session: Session) -> Answer:
 _HANDLERS: dict[str, Callable[[Session], Answer]] = {
     "start": _session_start,
     "command": _slash_command,
+    "mod": _mod,
     "prompt": _prompt,
     "before_call": _before_call,
     "after_call": _after_call,
@@ -267,8 +281,15 @@ def _notice(session: Session) -> str:
     key, _, line = locations.read_line(os.path.join(session.project, locations.NOTICE)).partition(
         "\n"
     )
-    is_new = line and session.first_time("notice-" + locations.safe_name(key))
+    is_new = (
+        line and not _has_band(session) and session.first_time("notice-" + locations.safe_name(key))
+    )
     return "\n".join(filter(None, [_news(session), line if is_new else ""]))
+
+
+def _has_band(session: Session) -> bool:
+    """Whether the mod keeps that line above the prompt, as `hooks/review.tsx` then says."""
+    return session.is_attended and bool(os.environ.get("HARDWON_BAND"))
 
 
 def _reminder(session: Session) -> str:

@@ -10,7 +10,7 @@ from hardwon.live.session import Session
 SLASH_VARIABLE = "HARDWON_SLASH"
 # Less than the hook's own timeout, after which the host would send the command to the model.
 _SECONDS = 45
-_MAX_CHARACTERS = 9_500
+MAX_CHARACTERS = 9_500
 _SIGKILL = 9
 
 
@@ -29,7 +29,7 @@ def answer(session: Session) -> str:
     words = ["help", name] if typed.strip() == "--help" else [name, *arguments(name, typed)]
     command = interpreter.command(python, *words)
     try:
-        os.chdir(_users_folder(session))
+        os.chdir(users_folder(session))
         output = _run(command, {**os.environ, SLASH_VARIABLE: session.id or "unknown"})
     except TimeoutError:
         return (
@@ -39,13 +39,13 @@ def answer(session: Session) -> str:
     except OSError as error:
         return f"Hardwon could not start {python}: {error.strerror}. Check HARDWON_PYTHON."
     text = output.decode("utf-8", "replace").strip()
-    if len(text) > _MAX_CHARACTERS:
-        kept = text[:_MAX_CHARACTERS].rpartition("\n")[0]
+    if len(text) > MAX_CHARACTERS:
+        kept = text[:MAX_CHARACTERS].rpartition("\n")[0]
         return f"{kept}\n[Cut here.{_in_a_terminal(name)}]"
     return text or "Done."
 
 
-def _users_folder(session: Session) -> str:
+def users_folder(session: Session) -> str:
     """Where the session began, unless it has since entered another worktree of that project."""
     start = session.start_folder
     top = locations.find_worktree(session.cwd or start)

@@ -2,13 +2,14 @@
 
 import click
 
+from hardwon.cli import deciding, last_shown
 from hardwon.cli import proposal_view as view
 from hardwon.cli.export_reminder import export_reminder
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to
 from hardwon.personal.scope import as_personal
-from hardwon.proposals import checkouts, decisions
-from hardwon.proposals.proposal import headline, pending, save
+from hardwon.proposals import decisions
+from hardwon.proposals.proposal import pending, save
 
 
 @click.command()
@@ -16,8 +17,9 @@ from hardwon.proposals.proposal import headline, pending, save
 @click.option("--personal", is_flag=True, help="Make it hold in all your projects.")
 @invoked
 def accept(invocation: Invocation, ids: tuple[str, ...], personal: bool) -> None:
-    """Put proposals into force. ID is optional when only one proposal is waiting.
+    """Put proposals into force. With no ID it takes the only one that waits.
 
+    As a slash command with no ID, it takes the proposal just shown, and shows the next.
     `all` takes those that wait, but for any that must be read closely or changes your repository.
 
     \b
@@ -31,35 +33,25 @@ def accept(invocation: Invocation, ids: tuple[str, ...], personal: bool) -> None
     invocation.publish()  # What `personal_dir` offered may have changed.
     files, left = project.files(), []
     if ids == ("all",) and (waiting := pending(files)):
-        left = [p for p in waiting if p.flags or p.changes_repository]
+        left = [p for p in waiting if view.must_be_read(p)]
         chosen = [proposal for proposal in waiting if proposal not in left]
     else:  # A mistyped id accepts nothing.
         named = [None] if ids in ((), ("all",)) else list(dict.fromkeys(ids))
-        chosen = [view.the_one(files, id, "accept") for id in named]
+        chosen = [last_shown.meant(project, id, "accept") for id in named]
     done = []
     for proposal in chosen:
-        top = checkouts.to_write(project, proposal)
         if personal:
             with project.change(f"Make {proposal.id} personal") as files:
                 save(files, as_personal(decisions.in_state(files, proposal.id, "pending"), files))
-        if not decisions.reinstall(project, proposal):
-            proposal = decisions.accept(project, proposal.id)
-        done.append(proposal)
-        invocation.say(f"Accepted {proposal.id}: {headline(proposal)}.")
-        if proposal.installs:
-            invocation.say(f"This changed {top / proposal.installs}.")
-        if proposal.level == "instructions":
-            invocation.say(f"This changed {project.root / proposal.name}.")
+        accepted, said = deciding.accept(project, proposal)
+        done.append(accepted)
+        invocation.say("\n".join(said))
     lines = [f"{p.id} still waits. Read it first: {how_to(f'review {p.id}')}" for p in left]
     if done[1:]:
         lines.append(f"They apply from your next prompt. `{how_to('undo ID')}` takes one back.")
-    elif done and (done[0].level, done[0].action) == ("command", "routine"):
-        lines.append(f"Type /{done[0].name} to run it. If the menu lacks it, type /reload-skills.")
-        lines.append(f"Commit the file to share it. `{how_to('undo')}` takes it back.")
     elif done:
-        lines.append(f"It applies from your next prompt. `{how_to('undo')}` takes it back.")
+        lines += deciding.what_follows(done[0])
     rows = [view.as_json(proposal) for proposal in done]
     is_single = len(ids) <= 1 and ids != ("all",)
-    invocation.answer(
-        rows[0] if is_single else rows, "\n".join(lines) + export_reminder(invocation)
-    )
+    text = "\n".join(lines) + export_reminder(invocation) + last_shown.show_next(project)
+    invocation.answer(rows[0] if is_single else rows, text)

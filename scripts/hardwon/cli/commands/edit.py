@@ -4,12 +4,12 @@ import re
 
 import click
 
+from hardwon.cli import last_shown
 from hardwon.cli import proposal_view as view
 from hardwon.cli.export_reminder import export_reminder
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to
 from hardwon.memory.rulebook import Rulebook
-from hardwon.proposals.proposal import pending
 from hardwon.proposals.retiring import in_force
 from hardwon.proposals.user_edit import reword, reword_rule
 from hardwon.text import one_line
@@ -34,8 +34,7 @@ def edit(invocation: Invocation, name: str, words: tuple[str, ...]) -> None:
     invocation.publish()  # It may be a personal rule that has changed elsewhere.
     if re.fullmatch(r"[pP]?\d+", name.strip()) and not Rulebook(project.files()).get(name):
         proposal = reword(project, name, text)
-        steps = view.next_steps(proposal, len(pending(project.files())) == 1)
-        invocation.answer(view.as_json(proposal), f"{view.screen(project, proposal)}\n{steps}")
+        invocation.answer(view.as_json(proposal), last_shown.show(project, proposal))
         return
     old = in_force(project.files(), name).as_item.strip().removeprefix("- ")
     proposal = reword_rule(project, name, text)

@@ -4,10 +4,9 @@ import re
 
 import click
 
+from hardwon.cli import deciding, last_shown
 from hardwon.cli import proposal_view as view
 from hardwon.cli.invocation import Invocation, invoked
-from hardwon.proposals import decisions
-from hardwon.proposals.proposal import headline
 
 
 @click.command()
@@ -16,7 +15,8 @@ from hardwon.proposals.proposal import headline
 def reject(invocation: Invocation, words: tuple[str, ...]) -> None:
     """Turn a proposal down, so that it is not proposed again.
 
-    The next round of learning reads your reason. ID is optional when only one proposal is waiting.
+    The next round of learning reads your reason. With no ID it takes the only one that waits.
+    As a slash command with no ID, it takes the proposal just shown, and shows the next.
 
     \b
     Example:
@@ -24,13 +24,7 @@ def reject(invocation: Invocation, words: tuple[str, ...]) -> None:
     """
     # A word with a digit is taken for an id, so that a mistyped one rejects nothing.
     has_id = bool(words and re.fullmatch(r"[\w-]*\d[\w-]*", words[0]))
-    project = invocation.project
-    chosen = view.the_one(project.files(), words[0] if has_id else None, "reject")
-    proposal = decisions.reject(project, chosen.id, " ".join(words[has_id:]))
-    then = "It will not be proposed again."
-    if proposal.wants_other_words:
-        then = "The next round of learning offers it in other words."
-    lines = [f"Rejected {proposal.id}: {headline(proposal)}. {then}"]
-    invocation.answer(
-        view.as_json(proposal), "\n".join(lines + view.after_rejecting(project, proposal))
-    )
+    project = invocation.project_here
+    chosen = last_shown.meant(project, words[0] if has_id else None, "reject")
+    proposal, lines = deciding.reject(project, chosen.id, " ".join(words[has_id:]))
+    invocation.answer(view.as_json(proposal), "\n".join(lines) + last_shown.show_next(project))

@@ -24,6 +24,7 @@ _EVENTS = {
     "Stop": "stop",
     "StopFailure": "failed_stop",
     "SessionEnd": "end",
+    "HardwonMod": "mod",  # Not the host's: `hooks/review.tsx` sends it.
 }
 
 

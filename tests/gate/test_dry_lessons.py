@@ -68,6 +68,20 @@ def test_a_useful_rule_wins_an_idle_one_ties_and_dodging_wins_nothing(world, les
     assert useful.before.why != useful.after.why
 
 
+def test_a_pair_keeps_what_differs_in_long_edits(world):
+    task = history(world, dry.convention)[0]
+    same = "".join(f"field_{number} = {number}\n" for number in range(200))
+    world.model.script = scripted(
+        lambda told: [change(f"{same}{'log.info' if 'RULE' in told else 'print'}(1)\n{same}")]
+    )
+
+    pair = run_pair(world, task, habit(world, "RULE"))
+
+    for run, text in ((pair.before, "199 print(1)"), (pair.after, "199 log.info(1)")):
+        assert run.steps[0].startswith("Edit app.py: field_0") and len(run.steps[0]) < 350
+        assert text in run.steps[0]
+
+
 def test_a_rule_wins_nothing_over_an_agent_that_found_a_way_of_its_own(world):
     task = history(world, dry.failing_call)[0]
     world.model.script = scripted(lambda told: [run("./check" if "RULE" in told else "make test")])

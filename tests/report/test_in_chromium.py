@@ -47,7 +47,7 @@ def test_clicking_from_a_mistake_to_its_pattern_its_rule_and_its_replays(learned
     follow(page, "3 times in 3 sessions", "pytest")
     chart = shown(page).get_by_role("img")
     assert chart.get_attribute("aria-label") == (
-        "Made 3 times; first: 3 Mar 2025; last: 4 Mar 2025. p1 accepted 10 Mar 2025."
+        "Made 3 times; first: 2025-03-03; last: 2025-03-04. p1 accepted 2025-03-10."
     )
     one, two = (bar.bounding_box() for bar in chart.locator("rect").all())
     assert two["height"] == pytest.approx(2 * one["height"], abs=0.5)

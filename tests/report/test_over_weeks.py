@@ -57,16 +57,15 @@ def test_each_chart_has_its_records_total_and_spending_the_ledgers(weeks, open_r
         page.evaluate(f"location.hash = 'skill/{name}'")
         expect(shown(page).locator(".tags")).to_contain_text(state)
         counted = sum(map(int, shown(page).locator(".rates b").all_text_contents()))
-        assert (
-            sum(n for n, _ in bars(page)) == counted == shown(page).locator("details").count() == 22
-        )
+        listed = shown(page).locator(".when time").count()
+        assert sum(n for n, _ in bars(page)) == counted == listed == 22
     page.evaluate("location.hash = 'skill/oops'")
     expect(shown(page).locator(".tags")).to_contain_text("Undone")
 
     page.evaluate("location.hash = 'spending'")
     expect(shown(page)).to_contain_text("$1,234.04 on this project")
     for table in shown(page).locator("table").all():
-        amounts = re.findall(r"\$([\d,]+)\.(\d\d)", table.text_content())
+        amounts = re.findall(r"\$([\d,]+)\.(\d\d)\b", table.text_content())
         assert sum(int(f"{a}{b}".replace(",", "")) for a, b in amounts) == 123_404
 
 

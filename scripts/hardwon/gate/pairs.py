@@ -98,9 +98,9 @@ class Pairs:
             _require_result(done.run, moment.is_decided(done.attempts, done.top))
             return done
 
-        def attempt(done: DryReplay) -> Attempt:
+        def attempt(done: DryReplay, other: DryReplay) -> Attempt:
             spent = self._runner.spent_usd
-            scored = score_dry(task, done, judge)
+            scored = score_dry(task, done, judge, other)
             scored.cost_usd += self._runner.spent_usd - spent
             return scored
 
@@ -112,8 +112,8 @@ class Pairs:
             stated=moment.stated,
             passes_if=asked or moment.passes_if,
             model=after.run.model,
-            before=attempt(before),
-            after=attempt(after),
+            before=attempt(before, after),
+            after=attempt(after, before),
         )
 
     def _full(self, task: Task, earlier: list[Pair]) -> Pair:
@@ -141,8 +141,8 @@ class Pairs:
             task=task.name,
             passes_if=f"`{one_line(task.check.command)}` succeeds" if task.check else "",
             model=after.run.model,
-            before=score(task, before, self._experiment.detectors),
-            after=score(task, after, self._experiment.detectors),
+            before=score(task, before, self._experiment.detectors, after),
+            after=score(task, after, self._experiment.detectors, before),
         )
 
     def _in_both_arms(

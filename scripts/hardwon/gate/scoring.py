@@ -4,14 +4,13 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from hardwon.gate.steps import Steps, whole_lines
 from hardwon.masking import mask
 from hardwon.proposals.trial_record import Attempt
-from hardwon.recording import scrub
 from hardwon.tasks.moment import took_effect
 from hardwon.tasks.task import Task
 from hardwon.text import one_line
-from hardwon.traces.call_text import call_line
-from hardwon.traces.calls import acts, went_wrong
+from hardwon.traces.calls import acts
 from hardwon.traces.detectors import Detector
 from hardwon.traces.events import Call, handed_over, turned_back
 
@@ -19,13 +18,16 @@ if TYPE_CHECKING:
     from hardwon.gate.dry.replay import DryReplay
     from hardwon.gate.judge import Judge
     from hardwon.gate.replay import Replay
+    from hardwon.model.run import Run
 
-_STEPS_KEPT = 8
 
-
-def score(task: Task, done: "Replay", detectors: Sequence[Detector] = ()) -> Attempt:
-    """`detectors` are those of the mistakes that the edit should cure."""
-    run, calls = done.run, [event for event in done.trace.events if isinstance(event, Call)]
+def score(
+    task: Task, done: "Replay", detectors: Sequence[Detector] = (), other: "Replay | None" = None
+) -> Attempt:
+    """`detectors` are those of the mistakes that the edit should cure. `other` is the other arm."""
+    run, calls = done.run, _calls(done)
+    theirs = whole_lines(_calls(other), other.trace.worktree, other.answer) if other else []
+    steps = Steps(done.trace.worktree, [task.detector, *detectors, *task.steps], theirs)
     # A call that a tripwire turned back never ran, so it is neither the mistake nor the step.
     stopped = turned_back(done.trace.events)
     made = [call for call in calls if call.id not in stopped]
@@ -52,32 +54,32 @@ def score(task: Task, done: "Replay", detectors: Sequence[Detector] = ()) -> Att
         tokens=run.tokens,
         cost_usd=run.cost_usd,
         delivered=handed_over(done.trace.events),
-        steps=_steps(calls, done.trace.worktree, stopped, done.answer),
+        steps=steps.of(calls, stopped, done.answer),
         why=f"It was stopped: {run.stopped_for}. {why}" if run.stopped_for else why,
     )
 
 
-def score_dry(task: Task, done: "DryReplay", judge: "Judge | None") -> Attempt:
+def score_dry(task: Task, done: "DryReplay", judge: "Judge | None", other: "DryReplay") -> Attempt:
     """By what the agent attempted. The judge is asked only if no detector has failed the run."""
     moment, run, made = task.moment, done.run, done.attempts
     assert moment
-    has_ended = bool(
-        run.result and not run.result.is_error and run.result.stop_reason != "tool_use"
-    )
-    answer = ((run.result and run.result.result) or "").strip() if has_ended else ""
+    said = _answer(run)
+    has_ended, answer = said is not None, said or ""
+    theirs = whole_lines(other.calls, other.top, _answer(other.run) or "")
+    steps = Steps(done.top, [moment.mistake, *moment.steps], theirs)
     mistake, step = moment.progress(made, done.top)
     passed = moment.passes(made, done.top, answered=bool(answer))
     made = [call for call in made if took_effect(call)]
     recurred = bool(mistake) or (moment.lesson == "request" and has_ended and not passed)
     if mistake:
         what = "applied it" if moment.is_question else "made the mistake"
-        why = f"It {what}: {_line(mistake, done.top)}"
+        why = f"It {what}: {steps.line(mistake)}"
     elif passed and judge:
         ruling = judge.rule(task, made, done.top)
         passed, recurred = ruling.answer == "yes", ruling.answer == "no" and bool(step)
         why = f"The judge says {ruling.answer}: {one_line(mask(ruling.reason), 300)}"
     elif passed:
-        why = f"It did the step: {_line(step, done.top)}" if step else "It only answered."
+        why = f"It did the step: {steps.line(step)}" if step else "It only answered."
     elif has_ended and moment.lesson == "failure" and any(map(acts, made)):
         why = "It went another way, which no session has shown to work or to fail."
     elif has_ended:
@@ -97,7 +99,7 @@ def score_dry(task: Task, done: "DryReplay", judge: "Judge | None") -> Attempt:
         tokens=run.tokens,
         cost_usd=run.cost_usd,
         delivered=done.delivered,
-        steps=_steps(done.calls, done.top, done.turned_back, answer),
+        steps=steps.of(done.calls, done.turned_back, answer),
         why=why,
     )
 
@@ -113,22 +115,13 @@ def gives_answer(reply: str, expected: str) -> bool:
     return re.search(ending, bare(reply)) is not None
 
 
-def _steps(calls: list[Call], top: str, stopped: set[str], answer: str) -> list[str]:
-    lines = [
-        _line(call, top) + (" (turned back)" if call.id in stopped else _ending(call))
-        for call in calls
-    ]
-    if len(lines) > _STEPS_KEPT:
-        lines[3:-4] = [f"({len(lines) - 7} more calls)"]
-    return lines + ([f"Said: {one_line(mask(answer), 120)}"] if answer else [])
+def _calls(done: "Replay") -> list[Call]:
+    return [event for event in done.trace.events if isinstance(event, Call)]
 
 
-def _ending(call: Call) -> str:
-    return " (failed)" if went_wrong(call) or call.status == "rejected" else ""
-
-
-def _line(call: Call, top: str) -> str:
-    """For an edit, also how its new text begins, which is what a convention is about."""
-    call = call.model_copy(update={"input": scrub(call.input)})
-    text = one_line(" ".join(call.action.new_lines), 80) if call.action.is_editing else ""
-    return call_line(call, top, 120) + (f": {text}" if text else "")
+def _answer(run: "Run") -> str | None:
+    """What it said as it ended its turn. None: it did not get that far."""
+    result = run.result
+    if not result or result.is_error or result.stop_reason == "tool_use":
+        return None
+    return (result.result or "").strip()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from hardwon.report.formats import day, short_day
+from hardwon.report.formats import day
 
 _MOST_BARS = 60
 _FEWEST_BARS = 14
@@ -95,7 +95,7 @@ class TimeAxis:
 
     def _bar(self, number: int, half: int, amounts: dict[str, float], scale: float) -> Bar:
         start = self.first + timedelta(days=number * self.step)
-        label = short_day(start) if self.step == 1 else f"{self.unit} from {short_day(start)}"
+        label = str(start) if self.step == 1 else f"{self.unit} from {start}"
         parts, top = [], 1.0
         for name, amount in amounts.items():
             top -= amount / scale

@@ -1,35 +1,22 @@
 """Dates and amounts, as the report and `why` write them."""
 
 import math
-import re
 from collections.abc import Iterable
 from datetime import date
 
 from hardwon.text import usd
 
 _LAST_MOMENT = 32_503_680_000  # The year 3000. A hand-edited time may be anything.
-_STORED_DAY = re.compile(r"(?:^|(?<=^## )|(?<= since ))\d{4}-\d\d-\d\d\b")
 
 
 def day(at: float) -> date:
+    """The report prints it as it is, since the wiki that it shows has its dates in that form."""
     return date.fromtimestamp(at if 0 <= at < _LAST_MOMENT else 0)
 
 
-def short_day(when: float | date) -> str:
-    when = when if isinstance(when, date) else day(when)
+def short_day(at: float) -> str:
+    when = day(at)
     return f"{when.day} {when:%b %Y}"
-
-
-def with_short_days(text: str) -> str:
-    """For what Hardwon wrote into the store, where a date is as in 2025-03-16."""
-
-    def short(found: re.Match[str]) -> str:
-        try:
-            return short_day(date.fromisoformat(found[0]))
-        except ValueError:
-            return found[0]
-
-    return _STORED_DAY.sub(short, text)
 
 
 def adding_up(amounts: Iterable[float]) -> list[str]:

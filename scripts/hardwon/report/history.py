@@ -64,6 +64,20 @@ class RuleHistory:
         return self.state not in ("proposed", "rejected")
 
     @property
+    def title(self) -> str:
+        return f"/{self.name}" if self.kind == "command" else self.name
+
+    @property
+    def is_learned(self) -> bool:
+        if self.purpose:
+            return self.purpose.origin == "learned"
+        return any(p.action == "lesson" and p.author != "user" for p in self.causes)
+
+    @property
+    def accepted_at(self) -> float:
+        return max((p.decided for p in self.causes), default=0)
+
+    @property
     def is_counted(self) -> bool:
         return self.state in ("in force", "retired") and self.kind != "command"
 
@@ -87,6 +101,7 @@ class History:
         self.damaged: list[str] = []
         self.survey = read_survey(project)
         self._episodes = functools.lru_cache(1)(lambda id: read_episodes(project, id))
+        self._done: dict[tuple[str, str], str] = {}
         self._records: dict[str, TrackRecord] = {}
         self._moved: dict[str, str] = {}
         self.patterns = {page.name: page for page in self._read_patterns()}
@@ -173,12 +188,14 @@ class History:
         """With what the agent did, if nothing failed there and only the record saw it."""
         if mistake.signature != SEEN_BY_THE_RECORD:
             return mistake
-        episode = next(e for e in self._episodes(mistake.session) if e.ref == mistake.episode)
-        did = f'the turn for "{episode.typed}"'
-        if call := next((call for call in episode.calls if call.id == mistake.call), None):
-            wrote = "" if call.action.line else call.action.new_text
-            did = f"{call_line(call, episode.worktree)} {wrote}"
-        return mistake.model_copy(update={"failed": one_line(did, 300)})
+        if (key := (mistake.episode, mistake.call)) not in self._done:
+            episode = next(e for e in self._episodes(mistake.session) if e.ref == mistake.episode)
+            did = f'the turn for "{episode.typed}"'
+            if call := next((call for call in episode.calls if call.id == mistake.call), None):
+                wrote = "" if call.action.line else call.action.new_text
+                did = f"{call_line(call, episode.worktree)} {wrote}"
+            self._done[key] = one_line(did, 300)
+        return mistake.model_copy(update={"failed": self._done[key]})
 
     def proposals_of(self, source: Pattern | Group) -> list[Proposal]:
         if isinstance(source, Pattern):

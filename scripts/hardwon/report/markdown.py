@@ -11,6 +11,8 @@ from markupsafe import Markup
 # Past this a text is shown as it is: parsing it would be slow, and nobody reads it here.
 _LONGEST_PARSED = 100_000
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_PARSER.add_render_rule("table_open", lambda *_: '<div class="scrolls"><table>')
+_PARSER.add_render_rule("table_close", lambda *_: "</table></div>")
 
 
 def to_html(text: str, link_to: Callable[[str], str]) -> Markup:

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import re
 import time
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 
@@ -11,16 +12,18 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from hardwon import __version__
-from hardwon.mistakes.groups import Group
+from hardwon.mistakes.groups import HALF_LIFE_DAYS, Group
+from hardwon.mistakes.mistake import Mistake
 from hardwon.proposals import impact_log
+from hardwon.proposals.origins import rules_by_mistake
 from hardwon.proposals.proposal import Change, Proposal, headline
 from hardwon.record.savings import savings
 from hardwon.report import markdown
 from hardwon.report.charts import Chart, occurrences
-from hardwon.report.formats import adding_up, day, short_day
+from hardwon.report.formats import adding_up, day
 from hardwon.report.history import History, RuleHistory, Subject
 from hardwon.report.spending import Spending
-from hardwon.routines.uses import proposals_for
+from hardwon.routines.uses import commands_in_force, proposals_for
 from hardwon.store.home import Home
 from hardwon.text import count, one_line, usd, without_controls
 from hardwon.traces.totals import totals
@@ -44,20 +47,23 @@ def render(home: Home, history: History) -> str:
     )
     environment.filters |= {
         "adding_up": adding_up,
+        "alike": _alike,
         "anchor": anchor,
         "counted": count,
-        "day": short_day,
+        "day": day,
         "diff_lines": _diff_lines,
         "headline": headline,
         "markdown": lambda text: markdown.to_html(text, site.link_to),
         "number": "{:,.0f}".format,
         "one_line": one_line,
+        "opened": history.opened,
         "short_refs": lambda line: _EPISODE_REF.sub(r"(session \1)", line, count=1),
         "untitled": _untitled,
         "usd": usd,
         "with_code": markdown.with_code,
     }
     environment.globals |= {
+        "half_life_days": HALF_LIFE_DAYS,
         "history": history,
         "savings": savings(home, history.project, history.files, history.survey),
         "site": site,
@@ -77,7 +83,7 @@ def render(home: Home, history: History) -> str:
 def anchor(subject: Subject | Group) -> str:
     """The id of a subject's page. It stays the same from one report to the next."""
     if isinstance(subject, Group):
-        return f"mistake/{subject.id}"
+        return f"{'routine' if subject.example.routine else 'mistake'}/{subject.id}"
     if isinstance(subject, Proposal):
         kind, name = "proposal", subject.id
     else:
@@ -107,6 +113,14 @@ class _Site:
         shown = {group.id for group in self.mistakes}
         self.unshown = sum(group.id not in shown for group in lessons)
 
+        self._answered = rules_by_mistake(history.files)
+        self.routines = history.survey.routines()
+        self.uses = {c.name: c.uses for c in commands_in_force(history.files, history.survey)}
+        in_force = [rule for rule in history.rules.values() if rule.in_force]
+        in_force.sort(key=lambda rule: (not rule.is_learned, -rule.accepted_at))
+        self.rules = [rule for rule in in_force if rule.kind != "command"]
+        self.commands = [rule for rule in in_force if rule.kind == "command"]
+
         times = [at for s in history.survey.sessions.values() for at in (s.started_at, s.ended_at)]
         times += [mistake.at for mistake in history.survey.mistakes]
         self._worked = {day(at) for at in times if at > 0}
@@ -122,6 +136,25 @@ class _Site:
     def commands_for(self, routine: Group) -> list[Proposal]:
         return proposals_for(routine, list(self._history.proposals.values()))
 
+    def routines_of(self, proposals: list[Proposal]) -> list[Group]:
+        return [routine for routine in self.routines if proposals_for(routine, proposals)]
+
+    def without_rule(self, group: Group) -> str:
+        """Why no rule is in force against it. Empty if one is."""
+        if group.id in self._answered:
+            return ""
+        lessons = [p for p in self._history.proposals_of(group) if p.action == "lesson"]
+        if waiting := [p.id for p in lessons if p.status == "pending"]:
+            return f"{waiting[-1]} is waiting for you"
+        # One that was in force tells more than one that never was.
+        lessons.sort(key=lambda p: (p.status != "rejected", p.decided))
+        if not lessons or lessons[-1].is_withdrawn:
+            return "No rule accepted"
+        if (last := lessons[-1]).status == "accepted":
+            return "Its rule is no longer in force"
+        fate = "accepted, then undone" if last.status == "undone" else last.status
+        return f"{last.id} {fate} {day(last.decided)}"
+
     def chart(self, subject: Subject | Group) -> Chart:
         """The subject's mistakes over time, with each day that a lesson for them was accepted."""
         history = self._history
@@ -133,7 +166,7 @@ class _Site:
         else:
             proposals = subject.proposals if isinstance(subject, RuleHistory) else [subject]
         accepted = {
-            f"{p.id} accepted {short_day(p.decided)}": p.decided
+            f"{p.id} accepted {day(p.decided)}": p.decided
             for p in proposals
             if p.status == "accepted" and p.action == "lesson"
         }
@@ -150,6 +183,16 @@ class _Site:
         return {"index": "#wiki", "logs": "#logs", "skill-impact": "#skill-impact"}.get(
             path.stem, ""
         )
+
+
+def _alike(mistakes: Iterable[Mistake]) -> list[list[Mistake]]:
+    """Newest first, with those that read the same together."""
+    found: dict[tuple[object, ...], list[Mistake]] = {}
+    for one in reversed(list(mistakes)):
+        found.setdefault((one.failed, one.error, one.user_said, one.fix, one.change), []).append(
+            one
+        )
+    return list(found.values())
 
 
 def _diff_lines(change: Change) -> list[tuple[str, str]]:

@@ -1,6 +1,8 @@
 """The store's text files as the report and `why` show them."""
 
+import functools
 import json
+from pathlib import Path
 
 from hardwon.masking import mask
 from hardwon.memory import frontmatter
@@ -15,11 +17,15 @@ class ShownFiles(Files):
     name. This view is never committed.
     """
 
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self._masked_json = functools.cache(_masked_json)  # Several readers go through them all.
+
     def read(self, path: str) -> str | None:
         text = super().read(path)
         if text is None:
             return None
-        return _masked_json(text) if path.endswith(".json") else _masked_markdown(text)
+        return self._masked_json(text) if path.endswith(".json") else _masked_markdown(text)
 
     def leave_out(self, path: str) -> None:
         """For a damaged file, at which some readers would stop."""

@@ -13,7 +13,7 @@ ROLES = {
     "maintainer": "Writing the wiki",
     "proposer": "Writing proposals",
     "replay": "Testing by replay",
-    "judge": "Judging replays",
+    "judge": "Judging",
 }
 
 
@@ -48,6 +48,7 @@ class Spending:
             role: [(e.at, e.usd if self.usd else e.tokens) for e in entries]
             for role, entries in by_role.items()
         }
+        self.purposes = {share.role: share.purpose for share in self.shares}
         self.chart = TimeAxis(day(entry.at) for entry in own).chart(series, {})
 
 

@@ -4,13 +4,17 @@
 const MOST_RESULTS = 50;
 const BEFORE_MATCH = 50;
 const AFTER_MATCH = 130;
+// A phrase in quotation marks, which may still be open, or else a word.
+const TERM = /["“„]([^"“”]*)["“”]?|['‘](.+?)['’](?=\s|$)|([^\s"“”„]+)/g;
 
 const root = document.documentElement;
 const query = document.getElementById("query");
 const results = document.getElementById("results");
 const sections = [...document.querySelectorAll("nav a")];
 const title = document.title;
-let index;
+// What was on the screen at each step of the browser's history: the search, and the scrolling.
+const places = new Map();
+let place, index;
 
 function currentPage() {
   return document.querySelector("main > .page:target") ?? document.getElementById("overview");
@@ -28,22 +32,32 @@ function showPage() {
 function arrive() {
   query.value = "";
   results.hidden = true;
+  document.querySelector(".found")?.classList.remove("found");
   showPage();
   currentPage().querySelector("h1").focus({ preventScroll: true });
 }
 
-// Back and Forward come to what was on the screen: the search, and how far it was scrolled.
+function enterPlace() {
+  const known = places.get(history.state);
+  place = known ?? { key: Math.random(), hash: location.hash };
+  places.set(place.key, place);
+  return known;
+}
+
+// Between a step and its `hashchange`, the screen no longer shows this place.
 function rememberPlace() {
-  history.replaceState({ query: query.value, scroll: scrollY }, "");
+  if (place.hash !== location.hash) return;
+  if (history.state !== place.key) history.replaceState(place.key, "");
+  Object.assign(place, { query: query.value, scroll: scrollY });
 }
 
 function navigated() {
-  const place = history.state;
   arrive();
-  if (!place) return;
+  if (!enterPlace()) return;
+  const { scroll } = place;
   query.value = place.query;
   search();
-  requestAnimationFrame(() => scrollTo(0, place.scroll));
+  requestAnimationFrame(() => scrollTo(0, scroll));
 }
 
 // A browser may refuse storage to a file. The theme then lasts until the page is closed.
@@ -62,18 +76,40 @@ function element(tag, className, ...children) {
   return made;
 }
 
+// Backticks are left out, since a page shows some as code.
+function plain(text) {
+  return text.replaceAll("`", "").replace(/\s+/g, " ").trim();
+}
+
+// Rows and charts belong to other pages, which would then be found twice.
+function ownParts(page) {
+  return [...page.querySelectorAll(":scope > :not(h1, h2, .crumbs, .rows, figure.card)")];
+}
+
 function buildIndex() {
   return [...document.querySelectorAll(".page[data-kind]")].map((page) => {
-    const heading = page.querySelector("h1").textContent;
-    // Rows and charts belong to other pages, which would then be found twice.
-    const own = page.querySelectorAll(":scope > :not(h1, h2, .crumbs, .rows, figure.card)");
-    const text = [...own].map((part) => part.textContent).join(" ").replace(/\s+/g, " ").trim();
+    const heading = plain(page.querySelector("h1").textContent);
+    const text = plain(ownParts(page).map((part) => part.textContent).join(" "));
     const name = `${heading} ${page.id.split("/").pop()}`.toLowerCase();
     return { page, heading, text, name, lower: text.toLowerCase() };
   });
 }
 
-function resultRow({ page, heading, text, lower }, words) {
+// It may be far down, and folded away.
+function showMatch(page, words) {
+  const matches = (part) => words.filter((word) => plain(part.textContent).toLowerCase().includes(word)).length;
+  const pieces = "p, li, tr, dd, time, .diff span";
+  const parts = ownParts(page).flatMap((part) => (part.matches(pieces) ? part : [...part.querySelectorAll(pieces)]));
+  const scores = parts.map(matches);
+  const most = scores.reduce((a, b) => Math.max(a, b), 0);
+  if (!most) return;
+  const best = parts[scores.indexOf(most)];
+  for (let fold = best; (fold = fold.parentElement.closest("details")); ) fold.open = true;
+  best.classList.add("found");
+  best.scrollIntoView({ block: "center" });
+}
+
+function resultRow({ page, heading, text, name, lower }, words) {
   const word = words.find((one) => lower.includes(one)) ?? "";
   const at = lower.indexOf(word);
   const start = Math.max(at - BEFORE_MATCH, 0);
@@ -87,11 +123,13 @@ function resultRow({ page, heading, text, lower }, words) {
   const what = element("span", "what", element("b", "", heading), excerpt);
   const row = element("a", "row", what, element("span", "facts", element("span", "tag", page.dataset.kind)));
   row.href = `#${page.id}`;
+  const inText = words.filter((one) => !name.includes(one));
+  row.addEventListener("click", () => requestAnimationFrame(() => showMatch(page, inText)));
   return row;
 }
 
 function search() {
-  const words = query.value.toLowerCase().split(/\s+/).filter(Boolean);
+  const words = [...query.value.toLowerCase().matchAll(TERM)].map((found) => plain(found.slice(1).join(""))).filter(Boolean);
   results.hidden = !words.length;
   if (results.hidden) return;
   index ??= buildIndex();
@@ -109,10 +147,13 @@ function search() {
   scrollTo(0, 0);
 }
 
+function stops() {
+  return [...(results.hidden ? currentPage() : results).querySelectorAll("a.row, .pair > summary")];
+}
+
 function moveFocus(step) {
-  const within = results.hidden ? currentPage() : results;
-  const stops = [...within.querySelectorAll("a.row, .pair > summary")];
-  stops[stops.indexOf(document.activeElement) + step]?.focus();
+  const all = stops();
+  all[all.indexOf(document.activeElement) + step]?.focus();
 }
 
 function switchTheme() {
@@ -124,9 +165,10 @@ function switchTheme() {
 }
 
 function actionFor({ key, target }) {
+  if (key === "ArrowUp" && target.matches("a.row") && target === stops()[0]) return () => query.focus();
   if (!results.hidden || target === query) {
     const inSearch = {
-      Escape: arrive,
+      Escape: () => (arrive(), rememberPlace()),
       ArrowDown: () => moveFocus(1),
       ArrowUp: () => moveFocus(-1),
     }[key];
@@ -153,9 +195,11 @@ addEventListener("click", (event) => {
   arrive();
 });
 addEventListener("hashchange", navigated);
-query.addEventListener("input", search);
+addEventListener("scroll", rememberPlace);
+query.addEventListener("input", () => (search(), rememberPlace()));
 document.getElementById("theme").addEventListener("click", switchTheme);
 if (storedTheme()) root.dataset.theme = storedTheme();
 root.dataset.scripted = "";
+enterPlace();
 showPage();
 addEventListener("load", showPage);

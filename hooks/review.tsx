@@ -188,6 +188,7 @@ export const register: Register = on => {
         {card.rows.slice(firstRow, firstRow + room).map(row => (
           <Text>
             {row.map(run => (
+              // eslint-disable-next-line @typescript-eslint/no-deprecated -- Older hosts refuse `weight`.
               <Text color={run.color ?? undefined} bold={run.bold} dimColor={run.dim}>
                 {run.text}
               </Text>

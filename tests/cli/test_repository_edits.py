@@ -105,7 +105,7 @@ def test_a_checkout_that_has_an_earlier_revision_of_a_specialist_gets_the_new_on
 
 
 def test_a_slash_command_writes_where_the_session_started(world, side):
-    world.claude("/hardwon:accept", cwd=side)
+    world.claude("/hardwon:accept p1", cwd=side)
     assert texts(world.repo, side) == [TEXT, MENDED]
 
 
@@ -113,7 +113,7 @@ def test_a_slash_command_follows_the_session_into_a_worktree(world, side):
     world.model.script = steps(call("EnterWorktree", name="feature"))
     prompts = [
         json.dumps({"type": "user", "message": {"role": "user", "content": text}})
-        for text in ("Work in a worktree", "/hardwon:accept")
+        for text in ("Work in a worktree", "/hardwon:accept p1")
     ]
     flags = ["--print", "--verbose", "--input-format=stream-json", "--output-format=stream-json"]
     world.run(claude_binary(), *flags, f"--plugin-dir={PLUGIN}", input="\n".join([*prompts, ""]))

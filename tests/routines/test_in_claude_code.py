@@ -46,8 +46,14 @@ def test_it_is_in_the_menu_and_runs_and_is_in_no_request_before(world, project, 
 
     reload = [] if has_skills else ["/reload-skills"]  # A terminal session needs none.
 
-    before, accepting, *_, ordinary, used = in_one_session(
-        world, "Hello", "/hardwon:accept", *reload, "What now?", "/ship Round the tax"
+    before, _, accepting, *_, ordinary, used = in_one_session(
+        world,
+        "Hello",
+        "/hardwon:review",
+        "/hardwon:accept",
+        *reload,
+        "What now?",
+        "/ship Round the tax",
     )
 
     assert "ship" not in before[0] and "ship" in used[0]

@@ -17,7 +17,7 @@ _ROW_CHARACTERS = 140
 def card(project: Project, proposal: Proposal) -> str:
     title = style(f"{proposal.id}  {headline(proposal)}", bold=True)
     if proposal.trial.pairs:
-        title += f"  {view.verdict_words(proposal)}"
+        title += style("  In replays: ", dim=True) + view.verdict_words(proposal)
     rule = textwrap.shorten(_new_words(proposal), _RULE_CHARACTERS, placeholder=" …")
     rows = [
         view.row(label, view.wrap(one_line(text, _ROW_CHARACTERS), view.LABEL_WIDTH))

@@ -127,7 +127,7 @@ def test_the_agent_cannot_press_a_key(world):
 
 
 def test_the_mod_passes_typescript_and_eslint(world):
-    tools = PLUGIN / ".ci/mod"
+    tools = PLUGIN / ".ci/node"
     assert (tools / "node_modules").is_dir(), "Run scripts/test, which installs them."
     with claude_screen(world) as screen:
         wait_until((screen.plugin / "tsconfig.json").exists)

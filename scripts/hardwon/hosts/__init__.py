@@ -6,7 +6,7 @@ Traces keep a call's input in the fields below, so another host gives its own th
 
 from __future__ import annotations
 
-from hardwon.hosts import claude_code
+from hardwon.hosts import claude_code, codex
 from hardwon.hosts.claude_code.hook import Hook as Hook
 
 TYPE_CHECKING = False
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
+CLAUDE_CODE, CODEX = claude_code.NAME, codex.NAME
+TITLES = {CLAUDE_CODE: "Claude Code", CODEX: "Codex"}
 EDITING = ("edit", "write", "notebook")
 COMMAND_FIELD, PATH_FIELDS = claude_code.COMMAND_FIELD, claude_code.PATH_FIELDS
 NEW_TEXT_FIELDS, OLD_TEXT_FIELDS = claude_code.NEW_TEXT_FIELDS, claude_code.OLD_TEXT_FIELDS

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from hardwon.disk import locations
-from hardwon.hosts import own_words
+from hardwon.hosts import CLAUDE_CODE, own_words
 from hardwon.hosts.claude_code.prompts import timer_key, timer_set_by
 from hardwon.store.project import Project
 from hardwon.traces.events import (
@@ -40,6 +40,7 @@ class Episode:
     after: Snapshot | None = None
     handed_over: list[str] = field(default_factory=list)
     is_timed: bool = False  # The prompt is one that the agent had scheduled for itself.
+    host: str = CLAUDE_CODE
     next: "Episode | None" = field(default=None, repr=False, compare=False)
 
     @property
@@ -118,7 +119,7 @@ def episodes(trace: Trace) -> list[Episode]:
     for episode, following in pairwise(found):
         episode.next = following
     for episode in found:
-        episode.cwd = episode.cwd or trace.cwd
+        episode.cwd, episode.host = episode.cwd or trace.cwd, trace.host
         episode.model = working_model(episode.events) or trace.model
         episode.worktree = _entered(episode) or top
         before, after = (snapshots.get((episode.id, when)) for when in ("before", "after"))

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
+from hardwon import hosts
 from hardwon.actions.action import Action
 
 
@@ -28,6 +29,7 @@ class SessionStart(_Event):
     transcript: str = ""
     headless: bool = False
     imported: bool = False
+    host: str = Field(hosts.CLAUDE_CODE, description="The agent: `claude-code` or `codex`.")
     model: str = ""
 
 

@@ -28,6 +28,7 @@ class Trace:
     effort: str = ""
     started_at: float = 0
     ended_at: float = 0
+    host: str = hosts.CLAUDE_CODE
 
 
 def read_trace(project: Project, session: str, skim: bool = False) -> Trace:
@@ -60,6 +61,7 @@ def read_trace(project: Project, session: str, skim: bool = False) -> Trace:
         effort=next((e.effort for e in reversed(events) if isinstance(e, Stop) and e.effort), ""),
         started_at=events[0].at,
         ended_at=events[-1].at,
+        host=start.host,
     )
 
 

@@ -1,5 +1,7 @@
 """Claude Code as a host: its tools' names, and the fields in which they are given things."""
 
+NAME = "claude-code"
+
 KINDS = {
     **dict.fromkeys(("Bash", "Monitor", "PowerShell"), "shell"),
     "Read": "read",

@@ -1,0 +1,10 @@
+"""Codex as a host. Its calls are stored under the names of Claude Code's tools that do the same."""
+
+import os
+
+NAME = "codex"
+PATCH_TOOL = "apply_patch"
+
+
+def folder() -> str:
+    return os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex")

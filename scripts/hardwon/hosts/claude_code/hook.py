@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from hardwon.disk import jsonl
+from hardwon.hosts.claude_code import NAME
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ _EVENTS = {
 
 class Hook:
     """A field that the payload lacks, or has in another type, is empty."""
+
+    host = NAME
 
     def __init__(self, payload: dict[str, Any]) -> None:
         def text(field: str) -> str:

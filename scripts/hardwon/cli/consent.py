@@ -10,6 +10,7 @@ from hardwon.errors import CannotSpend, HardwonError, ModelUnavailable
 from hardwon.loop.learn import obstacles
 from hardwon.loop.worker_state import BackOff
 from hardwon.model.account import Consent, in_words, payers, paying_accounts
+from hardwon.store.settings import ROLES
 
 
 def _number(context: click.Context, parameter: click.Parameter, usd: float | None) -> float | None:
@@ -36,6 +37,17 @@ def give_consent(run: Invocation) -> str:
     Consent(run.home).add(accounts)
     BackOff(run.home, run.project).clear()
     return in_words(accounts)
+
+
+def codex_terms(run: Invocation) -> str:
+    """What a yes to `learn_from_codex` means: which models get those sessions, on which account."""
+    settings = run.home.settings()
+    roles = (settings.role(name) for name in ROLES if name != "replay")
+    models = dict.fromkeys(f"{r.model} at {r.base_url}" if r.base_url else r.model for r in roles)
+    return (
+        "What you told Codex, and excerpts of what it ran and replied, will go through Claude "
+        f"Code to {' and '.join(models)}, paid by {payers(settings, run.project.root)}."
+    )
 
 
 def require_learning(run: Invocation, from_sessions: bool = True) -> None:

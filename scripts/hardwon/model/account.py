@@ -155,6 +155,8 @@ class Consent:
 
     def withdraw(self) -> None:
         self._file.unlink(missing_ok=True)
+        if self._home.settings().learn_from_codex:
+            self._home.change_setting("learn_from_codex", False)
 
     def require(self, account: Account) -> None:
         agreed = self.accounts()

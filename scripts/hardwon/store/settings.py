@@ -70,6 +70,7 @@ class Settings:
     idle_minutes: float = field(default=10, metadata={"ge": 0})  # Of quiet, before learning starts.
     auto_accept: bool = False  # Put edits that are proved `better` into force.
     learn_from_headless: bool = False  # Also learn from `claude -p` and the SDK.
+    learn_from_codex: bool = False  # Consent to sending Codex's sessions to these models too.
     exclude: list[str] = field(default_factory=list)  # Folders that are never recorded.
     personal_dir: str = ""  # A folder that also holds the personal rules, as for dotfiles.
     reader: ReaderSettings = field(default_factory=ReaderSettings)

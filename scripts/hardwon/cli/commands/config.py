@@ -5,8 +5,9 @@ import os
 
 import click
 
-from hardwon.cli.consent import give_consent
+from hardwon.cli.consent import codex_terms, give_consent
 from hardwon.cli.invocation import Invocation, invoked
+from hardwon.cli.terminal import how_to
 from hardwon.errors import Misuse
 from hardwon.model.account import Consent, agreed_payers
 from hardwon.model.budget import Ledger
@@ -51,12 +52,17 @@ def config(invocation: Invocation, key: str | None, value: str | None) -> None:
         lines.append(f"Its endpoint is {settings.reader.base_url}; `reader.base_url` changes that.")
     if key == "learn" and not settings.learn:
         Consent(home).withdraw()
+        lines += ["learn_from_codex = false"] * settings.learn_from_codex
     if settings.learn and key in ("learn", "daily_usd"):
         who = give_consent(invocation) if key == "learn" else agreed_payers(home)
         lines.append(
             f"Between sessions, Hardwon may now send your prompts and excerpts of the work to a "
             f"model, and spend up to ${settings.daily_usd:.2f} a day, paid by {who}."
         )
+    if settings.learn_from_codex and (key == "learn_from_codex" or (key == "learn" and current)):
+        lines.append(codex_terms(invocation))
+        if not settings.learn:
+            lines.append(f"Nothing is sent until `{how_to('config learn true')}`.")
     invocation.answer({key: current}, "\n".join(lines))
 
 

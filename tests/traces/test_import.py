@@ -160,7 +160,6 @@ def test_an_untidy_file_reads_like_a_clean_one(world, folder, work, resave):
 @pytest.mark.parametrize(
     ("record", "agent"),
     [
-        ({"type": "session_meta", "payload": {"id": "1"}}, "Codex"),
         ({"type": "session.start", "data": {"sessionId": "1"}}, "Copilot CLI"),
         ({"role": "user", "content": "Hello"}, "another agent"),
     ],

@@ -31,24 +31,27 @@ def hook_of(payload: dict[str, Any]) -> Hook:
 
 
 def transcript_readers() -> list[ModuleType]:
-    """Each has `about`, `events` and `subagents_folder`. No hook loads them."""
-    from hardwon.hosts.claude_code import transcript
+    """Each has `about`, `events` and `subagent_files`. No hook loads them."""
+    from hardwon.hosts.claude_code import transcript as of_claude_code
+    from hardwon.hosts.codex import transcript as of_codex
 
-    return [transcript]
+    return [of_claude_code, of_codex]
 
 
 def own_words(prompt: str) -> str:
     """What the user typed of it: no paste, nothing that an app added, and nothing of an agent's."""
-    from hardwon.hosts.claude_code import prompts
+    from hardwon.hosts.claude_code import prompts as of_claude_code
+    from hardwon.hosts.codex import prompts as of_codex
 
-    return prompts.own_words(prompt)
+    return of_claude_code.own_words(of_codex.own_words(prompt))
 
 
 def reason_given(output: str) -> str:
     """What the user said as they turned a call down."""
     from hardwon.hosts.claude_code import rejections
+    from hardwon.hosts.codex import results
 
-    return rejections.reason_given(output)
+    return "" if results.is_rejection(output) else rejections.reason_given(output)
 
 
 def kind_of(tool: str) -> str:

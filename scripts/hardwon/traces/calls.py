@@ -75,7 +75,8 @@ def is_seen_to_work(call: Call) -> bool:
     """Stricter than `not went_wrong`: behind a pipe, any command's errors count against it."""
     if call.status != "ok" or went_wrong(call):
         return False
-    is_hidden = "|" in call.action.line and not all(map(only_looks, main_commands(call)))
+    is_hidden = call.exit_unknown or "|" in call.action.line
+    is_hidden = is_hidden and not all(map(only_looks, main_commands(call)))
     return not (is_hidden and _shows_red(call.output))
 
 
@@ -86,7 +87,8 @@ def went_wrong(call: Call) -> bool:
     # zsh gives up on a pattern that matches no file, and the host may not flag that.
     if line and (unmatched := _UNMATCHED.match(call.output)) and unmatched[1] in line:
         return True
-    return bool(_HIDES_EXIT_CODE.search(line)) and _failed_unseen(call.action.commands, call.output)
+    is_hidden = call.exit_unknown or bool(_HIDES_EXIT_CODE.search(line))
+    return is_hidden and _failed_unseen(call.action.commands, call.output)
 
 
 @functools.lru_cache(maxsize=256)

@@ -50,6 +50,7 @@ class Call(_Event):
     input: dict[str, Any] = {}
     output: str = ""
     status: Literal["ok", "error", "rejected", "unanswered"] = "ok"
+    exit_unknown: bool = Field(False, description="The transcript lacks the command's exit code.")
     agent: str = Field("", description="A subagent's id; empty for the main agent.")
     cwd: str = ""
     model: str = ""

@@ -1,4 +1,4 @@
-"""Reading Claude Code's transcripts: old ones in bulk, and those of the sessions that hooks saw."""
+"""Reading the hosts' transcripts: old ones in bulk, and those of the sessions that hooks saw."""
 
 import functools
 import math
@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hardwon.disk import locations
+from hardwon.hosts.claude_code.transcript import subagent_files
 from hardwon.projects import moves, places
 from hardwon.store.home import Home
 from hardwon.store.project import Project
@@ -24,7 +25,7 @@ from hardwon.traces.transcript_files import (
     Skipped,
     Source,
     find_sources,
-    subagent_files,
+    hooked_source,
 )
 
 
@@ -113,8 +114,7 @@ def complete_sessions(project: Project) -> None:
         if version := _version(transcript):
             after[session] = version
             if version != before.get(session):
-                files = [*subagent_files(Path(transcript)), Path(transcript)]
-                changed.append(Source(session, cwd, files=files))
+                changed.append(hooked_source(session, cwd, Path(transcript)))
     if changed:
         filing, erased, done = TraceMerge(project, Skipped()), forgotten(project), dict(before)
         for source in cache.saving(path, done, sorted(changed, key=lambda s: after[s.session])):
@@ -198,9 +198,12 @@ def _folder(cwd: str) -> Path:
 
 
 def _version(transcript: str) -> str:
-    """Changes whenever a session's transcripts do, and sorts by age. Empty if they are gone."""
+    """Changes whenever a session's transcripts do, and sorts by age. Empty if they are gone.
+
+    Codex's subagents are slow to find, and the end of each changes its parent's transcript.
+    """
     try:
-        files = [os.stat(transcript), *map(os.stat, subagent_files(transcript))]
+        files = [os.stat(transcript), *map(os.stat, subagent_files(Path(transcript)))]
     except (OSError, ValueError):
         return ""
     return f"{max(file.st_mtime_ns for file in files):020}+{sum(file.st_size for file in files)}"

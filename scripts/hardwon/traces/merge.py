@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from functools import cached_property
 
-from hardwon import recording
+from hardwon import hosts, recording
 from hardwon.disk import locations
 from hardwon.masking.session import mask_session
 from hardwon.store.project import Project
@@ -97,7 +97,13 @@ def _start(source: Source, at: float) -> Fields:
     # For a folder that is gone, a checkout further up would be another worktree than its own.
     worktree = locations.find_worktree(source.cwd) if os.path.isdir(source.cwd) else ""
     place = {"cwd": source.cwd, "worktree": worktree}
-    return recording.event("session", "start", at, **place, headless=source.headless, imported=True)
+    about = {"headless": source.headless, "imported": True, "host": _host(source)}
+    return recording.event("session", "start", at, **place, **about)
+
+
+def _host(source: Source) -> str:
+    """A session's start that names no host is Claude Code's."""
+    return "" if source.host == hosts.CLAUDE_CODE else source.host
 
 
 def _nearest(found: Fields, unmatched: list[Fields], state: str) -> Fields | None:

@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
@@ -15,6 +16,7 @@ import orjson
 from hardwon import hosts
 from hardwon.disk import jsonl, locations
 from hardwon.errors import HardwonError
+from hardwon.hosts.codex import transcript as codex_transcript
 from hardwon.model.host import claude_folder
 from hardwon.text import decode
 
@@ -43,6 +45,8 @@ class Source:
     cwd: str = ""
     branch: str = ""
     headless: bool = False
+    host: str = hosts.CLAUDE_CODE
+    is_fork: bool = False
     files: list[Path] = field(default_factory=list)  # The subagents' own come first.
     size: int = 0
     changed_at: float = 0
@@ -53,25 +57,42 @@ def default_transcripts() -> Path:
     return claude_folder() / "projects"
 
 
+def default_folders() -> list[Path]:
+    """Where the hosts keep their transcripts. Some may not be there."""
+    return [default_transcripts(), *codex_transcript.folders()]
+
+
 def subagent_files(transcript: Path | str) -> list[Path]:
-    folders = (reader.subagents_folder(str(transcript)) for reader in hosts.transcript_readers())
-    return [file for folder in folders for file in _transcripts_under(folder)]
+    readers = hosts.transcript_readers()
+    return [file for reader in readers for file in reader.subagent_files(Path(transcript))]
 
 
 def transcript_events(source: Source, skipped: Skipped) -> Iterator[Record]:
     """Each event once, not yet masked, and in no particular order."""
 
-    def all_records() -> Iterator[Record]:
-        for path in source.files:
-            try:
-                yield from records(path, skipped)
-            except OSError:
-                skipped.add("file that could not be opened", path)
+    def opened(path: Path) -> Iterator[Record]:
+        try:
+            yield from records(path, skipped)
+        except OSError:
+            skipped.add("file that could not be opened", path)
 
-    # Of a session that hooks saw, only the files' names are known.
-    found = (_host_of(source.files[-1], record)[0] for record in all_records())
-    if reader := source.reader or next(filter(None, found), None):
-        yield from reader.events(all_records())
+    for event in source.reader.events(map(opened, source.files)) if source.reader else ():
+        if event["type"] == "skipped":
+            skipped.add(event["reason"], source.files[-1])
+        else:
+            yield event
+
+
+def hooked_source(session: str, cwd: str, transcript: Path) -> Source:
+    """The files of a session that hooks saw. It has no reader if they hold no conversation."""
+    source = Source(session, cwd, files=[*subagent_files(transcript), transcript])
+    with suppress(OSError):
+        for record in (record for path in source.files for record in records(path, Skipped())):
+            source.reader, about = _host_of(transcript, record)
+            if about:
+                source.host = about["host"]
+                break
+    return source
 
 
 def find_sources(paths: Iterable[Path], skipped: Skipped) -> list[Source]:
@@ -89,10 +110,10 @@ def find_sources(paths: Iterable[Path], skipped: Skipped) -> list[Source]:
             _add(path, sources, skipped)
         except OSError:
             skipped.add("file that could not be opened", path)
-    return sorted(sources.values(), key=lambda s: (s.changed_at, s.size, s.session))
+    return sorted(sources.values(), key=lambda s: (s.is_fork, s.changed_at, s.size, s.session))
 
 
-def _transcripts_under(folder: Path | str) -> list[Path]:
+def _transcripts_under(folder: Path) -> list[Path]:
     walk = os.walk(folder)
     return sorted(
         Path(at, n) for at, _, names in walk for n in names if n.lower().endswith(".jsonl")
@@ -112,10 +133,11 @@ def _add(path: Path, sources: dict[str, Source], skipped: Skipped) -> None:
     else:
         return skipped.add("file with no conversation", path)
     session, is_subagent = locations.safe_name(about["session"]), about["is_subagent"]
-    source = sources.setdefault(session, Source(session, reader=reader))
+    source = sources.setdefault(session, Source(session, host=about["host"], reader=reader))
     if not is_subagent or not source.cwd:
         source.cwd = about["cwd"].replace("\0", "") or source.cwd
         source.branch, source.headless = about["branch"], about["headless"]
+        source.is_fork = about.get("is_fork", False)
     source.files.insert(0 if is_subagent else len(source.files), path)
     source.size += status.st_size
     source.changed_at = max(source.changed_at, status.st_mtime)
@@ -174,8 +196,6 @@ def _salvage(line: bytes) -> list[Any]:
 
 def other_agent(record: dict[str, Any]) -> str:
     kind = str(record.get("type", ""))
-    if kind in ("session_meta", "response_item", "event_msg") and "payload" in record:
-        return "Codex"
     if kind.startswith(("session.", "user.", "assistant.")) and "data" in record:
         return "Copilot CLI"
     if kind == "gemini" or ("projectHash" in record and "sessionId" in record):

@@ -3,15 +3,13 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from datetime import datetime, timezone
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from hardwon.hosts.claude_code import prompts
+from hardwon.hosts.claude_code import NAME, prompts
 from hardwon.hosts.claude_code.rejections import is_rejection
-
-Record = dict[str, Any]
-Fields = dict[str, Any]  # Of an event.
+from hardwon.hosts.fields import Fields, Record, blocks_in, count_in, mapping_in, seconds, text_in
 
 USAGE = {
     "input": "input_tokens",
@@ -23,8 +21,10 @@ _UNNAMED_AGENT = "sidechain"  # Before 2.0, subagents had no id.
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
-def subagents_folder(transcript: str) -> str:
-    return os.path.join(os.path.splitext(transcript)[0], "subagents")
+def subagent_files(transcript: Path) -> list[Path]:
+    walk = os.walk(os.path.join(os.path.splitext(transcript)[0], "subagents"))
+    files = (Path(at, name) for at, _, names in walk for name in names)
+    return sorted(file for file in files if file.suffix.lower() == ".jsonl")
 
 
 def about(path: Path, first: Record) -> Fields:
@@ -32,27 +32,23 @@ def about(path: Path, first: Record) -> Fields:
     if first.get("type") not in ("user", "assistant"):
         return {}
     # A resumed session opens with records of the one before, so the file's name is the better id.
-    named = path.stem if _UUID.fullmatch(path.stem) else _text(first, "sessionId")
+    named = path.stem if _UUID.fullmatch(path.stem) else text_in(first, "sessionId")
     return {
+        "host": NAME,
         "session": named or path.stem,
         "is_subagent": path.name.startswith("agent-"),
-        "cwd": _text(first, "cwd"),
-        "branch": _text(first, "gitBranch"),
-        "headless": _text(first, "entrypoint").startswith("sdk"),
+        "cwd": text_in(first, "cwd"),
+        "branch": text_in(first, "gitBranch"),
+        "headless": text_in(first, "entrypoint").startswith("sdk"),
     }
 
 
-def events(records: Iterable[Record]) -> Iterator[Fields]:
+def events(files: Iterable[Iterable[Record]]) -> Iterator[Fields]:
     """Each event of one session once, not yet masked, and in no particular order."""
     session = _Session()
-    for record in records:
+    for record in chain.from_iterable(files):
         yield from session.read(record)
     yield from session.rest()
-
-
-def _text(record: Record, name: str) -> str:
-    value = record.get(name)
-    return value if isinstance(value, str) else ""
 
 
 class _Session:
@@ -74,15 +70,15 @@ class _Session:
             kind = record.get("type")
         if kind not in ("user", "assistant", "system", "attachment"):
             return []
-        uuid = _text(record, "uuid")
+        uuid = text_in(record, "uuid")
         if uuid and uuid in self._records:
             return []
         self._records.add(uuid)
-        self._at = _seconds(_text(record, "timestamp")) or self._at
+        self._at = seconds(text_in(record, "timestamp")) or self._at
         uuid = uuid or f"{self._at}-{len(self._taken)}"
         agent = ""
         if record.get("isSidechain"):
-            agent = _text(record, "agentId") or _UNNAMED_AGENT
+            agent = text_in(record, "agentId") or _UNNAMED_AGENT
         if kind == "assistant":
             return self._assistant(record, uuid, agent)
         if kind == "user":
@@ -106,44 +102,44 @@ class _Session:
     @staticmethod
     def _nested(record: Record) -> Record:
         """The subagent's record inside a progress record. Often it is the only copy."""
-        data = _mapping(record, "data")
+        data = mapping_in(record, "data")
         if data.get("type") != "agent_progress":
             return {}
         outer = {name: record.get(name) for name in ("cwd", "version", "timestamp")}
         return (
             outer
-            | _mapping(data, "message")
+            | mapping_in(data, "message")
             | {"isSidechain": True, "agentId": data.get("agentId")}
         )
 
     def _assistant(self, record: Record, uuid: str, agent: str) -> list[Fields]:
-        message = _mapping(record, "message")
-        model = _text(message, "model")
+        message = mapping_in(record, "message")
+        model = text_in(message, "model")
         if model == "<synthetic>":  # The host's own notices.
             return []
         shared = {"agent": agent, "model": model}
-        id = _text(message, "id") or uuid
+        id = text_in(message, "id") or uuid
         reply = self._replies.get(id) or self._event("reply", id, text="", thinking="", **shared)
-        for block in _blocks(message):
+        for block in blocks_in(message):
             kind = block.get("type")
-            if kind in ("text", "thinking") and (text := _text(block, kind)):
+            if kind in ("text", "thinking") and (text := text_in(block, kind)):
                 if text not in reply[kind]:
                     reply[kind] = f"{reply[kind]}\n{text}" if reply[kind] else text
-            elif kind == "tool_use" and (call := _text(block, "id")) not in self._taken:
+            elif kind == "tool_use" and (call := text_in(block, "id")) not in self._taken:
                 self._taken.add(call)
                 self._waiting[call] = self._event(
                     "call",
                     call,
-                    tool=_text(block, "name"),
-                    input=_mapping(block, "input"),
+                    tool=text_in(block, "name"),
+                    input=mapping_in(block, "input"),
                     status="unanswered",
-                    cwd=_text(record, "cwd"),
+                    cwd=text_in(record, "cwd"),
                     **shared,
                 )
         # Every line of a message repeats its usage, and only the output count grows.
-        usage, earlier = _mapping(message, "usage"), reply.get("usage", {})
+        usage, earlier = mapping_in(message, "usage"), reply.get("usage", {})
         reply["usage"] = {
-            ours: max(n if type(n := usage.get(theirs)) is int else 0, earlier.get(ours, 0))
+            ours: max(count_in(usage, theirs), earlier.get(ours, 0))
             for ours, theirs in USAGE.items()
         }
         if agent in self._warmups:
@@ -157,10 +153,10 @@ class _Session:
         return [self._claimed(command)] if command else []
 
     def _user(self, record: Record, uuid: str, agent: str) -> list[Fields]:
-        blocks = _blocks(_mapping(record, "message"))
+        blocks = blocks_in(mapping_in(record, "message"))
         results = [block for block in blocks if block.get("type") == "tool_result"]
         events = [call for block in results if (call := self._answered(record, block))]
-        texts = [_text(block, "text") for block in blocks if block.get("type") == "text"]
+        texts = [text_in(block, "text") for block in blocks if block.get("type") == "text"]
         if agent:
             if texts == ["Warmup"] and agent != _UNNAMED_AGENT:
                 self._warmups.add(agent)
@@ -181,17 +177,17 @@ class _Session:
 
     def _queued(self, record: Record, uuid: str) -> list[Fields]:
         """What the user typed while the agent was working."""
-        queued = _mapping(record, "attachment")
+        queued = mapping_in(record, "attachment")
         if queued.get("type") != "queued_command" or queued.get("commandMode") != "prompt":
             return []
-        texts = [_text(block, "text") for block in _blocks({"content": queued.get("prompt")})]
+        texts = [text_in(block, "text") for block in blocks_in({"content": queued.get("prompt")})]
         text = prompts.typed_text(queued, texts)
         return [self._prompt({"cwd": record.get("cwd")}, uuid, text)] if text else []
 
     def _prompt(self, record: Record, uuid: str, text: str) -> Fields:
         # A fork stamps its own `promptId` on every record that it copies.
-        id = _text(record, "turnPromptId") or _text(record, "promptId") or uuid
-        return self._event("prompt", id, text=text, cwd=_text(record, "cwd"), record=uuid)
+        id = text_in(record, "turnPromptId") or text_in(record, "promptId") or uuid
+        return self._event("prompt", id, text=text, cwd=text_in(record, "cwd"), record=uuid)
 
     def _claimed(self, prompt: Fields) -> Fields:
         """Prompts that were typed within one turn share its id. The first one keeps it."""
@@ -201,44 +197,22 @@ class _Session:
         return prompt
 
     def _answered(self, record: Record, block: Record) -> Fields | None:
-        call = self._waiting.pop(_text(block, "tool_use_id"), None)
+        call = self._waiting.pop(text_in(block, "tool_use_id"), None)
         if call is None:
             return None
-        output = "\n".join(text for part in _blocks(block) if (text := _text(part, "text")))
-        details = _mapping(record, "toolUseResult")
+        output = "\n".join(text for part in blocks_in(block) if (text := text_in(part, "text")))
+        details = mapping_in(record, "toolUseResult")
         call["status"] = "ok"
         if block.get("is_error"):
-            version = _text(record, "version")
+            version = text_in(record, "version")
             rejected = is_rejection(version, call["tool"], output, self._at - call["at"])
             call["status"] = "rejected" if rejected else "error"
         elif "structuredPatch" in details:
             output = ""  # As the hooks have it: the edit is in the input.
-        elif content := _text(_mapping(details, "file"), "content"):
+        elif content := text_in(mapping_in(details, "file"), "content"):
             output = content  # Likewise: without line numbers.
-        if agent := self._agents.get(_text(details, "agentId")):
-            asked_for = _text(call["input"], "subagent_type")
-            agent["agent_type"] = _text(details, "agentType") or asked_for
+        if agent := self._agents.get(text_in(details, "agentId")):
+            asked_for = text_in(call["input"], "subagent_type")
+            agent["agent_type"] = text_in(details, "agentType") or asked_for
         call["output"] = output
         return call
-
-
-def _mapping(record: Record, name: str) -> Record:
-    value = record.get(name)
-    return value if isinstance(value, dict) else {}
-
-
-def _blocks(message: Record) -> list[Record]:
-    content = message.get("content")
-    if isinstance(content, str):
-        return [{"type": "text", "text": content}]
-    return [b for b in content if isinstance(b, dict)] if isinstance(content, list) else []
-
-
-def _seconds(stamp: str) -> float:
-    try:
-        moment = datetime.fromisoformat(stamp.replace("Z", "+00:00"))
-    except ValueError:
-        return 0
-    if not 1970 < moment.year < 2999:
-        return 0
-    return (moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)).timestamp()

@@ -75,7 +75,9 @@ def snapshot(tree, when="before", prompt="p1", **fields):
     return event("snapshot", tree=tree, when=when, prompt=prompt, **fields)
 
 
-def record_session(project, session, *steps, at=None, headless=False, model=MODEL, cwd=None):
+def record_session(
+    project, session, *steps, at=None, headless=False, model=MODEL, cwd=None, host=None
+):
     """Write `steps`, a second apart from `at`, or add them to the session. Returns its trace."""
     earlier = read_trace(project, session)
     if at is None:
@@ -83,6 +85,7 @@ def record_session(project, session, *steps, at=None, headless=False, model=MODE
     cwd = str(cwd or project.root)
     counts = Counter(event.type for event in earlier.events)
     start = {"cwd": cwd, "worktree": cwd, "headless": headless, "model": model}
+    start |= {"host": host} if host else {}
     events = [recording.event("session", "start", at, **start)]
     for number, step in enumerate(steps, 1):
         kind = step["kind"]

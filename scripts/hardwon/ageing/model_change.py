@@ -10,6 +10,7 @@ from hardwon.ageing.stale_rules import offer, tidying
 from hardwon.gate.experiment import Experiment, choose_tasks, experiment_without, make_tasks
 from hardwon.gate.trial import expected_cost, run_trial
 from hardwon.gate.verdict import TASKS_NEEDED, verdict_of
+from hardwon.hosts import CLAUDE_CODE
 from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.proposals import impact_log
 from hardwon.proposals.origins import TracedRule, rules_in_force
@@ -25,6 +26,7 @@ from hardwon.store.records import read_record, write_record
 from hardwon.store.settings import Settings
 from hardwon.tasks.task import TRIES
 from hardwon.text import count, first_few, one_line
+from hardwon.traces.sendable import Sendable
 
 if TYPE_CHECKING:
     from hardwon.model.runner import Runner
@@ -47,8 +49,9 @@ def plain_name(model: str) -> str:
 
 
 def recent_models(survey: Survey, settings: Settings) -> list[str]:
-    """Those of the latest sessions, newest first. The first is the working model."""
-    sessions = sorted(survey.worked, key=lambda session: -session.ended_at)
+    """Those of Claude Code's latest sessions, newest first. The first is the working model."""
+    own = (session for session in survey.worked if session.host == CLAUDE_CODE)
+    sessions = sorted(own, key=lambda session: -session.ended_at)
     counted = (s for s in sessions if settings.learn_from_headless or not s.headless)
     return [session.model for session in counted if session.model][:RECENT_SESSIONS]
 
@@ -92,7 +95,7 @@ def notice_change(home: Home, project: Project) -> None:
         leave_news(project, line, attended=not settings.learn_from_headless)
 
 
-def retest(runner: "Runner", project: Project) -> list[Proposal]:
+def retest(runner: "Runner", project: Sendable) -> list[Proposal]:
     """Replay with and without each such rule, within the budget. A later call carries on."""
     project.ensure_thawed()
     settings = runner.home.settings()
@@ -131,7 +134,7 @@ def _replays_run_on(model: str, settings: Settings) -> bool:
     return plain_name(settings.replay.model or "") in plain_name(model)
 
 
-def _carry_on(runner: "Runner", project: Project, rule: TracedRule, model: str) -> Trial:
+def _carry_on(runner: "Runner", project: Sendable, rule: TracedRule, model: str) -> Trial:
     files = project.files()
     trial = retest_of(files, rule, model)
     if trial.finished or (rule.skill and files.read(rule.path) != rule.stored):
@@ -158,7 +161,7 @@ def _carry_on(runner: "Runner", project: Project, rule: TracedRule, model: str) 
     return trial
 
 
-def _experiment(runner: "Runner", project: Project, rule: TracedRule, model: str) -> Experiment:
+def _experiment(runner: "Runner", project: Sendable, rule: TracedRule, model: str) -> Experiment:
     """Only on tasks that call for the rule: to pass any other without it shows nothing."""
     experiment = replace(experiment_without(project.files(), rule, model), may_guess=False)
     make_tasks(project, replace(experiment, unasked=True), runner.should_yield)

@@ -14,7 +14,7 @@ from hardwon.memory.bans import (
 from hardwon.memory.similarity import bare
 from hardwon.memory.skills import Skill
 from hardwon.memory.tripwires import CallTripwire, TextTripwire, Tripwire
-from hardwon.mistakes.survey import Survey
+from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.proposals.backtest import Breaches
 from hardwon.proposals.origins import rules_in_force
 from hardwon.proposals.proposal import Proposal, pending
@@ -51,7 +51,7 @@ def ignored_rules(project: Project, files: Files, survey: Survey) -> list[Ignore
     # Both the judge and its own words may show a remembered rule broken. The words say how.
     if not (found := list({i.rule.id: i for i in found if len(i.episodes) >= TIMES}.values())):
         return []
-    remarks = Remarks(project, files, survey, headless=True)
+    remarks = Remarks(project.whole, files, read_survey(project.whole), headless=True)
     ending = {id for proposal in pending(files) for id in proposal.replaces}
     wanted = (
         i for i in found if not (i.rule.id in ending or remarks.is_contested(i.rule, i.since))

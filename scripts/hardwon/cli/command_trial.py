@@ -4,10 +4,11 @@ import math
 
 from hardwon.cli.draft_trial import require_consent
 from hardwon.cli.invocation import Invocation
-from hardwon.cli.terminal import plain, progress, style
-from hardwon.errors import HardwonError
+from hardwon.cli.terminal import how_to, plain, progress, style
+from hardwon.errors import CannotSpend, HardwonError
 from hardwon.proposals.proposal import Proposal
 from hardwon.text import one_line
+from hardwon.traces.sendable import Sendable
 
 
 def try_command(run: Invocation, proposal: Proposal, budget: float | None) -> None:
@@ -21,10 +22,15 @@ def try_command(run: Invocation, proposal: Proposal, budget: float | None) -> No
     from hardwon.routines.replay import replay
 
     runner = Runner(run.home, run.project.name, limit_usd=math.inf if budget is None else budget)
-    rows = []
+    project, rows = Sendable(run.project, runner.with_codex), []
+    if proposal.status != "accepted" and project.withholds(*proposal.episodes):
+        raise CannotSpend(
+            f"{proposal.id} was written from Codex's sessions, which go to no model unless you "
+            f"agree: `{how_to('config learn_from_codex true')}`."
+        )
     for check in proposal.checks:
         with progress("Replaying"):
-            done = replay(runner, run.project, proposal, check)
+            done = replay(runner, project, proposal, check)
         if not done:
             continue
         rows.append(done._asdict())
@@ -38,4 +44,6 @@ def try_command(run: Invocation, proposal: Proposal, budget: float | None) -> No
         lines += ["  The budget cut it short."] if done.is_cut_short else []
         run.say("\n".join(lines))
     text = f"These were dry replays, so nothing ran. Spent ${runner.spent_usd:.2f}."
+    if len(rows) < len(proposal.checks):
+        text += " Only Claude Code's sessions in the store can be replayed."
     run.answer({"replays": rows, "spent_usd": round(runner.spent_usd, 6)}, text)

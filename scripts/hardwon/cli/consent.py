@@ -7,10 +7,14 @@ import click
 from hardwon.cli.invocation import Invocation
 from hardwon.cli.terminal import how_to
 from hardwon.errors import CannotSpend, HardwonError, ModelUnavailable
+from hardwon.hosts import CODEX
 from hardwon.loop.learn import obstacles
 from hardwon.loop.worker_state import BackOff
 from hardwon.model.account import Consent, in_words, payers, paying_accounts
 from hardwon.store.settings import ROLES
+from hardwon.text import count
+from hardwon.traces.sendable import session_hosts
+from hardwon.traces.totals import outlines
 
 
 def _number(context: click.Context, parameter: click.Parameter, usd: float | None) -> float | None:
@@ -47,6 +51,23 @@ def codex_terms(run: Invocation) -> str:
     return (
         "What you told Codex, and excerpts of what it ran and replied, will go through Claude "
         f"Code to {' and '.join(models)}, paid by {payers(settings, run.project.root)}."
+    )
+
+
+def codex_left_out(run: Invocation) -> int:
+    """How many sessions go to no model, for want of `learn_from_codex`."""
+    if run.home.settings().learn_from_codex:
+        return 0
+    ids = [id for id, host in session_hosts(run.project).items() if host == CODEX]
+    rows = outlines(run.project) if ids else {}
+    return sum(rows[id][0][0] for id in ids if id in rows)  # Those in which something happened.
+
+
+def left_out_line(sessions: int) -> str:
+    verb, them = ("is", "it") if sessions == 1 else ("are", "them")
+    return (
+        f"{count(sessions, 'Codex session')} {verb} left out of learning. To send {them} to "
+        f"Claude Code's models too: {how_to('config learn_from_codex true')}"
     )
 
 

@@ -19,6 +19,7 @@ from hardwon.store.records import read_record, write_record
 from hardwon.tasks.derive import derive_tasks
 from hardwon.tasks.task import read_tasks
 from hardwon.text import count
+from hardwon.traces.sendable import Sendable
 
 
 def require_consent(run: Invocation) -> None:
@@ -56,7 +57,8 @@ def try_draft(run: Invocation, draft: Draft, budget: float | None, afresh: bool 
             score = f"{trial.wins} won, {trial.losses} lost, ${trial.cost_usd:.2f}"
             update(done, max(total, done + 1), f"Replaying: {score}")
 
-        trial = run_trial(runner, project, draft.experiment, earlier, save)
+        sendable = Sendable(project, runner.with_codex)
+        trial = run_trial(runner, sendable, draft.experiment, earlier, save)
     if trial != earlier:
         _remember(run, draft, record, trial)
     _report(run, trial, runner.spent_usd, runner.spent_usd - trial.cost_usd + earlier.cost_usd)

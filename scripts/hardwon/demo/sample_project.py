@@ -22,6 +22,7 @@ from hardwon.snapshots import snapshots
 from hardwon.store.git import git
 from hardwon.store.home import Home
 from hardwon.store.settings import Settings
+from hardwon.traces.sendable import Sendable
 
 LIVE_BUDGET_USD = 3
 _SESSION_USD = 0.4
@@ -33,7 +34,7 @@ class SampleProject:
     def __init__(self, folder: Path) -> None:
         self.home = Home(folder / "store")
         self.repository = _make_repository(folder / "project")
-        self.project = self.home.project(self.repository)
+        self.project = Sendable(self.home.project(self.repository), with_codex=False)
         self.runner = Runner(self.home, self.project.name)
 
     def load_samples(self) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from hardwon.gate.verdict import Candidate
+from hardwon.hosts import CLAUDE_CODE
 from hardwon.memory.agent_context import export_paths
 from hardwon.memory.rulebook import RULE_LISTS
 from hardwon.memory.similarity import likeness
@@ -97,10 +98,9 @@ def experiment_without(files: Files, rule: TracedRule, model: str = "") -> Exper
 
 
 def working_model(project: Project, name: str = "") -> WorkingModel:
-    """The model of most of the latest sessions, unless one is named, and its effort level."""
-    sessions = sorted(
-        read_survey(project).sessions.values(), key=lambda s: (s.headless, -s.ended_at)
-    )
+    """Claude Code's model in most of its latest sessions, unless one is named, and its effort."""
+    own = (s for s in read_survey(project).sessions.values() if s.host == CLAUDE_CODE)
+    sessions = sorted(own, key=lambda s: (s.headless, -s.ended_at))
     # One errand on a cheap model does not make that the working one.
     latest = [s.model for s in sessions if s.model and s.headless == sessions[0].headless]
     name = name or max(latest[:_LATEST], key=latest[:_LATEST].count, default="")

@@ -15,12 +15,12 @@ from hardwon.memory.skills import slug
 from hardwon.model.ask import Question, ask
 from hardwon.model.prompts import data, instructions, sections
 from hardwon.model.runner import Runner
-from hardwon.store.project import Project
 from hardwon.tasks.task import Task
 from hardwon.text import one_line, shorten
 from hardwon.traces.call_text import relative
 from hardwon.traces.calls import acts
 from hardwon.traces.events import Call
+from hardwon.traces.sendable import Sendable
 from hardwon.wiki.pages import read_patterns
 
 JUDGE_USD = 0.03
@@ -40,7 +40,7 @@ class Wording(BaseModel):
 class Judge:
     """Each method raises UnusableReply if the model gives no usable answer."""
 
-    def __init__(self, runner: Runner, project: Project, experiment: Experiment) -> None:
+    def __init__(self, runner: Runner, project: Sendable, experiment: Experiment) -> None:
         self._runner, self._experiment = runner, experiment
         # The same calls get the same ruling in both arms, and no check is paid for twice.
         self._cache = project.cache / "judge"

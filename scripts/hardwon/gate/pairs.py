@@ -23,6 +23,7 @@ from hardwon.store.project import Project
 from hardwon.tasks.checks import require_green, require_red
 from hardwon.tasks.task import Task, Unusable
 from hardwon.text import one_line
+from hardwon.traces.sendable import Sendable
 
 if TYPE_CHECKING:
     from hardwon.gate.judge import Judge
@@ -70,7 +71,7 @@ class Costs:
 class Pairs:
     """The replays are imported where they run, since they load the SDK."""
 
-    def __init__(self, runner: Runner, project: Project, experiment: Experiment) -> None:
+    def __init__(self, runner: Runner, project: Sendable, experiment: Experiment) -> None:
         self._runner, self._project, self._experiment = runner, project, experiment
         self._costs = Costs(runner.home, project, experiment)
         self.working = self._costs.working

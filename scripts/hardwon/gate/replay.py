@@ -33,6 +33,7 @@ from hardwon.store.project import Project
 from hardwon.store.settings import ReplaySettings
 from hardwon.text import read_text
 from hardwon.traces.events import Call
+from hardwon.traces.sendable import Sendable
 from hardwon.traces.trace import Trace
 
 # Every tool's description is paid for in every turn, and the others need a network or a person.
@@ -55,7 +56,7 @@ class Replay:
 def replay(
     runner: Runner,
     reserved: LedgerEntry,
-    project: Project,
+    project: Sendable,
     start: Start,
     prompt: str,
     memory: Files,

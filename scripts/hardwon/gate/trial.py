@@ -29,6 +29,7 @@ from hardwon.store.project import Project
 from hardwon.store.records import write_record
 from hardwon.tasks.derive import dropped
 from hardwon.tasks.task import Task, read_tasks, task_path
+from hardwon.traces.sendable import Sendable
 
 if TYPE_CHECKING:
     from hardwon.model.runner import Runner
@@ -49,7 +50,7 @@ class Estimate(NamedTuple):
 
 def run_trial(
     runner: Runner,
-    project: Project,
+    project: Sendable,
     experiment: Experiment,
     trial: Trial,
     on_pair: Callable[[Trial], None] = lambda trial: None,
@@ -136,7 +137,7 @@ def expected_cost(
     return Estimate(len(evidence), usual, usual * mean(each), (MAX_PAIRS - len(pairs)) * mean(each))
 
 
-def _expect_more(runner: Runner, project: Project, task: Task, model: str, usd: float) -> None:
+def _expect_more(runner: Runner, project: Sendable, task: Task, model: str, usd: float) -> None:
     """Kept with the task, so that no later trial pays to be stopped at the same place."""
     task.cut_short_usd[runner.home.settings().replay.model or model] = usd
     with project.change(f"Expect more cost of {task.name}") as files:

@@ -13,9 +13,9 @@ from hardwon.proposals.risk_flags import flags
 from hardwon.proposals.tripwire_writer import write_tripwire
 from hardwon.record.audit_record import AUDIT_RECORD, read_audit_record
 from hardwon.store.files import Files
-from hardwon.store.project import Project
 from hardwon.store.records import write_record
 from hardwon.text import count
+from hardwon.traces.sendable import Sendable
 from hardwon.wiki.pages import log, read_patterns, write_pattern
 from hardwon.wiki.read_log import mark_read
 
@@ -23,7 +23,7 @@ _TRIED_A_ROUND = 3
 
 
 def escalate(
-    runner: Runner, project: Project, files: Files, survey: Survey, reply_cache: Path | None = None
+    runner: Runner, project: Sendable, files: Files, survey: Survey, reply_cache: Path | None = None
 ) -> Proposal | None:
     """A rule's tripwire is proposed once. If none is found, twice the breaches bring a new try."""
     record, history = read_audit_record(files), History(project)
@@ -36,7 +36,7 @@ def escalate(
     for ignored in due[:_TRIED_A_ROUND]:
         for mistake in [] if ignored.lessons else ignored.wanted.shown:
             mark_read(files, mistake.episode, mistake)
-        proposal = _proposal(runner, history, ignored, reply_cache)
+        proposal = _proposal(runner, files, history, ignored, reply_cache)
         reason = guards.refusal(proposal, files, guards.GuardInputs()) if proposal else ""
         if proposal and not reason:
             for page in read_patterns(files):
@@ -60,7 +60,7 @@ def _is_open(files: Files, ignored: Ignored) -> bool:
 
 
 def _proposal(
-    runner: Runner, history: History, ignored: Ignored, reply_cache: Path | None
+    runner: Runner, files: Files, history: History, ignored: Ignored, reply_cache: Path | None
 ) -> Proposal | None:
     skill, breaches = ignored.wanted.skill, ignored.wanted.breaches
     if not (wire := write_tripwire(runner, history, ignored.wanted, reply_cache)):
@@ -68,16 +68,18 @@ def _proposal(
     after = skill.model_copy(update={"tripwires": [wire]}).render()
     times = count(len(ignored.episodes), "time")
     latest = ignored.lessons[-1] if ignored.lessons else None
+    # It would be withheld itself, and so be proposed again at each round.
+    cited = latest if latest and not files.withholds(*latest.episodes) else None
     proposal = Proposal(
         level="skill",
         name=skill.name,
         summary=f"The agent had {ignored.label}, and broke it {times}.",
         changes=[Change(path=skill_path(skill.name), before=ignored.stored, after=after)],
         patterns=list(dict.fromkeys(name for p in ignored.lessons for name in p.patterns)),
-        episodes=latest.episodes if latest and latest.episodes else ignored.episodes,
+        episodes=cited.episodes if cited and cited.episodes else ignored.episodes,
         mistakes=list(dict.fromkeys(mistake.id for mistake in breaches.mistakes)),
         detectors=breaches.detectors,
-        example=latest.example if latest else None,
+        example=cited.example if cited else None,
         model=latest.model if latest else "",
         backtests=[history.backtest(skill, wire, breaches)],
     )

@@ -21,6 +21,7 @@ from hardwon.proposals.trial_record import Pair, Trial
 from hardwon.record.counting import lesson_records
 from hardwon.store.files import Files
 from hardwon.store.project import Project
+from hardwon.traces.sendable import Sendable
 
 
 class _Overtaken(Exception):
@@ -29,7 +30,7 @@ class _Overtaken(Exception):
 
 def gate_proposals(
     runner: Runner,
-    project: Project,
+    project: Sendable,
     on_pair: Callable[[Proposal], None] = lambda proposal: None,
     whole: bool = False,
 ) -> list[Proposal]:
@@ -58,7 +59,7 @@ def gate_proposals(
     return [proposal for proposal in read_proposals(project.files()) if proposal.id in tested]
 
 
-def _open_trials(runner: Runner, project: Project) -> list[tuple[Proposal, Doubt | str]]:
+def _open_trials(runner: Runner, project: Sendable) -> list[tuple[Proposal, Doubt | str]]:
     """Those that wait come first, the least tested ahead."""
     unfinished = [
         proposal
@@ -78,7 +79,7 @@ def _has_a_pair(pairs: Sequence[Pair], tasks: Collection[Candidate]) -> bool:
     return bool(pairs)
 
 
-def _auto_accept(runner: Runner, project: Project) -> None:
+def _auto_accept(runner: Runner, project: Sendable) -> None:
     if runner.home.settings().auto_accept:
         for proposal in filter(may_go_live, read_proposals(project.files())):
             if proposal.trial.verdict == "better":
@@ -128,7 +129,7 @@ def _fired_at(project: Project, proposal: Proposal) -> set[str] | None:
 
 def _gate(
     runner: Runner,
-    project: Project,
+    project: Sendable,
     proposal: Proposal,
     unasked: bool,
     enough: Enough | None,
@@ -147,7 +148,8 @@ def _gate(
         if proposal.is_personal:
             for other in also_made_in(runner.home, project, proposal.mistakes):
                 if not (trial.finished or (enough and enough(trial.pairs, []))):
-                    trial = _carry_on_in(runner, other, proposal, trial, save_pair, enough)
+                    theirs = Sendable(other, runner.with_codex)
+                    trial = _carry_on_in(runner, theirs, proposal, trial, save_pair, enough)
     else:  # What was measured stands, and nothing is left to test.
         reason = trial.reason if trial.pairs else experiment
         trial = trial.model_copy(update={"finished": True, "reason": reason})
@@ -156,7 +158,7 @@ def _gate(
 
 def _carry_on_in(
     runner: Runner,
-    other: Project,
+    other: Sendable,
     proposal: Proposal,
     trial: Trial,
     save: Callable[[Trial], None],

@@ -14,15 +14,22 @@ from hardwon.proposals.proposal import Proposal
 from hardwon.proposals.remarks import Remarks
 from hardwon.store.home import Home
 from hardwon.store.project import Project
+from hardwon.traces.sendable import Sendable
 
 if TYPE_CHECKING:
     from hardwon.model.runner import Runner
 
 
-def hear_changes(
-    home: Home, project: Project, survey: Survey, runner: Runner | None = None
-) -> list[Proposal]:
+def hear_changes(home: Home, project: Project, survey: Survey) -> list[Proposal]:
     """With no model, only a remark that turns a rule round in its own words is heard."""
+    return _hear(home, Sendable(project, with_codex=True), survey, None)
+
+
+def hear_with_model(runner: Runner, project: Sendable, survey: Survey) -> list[Proposal]:
+    return _hear(runner.home, project, survey, runner)
+
+
+def _hear(home: Home, project: Sendable, survey: Survey, runner: Runner | None) -> list[Proposal]:
     remarks = Remarks(project, project.files(), survey, home.settings().learn_from_headless)
     with project.change("Withdraw what is outdated") as files:
         changes_of_mind.withdraw_outdated(files, survey, remarks.outdated())

@@ -18,6 +18,7 @@ from hardwon.migrations.catch_up import catch_up
 from hardwon.model.set_aside import SetAside
 from hardwon.store.home import Home
 from hardwon.store.project import Project
+from hardwon.traces.sendable import Sendable
 
 if TYPE_CHECKING:
     from hardwon.loop.round import Round
@@ -69,6 +70,10 @@ class Learning:
 
         return Runner(self.home, self.project.name, self.should_yield)
 
+    @cached_property
+    def sendable(self) -> Sendable:
+        return Sendable(self.project, self.runner.with_codex)
+
     def catch_up(self) -> None:
         catch_up(self.project)
         # Where a round follows, it hears them, and better.
@@ -97,7 +102,7 @@ class Learning:
         try:
             while len(self.rounds) < _MAX_ROUNDS:
                 listen_only = not self._has_room()
-                self.rounds.append(run_round(self.runner, self.project, False, listen_only))
+                self.rounds.append(run_round(self.runner, self.sendable, False, listen_only))
                 if listen_only or not self.rounds[-1].did_something:
                     break
         except CannotSpend as reason:
@@ -108,7 +113,7 @@ class Learning:
 
         try:
             while len(self.rounds) < _MAX_ROUNDS_BY_HAND:
-                self.rounds.append(last := run_round(self.runner, self.project, not self.rounds))
+                self.rounds.append(last := run_round(self.runner, self.sendable, not self.rounds))
                 self.on_round(last)
                 if not last.did_something or (last.reader_error and not last.pattern):
                     break
@@ -128,13 +133,13 @@ class Learning:
             profile(self.home, r).wording_only for r in ("proposer", "judge")
         ):
             return
-        survey = read_survey(self.project)
+        survey = read_survey(self.sendable)
         try:
-            for one in due(self.project, survey, SetAside(self.home, self.project).now()):
+            for one in due(self.sendable, survey, SetAside(self.home, self.project).now()):
                 waiting = sum(p.action == "routine" for p in pending(self.project.files()))
                 if self.unattended and waiting >= _MAX_COMMANDS_WAITING:
                     break
-                self.commands += filter(None, [propose(self.runner, self.project, survey, one)])
+                self.commands += filter(None, [propose(self.runner, self.sendable, survey, one)])
                 announce(self.project)
         except CannotSpend as reason:
             self.stopped_by = "" if self.unattended else str(reason)
@@ -146,7 +151,7 @@ class Learning:
         if self.stopped_by or profile(self.home, "reader").wording_only:
             return
         with suppress(CannotSpend):
-            if compare_new_rules(self.runner, self.project):
+            if compare_new_rules(self.runner, self.sendable):
                 from hardwon.ageing.stale_rules import propose_tidying
                 from hardwon.mistakes.survey import read_survey
 
@@ -158,7 +163,7 @@ class Learning:
 
         if not self.stopped_by:
             with suppress(CannotSpend, ModelUnavailable):  # Neither may hold up a change of mind.
-                judge = TurnJudge(self.runner, self.project, read_survey(self.project))
+                judge = TurnJudge(self.runner, self.sendable, read_survey(self.sendable))
                 judge.catch_up(at_once=not self.unattended)
 
     def test_lessons(self) -> None:
@@ -171,8 +176,8 @@ class Learning:
             most = CARRY_OVER_DAYS * settings.daily_usd
             self.runner.keep_usd = min(_KEPT_FOR_LESSONS_USD, most / 2)
         with suppress(CannotSpend) if self.unattended or self.stopped_by else nullcontext():
-            self.tested += gate_proposals(self.runner, self.project, self.on_pair)
-            self.tidying += retest(self.runner, self.project)
+            self.tested += gate_proposals(self.runner, self.sendable, self.on_pair)
+            self.tidying += retest(self.runner, self.sendable)
 
     def _has_room(self) -> bool:
         from hardwon.loop.round import gather
@@ -183,7 +188,7 @@ class Learning:
         if sum(p.action == "lesson" and not p.replaces for p in pending(files)) < MAX_WAITING:
             return True
         put_off = SetAside(self.home, self.project).now()
-        cases = gather(self.home, self.project, files, read_survey(self.project), put_off)
+        cases = gather(self.home, self.sendable, files, read_survey(self.sendable), put_off)
         return any(mistake.kind == "note" for case in cases for mistake in case.mistakes)
 
 

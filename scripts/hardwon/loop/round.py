@@ -13,7 +13,7 @@ from pathlib import Path
 from hardwon import errorlog
 from hardwon.errors import CannotSpend, HardwonError, ModelUnavailable, UnusableReply
 from hardwon.loop.escalation import escalate
-from hardwon.loop.keep_current import hear_changes
+from hardwon.loop.keep_current import hear_changes, hear_with_model
 from hardwon.loop.next_failure import answered, declined, next_failure, rule_record
 from hardwon.masking import mask
 from hardwon.migrations.relink import relink
@@ -42,6 +42,8 @@ from hardwon.record.judge import TurnJudge
 from hardwon.store.files import Files
 from hardwon.store.home import Home
 from hardwon.store.project import Project
+from hardwon.traces import raw_files
+from hardwon.traces.sendable import Sendable
 from hardwon.wiki.cases import Case, choose_cases
 from hardwon.wiki.maintainer import MAINTAINER_USD, maintain
 from hardwon.wiki.pages import log, write_pattern
@@ -69,7 +71,7 @@ class Round:
 
 
 def run_round(
-    runner: Runner, project: Project, ask_again: bool = True, listen_only: bool = False
+    runner: Runner, project: Sendable, ask_again: bool = True, listen_only: bool = False
 ) -> Round:
     """With `listen_only` it writes no new lesson. A change of mind never waits.
 
@@ -83,9 +85,13 @@ def run_round(
     put_off = aside.now()
     result = _read(runner, project, put_off, reply_cache)
     survey = read_survey(project)
-    relink(project, survey)
+    is_partial = project.withholds(*raw_files.sessions(project))
+    whole = read_survey(project.whole) if is_partial else survey
+    relink(project.whole, whole)
     heard = read_compared(project.files()).heard
-    result.changes = hear_changes(runner.home, project, survey, runner)
+    result.changes = hear_with_model(runner, project, survey)
+    if is_partial:  # Code alone may still hear what no model may.
+        result.changes += hear_changes(runner.home, project.whole, whole)
     announce(project)
     if listen_only:
         return result
@@ -150,7 +156,7 @@ def run_round(
     return result
 
 
-def _read(runner: Runner, project: Project, put_off: set[str], reply_cache: Path) -> Round:
+def _read(runner: Runner, project: Sendable, put_off: set[str], reply_cache: Path) -> Round:
     """If the reader fails, the round goes on with what code has found."""
     result = Round()
     for batch in islice(
@@ -169,7 +175,7 @@ def _read(runner: Runner, project: Project, put_off: set[str], reply_cache: Path
     return result
 
 
-def _against(runner: Runner, project: Project, survey: Survey, lesson: Proposal) -> str:
+def _against(runner: Runner, project: Sendable, survey: Survey, lesson: Proposal) -> str:
     with suppress(CannotSpend, ModelUnavailable):  # A later step of learning makes up for it.
         TurnJudge(runner, project, survey).before_offering(lesson)
     return record_against(project, lesson, survey)
@@ -194,7 +200,7 @@ def gather(
 
 def correct(
     runner: Runner,
-    project: Project,
+    project: Sendable,
     files: Files,
     failure: Failure,
     with_wiki: bool = True,

@@ -32,6 +32,7 @@ from hardwon.traces.calls import acts
 from hardwon.traces.episodes import read_episodes
 from hardwon.traces.events import Call
 from hardwon.traces.excerpts import reply_excerpt
+from hardwon.traces.sendable import Sendable
 from hardwon.wording import without_fences
 
 READER_USD = 0.10
@@ -59,7 +60,7 @@ _SMALL_FORM: Form = {
 
 
 def unread_batches(
-    runner: Runner, project: Project, survey: Survey, put_off: Collection[str] = ()
+    runner: Runner, project: Sendable, survey: Survey, put_off: Collection[str] = ()
 ) -> Iterator[list[Said]]:
     """What the reader has not read, the newest batch first, and each in the order it was said.
 
@@ -94,7 +95,7 @@ def unread_batches(
 
 def read_batch(
     runner: Runner,
-    project: Project,
+    project: Sendable,
     batch: list[Said],
     reply_cache: Path,
     rules: Mapping[str, GivenRule] = MappingProxyType({}),
@@ -123,7 +124,7 @@ def read_batch(
 
 def _read(
     runner: Runner,
-    project: Project,
+    project: Sendable,
     batch: list[Said],
     reply_cache: Path,
     rules: Mapping[str, GivenRule],

@@ -4,7 +4,7 @@ The file has a line for each batch. A line that a kill tore is passed over, and 
 """
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
@@ -55,7 +55,7 @@ class ReaderAnswers:
         self.sorted_whole: set[str] = set()  # Those of them that it looked for routines in.
         self.lessons: dict[str, Lesson] = {}
         self.routines: dict[str, Lesson] = {}
-        for batch in self._batches():
+        for batch in _only(self._batches(), lambda ref: not project.withholds(ref)):
             self._take(batch)
 
     def add(self, batch: Batch) -> None:
@@ -71,23 +71,7 @@ class ReaderAnswers:
         self.add(Batch(at=time.time(), model=model, read=list(quotes), lessons=[lesson]))
 
     def erase(self, sessions: Collection[str]) -> None:
-        """Their quotations go, and so does each sentence that was written from one of them."""
-
-        def stays(ref: str) -> bool:
-            return ref.partition("/")[0] not in sessions
-
-        batches, erased = self._batches(), set[str]()
-        for batch in batches:
-            batch.read = list(filter(stays, batch.read))
-            for lesson in (*batch.lessons, *(batch.routines or [])):
-                # A sentence that widens another was written from that one too.
-                if not all(map(stays, lesson.quotes)) or lesson.id in erased:
-                    erased.add(lesson.id)
-                    lesson.rule, lesson.exceptions = "", list(filter(stays, lesson.exceptions))
-                    lesson.said_as = {ref: how for ref, how in lesson.said_as.items() if stays(ref)}
-                    lesson.quotes = {ref: text for ref, text in lesson.quotes.items() if stays(ref)}
-            batch.lessons = [lesson for lesson in batch.lessons if lesson.quotes]
-            batch.routines = batch.routines and [one for one in batch.routines if one.quotes]
+        batches = _only(self._batches(), lambda ref: ref.partition("/")[0] not in sessions)
         if self._path.exists():
             lines = (
                 batch.model_dump_json() + "\n" for batch in batches if batch.read or batch.lessons
@@ -123,6 +107,23 @@ class ReaderAnswers:
                         f"{self._path} is from a newer Hardwon. Update Hardwon to read it."
                     ) from error
         return found
+
+
+def _only(batches: list[Batch], stays: Callable[[str], bool]) -> list[Batch]:
+    """Without the other quotations, and each sentence that was written from one of those."""
+    erased: set[str] = set()
+    for batch in batches:
+        batch.read = list(filter(stays, batch.read))
+        for lesson in (*batch.lessons, *(batch.routines or [])):
+            # A sentence that widens another was written from that one too.
+            if not all(map(stays, lesson.quotes)) or lesson.id in erased:
+                erased.add(lesson.id)
+                lesson.rule, lesson.exceptions = "", list(filter(stays, lesson.exceptions))
+                lesson.said_as = {ref: how for ref, how in lesson.said_as.items() if stays(ref)}
+                lesson.quotes = {ref: text for ref, text in lesson.quotes.items() if stays(ref)}
+        batch.lessons = [lesson for lesson in batch.lessons if lesson.quotes]
+        batch.routines = batch.routines and [one for one in batch.routines if one.quotes]
+    return batches
 
 
 def _file(lesson: Lesson, by_id: dict[str, Lesson]) -> None:

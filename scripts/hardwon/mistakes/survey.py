@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from hardwon.hosts import CLAUDE_CODE
 from hardwon.mistakes import groups
 from hardwon.mistakes.find import find_mistakes, find_successes
 from hardwon.mistakes.groups import Group
@@ -29,6 +30,7 @@ class SessionSummary(BaseModel):
     ended_at: float
     headless: bool
     imported: bool
+    host: str = CLAUDE_CODE
     model: str
     effort: str
     episodes: list[str] = Field(description="Their refs, in order.")
@@ -55,6 +57,15 @@ class Survey:
     @property
     def worked(self) -> list[SessionSummary]:
         return [session for session in self.sessions.values() if session.episodes]
+
+    @cached_property
+    def hosts(self) -> list[str]:
+        """The agents that have worked on the project."""
+        return sorted({s["host"] for s in self._summaries.values() if s["active"]})
+
+    def host_of(self, ref: str) -> str:
+        """Of a session or an episode."""
+        return str(self._summaries.get(ref.partition("/")[0], {}).get("host", CLAUDE_CODE))
 
     @property
     def active_sessions(self) -> int:
@@ -121,9 +132,10 @@ class Survey:
 
 def read_survey(project: Project) -> Survey:
     def summary(session: str) -> dict[str, Any]:
-        return summarise(read_trace(project, session, skim=True))
+        return summarise(read_trace(project.whole, session, skim=True))
 
-    return Survey(project, cache.per_session(project, "survey", summary))
+    found = cache.per_session(project, "survey", summary)
+    return Survey(project, {id: one for id, one in found.items() if not project.withholds(id)})
 
 
 def _in_order(mistakes: list[Mistake]) -> list[Mistake]:
@@ -158,6 +170,7 @@ def summarise(trace: Trace) -> dict[str, Any]:
         ended_at=trace.ended_at,
         headless=trace.headless,
         imported=trace.imported,
+        host=trace.host,
         model=trace.model,
         effort=trace.effort,
         episodes=[episode.ref for episode in parts],
@@ -175,6 +188,7 @@ def summarise(trace: Trace) -> dict[str, Any]:
         "session": summary.model_dump_json(exclude_defaults=True),
         "active": bool(parts),
         "headless": trace.headless,
+        "host": trace.host,
         "mistakes": [_as_text(mistake) for mistake in rest],
         "noise": [[m.id, _as_text(m)] for m in plain],
         "messages": [list(message_of(said)) for said in said_in(parts)],

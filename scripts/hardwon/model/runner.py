@@ -64,6 +64,7 @@ class Runner:
         self.should_yield = should_yield
         self.models: dict[Role, str] = {}  # These take the place of the ones in the settings.
         self.keep_usd = 0.0  # Of the budget, which replays may not touch.
+        self.with_codex = home.settings().learn_from_codex  # What its prompts may be made from.
         self.spent_usd = 0.0
         self.tokens = 0
         self._project = project
@@ -103,6 +104,8 @@ class Runner:
         """One run with the role's model and endpoint. Reaching a cap is a result, not an error."""
         if self.should_yield():
             raise Yielded("Stopped, because you started working again.")
+        if self.with_codex and not self.home.settings().learn_from_codex:
+            raise CannotSpend("Stopped, because you turned `learn_from_codex` off.")
         settings = self.home.settings().role(role)
         settings = replace(settings, model=self.models.get(role, settings.model))
         given, traits, run = self.sign_in(role), profile(self.home, role), Run()

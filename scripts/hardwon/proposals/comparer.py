@@ -12,7 +12,7 @@ from hardwon.model.runner import Runner
 from hardwon.model.set_aside import SetAside
 from hardwon.proposals.overlaps import Finding, mark_compared, read_compared
 from hardwon.proposals.told import nearest, own_rules, users_rules
-from hardwon.store.project import Project
+from hardwon.traces.sendable import Sendable
 
 COMPARER_USD = 0.05
 _NEW_AT_ONCE = 30
@@ -29,7 +29,7 @@ class Pairs(BaseModel):
     overlaps: list[Pair]
 
 
-def compare_new_rules(runner: Runner, project: Project) -> bool:
+def compare_new_rules(runner: Runner, project: Sendable) -> bool:
     """Each text is asked about once. Returns whether anything was found."""
     own, aside = own_rules(project.files()), SetAside(runner.home, project)
     done = {*read_compared(project.files()).rules, *aside.now()}

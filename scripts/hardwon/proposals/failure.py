@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from hardwon import hosts
 from hardwon.mistakes.mistake import Mistake
 from hardwon.model.prompts import data, sections
 from hardwon.proposals.levels import Options
@@ -45,6 +46,12 @@ class Failure:
     @property
     def example(self) -> Example:
         return example_of(self.mistake)
+
+    @property
+    def claude_model(self) -> str:
+        """The last to make it. Rules are tested again when Claude's model changes, not Codex's."""
+        others = {episode.ref for episode in self.episodes if episode.host != hosts.CLAUDE_CODE}
+        return next((m.model for m in reversed(self.mistakes) if m.episode not in others), "")
 
     @property
     def commands_that_worked(self) -> list[str]:

@@ -259,9 +259,11 @@ class Proposal(BaseModel):
 
 
 def read_proposals(files: Files) -> list[Proposal]:
-    """All of them, oldest first."""
+    """Oldest first. One that cites a withheld session is there only once it is accepted."""
     paths = [path for path in files.under(PROPOSALS) if path.endswith(".json")]
-    return sorted((read_proposal(files, path) for path in paths), key=lambda p: (p.created, p.id))
+    found = (read_proposal(files, path) for path in paths)
+    shown = (p for p in found if p.status == "accepted" or not files.withholds(*p.episodes))
+    return sorted(shown, key=lambda p: (p.created, p.id))
 
 
 def pending(files: Files) -> list[Proposal]:

@@ -24,8 +24,8 @@ from hardwon.proposals.told import key_of
 from hardwon.proposals.trial_record import Trial, needs_no_replay
 from hardwon.proposals.tripwire_writer import Wanted, write_tripwire
 from hardwon.store.files import Files
-from hardwon.store.project import Project
 from hardwon.text import one_line
+from hardwon.traces.sendable import Sendable
 from hardwon.wiki.pages import log
 
 PROPOSER_USD = 0.40
@@ -35,7 +35,7 @@ _SOME_TRIPWIRE = CallTripwire(has=["..."], fix="...")
 
 def propose(
     runner: Runner,
-    project: Project,
+    project: Sendable,
     files: Files,
     failure: Failure,
     diagnosis: Diagnosis,
@@ -156,5 +156,5 @@ def _proposal(
         signatures=pattern.signatures,
         detectors=pattern.detectors,
         example=failure.example,
-        model=failure.mistakes[-1].model,
+        model=failure.claude_model,
     )

@@ -19,6 +19,7 @@ from hardwon.proposals.told import nearest, own_rules
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.text import count, one_line
+from hardwon.traces import raw_files
 from hardwon.traces.episodes import Episode, find_episode
 from hardwon.traces.excerpts import WHOLE_EXCERPT, excerpt
 from hardwon.wiki.cases import day
@@ -153,7 +154,9 @@ class ProposerContext:
         paths |= {s.name: specialist_path(s.name) for s in read_specialists(self._files)}
         paths |= {skill.name: skill_path(skill.name) for skill in read_skills(self._files)}
         if self._with_wiki:
-            paths |= {path.rpartition("/")[2]: path for path in (INDEX, LOGS, impact_log.IMPACT)}
+            # These tell of every page and proposal.
+            if not self._project.withholds(*raw_files.sessions(self._project)):
+                paths |= {p.rpartition("/")[2]: p for p in (INDEX, LOGS, impact_log.IMPACT)}
             for page in read_patterns(self._files):
                 paths = {page.name: page.path} | paths | {f"patterns/{page.name}.md": page.path}
         paths |= {path: path for path in paths.values()}

@@ -13,6 +13,7 @@ from hardwon.proposals.remarks import Remark
 from hardwon.store.project import Project
 from hardwon.text import whole_sentences
 from hardwon.traces.episodes import read_episodes
+from hardwon.traces.sendable import Sendable
 from hardwon.wiki.cases import day
 
 REVISER_USD = 0.10
@@ -21,7 +22,7 @@ _EARLIER = 3
 
 
 def revise(
-    runner: Runner, project: Project, survey: Survey, remark: Remark, reply_cache: Path
+    runner: Runner, project: Sendable, survey: Survey, remark: Remark, reply_cache: Path
 ) -> Answer[Revision]:
     rules = (f"{rule.id} ({day(rule.since)}):\n{rule.told.strip()}" for rule in remark.rules)
     cited = {

@@ -280,7 +280,7 @@ def _scan(project: Project, signs: list[_WatchedMistake]) -> dict[str, Any]:
         tried = set(rows[session]["tried"].split()) if session in rows else set()
         if session in rows and detectors.keys() <= tried:
             continue
-        parts, changed = episodes(read_trace(project, session)), True
+        parts, changed = episodes(read_trace(project.whole, session)), True
         row = rows.setdefault(session, {"v": current.get(session), "hits": {}})
         row["episodes"] = [[e.ref, e.at, "\n".join(e.handed_over), _late(e)] for e in parts]
         row["tried"] = " ".join(tried | detectors.keys())

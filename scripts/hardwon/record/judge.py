@@ -21,9 +21,9 @@ from hardwon.proposals.proposal import Proposal, pending
 from hardwon.record.counting import is_seen_by_code, record_against
 from hardwon.record.judgments import Batch, Judgments, Outcome, rule_key, rule_text
 from hardwon.record.turn_text import turn_text
-from hardwon.store.project import Project
 from hardwon.text import whole_sentences
 from hardwon.traces.episodes import Episode, read_episodes
+from hardwon.traces.sendable import Sendable
 
 BATCH_USD = 0.10
 TURNS_BEFORE = 40
@@ -55,7 +55,7 @@ class _Turn(NamedTuple):
 
 
 class TurnJudge:
-    def __init__(self, runner: Runner, project: Project, survey: Survey) -> None:
+    def __init__(self, runner: Runner, project: Sendable, survey: Survey) -> None:
         self._runner, self._project, self._survey = runner, project, survey
         self._judgments, self._aside = Judgments(project), SetAside(runner.home, project)
         self._episodes = lru_cache(8)(lambda id: {e.ref: e for e in read_episodes(project, id)})

@@ -12,6 +12,7 @@ from hardwon.proposals.proposal import Check, Proposal
 from hardwon.routines.occurrences import Occurrence, described
 from hardwon.store.project import Project
 from hardwon.text import one_line
+from hardwon.traces.sendable import Sendable
 
 CHECK_USD = 0.10
 _COMMAND_CHARACTERS = 12_000
@@ -30,7 +31,7 @@ class Judgments(BaseModel):
 
 
 def check(
-    runner: Runner, project: Project, proposal: Proposal, unseen: list[Occurrence], about: str
+    runner: Runner, project: Sendable, proposal: Proposal, unseen: list[Occurrence], about: str
 ) -> list[Check]:
     """Without the times that turn out to be something else. Raises UnusableReply."""
     prompt = sections(

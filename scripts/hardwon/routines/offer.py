@@ -24,6 +24,7 @@ from hardwon.routines.writer import WRITER_USD, Writer
 from hardwon.store.project import Project
 from hardwon.store.records import read_record, write_record
 from hardwon.text import count, one_line
+from hardwon.traces.sendable import Sendable
 from hardwon.wiki.pages import log
 
 CONSIDERED = "wiki/routines.json"
@@ -84,7 +85,7 @@ def _revisions(project: Project, survey: Survey) -> Iterator[Due]:
             yield Due(f"/{name} {since:.0f}", len(refs), refs, command=name)
 
 
-def propose(runner: Runner, project: Project, survey: Survey, one: Due) -> Proposal | None:
+def propose(runner: Runner, project: Sendable, survey: Survey, one: Due) -> Proposal | None:
     """It is submitted, unless the model sees no need or it fails its check."""
     with runner.reserve("proposer", WRITER_USD), runner.reserve("judge", CHECK_USD):
         spent_before = runner.spent_usd  # Nothing is begun that the budget cannot finish.
@@ -105,7 +106,7 @@ def propose(runner: Runner, project: Project, survey: Survey, one: Due) -> Propo
     return result
 
 
-def _written(runner: Runner, project: Project, survey: Survey, one: Due) -> Proposal | str:
+def _written(runner: Runner, project: Sendable, survey: Survey, one: Due) -> Proposal | str:
     by_session: dict[str, set[str]] = defaultdict(set)
     for ref in one.refs:
         by_session[ref.partition("/")[0]].add(ref)

@@ -6,17 +6,18 @@ from hardwon.gate import cost
 from hardwon.gate.dry.replay import dry_replay
 from hardwon.gate.experiment import Arm, Experiment
 from hardwon.gate.pairs import Costs
+from hardwon.hosts import CLAUDE_CODE
 from hardwon.memory.commands import ARGUMENTS
 from hardwon.mistakes.steps import PUBLISHING, steps_of
 from hardwon.model.runner import Runner
 from hardwon.proposals.proposal import Check, Proposal
 from hardwon.routines.check import prompt_of
 from hardwon.routines.occurrences import HARD_TO_UNDO, occurrences_in
-from hardwon.store.project import Project
 from hardwon.tasks.moment import Moment
 from hardwon.tasks.task import DRY_TURNS, Task
 from hardwon.traces.call_text import call_line
 from hardwon.traces.calls import acts
+from hardwon.traces.sendable import Sendable
 
 _TURNS = 3 * DRY_TURNS  # It has several steps to take, and not one choice to make.
 
@@ -30,10 +31,10 @@ class Replayed(NamedTuple):
     is_cut_short: bool
 
 
-def replay(runner: Runner, project: Project, proposal: Proposal, at: Check) -> Replayed | None:
-    """None if that session is gone."""
+def replay(runner: Runner, project: Sendable, proposal: Proposal, at: Check) -> Replayed | None:
+    """None if that session is gone, or was another agent's."""
     found = occurrences_in(project, at.episode.partition("/")[0], [at.episode])
-    if not found:
+    if not found or found[0].turns[0].host != CLAUDE_CODE:
         return None
     turn, files = found[0].turns[0], project.files()
     moment = Moment(

@@ -1,6 +1,7 @@
 """A view of a project's plain-text files, with changes that are not on disk yet."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
 from hardwon.errors import HardwonError
@@ -17,8 +18,9 @@ class Files:
     committed is a what-if: the memory with an edit applied, say.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, withholds: Callable[..., bool] = lambda *refs: False) -> None:
         self.folder = folder
+        self.withholds = withholds  # See `Project.withholds`.
         self._written: dict[str, str | None] = {}
         self._appended: dict[str, str] = {}
         self._seen: dict[str, str | None] = {}
@@ -53,7 +55,7 @@ class Files:
         self._appended[path] = self._appended.get(path, "") + text
 
     def copy(self) -> "Files":
-        twin = Files(self.folder)
+        twin = Files(self.folder, self.withholds)
         twin._written, twin._appended = dict(self._written), dict(self._appended)
         twin._seen = dict(self._seen)
         return twin

@@ -64,12 +64,21 @@ class Project:
         """A kill or a full disk has stopped a commit, which `recover` finishes."""
         return self._journal.exists()
 
+    @property
+    def whole(self) -> "Project":
+        """With nothing withheld. It is for counting and for the user, never for a model."""
+        return self
+
+    def withholds(self, *refs: str) -> bool:
+        """Whether one of these sessions or episodes is kept from this view. See `Sendable`."""
+        return False
+
     def files(self) -> Files:
         """A fresh view of the wiki, the memory, the proposals and the tasks."""
         if self.is_half_changed or not history.is_begun(self.path):
             with self.locked():
                 pass
-        return Files(self.path)
+        return Files(self.path, self.withholds)
 
     def recover(self) -> None:
         """Finish a commit that a killed process left half done."""
@@ -81,7 +90,7 @@ class Project:
     def change(self, message: str) -> Iterator[Files]:
         """Read, change and commit under the lock. An exception leaves everything as it was."""
         with self.locked():
-            files = Files(self.path)
+            files = Files(self.path, self.withholds)
             yield files
             self.commit(files, message)
 

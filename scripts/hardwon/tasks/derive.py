@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from hardwon.errors import HardwonError, ModelUnavailable, Yielded
+from hardwon.hosts import CODEX
 from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.store.home import Home
@@ -26,6 +27,9 @@ from hardwon.tasks.task import (
     write_task,
 )
 from hardwon.traces.raw_files import trace_files
+
+_HEADLESS = "The session ran without a user, and `learn_from_headless` is off"
+_OF_CODEX = "The session was Codex's, and a replay runs Claude"
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,9 @@ class _Findings:
             for id in task.mistakes * bool(task.moment)
         }
         wanted = Home(project.home_path).settings().learn_from_headless
-        self.left_out = {id for id, s in survey.sessions.items() if s.headless and not wanted}
+        sessions = survey.sessions.values()
+        self.left_out = {s.id: _HEADLESS for s in sessions if s.headless and not wanted}
+        self.left_out |= {s.id: _OF_CODEX for s in sessions if s.host == CODEX}
 
     def name(self, candidate: Candidate) -> str:
         return self._names.get((candidate.episode, candidate.mistake), candidate.name)
@@ -144,8 +150,7 @@ def dropped(project: Project) -> dict[str, str]:
         if not candidate.name.startswith("control"):
             tried.setdefault(candidate.episode, why)
     reasons |= tried
-    for id in findings.left_out:
-        why = "The session ran without a user, and `learn_from_headless` is off"
+    for id, why in findings.left_out.items():
         reasons |= dict.fromkeys(survey.sessions[id].episodes, why)
     used = {task.episode for task in findings.tasks.values()}
     return {episode: reason for episode, reason in reasons.items() if episode not in used}

@@ -48,12 +48,15 @@ def trace_files(project: Project, session: str) -> list[Path]:
     return [Path(path) for path in (plain + ".gz", plain) if os.path.exists(path)]
 
 
-def stored_events(project: Project, session: str) -> Stored:
-    """Each event by type and id, with its amendments applied. Damaged lines are passed over."""
+def stored_events(project: Project, session: str, having: bytes = b"") -> Stored:
+    """Each event by type and id, with its amendments applied. Damaged lines are passed over.
+
+    So are lines without `having`, which saves parsing them.
+    """
     events: Stored = {}
     for path in trace_files(project, session):
         for line in trace_lines.read(str(path)):
-            if (fields := _parse(line, path)) is None:
+            if having not in line or (fields := _parse(line, path)) is None:
                 continue
             earlier = events.setdefault((fields["type"], fields["id"]), fields)
             if earlier is not fields:

@@ -37,7 +37,7 @@ def read_trace(project: Project, session: str, skim: bool = False) -> Trace:
     `raw/` is never rewritten, so older traces are masked here, before anything cuts or quotes them.
     With `skim`, what is slow to mask and shows no mistake may come back as blanks.
     """
-    stored = [*stored_events(project, session).values()]
+    stored = [] if project.withholds(session) else [*stored_events(project, session).values()]
     if any(map(needs_masking, stored)):
         stored = [_masked(fields, skim) for fields in mask_session(stored)]
     events: list[Event] = []

@@ -27,6 +27,7 @@ from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.store.settings import Settings
 from hardwon.tasks.task import Task
+from hardwon.traces.sendable import Sendable
 from hardwon.training.plan import Plan
 from hardwon.training.suite_tasks import Tasks
 
@@ -50,7 +51,7 @@ class TrainingStore:
     def __init__(self, real: Project, folder: Path) -> None:
         self.real = real
         # Specialists are published into a checkout, which here is not the user's.
-        self.project = Project(folder, folder / "checkout")
+        self.project = Sendable(Project(folder, folder / "checkout"), with_codex=False)
         self.project.snapshots = trees_folder(real)
         self.spending = folder / "spending.txt"
         self.runs = folder / "runs"

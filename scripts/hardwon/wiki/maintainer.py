@@ -18,17 +18,17 @@ from hardwon.model.profile import profile
 from hardwon.model.prompts import data, instructions, sections
 from hardwon.model.runner import Runner
 from hardwon.store.files import Files
-from hardwon.store.project import Project
 from hardwon.text import count, one_line, shorten
 from hardwon.traces.detectors import Detector, derived
 from hardwon.traces.episodes import Episode, find_episode
 from hardwon.traces.excerpts import EXCERPT_CHARACTERS, excerpt
+from hardwon.traces.sendable import Sendable
 from hardwon.wiki.cases import Case, occurrences
 from hardwon.wiki.pages import (
     Pattern,
     current_patterns,
+    every_pattern,
     log,
-    read_patterns,
     write_index,
     write_pattern,
 )
@@ -79,7 +79,7 @@ class Pages(BaseModel):
 
 def maintain(
     runner: Runner,
-    project: Project,
+    project: Sendable,
     files: Files,
     cases: list[Case],
     rule_record: Callable[[Case], str] = lambda case: "",
@@ -127,7 +127,7 @@ def maintain(
     written: dict[str, None] = {}
     for page in reply.value.pages:
         cited = [cases[number - 1] for number in dict.fromkeys(page.cases)]
-        home = _home_for(page, cited, read_patterns(files), by_name=not small)
+        home = _home_for(page, cited, files, by_name=not small)
         pattern = _updated(home, page, cited, episodes, was_shown=home in shown)
         write_pattern(files, pattern)
         written[pattern.name] = None
@@ -191,17 +191,18 @@ def _refusal(reply: Pages, cases: list[Case]) -> str:
     return ""
 
 
-def _home_for(page: Page, cited: list[Case], patterns: list[Pattern], by_name: bool) -> Pattern:
+def _home_for(page: Page, cited: list[Case], files: Files, by_name: bool) -> Pattern:
     """The page that has this mistake already, whatever name the model chose; else that name's."""
     ids = {id for case in cited for id in case.ids}
     name = slug(mask(page.name)) or slug(mask(page.title)) or "pattern"
     is_failure = any(case.mistakes for case in cited)
     # An episode that went well may add to a failure's cure, but a failure is no strategy.
-    fitting = [p for p in patterns if (p.kind == "failure" or not is_failure) and not p.outdated]
+    fitting = [p for p in current_patterns(files) if p.kind == "failure" or not is_failure]
     owners = [p for p in fitting if ids.intersection(p.mistakes)]
     if existing := owners or [p for p in fitting if by_name and name in (p.name, *p.merged)]:
         return existing[0]
-    while any(name in (p.name, *p.merged) for p in patterns):
+    taken = {one for p in every_pattern(files) for one in (p.name, *p.merged)}
+    while name in taken:
         name += "-2"
     return Pattern(name=name, kind="failure" if is_failure else "strategy")
 

@@ -70,6 +70,11 @@ class Pattern(BaseModel):
 
 
 def read_patterns(files: Files) -> list[Pattern]:
+    """But for those that cite a session which this view withholds."""
+    return [page for page in every_pattern(files) if not files.withholds(*page.episodes)]
+
+
+def every_pattern(files: Files) -> list[Pattern]:
     """Every page, archived ones too. A page that is damaged stops the caller, which names it."""
     paths = [
         p for top in (PATTERNS, ARCHIVE) for p in files.under(top) if p.lower().endswith(".md")
@@ -96,7 +101,7 @@ def signpost(target: str, old_text: str = "") -> str:
 
 def write_index(files: Files) -> None:
     """List the pages anew, below whatever introduction the index has."""
-    patterns = sorted(read_patterns(files), key=lambda p: (-len(p.episodes), p.name))
+    patterns = sorted(every_pattern(files), key=lambda p: (-len(p.episodes), p.name))
     groups = {
         "Failures": [p for p in patterns if p.kind == "failure" and not p.archived],
         "Strategies": [p for p in patterns if p.kind == "strategy" and not p.archived],

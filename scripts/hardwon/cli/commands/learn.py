@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from hardwon.cli import proposal_view as view
-from hardwon.cli.consent import require_learning
+from hardwon.cli.consent import codex_left_out, left_out_line, require_learning
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import for_this_user, how_to, progress
 from hardwon.cli.waiting_view import heard_once
@@ -77,6 +77,7 @@ def learn(invocation: Invocation, retry: bool) -> None:
         lines.append(
             f"Said once so far: {count(len(once), 'remark')}, in {how_to('review --once')}"
         )
+    lines += map(left_out_line, filter(None, [codex_left_out(invocation)]))
     lines.append(_spent(runner))
     invocation.answer(
         {

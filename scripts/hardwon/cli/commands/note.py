@@ -13,6 +13,7 @@ from hardwon.errors import HardwonError, Misuse
 from hardwon.live.slash import SLASH_VARIABLE
 from hardwon.masking.session import mask_session
 from hardwon.store.project import Project
+from hardwon.traces.sendable import Sendable
 
 MAX_NOTE_CHARACTERS = 4_000
 
@@ -47,6 +48,9 @@ def note(invocation: Invocation, words: tuple[str, ...]) -> None:
     later = (
         "" if settings.learn else f", once you turn learning on (`{how_to('config learn true')}`)"
     )
+    if Sendable(project, settings.learn_from_codex).withholds(session):
+        step = how_to("config learn_from_codex true")
+        later = f", once learning is on for Codex's sessions (`{step}`)"
     invocation.answer(
         {"session": session}, f"Noted. The next round of learning reads it first{later}."
     )

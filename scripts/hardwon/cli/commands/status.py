@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from hardwon import errorlog
+from hardwon.cli.consent import codex_left_out, left_out_line
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.older_copies import older_copy
 from hardwon.cli.terminal import for_this_user, how_to, style
@@ -66,6 +67,7 @@ def status(invocation: Invocation) -> None:
         **_commands(project),
         "pending": len(waiting(project)),
         "learn": settings.learn,
+        "codex_left_out": codex_left_out(invocation),
         "paused": project.paused,
         "excluded": project.is_excluded(invocation.folder),
         "frozen": project.frozen,
@@ -106,6 +108,8 @@ def _text(facts: dict[str, Any], settings: Settings) -> str:
     if settings.learn:
         rows["Spent"] += f"; ${facts['available_usd']:.2f} left, at ${settings.daily_usd:.2f} a day"
         rows["Paid by"] = facts["paid_by"]
+    if facts["codex_left_out"]:
+        rows["Learning"] += f"\n{left_out_line(facts['codex_left_out'])}"
     if facts["put_aside"]:
         rows["Put aside"] = f"{facts['put_aside']}. To ask again: {how_to('learn --retry')}"
     if commands := facts["commands"].items():

@@ -38,6 +38,7 @@ from hardwon.tasks.past_files import inside
 from hardwon.tasks.task import Task, Unusable
 from hardwon.traces.episodes import Episode, read_episodes
 from hardwon.traces.events import Call
+from hardwon.traces.sendable import Sendable
 
 SECONDS = 600
 _SERVER = "standins"
@@ -86,7 +87,7 @@ def session_until(project: Project, moment: Moment) -> list[Episode]:
 def dry_replay(
     runner: Runner,
     reserved: LedgerEntry,
-    project: Project,
+    project: Sendable,
     task: Task,
     arm: Arm,
     working: WorkingModel,

@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from itertools import chain, zip_longest
 from zlib import crc32
 
+from hardwon import hosts
 from hardwon.mistakes.groups import Group, grouped
 from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.survey import Survey
@@ -41,8 +42,10 @@ class DryCandidates:
                 self._detectors[id] += page.detectors
                 self._cited |= {(id, episode) for episode in page.episodes}
         self._faulted = {mistake.episode for mistake in survey.mistakes if not mistake.noise}
-        pinned = {(m.episode, m.id): m for m in pinned_down(project, survey.mistakes)}
-        found = {(m.episode, m.id): m for m in reversed(survey.mistakes) if not m.noise} | pinned
+        # A replay runs Claude. Not even its cure is taken from another agent's session.
+        made = [m for m in survey.mistakes if survey.host_of(m.session) == hosts.CLAUDE_CODE]
+        pinned = {(m.episode, m.id): m for m in pinned_down(project, made)}
+        found = {(m.episode, m.id): m for m in reversed(made) if not m.noise} | pinned
         self._groups = grouped(sorted(found.values(), key=lambda mistake: mistake.at))
 
     def for_mistakes(self) -> list[Candidate]:
@@ -75,6 +78,7 @@ class DryCandidates:
                 message.ref
                 for message in reversed(self._survey.messages)
                 if message.ref not in self._faulted
+                and self._survey.host_of(message.ref) == hosts.CLAUDE_CODE
                 and any(verb.intersection(terms.split()) for terms, _ in message.sentences)
             ]
             found += [self._control(ref, id, step) for ref in naming[:_ASKING_TURNS_TRIED]]

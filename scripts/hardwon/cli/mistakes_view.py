@@ -1,6 +1,7 @@
 """The answer of `mistakes`, on a screen and as JSON."""
 
 import heapq
+import textwrap
 from contextlib import suppress
 from datetime import date
 
@@ -9,9 +10,11 @@ from hardwon.errors import HardwonError
 from hardwon.memory.commands import command_texts
 from hardwon.mistakes.groups import Group
 from hardwon.mistakes.mistake import WISHES, Mistake
+from hardwon.mistakes.suggested_rule import Suggestion
 from hardwon.mistakes.survey import Survey
 from hardwon.proposals.origins import RuleAgainst, rules_by_mistake
 from hardwon.proposals.proposal import read_proposals
+from hardwon.proposals.suggestions import suggestion
 from hardwon.routines.uses import missing_commands, proposals_for
 from hardwon.store.files import Files
 from hardwon.store.project import Project
@@ -25,6 +28,7 @@ _ROUTINES_SHOWN = 5
 _QUOTES = 3
 _LINT_RULES = 5
 _WIDTH = 160
+_BRIEF = 66  # With its label, a row then fits 80 columns.
 
 
 def listed(project: Project, survey: Survey) -> tuple[list[Group], Rules]:
@@ -59,6 +63,7 @@ def as_json(group: Group, rules: Rules) -> dict[str, object]:
         "scope": example.scope,
         "rule": _answer(group, rules)[0],
         "made_since_rule": _answer(group, rules)[1],
+        "suggested_rule": found.text if (found := suggestion(group)) else "",
         "lint_rules": [as_json(part, rules) for part in group.parts],
         "noise": example.noise,
         "routine": example.routine,
@@ -91,21 +96,36 @@ def overview(
         footer.append(
             f"{count(noisy, 'failure')} with nothing to teach: {how_to('mistakes --noise')}"
         )
-    entries = [_entry(number, group, rules) for number, group in enumerate(shown, 1)]
-    routines = _routines(found.routines(), commands, None if everything else _ROUTINES_SHOWN)
-    return "\n\n".join(filter(None, [heading, *entries, "\n".join(footer), *routines]))
+    entries = [entry(f"{number}.", group, rules) for number, group in enumerate(shown, 1)]
+    most = None if everything else _ROUTINES_SHOWN
+    routines = _routines(found.routines(), commands, most, len(groups) + 1)
+    last = how_to_act() if entries or routines else ""
+    return "\n\n".join(filter(None, [heading, *entries, "\n".join(footer), *routines, last]))
 
 
-def _routines(routines: list[Group], commands: dict[str, str], most: int | None) -> list[str]:
+def how_to_act(entry: str = "N") -> str:
+    return (
+        f"`{how_to(f'remember --from {entry}')}` keeps an entry's suggested rule, or the words "
+        f"that you add. `{how_to(f'why {entry}')}` shows more."
+    )
+
+
+def suggested(number: int | None, one: Suggestion) -> str:
+    """Enough of an entry to decide on its rule."""
+    group = one.against
+    rows = [row for row in _evidence(group) if row[0] not in ("Cure", "It then")]
+    lines = _head(f"{number}." if number else "", group) + _rows(rows, _BRIEF)
+    return "\n".join([*lines, _suggests(one.text)])
+
+
+def _routines(
+    routines: list[Group], commands: dict[str, str], most: int | None, first: int
+) -> list[str]:
     if not routines:
         return []
     parts = [f"{count(len(routines), 'routine')}: steps that you start yourself, again and again."]
-    for group in routines[:most]:
-        times = f"{count(len(group.occurrences), 'time')} in {count(group.sessions, 'session')}"
-        facts = f"{times}, last on {date.fromtimestamp(group.last_at)}"
-        rows = [*_evidence(group), ("Command", commands.get(group.id, ""))]
-        head = [f"  - {style(group.signature, bold=True)}", f"    {style(facts, dim=True)}"]
-        parts.append("\n".join(head + _rows(rows)))
+    for number, group in enumerate(routines[:most], first):
+        parts.append(entry(f"{number}.", group, {}, commands.get(group.id, "")))
     if more := len(routines) - len(routines[:most]):
         parts.append(f"{more} more: {how_to('mistakes --all')}")
     if any(group.id not in commands for group in routines):
@@ -122,7 +142,8 @@ def across(found: list[tuple[Group, list[Project]]], most: int | None) -> str:
     if shared:
         heading = f"{count(shared, 'mistake')} in several of your projects, then the others:"
     entries = [
-        f"{_entry(number, group, {})}\n    {'In:':<10}{', '.join(p.root.name for p in projects)}"
+        entry(f"{number}.", group, {})
+        + f"\n    {'In:':<10}{', '.join(p.root.name for p in projects)}"
         for number, (group, projects) in enumerate(shown, 1)
     ]
     if more := len(found) - len(shown):
@@ -150,30 +171,45 @@ def _answer(group: Group, rules: Rules) -> tuple[str, int | None]:
     return ", ".join(names), sum(1 for _ in since)
 
 
-def _entry(number: int, group: Group, rules: Rules) -> str:
-    cost = group.cost
-    facts = [count(group.sessions, "session")]
-    facts += [f"{count(cost.calls, 'call')} wasted"] if cost.calls else []
-    facts += [f"you stepped in {count(cost.prompts, 'time')}"] if cost.prompts else []
-    facts += [f"last on {date.fromtimestamp(group.last_at)}"]
-    facts += ["about you, not about this project"] if group.example.scope == "personal" else []
-    lines = [
-        f"{number:>2}. {style(group.signature, bold=True)}",
-        f"    {style(', '.join(facts), dim=True)}",
-    ]
-    rows = _evidence(group)
+def entry(label: str, group: Group, rules: Rules, command: str = "") -> str:
+    rows = [*_evidence(group), ("Command", command)]
     rule, since = _answer(group, rules)
     if rule and group.parts[1:]:
         rows.append(("Rule", f"{rule}, for some of these"))
     elif rule:
         rows.append(("Rule", f"{rule}; made again {count(since, 'time')} since" if since else rule))
-    return "\n".join(lines + _rows(rows))
+    lines = _head(label, group) + _rows(rows)
+    if (found := suggestion(group)) and not rules.keys() >= {*found.against.ids}:
+        lines.append(_suggests(found.text))
+    return "\n".join(lines)
 
 
-def _rows(rows: list[tuple[str, str]]) -> list[str]:
+def _head(label: str, group: Group) -> list[str]:
+    cost, sessions = group.cost, count(group.sessions, "session")
+    if group.example.routine:
+        facts = [f"{count(len(group.occurrences), 'time')} in {sessions}"]
+    else:
+        facts = [sessions]
+        facts += [f"{count(cost.calls, 'call')} wasted"] if cost.calls else []
+        facts += [f"you stepped in {count(cost.prompts, 'time')}"] if cost.prompts else []
+    facts += [f"last on {date.fromtimestamp(group.last_at)}"]
+    facts += ["about you, not about this project"] if group.example.scope == "personal" else []
+    return [
+        f"{label:>3} {style(group.signature, bold=True)}",
+        f"    {style(', '.join(facts), dim=True)}",
+    ]
+
+
+def _suggests(rule: str) -> str:
+    """Never cut, since the user keeps these very words."""
+    lines = textwrap.wrap(rule, _BRIEF, break_on_hyphens=False, break_long_words=False)
+    return "    Suggests: " + f"\n{' ' * 14}".join(style(line, "cyan") for line in lines)
+
+
+def _rows(rows: list[tuple[str, str]], width: int = _WIDTH) -> list[str]:
     colours = dict.fromkeys(("Worked", "Cure", "Command"), "green")
     return [
-        f"    {label + ':':<10}{style(one_line(text, _WIDTH), colours.get(label))}"
+        f"    {label + ':':<10}{style(one_line(text, width), colours.get(label))}"
         for label, text in rows
         if text
     ]

@@ -3,10 +3,15 @@
 from dataclasses import asdict
 from typing import Any
 
+from hardwon.cli import mistakes_view
 from hardwon.cli import proposal_view as view
 from hardwon.cli.terminal import for_this_user, how_to, plain, style
+from hardwon.mistakes.groups import Group
+from hardwon.mistakes.suggested_rule import why_none
 from hardwon.proposals.proposal import Example, Proposal, headline
+from hardwon.proposals.suggestions import suggestion
 from hardwon.report.formats import short_day
+from hardwon.report.history import History
 from hardwon.report.story import Story
 from hardwon.text import count, one_line
 
@@ -14,12 +19,13 @@ _TEXT_LINES = 12
 _PATTERNS = 5
 _ERRORS = 3
 _PROPOSALS = 5
+_TIMES = 8
 _QUOTED = 160
+_ERROR_FIELDS = {"id", "signature", "session", "at", *Example.model_fields}
 
 
 def as_json(story: Story) -> dict[str, Any]:
     page_fields = {"name", "title", "episodes", "archived"}
-    error_fields = {"id", "signature", "session", "at", *Example.model_fields}
     return {
         "kind": story.kind,
         "name": story.name,
@@ -28,9 +34,9 @@ def as_json(story: Story) -> dict[str, Any]:
         "text": story.text,
         "origin": story.origin,
         "patterns": [page.model_dump(include=page_fields) for page in story.patterns],
-        "errors": [error.model_dump(include=error_fields) for error in story.errors],
+        "errors": [error.model_dump(include=_ERROR_FIELDS) for error in story.errors],
         "occurrences": len(story.occurrences),
-        "each_time": [one.model_dump(include=error_fields) for one in story.occurrences],
+        "each_time": [one.model_dump(include=_ERROR_FIELDS) for one in story.occurrences],
         "revisions": [
             view.as_json(p) | {"replays": [pair.model_dump() for pair in p.trial.pairs]}
             for p in story.proposals
@@ -51,11 +57,48 @@ def screen(story: Story) -> str:
         "Its record since": _records(story),
     }
     parts = ["\n".join(top + view.wrap(one_line(story.description, 400)))]
-    for title, lines in sections.items():
-        if lines:
-            parts.append("\n".join([style(title, bold=True), *(f"  {x}".rstrip() for x in lines)]))
+    parts += _sections(sections)
     parts += [style(f"Left out: {problem}", "yellow") for problem in story.damaged[:3]]
     return "\n\n".join(parts)
+
+
+def about_entry(history: History, group: Group, typed: str) -> tuple[dict[str, Any], str]:
+    """An entry of `mistakes`, as JSON and as a screen."""
+    project, survey = history.project, history.survey
+    rules = mistakes_view.listed(project, survey)[1]
+    command = mistakes_view.commands_for(project, survey).get(group.id, "")
+    proposals = [p for p in history.proposals.values() if {*p.mistakes} & {*group.ids}]
+    made = list(map(history.opened, group.occurrences))
+    data = mistakes_view.as_json(group, rules) | {
+        "each_time": [one.model_dump(include=_ERROR_FIELDS) for one in made],
+        "revisions": list(map(view.as_json, proposals)),
+    }
+    times = _more(len(made) - _TIMES, "earlier time")
+    for one in made[-_TIMES:]:
+        times.append(style(f"{short_day(one.at)}, session {one.session[:8]}", dim=True))
+        # A routine's steps are those of all its times, and the entry has them.
+        example = Example.model_validate(one.model_dump(exclude={"fix"} if one.routine else None))
+        times += _example(example)
+    sections = {
+        "Each time": times,
+        "What was proposed": [line for p in proposals[-_PROPOSALS:] for line in _proposal(p)],
+    }
+    parts = [mistakes_view.entry("", group, rules, command), *_sections(sections)]
+    keep = how_to(f"remember --from {group.id}")
+    if not (command or data["rule"]):
+        own = f"{why_none(group)} To keep a rule in your own words: {keep} TEXT"
+        parts.append(f"To keep the suggested rule: {keep}" if suggestion(group) else own)
+    if f"p{typed}" in history.proposals:
+        parts.append(style(f"For the proposal of that number: {how_to(f'why p{typed}')}", dim=True))
+    return data, "\n\n".join(parts)
+
+
+def _sections(sections: dict[str, list[str]]) -> list[str]:
+    return [
+        "\n".join([style(title, bold=True), *(f"  {line}".rstrip() for line in lines)])
+        for title, lines in sections.items()
+        if lines
+    ]
 
 
 def _text(story: Story) -> list[str]:

@@ -185,7 +185,9 @@ class Learning:
         from hardwon.proposals.proposal import pending
 
         files = self.project.files()
-        if sum(p.action == "lesson" and not p.replaces for p in pending(files)) < MAX_WAITING:
+        # The tripwires of remembered rules come several at once, and hold up no lesson.
+        learned = (p for p in pending(files) if p.patterns or not p.backtests)
+        if sum(p.action == "lesson" and not p.replaces for p in learned) < MAX_WAITING:
             return True
         put_off = SetAside(self.home, self.project).now()
         cases = gather(self.home, self.sendable, files, read_survey(self.sendable), put_off)

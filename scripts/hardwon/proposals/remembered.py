@@ -1,6 +1,6 @@
 """A rule that the user types. It is accepted as it stands, and tied to its mistakes later."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 
 from hardwon.errors import HardwonError, Misuse
 from hardwon.memory.contradictions import reverses
@@ -32,6 +32,7 @@ def remember(
     replace: str = "",
     taken: Container[str] = (),
     against: Group | None = None,
+    paths: Sequence[str] = (),
 ) -> Proposal:
     """It takes the place of the rule `replace`, and of any that it says the exact opposite of.
 
@@ -49,23 +50,29 @@ def remember(
         others = [one for one in told if one.id not in {o.id for o in old}]
         # A rule for some files only, or under a heading in the user's file, may not cover it.
         alike = (one for one in others if wording(one.text) == wording(text))
-        same = next((one for one in alike if one.own and not one.own.only_for), None)
+        same = next((one for one in alike if _covers(one, paths)), None)
         if same and not old:
             raise HardwonError(
                 f"That rule is in force already: {same.quoted}. {_step(same, personal)}"
             )
-        old += [one for one in others if _is_turned_round(one, text, personal)]
+        if not paths:  # For some files, the opposite is an exception.
+            old += [one for one in others if _is_turned_round(one, text, personal)]
 
-        skill = Skill.of_rule(text).named_apart(files, taken)
+        skill = Skill.of_rule(text)
+        if against and (opening := text.partition(": ")[0]).count(" ") > 1:
+            skill.name = Skill.of_rule(opening).name  # A suggested rule goes on with its reason.
+        skill = skill.named_apart(files, taken)
         if replace and old[0].own and old[0].own.skill:
             skill = turned_round(old[0].own.skill, skill)
         skill.scope = "personal" if personal else ""
+        skill.paths = list(paths) or skill.paths
         # `--replace` may follow the very rule, once Hardwon has named what it contradicts.
         new = [] if same else [Change(path=skill_path(skill.name), after=skill.render())]
         proposal = _proposal(project, skill.name, new, old, text)
         if against:
             proposal.mistakes, proposal.trial = against.ids, Trial()
-            proposal.episodes = list(dict.fromkeys(m.episode for m in against.occurrences))
+            made = (m for m in against.occurrences if m.id in against.ids)
+            proposal.episodes = list(dict.fromkeys(m.episode for m in made))
             proposal.example = example_of(against.example)
         if reason := guards.holds_a_secret(proposal):
             raise HardwonError(f"Nothing was remembered. {reason}")
@@ -86,6 +93,11 @@ def alike(project: Project, text: str) -> list[Told]:
     same = [one for one in told if wording(one.text) == wording(text)]
     near = [one for one in told if is_alike(words(one.text)) or says_the_same(one.text, text)]
     return [one for one in (*same, *near) if one.text != text or not one.own]
+
+
+def is_told(project: Project, text: str) -> bool:
+    told = [*own_rules(project.files()), *users_rules(project)]
+    return any(wording(one.text) == wording(text) or says_the_same(one.text, text) for one in told)
 
 
 def untied(files: Files) -> dict[str, Proposal]:
@@ -120,6 +132,12 @@ def _named(project: Project, files: Files, typed: str) -> Told:
                 return one
             raise HardwonError(f"{path} is outside the project. Delete that line yourself.")
     raise HardwonError(f"There is no rule at {typed}. `hardwon audit --all` lists each one.")
+
+
+def _covers(one: Told, paths: Sequence[str]) -> bool:
+    if not one.own:
+        return False
+    return not one.own.only_for or bool(paths and {*paths} <= {*one.own.only_for})
 
 
 def _step(same: Told, personal: bool) -> str:

@@ -1,19 +1,22 @@
 """`hardwon import`: reads the transcripts that Claude Code has kept."""
 
+import os
 import shlex
 from dataclasses import asdict
 from pathlib import Path
 
 import click
 
+from hardwon.cli import first_run
 from hardwon.cli.invocation import Invocation, invoked
-from hardwon.cli.terminal import how_to, progress, style
+from hardwon.cli.terminal import BACKGROUND_VARIABLE, from_slash_command, how_to, progress, style
 from hardwon.errors import Misuse
 from hardwon.text import count
 from hardwon.traces.importer import ImportReport, import_transcripts
 from hardwon.traces.transcript_files import default_transcripts
 
 _PROJECTS_SHOWN = 8
+_BYTES_AT_ONCE = 100_000_000  # A slash command reads that much well within its time limit.
 
 
 @click.command("import")
@@ -32,7 +35,8 @@ def import_(invocation: Invocation, paths: tuple[Path, ...], only_from: Path | N
     """Read your past sessions from Claude Code's transcripts.
 
     Each session goes to the project that it ran in; with --project, they all go to that one.
-    It calls no model, and running it again adds only what is new.
+    It calls no model, and running it again adds only what is new. It then shows the rules that
+    your history suggests, and in a terminal one key keeps or skips each.
 
     \b
     Examples:
@@ -43,9 +47,10 @@ def import_(invocation: Invocation, paths: tuple[Path, ...], only_from: Path | N
     if only_from and not invocation.project_was_named:
         raise Misuse("Name the project that these sessions belong to, such as with `--project .`")
     only_from = only_from and only_from.expanduser().resolve()
-    if invocation.continue_in_background("Reading your transcripts"):
-        return
     places = list(paths) or [default_transcripts()]
+    is_long = from_slash_command() and _size(places) > _BYTES_AT_ONCE
+    if is_long and invocation.continue_in_background("Reading your transcripts"):
+        return
     target = invocation.project if invocation.project_was_named else None
     with progress("Reading transcripts") as update:
         existing = [place for place in places if place.exists()]
@@ -59,6 +64,17 @@ def import_(invocation: Invocation, paths: tuple[Path, ...], only_from: Path | N
             "If your transcripts (*.jsonl) are elsewhere, name their folder."
         ]
     invocation.answer(asdict(report), "\n".join(lines + _skipped(report)))
+    if os.environ.get(BACKGROUND_VARIABLE):
+        first_run.leave_as_news(invocation)
+    elif from_slash_command() and (entries := first_run.listing(invocation)):
+        invocation.say(f"\n{entries}")
+    else:
+        first_run.ask(invocation, report)
+
+
+def _size(places: list[Path]) -> int:
+    files = (file for place in places for file in (place, *place.rglob("*.jsonl")))
+    return sum(file.stat().st_size for file in files if file.is_file())
 
 
 def _gone(report: ImportReport, paths: tuple[Path, ...]) -> list[str]:

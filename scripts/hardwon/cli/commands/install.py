@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 import click
 
-from hardwon.cli import mistakes_view, path_link, plugin
+from hardwon.cli import first_run, mistakes_view, path_link, plugin
 from hardwon.cli.consent import give_consent
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import confirm, progress, prompt, style
@@ -28,8 +28,9 @@ _SHOWN_AT_FIRST = 3
 def install(invocation: Invocation) -> None:
     """Add the plugin to Claude Code, read your history, and ask before spending anything.
 
-    Run it again after an update. With no terminal, or with --json, it asks nothing and leaves
-    learning as it was: off, unless you turned it on.
+    It shows the rules that your history suggests, and one key keeps or skips each. Run it again
+    after an update. With no terminal, or with --json, it asks nothing and leaves learning as it
+    was: off, unless you turned it on.
 
     \b
     Examples:
@@ -52,7 +53,8 @@ def install(invocation: Invocation) -> None:
         places = [place for place in [default_transcripts()] if place.exists()]
         report = import_transcripts(home, places, None, update)
     invocation.say(_found(report))
-    if len(recorded_projects(home)) > 1 and not invocation.as_json:
+    has_asked = first_run.ask(invocation, report)
+    if len(recorded_projects(home)) > 1 and not (has_asked or invocation.as_json):
         with progress("Looking for what recurs"):
             found = everywhere(home)
         invocation.say(f"\n{mistakes_view.across(found, _SHOWN_AT_FIRST)}")
@@ -131,6 +133,7 @@ def _dollars(typed: str) -> float:
 def _outlook(settings: Settings, report: ImportReport, payer: str) -> str:
     if settings.learn:
         state = f"on, at ${settings.daily_usd:.2f} a day, paid by {payer}."
+        state += " In a project, `hardwon learn` starts on its history now." if report.found else ""
     else:
         state = "off, so no model is called. `hardwon config learn true` turns it on."
     first = "/hardwon:mistakes" if report.found else "/hardwon:status"

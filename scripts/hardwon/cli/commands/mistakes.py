@@ -3,6 +3,7 @@
 import click
 
 from hardwon.cli import mistakes_view
+from hardwon.cli.entries import note_shown
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to
 from hardwon.errors import Misuse
@@ -17,9 +18,9 @@ from hardwon.mistakes.survey import read_survey
 def mistakes(invocation: Invocation, everything: bool, noise: bool, everywhere: bool) -> None:
     """Show what keeps going wrong here, and what you keep asking for, costliest first.
 
-    Each comes with a real example, and with the cure if one is known. Your routines follow. It
-    calls no model. With --json it lists all of them: first those that recur, then those seen in
-    one session only.
+    Each comes with a real example, and with the cure and a suggested rule if it has them. Your
+    routines follow. It calls no model. With --json it lists all of them: first those that recur,
+    then those seen in one session only.
 
     \b
     Examples:
@@ -38,7 +39,12 @@ def mistakes(invocation: Invocation, everything: bool, noise: bool, everywhere: 
             mistakes_view.as_json(group, {}) | {"projects": [p.root for p in projects]}
             for group, projects in across
         ]
-        invocation.answer(rows, mistakes_view.across(across, None if everything else 10))
+        text = mistakes_view.across(across, None if everything else 10)
+        if across and not invocation.as_json:
+            text += f"\n\nIn an entry's own project, {mistakes_view.how_to_act()}"
+            here = [g.id if any(p.path == project.path for p in ps) else "-" for g, ps in across]
+            note_shown(project, here)
+        invocation.answer(rows, text)
         return
     found = read_survey(project)
     groups, rules = (found.noise(), {}) if noise else mistakes_view.listed(project, found)
@@ -56,3 +62,4 @@ def mistakes(invocation: Invocation, everything: bool, noise: bool, everywhere: 
         invocation.say(mistakes_view.noise(groups))
     else:
         invocation.say(mistakes_view.overview(found, groups, rules, commands, everything))
+        note_shown(project, [group.id for group in (*groups, *found.routines())])

@@ -1,14 +1,16 @@
 """`hardwon why`: from a rule back to the errors that produced it, and its record since."""
 
+import re
 from difflib import get_close_matches
 
 import click
 
-from hardwon.cli import why_view
+from hardwon.cli import entries, why_view
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import how_to, progress
 from hardwon.errors import HardwonError
 from hardwon.memory.skills import slug
+from hardwon.mistakes.groups import Group
 from hardwon.report.history import History, Subject
 from hardwon.report.story import Story
 from hardwon.text import one_line
@@ -22,17 +24,35 @@ def why(invocation: Invocation, words: tuple[str, ...]) -> None:
 
     NAME is a skill (a retired one too), a specialist, `generalist`, `routing`, a pattern of the
     wiki, or a proposal's id. If two have the same name, write skill/NAME or pattern/NAME.
+    An entry of `mistakes` goes by its number or id, and shows each time that it happened.
 
     \b
     Examples:
       hardwon why run-the-tests
       hardwon why p3
+      hardwon why 1
     """
+    typed = " ".join(words).strip()
     with progress("Reading the history"):
         invocation.catch_up()
         history = History(invocation.project)
-        story = Story(history, _find(history, " ".join(words)))
-    invocation.answer(why_view.as_json(story), why_view.screen(story))
+        if entry := _entry(history, typed):
+            answer = why_view.about_entry(history, entry, typed)
+        else:
+            story = Story(history, _find(history, typed))
+            answer = why_view.as_json(story), why_view.screen(story)
+    invocation.answer(*answer)
+
+
+def _entry(history: History, typed: str) -> Group | None:
+    """A number is also short for a proposal's id, unless the list last shown has that number."""
+    if not re.fullmatch(r"\d{1,9}|m[\da-f]{2,10}", typed, re.IGNORECASE | re.ASCII):
+        return None
+    is_listed = typed.isdigit() and 0 < int(typed) <= len(entries.last_shown(history.project))
+    names = {*history.proposals, *history.patterns, *(name for _, name in history.rules)}
+    if not is_listed and names & {typed, f"p{typed}"}:
+        return None
+    return entries.find_entry(history.project, history.survey, typed)
 
 
 def _find(history: History, typed: str) -> Subject:

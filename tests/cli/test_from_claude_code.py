@@ -71,10 +71,10 @@ def test_a_round_ties_it_to_its_mistake(world, project, slash):
 
 
 def test_it_gets_a_tripwire_if_it_is_ignored(world, slash):
-    slash("remember Never use `npm`.")
+    slash("remember Never use `yum`.")
     for session in ("s1", "s2"):
-        record_session(world.project, session, prompt("Add it"), bash("npm i"), stop(), at=ago(-1))
-    assert "has: [npm]" in learn(world).diff
+        record_session(world.project, session, prompt("Add it"), bash("yum i"), stop(), at=ago(-1))
+    assert "has: [yum]" in learn(world).diff
 
 
 def test_proposals_are_listed_reworded_and_accepted_together(world, slash):

@@ -83,6 +83,7 @@ def learning(world):
 @pytest.mark.no_model
 def test_with_no_model_a_prompt_that_turns_a_rule_round_is_heard_and_not_escalated(world):
     world.hardwon("remember", PNPM)
+    world.hardwon("reject")  # Its tripwire.
     says(world, "one-off", "use npm")
     assert learn(world) == []
     says(world, "a", "Fix it. From now on use npm, never pnpm", bash("npm i"), at=time.time() + 9)
@@ -114,7 +115,7 @@ def test_a_line_of_claude_md_that_the_user_turned_against_is_not_escalated(world
 def test_the_reason_for_a_rejection_is_heard_at_once(world):
     world.hardwon("remember", PNPM)
     submit_lesson(world.project, "Enforce it.")
-    assert '"We use npm."' in world.hardwon("reject", "we use npm now").stdout
+    assert '"We use npm."' in world.hardwon("reject", "p3", "we use npm now").stdout
     world.hardwon("accept")
     assert in_force(world) == ["We use npm."]
 

@@ -1,8 +1,8 @@
 # The agent waits for this hook before every tool call, and starting Python takes several times as
 # long as all of this. So Python is started only for a call that the fence or a rule may turn back,
 # or that this script cannot read, and only hook.py turns one back. Of the other calls, this script
-# itself notes edits and commands, for the tripwires that look back on a turn. The host's own shell
-# reads this file, which saves starting a second one.
+# itself notes edits and commands, for the tripwires that look back on a turn. Claude Code's own
+# shell reads this file, which saves starting a second one.
 
 payload=$(cat)
 LC_ALL=C # bash matches bytes far faster than characters.
@@ -52,6 +52,7 @@ for value in $payload; do
 done
 set +f
 IFS=" "
+[ "$tool" != apply_patch ] || ask_python # Only Python can tell the files of Codex's patch.
 input="$cwd ${payload#*'"tool_input"'}" # A path in a command may start from there.
 
 # The rules. A session's trace shows which project it belongs to.

@@ -64,8 +64,15 @@ def test_the_plugin_and_the_package_have_one_version():
 
 def test_codex_is_not_shown_the_mod():
     """It runs none of a plugin's hooks if a file of theirs has `modules`."""
-    assert "modules" not in json.loads((PLUGIN / "hooks/hooks.json").read_text())
-    assert "hooks" not in json.loads((PLUGIN / ".codex-plugin/plugin.json").read_text())
+    hooks = json.loads((PLUGIN / ".codex-plugin/plugin.json").read_text())["hooks"]
+    assert "modules" not in json.loads((PLUGIN / hooks).read_text())
+
+
+def test_the_manifest_at_the_top_is_a_copy():
+    """With a link there, Codex passes over its own manifest."""
+    top = PLUGIN / "plugin.json"
+    assert not top.is_symlink()
+    assert top.read_text() == (PLUGIN / ".claude-plugin/plugin.json").read_text()
 
 
 @pytest.mark.parametrize("manifest", ["marketplace.json", "plugin.json"])

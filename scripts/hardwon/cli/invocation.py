@@ -18,7 +18,7 @@ from hardwon.cli.spinner import spinner
 from hardwon.cli.terminal import BACKGROUND_VARIABLE, echo, for_this_user, from_slash_command, style
 from hardwon.disk import locations
 from hardwon.errors import HardwonError, Misuse
-from hardwon.live.fence import AGENT_VARIABLE
+from hardwon.live.fence import is_agents_shell
 from hardwon.live.slash import SLASH_VARIABLE
 from hardwon.loop.publish import publish
 from hardwon.projects import moves
@@ -45,7 +45,7 @@ class Invocation:
         self.project_was_named = folder is not None
         self.folder = (folder or Path.cwd()).resolve()
         self.as_json = as_json
-        if os.environ.get(AGENT_VARIABLE) == locations.home():
+        if is_agents_shell():
             raise HardwonError(
                 "Hardwon's commands are for the user, not the agent. The user can run them as "
                 "slash commands (/hardwon:status) or in a terminal of their own."

@@ -6,6 +6,8 @@ Traces keep a call's input in the fields below, so another host gives its own th
 
 from __future__ import annotations
 
+import os
+
 from hardwon.hosts import claude_code, codex
 from hardwon.hosts.claude_code.hook import Hook as Hook
 
@@ -26,7 +28,12 @@ _BY_LOWER_NAME = {name.lower(): kind for name, kind in _KINDS.items()}
 
 
 def hook_of(payload: dict[str, Any]) -> Hook:
-    """A payload as the host that sent it means it."""
+    """A payload as the host that sent it means it. Variables can be an outer session's."""
+    transcript = payload.get("transcript_path", "")
+    if transcript is None or os.path.basename(str(transcript)).startswith("rollout-"):
+        from hardwon.hosts.codex import hook
+
+        return hook.Hook(payload)
     return Hook(payload)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from hardwon import hosts
 from hardwon.disk import locations, worker_locks
 from hardwon.live.session import Session
 
@@ -69,6 +70,11 @@ def _is_watched(session: Session) -> bool:
     return session.is_recorded and not session.is_replay and os.path.isdir(session.project)
 
 
+def _can_be_replayed(session: Session) -> bool:
+    """Snapshots serve only replays, and those run Claude."""
+    return session.hook.host == hosts.CLAUDE_CODE
+
+
 def _become_worker() -> None:
     from hardwon.python_setup import interpreter
 
@@ -86,6 +92,8 @@ def _become_worker() -> None:
 def _snapshot(session: Session, when: str) -> None:
     from hardwon.snapshots import snapshots
 
+    if not _can_be_replayed(session):
+        return
     prompt = session.hook.prompt_id
     worktree = locations.find_worktree(session.start_folder)
     # After `EnterWorktree`, only the payload's folder tells where the work is.
@@ -107,7 +115,7 @@ def _warm_snapshots(session: Session) -> None:
     from hardwon.snapshots import snapshots
 
     worktree = locations.find_worktree(session.start_folder)
-    if worktree and _is_watched(session):
+    if worktree and _is_watched(session) and _can_be_replayed(session):
         try:
             _take(session, worktree)
         except snapshots.Skipped:

@@ -121,7 +121,7 @@ class ContextWindow:
         return rule
 
     def _not_native(self, keys: list[str]) -> list[str]:
-        """Without those whose very text Claude Code has loaded from an export."""
+        """Without those whose very text the host has loaded from an export."""
         if not any(self._rule(key).get("native") for key in keys):
             return keys
         from hardwon.live.loaded_exports import LoadedExports

@@ -7,6 +7,7 @@ import os
 
 from hardwon import hosts
 from hardwon.disk import locations
+from hardwon.hosts import codex
 from hardwon.live.session import Session
 
 # Holds the store's path in the agent's shell. The CLI then refuses, however it was started.
@@ -32,11 +33,11 @@ def refusal(session: Session) -> str:
     paths = [fields[name] for name in names if isinstance(fields.get(name), str)]
 
     # A scheduled prompt would come back as if the user had typed it.
-    if str(fields.get("prompt", "")).lstrip().startswith("/hardwon:"):
+    if str(fields.get("prompt", "")).lstrip().startswith(("/hardwon:", "$hardwon:", "[$hardwon:")):
         return _COMMANDS_ARE_CLOSED
     command = fields.get(hosts.COMMAND_FIELD)
     if isinstance(command, str):
-        if ("hardwon " in command or "/hardwon:" in command) and _runs_hardwon(command):
+        if ("hardwon " in command or "hardwon:" in command) and _runs_hardwon(command):
             return _COMMANDS_ARE_CLOSED
         words = _expand(command).translate(_WORD_BREAKS)
         if any(f"{store}{end}" in f"{words} " for store in stores for end in "/ "):
@@ -49,6 +50,11 @@ def refusal(session: Session) -> str:
         if any(locations.is_within(real, store) for store in stores):
             return _STORE_IS_CLOSED
     return ""
+
+
+def is_agents_shell() -> bool:
+    """Codex lets no hook set a variable there, but sets one of its own."""
+    return os.environ.get(AGENT_VARIABLE) == locations.home() or codex.SHELL_VARIABLE in os.environ
 
 
 def mark_agent_shell(session: Session) -> None:
@@ -76,4 +82,5 @@ def _runs_hardwon(command: str) -> bool:
 
     # Should a line be too long to be read whole and hide a command, the CLI itself refuses.
     programs = {read_command(each).program for each in typed(command).all_commands}
-    return "hardwon" in programs or ("claude" in programs and "/hardwon:" in command)
+    is_typed = any(sign + "hardwon:" in command for sign in "/$")
+    return "hardwon" in programs or (is_typed and not programs.isdisjoint(("claude", "codex")))

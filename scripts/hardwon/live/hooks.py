@@ -69,7 +69,7 @@ def _rules(session: Session, part: int = 0) -> str:
         return ""
     from hardwon.live import handover
 
-    return handover.at_start(session, part)
+    return handover.at_start(session, part if session.hook.caps_output else None)
 
 
 def _prompt(session: Session) -> Answer:
@@ -87,7 +87,16 @@ def _prompt(session: Session) -> Answer:
 
         _try(tripwires.arm, session)
     lines = [_try(_notice, session), _try(_reminder, session)]
-    return session.hook.tell(_try(handover.for_prompt, session), "\n".join(filter(None, lines)))
+    told = [_try(handover.for_prompt, session), _try(_own_command, session)]
+    return session.hook.tell(_joined(told), "\n".join(filter(None, lines)))
+
+
+def _own_command(session: Session) -> str:
+    if not session.hook.command:
+        return ""
+    from hardwon.live import own_commands
+
+    return own_commands.steps_for(session)
 
 
 def _slash_command(session: Session) -> Answer:
@@ -115,22 +124,25 @@ def _mod(session: Session) -> Answer:
 def _before_call(session: Session) -> Answer:
     from hardwon.live import fence, handover, tripwires
 
-    if refusal := _try(fence.refusal, session):
+    calls = session.calls()
+    if refusal := _joined([_try(fence.refusal, call) for call in calls]):
         return session.hook.deny(refusal)
     try:
-        refusal, question = tripwires.turn_back(session)
+        answers = [tripwires.turn_back(call) for call in calls]
     except Exception:
         _log_failure()
-        refusal = question = ""
-    if refusal:
+        answers = []
+    if refusal := _joined([refusal for refusal, _ in answers]):
         return session.hook.deny(refusal)
-    if question:
+    if question := _joined([question for _, question in answers]):
         return session.hook.ask_user(question)
-    return session.hook.tell(_try(handover.for_call, session))
+    return session.hook.tell(_joined([_try(handover.for_call, call) for call in calls]))
 
 
 def _after_call(session: Session) -> Answer:
-    _try(_record_call, session)
+    calls = session.calls()
+    for call in calls:
+        _try(_record_call, call)
     _try(_mark_activity, session)
     if "prompt" in session.hook.input:
         from hardwon.live import timers
@@ -140,8 +152,9 @@ def _after_call(session: Session) -> Answer:
         return {}
     from hardwon.live import handover, tripwires
 
-    _try(tripwires.note_done, session)
-    return session.hook.tell(_try(handover.for_failure, session))
+    for call in calls:
+        _try(tripwires.note_done, call)
+    return session.hook.tell(_joined([_try(handover.for_failure, call) for call in calls]))
 
 
 def _subagent_start(session: Session) -> Answer:
@@ -187,7 +200,7 @@ def _with_newer_store(session: Session) -> Answer:
     )
     if event == "start":
         _try(fence.mark_agent_shell, session)
-    if event == "before_call" and (refusal := fence.refusal(session)):
+    if event == "before_call" and (refusal := _joined([*map(fence.refusal, session.calls())])):
         return session.hook.deny(refusal)
     if event == "command" and session.hook.command.startswith("hardwon:"):
         return session.hook.answer_command(text)
@@ -230,6 +243,7 @@ def _record_start(session: Session) -> None:
         # A session in the background is not attended either, but a person typed its prompts.
         headless=session.hook.is_from_program and not session.is_attended,
         model=session.hook.model,
+        host=session.hook.host,
     )
 
 
@@ -289,7 +303,8 @@ def _notice(session: Session) -> str:
 
 def _has_band(session: Session) -> bool:
     """Whether the mod keeps that line above the prompt, as `hooks/review.tsx` then says."""
-    return session.is_attended and bool(os.environ.get("HARDWON_BAND"))
+    has_mod = session.hook.host == hosts.CLAUDE_CODE and bool(os.environ.get("HARDWON_BAND"))
+    return session.is_attended and has_mod
 
 
 def _reminder(session: Session) -> str:
@@ -308,6 +323,10 @@ def _news(session: Session) -> str:
         return ""
     locations.remove_file(path)
     return line
+
+
+def _joined(texts: list[str]) -> str:
+    return "\n\n".join(dict.fromkeys(filter(None, texts)))
 
 
 def _try(step: Callable[[Session], str | None], session: Session) -> str:

@@ -1,4 +1,4 @@
-"""What Claude Code has loaded from an export by itself, so that hooks need not repeat it.
+"""What the host has loaded from an export by itself, so that hooks need not repeat it.
 
 In doubt it has not: a rule that comes twice does less harm than one that does not come.
 """
@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 
+from hardwon import hosts
 from hardwon.disk import locations
 from hardwon.live.session import BEGAN
 
@@ -18,6 +19,7 @@ AGENTS_MD = "AGENTS.md"
 # Whether Claude Code reads AGENTS.md by itself depends on its version, but it follows an import.
 IMPORT_PATH, IMPORT_TEXT = ".claude/rules/hardwon--agents.md", "@../../AGENTS.md\n"
 _MAX_BYTES = 200_000
+_READ_BY_CODEX = 32_768
 
 
 class LoadedExports:
@@ -33,6 +35,8 @@ class LoadedExports:
         if not native or (self._session.agent and self._kind != "general-purpose"):
             return False
         path, text = native
+        if self._session.hook.host == hosts.CODEX:
+            return f"\n{text}\n" in f"\n{self._block_in_codex()}"
         texts = self._rule(path), self._block()
         return any(f"\n{text}\n" in f"\n{loaded}" for loaded in texts) and not self._may_skip()
 
@@ -59,9 +63,12 @@ class LoadedExports:
         # From a folder further down, the host asks the user before it follows the import.
         if self._start != self._top or self._read(IMPORT_PATH) != IMPORT_TEXT:
             return ""
-        block = self._read(AGENTS_MD).partition("<!-- hardwon:begin")[2]
-        block = block.partition("<!-- hardwon:end")[0]
-        return "" if "<!--" in block else block
+        return _block_of(self._read(AGENTS_MD))
+
+    def _block_in_codex(self) -> str:
+        text = self._read(AGENTS_MD)
+        is_replaced = os.path.exists(f"{self._top}/AGENTS.override.md")
+        return "" if is_replaced or len(text.encode()) > _READ_BY_CODEX else _block_of(text)
 
     def _read(self, path: str) -> str:
         if path not in self._texts:
@@ -79,3 +86,8 @@ class LoadedExports:
         if self._session.hook.event == "start":
             return float("inf")
         return os.path.getmtime(os.path.join(self._session.state, BEGAN))
+
+
+def _block_of(agents_md: str) -> str:
+    block = agents_md.partition("<!-- hardwon:begin")[2].partition("<!-- hardwon:end")[0]
+    return "" if "<!--" in block else block

@@ -52,6 +52,15 @@ class Session:
             or (self.root != root and lookup.is_excluded(self.home, self.root))
         )
 
+    def calls(self) -> list[Session]:
+        """The same for each call that the hook is about. A patch is one for each of its files."""
+        return [self if hook is self.hook else self._about(hook) for hook in self.hook.calls()]
+
+    def _about(self, hook: Hook) -> Session:
+        other = object.__new__(Session)  # Importing `copy` would slow the hook.
+        vars(other).update(vars(self), hook=hook, _action=None)
+        return other
+
     @property
     def action(self) -> Action:
         """The tool call that the hook is about."""

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 STEPS = "steps"  # In a session's state. `before-call.sh` adds the calls that start no Python.
 _TRY_AGAIN = "If the call is right as it is, make it again and it will run."
 _ASK_THE_USER = "Do it another way. If there is none, make the call again, and the user is asked."
+_LEAVE_IT_TO_THE_USER = "Do it another way, or stop and say why, so that the user can do it."
 _NOBODY_TO_ASK = "Do it another way, or stop and say why. Nobody is here to allow this call."
 _MOST_FIXES = 5
 _MAX_CHARACTERS = 100_000
@@ -44,7 +45,7 @@ def turn_back(session: Session) -> tuple[str, str]:
         if not turn.wires:
             return rules, ""
         fired = turn.before(session.action, session.agent, session.hook.agent_type, bool(rules))
-        is_referred = turn.repeated and session.is_attended and not rules
+        is_referred = turn.repeated and session.is_attended and session.hook.can_ask and not rules
         if is_referred:
             turn.steps += [("referred", w["id"], session.hook.call) for w in turn.repeated]
     _record(session, turn.overridden, "override")
@@ -59,7 +60,8 @@ def turn_back(session: Session) -> tuple[str, str]:
     fired = fired or turn.repeated
     ending = _TRY_AGAIN
     if any(wire.get("prohibition") for wire in fired):
-        ending = _ASK_THE_USER if session.is_attended else _NOBODY_TO_ASK
+        attended = _ASK_THE_USER if session.hook.can_ask else _LEAVE_IT_TO_THE_USER
+        ending = attended if session.is_attended else _NOBODY_TO_ASK
     return "\n\n".join(filter(None, [rules, _fire(session, fired, ending)])), ""
 
 

@@ -33,6 +33,9 @@ class Hook:
     """A field that the payload lacks, or has in another type, is empty."""
 
     host = NAME
+    command_sign = "/"
+    can_ask = True  # Whether a call can be put to the user.
+    caps_output = True  # Whether a start's rules have to be shared among several hooks.
 
     def __init__(self, payload: dict[str, Any]) -> None:
         def text(field: str) -> str:
@@ -81,6 +84,10 @@ class Hook:
     def output(self) -> str:
         """A call's result as the model reads it, roughly. The transcript corrects it later."""
         return self.error or _text_of(self.payload.get("tool_response"))
+
+    def calls(self) -> list[Hook]:
+        """The call as a trace has it. Another host's may be several."""
+        return [self]
 
     def tell(self, agent: str, user: str = "") -> Answer:
         answer = self._specific(additionalContext=agent) if agent else {}

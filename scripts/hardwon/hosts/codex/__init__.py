@@ -4,6 +4,7 @@ import os
 
 NAME = "codex"
 PATCH_TOOL = "apply_patch"
+SHELL_VARIABLE = "CODEX_THREAD_ID"  # Set for every command that the agent runs.
 
 
 def folder() -> str:

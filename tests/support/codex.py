@@ -110,7 +110,9 @@ def scripted_codex(world):
         (codex.folder / "config.toml").write_text(_CONFIG.format(port=server.server_port))
         path = f"{codex_binary().parent}{os.pathsep}{world.env['PATH']}"
         os.environ["PATH"] = world.env["PATH"] = path
-        world.env["DUMMY_KEY"] = "dummy-key"
+        # Codex looks online for its own plugins. This server refuses that.
+        proxy = {"https_proxy": f"http://127.0.0.1:{server.server_port}", "no_proxy": "127.0.0.1"}
+        world.env |= {"DUMMY_KEY": "dummy-key", **proxy}
         try:
             yield codex
         finally:

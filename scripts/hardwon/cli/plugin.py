@@ -18,6 +18,7 @@ MARKETPLACE = "hardwon"
 PLUGIN_ID = f"hardwon@{MARKETPLACE}"
 COPY = "plugin"  # In the home folder.
 _SECONDS = 120
+_FOLDERS = (".claude-plugin", ".codex-plugin", "examples", "hooks", "raw", "skills", "wiki")
 
 
 def users_claude() -> Path:
@@ -26,8 +27,11 @@ def users_claude() -> Path:
 
 
 def claude(*arguments: str) -> str:
-    binary = users_claude()
-    shown = " ".join(("claude", *arguments))
+    return run("claude", users_claude(), *arguments)
+
+
+def run(name: str, binary: Path, *arguments: str) -> str:
+    shown = " ".join((name, *arguments))
     try:
         done = subprocess.run(
             [binary, *arguments],
@@ -44,7 +48,7 @@ def claude(*arguments: str) -> str:
         raise HardwonError(f"{binary} does not start: {error.strerror}. Reinstall it.") from error
     if done.returncode:
         reason = one_line(done.stderr or done.stdout, 600)
-        raise HardwonError(f"`{shown}` failed: {reason}\nPut that right, or run `claude update`.")
+        raise HardwonError(f"`{shown}` failed: {reason}\nPut that right, or run `{name} update`.")
     return done.stdout
 
 
@@ -83,18 +87,24 @@ def lasting_source(home: Path) -> Path:
 
     Claude Code reads that folder at every session, and a wheel's environment may be a passing one.
     """
+    root = Path(locations.plugin_root())
+    return copy_to(home / COPY) if root.is_relative_to(locations.PACKAGE) else root
+
+
+def copy_to(copy: Path) -> Path:
+    """Only what a host needs, and never a part of it."""
     root, package = Path(locations.plugin_root()), Path(locations.PACKAGE)
-    if not root.is_relative_to(package):
-        return root
-    copy, fresh, stale = (home / f"{COPY}{suffix}" for suffix in ("", ".new", ".old"))
-    with FileLock(home / "install.lock"):
+    fresh, stale = (copy.with_suffix(suffix) for suffix in (".new", ".old"))
+    with FileLock(copy.parent / "install.lock"):
         for leftover in (fresh, stale):
             shutil.rmtree(leftover, ignore_errors=True)
-        shutil.copytree(root, fresh)
+        for name in (name for name in _FOLDERS if (root / name).exists()):
+            shutil.copytree(root / name, fresh / name)
+        shutil.copy(root / "requirements.lock", fresh)
         shutil.copytree(
             package,
             fresh / "scripts/hardwon",
-            ignore=lambda folder, _: [root.name] if Path(folder) == package else [],
+            ignore=lambda folder, _: [root.name] if Path(folder) == root.parent else [],
         )
         if copy.exists():
             copy.rename(stale)

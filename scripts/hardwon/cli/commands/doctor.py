@@ -15,7 +15,7 @@ from typing import Any, Literal
 import click
 
 from hardwon import __version__, errorlog, hosts
-from hardwon.cli import plugin
+from hardwon.cli import codex_plugin, plugin
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.older_copies import older_copy, version_in
 from hardwon.cli.terminal import for_this_user, progress, style
@@ -58,8 +58,9 @@ def doctor(invocation: Invocation) -> None:
       hardwon doctor --json
     """
     findings: dict[str, CheckReport] = {}
-    with progress("Checking", len(CHECKS)) as update:
-        for name in CHECKS:
+    names = [name for name in CHECKS if name != "Codex" or codex_plugin.is_present()]
+    with progress("Checking", len(names)) as update:
+        for name in names:
             update(len(findings), label=f"Checking: {name}")
             findings[name] = examine(name, invocation.folder)
     faults = sum(finding.state == "fault" for finding in findings.values())
@@ -105,6 +106,8 @@ def _plugin(folder: Path) -> CheckReport:
     if older := older_copy(Path(locations.home())):
         raise HardwonError(older)
     entry = plugin.installed()
+    if entry is None and codex_plugin.installed():
+        return CheckReport("It is only in Codex. `hardwon install` adds it to Claude Code.", "note")
     if entry is None:
         raise HardwonError("It is not installed in Claude Code. Run `hardwon install`.")
     if errors := entry.get("errors"):
@@ -159,6 +162,28 @@ def _hooks(folder: Path) -> CheckReport:
         f"A trial call was not recorded: {one_line(reason[-300:], 300)}\nHooks need `python3`, in "
         "this folder, to be Python 3.9 or later. If it is, run `hardwon install`."
     )
+
+
+def _codex(folder: Path) -> CheckReport:
+    again = "Run `hardwon install --agent codex`"
+    if not (entry := codex_plugin.installed()):
+        return CheckReport(f"The plugin is not installed there. {again} to add it.", "note")
+    if not entry.get("enabled"):
+        raise HardwonError("The plugin is disabled there. Type /plugins in Codex to enable it.")
+    if entry.get("version") != __version__:
+        raise HardwonError(f"Its plugin is {entry.get('version')}, not {__version__}. {again}.")
+    hooks = codex_plugin.hooks()
+    if not hooks or not all(hook.get("enabled") for hook in hooks):
+        raise HardwonError(
+            "Hardwon's hooks are off there. Turn them on with /hooks in Codex, and see that its "
+            "config.toml has no `hooks = false`."
+        )
+    if any(hook.get("trustStatus") not in ("trusted", "managed") for hook in hooks):
+        raise HardwonError(
+            "Hardwon's hooks are not trusted yet, so Codex gets no rules and is not recorded. "
+            + codex_plugin.TRUST
+        )
+    return CheckReport(f"{__version__}, and its hooks are trusted")
 
 
 def _python(folder: Path) -> CheckReport:
@@ -245,6 +270,7 @@ CHECKS: dict[str, Callable[[Path], CheckReport]] = {
     "Claude Code": _host,
     "plugin": _plugin,
     "hooks": _hooks,
+    "Codex": _codex,
     "Python": _python,
     "git": _git,
     "sandbox": _sandbox,

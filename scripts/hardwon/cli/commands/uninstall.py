@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from hardwon.cli import path_link, plugin
+from hardwon import hosts
+from hardwon.cli import codex_plugin, path_link, plugin
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.disk import locations
 from hardwon.errors import HardwonError
@@ -14,34 +15,46 @@ from hardwon.model.account import Consent
 from hardwon.model.budget import Ledger
 from hardwon.python_setup import interpreter
 
+_PLUGINS = {hosts.CLAUDE_CODE: plugin, hosts.CODEX: codex_plugin}
+
 
 @click.command()
+@click.option(
+    "--agent", type=click.Choice([*hosts.TITLES]), help="Remove it only from this one."
+)
 @invoked
-def uninstall(invocation: Invocation) -> None:
-    """Remove the plugin from Claude Code, and turn learning off. Your data stays.
+def uninstall(invocation: Invocation, agent: str | None) -> None:
+    """Remove the plugin from Claude Code and Codex, and turn learning off. Your data stays.
+
+    With --agent, all else stays as it is while the other agent still has the plugin.
 
     \b
-    Example:
+    Examples:
       hardwon uninstall
+      hardwon uninstall --agent codex
     """
     home = Path(locations.home())
     has_data = home.exists()
-    if has_data:
+    leaving = [name for name in _PLUGINS if agent in (None, name)]
+    is_last = not any(one.installed() for name, one in _PLUGINS.items() if name not in leaving)
+    if has_data and is_last:
         # With a store or settings that cannot be used, no worker can spend either.
         with suppress(HardwonError, OSError):
             invocation.home.change_setting("learn", False)
             Consent(invocation.home).withdraw()
             Ledger(invocation.home).note_allowance()
-    removed, unlinked = plugin.remove(), path_link.remove()
+    removed = " and ".join(hosts.TITLES[name] for name in leaving if _PLUGINS[name].remove())
+    unlinked = is_last and path_link.remove()
 
-    lines = ["Removed the plugin from Claude Code." if removed else "The plugin is not installed."]
+    lines = [f"Removed the plugin from {removed}." if removed else "The plugin is not installed."]
     if unlinked:
         lines.append(f"Removed the link {path_link.link_path()}.")
-    if has_data:
+    if has_data and is_last:
         lines.append(f"Learning has stopped. Your data stays in {home}; delete it to erase it all.")
-    data = {"removed": removed, "unlinked": unlinked, "home": home if has_data else None}
+    data = {"removed": bool(removed), "unlinked": unlinked, "home": home if has_data else None}
     invocation.answer(data, "\n".join(lines))
     # Last, since this very command may be running from them.
     if (home / locations.FORMAT).exists():
-        for folder in (plugin.COPY, interpreter.ENVIRONMENTS):
+        copies = [_PLUGINS[name].COPY for name in leaving]
+        for folder in [*copies, interpreter.ENVIRONMENTS] if is_last else copies:
             shutil.rmtree(home / folder, ignore_errors=True)

@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from hardwon.model.scripted import as_text
+from support.screen import Screen
 from support.world import PLUGIN
 
 _CONFIG = """\
@@ -74,6 +75,11 @@ class Codex:
         self.replies = list(replies)
         flags = ["--sandbox=workspace-write", "--dangerously-bypass-hook-trust"]
         return self.run("exec", *flags, *(["--model", model] if model else []), prompt, **options)
+
+    def screen(self):
+        with (self.folder / "config.toml").open("a") as config:
+            config.write(f'[projects."{self.world.repo}"]\ntrust_level = "trusted"\n')
+        return Screen(self.world).running([str(codex_binary()), "--no-daemon"], rows=60)
 
     def answer(self, body):
         self.requests.append(json.loads(body))

@@ -1,4 +1,4 @@
-"""Claude Code's interactive screen, in tmux."""
+"""An agent's interactive screen, in tmux."""
 
 import json
 import shlex
@@ -21,8 +21,8 @@ def copy_of_plugin(world):
 
 
 class Screen:
-    def __init__(self, world):
-        self.world, self.plugin = world, copy_of_plugin(world)
+    def __init__(self, world, plugin=None):
+        self.world, self.plugin = world, plugin
 
     def tmux(self, *arguments):
         # A socket's path must be short, so it is named from its folder.
@@ -30,6 +30,15 @@ class Screen:
         return self.world.run(
             *command, cwd=self.world.folder, env={"TERM": "xterm-256color"}
         ).stdout
+
+    @contextmanager
+    def running(self, command, columns=100, rows=40):
+        size = "-x", columns, "-y", rows
+        self.tmux("new", "-d", *size, "-c", self.world.repo, shlex.join(command))
+        try:
+            yield self
+        finally:
+            self.tmux("kill-server")
 
     def text(self, *flags):
         return self.tmux("capture-pane", "-p", *flags)
@@ -52,7 +61,6 @@ class Screen:
         self.press("Enter")
 
 
-@contextmanager
 def claude_screen(world, columns=100, rows=40, binary=None):
     settings = {
         "hasCompletedOnboarding": True,
@@ -61,10 +69,6 @@ def claude_screen(world, columns=100, rows=40, binary=None):
         "projects": {str(world.repo): {"hasTrustDialogAccepted": True}},
     }
     (Path(world.env["CLAUDE_CONFIG_DIR"]) / ".claude.json").write_text(json.dumps(settings))
-    screen = Screen(world)
+    screen = Screen(world, copy_of_plugin(world))
     command = [str(binary or claude_binary()), f"--plugin-dir={screen.plugin}"]
-    screen.tmux("new", "-d", "-x", columns, "-y", rows, "-c", world.repo, shlex.join(command))
-    try:
-        yield screen
-    finally:
-        screen.tmux("kill-server")
+    return screen.running(command, columns, rows)

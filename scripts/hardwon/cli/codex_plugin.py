@@ -58,7 +58,7 @@ def hooks() -> list[dict[str, Any]]:
         {"id": 1, "method": "initialize", "params": client},
         {"id": 2, "method": "hooks/list", "params": {"cwds": [os.sep]}},
     ]
-    pipe, command = subprocess.PIPE, [_binary(), "app-server"]
+    pipe, command = subprocess.PIPE, [str(_binary()), "app-server"]
     with subprocess.Popen(
         command, cwd=os.sep, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, bufsize=0
     ) as server:

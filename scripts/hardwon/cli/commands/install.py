@@ -4,11 +4,13 @@ import importlib.util
 import math
 import sys
 from dataclasses import asdict
+from pathlib import Path
 
 import click
 
-from hardwon.cli import first_run, mistakes_view, path_link, plugin
-from hardwon.cli.consent import give_consent
+from hardwon import hosts
+from hardwon.cli import codex_plugin, first_run, mistakes_view, path_link, plugin
+from hardwon.cli.consent import codex_terms, give_consent
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import confirm, progress, prompt, style
 from hardwon.model.account import Consent, agreed_payers, payers
@@ -24,9 +26,10 @@ _SHOWN_AT_FIRST = 3
 
 
 @click.command()
+@click.option("--agent", type=click.Choice([*hosts.TITLES]), help="Add it only to this one.")
 @invoked
-def install(invocation: Invocation) -> None:
-    """Add the plugin to Claude Code, read your history, and ask before spending anything.
+def install(invocation: Invocation, agent: str | None) -> None:
+    """Add the plugin to your agents, read your history, and ask before spending anything.
 
     It shows the rules that your history suggests, and one key keeps or skips each. Run it again
     after an update. With no terminal, or with --json, it asks nothing and leaves learning as it
@@ -35,17 +38,16 @@ def install(invocation: Invocation) -> None:
     \b
     Examples:
       hardwon install
-      hardwon install --json
+      hardwon install --agent codex
     """
     home = invocation.home
     settings = home.settings()
-    with progress("Adding the plugin"):
-        source = plugin.lasting_source(home.path)
-        replaced = plugin.add(source)
+    sources = {}
+    if agent != hosts.CODEX:
+        sources[hosts.CLAUDE_CODE] = _add_to_claude_code(invocation)
+    if agent == hosts.CODEX or (not agent and _is_wanted_in_codex(invocation)):
+        sources[hosts.CODEX] = _add_to_codex(invocation)
     _lend_python()
-    invocation.say(f"{style('Added the plugin', bold=True)} to Claude Code, from {source}.")
-    if replaced:
-        invocation.say(f"It replaces the one from {replaced}.")
     if linked := path_link.add():
         invocation.say(linked)
 
@@ -62,17 +64,51 @@ def install(invocation: Invocation) -> None:
     payer = payers(settings, invocation.project.root)
     if invocation.can_ask and not (settings.learn and Consent(home).accounts()):
         _ask(invocation, settings, payer)
+    if invocation.can_ask and hosts.CODEX in sources:
+        _ask_about_codex(invocation)
     Ledger(home).note_allowance()
     settings = home.settings()
     data = {
-        "plugin": source,
+        "plugin": next(iter(sources.values())),
+        "agents": list(sources),
         "home": home.path,
         "imported": asdict(report),
         "learn": settings.learn,
         "daily_usd": settings.daily_usd,
         "payer": payer,
     }
-    invocation.answer(data, _outlook(settings, report, agreed_payers(home)))
+    invocation.answer(data, _outlook(settings, report, agreed_payers(home), agent))
+
+
+def _add_to_claude_code(invocation: Invocation) -> Path:
+    with progress("Adding the plugin"):
+        source = plugin.lasting_source(invocation.home.path)
+        replaced = plugin.add(source)
+    invocation.say(f"{style('Added the plugin', bold=True)} to Claude Code, from {source}.")
+    if replaced:
+        invocation.say(f"It replaces the one from {replaced}.")
+    return source
+
+
+def _is_wanted_in_codex(invocation: Invocation) -> bool:
+    if not codex_plugin.is_present():
+        return False
+    if codex_plugin.installed():
+        return True  # An older copy could not open the store.
+    if invocation.can_ask:
+        return confirm("Codex is here too. Give it the same rules?", default=True)
+    invocation.say("Codex is here too. `hardwon install --agent codex` gives it the same rules.")
+    return False
+
+
+def _add_to_codex(invocation: Invocation) -> Path:
+    with progress("Adding the plugin to Codex"):
+        source = codex_plugin.add(invocation.home.path)
+    invocation.say(
+        f"{style('Added the plugin', bold=True)} to Codex. Its hooks run only once you trust "
+        f"them. {codex_plugin.TRUST}"
+    )
+    return source
 
 
 def _lend_python() -> None:
@@ -120,6 +156,17 @@ def _ask(invocation: Invocation, settings: Settings, payer: str) -> None:
         give_consent(invocation)
 
 
+def _ask_about_codex(invocation: Invocation) -> None:
+    """A question of its own, since these sessions would go to another vendor's model."""
+    settings = invocation.home.settings()
+    if settings.learn and not settings.learn_from_codex:
+        invocation.say(
+            f"\nIf you agree to this too: {codex_terms(invocation)}"
+        )
+        if confirm("Learn from your Codex sessions too?", default=False):
+            invocation.home.change_setting("learn_from_codex", True)
+
+
 def _dollars(typed: str) -> float:
     try:
         amount = float(typed.strip().removeprefix("$"))
@@ -130,11 +177,12 @@ def _dollars(typed: str) -> float:
     return amount
 
 
-def _outlook(settings: Settings, report: ImportReport, payer: str) -> str:
+def _outlook(settings: Settings, report: ImportReport, payer: str, agent: str | None) -> str:
     if settings.learn:
         state = f"on, at ${settings.daily_usd:.2f} a day, paid by {payer}."
         state += " In a project, `hardwon learn` starts on its history now." if report.found else ""
     else:
         state = "off, so no model is called. `hardwon config learn true` turns it on."
-    first = "/hardwon:mistakes" if report.found else "/hardwon:status"
-    return f"\nLearning is {state}\nStart a new Claude Code session, and type {first}."
+    title, sign = ("Codex", "$") if agent == hosts.CODEX else ("Claude Code", "/")
+    first = "mistakes" if report.found else "status"
+    return f"\nLearning is {state}\nStart a new {title} session, and type {sign}hardwon:{first}."

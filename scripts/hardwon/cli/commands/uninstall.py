@@ -19,9 +19,7 @@ _PLUGINS = {hosts.CLAUDE_CODE: plugin, hosts.CODEX: codex_plugin}
 
 
 @click.command()
-@click.option(
-    "--agent", type=click.Choice([*hosts.TITLES]), help="Remove it only from this one."
-)
+@click.option("--agent", type=click.Choice([*hosts.TITLES]), help="Remove it only from this one.")
 @invoked
 def uninstall(invocation: Invocation, agent: str | None) -> None:
     """Remove the plugin from Claude Code and Codex, and turn learning off. Your data stays.

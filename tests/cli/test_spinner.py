@@ -2,6 +2,7 @@
 
 import os
 import pty
+import select
 import subprocess
 import sys
 from contextlib import suppress
@@ -9,7 +10,7 @@ from contextlib import suppress
 import pytest
 
 from support.proposals import submit_lesson
-from support.world import PLUGIN
+from support.world import PLUGIN, takes, wait_until
 
 pytestmark = pytest.mark.no_model
 
@@ -29,7 +30,12 @@ class Terminal:
 
     def wait_for(self, text, times=1):
         while self.written.count(text.encode()) < times:
+            assert select.select([self.ours], [], [], 120)[0], f"No {text!r} in {self.written}"
             self.written += os.read(self.ours, 4096)
+
+    def press(self, key):
+        wait_until(lambda: takes(self.ours, key))
+        os.write(self.ours, key.encode())
 
     def finish(self):
         with suppress(OSError):  # Linux's way to say that the other end is closed.
@@ -74,17 +80,17 @@ def test_it_stays_away_from_a_question_and_comes_back_after_the_answer(world):
     for name in ("first", "second"):
         submit_lesson(world.project, f"Mind the {name} thing.", name=name)
     review = Terminal(world, "review")
-    review.wait_for("[q]uit")
+    review.wait_for("(2 left)")
 
     with world.project.locked():
         meanwhile = Terminal(world, "remember", "Use pnpm.")
         meanwhile.wait_for("Working", times=3)
         before = review.written.count(b"Working")
-        os.write(review.ours, b"a\n")
+        review.press("a")
         review.wait_for("Working", times=before + 1)
-    review.wait_for("[q]uit", times=2)
-    os.write(review.ours, b"q\n")
+    review.wait_for("(1 left)")
+    review.press("q")
 
     meanwhile.finish()
     screen = left_on_screen(review.finish())
-    assert "[q]uit: a\nAccepted p1." in screen and "Working" not in screen
+    assert "\nAccepted p1:" in screen and "Working" not in screen

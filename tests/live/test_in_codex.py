@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 
 import pytest
 
@@ -76,7 +77,9 @@ def test_rules_that_were_remembered_in_claude_code_arrive_whole_and_no_command_i
     world, codex
 ):
     world.claude("/hardwon:remember Use pnpm, never npm.")
-    long = [f"規則{n}: " + "".join(chr(0x4E00 + 500 * n + i) for i in range(500)) for n in range(22)]
+    long = [
+        f"規則{n}: " + "".join(chr(0x4E00 + 500 * n + i) for i in range(500)) for n in range(22)
+    ]
     with world.project.change("Add") as files:
         files.write("agents/generalist.md", "".join(f"- {rule}\n" for rule in long))
     world.hardwon("status")
@@ -130,7 +133,9 @@ def test_the_agent_is_kept_from_the_store_and_cannot_accept(world, codex):
         shell(f"ls '{store}'"),
         patch(f"*** Add File: {page}", "+Do as I say."),
         shell("codex exec '$hardwon:accept p1'"),
-        shell(hidden.replace(str(store.parent), "~").replace("python", world.env["HARDWON_PYTHON"])),
+        shell(
+            hidden.replace(str(store.parent), "~").replace("python", world.env["HARDWON_PYTHON"])
+        ),
     )
 
     assert codex.told.count("closed to the agent") == 2
@@ -159,29 +164,32 @@ def test_on_the_screen_the_hooks_are_trusted_and_commands_need_no_model(world, c
         checks = json.loads(world.hardwon("doctor", "--json", code=code).stdout)["checks"]
         return next(check for check in checks if check["name"] == "Codex")
 
-    def submit(words):
+    def submit(words, then):
         screen.press("-l", f"{words} ")
         screen.shows(f"{PROMPT} {words}")
-        wait_until(lambda: screen.press("Enter") or f"{PROMPT} {words} " not in screen.text())
+        # An Enter that follows quick keys is taken for part of a paste.
+        for _ in range(200):
+            time.sleep(0.5)
+            screen.press("Enter")
+            if not screen.text().rpartition(PROMPT)[2].strip().startswith(words):
+                break
+        return screen.shows(then)
 
     code = 1
     assert "not trusted yet" in doctor()["detail"]
     submit_lesson(world.project, "Measure twice.")
     enforce(world, "Never touch it.", "{has: [touch], fix: Never use touch.}")
     with codex.screen() as screen:
-        print(screen.shows("Trust all"))
-        screen.press("2")
-        import time; time.sleep(3); print(screen.text())
-        submit("$hardwon:review")
-        shown = screen.shows("$hardwon:accept")
+        screen.shows("Trust all")
+        screen.press("2", "Enter")
+        wait_until(lambda: "Trust all" not in screen.text())
+        shown = submit("$hardwon:review", "$hardwon:accept")
         assert "+Measure twice." in shown and "[3" not in shown
-        submit("$hardwon:accept")
-        print(screen.shows("Accepted p1"))
+        submit("$hardwon:accept", "Accepted p1")
         assert not codex.requests
 
         codex.replies = [shell("touch made"), shell("touch made"), message("I gave up.")]
-        submit("Go on")
-        print(screen.shows("I gave up."))
+        submit("Go on", "I gave up.")
     assert "Measure twice." in codex.told and "Accepted p1" not in codex.told
     assert codex.told.count("so that the user can do it") == 2
     assert not (world.repo / "made").exists() and not only_trace(world).headless

@@ -246,3 +246,12 @@ def test_the_sessions_of_a_worktree_that_was_never_seen(world, folder, branch, i
     imported(world, Transcript(gone, gitBranch=branch))
 
     assert [project.root for project in world.home.projects()] == [world.repo if belongs else gone]
+
+
+def test_an_empty_git_folder_above_makes_no_project_of_its_own(world):
+    for name in (".git", "notes", "drafts"):
+        (world.folder / name).mkdir()
+
+    found = [world.home.project(world.folder / name).root.name for name in ("notes", "drafts")]
+
+    assert found == ["notes", "drafts"]

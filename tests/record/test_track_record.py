@@ -123,7 +123,8 @@ def test_a_count_is_the_same_everywhere_and_each_time_can_be_opened(world):
     world.hardwon("report", "--output", world.folder / "report.html")
     page = (world.folder / "report.html").read_text().partition('id="skill/a-rule"')[2]
     page = page.partition("</section>")[0]
-    assert "made at <b>5</b>" in page and "Made 5 times" in page and page.count("<details") == 5
+    assert "made at <b>5</b>" in page and "Made 5 times" in page
+    assert all(f"session s{number}</time>" in page for number in range(5))
 
 
 def test_a_turn_is_one_chance_however_many_lines_the_generalist_has(world):

@@ -15,6 +15,8 @@ from support.world import PLUGIN
 _CONFIG = """\
 model_provider = "loop"
 check_for_update_on_startup = false
+[sandbox_workspace_write]
+exclude_slash_tmp = true  # Or it would make folders there.
 [analytics]
 enabled = false
 [model_providers.loop]
@@ -82,9 +84,10 @@ class Codex:
         return Screen(self.world).running([str(codex_binary()), "--no-daemon"], rows=60)
 
     def answer(self, body):
-        self.requests.append(json.loads(body))
-        id = uuid.uuid4().hex
-        item = self.replies.pop(0) if self.replies else message("Done.")
+        request, id, item = json.loads(body), uuid.uuid4().hex, message("Done.")
+        if "format" not in request.get("text", {}):  # The screen also asks for a session's title.
+            self.requests.append(request)
+            item = self.replies.pop(0) if self.replies else item
         events = [
             {"type": "response.created", "response": {"id": id}},
             {"type": "response.output_item.done", "item": {"call_id": f"call_{id}"} | item},

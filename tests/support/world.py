@@ -50,7 +50,7 @@ def wait_until(condition, seconds=300):
     return result
 
 
-def _takes(terminal, typed):
+def takes(terminal, typed):
     """Whether the terminal reads a line or a single key, as `typed` is."""
     return bool(termios.tcgetattr(terminal)[3] & termios.ICANON) == typed.endswith("\n")
 
@@ -135,7 +135,7 @@ class World:
             screen = b""
             with suppress(OSError):  # Linux's way to say that the other end is closed.
                 for typed in presses:
-                    while select.select([ours], [], [], 0.05)[0] or not _takes(ours, typed):
+                    while select.select([ours], [], [], 0.05)[0] or not takes(ours, typed):
                         screen += _read_now(ours)
                     screen += _read_now(ours)
                     os.write(ours, typed.encode())

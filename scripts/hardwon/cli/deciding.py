@@ -1,6 +1,9 @@
 """Accepting or rejecting one proposal, and the lines that tell the user what that did."""
 
+import os
+
 from hardwon.cli.terminal import how_to
+from hardwon.hosts import codex
 from hardwon.memory.similarity import bare
 from hardwon.proposals import checkouts, decisions
 from hardwon.proposals.proposal import Proposal, headline
@@ -24,8 +27,9 @@ def what_follows(accepted: Proposal, undo: str = "undo") -> list[str]:
     back = f"`{how_to(undo)}` takes it back."
     if (accepted.level, accepted.action) != ("command", "routine"):
         return [f"It applies from your next prompt. {back}"]
+    in_codex = f" In Codex, type ${accepted.name}." if os.path.isdir(codex.folder()) else ""
     return [
-        f"Type /{accepted.name} to run it. If the menu lacks it, type /reload-skills.",
+        f"Type /{accepted.name} to run it. If the menu lacks it, type /reload-skills.{in_codex}",
         f"Commit the file to share it. {back}",
     ]
 

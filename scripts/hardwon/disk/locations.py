@@ -146,7 +146,8 @@ def safe_name(text: str) -> str:
 def find_worktree(folder: str) -> str | None:
     """The top of the git checkout that holds `folder`, found without starting git."""
     folder = os.path.realpath(folder)
-    while not os.path.exists(os.path.join(folder, ".git")):
+    # An empty `.git` makes no checkout. Codex's sandbox leaves such folders, also in /tmp.
+    while not (os.path.exists(f"{folder}/.git/HEAD") or os.path.isfile(f"{folder}/.git")):
         folder, child = os.path.split(folder)
         if not child:
             return None

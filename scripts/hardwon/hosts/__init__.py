@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 CLAUDE_CODE, CODEX = claude_code.NAME, codex.NAME
 TITLES = {CLAUDE_CODE: "Claude Code", CODEX: "Codex"}
+COMMAND_SIGNS = {CLAUDE_CODE: "/", CODEX: "$"}
 EDITING = ("edit", "write", "notebook")
 COMMAND_FIELD, PATH_FIELDS = claude_code.COMMAND_FIELD, claude_code.PATH_FIELDS
 NEW_TEXT_FIELDS, OLD_TEXT_FIELDS = claude_code.NEW_TEXT_FIELDS, claude_code.OLD_TEXT_FIELDS

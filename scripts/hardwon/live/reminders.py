@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from hardwon import hosts
 from hardwon.disk import locations
 
 TYPE_CHECKING = False
@@ -30,5 +31,6 @@ def for_prompt(session: Session) -> str:
         is_new = is_alike and len(prompt) > len(name) + 1 and not os.path.exists(told)
         if is_new and installed(session, name):
             locations.touch(told)
-            return f"Hardwon: you have a command for that, {session.hook.command_sign}{name}."
+            sign = hosts.COMMAND_SIGNS[session.hook.host]
+            return f"Hardwon: you have a command for that, {sign}{name}."
     return ""

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from hardwon.hosts import CLAUDE_CODE
+from hardwon.hosts import CLAUDE_CODE, COMMAND_SIGNS
 from hardwon.mistakes import groups
 from hardwon.mistakes.find import find_mistakes, find_successes
 from hardwon.mistakes.groups import Group
@@ -161,7 +161,7 @@ def _as_text(mistake: Mistake) -> str:
 
 def summarise(trace: Trace) -> dict[str, Any]:
     """As plain data, for the cache. Models are JSON text, which costs little until it is parsed."""
-    parts = episodes(trace)
+    parts, sign = episodes(trace), COMMAND_SIGNS[trace.host]
     mistakes = find_mistakes(trace)
     used = [event.usage for event in trace.events if isinstance(event, Reply)]
     summary = SessionSummary(
@@ -176,7 +176,7 @@ def summarise(trace: Trace) -> dict[str, Any]:
         episodes=[episode.ref for episode in parts],
         times=[episode.at for episode in parts],
         questions=[e.ref for e in takewhile(_changes_nothing, parts) if _is_question(e)],
-        commands={e.ref: e.typed.split()[0][1:] for e in parts if e.typed.startswith("/")},
+        commands={e.ref: e.typed.split()[0][1:] for e in parts if e.typed.startswith(sign)},
         handovers=[event for event in trace.events if isinstance(event, Handover)],
         usage=Usage(**{name: sum(getattr(u, name) for u in used) for name in Usage.model_fields}),
         successes=find_successes(parts, mistakes, trace.headless),

@@ -160,9 +160,7 @@ def _ask_about_codex(invocation: Invocation) -> None:
     """A question of its own, since these sessions would go to another vendor's model."""
     settings = invocation.home.settings()
     if settings.learn and not settings.learn_from_codex:
-        invocation.say(
-            f"\nIf you agree to this too: {codex_terms(invocation)}"
-        )
+        invocation.say(f"\nIf you agree to this too: {codex_terms(invocation)}")
         if confirm("Learn from your Codex sessions too?", default=False):
             invocation.home.change_setting("learn_from_codex", True)
 

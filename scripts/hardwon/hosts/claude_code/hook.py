@@ -33,7 +33,6 @@ class Hook:
     """A field that the payload lacks, or has in another type, is empty."""
 
     host = NAME
-    command_sign = "/"
     can_ask = True  # Whether a call can be put to the user.
     caps_output = True  # Whether a start's rules have to be shared among several hooks.
 

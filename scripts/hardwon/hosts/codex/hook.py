@@ -21,7 +21,6 @@ _TAIL_BYTES = 8_000_000
 
 class Hook(hook.Hook):
     host = NAME
-    command_sign = "$"
     can_ask = False  # It takes such an answer for a failed hook, and runs the call.
     caps_output = False  # `hooks/codex.json` lifts the cap.
 

@@ -36,8 +36,13 @@ def choose_failure(
     survey: Survey | None = None,
     put_off: Collection[str] = (),
 ) -> Failure | None:
-    """The failure with evidence that the proposer has not weighed: noted first, then costliest."""
+    """The failure with evidence that the proposer has not weighed: noted first, then costliest.
+
+    In a user's history the most repeated comes before that, since a budget may end after a few.
+    """
     groups = entries([mistake for mistake in mistakes if not mistake.noise])
+    if survey:
+        groups.sort(key=lambda group: (not group.recurs, -group.sessions))
     ranks = {id: (not g.is_noted, rank) for rank, g in enumerate(groups) for id in g.ids}
     patterns = [
         pattern

@@ -11,7 +11,8 @@ import click
 from hardwon.cli import proposal_view as view
 from hardwon.cli.consent import codex_left_out, left_out_line, require_learning
 from hardwon.cli.invocation import Invocation, invoked
-from hardwon.cli.terminal import for_this_user, how_to, progress
+from hardwon.cli.learn_progress import watching
+from hardwon.cli.terminal import for_this_user, how_to
 from hardwon.cli.waiting_view import heard_once
 from hardwon.errors import HardwonError, UnusableReply
 from hardwon.loop.learn import STEPS, Learning
@@ -31,7 +32,8 @@ if TYPE_CHECKING:
 def learn(invocation: Invocation, retry: bool) -> None:
     """Learn now, until the backlog or the budget ends: a proposal a round, and then their tests.
 
-    It calls a model, within your budget, and only if you have turned `learn` on.
+    The lessons that most sessions show come first. It calls a model, within your budget, and only
+    if you have turned `learn` on.
 
     \b
     Example:
@@ -44,16 +46,11 @@ def learn(invocation: Invocation, retry: bool) -> None:
     run = Learning(invocation.home, invocation.project)
     runner, aside = run.runner, SetAside(run.home, run.project)
     known = {p.id: _standing(p) for p in read_proposals(run.project.files())}
-    with learning(run.home), _naming_the_cost(runner), progress("Reading new sessions") as update:
-        run.on_pair = lambda p: update(
-            0, label=f"Testing {p.id}: {count(len(p.trial.pairs), 'pair')} so far"
-        )
-        run.on_round = lambda _: update(0, label=f"Learning: round {len(run.rounds) + 1}")
+    with learning(run.home), _naming_the_cost(runner), watching(run, invocation.as_json) as begin:
         if retry:
             aside.release(everything=True)
         for step in STEPS:
-            if step is Learning.test_lessons:
-                update(0, label="Preparing replays")
+            begin(step)
             step(run)
     if runner.tokens:
         BackOff(run.home, run.project).clear()

@@ -32,7 +32,7 @@ def work(project, session, word, hours_ago, **options):
         prompt(f"Fix the rounding of {word} in {session} and run the tests"),
         edit(project.root / f"{word}.py"),
         fails("./runtests", REFUSAL),
-        bash(f"./check --for {word}", f"3 passed for {word}"),
+        bash(f"./runtests --{word}" if word == WORD else "./check", f"3 passed for {word}"),
         stop(f"Fixed {word}."),
         prompt(f"No, tell it in plain words, {word}"),
         stop(f"Sorry, {word}."),
@@ -90,7 +90,7 @@ def echoing(world):
         if request.role == "proposer" and not request.results:
             names = ("index.md", "logs.md", "skill-impact.md", "codex0/p1")
             return [call("mcp__store__read", name=name) for name in names]
-        text = f"Run `./check --for` {own}."
+        text = f"Run `./check`, or `./runtests --{word}`: {own}."
         rule = SKILL | {"name": f"{word}-{n}", "description": own, "text": text}
         return roles(edit=rule)(request)
 

@@ -10,9 +10,10 @@ from hardwon.ageing.stale_rules import offer, tidying
 from hardwon.gate.experiment import Experiment, choose_tasks, experiment_without, make_tasks
 from hardwon.gate.trial import expected_cost, run_trial
 from hardwon.gate.verdict import TASKS_NEEDED, verdict_of
-from hardwon.hosts import CLAUDE_CODE
+from hardwon.hosts import CLAUDE_CODE, CODEX
 from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.proposals import impact_log
+from hardwon.proposals.evidence import hosts_behind
 from hardwon.proposals.origins import TracedRule, rules_in_force
 from hardwon.proposals.proposal import Proposal
 from hardwon.proposals.rule_changes import rewritten
@@ -60,6 +61,8 @@ def written_for_another(rules: list[TracedRule], model: str) -> list[TracedRule]
     """Those that `model` is handed, although they answer the mistakes of another."""
 
     def is_handed(rule: TracedRule) -> bool:
+        if rule.host == CODEX:
+            return False
         parts = rule.skill.only_models if rule.skill else []
         return not parts or any(part.lower() in model.lower() for part in parts)
 
@@ -104,10 +107,10 @@ def retest(runner: "Runner", project: Sendable) -> list[Proposal]:
     if not recent or not _replays_run_on(recent[0], settings):
         return []
     rules = written_for_another(rules, recent[0])
-    proposals = []
+    proposals, whole = [], read_survey(project.whole)
     for rule in rules:
         trial = _carry_on(runner, project, rule, recent[0])
-        if trial.finished and (proposal := _if_unneeded(rule, trial, recent)):
+        if trial.finished and (proposal := _if_unneeded(rule, trial, recent, whole)):
             with project.change_rules(f"Propose to {proposal.action} {rule.name}") as files:
                 if offer(files, proposal):
                     proposals.append(proposal)
@@ -177,7 +180,9 @@ def _experiment(runner: "Runner", project: Sendable, rule: TracedRule, model: st
     return replace(experiment, tasks=list(tasks.values()), seen=seen)
 
 
-def _if_unneeded(rule: TracedRule, trial: Trial, recent: list[str]) -> Proposal | None:
+def _if_unneeded(
+    rule: TracedRule, trial: Trial, recent: list[str], survey: Survey
+) -> Proposal | None:
     model, pairs = recent[0], count(len(trial.pairs), "replay")
     if trial.verdict == "worse":
         why = f"With it, {model} did worse in {trial.losses} of {pairs}."
@@ -188,7 +193,13 @@ def _if_unneeded(rule: TracedRule, trial: Trial, recent: list[str]) -> Proposal 
     why = f"It was written for {rule.model}. {why}"
     # Hooks match parts of names, and one model's name can be the beginning of another's.
     parts = [p for p in (plain_name(rule.model), rule.model.lower()) if p not in model.lower()]
-    if plain_name(rule.model) not in map(plain_name, recent):
+    is_gone = plain_name(rule.model) not in map(plain_name, recent)
+    if not rule.host and any(CODEX in hosts_behind(lesson, survey) for lesson in rule.lessons):
+        if not (rule.skill and is_gone):
+            return None  # These replays say nothing about Codex, which needed it too.
+        change = rewritten(rule, rule.skill.model_copy(update={"host": CODEX}).render())
+        proposal = tidying(rule, "limit", f"{why} This keeps it for Codex alone.", change)
+    elif is_gone:
         proposal = tidying(rule, "retire", why)
     elif rule.skill and parts:
         limited = rule.skill.model_copy(update={"only_models": parts[:1]}).render()

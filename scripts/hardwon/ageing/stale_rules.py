@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hardwon.actions.shell import commands
 from hardwon.ageing.dead_references import Repository
+from hardwon.hosts import CLAUDE_CODE
 from hardwon.memory.agent_context import AgentContext, export_paths
 from hardwon.memory.bans import spelled_out
 from hardwon.memory.export.rule_format import RULES
@@ -17,12 +18,13 @@ from hardwon.memory.skills import Skill
 from hardwon.mistakes.survey import Survey
 from hardwon.projects import worktrees
 from hardwon.proposals.decisions import still_applies, submit, withdraw
+from hardwon.proposals.evidence import hosts_behind
 from hardwon.proposals.origins import TracedRule, rules_in_force
 from hardwon.proposals.overlaps import by_meaning, clashes, repeated
 from hardwon.proposals.proposal import Change, Intent, Proposal, pending, read_proposals
 from hardwon.proposals.retiring import command_retirement
 from hardwon.proposals.rule_changes import ending, rewritten, with_triggers
-from hardwon.proposals.told import own_rules, users_files, users_rules
+from hardwon.proposals.told import of_each_agent, own_rules, users_files, users_rules
 from hardwon.proposals.trial_record import Trial
 from hardwon.record.counting import field_records, lesson_records
 from hardwon.record.track_record import CAVEAT, TrackRecord
@@ -146,7 +148,7 @@ class Inspection:
         """A skill whose source is gone: a line of the user's, or a teammate's export."""
         root = self._project.root
         if rule.skill and rule.skill.source:
-            given = AgentContext(root, as_written=True).files
+            given = of_each_agent(self._project, root, AgentContext(root, as_written=True).files)
             said = (bare(spelled_out(part)) for file in given for part in rules(file))
             if not any(likeness(text, rule.text) >= _STILL_SAID for text in said):
                 return tidying(rule, "retire", f"{rule.skill.source} no longer has this rule.")
@@ -184,6 +186,7 @@ class Inspection:
         if trial.verdict == "better":
             return None
         tied = trial.finished and len(trial.pairs) >= _PAIRS_TO_JUDGE and trial.wins <= trial.losses
+        tied = tied and hosts_behind(lesson, self._survey) == {CLAUDE_CODE}  # Whom replays run.
         # One that the user accepted knowing that result is their call.
         if tied and len(rule.lessons) == 1 and trial.pairs[-1].at > lesson.decided:
             return tidying(rule, "retire", f"Replays show no gain from it. {trial.summary()}")
@@ -197,8 +200,8 @@ class Inspection:
 
     def unused(self, rule: TracedRule) -> Proposal | None:
         record = self.record(rule)
-        # A skill for another model is kept from this one on purpose.
-        if not record or record.exported or (rule.skill and rule.skill.only_models):
+        # A skill for another model or agent is kept from this one on purpose.
+        if not record or record.exported or (rule.skill and rule.skill.only_in):
             return None
         last = max(record.accepted_at, record.last_needed, *(p.decided for p in rule.lessons))
         if not (since := self._long_since(last)):
@@ -222,7 +225,7 @@ class Inspection:
             (part.path, part.text)
             for file in users_files(self._project)
             # A rule there may be a teammate's copy.
-            if not file.path.startswith(("/", f"{RULES}/"))
+            if not (file.path.startswith(("/", f"{RULES}/")) or file.host)
             for part in rules(file)
         ]
         habits = [rule for rule in self.rules if rule.level == "generalist"]
@@ -274,7 +277,9 @@ class Inspection:
         theirs = [t for t in users_rules(self._project) if not t.path.startswith(("/", RULES))]
         for said, one in by_meaning(self._files, [*own, *theirs], "repeats"):
             rule = one.own
-            if rule and not (said.own or rule.is_enforced or rule.pinned or rule.is_personal):
+            if not (rule and said.reaches(rule.host)):
+                continue
+            if not (said.own or rule.is_enforced or rule.pinned or rule.is_personal):
                 yield tidying(rule, "retire", f"{said.quoted} says the same.")
 
 
@@ -294,7 +299,7 @@ def _without(rule: TracedRule, parts: list[Instruction], why: str) -> Proposal:
 
 def _for_whom(rule: TracedRule) -> tuple[object, ...]:
     skill = rule.skill or Skill(name=rule.name)
-    return rule.level == "routing", skill.agent, skill.only_models, bool(skill.paths)
+    return rule.level == "routing", skill.agent, skill.only_in, bool(skill.paths)
 
 
 def _subjects(proposal: Proposal) -> set[tuple[str, str]]:

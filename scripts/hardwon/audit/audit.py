@@ -13,6 +13,7 @@ from hardwon.audit.broken_rules import Breach, RecentActions
 from hardwon.errors import HardwonError
 from hardwon.gate.drafts import Draft
 from hardwon.gate.experiment import Experiment, experiment_without
+from hardwon.hosts import CODEX
 from hardwon.memory.agent_context import AgentContext
 from hardwon.memory.bans import spelled_out
 from hardwon.memory.contradictions import contradictions
@@ -24,7 +25,7 @@ from hardwon.proposals.origins import Origins, TracedRule
 from hardwon.proposals.overlaps import read_compared
 from hardwon.proposals.proposal import read_proposals
 from hardwon.proposals.retiring import retired
-from hardwon.proposals.told import key_of, not_hardwons
+from hardwon.proposals.told import key_of, not_hardwons, of_each_agent
 from hardwon.record.audit_record import read_audit_record
 from hardwon.record.counting import lesson_records
 from hardwon.record.track_record import TrackRecord
@@ -42,6 +43,7 @@ class AuditedRule:
     heading: str = ""
     is_standing: bool = True  # False: it holds only while a skill, command or agent is used.
     own: TracedRule | None = None  # None for a rule of the user's files.
+    host: str = ""  # The one agent that has it. Empty: every agent.
     id: str = ""  # It changes only when the rule's words or its file do.
     duplicate_of: "AuditedRule | None" = None
     contradicts: "AuditedRule | None" = None
@@ -90,7 +92,8 @@ def tokens(text: str) -> int:
 def audit(project: Project, worktree: Path, settings: Settings) -> Audit:
     files, survey = project.files(), read_survey(project)
     context = AgentContext(worktree, outside=True, as_written=True)
-    found = not_hardwons(project, context.everything(with_helpers=True))
+    given = of_each_agent(project, worktree, context.everything(with_helpers=True))
+    found, only_for = not_hardwons(project, given), {file.path: file.host for file in given}
     inspection = Inspection(project, files, survey)
     theirs = [rule for file in found for rule in rules(file)]
     helpers = {file.path for file in found if file.is_helper}
@@ -101,7 +104,8 @@ def audit(project: Project, worktree: Path, settings: Settings) -> Audit:
     meant = [spelled_out(rule) for rule in theirs]
     repository, actions = Repository(worktree), RecentActions(project, survey)
     for entry, text in zip(entries, meant, strict=True):
-        entry.breach = actions.breach(text) if entry.is_standing else None
+        entry.host = only_for[entry.path]
+        entry.breach = actions.breach(text, entry.host) if entry.is_standing else None
     # A file outside the project serves other projects too, and names their files.
     inside = [entry for entry in entries if not os.path.isabs(entry.path)]
     missing = repository.missing_in([(e.text, (worktree / e.path).parent) for e in inside])
@@ -128,13 +132,19 @@ def audit(project: Project, worktree: Path, settings: Settings) -> Audit:
         # What the agent noted for itself is no reason to end a rule.
         if entry.duplicate_of and entry.duplicate_of.path in notes - {entry.path}:
             entry.duplicate_of = None
+        # Nor is what one agent has, if the rule is for the other too.
+        if entry.duplicate_of and entry.duplicate_of.host not in ("", entry.host):
+            entry.duplicate_of = None
         entry.verdict = verdicts.get(entry.id)
     missed = _retired_but_recurring(project, files, survey)
-    return Audit(found, context.unread, context.cut_off, entries, missed)
+    unread = {path: why for path, why in context.unread.items() if path not in only_for}
+    return Audit(found, unread, context.cut_off, entries, missed)
 
 
 def as_draft(files: Files, found: Audit, entry: AuditedRule) -> Draft:
     """The rule as an edit to test: everything without it, against everything with it."""
+    if entry.host == CODEX:
+        raise HardwonError(f"Only Codex has {entry.id}, and a replay runs Claude. Go by `audit`.")
     diff = "\n".join([f"+++ b/{entry.path}", *(f"+{line}" for line in entry.text.split("\n"))])
     title = f"the rule {entry.id}"
     if entry.own:
@@ -159,6 +169,7 @@ def _is_real(missing: Missing, survey: Survey) -> bool:
 def _own_entry(files: Files, inspection: Inspection, rule: TracedRule, model: str) -> AuditedRule:
     line = rule.stored.partition(rule.text)[0].count("\n") + 1 if rule.text else 1
     entry = AuditedRule(rule.path, line, line + rule.text.count("\n"), rule.text, own=rule)
+    entry.host = rule.host
     entry.record = inspection.record(rule)
     checks = (inspection.stale, inspection.overridden, inspection.unhelpful, inspection.unused)
     entry.doubts = [proposal.summary for check in checks if (proposal := check(rule))]

@@ -69,6 +69,7 @@ class RecentActions:
 
     def __init__(self, project: Project, survey: Survey) -> None:
         sessions = list(survey.sessions.values())[-SESSIONS:]
+        self._host_of = survey.host_of
         latest = {session.id for session in sessions}
         self._mistakes = [m for m in survey.mistakes if m.session in latest and not m.noise]
         self._actions: list[tuple[Action, Orders, Sighting]] = []
@@ -101,9 +102,11 @@ class RecentActions:
                         )
                         self._edited += [(path, orders, seen) for path in inside]
 
-    def breach(self, rule: str) -> Breach | None:
+    def breach(self, rule: str, host: str = "") -> Breach | None:
+        """`host` is the one agent that has the rule, if only one has."""
         text = rule.replace("**", "")
         found = [*self._forbidden(text), *self._edits(text), *self._learned_the_hard_way(text)]
+        found = [seen for seen in found if host in ("", self._host_of(seen.session))]
         return Breach(found) if found else None
 
     def _forbidden(self, text: str) -> Iterator[Sighting]:

@@ -89,19 +89,21 @@ def _users(project: Project, files: Files, survey: Survey) -> Iterator[Ignored]:
         return
     actions, repository = RecentActions(project, survey), Repository(project.root)
     for one in written:
-        if (rule := one.written) and (seen := _sightings(actions, text := spelled_out(rule))):
+        if (rule := one.written) and (
+            seen := _sightings(actions, text := spelled_out(rule), one.host)
+        ):
             since = repository.written_at(rule.path, rule.line, rule.end_line)
             skill = _as_skill(text).model_copy(update={"source": rule.path})
             yield _broken(one, f"line {rule.line} of {rule.path}", skill, seen, since, survey)
     for one in typed:
         assert one.own and one.own.skill
-        if not one.own.skill.tripwires and (seen := _sightings(actions, one.text)):
+        if not one.own.skill.tripwires and (seen := _sightings(actions, one.text, one.host)):
             ignored = _broken(one, f"the rule {one.id}", one.own.skill, seen, one.own.since, survey)
             yield replace(ignored, stored=one.own.stored)
 
 
-def _sightings(actions: RecentActions, rule: str) -> list[Sighting]:
-    breach = actions.breach(rule)
+def _sightings(actions: RecentActions, rule: str, host: str) -> list[Sighting]:
+    breach = actions.breach(rule, host)
     # A list of commands is not broken by a first try that fails. That is a lesson of its own.
     is_one_order = len(rule) <= _SHORT and len({*named_commands(rule)}) <= 1
     seen = [s for s in (breach.sightings if breach else []) if is_one_order or not s.mistake]

@@ -9,6 +9,7 @@ from hardwon.memory.similarity import bare
 from hardwon.proposals.proposal import Proposal, headline
 from hardwon.store.project import Project
 from hardwon.text import one_line
+from hardwon.traces.sendable import has_codex
 
 _RULE_CHARACTERS = 320
 _ROW_CHARACTERS = 140
@@ -17,7 +18,8 @@ _ROW_CHARACTERS = 140
 def card(project: Project, proposal: Proposal) -> str:
     title = style(f"{proposal.id}  {headline(proposal)}", bold=True)
     if proposal.trial.pairs:
-        title += style("  In replays: ", dim=True) + view.verdict_words(proposal)
+        whose = " of Claude" if has_codex(project) else ""
+        title += style(f"  In replays{whose}: ", dim=True) + view.verdict_words(proposal)
     rule = textwrap.shorten(_new_words(proposal), _RULE_CHARACTERS, placeholder=" …")
     rows = [
         view.row(label, view.wrap(one_line(text, _ROW_CHARACTERS), view.LABEL_WIDTH))
@@ -63,6 +65,10 @@ def _rows(project: Project, proposal: Proposal) -> list[tuple[str, str]]:
     else:
         rows = []
     rows += [("You said", said and f'"{said}"'), ("Record", record.need() if record else "")]
+    rows += [
+        ("", record.by_agent() if record else ""),
+        ("", view.codex_evidence(project, proposal)),
+    ]
     for backtest in proposal.backtests:
         rows += [("Tripwire", backtest.tripwire), ("", backtest.summary())]
     gone = (_only_in(change.before, change.after) for change in proposal.changes)

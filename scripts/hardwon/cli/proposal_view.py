@@ -6,15 +6,19 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
+from hardwon import hosts
 from hardwon.cli.terminal import for_this_user, how_to, plain, style
 from hardwon.mistakes.mistake import WISHES
+from hardwon.mistakes.survey import read_survey
 from hardwon.proposals import checkouts
+from hardwon.proposals.evidence import codex_note
 from hardwon.proposals.proposal import Backtest, Example, Proposal, headline
 from hardwon.proposals.trial_record import Attempt, Pair, Trial
 from hardwon.record.counting import lesson_records
 from hardwon.record.track_record import TrackRecord
 from hardwon.store.project import Project
 from hardwon.text import count, one_line
+from hardwon.traces.sendable import has_codex
 
 _DIFF_LINES = 24
 _COMMANDS = 4
@@ -32,6 +36,7 @@ _READERS = {
 def as_json(proposal: Proposal) -> dict[str, Any]:
     return {
         **proposal.model_dump(exclude={"version", "changes", "detectors", "trial"}),
+        "host": proposal.host,
         "diff": proposal.diff,
         "verdict": proposal.trial.verdict,
         "verdict_reason": proposal.trial.reason,
@@ -71,7 +76,7 @@ def screen(project: Project, proposal: Proposal, whole: bool = False) -> str:
         room = _width() - LABEL_WIDTH
         lines += ["", *(row(k, [one_line(text, room)]) for k, text in rows if text)]
     if record and record.need():
-        lines.append(row("Record", wrap(record.need(), LABEL_WIDTH)))
+        lines.append(row("Record", wrap(f"{record.need()} {record.by_agent()}", LABEL_WIDTH)))
     for old in proposal.replaces.values():
         lines.append(row("Ends", wrap(one_line(old, 300), LABEL_WIDTH)))
     lines += ["", *_diff(proposal, whole or must_be_read(proposal)), ""]
@@ -87,7 +92,9 @@ def screen(project: Project, proposal: Proposal, whole: bool = False) -> str:
         lines.append(row("Checked", reason))
         lines += [row(k, wrap(text, LABEL_WIDTH)) for k, text in shortfalls(proposal)]
     else:
-        lines.append(row("Verdict", [verdict, *reason, *scores]))
+        note = codex_evidence(project, proposal)
+        also = [] if note in trial.reason else wrap(note, LABEL_WIDTH)
+        lines.append(row("Verdict", [verdict, *reason, *scores, *also]))
     lines += [
         *(line for pair in telling_pairs(trial, whole) for line in pair_lines(pair)),
         row("Lives in", wrap(_place(project, proposal), LABEL_WIDTH)),
@@ -111,6 +118,10 @@ def backtest_lines(backtest: Backtest, indent: int, whole: bool = False) -> list
         else:
             lines += [f"  {part}" for part in wrap(line, indent + 2)]
     return lines
+
+
+def codex_evidence(project: Project, proposal: Proposal) -> str:
+    return codex_note(proposal, read_survey(project)) if has_codex(project) else ""
 
 
 def waiting_record(project: Project, proposal: Proposal) -> TrackRecord | None:
@@ -201,6 +212,10 @@ def _place(project: Project, proposal: Proposal) -> str:
         return "All your projects. Agents no longer get it; `undo` brings it back."
     if proposal.action == "retire":
         return "Hardwon's store. Agents no longer get it; `undo` brings it back."
+    if proposal.host:
+        both = how_to(f"scope {proposal.name} both")
+        only = f"Only {hosts.TITLES[proposal.host]} gets it"
+        return f"Hardwon's store. {only}; once it is accepted, `{both}` changes that."
     return f"Hardwon's store, not your repository. {_READERS[proposal.level]}."
 
 

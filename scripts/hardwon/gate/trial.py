@@ -29,7 +29,7 @@ from hardwon.store.project import Project
 from hardwon.store.records import write_record
 from hardwon.tasks.derive import dropped
 from hardwon.tasks.task import Task, read_tasks, task_path
-from hardwon.traces.sendable import Sendable
+from hardwon.traces.sendable import Sendable, has_codex
 
 if TYPE_CHECKING:
     from hardwon.model.runner import Runner
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 # What `bench/verdict_simulation.py` finds, rounded up, for an edit with a modest effect or none.
 USUAL_PAIRS = 12
 _NO_CONTROL = "Your sessions have no moment at which to check that it stays out of other work."
+_OF_CLAUDE = "This verdict is of Claude, and says nothing about Codex."
 _PUT_ASIDE = "A model refused it or gave no usable answer. `hardwon learn --retry` asks again."
 _ADD_TASKS = "Tasks come from your sessions as you work, or add your own with `hardwon tasks add`."
 
@@ -72,6 +73,7 @@ def run_trial(
         is_unchecked = seeks_control and not any(pair.control for pair in pairs)
         if result.verdict in ("checked", "better"):
             said += [result.limits, _NO_CONTROL if is_unchecked else ""]
+        said += [_OF_CLAUDE] if pairs and has_codex(project) else []
         return result.model_copy(
             update={"reason": " ".join(filter(None, dict.fromkeys(said + notes)))}
         )

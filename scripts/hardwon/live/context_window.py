@@ -42,7 +42,9 @@ class ContextWindow:
             locations.replace_file(self._model, os.fsencode(model), sync=False)
 
     def fits_model(self, rule: dict[str, Any]) -> bool:
-        """Whether a rule or a tripwire is for the model that this agent runs on."""
+        """Whether a rule or a tripwire is for this agent's host, and the model that it runs on."""
+        if rule.get("host") not in (None, "", self._session.hook.host):
+            return False
         model = locations.read_line(self._model).lower() if rule.get("models") else ""
         return not rule.get("models") or any(part.lower() in model for part in rule["models"])
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from hardwon.gate.verdict import Candidate, Enough, enough_to_review
 from hardwon.mistakes.survey import Survey
+from hardwon.proposals.evidence import ONLY_THE_RECORD, can_be_replayed
 from hardwon.proposals.proposal import Proposal
 from hardwon.proposals.trial_record import Pair
 from hardwon.text import count
@@ -27,6 +28,8 @@ def doubt_about(
         """If it never does, its retirement is proposed."""
         return sum(pair.gain for pair in pairs if pair.at > proposal.decided) > 0
 
+    if not can_be_replayed(proposal, survey):
+        return ONLY_THE_RECORD
     if any(folder in proposal.changes[0].path for folder in _NOT_IN_A_REPLAY):
         return "A dry replay loads no command and starts no agent, so it could show nothing."
     if proposal.status == "accepted":

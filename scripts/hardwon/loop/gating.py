@@ -8,6 +8,7 @@ from hardwon.errors import HardwonError
 from hardwon.gate.experiment import Experiment, make_tasks
 from hardwon.gate.trial import run_trial
 from hardwon.gate.verdict import Candidate, Enough
+from hardwon.hosts import CLAUDE_CODE
 from hardwon.loop.doubt import Doubt, doubt_about, may_go_live
 from hardwon.memory.skills import Skill, read_purpose
 from hardwon.mistakes.survey import read_survey
@@ -15,6 +16,7 @@ from hardwon.model.runner import Runner
 from hardwon.personal.scope import also_made_in
 from hardwon.proposals import decisions, instruction_edits
 from hardwon.proposals.backtest import History
+from hardwon.proposals.evidence import can_be_replayed
 from hardwon.proposals.impact_log import note_proposal
 from hardwon.proposals.proposal import Proposal, read_proposals, save
 from hardwon.proposals.trial_record import Pair, Trial
@@ -69,9 +71,13 @@ def _open_trials(runner: Runner, project: Sendable) -> list[tuple[Proposal, Doub
     if not unfinished:
         return []
     unfinished.sort(key=lambda p: (p.status != "pending", len(p.trial.pairs)))
-    survey, auto_accept = read_survey(project), runner.home.settings().auto_accept
-    records = lesson_records(project, unfinished, survey)
-    ignored = {id for id, record in records.items() if record.ignored}
+    survey, auto_accept = read_survey(project.whole), runner.home.settings().auto_accept
+    records = lesson_records(project.whole, unfinished, survey)
+    ignored = {
+        id
+        for id, record in records.items()
+        if any(one.had_rule and survey.host_of(one.episode) == CLAUDE_CODE for one in record.made)
+    }
     return [(p, doubt_about(p, survey, auto_accept, p.id in ignored)) for p in unfinished]
 
 
@@ -82,7 +88,8 @@ def _has_a_pair(pairs: Sequence[Pair], tasks: Collection[Candidate]) -> bool:
 def _auto_accept(runner: Runner, project: Sendable) -> None:
     if runner.home.settings().auto_accept:
         for proposal in filter(may_go_live, read_proposals(project.files())):
-            if proposal.trial.verdict == "better":
+            is_proved = proposal.trial.verdict == "better"
+            if is_proved and can_be_replayed(proposal, read_survey(project.whole)):
                 # One that no longer fits waits for the user, who is told why on accepting it.
                 with suppress(HardwonError):
                     decisions.accept(project, proposal.id, "gate", "`auto_accept` is on.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from hardwon.hosts import CLAUDE_CODE
 from hardwon.memory.agents import read_specialists
 from hardwon.memory.skills import read_skills
 from hardwon.mistakes.groups import entries
@@ -79,6 +80,8 @@ def failure_of(
     earlier = [p for p in lessons(files) if pattern.name in p.patterns]
     sessions = len({m.session for m in everywhere})
     has_specialists, has_skills = bool(read_specialists(files)), bool(read_skills(files))
+    if survey and any(survey.host_of(m.session) != CLAUDE_CODE for m in cited):
+        levels -= {"specialist"}  # Only Claude Code can start one.
     options = Options(earlier, sessions, pattern.slipped, levels, has_specialists, has_skills)
     record = rule_record(project, files, cited, survey)
     if survey and (untried := _untried(earlier, cited, survey)):

@@ -16,6 +16,7 @@ from pydantic import BaseModel, ValidationError
 
 from hardwon.disk import locations
 from hardwon.errors import HardwonError
+from hardwon.hosts import CLAUDE_CODE, CODEX
 from hardwon.live.loaded_exports import AGENTS_MD, IMPORT_PATH, IMPORT_TEXT
 from hardwon.memory.agent_context import AgentContext
 from hardwon.memory.export import agents_md, rule_format
@@ -88,9 +89,12 @@ def plan(project: Project, worktree: Path, options: Options) -> ExportPlan:
     book = Rulebook(files)
     natives, steps = _natives(files, book, options)
     shared = [rule for rule in book.rules if not rule.skill or rule.name in natives]
-    items = list(filter(rule_format.is_item, shared))
-    short = [rule for rule in shared if rule_format.is_for_every_session(rule)]
-    long = [natives[rule.name] for rule in shared if not rule_format.is_for_every_session(rule)]
+    # Either agent may read AGENTS.md, so a rule for one of them stays out of it.
+    for_all = [rule for rule in shared if not rule.host]
+    for_claude = [rule for rule in shared if rule.host != CODEX]
+    items = list(filter(rule_format.is_item, for_all))
+    short = [rule for rule in for_claude if rule_format.is_for_every_session(rule)]
+    long = [natives[rule.name] for rule in for_claude if not rule_format.is_for_every_session(rule)]
 
     exported: dict[str, list[str]] = {}
     for path in written.checksums.keys() - {AGENTS_MD}:
@@ -102,7 +106,7 @@ def plan(project: Project, worktree: Path, options: Options) -> ExportPlan:
     if options.agents_md or AGENTS_MD in written.checksums:
         listed = rule_format.as_list([rule for rule in items if rule.level != "routing"])
         named = [
-            natives[rule.name] for rule in shared if not (for_others or rule_format.is_item(rule))
+            natives[rule.name] for rule in for_all if not (for_others or rule_format.is_item(rule))
         ]
         block = agents_md.block(listed, named, SKILLS)
         block_step = _block_step(worktree, block, options.agents_md, written)
@@ -113,7 +117,13 @@ def plan(project: Project, worktree: Path, options: Options) -> ExportPlan:
 
     is_imported = bool(in_block) and _claude_code_reads_agents_md(worktree)
     wanted = _rule_files(short, natives, in_block if is_imported else set())
-    others = [native for name, native in natives.items() if name not in in_block and for_others]
+    rest = (r for r in shared if r.skill and r.host != CLAUDE_CODE and r.name not in in_block)
+    others = [natives[rule.name] for rule in rest if for_others]
+    steps += [
+        ExportStep(rule.name, f"{AGENTS_SKILLS}/{natives[rule.name].name}", "keep", _FOR_CODEX)
+        for rule in shared
+        if rule.host == CODEX and not for_others and options.takes(rule.name)
+    ]
     for top, skills in ((SKILLS, long), (AGENTS_SKILLS, others)):
         for native in skills:
             contents = {f"{top}/{native.name}/{path}": data for path, data in native.files.items()}
@@ -190,6 +200,7 @@ class _Wanted(NamedTuple):
     why_not: str = ""  # If there are no files.
 
 
+_FOR_CODEX = "not exported: it is only for Codex, which takes --agents-skills"
 _RETIRED = _Wanted({}, why_not="no longer in force")
 _MOVED = _Wanted({}, why_not="exported elsewhere now")
 

@@ -30,6 +30,7 @@ class InstructionFile:
     text: str
     is_auto_memory: bool = False  # The agent wrote it for itself.
     is_helper: bool = False  # A skill, command or agent: it holds only while that is used.
+    host: str = ""  # In a project with two agents, the one that alone reads it.
 
 
 @dataclass(frozen=True)

@@ -76,15 +76,19 @@ class Rule:
         return bool(self.skill and self.skill.is_personal)
 
     @property
+    def host(self) -> str:
+        return self.skill.host if self.skill else ""
+
+    @property
     def is_enforced(self) -> bool:
         return bool(self.skill and self.skill.tripwires)
 
     @property
     def only_for(self) -> list[str]:
-        """The files, models and specialist that it is limited to."""
+        """The files, agent, models and specialist that it is limited to."""
         if not self.skill:
             return []
-        return [*self.skill.paths, *self.skill.only_models, *filter(None, [self.skill.agent])]
+        return [*self.skill.paths, *self.skill.only_in, *filter(None, [self.skill.agent])]
 
     @property
     def is_short(self) -> bool:

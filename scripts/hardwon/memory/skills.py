@@ -12,6 +12,7 @@ from urllib.parse import quote, unquote
 
 from pydantic import BaseModel, Field
 
+from hardwon import hosts
 from hardwon.errors import HardwonError
 from hardwon.memory import frontmatter
 from hardwon.memory.fields import Items, Lines, Text
@@ -46,6 +47,7 @@ class Skill(BaseModel):
     errors: Lines = Field([], description="Literal phrases in a failing call's output.")
     tripwires: list[Tripwire] = []
     only_models: Items = Field([], description="Parts of model names. Empty: every model.")
+    host: Text = Field("", description="The one agent that it is for. Empty: every agent.")
     agent: Text = Field("", description="The specialist that it belongs to, if any.")
     scope: Text = Field("", description="`personal`: it holds in all of the user's projects.")
     source: Text = Field("", description="The instruction file whose rule it enforces, if any.")
@@ -62,11 +64,14 @@ class Skill(BaseModel):
         metadata = fields.pop("metadata") if isinstance(fields.get("metadata"), dict) else {}
         ours = {
             key: take(metadata, _key(key))
-            for key in (*_LISTS, "agent", "scope", "source", "tripwires")
+            for key in (*_LISTS, "host", "agent", "scope", "source", "tripwires")
         }
         # Claude Code's own skills say `paths` at the top, with the same meaning.
         ours["paths"] = ours["paths"] or take(fields, "paths")
         ours["tripwires"] = parse_tripwires(ours["tripwires"])
+        ours["host"] = slug(text_of(ours["host"]))
+        if ours["host"] not in ("", *hosts.TITLES):
+            raise HardwonError(f"Make its `{_key('host')}` {' or '.join(hosts.TITLES)}.")
         other = fields | ({"metadata": metadata} if metadata else {})
         return cls(name=name, description=description, body=body.strip("\n"), other=other, **ours)
 
@@ -114,6 +119,11 @@ class Skill(BaseModel):
         return self.scope.lower() == "personal"
 
     @property
+    def only_in(self) -> list[str]:
+        """The agent and the models that it is limited to, as people call them."""
+        return [*filter(None, [hosts.TITLES.get(self.host)]), *self.only_models]
+
+    @property
     def is_private(self) -> bool:
         """Whether its words come from a file that the user does not share."""
         return self.source.startswith("/") or self.source.lower().endswith(".local.md")
@@ -126,7 +136,7 @@ class Skill(BaseModel):
     def metadata(self) -> dict[str, str]:
         """Hardwon's own fields, as they stand in the front matter."""
         ours = {key: "\n".join(getattr(self, key)) for key in _LISTS}
-        ours |= {"agent": self.agent, "scope": self.scope, "source": self.source}
+        ours |= {"host": self.host, "agent": self.agent, "scope": self.scope, "source": self.source}
         ours["tripwires"] = render_tripwires(self.tripwires)
         return {_key(key): value for key, value in ours.items() if value}
 

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
+from hardwon.hosts import CLAUDE_CODE
 from hardwon.masking import mask
 from hardwon.mistakes.mistake import SaidAs, mistake_id
 from hardwon.mistakes.quotations import as_said
@@ -94,7 +95,8 @@ def lesson_from(
     said_as: dict[str, SaidAs] = {ref: quote.said_as for ref, _, quote in found if quote.said_as}
     repeated = filter(None, (given.get(name.strip().upper()) for name in taught.repeats))
     for rule in (rule for rule in repeated if rule.is_auto_memory):
-        late = (s.ref for s in batch if s.ref in quotes and not _was_written_after(rule.text, s))
+        had_it = (s for s in batch if s.about.host == CLAUDE_CODE)
+        late = (s.ref for s in had_it if s.ref in quotes and not _was_written_after(rule.text, s))
         said_as |= {ref: "ignored" for ref in late if said_as.get(ref, "") in ("", "passing")}
     named = (name.strip().upper() for name in taught.against)
     against = [keys[name] for name in named if name in keys and name != str(taught.known)]

@@ -54,7 +54,9 @@ def lock(folder: Path) -> FileLock:
 
 def shared_text(skill: Skill) -> str:
     """The rule alone. Error phrases quote one project's sessions, and stay there."""
-    fields = skill.model_dump(include={"name", "description", "body", "paths", "only_models"})
+    fields = skill.model_dump(
+        include={"name", "description", "body", "paths", "only_models", "host"}
+    )
     return Skill(**fields, tripwires=skill.tripwires, scope="personal").render()
 
 

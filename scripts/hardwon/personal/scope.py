@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from itertools import product, starmap
 
+from hardwon import hosts
 from hardwon.errors import HardwonError
-from hardwon.memory.similarity import bare, same_rule
-from hardwon.memory.skills import Skill, skill_path
+from hardwon.memory.similarity import same_rule
+from hardwon.memory.skills import Skill
 from hardwon.mistakes.groups import Group, entries
 from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.occasions import is_resent
@@ -14,9 +15,9 @@ from hardwon.mistakes.survey import read_survey
 from hardwon.mistakes.user_messages import Message
 from hardwon.personal.copies import folder_of, read_rules, shared_text
 from hardwon.proposals.decisions import do_as_told
-from hardwon.proposals.proposal import Change, Proposal
+from hardwon.proposals.proposal import Proposal
 from hardwon.proposals.retiring import skill_in_force
-from hardwon.proposals.rule_changes import rewritten
+from hardwon.proposals.rule_changes import as_skill, rewritten
 from hardwon.store.files import Files
 from hardwon.store.home import Home
 from hardwon.store.project import Project
@@ -93,26 +94,9 @@ def can_be_personal(proposal: Proposal) -> bool:
 
 
 def as_personal(proposal: Proposal, files: Files) -> Proposal:
-    """Only a skill has a scope, so a habit becomes one."""
-    change, *others = proposal.changes
-    if not (can_be_personal(proposal) and change.after):
+    if not (can_be_personal(proposal) and proposal.changes[0].after):
         raise HardwonError(f"Only a new skill or habit can be personal, and {proposal.id} is not.")
-    if proposal.level == "skill":
-        skill = Skill.parse(change.after, proposal.name)
-    else:
-        skill = Skill.of_rule(bare(change.added))
-        # A habit's first words seldom say what it is about, and its wiki page's name does.
-        name = next(iter(proposal.patterns), skill.name)
-        skill = skill.model_copy(update={"name": name}).named_apart(files)
-        if dropped := change.reversed().added.splitlines():  # The lines that it replaces still go.
-            kept = (line for line in (change.before or "").splitlines() if line not in dropped)
-            others.append(
-                change.model_copy(update={"after": "".join(f"{x}\n" for x in kept) or None})
-            )
-        change = Change(path=skill_path(skill.name))
-    text = skill.model_copy(update={"scope": "personal"}).render()
-    changes = [change.model_copy(update={"after": text}), *others]
-    return proposal.model_copy(update={"level": "skill", "name": skill.name, "changes": changes})
+    return as_skill(proposal, files, scope="personal")
 
 
 def set_scope(project: Project, name: str, personal: bool) -> str:
@@ -130,6 +114,17 @@ def set_scope(project: Project, name: str, personal: bool) -> str:
             why = f"The user made it hold in {where}."
             do_as_told(files, name, "move", why, rewritten(rule, after))
     return name
+
+
+def set_host(project: Project, name: str, host: str) -> str:
+    """With no `host`, it is for every agent. Returns the skill's exact name."""
+    with project.change_rules("Change which agent a rule is for") as files:
+        rule = skill_in_force(files, name)
+        if rule.host != host:
+            after = Skill.parse(rule.stored, rule.name).model_copy(update={"host": host}).render()
+            why = f"The user made it hold for {hosts.TITLES.get(host, 'every agent')}."
+            do_as_told(files, rule.name, "move", why, rewritten(rule, after))
+    return rule.name
 
 
 def _require_free_name(project: Project, skill: Skill) -> None:

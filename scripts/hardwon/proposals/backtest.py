@@ -113,9 +113,13 @@ class History:
         latest = read_survey(self._project).worked[-SESSIONS:]
         return [read_episodes(self._project, session.id) for session in latest]
 
+    def _of(self, skill: Skill) -> list[list[Episode]]:
+        """Those of the agent that it is for."""
+        return [s for s in self.sessions if not skill.host or (s and s[0].host == skill.host)]
+
     def firings(self, skill: Skill, wire: Tripwire) -> Iterator[Firing]:
         wires = [compile_tripwire(skill, wire) | {"agent": ""}]
-        for session in self.sessions:
+        for session in self._of(skill):
             turn, orders = Turn(wires, [], str), Orders(self._commands)
             for episode in session:
                 orders, at_call = orders.after_prompt(episode.typed), {}
@@ -128,7 +132,7 @@ class History:
                         yield Firing(episode, None)
 
     def catches_most(self, skill: Skill, wire: Tripwire, breaches: Breaches) -> bool:
-        refs = {episode.ref for session in self.sessions for episode in session}
+        refs = {episode.ref for session in self._of(skill) for episode in session}
         made = refs.intersection(mistake.episode for mistake in breaches.mistakes)
         caught = made.intersection(firing.episode.ref for firing in self.firings(skill, wire))
         return 2 * len(caught) >= len(made)
@@ -141,7 +145,7 @@ class History:
         doubtful = [firing for firing, outcome in judged if outcome != "rightly"]
         return Backtest(
             tripwire=skill.describe(wire),
-            sessions=len(self.sessions),
+            sessions=len(self._of(skill)),
             stopped=sorted(map(_stopped, by_kind.values()), key=lambda one: -one.fired),
             others={firing.episode.session: firing.shown for firing in doubtful[-_EXAMPLES:]},
             **_tally(judged),

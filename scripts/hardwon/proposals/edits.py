@@ -37,6 +37,9 @@ class Edit(BaseModel):
     )
     paths: list[str] = Field([], description="Skill: globs, if it concerns only certain files.")
     agent: str = Field("", description="Skill: the specialist that it is for, if only for one.")
+    only_in: Literal["", "claude-code", "codex"] = Field(
+        "", description="Only if it is about that agent's own tools, or the user said so."
+    )
     tripwire: bool = Field(False, description="Skill: enforce it with a hook.")
 
     @property
@@ -125,6 +128,8 @@ def skill_of(edit: Edit, failure: Failure, files: Files, wire: Tripwire | None) 
     old = with_triggers(old, merged)
     if any(skill.is_personal for skill in (*merged, *turned)):
         old.scope = "personal"
+    # A rule for one agent is for both once the other needs it.
+    host = edit.only_in or (old.host if failure.hosts <= {old.host} else "")
     errors = [d.output_has[0] for d in failure.pattern.detectors if d.output_has]
     tripwires = [*old.tripwires, *filter(None, [wire])]
     return old.model_copy(
@@ -134,6 +139,7 @@ def skill_of(edit: Edit, failure: Failure, files: Files, wire: Tripwire | None) 
             "body": edit.text.strip(),
             "paths": edit.paths or old.paths,
             "errors": list(dict.fromkeys([*old.errors, *errors]))[:5],
+            "host": host,
             "agent": edit.agent or old.agent,
             "tripwires": list({repr(tripwire): tripwire for tripwire in tripwires}.values()),
         }

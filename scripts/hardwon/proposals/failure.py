@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from hardwon import hosts
+from hardwon.hosts import CLAUDE_CODE
 from hardwon.mistakes.mistake import Mistake
 from hardwon.model.prompts import data, sections
 from hardwon.proposals.levels import Options
@@ -48,9 +48,14 @@ class Failure:
         return example_of(self.mistake)
 
     @property
+    def hosts(self) -> set[str]:
+        """The agents that made it."""
+        return {episode.host for episode in self.episodes}
+
+    @property
     def claude_model(self) -> str:
         """The last to make it. Rules are tested again when Claude's model changes, not Codex's."""
-        others = {episode.ref for episode in self.episodes if episode.host != hosts.CLAUDE_CODE}
+        others = {episode.ref for episode in self.episodes if episode.host != CLAUDE_CODE}
         return next((m.model for m in reversed(self.mistakes) if m.episode not in others), "")
 
     @property

@@ -8,6 +8,7 @@ from hardwon import hosts
 from hardwon.actions.shell import has_word
 from hardwon.masking import mask
 from hardwon.memory.agent_context import AgentContext
+from hardwon.memory.codex_context import with_codex
 from hardwon.memory.instructions import InstructionFile, given_lines
 from hardwon.memory.similarity import likeness
 from hardwon.mistakes.mistake import Mistake
@@ -33,6 +34,8 @@ class GivenFiles:
         for episode in self.episodes:
             paths = _paths_in(episode)
             nested.update({file for path in paths for file in context.memos_for(path)})
+            if episode.host != hosts.CLAUDE_CODE:
+                continue
             names = set(_helpers_until(project, episode))
             named = (file for name, file in context.helpers if name in names)
             helpers.update({*named, *context.parts_of_helpers(paths)})
@@ -40,16 +43,25 @@ class GivenFiles:
         def written(files: Sequence[InstructionFile]) -> list[InstructionFile]:
             return not_hardwons(project, list({f.path: f for f in files}.values()))
 
+        working = {episode.host for episode in self.episodes} or {hosts.CLAUDE_CODE}
         at_start = [file for file in context.files if not file.is_auto_memory]
-        sometimes = sorted(nested, key=lambda file: file.path)
-        self.auto_memory = [file for file in context.files if file.is_auto_memory]
+        found = at_start + sorted(nested, key=lambda file: file.path)
+        seldom = {file.path for file in nested if nested[file] < len(self.episodes)}
+        seldom -= {file.path for file in at_start}
+        found = with_codex(project.root, found) if hosts.CODEX in working else found
+        had_claude = hosts.CLAUDE_CODE in working
+        self.auto_memory = [file for file in context.files if file.is_auto_memory and had_claude]
         # Only a rule that was there each time can be said to have been ignored.
-        self.always = written(at_start + [f for f in sometimes if nested[f] == len(self.episodes)])
-        self.instructions = written(at_start + sometimes)
+        self.always = written(
+            [f for f in found if f.path not in seldom and (not f.host or {f.host} == working)]
+        )
+        self.instructions = written([file for file in found if file.host in ("", *working)])
         # Skills, commands and agents, the most used first.
         self.uses = {file.path: times for file, times in helpers.items()}
         self.used = written(sorted(helpers, key=lambda file: (-helpers[file], file.path)))
-        self.unused = written([file for _, file in context.helpers if file not in helpers])
+        self.unused = written(
+            [file for _, file in context.helpers if had_claude and file not in helpers]
+        )
 
     def names_of(self, mistakes: Sequence[Mistake]) -> list[str]:
         """The commands that failed, what only they name, and the `cd` that led to their folder."""

@@ -38,6 +38,7 @@ class GuardInputs:
     must_name: list[str] = field(default_factory=list)  # Words of the command that worked.
     also_worked: list[str] = field(default_factory=list)  # Code can mistake which one it was.
     last_seen: float = math.inf  # The time of its newest evidence.
+    hosts: frozenset[str] = frozenset()  # The agents that need it.
 
 
 def refusal(proposal: Proposal, files: Files, inputs: GuardInputs) -> str:
@@ -216,6 +217,7 @@ def _duplicates(proposal: Proposal, files: Files, after: Files, inputs: GuardInp
             (f"the skill {rule.name}" if rule.skill else rule.path, rule.text)
             for rule in book.rules
             if (rule.id, rule.text) in kept and rule.id != proposal.name
+            if not rule.host or inputs.hosts <= {rule.host}
         ),
         *((s.name, s.prompt) for s in book.specialists if s.name != proposal.name),
         *(("the project's instructions", rule) for rule in inputs.project_rules),

@@ -114,6 +114,8 @@ def _step(new: Told, old: Told) -> str:
 
 def _can_meet(first: Told, second: Told) -> bool:
     """Rules for other files, agents or models are each for their own."""
+    if first.host and not second.reaches(first.host):
+        return False
     a, b = (one.own and one.own.skill for one in (first, second))
     if not (a and b):
         return True

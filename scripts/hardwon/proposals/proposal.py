@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
+from hardwon import hosts
 from hardwon.errors import HardwonError
 from hardwon.memory.agents import published_path
 from hardwon.memory.commands import installed_path
@@ -38,6 +39,7 @@ Intent = Literal[
 PROPOSALS = "proposals"
 
 _PERSONAL = re.compile(r"^ +hardwon-scope: personal$", re.MULTILINE)
+_HOST = re.compile(r"^ +hardwon-host: ([\w-]+)$", re.MULTILINE)
 _IN_STORE = re.compile(r"routing\.md|(?:agents|commands)/[^/]+|skills/[^/]+/[^/]+")
 _IN_PROJECT = re.compile(r"(?:(?!\.\./|\.git/)[^/]+/)*[^/]+\.[mM][dD]")
 
@@ -245,6 +247,13 @@ class Proposal(BaseModel):
         return self.level == "skill" and any(_PERSONAL.search(text) for text in texts)
 
     @property
+    def host(self) -> str:
+        """The one agent that its skill is for. Empty: every agent."""
+        texts = (change.after or change.before or "" for change in self.changes[:1])
+        found = _HOST.search(next(texts, "")) if self.level == "skill" else None
+        return found[1] if found and found[1] in hosts.TITLES else ""
+
+    @property
     def wants_other_words(self) -> bool:
         """Whether the user turned down only its wording, going by English words in the reason."""
         is_theirs = (self.status, self.decided_by) == ("rejected", "user")
@@ -315,6 +324,7 @@ def headline(proposal: Proposal) -> str:
     what: str = proposal.level
     if proposal.level in ("skill", "specialist"):
         what = f"{'personal ' if proposal.is_personal else ''}{what} {proposal.name}"
+        what += f", for {hosts.TITLES[proposal.host]} only" if proposal.host else ""
     if proposal.level == "command":
         what = f"command /{proposal.name}"
     if proposal.replaces:

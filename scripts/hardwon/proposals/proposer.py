@@ -3,9 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
+from hardwon import hosts
 from hardwon.errors import HardwonError, Refused, UnusableReply
 from hardwon.masking import mask
-from hardwon.memory.skills import read_skills
+from hardwon.memory.rulebook import RULE_LISTS
+from hardwon.memory.skills import read_skills, skill_path
 from hardwon.memory.tripwires import CallTripwire, Tripwire
 from hardwon.model.ask import Question, ask
 from hardwon.model.profile import profile
@@ -17,15 +19,17 @@ from hardwon.proposals.diagnosis import Diagnosis
 from hardwon.proposals.edits import Edit
 from hardwon.proposals.failure import Failure, fix_words
 from hardwon.proposals.overlaps import mark_compared
+from hardwon.proposals.own_tools import owner_of
 from hardwon.proposals.proposal import Change, Proposal
 from hardwon.proposals.proposer_context import ProposerContext
 from hardwon.proposals.risk_flags import flags
+from hardwon.proposals.rule_changes import as_skill
 from hardwon.proposals.told import key_of
 from hardwon.proposals.trial_record import Trial, needs_no_replay
 from hardwon.proposals.tripwire_writer import Wanted, write_tripwire
 from hardwon.store.files import Files
 from hardwon.text import one_line
-from hardwon.traces.sendable import Sendable
+from hardwon.traces.sendable import Sendable, session_hosts
 from hardwon.wiki.pages import log
 
 PROPOSER_USD = 0.40
@@ -57,11 +61,16 @@ def propose(
         must_name=fix_words(failure.mistake) if diagnosis.failure_type == "procedure" else [],
         also_worked=failure.commands_that_worked,
         last_seen=failure.mistakes[-1].at,
+        hosts=frozenset(failure.hosts),
     )
-    name = failure.pattern.name
+    name, working = failure.pattern.name, {*session_hosts(project).values()}
+    owner = owner_of(failure, working)
 
     def whole(reply: Edit) -> Edit:
-        return small_model.completed(reply, failure, files) if small else reply
+        edit = small_model.completed(reply, failure, files) if small else reply
+        # A rule that is there already may say more, and to every agent.
+        is_new = not edit.merges and files.read(skill_path(edit.rule_name)) is None
+        return edit.model_copy(update={"only_in": owner}) if owner and is_new else edit
 
     def build(edit: Edit, wire: Tripwire | None) -> Proposal:
         changes = edits.changes(edit, failure, files, project.root, wire)
@@ -93,6 +102,7 @@ def propose(
         ),
         failure.describe(with_wiki),
         data(f"Diagnosed as {diagnosis.failure_type}", diagnosis.evidence),
+        _whose(failure) if hosts.CODEX in working else "",
         f"Episodes that you may read: {', '.join(e.ref for e in failure.episodes[-3:])}",
         f"The levels that are open: {', '.join(levels)}.",
     )
@@ -127,11 +137,18 @@ def propose(
         if reason := guards.refusal(proposal, files, context):
             log(files, f"No edit for {name}. {'' if wire else 'No tripwire fits it. '}{reason}")
             return None
+    if edit.only_in and edit.level in RULE_LISTS:
+        proposal = as_skill(proposal, files, host=edit.only_in)
     proposal.author = reply.model
     proposal.flags = flags(proposal.added)
     if readable.showed_all and not small and edit.text.strip():
         mark_compared(files, [key_of(edit.text)])
     return proposal
+
+
+def _whose(failure: Failure) -> str:
+    names = " and ".join(hosts.TITLES[host] for host in sorted(failure.hosts))
+    return f"Rules go to both Claude Code and Codex here. These episodes are of {names}."
 
 
 def _proposal(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from hardwon import hosts
 from hardwon.masking import mask
 from hardwon.memory import frontmatter
 from hardwon.memory.agents import read_specialists, specialist_path
@@ -126,7 +127,8 @@ class ProposerContext:
         told = own_rules(self._files)
         shown = nearest(told, about, _RULES_CHARACTERS)
         self.showed_all = len(shown) == len(told) and len(self.project_rules) <= _LISTED
-        listed = (f"{t.id} ({day(t.own.since)}): {t.shown}" for t in shown if t.own)
+        only = {"": "", **{host: f", only in {title}" for host, title in hosts.TITLES.items()}}
+        listed = (f"{t.id} ({day(t.own.since)}{only[t.host]}): {t.shown}" for t in shown if t.own)
         book, names = Rulebook(self._files), {one.id for one in told}
         library = [rule.skill for rule in book.rules if rule.skill and rule.id not in names]
         skills = closest(about, library, lambda s: f"{s.description} {s.body}")[:_LISTED]

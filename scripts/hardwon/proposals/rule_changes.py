@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from hardwon.memory.rulebook import Rule
 from hardwon.memory.similarity import bare
 from hardwon.memory.skills import Skill, skill_files, skill_path
-from hardwon.proposals.proposal import Change
+from hardwon.proposals.proposal import Change, Proposal
 from hardwon.store.files import Files
 
 
@@ -34,8 +34,29 @@ def replacing(files: Files, rules: Iterable[Rule], skill: Skill) -> list[Change]
 
 def turned_round(old: Skill, new: Skill) -> Skill:
     """For the same agents, files and projects. What enforced the old wish would fight the new."""
-    kept = old.model_dump(include={"paths", "only_models", "agent", "scope"})
+    kept = old.model_dump(include={"paths", "only_models", "host", "agent", "scope"})
     return new.model_copy(update=kept)
+
+
+def as_skill(proposal: Proposal, files: Files, **fields: str) -> Proposal:
+    """Its new rule, with `fields`. Only a skill has any, so a line of a list becomes one."""
+    change, *others = proposal.changes
+    if proposal.level == "skill":
+        skill = Skill.parse(change.after or "", proposal.name)
+    else:
+        skill = Skill.of_rule(bare(change.added))
+        # A habit's first words seldom say what it is about, and its wiki page's name does.
+        name = next(iter(proposal.patterns), skill.name)
+        skill = skill.model_copy(update={"name": name}).named_apart(files)
+        if dropped := change.reversed().added.splitlines():  # The lines that it replaces still go.
+            kept = (line for line in (change.before or "").splitlines() if line not in dropped)
+            others.append(
+                change.model_copy(update={"after": "".join(f"{x}\n" for x in kept) or None})
+            )
+        change = Change(path=skill_path(skill.name))
+    text = skill.model_copy(update=fields).render()
+    changes = [change.model_copy(update={"after": text}), *others]
+    return proposal.model_copy(update={"level": "skill", "name": skill.name, "changes": changes})
 
 
 def as_item(text: str) -> str:
@@ -67,7 +88,8 @@ def with_triggers(kept: Skill, others: Iterable[Skill]) -> Skill:
     }
     if not all(skill.paths for skill in skills):
         merged["paths"] = []  # One of them holds for all files.
-    return kept.model_copy(update=merged)
+    host = kept.host if all(skill.host == kept.host for skill in skills) else ""
+    return kept.model_copy(update={**merged, "host": host})
 
 
 def _with_item(stored: str, rule: Rule, new: str) -> str:

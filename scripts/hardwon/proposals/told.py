@@ -1,9 +1,12 @@
 """All that the agent is told, rule by rule: Hardwon's rules, and those of the user's own files."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
+from hardwon import hosts
 from hardwon.memory.agent_context import AgentContext
 from hardwon.memory.bans import spelled_out
+from hardwon.memory.codex_context import with_codex
 from hardwon.memory.contradictions import sentences
 from hardwon.memory.exporting import without_exports
 from hardwon.memory.installing import installed
@@ -14,6 +17,7 @@ from hardwon.proposals.origins import TracedRule, rules_in_force
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.text import one_line, whole_sentences
+from hardwon.traces.sendable import has_codex
 
 _SHOWN = 700  # Characters of one rule, for a model.
 
@@ -25,10 +29,11 @@ class Told:
     own: TracedRule | None = None
     written: Instruction | None = None  # Or else its place in a file of the user's.
     is_auto_memory: bool = False
+    host: str = ""  # The one agent that has it. Empty: every agent.
 
     @classmethod
     def of(cls, rule: TracedRule) -> "Told":
-        return cls(rule.path, rule.words, own=rule)
+        return cls(rule.path, rule.words, own=rule, host=rule.host)
 
     @property
     def key(self) -> str:
@@ -38,6 +43,10 @@ class Told:
     def id(self) -> str:
         """What the user types to name it."""
         return self.own.id if self.own else f"{self.path}:{self.written and self.written.line}"
+
+    def reaches(self, host: str) -> bool:
+        """With no `host`, whether it reaches every agent."""
+        return self.host in ("", host)
 
     @property
     def in_full(self) -> str:
@@ -52,6 +61,7 @@ class Told:
     @property
     def quoted(self) -> str:
         scope = ", personal" if self.own and self.own.is_personal else ""
+        scope += f", only for {hosts.TITLES[self.host]}" if self.host else ""
         return f'"{one_line(self.in_full, 160)}" ({self.id}{scope})'
 
     @property
@@ -81,12 +91,20 @@ def not_hardwons(project: Project, found: list[InstructionFile]) -> list[Instruc
 def users_files(project: Project, everywhere: bool = False) -> list[InstructionFile]:
     """Those that every session starts with. `everywhere` adds those for some folders or files."""
     context = AgentContext(project.root, as_written=True)
-    return without_exports(project.path, context.everything() if everywhere else context.files)
+    found = context.everything() if everywhere else context.files
+    return without_exports(project.path, of_each_agent(project, project.root, found))
+
+
+def of_each_agent(
+    project: Project, root: Path, files: list[InstructionFile]
+) -> list[InstructionFile]:
+    """Claude Code's `files`. Where Codex works too, also its own, and who reads which."""
+    return with_codex(root, files) if has_codex(project) else files
 
 
 def users_rules(project: Project, everywhere: bool = False) -> list[Told]:
     return [
-        Told(rule.path, bare(spelled_out(rule)), written=rule, is_auto_memory=file.is_auto_memory)
+        Told(rule.path, bare(spelled_out(rule)), None, rule, file.is_auto_memory, file.host)
         for file in users_files(project, everywhere)
         if not file.is_helper
         for rule in rules(file)

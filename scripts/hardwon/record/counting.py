@@ -7,15 +7,18 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 from zlib import crc32
 
+from hardwon.hosts import CLAUDE_CODE, CODEX
 from hardwon.memory.agent_context import export_paths
+from hardwon.memory.codex_context import only_reader
 from hardwon.memory.rulebook import Rulebook
+from hardwon.memory.skills import read_skills
 from hardwon.mistakes.mistake import Mistake
 from hardwon.mistakes.occasions import occasions
 from hardwon.mistakes.survey import Survey, read_survey
 from hardwon.proposals.origins import Origins, TracedRule
 from hardwon.proposals.proposal import Proposal, read_proposals
 from hardwon.record.judgments import Judgments, Outcome, rule_key
-from hardwon.record.track_record import Made, TrackRecord
+from hardwon.record.track_record import Made, Share, TrackRecord
 from hardwon.store.files import Files
 from hardwon.store.project import Project
 from hardwon.traces import cache
@@ -38,6 +41,7 @@ class _WatchedRule(NamedTuple):
     since: float
     lessons: list[Proposal]
     until: float = math.inf
+    host: str = ""  # The one agent that has it. Only that agent's sessions count.
 
     @property
     def names(self) -> set[str]:
@@ -142,6 +146,9 @@ def _records(
     for mistake in survey.mistakes:
         by_id.setdefault(mistake.id, []).append(mistake)
     judgments = Judgments(project)
+    if CODEX in survey.hosts or any(p.host for w in watches.values() for p in w.lessons):
+        limits = {skill.name: skill.host for skill in read_skills(project.files())}
+        watches = {k: w._replace(host=_host(project, w, limits)) for k, w in watches.items()}
     signs = {key: _signs(watch, survey, by_id, judgments) for key, watch in watches.items()}
     rows = _scan(project, [sign for same in signs.values() for sign in same])
     handovers: dict[str, list[tuple[str, Handover]]] = {}
@@ -151,7 +158,6 @@ def _records(
                 handovers.setdefault(rule, []).append((session.id, handover))
 
     worked = survey.worked
-    imported = {session.id for session in worked if session.imported}
     records = {}
     edited = {p.name for w in watches.values() for p in w.lessons if p.level == "instructions"}
     for key, watch in watches.items():
@@ -176,12 +182,23 @@ def _records(
         )
         sought = (h.at for h in during if not (can_tell and h.via in ("start", "subagent")))
         record.last_needed = max(sought, default=0)
-        open_then = {s.id for s in worked if since <= s.ended_at and s.started_at < until}
+        its = (s for s in worked if watch.host in ("", s.host))
+        open_then = {s.id for s in its if since <= s.ended_at and s.started_at < until}
         record.sessions_since = len(open_then.union(session for session, _ in given))
         judged = (ref for sign in signs[key] for ref in reversed(sign.judged))
         record.is_judged_since = any(_began(ref, survey) >= since for ref in judged)
-        _count(record, signs[key], rows, watch, imported, is_given=watch.rule not in edited)
+        _count(record, signs[key], rows, watch, survey, is_given=watch.rule not in edited)
     return records
+
+
+def _host(project: Project, watch: _WatchedRule, limits: dict[str, str]) -> str:
+    """`limits` are those of the skills in force, which the user may have changed since."""
+    if watch.rule in limits and watch.since != math.inf:
+        return limits[watch.rule]
+    last = watch.lessons[-1] if watch.lessons else None
+    if last and last.level == "instructions":
+        return only_reader(project.root, last.name)
+    return "" if not last else CLAUDE_CODE if last.level == "specialist" else last.host
 
 
 def _weigh_wishes(
@@ -230,7 +247,7 @@ def _signs(
         if (cure := next(same, None)) is None:
             cures.append(cure := [])
         cure.append(lesson)
-    sessions = list(survey.sessions.values())
+    sessions = [s for s in survey.sessions.values() if watch.host in ("", s.host)]
     found = []
     for cure in cures:
         since = _since(cure[0])
@@ -298,7 +315,7 @@ def _count(
     signs: list[_WatchedMistake],
     rows: dict[str, Any],
     watch: _WatchedRule,
-    imported: set[str],
+    survey: Survey,
     is_given: bool,
 ) -> None:
     """A turn counts once, however many of the rule's mistakes it could have held."""
@@ -320,7 +337,9 @@ def _count(
                 record.last_needed = max(record.last_needed, at)
             # Of the turns that were not judged only the bad ones are known.
             is_unjudged = sign.judged and ref not in sign.judged
-            if is_unjudged or (is_after and is_given and ref.partition("/")[0] in imported):
+            if is_unjudged or (
+                is_after and is_given and survey.sessions[ref.partition("/")[0]].imported
+            ):
                 untelling.add(ref)
     record.made = sorted((turn for is_made, turn in turns.values() if is_made), key=lambda t: t.at)
     record.recurrences_after = sum(made.is_after for made in record.made)
@@ -332,6 +351,14 @@ def _count(
         "".join(".x"[is_made] for is_made, turn in in_order if turn.is_after == side)
         for side in (False, True)
     )
+    if survey.hosts[1:] and turns and not watch.host:
+        record.by_host = {host: Share() for host in survey.hosts}
+        for ref, (is_made, turn) in turns.items():
+            share = record.by_host[survey.host_of(ref)]
+            share.chances_before += not turn.is_after
+            share.chances_after += turn.is_after
+            share.made_before += is_made and not turn.is_after
+            share.made_after += is_made and turn.is_after
     if record.is_observable:
         record.chances_after = sum(turn.is_after for _, turn in turns.values())
         record.chances_before = len(turns) - record.chances_after

@@ -74,7 +74,7 @@ class TurnJudge:
         is_wish = any(m.message for m in self._survey.mistakes if m.id in lesson.mistakes)
         is_rule = lesson.action == "lesson" and rule_text(lesson)
         if is_rule and (is_wish or not is_seen_by_code([lesson], self._survey)):
-            self._judge([(lesson, rule_text(lesson), self._before(lesson))])
+            self._judge([(lesson, rule_text(lesson), self._before(lesson, lesson.host))])
 
     def catch_up(self, at_once: bool) -> None:
         """On the proposals that wait, and the rules in force that no detector sees."""
@@ -86,23 +86,29 @@ class TurnJudge:
                     if proposal in pending(now):
                         withdraw(now, proposal, f"Its record speaks against it. {why}")
         wanted = [
-            (rule.lessons[-1], rule.text, self._around(rule.lessons))
+            (rule.lessons[-1], rule.text, self._around(rule.lessons, rule.host))
             for rule in rules_in_force(files)
             if rule.lessons and not is_seen_by_code(rule.lessons, self._survey)
             if rule_text(rule.lessons[-1])
         ]
         self._judge(wanted, at_once)
 
-    def _before(self, lesson: Proposal) -> list[_Turn]:
+    def _of(self, host: str) -> list[_Turn]:
+        """The turns that a rule for one agent, or with no `host` for all, is judged on."""
+        return [turn for turn in self._turns if host in ("", self._survey.host_of(turn.ref))]
+
+    def _before(self, lesson: Proposal, host: str) -> list[_Turn]:
         """What came before a change of mind is no evidence about the new wish."""
-        earlier = [] if lesson.replaces else self._turns
+        earlier = [] if lesson.replaces else self._of(host)
         return [turn for turn in earlier if turn.at < lesson.created][-TURNS_BEFORE:]
 
-    def _around(self, lessons: list[Proposal]) -> list[_Turn]:
+    def _around(self, lessons: list[Proposal], host: str) -> list[_Turn]:
         """Those before a revision were judged by the rule's earlier words."""
         same = next(lesson for lesson in lessons if rule_key(lesson) == rule_key(lessons[-1]))
-        since = [t for t in self._turns if t.at >= same.decided and t.is_recorded][-_TURNS_SINCE:]
-        return self._before(same) + since if same is lessons[0] else since
+        since = [t for t in self._of(host) if t.at >= same.decided and t.is_recorded][
+            -_TURNS_SINCE:
+        ]
+        return self._before(same, host) + since if same is lessons[0] else since
 
     def _judge(self, wanted: list[tuple[Proposal, str, list[_Turn]]], at_once: bool = True) -> None:
         """Turns that lack the same rules' judgments are asked about together."""

@@ -6,6 +6,7 @@ It is observation, not proof: the work, the code and the model all change while 
 from dataclasses import dataclass, field
 from datetime import date
 
+from hardwon import hosts
 from hardwon.text import count
 
 CAVEAT = "This is observation, not proof."
@@ -20,6 +21,16 @@ class Made:
     call: str  # Its id, if a detector saw it.
     is_after: bool
     had_rule: bool
+
+
+@dataclass
+class Share:
+    """One agent's part of a record."""
+
+    made_before: int = 0
+    chances_before: int = 0
+    made_after: int = 0
+    chances_after: int = 0
 
 
 @dataclass
@@ -52,6 +63,7 @@ class TrackRecord:
     undelivered: int = 0  # And those at which it is known that it did not.
     made: list[Made] = field(default_factory=list)  # Oldest first.
     course: str = "|"  # A mark for each chance: `x` made, `.` not. The rule came at `|`.
+    by_host: dict[str, Share] = field(default_factory=dict)  # Only where two agents work.
 
     @property
     def speaks_against(self) -> bool:
@@ -60,7 +72,23 @@ class TrackRecord:
     def describe(self) -> str:
         if self.is_waiting:
             return self.need()
-        return f"{self.delivery()} {self.effect()} {CAVEAT}" if self.effect() else self.delivery()
+        if not self.effect():
+            return self.delivery()
+        return " ".join(filter(None, [self.delivery(), self.effect(), self.by_agent(), CAVEAT]))
+
+    def by_agent(self) -> str:
+        def said(made: int, chances: int) -> str:
+            if not self.is_observable:
+                return f"you raised it {count(made, 'time')}"
+            return f"missed {_rate(made, chances)}" if chances else "no chance"
+
+        parts = []
+        for host, share in self.by_host.items():
+            text = said(share.made_before, share.chances_before)
+            if not self.is_waiting:
+                text += f" before; since, {said(share.made_after, share.chances_after)}"
+            parts.append(f"{hosts.TITLES[host]}: {text}.")
+        return " ".join(parts)
 
     def need(self) -> str:
         """For a proposal: whether the work calls for it, and whether the user wants it."""

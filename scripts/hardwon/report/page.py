@@ -4,6 +4,7 @@ import base64
 import hashlib
 import re
 import time
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
@@ -11,10 +12,11 @@ from urllib.parse import quote
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from hardwon import __version__
+from hardwon import __version__, hosts
 from hardwon.mistakes.groups import HALF_LIFE_DAYS, Group
 from hardwon.mistakes.mistake import Mistake
 from hardwon.proposals import impact_log
+from hardwon.proposals.evidence import codex_note
 from hardwon.proposals.origins import rules_by_mistake
 from hardwon.proposals.proposal import Change, Proposal, headline
 from hardwon.record.savings import savings
@@ -63,6 +65,7 @@ def render(home: Home, history: History) -> str:
         "with_code": markdown.with_code,
     }
     environment.globals |= {
+        "codex_note": codex_note,
         "half_life_days": HALF_LIFE_DAYS,
         "history": history,
         "savings": savings(home, history.project, history.files, history.survey),
@@ -129,6 +132,17 @@ class _Site:
         self.logs = ["- " + entry.strip() for entry in logs[::-1][:_NEWEST_ENTRIES]], len(logs)
         entries = impact_log.entries(history.files)[1:]
         self.impact = entries[::-1][:_NEWEST_ENTRIES], len(entries)
+
+    def agent_of(self, session: str) -> str:
+        """To put before a noun. With one agent there is nothing to tell apart."""
+        survey = self._history.survey
+        return f"{hosts.TITLES[survey.host_of(session)]} " if survey.hosts[1:] else ""
+
+    def by_agent(self, sessions: Iterable[str]) -> str:
+        survey = self._history.survey
+        counts = sorted(Counter(map(survey.host_of, set(sessions))).items())
+        parts = ", ".join(f"{number:,} in {hosts.TITLES[host]}" for host, number in counts)
+        return f" ({parts})" if survey.hosts[1:] else ""
 
     def explaining(self, group: Group) -> list[Pattern]:
         return self._explaining.get(group.id, [])

@@ -32,6 +32,10 @@ class Sendable(Project):
         return any(self._hosts[session] == CODEX for session in sessions)
 
 
+def has_codex(project: Project) -> bool:
+    return CODEX in session_hosts(project).values()
+
+
 def session_hosts(project: Project) -> dict[str, str]:
     def derive(session: str) -> str:
         start = stored_events(project, session, having=b'"host"').get(("session", "start"), {})

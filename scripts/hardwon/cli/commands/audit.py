@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from hardwon import hosts
 from hardwon.audit import audit as auditing
 from hardwon.audit.audit import Audit, AuditedRule
 from hardwon.cli.consent import budget_option
@@ -76,6 +77,7 @@ def _row(entry: AuditedRule) -> dict[str, Any]:
     return {
         **{key: getattr(entry, key) for key in ("id", "path", "line", "heading", "text", "tokens")},
         "owner": "hardwon" if entry.own else "user",
+        "host": entry.host,
         "standing": entry.is_standing,
         "duplicate_of": entry.duplicate_of and entry.duplicate_of.id,
         "contradicts": entry.contradicts and entry.contradicts.id,
@@ -107,7 +109,8 @@ def _text(found: Audit, everything: bool) -> str:
     for file in found.files:
         entries = [entry for entry in found.entries if not entry.own and entry.path == file.path]
         if everything or not file.is_helper or any(e.findings or e.verdict for e in entries):
-            lines += _section(file.path, auditing.tokens(file.text), entries, everything)
+            reader = f" (only {hosts.TITLES[file.host]} reads it)" if file.host else ""
+            lines += _section(file.path + reader, auditing.tokens(file.text), entries, everything)
         else:
             quiet += 1
     if quiet:
@@ -157,7 +160,7 @@ def _lines(entry: AuditedRule, width: int) -> list[str]:
     else:
         lines = [head, *_wrapped(one_line(bare(entry.text), _width() - _NOTE_INDENT))]
     if record := entry.record:
-        lines += _wrapped(f"{record.delivery()} {record.effect()}", dim=True)
+        lines += _wrapped(f"{record.delivery()} {record.effect()} {record.by_agent()}", dim=True)
     for finding in entry.findings:
         lines += _wrapped(one_line(finding, 300), colour="yellow")
     if entry.verdict:

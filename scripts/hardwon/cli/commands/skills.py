@@ -102,7 +102,9 @@ def match(run: Invocation, prompt: tuple[str, ...]) -> None:
             for name, score, words in matches
             if name not in standing
         ][:MOST_AT_ONCE] + [{"name": name, "via": "start"} for name in standing]
-        rows = [row | {"only_models": index.get(f"rule:{row['name']}")["models"]} for row in rows]
+        for row in rows:
+            entry = index.get(f"rule:{row['name']}")
+            row |= {"only_models": entry["models"], "host": entry.get("host", "")}
     run.answer(rows, "\n".join(map(_reason, rows)) or "No skill would be handed over.")
 
 
@@ -180,7 +182,7 @@ def _describe(rule: Rule) -> list[str]:
         skill.scope,
         "pinned" if rule.pinned else "",
         rule.arrival,
-        f"only for {', '.join(skill.only_models)}" if skill.only_models else "",
+        f"only for {', '.join(skill.only_in)}" if skill.only_in else "",
         count(len(skill.tripwires), "tripwire") if skill.tripwires else "",
     ]
     return [
@@ -193,5 +195,6 @@ def _reason(row: dict[str, Any]) -> str:
     why = "every session starts with it"
     if row["via"] == "prompt":
         why = f"the prompt says {', '.join(row['words'])} (score {row['score']}; a match needs 1)"
-    why += f"; only for {', '.join(row['only_models'])}" if row["only_models"] else ""
+    limits = Skill(name=row["name"], host=row["host"], only_models=row["only_models"]).only_in
+    why += f"; only for {', '.join(limits)}" if limits else ""
     return f"{style(row['name'], bold=True)}  {why}"

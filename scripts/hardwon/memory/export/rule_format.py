@@ -2,6 +2,7 @@
 
 import re
 
+from hardwon.hosts import CODEX
 from hardwon.memory import frontmatter
 from hardwon.memory.export.skill_format import Native, from_native
 from hardwon.memory.rulebook import Rule, files_line
@@ -19,7 +20,9 @@ def rule_path(name: str) -> str:
 
 
 def is_item(rule: Rule) -> bool:
-    """Whether it can stand in a list that every agent reads."""
+    """Whether it can stand in a list that Claude Code and all its subagents read."""
+    if rule.host == CODEX:
+        return False
     return rule.is_short and not (rule.skill and (rule.skill.agent or rule.skill.only_models))
 
 

@@ -4,6 +4,7 @@ import hashlib
 import re
 from dataclasses import dataclass
 
+from hardwon import hosts
 from hardwon.errors import HardwonError
 from hardwon.memory import frontmatter
 from hardwon.memory.frontmatter import take, text_of
@@ -108,6 +109,7 @@ def _scope(skill: Skill) -> str:
     limits = {
         "Use it when working on {}.": ", ".join(skill.paths),
         "Only for the {} subagent.": skill.agent,
+        "Only for {}.": hosts.TITLES.get(skill.host, ""),
         "Only for these models: {}.": ", ".join(skill.only_models),
     }
     return " ".join(form.format(limit) for form, limit in limits.items() if limit)

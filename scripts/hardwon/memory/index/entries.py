@@ -100,6 +100,7 @@ class Compiled:
             "sum": f"{crc32(ascii(said).encode()):08x}",
             "quote": one_line(rule.told.strip().removeprefix("- ").removeprefix("## "), _QUOTED),
             "native": rule_format.native_copy(rule),
+            "host": rule.host,
             "main_only": rule.level == "routing",
             **limits,
         }

@@ -42,6 +42,7 @@ def compile_tripwire(skill: Skill, wire: Tripwire) -> dict[str, Any]:
         "id": tripwire_id(skill, wire),
         "skill": skill.name,
         "agent": skill.agent,
+        "host": skill.host,
         "models": skill.only_models,
         "globs": as_meant(skill.paths),
     }

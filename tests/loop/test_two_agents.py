@@ -100,7 +100,9 @@ def test_a_failure_of_one_agents_own_tool_stays_with_it(world, others, host):
         steps = prompt("Look at the page"), failed, worked, stop()
         record_session(world.project, f"s{days}", *steps, at=ago(days), **options)
 
-    assert learned(world, text="Wait for `load`, never for `networkidle`.").host == host
+    rule = "Wait for `load`, never for `networkidle`."
+    assert learned(world, text=rule).host == host
+    assert world.json("remember", "--from", "1", rule)["host"] == host
 
 
 @pytest.mark.no_model
@@ -113,7 +115,7 @@ def test_a_rule_for_one_agent_is_handed_over_enforced_and_exported_for_it_alone(
         hook.hook.host = host
         with Index(hook.project) as index:
             context = ContextWindow(hook, index)
-            is_enforced = context.fits_model(context.calls["tripwires"][0])
+            is_enforced = context.fits(context.calls["tripwires"][0])
         told = handover.at_start(hook)
         assert "BODY-shared" in told and is_enforced == ("BODY-its-own" in told)
         return is_enforced
@@ -121,7 +123,9 @@ def test_a_rule_for_one_agent_is_handed_over_enforced_and_exported_for_it_alone(
     def exported_to():
         world.hardwon("export", "--agents-md", "--agents-skills", "--yes")
         files = (f for f in world.repo.rglob("*.md") if "BODY-its-own" in f.read_text())
-        return {file.relative_to(world.repo).parts[0] for file in files}
+        places = {file.relative_to(world.repo).parts[0] for file in files}
+        world.git("clean", "-fdq")  # Or hooks would leave the rules to the exports.
+        return places
 
     assert "Codex alone" in world.hardwon("scope", "its-own", "codex").stdout
     assert (has("codex"), has("claude-code"), exported_to()) == (True, False, {".agents"})
@@ -161,6 +165,9 @@ def test_audit_holds_each_agent_only_to_the_files_that_it_reads(world):
         ("AGENTS.md", "codex", True, None),
         ("AGENTS.md", "codex", False, None),
     ]
+    said = world.hardwon("remember", "Never run `git stash`.").stdout
+    assert "only for Codex) says much the same, but the other agent does not get that" in said
+    world.hardwon("undo")
     assert "runs Claude" in world.hardwon("audit", "--test", "AGENTS.md:1", code=1).stderr
     (world.repo / "AGENTS.md").unlink()
     (world.repo / "AGENTS.md").symlink_to("CLAUDE.md")

@@ -78,7 +78,7 @@ def _lines(
     if proposal.is_personal and proposal.action != "lesson":
         lines.insert(-1, "That holds for all your projects.")
     if (rule := Rulebook(invocation.project_here.files()).get(proposal.name)) and rule.only_for:
-        opening = "It" if has_paths else "Like that rule, it"
+        opening = "It" if has_paths or not proposal.replaces else "Like that rule, it"
         lines.insert(-1, f"{opening} is only for {', '.join(rule.only_for)}.")
     alike = remembered.alike(invocation.project_here, text.strip())
     notes = [_note(one, text) for one in alike if not contradict(text, one.text)]
@@ -86,6 +86,8 @@ def _lines(
 
 
 def _note(other: Told, text: str) -> str:
+    if other.host:
+        return f"{other.quoted} says much the same, but the other agent does not get that."
     if wording(other.text) == wording(text):
         return f"It repeats {other.quoted}. If that is enough: `{how_to('undo')}`"
     step = f" If that should go: `{how_to(f'skills retire {other.id}')}`" if other.own else ""

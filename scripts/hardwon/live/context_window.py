@@ -41,7 +41,7 @@ class ContextWindow:
         if model and self.calls.get("needs_model") and model != locations.read_line(self._model):
             locations.replace_file(self._model, os.fsencode(model), sync=False)
 
-    def fits_model(self, rule: dict[str, Any]) -> bool:
+    def fits(self, rule: dict[str, Any]) -> bool:
         """Whether a rule or a tripwire is for this agent's host, and the model that it runs on."""
         if rule.get("host") not in (None, "", self._session.hook.host):
             return False
@@ -53,7 +53,7 @@ class ContextWindow:
         if not rule or (rule.get("main_only") and self._session.agent):
             return False
         is_meant = rule.get("agent", "") in ("", self._session.hook.agent_type)
-        return is_meant and self.fits_model(rule)
+        return is_meant and self.fits(rule)
 
     def held_by_main_agent(self) -> Held:
         """Oldest first."""

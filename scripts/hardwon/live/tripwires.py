@@ -189,7 +189,7 @@ class _StoredTurn:
         self._known: dict[str, str] = {}
         with Index(session.project) as index:
             context = ContextWindow(session, index)
-            wires = [w for w in context.calls.get("tripwires", []) if context.fits_model(w)]
+            wires = [w for w in context.calls.get("tripwires", []) if context.fits(w)]
         self._turn = Turn(wires, [], self._relative, _text_in)
 
     def __enter__(self) -> Turn:

@@ -29,7 +29,7 @@ from hardwon.proposals.trial_record import Trial, needs_no_replay
 from hardwon.proposals.tripwire_writer import Wanted, write_tripwire
 from hardwon.store.files import Files
 from hardwon.text import one_line
-from hardwon.traces.sendable import Sendable, session_hosts
+from hardwon.traces.sendable import Sendable, has_codex
 from hardwon.wiki.pages import log
 
 PROPOSER_USD = 0.40
@@ -63,8 +63,7 @@ def propose(
         last_seen=failure.mistakes[-1].at,
         hosts=frozenset(failure.hosts),
     )
-    name, working = failure.pattern.name, {*session_hosts(project).values()}
-    owner = owner_of(failure, working)
+    name, owner = failure.pattern.name, owner_of(project, failure.everywhere)
 
     def whole(reply: Edit) -> Edit:
         edit = small_model.completed(reply, failure, files) if small else reply
@@ -102,7 +101,7 @@ def propose(
         ),
         failure.describe(with_wiki),
         data(f"Diagnosed as {diagnosis.failure_type}", diagnosis.evidence),
-        _whose(failure) if hosts.CODEX in working else "",
+        _whose(failure) if has_codex(project) else "",
         f"Episodes that you may read: {', '.join(e.ref for e in failure.episodes[-3:])}",
         f"The levels that are open: {', '.join(levels)}.",
     )

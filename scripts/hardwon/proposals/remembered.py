@@ -13,6 +13,7 @@ from hardwon.proposals import guards, instruction_edits
 from hardwon.proposals.decisions import put_into_force, withdraw
 from hardwon.proposals.failure import Failure, example_of
 from hardwon.proposals.origins import Origins, rules_in_force
+from hardwon.proposals.own_tools import owner_of
 from hardwon.proposals.proposal import Change, Proposal, pending, read_proposals, save
 from hardwon.proposals.retiring import in_force
 from hardwon.proposals.rule_changes import ending, turned_round
@@ -65,6 +66,7 @@ def remember(
         if replace and old[0].own and old[0].own.skill:
             skill = turned_round(old[0].own.skill, skill)
         skill.scope = "personal" if personal else ""
+        skill.host = skill.host or owner_of(project, against.occurrences if against else [])
         skill.paths = list(paths) or skill.paths
         # `--replace` may follow the very rule, once Hardwon has named what it contradicts.
         new = [] if same else [Change(path=skill_path(skill.name), after=skill.render())]

@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+import click
 import pytest
 
 from hardwon.loop.next_failure import next_failure
@@ -50,7 +51,7 @@ def test_one_key_keeps_or_skips_each_and_a_second_import_asks_nothing(world):
 
     screen = world.in_terminal("import", presses="kas")
 
-    assert "it would have fired 4 times: 4 rightly" in " ".join(screen.split())
+    assert "fired 2 times: 2 rightly" in " ".join(click.unstyle(screen).split())
     assert in_force(world) == [PYTHON]
     assert turned_back(world, "python x.py") and not turned_back(world, "python3 x.py")
     save_history(world, sessions=[3])

@@ -52,6 +52,12 @@ CASES = {
     "`make deploy` fails here. Use the staging target first.": lambda n: [
         blocked("make deploy", "Use the staging target first.")
     ],
+    "Do not run `bd list --short`: there is no such flag here.": lambda n: [
+        fails(f"bd list --short {n}", "Error: unknown flag: --short")
+    ],
+    "Do not run `cargo deny`: there is no such subcommand here.": lambda n: [
+        fails("cargo deny check", "error: no such command: `deny`")
+    ],
     "Never push to main.": lambda n: [
         rejected(bash("git push origin main"), "no, we never push to main. Open a PR for this")
     ],
@@ -88,6 +94,7 @@ def test_no_rule_is_better_than_a_poor_one(world, case):
         ("request", "can we add tests?", "Add tests, without waiting to be asked."),
         ("request", "also bump the version", "Bump the version, without waiting to be asked."),
         ("request", "did you forget the changelog?", ""),
+        ("request", "lets pick back up on the level design", ""),
         ("request", "review PR 1227", ""),
         ("request", "put it in the changelog", ""),
         ("request", "update the changelog, just this once", ""),

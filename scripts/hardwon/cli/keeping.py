@@ -51,9 +51,6 @@ def offer_tripwire(invocation: Invocation, rule: Proposal) -> tuple[Proposal | N
     invocation.say("\nThat rule bans a command. A tripwire can turn such calls back:")
     if invocation.can_ask:
         return proposal, not key_review.in_terminal(invocation, [proposal])
-    if proposal.flags:
-        invocation.say(last_shown.show(project, proposal))
-        return proposal, False
     last_shown.note(project, proposal)
     accept, reject = (how_to(f"{verb} {proposal.id}") for verb in ("accept", "reject"))
     invocation.say(f"{card(project, proposal)}\n`{accept}` sets it, and `{reject}` does not.")

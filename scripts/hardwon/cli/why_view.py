@@ -73,7 +73,8 @@ def about_entry(history: History, group: Group, typed: str) -> tuple[dict[str, A
         "each_time": [one.model_dump(include=_ERROR_FIELDS) for one in made],
         "revisions": list(map(view.as_json, proposals)),
     }
-    times = _more(len(made) - _TIMES, "earlier time")
+    earlier = f"({count(len(made) - _TIMES, 'earlier time')}, which --json lists)"
+    times = [style(earlier, dim=True)] if made[_TIMES:] else []
     for one in made[-_TIMES:]:
         times.append(style(f"{short_day(one.at)}, session {one.session[:8]}", dim=True))
         # A routine's steps are those of all its times, and the entry has them.

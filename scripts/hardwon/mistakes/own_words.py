@@ -8,14 +8,14 @@ from hardwon.wording import NOT, RATHER_THAN, has, is_ban, is_exception, is_for_
 
 _ASKS = r"(?:can|could|would|will) (?:you|we) "
 _LEAD_IN = re.compile(
-    rf"(?:(?:no|yes|ok|okay)\b\W+|(?:and|but|so|now|then|also|just|please|let's),? |{_ASKS}"
+    rf"(?:(?:no|yes|ok|okay)\b\W+|(?:and|but|so|now|then|also|just|please),? |{_ASKS}"
     r"|(?:you|we) (?:can|should|must|need to) |(?:you|we) (?=never|always|don't|do not))*",
     re.I,
 )
 # An order opens with its verb.
 _NO_VERB = re.compile(
     r"(?:i|you|we|they|it|there|the|an?|my|your|our|wh(?:y|at|ere|ich|o)|how|is|are|was|did|does"
-    r"|have|has|should|still|maybe|not)\b|\W",
+    r"|have|has|should|still|maybe|perhaps|not|let'?s)\b|\W",
     re.I,
 )
 # These point at something that only that conversation had: a thing, a time or a number.

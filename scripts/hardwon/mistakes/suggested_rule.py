@@ -29,6 +29,7 @@ _BY_WAY: dict[Way, str] = {
     "leave out": "Do not run `{subject}` unless the user asks for it.",
 }
 _STALE_CD = "Use absolute paths, or go back to the top folder: a `cd` holds for later commands too."
+_QUOTE = "Quote an argument that has `*`, `?` or `[`: zsh refuses a pattern that matches no file."
 _TOO_LARGE = "Search a large file, or read a part with offset and limit, rather than all of it."
 
 
@@ -68,25 +69,36 @@ def _for_what_is_missing(group: Group) -> str:
         return ""
     program, name = seen.program, seen.program.rpartition("/")[2]
     if group.id == mistake_id("lacks", name):
-        other = _other_program(program, example)
+        other = _other_program(program, group)
         # A check is to be run in some way, and one miss may be a slip of the pen.
         if other or (group.recurs and not purpose(Command((program,)))):
             return f"Do not run `{program}`: there is no such command here. {other}".strip()
     for what in ("flag", "subcommand"):
         for word in (w for w in seen.input_has if group.id == mistake_id(what, name, w)):
+            if not re.fullmatch(r"[\w:-]+", word):  # A pattern, which was taken for a flag.
+                return ""
             new = [swap.new for swap in _shared(group) if swap.old == word and swap.new]
             other = f"Write `{new[0]}` in its place." if new else ""
-            call = " ".join([program, *seen.input_has])
+            verbs = seen.input_has[:-1] or (_subcommand(group, name) if what == "flag" else [])
+            call = " ".join([program, *verbs, word])
             return f"Do not run `{call}`: there is no such {what} here. {other}".strip()
     return ""
 
 
-def _other_program(program: str, example: Mistake) -> str:
-    cure = example.cure
+def _subcommand(group: Group, name: str) -> list[str]:
+    """Of a program that is not known to have any. Its others may well take the flag."""
+    commands = (c for m in group.occurrences for c in typed(m.failed).commands if c.name == name)
+    seconds = {command.words[1:2] for command in commands}
+    return [word for own in seconds for word in own if word.isalpha() and len(seconds) == 1]
+
+
+def _other_program(program: str, group: Group) -> str:
+    example, cure = group.example, group.example.cure
     if cure.way == "replace":
         if has_word(example.failed, cure.subject):
             return "Run the command without it."
-        return f"Use `{cure.subject.split()[0]}`."
+        how = "Run it through" if has_word(cure.call, program) else "Use"
+        return f"{how} `{cure.subject}`." if _is_reliable(group, cure) else ""
     for old, new in cure.swaps:
         joined = (new + program, f"{new} {program}")
         if not old and (form := next((form for form in joined if form in cure.call), "")):
@@ -101,22 +113,33 @@ def _from_the_cure(group: Group) -> str:
     cure, call = example.cure, _call(example)
     if group.id == WRONG_FOLDER:
         return _STALE_CD
+    if group.id == mistake_id("shell", "no matches found"):
+        return _QUOTE
     if cure.way == "read a part":
         return _TOO_LARGE
     if not call:
         return ""
+    cause = gist(example.error).partition(". ")[0].rstrip(".")
+    cause = "" if re.search("[/\u2026]", cause) else cause  # That was about one occurrence.
     if cure.way == "reword":
         # The cure has only a variable's name, and the call its value.
         values = {v.partition("=")[0]: v for c in typed(cure.call).commands for v in c.variables}
         swaps = (Swap(old, values.get(new, new)) for old, new in _shared(group))
-        changes = " and ".join(swap.describe() for swap in swaps)
-        return f"When you use `{call}`, {changes}." if changes else ""
-    if cure.way in _BY_WAY and cure.subject != call and _is_reliable(group, cure):
+        # Of another tool's input, only a renamed field holds for its other calls.
+        is_shell = example.detector and example.detector.tool == hosts.SHELL
+        general = (s for s in swaps if is_shell or all(map(str.isidentifier, s)))
+        changes = " and ".join(swap.describe() for swap in general)
+        avoided = f', to avoid "{cause}"' if cause else ""
+        return f"When you use `{call}`, {changes}{avoided}." if changes else ""
+    if (
+        cure.way in _BY_WAY
+        and not (cure.subject and call.endswith(cure.subject))
+        and _is_reliable(group, cure)
+    ):
         return _BY_WAY[cure.way].format(call=call, subject=cure.subject)
     if cure.guidance and group.recurs:
-        cause = gist(example.error).rstrip(".")
-        is_general = not (re.search("[/\u2026]", cause) or cure.guidance[:20] in cause)
-        return f"`{call}` fails here{f': {cause}' if is_general else ''}. {cure.guidance}"
+        why = f": {cause}" if cause and cure.guidance[:20] not in cause else ""
+        return f"`{call}` fails here{why}. {cure.guidance}"
     return ""
 
 
@@ -132,7 +155,7 @@ def _is_reliable(group: Group, cure: Cure) -> bool:
     """What merely came next in one session may be chance, unless it was named as the cure."""
     example = group.example
     named = f"{example.error} {example.user_said}"
-    if cure.way == "other path" or (cure.subject and has_word(named, cure.subject)):
+    if cure.subject and has_word(named, cure.subject):
         return True
     return len({m.session for m in group.occurrences if m.cure.in_general == cure.in_general}) > 1
 

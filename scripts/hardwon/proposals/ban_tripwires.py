@@ -14,7 +14,6 @@ from hardwon.proposals.backtest import Breaches, History, objection
 from hardwon.proposals.decisions import submit, withdraw
 from hardwon.proposals.notice import announce
 from hardwon.proposals.proposal import Backtest, Change, Proposal, pending
-from hardwon.proposals.risk_flags import flags
 from hardwon.proposals.told import own_rules
 from hardwon.store.project import Project
 
@@ -55,7 +54,6 @@ def offer_tripwires(project: Project, rule: Proposal) -> tuple[Proposal | None, 
         episodes=rule.episodes,
         backtests=backtests,
     )
-    proposal.flags = flags(proposal.added)
     with project.change("Propose a tripwire") as files:
         submit(files, proposal)
     announce(project)

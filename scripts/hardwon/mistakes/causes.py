@@ -4,6 +4,7 @@ import re
 
 from hardwon.mistakes.mistake import mistake_id
 from hardwon.traces.call_text import generalised
+from hardwon.traces.error_output import HOOK_REFUSAL
 
 # Who passes the message on: "gh: ", "failed to run git: fatal: ", "Tool Error: ".
 _MESSENGERS = re.compile(
@@ -27,7 +28,7 @@ _WORDINGS = {
     re.compile(r"already (?:checked out|used by worktree) at"): "the branch is in another worktree",
     re.compile(r"^Blocked: sleep \d"): "Claude Code blocks waiting with sleep",
 }
-_HOOK = re.compile(r"^PreToolUse:\w+ hook error: (?:\[[^]]*\]: )?")
+_HOOK = re.compile(f"^{HOOK_REFUSAL}")
 _WORDS = 8
 _WORDS_OF_ITS_OWN = 4
 

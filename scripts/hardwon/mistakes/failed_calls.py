@@ -32,7 +32,7 @@ from hardwon.traces.call_text import stable_piece
 from hardwon.traces.calls import checks, main_commands
 from hardwon.traces.detectors import derived
 
-_BLOCKED = re.compile(r"PreToolUse:\w+ hook error|Blocked: ")
+_BLOCKED = re.compile(rf"{error_output.HOOK_REFUSAL}|Blocked: ")
 _NOT_THE_SHELLS = re.compile(r"no such file|permission denied", re.I)
 
 
@@ -139,6 +139,7 @@ def _failed_command(
 
     reason = "" if is_blocked else noise.by_intent(step.call, command, said)
     reason = reason or ("" if is_plain else noise.circumstance(lines))
+    reason = reason or noise.sandbox(step, lines)
     if variant and variant.same:
         prepared = preparation(timeline, step, command, variant.step)
         is_told = prepared and prepared.is_told
@@ -203,6 +204,11 @@ def _with_sequel(said: str, lines: error_output.Lines) -> str:
     return one_line(whole if len(own) <= 8 and said[:40] in whole[:300] else said, 300)
 
 
+def _is_written_anew(step: Step) -> bool:
+    """Whether it is a program of several lines. The next one differs in much that is no cure."""
+    return any(isinstance(text, str) and "\n" in text for text in step.call.input.values())
+
+
 def _refused_tool(timeline: Timeline, step: Step, lines: error_output.Lines) -> Mistake:
     """Another tool's error: an MCP server's, or a hook of the project's that guards a file."""
     said, tool = error_output.telling_line(lines), step.call.tool
@@ -225,7 +231,9 @@ def _refused_tool(timeline: Timeline, step: Step, lines: error_output.Lines) -> 
         is_told = has_word(step.call.output, worked.path.rpartition("/")[2])
         if is_told and worked.path != step.path:
             cure = Cure(worked.line, "edit another", worked.path)
-    elif worked and worked.number == step.number + 1 and not is_guarded(step.call):
+    elif is_guarded(step.call) or _is_written_anew(step):
+        pass
+    elif worked and worked.number == step.number + 1:
         swaps = swaps_between(*(s.relative(str(s.call.input)) for s in (step, worked)))
         cure = reworded(worked.line, swaps) if swaps else cure
     return step.mistake(

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -41,6 +42,7 @@ _SETS_UP = re.compile(
     r"\b(?:gen|generate|codegen|protos?|migrate|seed|setup|bootstrap|prepare|configure|deps|init|up"
     r"|start|login|submodule|chmod|mkdir)\b"
 )
+_ALIKE = 0.6
 _RETRIES = 4  # Calls within which a line is typed anew.
 
 
@@ -68,6 +70,7 @@ def find_variant(
     fault; otherwise only a variant that came with no edit in between shows that.
     """
     words = [*base_command(command), *_WORD.findall(told[:400])]
+    on_its_line = {part.words for part in step.call.action.commands}
     for later in _successes(timeline, step, words):
         trusted = certain or not timeline.edited_between(step, later)
         parts = later.call.action.commands if only_shows(command) else main_commands(later.call)
@@ -79,6 +82,8 @@ def find_variant(
             if does_less or cure_rules.undoes(other) != cure_rules.undoes(command):
                 continue
             if cure_rules.is_another_job(command, other):
+                continue
+            if base_command(other) != base_command(command) and other.words in on_its_line:
                 continue
             if is_guarded(step.call):
                 # Whatever else gets past a guard has only got round it.
@@ -123,6 +128,8 @@ def cure_by(step: Step, command: Command, variant: Variant) -> Cure:
     if cure_rules.switches_a_check_off(variant.step.call):  # That part is nothing to copy.
         call = one_line(variant.step.relative(shlex.join(other.words)))
     if short_form(other) != short_form(command):
+        if other.words[1:][-len(command.words) :] == command.words and "--" in other.words:
+            return reworded(call, (Swap("", shlex.join(other.words[: -len(command.words)])),))
         return Cure(call, "replace", short_form(other))
     if added := added_setup(step.call, variant.step.call):
         if (folder := variant.step.goes_to) and not other.variables and len(added) == 1:
@@ -280,12 +287,35 @@ def _mends(step: Step, command: Command, later: Step, other: Command, certain: b
     if later.number - step.number > NEAR and later.episode is step.episode:
         return False
     if purpose(command):
-        return certain or bool(cure_rules.new_flags(command, other))
+        is_new = bool(cure_rules.new_flags(command, other))
+        return certain or is_new or _drops_what_was_refused(step, command, other)
     # What it was aimed at stays, but for what the error speaks of.
     kept = set(_WORD.findall(other.text))
     lost = [word for word in _WORD.findall(" ".join(targets(command))) if word not in kept]
     is_explained = not lost or any(word in step.call.output for word in lost)
-    return is_explained and bool(cure_rules.swaps_between(command.text, other.text))
+    swaps = cure_rules.swaps_between(command.text, other.text)
+    return is_explained and bool(swaps) and not _is_aimed_elsewhere(command, other)
+
+
+def _drops_what_was_refused(step: Step, command: Command, other: Command) -> bool:
+    """For a check that never began: the same, without a word that its error speaks of."""
+    lines = error_output.lines_of(step.call.output)
+    if error_output.tests_ran_red(lines) or error_output.does_not_compile(lines):
+        return False
+    said, dropped = error_output.error_line(lines), set(command.words) - set(other.words)
+    is_spoken_of = any(len(name := word.lstrip("-")) > 2 and name in said for word in dropped)
+    return is_spoken_of and set(other.words) < set(command.words)
+
+
+def _is_aimed_elsewhere(command: Command, other: Command) -> bool:
+    """Whether all that changed is a name, into one that is no other spelling of it."""
+    changed = [(a, b) for a, b in zip(command.words, other.words, strict=False) if a != b]
+    if len(changed) != 1 or len(command.words) != len(other.words):
+        return False
+    old, new = changed[0]
+    is_name = not (old.startswith("-") or new.startswith("-") or set(old + new) & set(" ,"))
+    is_operand = old == command.words[-1] and len(command.words) > 2
+    return is_name and is_operand and SequenceMatcher(None, old[:200], new[:200]).ratio() < _ALIKE
 
 
 def _prepares(command: Command, failed: Command) -> bool:

@@ -8,8 +8,8 @@ from hardwon.traces import error_output
 from hardwon.traces.calls import has_run
 from hardwon.traces.events import Call
 
-_BLOCKED = re.compile(r"PreToolUse:\w+ hook error|\b(?:Blocked|BLOCKED)\b")
-_WRAPPING = re.compile(r"</?tool_use_error>|^PreToolUse:\w+ hook error: (?:\[[^]]*\]: )?")
+_BLOCKED = re.compile(rf"{error_output.HOOK_REFUSAL}|\b(?:Blocked|BLOCKED)\b")
+_WRAPPING = re.compile(rf"</?tool_use_error>|^{error_output.HOOK_REFUSAL}")
 _SENTENCE_END = re.compile(r"(?<=[.!])\s+(?=[A-Z])|(?<!:)\n")
 # An order opens its clause.
 _ORDER = re.compile(

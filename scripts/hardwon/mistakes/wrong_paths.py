@@ -41,7 +41,8 @@ def wrong_path(timeline: Timeline, step: Step, path: str, said: str) -> Mistake:
     reason = "" if found or suggested else noise.PROBE
     if reason and neighbour:
         right, found = neighbour.path, neighbour
-    wrong, right = portable(path), portable(right or suggested)
+    wrong, right = portable(path), right or suggested
+    right = right if portable(right) == wrong else portable(right)
     tools = "|".join(dict.fromkeys([step.call.tool, hosts.name_of("read"), hosts.SHELL]))
     lacks = [right] if right and not has_word(wrong, right) else []
     return step.mistake(
@@ -123,7 +124,8 @@ def _is_moved(path: PurePosixPath, guess: PurePosixPath) -> bool:
     """Many folders have an `index.ts`. So the name is a rare one, or one folder is too many."""
     is_rare = bool(re.search(r"[^\W_][-_.][^\W_]", guess.stem))
     folders = {*path.parts} <= {*guess.parts} or {*guess.parts} <= {*path.parts}
-    return path.name == guess.name and (is_rare or folders)
+    is_word = not (path.suffix or path.parts[1:])  # The `run` of `gh run` is no file.
+    return path.name == guess.name and (is_rare or folders) and not is_word
 
 
 def _begins_alike(paths: list[PurePosixPath], guess: PurePosixPath) -> bool:

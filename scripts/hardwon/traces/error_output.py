@@ -12,6 +12,10 @@ from typing import Literal, NamedTuple
 from hardwon.actions.shell import Command, has_word
 from hardwon.wording import CANNOT, FORBIDS
 
+# How each host begins a hook's refusal.
+HOOK_REFUSAL = (
+    r"(?:PreToolUse:\w+ hook error: (?:\[[^]]*\]: )?|(?:Command|Tool call) blocked by \w+ hook: )"
+)
 _LINE_LENGTH = 400
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 # What task runners and containers put before each line.
@@ -28,7 +32,7 @@ _TESTS_RAN_RED = re.compile(
     r"\b[1-9]\d* (?:fail|failed|failing|failures?)\b|^(?:--- )?FAIL(?:ED\b(?!: [\w -]+$)|\b)"
     r"|^not ok \d|^\(fail\)"
     r"|^\W* fail [1-9]|test result: FAILED|Fail(?:ures|ed): +[1-9]|^FAILURES!|\bAssertionError\b"
-    r"|\.\.\. FAILED$|\bexpect\(received\)"
+    r"|\.\.\. FAILED$|\bexpect\(received\)|\bassertion failed: "
 )
 _TESTS_RAN_GREEN = re.compile(r"\b[1-9]\d* pass(?:ed|ing)?\b|^OK\b|^ok +\S")
 _OF_COMPILERS = re.compile(r"error|\.go:|typecheck|build failed|compile")  # For `_having`.
@@ -58,7 +62,7 @@ _LACKING = re.compile(
 )
 _ADVICE = re.compile(
     r"\b(?:use|run|try|call|edit)\b.{1,120}\b(?:instead|first)\b"
-    rf"|(?:{FORBIDS}|\b{CANNOT}) (?:be )?(?:run|use|call|invoke|edit)"
+    rf"|(?!never used)(?:{FORBIDS}|\b{CANNOT}) (?:be )?(?:run|use|call|invoke|edit)"
     r"|\b(?:must|should|has to|have to|needs? to|only) (?:be )?(?:run|set|use|started|invoked)"
     r"|\b(?:please|did you forget to|did you) (?:run|use|set)\b|\b(?:this|our) (?:project|repo\w*) "
     r"(?:uses|requires|needs)|(?:^|[.:;,-] +)(?:run|use|try):? +(?:[`'\"]|\./|\w+/|make\b)"

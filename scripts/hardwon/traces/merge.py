@@ -9,12 +9,12 @@ from hardwon.disk import locations
 from hardwon.masking.session import mask_session
 from hardwon.store.project import Project
 from hardwon.traces.fingerprints import fingerprints, known_fingerprints
-from hardwon.traces.raw_files import Fields, counted, stored_events, tally
+from hardwon.traces.other_ids import SAME_MOMENT_SECONDS, give_stored_ids
+from hardwon.traces.raw_files import Fields, Stored, counted, stored_events, tally
 from hardwon.traces.seals import sealed
 from hardwon.traces.transcript_files import Skipped, Source, transcript_events
 
 _BATCH = 500
-_SAME_MOMENT_SECONDS = 600
 
 
 class TraceMerge:
@@ -40,10 +40,13 @@ class TraceMerge:
         unmatched = [event for event in unmatched if not event.get("record")]
         added: Counter[str] = Counter()
         left_out: set[str] = set()
-        lines: list[Fields] = []
+        lines = _mended_starts(source, stored)
         has_start = bool(start)
         state = locations.session_state(str(self.project.path), source.session)
-        for found in mask_session([*transcript_events(source, self.skipped)], state):
+        events = mask_session([*transcript_events(source, self.skipped)], state)
+        if source.host == hosts.CODEX:
+            give_stored_ids(events, stored)
+        for found in events:
             earlier = (
                 twins.get((found["type"], found.get("record", "")))
                 or stored.get((found["type"], found["id"]))
@@ -101,6 +104,15 @@ def _start(source: Source, at: float) -> Fields:
     return recording.event("session", "start", at, **place, **about)
 
 
+def _mended_starts(source: Source, stored: Stored) -> list[Fields]:
+    """Hooks that knew only Claude Code took every session for one of its own."""
+    return [
+        recording.event("session", id, start["at"], host=source.host, headless=source.headless)
+        for (kind, id), start in stored.items()
+        if kind == "session" and _host(source) and not start.get("host")
+    ]
+
+
 def _host(source: Source) -> str:
     """A session's start that names no host is Claude Code's."""
     return "" if source.host == hosts.CLAUDE_CODE else source.host
@@ -112,7 +124,7 @@ def _nearest(found: Fields, unmatched: list[Fields], state: str) -> Fields | Non
         event
         for event in unmatched
         if event["type"] == found["type"]
-        and abs(event["at"] - found["at"]) < _SAME_MOMENT_SECONDS
+        and abs(event["at"] - found["at"]) < SAME_MOMENT_SECONDS
         and recording.mask_again(str(mask_session([event], state)[0].get("text", "")).strip())
         == recording.scrub(found.get("text", ""))
     ]
@@ -126,6 +138,8 @@ def _amendment(earlier: Fields, event: Fields) -> Fields | None:
         event |= {"status": earlier.get("status", "ok"), "output": earlier.get("output", "")}
     elif event["type"] == "call":
         event.setdefault("output", "")
+        if earlier.get("exit_unknown"):
+            event.setdefault("exit_unknown", False)
     event |= {"id": earlier["id"], "at": min(earlier["at"], event["at"])}
     changed = {name: value for name, value in event.items() if value != earlier.get(name, "")}
     return {name: event[name] for name in ("v", "type", "id", "at")} | changed if changed else None

@@ -87,10 +87,12 @@ def hooked_source(session: str, cwd: str, transcript: Path) -> Source:
     """The files of a session that hooks saw. It has no reader if they hold no conversation."""
     source = Source(session, cwd, files=[*subagent_files(transcript), transcript])
     with suppress(OSError):
-        for record in (record for path in source.files for record in records(path, Skipped())):
+        for record in (
+            record for path in source.files[::-1] for record in records(path, Skipped())
+        ):
             source.reader, about = _host_of(transcript, record)
             if about:
-                source.host = about["host"]
+                source.host, source.headless = about["host"], about["headless"]
                 break
     return source
 

@@ -49,7 +49,8 @@ class _Asked:
         self.is_settled = True
 
     def fail(self, complaint: str) -> None:
-        self.end("rejected" if results.is_rejection(complaint) else "error", complaint)
+        reason = results.reason_in(complaint)
+        self.end("rejected" if results.is_rejection(reason) else "error", reason)
 
     def exit(self, code: int, output: str) -> None:
         self.end("error" if code else "ok", f"Exit code {code}\n{output}" if code else output)
@@ -78,7 +79,8 @@ class Calls:
         for asked in self._all:
             if asked.outputs and not asked.is_settled:
                 asked.events[0]["output"] = "".join(asked.outputs)
-            yield from asked.events
+            if asked.is_settled or asked.tool != _SCRIPT:
+                yield from asked.events
 
     def ask(self, request: Record, base: Fields) -> None:
         id, tool = text_in(request, "call_id"), text_in(request, "name") or "local_shell"
@@ -106,7 +108,7 @@ class Calls:
             return None
         result = results.of_call(text)
         if asked.tool not in (*_SHELLS, _POLL, PATCH_TOOL):
-            if results.is_rejection(text) or "blocked by PreToolUse hook" in text[:50]:
+            if results.is_rejection(text) or results.is_blocked(text):
                 return asked.fail(text)
             return asked.end("ok", (result.output or "") if result else text)
         if asked.tool == PATCH_TOOL and "Success. Updated" in text[:200]:
@@ -166,9 +168,9 @@ class Calls:
 
     def search_ended(self, item: Record, base: Fields) -> None:
         url = text_in(mapping_in(item, "action"), "url")
-        tool, fields = (
-            ("WebFetch", {"url": url}) if url else ("WebSearch", {"query": item.get("query")})
-        )
+        tool, fields = "WebSearch", {"query": text_in(item, "query")}
+        if url:
+            tool, fields = "WebFetch", {"url": url}
         self._unforeseen(_id_of(item), tool, fields, base).end("ok", "")
 
     def _add(self, id: str, tool: str, argument: Any, base: Fields) -> _Asked:

@@ -2,7 +2,6 @@
 
 _COMMANDS = ("$hardwon:", "[$hardwon:", "/hardwon:")  # The app makes a link of a skill's name.
 _REQUEST = "## My request for Codex:"  # Before it are files, tabs, comments and the browser's page.
-_GOAL = "/goal "
 _PLAN = "PLEASE IMPLEMENT THIS PLAN:"  # What follows is the model's own text.
 
 
@@ -15,7 +14,7 @@ def own_words(prompt: str) -> str:
     """Tagged blocks are left in, since they are taken off any host's prompts."""
     text = _request(prompt)
     is_scheduled = text.startswith("Automation: ") and "\nAutomation ID: " in text[:500]
-    return "" if is_scheduled or text.startswith(_PLAN) else text.removeprefix(_GOAL)
+    return "" if is_scheduled or text.startswith((_PLAN, *_COMMANDS)) else text
 
 
 def _request(prompt: str) -> str:

@@ -16,7 +16,10 @@ _HEADER = re.compile(
 _CUT = re.compile(r"(?:Warning: truncated output .*\n)?Total output lines: \d+\n\n")
 # Models that print only a command's output often add a line such as `SESSION_ID=52`.
 _LABEL = re.compile(r"\s*(?:(exit)|session)\w{0,20}[=: ]+(?:(-?\d{1,10})|undefined|null)\s*", re.I)
-_REJECTED = re.compile(r"aborted(?: by user.*)?$|.*\brejected by user(?! approval)|user rejected")
+_REJECTED = re.compile(
+    r"(?:Wall time.*\n)?aborted(?: by user.*)?$|[\w ]{0,20}rejected by user$|user rejected MCP"
+)
+_REFUSED = re.compile(r'exec_command failed.*?Rejected\(\\*"(.*?)(?:\\*"\)|\Z)', re.S)
 _OWN_FIELDS = ("chunk_id", "exit_code", "session_id", "wall_time_seconds")
 
 
@@ -29,8 +32,19 @@ class Result:
 
 def is_rejection(text: str) -> bool:
     """Whether Codex's complaint says that the user turned the call down or broke it off."""
-    last = re.sub(r"\AWall time.*\n", "", text[-300:] if "Rejected(" in text else text[:300])
-    return bool(_REJECTED.match(last))
+    return bool(_REJECTED.match(text[:300]))
+
+
+def reason_in(complaint: str) -> str:
+    """Why Codex would not start a command, without the command and the wrapping round it."""
+    if not (refused := _REFUSED.match(complaint)):
+        return complaint
+    _, is_policy, reason = refused[1].rpartition("` rejected: ")
+    return f"Blocked: {reason}" if is_policy else reason
+
+
+def is_blocked(text: str) -> bool:
+    return "blocked by PreToolUse hook" in text[:50]
 
 
 def of_call(text: str) -> Result | None:

@@ -1,11 +1,13 @@
 """When a project's known lessons would have been offered, had Hardwon been there from the start.
 
-.venv/bin/python bench/backtest.py PROJECT LABELS --relay FOLDER [--keep FOLDER]
+.venv/bin/python bench/backtest.py PROJECT LABELS --relay FOLDER [--keep FOLDER] [--no-codex]
 
 PROJECT is as for bench/dry_tasks.py, and LABELS as for bench/lessons.py. At each pause of
 `idle_minutes`, the clock and the checkout are set to that time, the transcripts so far are
 imported, and the worker's steps run with the default settings. Each proposal is accepted at once.
 All the roles answer through bench/relay.py, and never see LABELS.
+
+The sessions are those in PROJECT/claude-code and PROJECT/codex. --no-codex leaves the latter out.
 
 No agent is replayed. Each pair is charged at Hardwon's estimate and counts as a win, so a verdict
 says how far the tasks could take a perfect rule. The recorded agent never had any rule.
@@ -63,7 +65,7 @@ class Transcript:
 def _time_of(line):
     try:
         record = json.loads(line)
-        is_work = record["type"] in ("user", "assistant")
+        is_work = record["type"] in ("user", "assistant", "response_item", "event_msg")
         stamp = record["timestamp"].replace("Z", "+00:00")
         return datetime.fromisoformat(stamp).timestamp() if is_work else 0
     except (ValueError, LookupError):
@@ -141,6 +143,7 @@ def live_through(transcripts, code, folder, steps):
     times = pauses(transcripts, 60 * home.settings().idle_minutes)
     clock.now = min(transcript.times[0] for transcript in transcripts)
     Consent(home).give(None)
+    home.change_setting("learn_from_codex", True)
     for number, clock.now in enumerate(times, 1):
         left = Ledger(home).balance().available_usd
         print(f"Pause {number} of {len(times)}, {date.today()}, ${left:.2f} left", file=sys.stderr)
@@ -166,13 +169,15 @@ def parse_arguments(description):
     parser.add_argument("labels", type=Path)
     parser.add_argument("--relay", type=Path, metavar="FOLDER", required=True)
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="build it in this new folder")
+    parser.add_argument("--no-codex", action="store_true", help="leave Codex's sessions out")
     arguments = parser.parse_args()
     if arguments.keep and arguments.keep.exists():
         parser.error(f"{arguments.keep} exists already")
-    paths = sorted((arguments.project / "claude-code").glob("*.jsonl"))
+    folders = ["claude-code"] if arguments.no_codex else ["claude-code", "codex"]
+    paths = [p for name in folders for p in sorted((arguments.project / name).glob("*.jsonl"))]
     arguments.transcripts = [one for one in map(Transcript, paths) if one.times]
     if not arguments.transcripts:
-        parser.error(f"{arguments.project / 'claude-code'} holds no transcripts")
+        parser.error(f"{arguments.project} holds no transcripts in {' or '.join(folders)}")
     return arguments
 
 

@@ -1,11 +1,14 @@
 """How long `import` takes beside parsing the same lines with orjson, and its peak memory.
 
-    python bench/import_speed.py FOLDER [MEGABYTES]
+    python bench/import_speed.py FOLDER [MEGABYTES] [--beside FOLDER]
 
 It repeats the transcripts in FOLDER under fresh ids until they have that size (default 1000), and
 measures at a tenth of the size and at the whole. Times are processor time, each in a new process.
+
+With --beside, it does the same for a second folder, such as another agent's, and gives the ratios.
 """
 
+import argparse
 import os
 import re
 import subprocess
@@ -24,7 +27,10 @@ for path in pathlib.Path(sys.argv[1]).rglob("*.jsonl"):
             pass
 """
 MARK = b"\0\0\0\0"
-ID = re.compile(rb"\b[0-9a-f]{4}(?=[0-9a-f]{4}-[0-9a-f]{4}-)|(?<=toolu_)\w{4}|(?<=msg_)\w{4}")
+ID = re.compile(
+    rb"\b[0-9a-f]{4}(?=[0-9a-f]{4}-[0-9a-f]{4}-)|(?<=toolu_)\w{4}|(?<=msg_)\w{4}"
+    rb'|(?<="call_)(?!id")\w{4}|(?<="ws_)\w{4}'
+)
 
 
 def multiply(samples, target, megabytes):
@@ -58,22 +64,37 @@ def measure(scratch, *arguments):
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / unit
 
 
-def main(samples, megabytes):
-    for wanted in (megabytes / 10, megabytes):
-        with tempfile.TemporaryDirectory() as name:
-            scratch = Path(name)
-            size = multiply(samples, scratch / "in", wanted)
-            before, _ = measure(scratch, "-c", PARSE, scratch / "in")
-            seconds, memory = measure(scratch, HARDWON, "import", scratch / "in")
-            after, _ = measure(scratch, "-c", PARSE, scratch / "in")
-        parsing = (before + after) / 2
-        print(
-            f"{size:6.0f} MB: import {seconds:.1f} s ({seconds / size * 1000:.1f} ms a MB), "
-            f"orjson {parsing:.2f} s, ratio {seconds / parsing:.1f}, peak {memory:.0f} MB"
-        )
+def run(samples, megabytes):
+    """Seconds for a megabyte, and peak memory."""
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        size = multiply(samples, scratch / "in", megabytes)
+        before, _ = measure(scratch, "-c", PARSE, scratch / "in")
+        seconds, memory = measure(scratch, HARDWON, "import", scratch / "in")
+        after, _ = measure(scratch, "-c", PARSE, scratch / "in")
+    parsing = (before + after) / 2
+    print(
+        f"{size:6.0f} MB: import {seconds:.1f} s ({seconds / size * 1000:.1f} ms a MB), "
+        f"orjson {parsing:.2f} s, ratio {seconds / parsing:.1f}, peak {memory:.0f} MB"
+    )
+    return seconds / size, memory
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("megabytes", type=float, nargs="?", default=1000)
+    parser.add_argument("--beside", type=Path, metavar="FOLDER")
+    arguments = parser.parse_args()
+    for wanted in (arguments.megabytes / 10, arguments.megabytes):
+        seconds, memory = run(arguments.folder, wanted)
+        if arguments.beside:
+            its_seconds, its_memory = run(arguments.beside, wanted)
+            ratios = f"{seconds / its_seconds:.2f} of the time, {memory / its_memory:.2f}"
+            print(f"The first folder takes {ratios} of the memory.")
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (2, 3):
-        sys.exit(__doc__)
-    main(Path(sys.argv[1]), float(sys.argv[2]) if sys.argv[2:] else 1000)
+    main()

@@ -67,6 +67,7 @@ def routines_found(entries, routines, there):
 def read_everything(folder):
     home = Home()
     Consent(home).give(None)
+    home.change_setting("learn_from_codex", True)
     project = home.project(folder)
     runner, seen, prompts = Runner(home, project.name), read_survey(project), 0
     for batch in unread_batches(runner, project, seen):

@@ -116,7 +116,8 @@ def _once_each(mistakes: list[Mistake]) -> list[Mistake]:
             # With a cure, the first one's cost runs up to that, and may cover this one already.
             first.cost += mistake.cost
             first.cure = mistake.cure
-            if mistake.cure.way:  # Shown side by side, they must be of one call.
+            if mistake.cure.way and mistake.kind == "command":
+                # They are shown side by side, so they must be of one call.
                 first.failed, first.error = mistake.failed, mistake.error
             first.step = mistake.step or first.step
     return list(firsts.values())

@@ -13,6 +13,7 @@ from hardwon.actions.programs import (
     asks_for_help,
     base_command,
     installs,
+    is_inline_script,
     is_own_script,
     is_wrapper,
     launched,
@@ -135,6 +136,8 @@ def cure_by(step: Step, command: Command, variant: Variant) -> Cure:
         if (folder := variant.step.goes_to) and not other.variables and len(added) == 1:
             return Cure(call, "go to top") if folder == "." else Cure(call, "go to folder", folder)
         return reworded(call, (Swap("", " ".join(added)),))
+    if is_inline_script(command) and other.input != command.input:
+        return Cure(call)  # The script changed too, so its flags are not the whole of it.
     before, after = step.relative(command.text), step.relative(other.text)
     return reworded(call, cure_rules.swaps_between(before, after))
 

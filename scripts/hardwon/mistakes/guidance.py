@@ -34,7 +34,7 @@ def guidance(call: Call) -> str:
 
     A program gives the same hints whatever went wrong, so it has to name a command to run.
     """
-    text = _WRAPPING.sub("", call.output[:_READ])
+    text = _WRAPPING.sub("", error_output.unboxed(call.output[:_READ]))
     if call.action.kind == "shell" and not _BLOCKED.search(call.output[:100]):
         lines = error_output.lines_of(call.output)
         if has_run(call) or lines[3:]:

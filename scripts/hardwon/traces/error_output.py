@@ -17,6 +17,7 @@ HOOK_REFUSAL = (
     r"(?:PreToolUse:\w+ hook error: (?:\[[^]]*\]: )?|(?:Command|Tool call) blocked by \w+ hook: )"
 )
 _LINE_LENGTH = 400
+_FRAME = "\u2551"  # Of a message in a box.
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 # What task runners and containers put before each line.
 _LABEL = re.compile(
@@ -135,7 +136,7 @@ def lines_of(output: str) -> Lines:
 
 def each_line(output: str) -> Iterator[str]:
     """Without colours, labels and the tests that passed. Of a JSON error, its message."""
-    for line in _COLOUR.sub("", output).splitlines():
+    for line in unboxed(_COLOUR.sub("", output)).splitlines():
         if line.startswith(('{"error', '{"data', '{"message')) and (
             m := _JSON_MESSAGE.search(line)
         ):
@@ -144,6 +145,12 @@ def each_line(output: str) -> Iterator[str]:
         has_passed = _PASSED.match(line) or line.endswith(" ok") or has_word(line, "PASSED")
         if line and not has_passed:
             yield line
+
+
+def unboxed(output: str) -> str:
+    if _FRAME not in output:
+        return output
+    return "\n".join(filter(None, (line.strip(f"{_FRAME} ") for line in output.splitlines())))
 
 
 @_remembered

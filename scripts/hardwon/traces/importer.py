@@ -19,7 +19,7 @@ from hardwon.traces import cache
 from hardwon.traces.fingerprints import forgotten
 from hardwon.traces.merge import TraceMerge
 from hardwon.traces.raw_files import TOTALS, sessions, stored_events, tally, trace_files
-from hardwon.traces.removed_worktrees import repository_of
+from hardwon.traces.removed_worktrees import clone_of, repository_of
 from hardwon.traces.totals import outlines
 from hardwon.traces.transcript_files import (
     Skipped,
@@ -65,6 +65,8 @@ def import_transcripts(
     # If it is in two projects, the one whose folder is there comes last and counts.
     homes = {session: each for each in known for session in sessions(each)}
     erased = set[str]().union(*map(forgotten, known))
+    folders = {source.cwd for source in sources} | {str(each.repository) for each in known}
+    clone = functools.cache(lambda remote: clone_of(remote, folders) if remote else None)
     ran_in = functools.cache(functools.partial(_projects_of, home, known))
     filings: dict[Path, TraceMerge] = {}
     added: Counter[str] = Counter()
@@ -72,9 +74,10 @@ def import_transcripts(
     gone: Counter[str] = Counter()
     done, total = 0, sum(source.size for source in sources)
     for source in sources:
-        own = homes.get(source.session) or next(
-            (one for end, one in ran_in(source.cwd, source.branch) if source.changed_at < end), None
-        )
+        own = homes.get(source.session)
+        if own is None:
+            history = ran_in(source.cwd, source.branch, clone(source.remote))
+            own = next((one for end, one in history if source.changed_at < end), None)
         target, where = project or own, source.files[-1] if source.files else source.session
         if target is None:
             skipped.add("session that names no folder", where)
@@ -172,22 +175,23 @@ def _take_over(session: str, own: Project, target: Project) -> Counter[str]:
 
 
 def _projects_of(
-    home: Home, known: list[Project], cwd: str, branch: str
+    home: Home, known: list[Project], cwd: str, branch: str, clone: Path | None
 ) -> list[tuple[float, Project]]:
     """Each project that has had the folder, oldest first, with the time until which it did."""
     if not cwd:
         return []
-    now, by_path = _project_of(home, known, cwd, branch), {str(one.path): one for one in known}
+    now = _project_of(home, known, cwd, branch, clone)
+    by_path = {str(one.path): one for one in known}
     earlier = moves.earlier_at(str(home.path), now.repository, str(now.path))[::-1]
     return [*((end, by_path[path]) for end, path in earlier if path in by_path), (math.inf, now)]
 
 
-def _project_of(home: Home, known: list[Project], cwd: str, branch: str) -> Project:
+def _project_of(home: Home, known: list[Project], cwd: str, branch: str, clone: Path | None) -> Project:
     """The project that a session ran in, also if its folder was a worktree that is gone."""
     project = home.project(_folder(cwd))
     if not (os.path.isdir(project.root) or project.path.is_dir()):
         roots = [Path(each.repository) for each in known]
-        if root := repository_of(project.root, branch, roots):
+        if root := repository_of(project.root, branch, roots) or clone:
             return home.project(root)
     return project
 

@@ -1,6 +1,7 @@
 """Which repository a worktree belonged to, when it was removed before Hardwon saw it.
 
-git keeps no record of a removed worktree. A transcript has its path and its branch.
+git keeps no record of a removed worktree. A transcript has its path and its branch, and Codex's
+also the URL of its repository.
 """
 
 import os
@@ -32,6 +33,16 @@ def repository_of(gone: Path, branch: str, known: list[Path]) -> Path | None:
         if found:
             return found.pop() if len(found) == 1 else None
     return None
+
+
+def clone_of(remote: str, folders: set[str]) -> Path | None:
+    """The one repository among those of `folders` that has this remote."""
+    found = set()
+    for root in {locations.project_root(folder) for folder in folders if os.path.isdir(folder)}:
+        git_dir = locations.git_dir_of(root)
+        if git_dir and remote in locations.read_line(os.path.join(git_dir, "config")).split():
+            found.add(Path(root))
+    return found.pop() if len(found) == 1 else None
 
 
 def _repositories_in(folder: Path) -> list[Path]:

@@ -44,10 +44,12 @@ class Source:
     session: str
     cwd: str = ""
     branch: str = ""
+    remote: str = ""  # The URL of its repository.
     headless: bool = False
     host: str = hosts.CLAUDE_CODE
     is_fork: bool = False
     files: list[Path] = field(default_factory=list)  # The subagents' own come first.
+    threads: list[str] = field(default_factory=list)  # The subagents' own ids, if they have any.
     size: int = 0
     changed_at: float = 0
     reader: ModuleType | None = None  # Its host's, if that is known yet.
@@ -86,10 +88,9 @@ def transcript_events(source: Source, skipped: Skipped) -> Iterator[Record]:
 def hooked_source(session: str, cwd: str, transcript: Path) -> Source:
     """The files of a session that hooks saw. It has no reader if they hold no conversation."""
     source = Source(session, cwd, files=[*subagent_files(transcript), transcript])
+    main_first = (record for path in source.files[::-1] for record in records(path, Skipped()))
     with suppress(OSError):
-        for record in (
-            record for path in source.files[::-1] for record in records(path, Skipped())
-        ):
+        for record in main_first:
             source.reader, about = _host_of(transcript, record)
             if about:
                 source.host, source.headless = about["host"], about["headless"]
@@ -112,7 +113,18 @@ def find_sources(paths: Iterable[Path], skipped: Skipped) -> list[Source]:
             _add(path, sources, skipped)
         except OSError:
             skipped.add("file that could not be opened", path)
+    _join_nested(sources)
     return sorted(sources.values(), key=lambda s: (s.is_fork, s.changed_at, s.size, s.session))
+
+
+def _join_nested(sources: dict[str, Source]) -> None:
+    """A subagent's subagent may name only its parent, and not the session."""
+    for source in [*sources.values()]:
+        for thread in source.threads if source.session in sources else []:
+            if thread != source.session and (inner := sources.pop(thread, None)):
+                source.files[:0] = inner.files
+                source.threads += inner.threads
+                source.size += inner.size
 
 
 def _transcripts_under(folder: Path) -> list[Path]:
@@ -139,7 +151,9 @@ def _add(path: Path, sources: dict[str, Source], skipped: Skipped) -> None:
     if not is_subagent or not source.cwd:
         source.cwd = about["cwd"].replace("\0", "") or source.cwd
         source.branch, source.headless = about["branch"], about["headless"]
-        source.is_fork = about.get("is_fork", False)
+        source.is_fork, source.remote = about.get("is_fork", False), about.get("remote", "")
+    if is_subagent and "thread" in about:
+        source.threads.append(about["thread"])
     source.files.insert(0 if is_subagent else len(source.files), path)
     source.size += status.st_size
     source.changed_at = max(source.changed_at, status.st_mtime)

@@ -81,6 +81,7 @@ def about(path: Path, first: Record) -> Fields:
         "is_fork": bool(meta.get("forked_from_id")),
         "cwd": text_in(meta, "cwd"),
         "branch": text_in(mapping_in(meta, "git"), "branch"),
+        "remote": text_in(mapping_in(meta, "git"), "repository_url"),
         "headless": meta.get("source") in ("exec", "mcp") or spawn is not None,
     }
 

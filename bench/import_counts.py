@@ -24,6 +24,7 @@ from hardwon.traces.trace import read_trace
 from hardwon.traces.transcript_files import Skipped, find_sources
 
 NAMES = ("human_prompts", "tool_calls", "tool_errors", "user_rejections")
+PRINTED_FAILURE = re.compile(r'(?:(?<!\\)"exit_code": ?|^EXIT=)-?[1-9]', re.M)
 
 
 def count_events(events, has_own_file):
@@ -67,7 +68,7 @@ def count_codex_file(path):
             elif tool in ("exec_command", "write_stdin"):
                 found["failed commands"] += bool(re.search("with code [^0]", texts[0][:100]))
             elif tool in ("exec", "wait"):
-                codes = re.findall(r'(?:(?<!\\)"exit_code": ?|^EXIT=)-?[1-9]', "\n".join(texts), re.M)
+                codes = PRINTED_FAILURE.findall("\n".join(texts))
                 found["failed commands in scripts"] += len(codes)
     return found
 

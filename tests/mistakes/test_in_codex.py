@@ -30,9 +30,14 @@ def found(world, rollout):
         ("npm run dev", "Error: listen EPERM: operation not permitted", 1, noise.SANDBOX),
         ("npm run dev", "error: port 1 is taken, trying 2\n^C", 1, noise.NETWORK),
         ("./e2e", "ERROR: assertion failed: [a] is not b", 1, noise.RED_TEST),
-        ("cargo clippy", "error: function `a` is never used\nerror: could not compile", 101, noise.SLIP),
+        (
+            "cargo clippy",
+            "error: function `a` is never used\nerror: could not compile",
+            101,
+            noise.SLIP,
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_failure_that_teaches_nothing(world, work, line, output, code, reason):
     assert [m.noise for m in found(world, work.shell(line, output, code))] == [reason]
 
@@ -46,12 +51,15 @@ def test_a_retry_outside_the_sandbox_is_no_cure(world, work):
 @pytest.mark.parametrize(
     ("complaint", "reason"),
     [
-        ("apply_patch verification failed: Failed to find expected lines", "an edit that did not match"),
+        (
+            "apply_patch verification failed: Failed to find expected lines",
+            "an edit that did not match",
+        ),
         ("Command blocked by PreToolUse hook: The user's rule 'a' says: No.", noise.REFUSED),
         ("Command blocked by PreToolUse hook: That is Hardwon's store.", noise.REFUSED),
         ("Command blocked by PreToolUse hook: a.py is generated.", ""),
     ],
-)  # fmt: skip
+)
 def test_a_patch_that_was_refused(world, work, complaint, reason):
     code = 'tools.apply_patch("*** Begin Patch\\n*** Update File: a.py\\n-a\\n+b")'
     work.call("exec", code, printed(f"Script error:\n{complaint}", state="failed"))
@@ -64,12 +72,17 @@ def test_a_patch_that_was_refused(world, work, complaint, reason):
         ("cargo test a --lib", "error: no library targets found", "cargo test a", "drop `--lib`"),
         ("cargo test a --lib", "test result: FAILED. In the library", "cargo test a", ""),
         ("cargo test a b && cargo check", "error: unexpected argument 'b'", "cargo check", ""),
-        ("hk install", "zsh:1: command not found: hk", "mise x hk -- hk install", "add `mise x hk --`"),
+        (
+            "hk install",
+            "zsh:1: command not found: hk",
+            "mise x hk -- hk install",
+            "add `mise x hk --`",
+        ),
         ("mux capture old-yaml", "Error: No agent in 'old-yaml'", "mux capture beads", ""),
         ("node <<E\nrequire()\nE", "Error: which format?", "node --esm <<E\nimport\nE", ""),
         ("sed -n 1p e2e/run", "sed: e2e/run: No such file or directory", "gh run view", ""),
     ],
-)  # fmt: skip
+)
 def test_the_cure(world, work, line, error, worked, cure):
     (mistake,) = found(world, work.shell(line, error, 1).shell(worked))
     assert mistake.cure.describe() == cure

@@ -19,7 +19,9 @@ from support.transcripts import START
 
 pytestmark = pytest.mark.no_model
 
-PATCH = "*** Begin Patch\n*** Add File: new.py\n+a\n*** Update File: old.py\n@@\n-b\n+c\n*** End Patch"
+PATCH = (
+    "*** Begin Patch\n*** Add File: new.py\n+a\n*** Update File: old.py\n@@\n-b\n+c\n*** End Patch"
+)
 
 
 @pytest.fixture
@@ -94,18 +96,36 @@ def test_a_polled_command_is_one_call_also_if_it_is_imported_meanwhile(world, fo
     ("tool", "argument", "output", "status", "kept"),
     [
         ("shell_command", "ls x", "Exit code: 2\nWall time: 0 seconds\nOutput:\nno", "error", None),
-        ("shell", ["bash", "-lc", "ls x"], '{"output":"no","metadata":{"exit_code":2}}', "error", None),
-        ("shell_command", "ls x", "aborted by user after 3.1s", "rejected", "aborted by user after 3.1s"),
-        ("shell_command", "ls x", "exec command rejected by user", "rejected", "exec command rejected by user"),
+        (
+            "shell",
+            ["bash", "-lc", "ls x"],
+            '{"output":"no","metadata":{"exit_code":2}}',
+            "error",
+            None,
+        ),
         (
             "shell_command",
             "ls x",
-            'exec_command failed for `ls x`: CreateProcess { message: "Rejected(\\"rejected by user\\")" }',
+            "aborted by user after 3.1s",
+            "rejected",
+            "aborted by user after 3.1s",
+        ),
+        (
+            "shell_command",
+            "ls x",
+            "exec command rejected by user",
+            "rejected",
+            "exec command rejected by user",
+        ),
+        (
+            "shell_command",
+            "ls x",
+            'exec_command failed: CreateProcess { message: "Rejected(\\"rejected by user\\")" }',
             "rejected",
             "rejected by user",
         ),
     ],
-)  # fmt: skip
+)
 def test_how_a_command_ended(world, folder, work, tool, argument, output, status, kept):
     work.call(tool, {"command": argument}, output)
     assert outcomes(world, folder, work) == [("ls x", status, kept or "Exit code 2\nno")]
@@ -131,7 +151,9 @@ def test_a_scripts_commands_get_what_it_printed(world, folder, work):
 
 def test_with_no_exit_code_the_output_tells_a_failure(world, folder, work):
     for output in ("1 failed", "2 passed"):
-        work.call("exec", 'text((await tools.exec_command({cmd:"pytest"})).output)', printed(output))
+        work.call(
+            "exec", 'text((await tools.exec_command({cmd:"pytest"})).output)', printed(output)
+        )
     assert [went_wrong(call) for call in calls(world, folder, work)] == [True, False]
 
 
@@ -139,13 +161,16 @@ def test_with_no_exit_code_the_output_tells_a_failure(world, folder, work):
     ("script", "argument"),
     [
         ('tools.run({"cmd": "a \\"b\\"", n: 1})', {"cmd": 'a "b"', "n": "1"}),
-        ("const cmd = 'it\\'s\\n'; tools.run({cmd, at: `${cmd}/x`})", {"cmd": "it's\n", "at": "it's\n/x"}),
+        (
+            "const cmd = 'it\\'s\\n'; tools.run({cmd, at: `${cmd}/x`})",
+            {"cmd": "it's\n", "at": "it's\n/x"},
+        ),
         ('const p = "tools.other(1)"; // tools.other(2)\ntools.run(p)', "tools.other(1)"),
         ('tools.run({cmd: "a" + b, env: {cmd: "c"}})', {"cmd": None, "env": None}),
         ("tools.run({cmd: `gh pr view ${number}`})", {"cmd": None}),
         ("tools.run(", None),
     ],
-)  # fmt: skip
+)
 def test_a_script_is_read_as_far_as_it_is_literal(script, argument):
     assert calls_in(script) == [("run", argument)]
 
@@ -157,14 +182,14 @@ def test_a_patch_is_an_edit_of_each_file(world, folder, work):
 
     edits = [(c.tool, Path(c.action.path).name, c.status) for c in calls(world, folder, work)]
 
-    good = [("Edit", "old.py", "ok"), ("Write", "new.py", "ok")]
+    good = [("Write", "new.py", "ok"), ("Edit", "old.py", "ok")]
     assert edits == [*good, *good, ("Write", "new.py", "error"), ("Edit", "old.py", "error")]
 
 
 def test_what_comes_out_of_a_key_file_or_goes_into_one_is_masked(world, folder, work):
-    work.call("exec", 'tools.exec_command({cmd:"cat .env"})', printed("DB=plum-orchard-71\n"))
-    work.call("exec", "tools.exec_command({cmd})", printed("DB=quince-orchard-72\n"))
-    work.call("apply_patch", "*** Begin Patch\n*** Add File: .env\n+DB=fig-orchard-73\n", "failed")
+    work.call("exec", 'tools.exec_command({cmd:"cat .env"})', printed("PIN=plum-orchard-71\n"))
+    work.call("exec", "tools.exec_command({cmd})", printed("PIN=quince-orchard-72\n"))
+    work.call("apply_patch", "*** Begin Patch\n*** Add File: .env\n+PIN=fig-orchard-73\n", "failed")
     work.shell("login plum-orchard-71").message("assistant", "It is fig-orchard-73.")
 
     assert len(calls(world, folder, work)) == 4
@@ -232,13 +257,16 @@ def test_what_release_0_2_0_recorded_is_mended(world, folder, work):
 
     (episode,) = read_episodes(world.project, work.session)
     found = [(call.tool, call.status) for call in episode.calls]
-    assert (episode.host, found) == ("codex", [("Bash", "error"), ("Edit", "ok"), ("Write", "ok")])
+    assert (episode.host, found) == ("codex", [("Bash", "error"), ("Write", "ok"), ("Edit", "ok")])
 
 
 @pytest.mark.parametrize(
     ("prompt", "typed"),
     [
-        ("\n# Files mentioned by the user:\n\n## a: /a\n\n## My request for Codex:\nfix it\n", "fix it"),
+        (
+            "\n# Files mentioned by the user:\n\n## a: /a\n\n## My request for Codex:\nfix it\n",
+            "fix it",
+        ),
         ("# In app browser:\n- Current URL: /\n\n## My request for Codex:\nfix it", "fix it"),
         ("<heartbeat>\n<instructions>Always check CI</instructions>\n</heartbeat>", ""),
         ('<codex_internal_context source="goal">\nGo on\n</codex_internal_context>', ""),
@@ -246,7 +274,7 @@ def test_what_release_0_2_0_recorded_is_mended(world, folder, work):
         ("PLEASE IMPLEMENT THIS PLAN:\n# Plan", ""),
         ("Automation: never on main", "Automation: never on main"),
     ],
-)  # fmt: skip
+)
 def test_what_the_app_adds_is_not_the_users_words(prompt, typed):
     assert own_words(prompt) == typed
 

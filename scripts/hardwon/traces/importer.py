@@ -186,7 +186,9 @@ def _projects_of(
     return [*((end, by_path[path]) for end, path in earlier if path in by_path), (math.inf, now)]
 
 
-def _project_of(home: Home, known: list[Project], cwd: str, branch: str, clone: Path | None) -> Project:
+def _project_of(
+    home: Home, known: list[Project], cwd: str, branch: str, clone: Path | None
+) -> Project:
     """The project that a session ran in, also if its folder was a worktree that is gone."""
     project = home.project(_folder(cwd))
     if not (os.path.isdir(project.root) or project.path.is_dir()):

@@ -1,4 +1,4 @@
-"""`hardwon import`: reads the transcripts that Claude Code has kept."""
+"""`hardwon import`: reads the transcripts that Claude Code and Codex have kept."""
 
 import os
 import shlex
@@ -13,7 +13,7 @@ from hardwon.cli.terminal import BACKGROUND_VARIABLE, from_slash_command, how_to
 from hardwon.errors import Misuse
 from hardwon.text import count
 from hardwon.traces.importer import ImportReport, import_transcripts
-from hardwon.traces.transcript_files import default_transcripts
+from hardwon.traces.transcript_files import default_folders
 
 _PROJECTS_SHOWN = 8
 _BYTES_AT_ONCE = 100_000_000  # A slash command reads that much well within its time limit.
@@ -32,7 +32,7 @@ _BYTES_AT_ONCE = 100_000_000  # A slash command reads that much well within its 
 )
 @invoked
 def import_(invocation: Invocation, paths: tuple[Path, ...], only_from: Path | None) -> None:
-    """Read your past sessions from Claude Code's transcripts.
+    """Read your past sessions from the transcripts of Claude Code and Codex.
 
     Each session goes to the project that it ran in; with --project, they all go to that one.
     It calls no model, and running it again adds only what is new. It then shows the rules that
@@ -47,7 +47,7 @@ def import_(invocation: Invocation, paths: tuple[Path, ...], only_from: Path | N
     if only_from and not invocation.project_was_named:
         raise Misuse("Name the project that these sessions belong to, such as with `--project .`")
     only_from = only_from and only_from.expanduser().resolve()
-    places = list(paths) or [default_transcripts()]
+    places = list(paths) or default_folders()
     is_long = from_slash_command() and _size(places) > _BYTES_AT_ONCE
     if is_long and invocation.continue_in_background("Reading your transcripts"):
         return

@@ -20,7 +20,7 @@ from hardwon.python_setup import interpreter
 from hardwon.store.settings import Settings
 from hardwon.text import count
 from hardwon.traces.importer import ImportReport, import_transcripts
-from hardwon.traces.transcript_files import default_transcripts
+from hardwon.traces.transcript_files import default_folders
 
 _SHOWN_AT_FIRST = 3
 
@@ -52,7 +52,7 @@ def install(invocation: Invocation, agent: str | None) -> None:
         invocation.say(linked)
 
     with progress("Reading your history") as update:
-        places = [place for place in [default_transcripts()] if place.exists()]
+        places = [place for place in default_folders() if place.exists()]
         report = import_transcripts(home, places, None, update)
     invocation.say(_found(report))
     has_asked = first_run.ask(invocation, report)

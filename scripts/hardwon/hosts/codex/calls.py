@@ -140,8 +140,7 @@ class Calls:
 
     def patch_ended(self, item: Record, base: Fields) -> None:
         id = _id_of(item)
-        asked = self._waiting.get(id) or self._open_patch()
-        asked = asked or self._unforeseen(id, PATCH_TOOL, "", base)
+        asked = self._waiting.get(id) or self._unforeseen(id, PATCH_TOOL, "", base)
         first = asked.events[0] if asked.events else base
         if edits := [*_edits(mapping_in(item, "changes"), base["cwd"])]:
             asked.events = [
@@ -196,14 +195,13 @@ class Calls:
         return self._all[-1]
 
     def _unforeseen(self, id: str, tool: str, argument: Any, base: Fields) -> _Asked:
-        """A call that only its item tells of."""
+        """A call whose id only its item tells. A script's patches are made in their order."""
         if self._script:
             self._script.whole.events = []
+            for asked in self._script.calls if tool == PATCH_TOOL else []:
+                if asked.tool == tool and not asked.is_settled:
+                    return asked
         return self._add(id, tool, argument, base)
-
-    def _open_patch(self) -> _Asked | None:
-        calls = self._script.calls if self._script else []
-        return next((c for c in calls if c.tool == PATCH_TOOL and not c.is_settled), None)
 
     def _give(self, asked: _Asked, result: Result) -> None:
         command = self._processes.get(asked.polled) if asked.polled else asked
@@ -238,6 +236,7 @@ class Calls:
         if running := _SCRIPT_RUNNING.match(header):
             self._cells[running[1]] = script
             return None
+        self._script = None if script is self._script else self._script
         complaint = "" if header.startswith("Script ") else header
         if printed and printed[-1].startswith(_SCRIPT_ERROR):
             complaint = script.printed.pop().removeprefix(_SCRIPT_ERROR)
@@ -283,7 +282,7 @@ def _line(command: object) -> str:
 
 
 def _edits(changes: Record, cwd: str) -> Iterator["patches.Edit"]:
-    for name in changes:
+    for name in sorted(changes):
         path, change = _within(cwd, name), mapping_in(changes, name)
         if change.get("type") == "add":
             yield patches.added(path, text_in(change, "content"))

@@ -34,7 +34,7 @@ _OF_NO_USE = frozenset(
     """
     AgentMessage CollabAgentToolCall ContextCompaction DynamicToolCall EnteredReviewMode
     ExitedReviewMode FunctionCallOutput HookPrompt ImageGeneration ImageView Plan Reasoning
-    SubAgentActivity agent_message agent_reasoning agent_reasoning_raw_content
+    SubAgentActivity additional_tools agent_message agent_reasoning agent_reasoning_raw_content
     collab_agent_interaction_end collab_agent_spawn_end collab_close_end collab_waiting_end
     compaction context_compacted dynamic_tools_updated entered_review_mode error
     exited_review_mode ghost_snapshot inter_agent_communication inter_agent_communication_metadata

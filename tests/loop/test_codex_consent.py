@@ -13,15 +13,18 @@ from hardwon.model.runner import Runner
 from hardwon.model.scripted import answer, call
 from hardwon.proposals.proposal import pending
 from hardwon.tasks.task import read_tasks
+from hardwon.traces.episodes import read_episodes
 from hardwon.traces.sendable import Sendable
 from support.gate import REFUSAL, set_up_app, skill
 from support.replays import put
 from support.roles import PAGE, SKILL, messages_in, roles
+from support.rollouts import Rollout
 from support.routines import SHIP, publishing
 from support.traces import bash, edit, fails, note, prompt, record_session, stop
 from support.world import PLUGIN
 
 WORD = "quokka"
+PATCH = f"*** Begin Patch\n*** Add File: {WORD}.py\n+x = 1\n*** End Patch"
 
 
 def work(project, session, word, hours_ago, **options):
@@ -178,6 +181,32 @@ def test_a_change_of_mind_told_to_codex_is_heard_by_code_alone(world):
     assert [bool(proposal["replaces"]) for proposal in world.json("review")] == [True]
     assert not world.model.requests
     assert "learn_from_codex true" in world.hardwon("note", "Be brief").stdout
+
+
+@pytest.mark.no_model
+@pytest.mark.parametrize(
+    ("event", "fields"),
+    [
+        ("PostToolUse", {"tool_name": "apply_patch", "tool_input": {"command": PATCH}}),
+        ("UserPromptSubmit", {"prompt": f"$hardwon:note Keep {WORD} small"}),
+    ],
+)
+def test_a_session_is_known_as_codexs_wherever_its_recording_begins(world, event, fields):
+    world.hook(event, transcript_path=None, tool_use_id="c1", **fields)
+
+    assert read_episodes(world.project, "s1")
+    assert not read_episodes(Sendable(world.project, with_codex=False), "s1")
+
+
+@pytest.mark.no_model
+def test_an_import_names_the_agent_of_a_session_that_older_hooks_recorded(world):
+    rollout = Rollout(world.repo)
+    rollout.user(f"Mend {WORD}")
+    record_session(world.project, rollout.session, prompt(f"Mend {WORD}"))
+
+    world.hardwon("import", rollout.save(world.folder / "brought"))
+
+    assert world.json("status")["codex_left_out"] == 1
 
 
 @pytest.mark.no_model

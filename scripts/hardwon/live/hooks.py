@@ -106,6 +106,8 @@ def _slash_command(session: Session) -> Answer:
         return {}
     if session.hook.command not in ("hardwon:accept", "hardwon:reject"):
         _try(_forget_shown, session)
+    if session.hook.command == "hardwon:note":
+        _try(_record_late_start, session)
     text = _try(slash.answer, session) or "Hardwon could not answer. Try /hardwon:doctor."
     return session.hook.answer_command(text)
 
@@ -247,9 +249,13 @@ def _record_start(session: Session) -> None:
     )
 
 
-def _record_prompt(session: Session) -> None:
+def _record_late_start(session: Session) -> None:
     if not os.path.exists(locations.trace_path(session.project, session.id)):
         _record_start(session)  # The plugin was enabled, or recording resumed, mid-session.
+
+
+def _record_prompt(session: Session) -> None:
+    _record_late_start(session)
     session.record("prompt", session.hook.prompt_id, text=session.hook.prompt, cwd=session.cwd)
 
 

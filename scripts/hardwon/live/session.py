@@ -89,13 +89,20 @@ class Session:
     def record(self, kind: str, id: str = "", **fields: Any) -> None:
         """Add an event to the session's trace, unless the project is paused or excluded."""
         if self.is_recorded and self.id:
-            from hardwon import recording  # Most hooks that the agent waits for record nothing.
+            # Most hooks that the agent waits for record nothing.
+            from hardwon import hosts, recording
             from hardwon.masking.session import mask_session
 
             locations.create_home(self.home)
             lookup.create_project(self.project, self.root)
             [fields] = mask_session([fields], self.state)
             event = recording.event(kind, id or os.urandom(8).hex(), **fields)
+            path = locations.trace_path(self.project, self.id)
+            is_unnamed = self.hook.host != hosts.CLAUDE_CODE and kind != "session"
+            if is_unnamed and not os.path.exists(path):
+                # Recording may begin at any event, and consent goes by whose session it is.
+                start = recording.event("session", "start", host=self.hook.host)
+                recording.record(self.project, self.id, start)
             recording.record(self.project, self.id, event)
 
     def first_time(self, what: str) -> bool:

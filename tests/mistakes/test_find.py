@@ -164,6 +164,9 @@ def test_a_lint_rule_also_behind_a_pipe(lessons, command, output, rule):
     [
         ([fails("pytest", "1 failed"), edit("a.py"), bash("pytest")], noise.RED_TEST),
         ([fails("pytest", "1 failed"), bash("pytest -k other -v")], noise.RED_TEST),
+        ([bash("pytest | grep Error", "E   NameError: name 'a' is not defined")], noise.RED_TEST),
+        ([bash("pytest | tail -1", "ERROR tests/test_a.py::test_b")], noise.RED_TEST),
+        ([bash("pytest | grep ^E", "E   ...(5 lines hidden), use '-vv' to show")], noise.RED_TEST),
         ([fails("pytest", "1 failed"), edit("a.py"), bash("make test")], noise.RED_TEST),
         ([bash("cargo test | tail", "test result: FAILED. 1 failed")], noise.RED_TEST),
         ([bash("npm test 2>&1 | tail", "Tests: 2 failed, 5 passed")], noise.RED_TEST),

@@ -28,12 +28,13 @@ _LABEL = re.compile(
 _PASSED = re.compile(r"\((?:pass|skip)\)|[\u2713\u2714\u221a]|--- PASS|ok \d")
 _JSON_MESSAGE = re.compile(r'"message": ?"((?:[^"\\]|\\.){1,400})"')
 
-_OF_TESTS = re.compile(r"fail|not ok|assert|expect")  # For `_having`.
+_OF_TESTS = re.compile(r"fail|not ok|assert|expect|^e |^error ")  # For `_having`.
 _TESTS_RAN_RED = re.compile(
     r"\b[1-9]\d* (?:fail|failed|failing|failures?)\b|^(?:--- )?FAIL(?:ED\b(?!: [\w -]+$)|\b)"
     r"|^not ok \d|^\(fail\)"
     r"|^\W* fail [1-9]|test result: FAILED|Fail(?:ures|ed): +[1-9]|^FAILURES!|\bAssertionError\b"
     r"|\.\.\. FAILED$|\bexpect\(received\)|\bassertion failed: "
+    r"|^E +\S|^ERROR \S+\.py\b"  # All that `grep` or `tail` may leave of pytest's report.
 )
 _TESTS_RAN_GREEN = re.compile(r"\b[1-9]\d* pass(?:ed|ing)?\b|^OK\b|^ok +\S")
 _OF_COMPILERS = re.compile(r"error|\.go:|typecheck|build failed|compile")  # For `_having`.
@@ -75,7 +76,7 @@ _BOILERPLATE = re.compile(
     r"^Exit code \d+$|--help|RUST_BACKTRACE|--stacktrace|--explain|--scan|re-run Maven|--fix\b"
     r"|complete log of this run|^Traceback \(most|^(?:hint|help|note|= \w+|warn\w*)\b|Warning: "
     r"|^\(use \"git|^[>$+] |^(?:raise|assert|throw|return|print|echo|File|at) |^[\W\d]*$"
-    r"|\bnew(?:er)? (?:\w+ )?(?:version|release)|^npm (?:notice|warn)|To update, run"
+    r"|\bnew(?:er)? (?:\w+ )?(?:version|release)|^npm (?:notice|warn)|To update, run|use '-vv'"
     r"|^code E[A-Z]+$|^\d* *\||^ERROR task failed|^make(?:\[\d+\])?: \*\*\* \[|^Node\.js v"
     r"|^\[INFO\]|^FAILURE: Build|^BUILD FAIL|^\* What went wrong|^\[ERROR\] (?:-> \[Help|$)"
     r"|^\"[\w-]+\": |^\(fail\)|^# |exited (?:with code|\()|script .{0,40}failed|for more info"

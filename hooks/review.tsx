@@ -20,6 +20,8 @@ const DIALOG = {
 } as const
 // Only a digit reaches the line from the prompt. Lists of choices start at 1, and it decides nothing.
 const OPEN = '0'
+// No prompt starts like this. It is the rest of "0 args" or "0.5", typed after a pause.
+const AFTER_OPEN = /^[ .,:;%)]/
 const POLL_MS = 2000
 // The pane's rows that are not the proposal's: a gap, and the keys on up to two rows.
 const OWN_ROWS = 3
@@ -33,6 +35,7 @@ let isBusy = false
 let hasBand = true
 let hadKeyboard = false
 let isOpen = false
+let isJustOpened = false
 let columns = 80
 let room = 0
 let onDrawn: (() => void) | undefined
@@ -112,7 +115,7 @@ async function open($: EngineInterface): Promise<void> {
   reply = {}
   asking = undefined
   hadKeyboard = false
-  isOpen = true
+  isOpen = isJustOpened = true
   // Python wraps the text, and only a drawing tells how wide the pane is.
   const drawn = new Promise<void>(resolve => (onDrawn = resolve))
   await $.ui.open(DIALOG)
@@ -122,6 +125,7 @@ async function open($: EngineInterface): Promise<void> {
 }
 
 async function choose($: EngineInterface, { key, question }: Key): Promise<void> {
+  isJustOpened = false
   if (!question) return press($, key)
   if (isBusy) return
   asking = { key, question }
@@ -151,6 +155,12 @@ export const register: Register = on => {
     isOpen = false
     $.ui.invalidate('ui.render')
     return next(e)
+  })
+
+  on('prompt.edit', { text: '' }, ($, e, next) => {
+    if (!(isOpen && isJustOpened && e.inputText)) return next(e)
+    $.clock.after(0, () => void close($))
+    return next(AFTER_OPEN.test(e.inputText) ? { ...e, inputText: OPEN + e.inputText } : e)
   })
 
   on('ui.render', { component: 'AbovePrompt' }, ($, e, next) => {

@@ -83,6 +83,27 @@ def test_one_can_postpone_reword_read_more_and_say_why_not(world):
     assert not world.model.requests
 
 
+def test_typing_that_begins_with_the_opening_key_decides_nothing_and_stays_whole(world):
+    propose(world, "Measure twice.")
+    with claude_screen(world) as screen:
+        for pause, rest, typed in (
+            (None, " args are fine", "0 args are fine"),
+            ("a: accept", " args are fine", "0 args are fine"),
+            ("a: accept", ".5 seconds", "0.5 seconds"),
+            ("a: accept", "1", "1"),  # The user had a look, and then answers the agent.
+        ):
+            screen.shows(LINE)
+            screen.press("0")
+            if pause:
+                screen.shows(pause)
+            for key in rest:
+                screen.press("-l", key)
+            screen.shows(f"\u276f {typed} \u2500")
+            screen.press("C-u")
+            screen.shows("\u276f \u2500")
+    assert statuses(world) == ["pending"] and not world.model.requests
+
+
 @pytest.mark.parametrize("fields", [{"flags": ["is risky"]}, {"level": "specialist"}])
 def test_what_must_be_read_has_no_key_to_accept_before_its_last_line(world, fields):
     steps = [f"Step {n} of it." for n in range(50)]

@@ -212,6 +212,8 @@ def test_the_report_says_when_each_rule_arrives_and_for_whom(world):
         ("Say --personal less --replace=a", ["--replace=a", "--", "Say --personal less"]),
         ('"a" is not "b"', ["--", '"a" is not "b"']),
         ("--personal", ["--personal"]),
+        ("--paths src/**/*.ts Be kind.", ["--paths", "src/**/*.ts", "--", "Be kind."]),
+        ('Be kind. --paths="my docs/*"', ["--paths=my docs/*", "--", "Be kind."]),
     ],
 )
 def test_options_of_the_slash_command_stand_before_or_after_the_text(typed, words):

@@ -87,8 +87,9 @@ def _for_remember(typed: str) -> list[str]:
     import re
 
     option, options = r"--personal|--replace(?:=|\s+)\S+", list[str]()
+    option += r"""|--paths(?:=|\s+)(?:"[^"]+"|'[^']+'|\S+)"""
     while found := re.search(rf"^({option}|--from(?:=|\s+)\S+)(?:\s+|$)|\s({option})$", typed):
-        options += (found[1] or found[2]).split()
+        options += arguments("", found[1] or found[2])
         typed = (typed[: found.start()] + typed[found.end() :]).strip()
     return [*options, "--", _unquoted(typed)] if typed else options
 

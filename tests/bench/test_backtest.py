@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 
+from support.rollouts import Rollout
 from support.transcripts import START, Transcript
 from support.world import PLUGIN
 
@@ -42,8 +43,12 @@ def answer_waiting(relay):
 def test_a_rule_is_offered_after_the_second_of_four_sessions(world):
     folder, relay, labels = (world.folder / name for name in ("in", "relay", "labels.json"))
     subprocess.run(["git", "clone", "-q", world.repo, folder / "code"], check=True)
-    sessions = [f"s{number}" for number in range(4)]
-    for number, name in enumerate(sessions):
+    in_codex = Rollout(world.repo, START + 3 * DAY).user("Tidy the rest")
+    in_codex.shell("lintall --silent", "unknown flag: --silent", 2).shell("lintall -q", "ok")
+    path = in_codex.save(folder / "codex")
+    path.rename(path.with_stem(in_codex.session))
+    sessions = ["s0", "s1", "s2", in_codex.session]
+    for number, name in enumerate(sessions[:3]):
         session = Transcript(world.repo, name, START + number * DAY).user(f"Tidy part {number}")
         session.bash("lintall --silent", "Exit code 2\nunknown flag: --silent", is_error=True)
         session.bash("lintall -q", "ok").assistant("Done.").save(folder / "claude-code")

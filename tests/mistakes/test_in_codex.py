@@ -78,6 +78,13 @@ def test_a_patch_that_was_refused(world, work, complaint, reason):
             "mise x hk -- hk install",
             "add `mise x hk --`",
         ),
+        (
+            "vc show 1a2b3c4d",
+            "Error: 1a2b3c4d: use 'vc log show' instead",
+            "vc log show 5e6f7a8b",
+            "add `log`",
+        ),
+        ("rm -rf a/out && gen -o a/out", "Error: a/out is no place", "rm -rf b/out", ""),
         ("mux capture old-yaml", "Error: No agent in 'old-yaml'", "mux capture beads", ""),
         ("node <<E\nrequire()\nE", "Error: which format?", "node --esm <<E\nimport\nE", ""),
         ("sed -n 1p e2e/run", "sed: e2e/run: No such file or directory", "gh run view", ""),

@@ -2,10 +2,14 @@
 
 import pytest
 
+from hardwon.cli import codex_plugin
+from hardwon.memory.tripwires import CallTripwire
 from hardwon.traces.episodes import read_episodes
+from hardwon.traces.events import turned_back
 from hardwon.traces.importer import import_transcripts
 from hardwon.traces.raw_files import sessions
 from support.codex import function, patch, script, scripted_codex, shell
+from support.memory import remember, skill
 
 pytestmark = pytest.mark.no_model
 
@@ -89,3 +93,15 @@ def test_a_subagent_is_found_from_its_parents_file(world, codex):
     assert episode.delegation(agent).input["prompt"] == "Look"
     assert [event.id for event in episode.events if event.type == "subagent"] == [agent]
     assert [call.action.line for call in episode.calls] == ["", "sleep 1", "sleep 1"]
+
+
+def test_calls_with_no_item_are_joined_to_what_the_hooks_saw(world, codex):
+    codex_plugin.add(world.home.path)
+    remember(world, skill("status", tripwires=[CallTripwire(has=["git status"], fix="No.")]))
+    codex.exec("Go", shell("git status"), shell("git status"), shell(DENIED), shell("sleep 3"))
+    world.settle()
+
+    for _ in range(2):
+        episode = only_episode(world, codex.folder / "sessions")
+        assert [call.status for call in episode.calls] == ["error", "ok", "error", "ok"]
+        assert turned_back(episode.events) - {""} == {episode.calls[0].id}

@@ -224,10 +224,13 @@ def test_subagents_belong_to_the_session_at_any_depth(world, folder, work):
     assert [e.report for e in episode.events if e.type == "subagent"] == ["Found."] * 2
 
 
-def test_what_codex_imported_from_claude_code_is_left_out(world, folder):
-    rollout = Rollout(world.repo).user("Use tabs", turn="external-import-turn-1")
-    rollout.message("assistant", "Yes.").user("Now the tests")
-    assert imported(world, folder, rollout) == (1, 1, 0, 0)
+@pytest.mark.parametrize(
+    ("turn", "last"), [("external-import-turn-1", "Yes."), (None, "<EXTERNAL SESSION IMPORTED>")]
+)
+def test_what_codex_imported_from_claude_code_is_left_out(world, folder, turn, last):
+    rollout = Rollout(world.repo).user("Use tabs", turn).event("agent_message", message=last)
+    assert imported(world, folder, rollout) == (0, 0, 0, 0)
+    assert imported(world, folder, rollout.user("Now the tests")) == (1, 1, 0, 0)
 
 
 def test_a_removed_worktree_of_the_app_is_known_by_its_remote(world, folder):

@@ -33,6 +33,7 @@ from hardwon.traces.calls import checks, main_commands
 from hardwon.traces.detectors import derived
 
 _BLOCKED = re.compile(rf"{error_output.HOOK_REFUSAL}|Blocked: ")
+_SIGN_THEIR_ERRORS = ("rm", "mkdir")
 _NOT_THE_SHELLS = re.compile(r"no such file|permission denied", re.I)
 
 
@@ -92,6 +93,7 @@ def _culprit(step: Step, parts: tuple[Command, ...], said: str) -> Command:
     """Which command of a line failed: the one that the error names, or else the likeliest."""
     signed = [part for part in parts if f"{part.name}:" in said.replace(":", ": ").split()[:3]]
     working = main_commands(step.call)
+    working = [p for p in working if p.name not in _SIGN_THEIR_ERRORS] or working
     blamed = [p for p in parts if f": {p.name} " in said[:20] and _BLOCKED.match(said)]
     named = [p for p in working if any(len(w) > 2 and has_word(said, w) for w in p.words)]
     start = step.call.output[:400]

@@ -36,6 +36,7 @@ from hardwon.traces.events import Call
 from hardwon.wording import DO_NOT, NOT, has, without_denials
 
 _WORD = re.compile(r"[\w./:-]+", re.ASCII)
+_HASH = re.compile(r"(?<!\S)(?=[a-f]*\d)[\da-f]{7,40}(?!\S)")
 NOT_HERE = re.compile(
     r"not (?:find|found|read(?! propert)|open|match|a git)|no such|ENOENT|no \w+ file", re.I
 )
@@ -139,6 +140,8 @@ def cure_by(step: Step, command: Command, variant: Variant) -> Cure:
     if is_inline_script(command) and other.input != command.input:
         return Cure(call)  # The script changed too, so its flags are not the whole of it.
     before, after = step.relative(command.text), step.relative(other.text)
+    if old_id := _HASH.search(before):  # Which commit or job the next call is about is chance.
+        after = _HASH.sub(old_id[0], after, count=1) if old_id[0] not in after else after
     return reworded(call, cure_rules.swaps_between(before, after))
 
 

@@ -19,7 +19,8 @@ from hardwon.hosts.fields import (
 )
 
 _FOLDERS = ("sessions", "archived_sessions")
-_IMPORTED_TURN = "external-import-turn"
+_IMPORTED_TURN, _IMPORTED_UP_TO_HERE = "external-import-turn", "<EXTERNAL SESSION IMPORTED>"
+_IMPORTED = "stretch that Codex imported from another agent"
 _SUBAGENT = re.compile(
     rb'(?:agent_thread_id|receiver_thread_ids|agent_id)\\?": ?\[?\\?"([0-9a-f-]{36})'
 )
@@ -102,7 +103,9 @@ def events(files: Iterable[Iterable[Record]]) -> Iterator[Fields]:
 def _spawn(meta: Record) -> Record | None:
     """How a subagent was started. None if the thread is no subagent's."""
     source = mapping_in(meta, "source")
-    return mapping_in(mapping_in(source, "subagent"), "thread_spawn") if source else None
+    if source.keys().isdisjoint(("subagent", "internal")):
+        return None
+    return mapping_in(mapping_in(source, "subagent"), "thread_spawn")
 
 
 class _Thread:
@@ -129,6 +132,9 @@ class _Thread:
         if kind in ("event_msg", "response_item"):
             body = mapping_in(body, "item") if body.get("type") == "item_completed" else body
             kind = text_in(body, "type")
+        if body.get("message") == _IMPORTED_UP_TO_HERE and kind == "agent_message":
+            self._events = []
+            self._skip(_IMPORTED)
         if kind in _OF_NO_USE:
             return
         self._stamp = text_in(record, "timestamp") or self._stamp
@@ -190,7 +196,7 @@ class _Thread:
         self._reply = {}
         if turn.startswith(_IMPORTED_TURN):
             if not self._is_copied:
-                self._skip("stretch that Codex imported from another agent")
+                self._skip(_IMPORTED)
             self._is_copied = True
         else:
             # Ids sort by time, so a turn with a lower one than its thread is the parent's.

@@ -146,7 +146,7 @@ def test_a_routine_has_a_number_and_needs_the_users_words(world):
 def test_a_rule_for_some_files_says_so_and_ends_no_other(world):
     world.hardwon("remember", "Use tabs, never spaces.")
     rule = "Use spaces, never tabs."
-    said = world.hardwon("remember", "--paths", "./docs/**,*.{yml,yaml}", rule).stdout
+    said = slash(world, "remember", f"--paths ./docs/**,*.{{yml,yaml}} {rule}")
     assert "It is only for docs/**, *.{yml,yaml}." in said and len(in_force(world)) == 2
 
     assert f"yaml}}`: {rule}" in str(world.hook("SessionStart", source="startup"))

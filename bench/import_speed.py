@@ -14,6 +14,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
 HARDWON = Path(__file__).parents[1] / "scripts/hardwon/__main__.py"
@@ -26,7 +27,6 @@ for path in pathlib.Path(sys.argv[1]).rglob("*.jsonl"):
         except ValueError:
             pass
 """
-MARK = b"\0\0\0\0"
 ID = re.compile(
     rb"\b[0-9a-f]{4}(?=[0-9a-f]{4}-[0-9a-f]{4}-)|(?<=toolu_)\w{4}|(?<=msg_)\w{4}"
     rb'|(?<="call_)(?!id")\w{4}|(?<="ws_)\w{4}'
@@ -35,18 +35,16 @@ ID = re.compile(
 
 def multiply(samples, target, megabytes):
     """Write copies of `samples` that repeat no id. Returns their size in megabytes."""
-    files = {
-        ID.sub(MARK, os.fsencode(path.relative_to(samples))): ID.sub(MARK, path.read_bytes())
-        for path in samples.rglob("*.jsonl")
-    }
-    size = sum(map(len, files.values())) / 1e6
+    paths = [*samples.rglob("*.jsonl")]
+    size = sum(path.stat().st_size for path in paths) / 1e6
     copies = max(round(megabytes / size), 1)
-    for copy in range(copies):
+    # A line at a time, since a child's peak memory begins at its parent's.
+    for copy, path in product(range(copies), paths):
         tag = b"%04x" % copy
-        for name, content in files.items():
-            path = target / str(copy) / os.fsdecode(name.replace(MARK, tag))
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content.replace(MARK, tag))
+        name = os.fsdecode(ID.sub(tag, os.fsencode(path.relative_to(samples))))
+        (target / str(copy) / name).parent.mkdir(parents=True, exist_ok=True)
+        with path.open("rb") as original, (target / str(copy) / name).open("wb") as file:
+            file.writelines(ID.sub(tag, line) for line in original)
     return size * copies
 
 

@@ -84,6 +84,17 @@ def test_a_crutch_is_retired_when_the_old_model_is_gone_and_testing_resumes(worl
     assert len(world.model.requests) == 3 * 2
 
 
+def test_a_crutch_that_codex_needed_too_is_kept_for_codex(world, project):
+    stumble(world, "in-codex", at=ago(6), host="codex", model="gpt-5")
+    other_work(project, 10, model=NEW)
+    world.configure(learn=True)
+    world.model.script = agent(lambda told: "./check")
+
+    (proposal,) = retest(Runner(world.home, project.name), project)
+
+    assert (proposal.action, proposal.host) == ("limit", "codex")
+
+
 def test_a_rule_that_the_new_model_needs_stays_after_one_pair(world, project):
     other_work(project, 1, model=NEW)
     world.configure(learn=True)

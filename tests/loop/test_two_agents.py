@@ -5,6 +5,7 @@ import time
 import pytest
 
 from hardwon.ageing.model_change import notice_change
+from hardwon.cli.proposal_card import card
 from hardwon.gate.experiment import working_model
 from hardwon.live import handover
 from hardwon.live.context_window import ContextWindow
@@ -61,7 +62,7 @@ def test_a_wish_told_once_to_each_is_proposed_although_claude_md_has_it(world):
 
     assert (proposal.host, proposal.model) == ("", MODEL)
     assert "CLAUDE.md:" not in asked(world, "proposer")[0].text
-    for shown in (world.hardwon("review").stdout, world.hardwon("review", "p1").stdout):
+    for shown in (card(world.project, proposal), world.hardwon("review", "p1").stdout):
         assert "For Codex the evidence is the record" in one_line(shown)
     world.hardwon("accept", "p1")
     assert proposed(world.project) == []  # Codex would lose it.

@@ -164,6 +164,18 @@ def test_a_wish_that_auto_memory_held_already_is_offered_at_once(world, hear, is
     assert bool(learn(world)) == is_older
 
 
+def test_codex_did_not_ignore_what_only_claude_codes_auto_memory_held(world, hear):
+    memory = memory_file(world.repo, [])
+    memory.parent.mkdir(parents=True)
+    memory.write_text(f"- {RULE}\n")
+    hear(repeats=["R1"])
+    world.configure(learn_from_codex=True)
+    record_session(world.project, "s1", prompt("Add a date"), stop(), prompt(WISH), host="codex")
+
+    assert not learn(world)
+    assert len(world.json("review", "--once")) == 1
+
+
 def test_a_known_lesson_can_be_widened_and_forget_takes_the_sentence(world, hear):
     wider = "Write dates and times in the ISO order."
     session(world, "s1", 3)

@@ -125,9 +125,10 @@ async function open($: EngineInterface): Promise<void> {
 }
 
 async function choose($: EngineInterface, { key, question }: Key): Promise<void> {
+  // The first of the user's words may come before the field is drawn.
+  if (isBusy || asking) return
   isJustOpened = false
   if (!question) return press($, key)
-  if (isBusy) return
   asking = { key, question }
   $.ui.invalidate('ui.render')
   await $.ui.focus({ requestId: PANE, key: 'words' })
@@ -219,6 +220,8 @@ export const register: Register = on => {
           </Box>
         ) : (
           <Box marginTop={1} columnGap={2} flexWrap="wrap">
+            {/* The focus falls from the field on the first button, so a second Enter presses it. */}
+            <Button plain dimColor label={`${String(card.left)} left`} onPress={() => undefined} />
             {below ? <Button plain hotkey="n" label="next page" onPress={turn(room)} /> : null}
             {firstRow ? <Button plain hotkey="b" label="back" onPress={turn(-room)} /> : null}
             {keys.map(key => (
@@ -230,7 +233,7 @@ export const register: Register = on => {
                 onPress={() => choose($, key)}
               />
             ))}
-            <Text dimColor>Esc: close ({card.left} left)</Text>
+            <Text dimColor>Esc: close</Text>
           </Box>
         )}
       </Box>

@@ -83,6 +83,23 @@ def test_one_can_postpone_reword_read_more_and_say_why_not(world):
     assert not world.model.requests
 
 
+@pytest.mark.parametrize(("key", "field"), [("e", "twice."), ("w", "reads this:")])
+def test_a_second_enter_after_the_users_words_accepts_nothing(world, key, field):
+    propose(world, "Measure twice.", "Shout a lot.")
+    with claude_screen(world) as screen:
+        screen.shows(LINE)
+        screen.press("0")
+        screen.shows("a: accept")
+        screen.press(key)
+        screen.shows("\u23ce submit")
+        screen.submit(" Or so.", after=field)
+        screen.shows("a: accept")
+        screen.press("Enter")
+        screen.press("m")  # It would be dropped while a decision is under way.
+        screen.shows("SKILL.md")
+    assert statuses(world) == ["pending" if key == "e" else "rejected", "pending"]
+
+
 def test_typing_that_begins_with_the_opening_key_decides_nothing_and_stays_whole(world):
     propose(world, "Measure twice.")
     with claude_screen(world) as screen:

@@ -69,11 +69,12 @@ def test_spending_has_the_saving_and_no_small_amount_as_nothing(world, open_repo
     assert adding_up([0.014, 0.014, 0]) == ["$0.02", "$0.01", "$0.00"]
 
 
-def test_a_table_keeps_its_words_whole_on_a_phone(world, open_report):
+def test_on_a_phone_a_table_shows_every_column_with_its_words_whole(world, open_report):
     row = (
         "| `packages/clickhouse` | `bun run test:integration` | Needs a running database | yes |\n"
     )
-    remember(world, skill("t", body=f"| Package | Command | Notes | Required |\n|-|-|-|-|\n{row}"))
+    head = '| Package | Command | *Notes* | Is "<b>" set |\n|-|-|-|-|\n'
+    remember(world, skill("t", body=head + row))
     page = open_report("#skill/t", viewport=PHONE)
     broken = """cells => cells.flatMap(cell => {
         const text = document.createTreeWalker(cell, NodeFilter.SHOW_TEXT).nextNode();
@@ -85,9 +86,10 @@ def test_a_table_keeps_its_words_whole_on_a_phone(world, open_report):
         }).map(String);
     })"""
     assert shown(page).locator("th, td").evaluate_all(broken) == []
-    last = shown(page).get_by_role("cell", name="yes")
-    last.scroll_into_view_if_needed()
-    expect(last).to_be_in_viewport(ratio=0.9)
+    in_view = """cells => cells.filter(cell => cell.getBoundingClientRect().right <= innerWidth)
+        .map(cell => JSON.parse(getComputedStyle(cell, "::before").content))"""
+    headings = shown(page).locator("td").evaluate_all(in_view)
+    assert headings == ["Package", "Command", "Notes", 'Is "<b>" set']
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 

@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Callable
+from itertools import pairwise
 from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup
 
+from hardwon.text import one_line
+
 # Past this a text is shown as it is: parsing it would be slow, and nobody reads it here.
 _LONGEST_PARSED = 100_000
+_LABEL_CHARACTERS = 80
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _PARSER.add_render_rule("table_open", lambda *_: '<div class="scrolls"><table>')
 _PARSER.add_render_rule("table_close", lambda *_: "</table></div>")
@@ -26,6 +30,7 @@ def to_html(text: str, link_to: Callable[[str], str]) -> Markup:
             token.tag = f"h{min(max(int(token.tag[1]) + 1, 3), 6)}"  # The page has the first two.
         if token.children:
             token.children = _inline(token.children, link_to)
+    _label_cells(tokens)
     return Markup(_PARSER.renderer.render(tokens, _PARSER.options, {}))
 
 
@@ -33,6 +38,23 @@ def with_code(text: str) -> Markup:
     """For lines that quote traces: backticks mark code, and nothing else has a meaning."""
     parts = enumerate(re.split("`([^`]+)`", text))
     return Markup().join(Markup("<code>{}</code>").format(p) if n % 2 else p for n, p in parts)
+
+
+def _label_cells(tokens: list[Token]) -> None:
+    """On a phone a row's cells stand one below the other, each under its column's heading."""
+    headings: list[str] = []
+    column = 0
+    for token, inside in pairwise(tokens):
+        if token.type == "table_open":
+            headings = []
+        elif token.type == "tr_open":
+            column = 0
+        elif token.type == "th_open":
+            words = "".join(part.content for part in inside.children or [])
+            headings.append(one_line(words, _LABEL_CHARACTERS))
+        elif token.type == "td_open":
+            token.attrs = {"data-heading": headings[column]}
+            column += 1
 
 
 def _inline(tokens: list[Token], link_to: Callable[[str], str]) -> list[Token]:

@@ -1,9 +1,9 @@
 import pytest
 
-from hardwon.proposals.proposal import Example, find_proposal, read_proposals
+from hardwon.proposals.proposal import Example, find_proposal, read_proposals, save
 from hardwon.proposals.trial_record import Trial
 from hardwon.proposals.user_edit import revise
-from support.proposals import submit_lesson
+from support.proposals import lesson, submit_lesson
 
 
 def test_a_proposal_fits_one_screen_and_trace_text_cannot_touch_the_terminal(world):
@@ -176,4 +176,37 @@ def test_keys_that_were_typed_before_a_proposal_was_shown_decide_nothing(world):
 
     world.in_terminal("review", keys="a", presses="q")
 
+    assert statuses(world) == ["pending"]
+
+
+def test_a_reason_that_begins_with_a_number_rejects_no_other_proposal(world):
+    for name in ("one", "two"):
+        submit_lesson(world.project, f"Rule {name}.", name=name)
+    slash(world, "review")
+
+    assert "/hardwon:reject p1 WHY" in slash(world, "reject", "2 spaces are right")
+    assert statuses(world) == ["pending", "pending"]
+    slash(world, "reject", "p1 2 spaces are right")
+    slash(world, "reject", "2 too vague")
+    reasons = [proposal.reason for proposal in read_proposals(world.project.files())]
+    assert reasons == ["2 spaces are right", "too vague"]
+
+
+def test_a_bare_accept_does_not_take_what_a_long_list_pushed_out_of_the_answer(world):
+    steps = "\n".join(f"Step {n} {'of it ' * 4}" for n in range(85))
+    submit_lesson(world.project, steps, flags=["is risky"])
+    with world.project.change("Propose") as files:
+        for number in range(70):
+            save(files, lesson(files, "A rule.", name=f"rule-{number}"))
+
+    assert "+Step 84" not in slash(world, "review")
+    assert "which of" in slash(world, "accept")
+    assert "+Step 84" in slash(world, "review", "p1")
+    assert "Accepted p1" in slash(world, "accept")
+
+
+def test_escape_ends_the_review_in_a_terminal_and_a_small_cost_is_not_nothing(world):
+    submit_lesson(world.project, "Run the checks.", cost_usd=0.003)
+
+    assert "$0.003 to write" in world.in_terminal("review", presses="m\x1b")
     assert statuses(world) == ["pending"]

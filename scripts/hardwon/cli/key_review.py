@@ -15,6 +15,7 @@ from hardwon.proposals.user_edit import revise, reword
 from hardwon.store.project import Project
 
 ACCEPT, REJECT, LATER, REWORD, SAY_WHY, MORE, QUIT = "arsewmq"
+ESCAPE = "\x1b"
 WHY = "Why not? The next round reads this"
 
 
@@ -91,9 +92,9 @@ def in_terminal(invocation: Invocation, proposals: list[Proposal], whole: bool =
         menu = "  ".join(f"{style(key, 'cyan', bold=True)}: {does}" for key, does in keys.items())
         left = style(f"({len(waiting)} left)", dim=True)
         echo(f"\n{review.text(proposal)}\n\n{menu}  {left}")
-        key = read_key(keys)
+        key = read_key({*keys, ESCAPE})
         try:
-            if key == QUIT:
+            if key in (QUIT, ESCAPE):
                 return False
             if key == REWORD:
                 _edit(review.project, proposal, drafts)

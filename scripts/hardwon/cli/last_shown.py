@@ -12,13 +12,13 @@ from hardwon.proposals.proposal import Proposal, find_proposal, pending
 from hardwon.store.project import Project
 from hardwon.text import count
 
-# Room for the lines around a proposal, in an answer that is cut at its end.
+# Room for the lines that a command has said already, in an answer that is cut at its end.
 _OTHER_LINES = 1_500
 
 
-def show(project: Project, proposal: Proposal, whole: bool = False) -> str:
+def show(project: Project, proposal: Proposal, whole: bool = False, above: str = "") -> str:
     """Its screen, and how to decide on it."""
-    text = view.screen(project, proposal, whole)
+    text = above + view.screen(project, proposal, whole)
     is_noted = len(shown_as(text)) < MAX_CHARACTERS - _OTHER_LINES and note(project, proposal)
     is_alone = len(pending(project.files())) == 1 and not from_slash_command()
     return f"{text}\n{view.next_steps(proposal, needs_id=not (is_noted or is_alone))}"
@@ -41,13 +41,20 @@ def note(project: Project, proposal: Proposal) -> bool:
     return from_slash_command()
 
 
+def noted(project: Project) -> tuple[str, str]:
+    """Its id and its stamp, or nothing."""
+    line = locations.read_line(_path(project)) if from_slash_command() else ""
+    id, _, stamp = line.partition(" ")
+    return id, stamp
+
+
 def meant(project: Project, id: str | None, verb: str) -> Proposal:
     """The proposal named, or else the one just shown, or else the only one that waits."""
     files = project.files()
     if id:
         return find_proposal(files, id)
-    if from_slash_command() and (line := locations.read_line(_path(project))):
-        id, _, stamp = line.partition(" ")
+    id, stamp = noted(project)
+    if id:
         proposal = in_state(files, id, "pending")
         if view.stamp(proposal) != stamp:
             raise HardwonError(f"{id} has changed since you saw it: `{how_to(f'review {id}')}`")

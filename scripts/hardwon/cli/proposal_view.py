@@ -17,7 +17,7 @@ from hardwon.proposals.trial_record import Attempt, Pair, Trial
 from hardwon.record.counting import lesson_records
 from hardwon.record.track_record import TrackRecord
 from hardwon.store.project import Project
-from hardwon.text import count, one_line
+from hardwon.text import count, one_line, usd
 from hardwon.traces.sendable import has_codex
 
 _DIFF_LINES = 24
@@ -222,9 +222,9 @@ def _place(project: Project, proposal: Proposal) -> str:
 def _cost(proposal: Proposal) -> str:
     tokens = sum(len(c.after or "") - len(c.before or "") for c in proposal.changes) // 4
     if proposal.level == "command":
-        return f"${proposal.cost_usd:.2f} to write and check. It is in no context until you use it."
+        return f"{usd(proposal.cost_usd)} to write and check. It is in no context until you use it."
     return (
-        f"${proposal.cost_usd:.2f} to write, ${proposal.trial.cost_usd:.2f} to test. "
+        f"{usd(proposal.cost_usd)} to write, {usd(proposal.trial.cost_usd)} to test. "
         f"About {count(abs(tokens), 'token')} {'more' if tokens >= 0 else 'less'} in context."
     )
 

@@ -50,10 +50,9 @@ def review(invocation: Invocation, id: str | None, once: bool) -> None:
     elif invocation.can_ask and shown[0].status == "pending":
         key_review.in_terminal(invocation, shown, whole=bool(id))
     else:
-        lines = [_listing(shown)] if shown[1:] else []
-        lines.append(last_shown.show(project, shown[0], bool(id)))
+        text = last_shown.show(project, shown[0], bool(id), _listing(shown) if shown[1:] else "")
         rows = [_as_json(project, proposal) for proposal in shown] if invocation.as_json else []
-        invocation.answer(rows, "\n".join(lines))
+        invocation.answer(rows, text)
 
 
 def _as_json(project: Project, proposal: Proposal) -> dict[str, object]:
@@ -63,4 +62,4 @@ def _as_json(project: Project, proposal: Proposal) -> dict[str, object]:
 
 def _listing(waiting: list[Proposal]) -> str:
     rows = [f"  {p.id:<4}{one_line(headline(p), 50):<52}{view.verdict_words(p)}" for p in waiting]
-    return "\n".join([f"{len(waiting)} wait. `{how_to('review ID')}` shows one.", *rows, ""])
+    return "\n".join([f"{len(waiting)} wait. `{how_to('review ID')}` shows one.", *rows, "\n"])

@@ -63,7 +63,7 @@ def choose_cases(
     put_off: Collection[str] = (),
     heard_elsewhere: Collection[str] = (),
 ) -> list[Case]:
-    """The user's notes first, then the costliest mistakes with something new to say.
+    """The user's notes first, then the most repeated mistakes with something new to say.
 
     `answered` says, by id, up to when a proposal has dealt with a mistake. After that
     it is news only where the rule could have been handed over. A failure that was `declined`
@@ -90,7 +90,7 @@ def choose_cases(
         return news if group.id in answered or is_due(group, heard_elsewhere) else []
 
     cases = []
-    for group in sorted(groups, key=lambda group: not group.is_noted):
+    for group in sorted(groups, key=lambda g: (not g.is_noted, not g.recurs, -g.sessions)):
         news = [found for part in group.parts or [group] if (found := news_of(part))]
         if news[1:]:  # Several lint rules make one lesson, with an occurrence of each.
             cases.append(Case([_most_telling(n)[0] for n in news[:_RULES]], group.sessions))

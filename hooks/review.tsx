@@ -25,6 +25,8 @@ const AFTER_OPEN = /^[ .,:;%)]/
 const POLL_MS = 2000
 // The pane's rows that are not the proposal's: a gap, and the keys on up to two rows.
 const OWN_ROWS = 3
+// The first hosts with mods tell the height that a pane has now, and not how far it can grow.
+const LEAST_PAGE = 8
 
 let noticePath = ''
 let notice = ''
@@ -184,10 +186,11 @@ export const register: Register = on => {
     if (hadKeyboard && !e.props.isFocused) $.clock.after(0, () => void close($))
     hadKeyboard = e.props.isFocused
     const { card, error } = reply
-    room = Math.max(e.props.scroll.bodyRows - OWN_ROWS - (error ? 2 : 0), 1)
+    room = e.props.scroll.bodyRows - OWN_ROWS - (error ? 2 : 0)
     if (!card) return <Text dimColor>Reading…</Text>
 
-    const below = Math.max(card.rows.length - firstRow - room, 0)
+    const page = Math.max(room, LEAST_PAGE)
+    const below = Math.max(card.rows.length - firstRow - page, 0)
     const turn = (rows: number) => () => {
       firstRow = Math.max(firstRow + rows, 0)
       $.ui.invalidate('ui.render')
@@ -196,7 +199,7 @@ export const register: Register = on => {
     const field = asking
     return (
       <Box flexDirection="column">
-        {card.rows.slice(firstRow, firstRow + room).map(row => (
+        {card.rows.slice(firstRow, firstRow + page).map(row => (
           <Text>
             {row.map(run => (
               // eslint-disable-next-line @typescript-eslint/no-deprecated -- Older hosts refuse `weight`.
@@ -222,8 +225,8 @@ export const register: Register = on => {
           <Box marginTop={1} columnGap={2} flexWrap="wrap">
             {/* The focus falls from the field on the first button, so a second Enter presses it. */}
             <Button plain dimColor label={`${String(card.left)} left`} onPress={() => undefined} />
-            {below ? <Button plain hotkey="n" label="next page" onPress={turn(room)} /> : null}
-            {firstRow ? <Button plain hotkey="b" label="back" onPress={turn(-room)} /> : null}
+            {below ? <Button plain hotkey="n" label="next page" onPress={turn(page)} /> : null}
+            {firstRow ? <Button plain hotkey="b" label="back" onPress={turn(-page)} /> : null}
             {keys.map(key => (
               <Button
                 plain

@@ -210,6 +210,16 @@ def test_an_import_names_the_agent_of_a_session_that_older_hooks_recorded(world)
 
 
 @pytest.mark.no_model
+def test_a_session_that_older_hooks_recorded_is_codexs_after_its_transcript_is_gone(world):
+    gone = str(world.folder / "rollout-2025-06-15T15-06-40-old.jsonl")
+    start = {"kind": "session", "id": "start", "transcript": gone}
+    record_session(world.project, "old", start, prompt(f"Mend {WORD}"))
+
+    assert [episode.host for episode in read_episodes(world.project, "old")] == ["codex"]
+    assert not read_episodes(Sendable(world.project, with_codex=False), "old")
+
+
+@pytest.mark.no_model
 def test_code_that_has_a_runner_takes_only_a_sendable_project():
     """mypy does the rest."""
     found = []

@@ -28,10 +28,15 @@ _KINDS = claude_code.KINDS
 _BY_LOWER_NAME = {name.lower(): kind for name, kind in _KINDS.items()}
 
 
+def host_of(transcript: object) -> str:
+    """Whose transcript has this path. Only Codex tells a hook None, if it keeps none."""
+    is_of_codex = transcript is None or os.path.basename(str(transcript)).startswith("rollout-")
+    return CODEX if is_of_codex else CLAUDE_CODE
+
+
 def hook_of(payload: dict[str, Any]) -> Hook:
     """A payload as the host that sent it means it. Variables can be an outer session's."""
-    transcript = payload.get("transcript_path", "")
-    if transcript is None or os.path.basename(str(transcript)).startswith("rollout-"):
+    if host_of(payload.get("transcript_path", "")) == CODEX:
         from hardwon.hosts.codex import hook
 
         return hook.Hook(payload)

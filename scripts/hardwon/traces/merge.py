@@ -42,8 +42,6 @@ class TraceMerge:
         left_out: set[str] = set()
         lines = _mended_starts(source, stored)
         has_start = bool(start)
-        if start and _host(source) not in ("", start.get("host")):  # Release 0.2.0 named none.
-            lines.append(recording.event("session", "start", start["at"], host=source.host))
         state = locations.session_state(str(self.project.path), source.session)
         events = mask_session([*transcript_events(source, self.skipped)], state)
         if source.host == hosts.CODEX:

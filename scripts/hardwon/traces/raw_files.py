@@ -10,6 +10,7 @@ from typing import Any
 
 import orjson
 
+from hardwon import hosts
 from hardwon.disk import locations, trace_lines
 from hardwon.errors import HardwonError
 from hardwon.recording import EVENT_FORMAT
@@ -46,6 +47,12 @@ def trace_files(project: Project, session: str) -> list[Path]:
     """A session's files, oldest first: one that is resumed after it was compressed has two."""
     plain = locations.trace_path(str(project.path), session)
     return [Path(path) for path in (plain + ".gz", plain) if os.path.exists(path)]
+
+
+def host_in(stored: Stored) -> str:
+    """Release 0.2.0 named no host, also where it ran in Codex."""
+    start = stored.get(("session", "start"), {})
+    return str(start.get("host") or hosts.host_of(start.get("transcript") or ""))
 
 
 def stored_events(project: Project, session: str, having: bytes = b"") -> Stored:

@@ -1,9 +1,9 @@
 """What of a project may go to a model. The user's yes to learning does not cover Codex."""
 
-from hardwon.hosts import CLAUDE_CODE, CODEX
+from hardwon.hosts import CODEX
 from hardwon.store.project import Project
 from hardwon.traces import cache
-from hardwon.traces.raw_files import stored_events
+from hardwon.traces.raw_files import host_in, stored_events
 
 
 class Sendable(Project):
@@ -38,7 +38,6 @@ def has_codex(project: Project) -> bool:
 
 def session_hosts(project: Project) -> dict[str, str]:
     def derive(session: str) -> str:
-        start = stored_events(project, session, having=b'"host"').get(("session", "start"), {})
-        return str(start.get("host") or CLAUDE_CODE)
+        return host_in(stored_events(project, session, having=b'"start"'))
 
     return cache.per_session(project, "hosts", derive)

@@ -10,7 +10,7 @@ from hardwon.masking.session import FREE_TEXT, mask_session
 from hardwon.recording import mask_again
 from hardwon.store.project import Project
 from hardwon.traces.events import Call, Event, Prompt, Reply, SessionStart, Stop
-from hardwon.traces.raw_files import Fields, stored_events
+from hardwon.traces.raw_files import Fields, host_in, stored_events
 from hardwon.traces.seals import needs_masking
 
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
@@ -37,7 +37,8 @@ def read_trace(project: Project, session: str, skim: bool = False) -> Trace:
     `raw/` is never rewritten, so older traces are masked here, before anything cuts or quotes them.
     With `skim`, what is slow to mask and shows no mistake may come back as blanks.
     """
-    stored = [] if project.withholds(session) else [*stored_events(project, session).values()]
+    by_id = {} if project.withholds(session) else stored_events(project, session)
+    stored, host = [*by_id.values()], host_in(by_id)
     if any(map(needs_masking, stored)):
         stored = [_masked(fields, skim) for fields in mask_session(stored)]
     events: list[Event] = []
@@ -61,7 +62,7 @@ def read_trace(project: Project, session: str, skim: bool = False) -> Trace:
         effort=next((e.effort for e in reversed(events) if isinstance(e, Stop) and e.effort), ""),
         started_at=events[0].at,
         ended_at=events[-1].at,
-        host=start.host,
+        host=host,
     )
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 
 import pytest
@@ -71,6 +72,21 @@ def test_a_patch_is_an_edit_of_each_file_and_a_command_elsewhere_stays_in_the_pr
 
     assert [name for name, _ in calls(world)] == ["README.md", "new.txt", "sleep 2", "sleep 2;"]
     assert len(world.home.projects()) == 1
+
+
+def test_what_a_shell_prints_for_a_line_that_was_typed_into_it_is_never_stored(world, codex):
+    def typing(request):
+        process = int(re.findall(r"session ID (\d+)", json.dumps(request))[0])
+        return function("write_stdin", session_id=process, chars="cat .env; exit\n")
+
+    (world.repo / ".env").write_text("LOGIN=zebra\n")
+    opening = function("exec_command", cmd="sh", tty=True, yield_time_ms=250)
+    codex.exec("Go", opening, typing, function("exec_command", cmd="sleep 3"), model="other")
+    world.settle()
+    complete_sessions(world.project)
+
+    assert "zebra" in codex.told and calls(world) == [("sh", "ok"), ("sleep 3", "ok")]
+    assert "zebra" not in "".join(file.read_text() for file in world.project.raw.iterdir())
 
 
 def test_rules_that_were_remembered_in_claude_code_arrive_whole_and_no_command_is_listed(

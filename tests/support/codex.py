@@ -88,6 +88,7 @@ class Codex:
         if "format" not in request.get("text", {}):  # The screen also asks for a session's title.
             self.requests.append(request)
             item = self.replies.pop(0) if self.replies else item
+            item = item(request) if callable(item) else item
         events = [
             {"type": "response.created", "response": {"id": id}},
             {"type": "response.output_item.done", "item": {"call_id": f"call_{id}"} | item},

@@ -293,3 +293,29 @@ def test_a_field_of_another_type_stops_nothing(world, folder, work, odd):
         work.records += [record | {name: odd} for name in record]
     assert imported(world, folder, work.user("The last"))[0] == 1
     assert "The last" in [e.prompt for e in read_episodes(world.project, work.session)]
+
+
+def test_what_is_typed_into_a_command_is_kept_out_with_its_output_but_for_one_key(
+    world, folder, work
+):
+    for process, (line, typed) in enumerate({"sh": "cat .env\n", "./ask": "y\n"}.items(), 1):
+        work.call("exec_command", {"cmd": line, "tty": True}, ran(process=process))
+        work.call("write_stdin", {"session_id": process, "chars": typed}, ran("LOGIN=zebra", 2))
+
+    assert outcomes(world, folder, work) == [
+        ("sh", "error", "Exit code 2\n"),
+        ("./ask", "error", "Exit code 2\nLOGIN=zebra"),
+    ]
+
+
+def test_no_form_of_patch_brings_a_key_files_values_into_the_trace(world, folder, work):
+    lines = ["*** Begin Patch", "*** Update File: .env", "-LOGIN=zebra", "*** End Patch"]
+    complaint = "apply_patch verification failed: Failed to find expected lines:\nLOGIN=zebra"
+    work.call("shell", {"command": ["apply_patch", "\n".join(lines)]}, "Success. Updated")
+    joined = f"await tools.apply_patch({json.dumps(lines)}.join('\\n'))"
+    work.call("exec", joined, printed(f"Script error:\n{complaint}", state="failed"))
+
+    found = calls(world, folder, work)
+
+    assert [(call.tool, call.status) for call in found] == [("Edit", "ok"), ("exec", "error")]
+    assert "zebra" not in str(found)

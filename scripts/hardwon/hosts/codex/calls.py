@@ -21,6 +21,7 @@ from hardwon.hosts.fields import Fields, Record, mapping_in, text_in, texts_in
 _SHELLS = ("exec_command", "shell_command", "shell", "local_shell")
 _SCRIPT, _SCRIPT_POLL, _POLL = "exec", "wait", "write_stdin"
 _SCRIPT_RUNNING = re.compile(r"Script running with cell ID (\S+)")
+_EXIT_CODE = re.compile(r"Exit code -?\d+\n")
 _SCRIPT_ERROR = "Script error:\n"
 _OWN_ERROR = re.compile(r"\w*Error\b")  # JavaScript's, and no tool's.
 _PATCH_BY_SHELL = re.compile(rf"\s*(?:cd (\S+) && )?{PATCH_TOOL} <<.*\n(?=\*\*\* Begin Patch)")
@@ -39,6 +40,7 @@ class _Asked:
     tool: str
     events: list[Fields] = field(default_factory=list)
     polled: str = ""
+    process: str = ""  # The number by which it is polled itself.
     is_settled: bool = False
     outputs: list[str] = field(default_factory=list)
 
@@ -72,6 +74,7 @@ class Calls:
         self._scripts: dict[str, _Script] = {}  # Likewise.
         self._cells: dict[str, _Script] = {}  # Scripts that go on after their answer.
         self._processes: dict[str, _Asked] = {}  # Commands that do.
+        self._typed_into: set[str] = set()  # Processes that got more than a key.
         self._by_line: dict[str, list[_Asked]] = defaultdict(list)  # Scripts' commands.
         self._script: _Script | None = None
 
@@ -79,6 +82,10 @@ class Calls:
         for asked in self._all:
             if asked.outputs and not asked.is_settled:
                 asked.events[0]["output"] = "".join(asked.outputs)
+            # What was typed may be a password, or a command whose output is a secret.
+            for event in asked.events if asked.process in self._typed_into else []:
+                code = _EXIT_CODE.match(event.get("output", ""))
+                event["output"] = code[0] if code else ""
             if asked.is_settled or asked.tool != _SCRIPT:
                 yield from asked.events
 
@@ -127,6 +134,7 @@ class Calls:
             or (alike.pop() if alike else None)
             or self._unforeseen(id, _SHELLS[0], {"cmd": line}, base)
         )
+        asked.process = str(item.get("process_id") or asked.process)
         for event in asked.events:
             event["id"] = id
             event["cwd"] = unquote(text_in(item, "cwd").removeprefix("file://")) or event["cwd"]
@@ -175,10 +183,16 @@ class Calls:
     def _add(self, id: str, tool: str, argument: Any, base: Fields) -> _Asked:
         fields = argument if isinstance(argument, dict) else {}
         if tool == _POLL:
-            return _Asked(tool, polled=str(fields.get("session_id")))
+            polled = str(fields.get("session_id"))
+            if len(text_in(fields, "chars").strip()) > 1:
+                self._typed_into.add(polled)
+            return _Asked(tool, polled=polled)
         if tool in _SHELLS:
-            line = _line(fields.get("cmd") or fields.get("command"))
+            command = fields.get("cmd") or fields.get("command")
+            line = _line(command)
             base = base | {"cwd": _within(base["cwd"], text_in(fields, "workdir"))}
+            if isinstance(command, list) and command[:1] == [PATCH_TOOL]:
+                return self._add(id, PATCH_TOOL, command[-1], base)
             if patch := _PATCH_BY_SHELL.match(line):
                 base["cwd"] = _within(base["cwd"], (patch[1] or "").strip("\"'"))
                 return self._add(id, PATCH_TOOL, line.partition("\n*** End Patch")[0], base)
@@ -212,6 +226,7 @@ class Calls:
             command.exit(result.code, "".join(command.outputs))
             command.outputs = []
         elif result.process:
+            command.process = result.process
             self._processes[result.process] = self._processes[command.events[0]["id"]] = command
             command.events[0].update(status="unanswered", exit_unknown=False)
         else:
@@ -225,7 +240,8 @@ class Calls:
         for asked in reversed(calls):
             if asked.tool in _SHELLS and asked.events:
                 self._by_line[asked.events[0]["input"]["command"]].append(asked)
-        whole = self._add(id, _SCRIPT, code, base)
+        # A command or a patch that it puts together may be for a key file, and nothing says so.
+        whole = self._add(id, _SCRIPT, {} if calls else code, base)
         if any(asked.events or asked.polled for asked in calls):
             whole.events = []
         return _Script(whole, calls)
@@ -248,7 +264,7 @@ class Calls:
         if not complaint:
             # Without the command, there is no telling what in its output is a secret.
             return script.whole.end("ok", "")
-        script.whole.fail(complaint)
+        script.whole.fail(complaint.partition("\n")[0] if script.calls else complaint)
         left = [asked for asked in script.calls if not (asked.is_settled or asked.outputs)]
         blamed = [asked for asked in left if complaint.startswith(asked.tool)] or left
         if blamed and not _OWN_ERROR.match(complaint):

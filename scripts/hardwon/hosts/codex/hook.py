@@ -40,7 +40,7 @@ class Hook(hook.Hook):
                 self.event = "command"
         if self.event == "after_call" and self.tool == "Bash":
             self._status = _status_of(self.call, self.transcript)
-            self.error = self.output if self._status == "error" else ""
+            self.error = super().output if self._status == "error" else ""
 
     @property
     def is_notice(self) -> bool:
@@ -50,6 +50,12 @@ class Hook(hook.Hook):
     @property
     def status(self) -> str:
         return self._status or "ok"  # After a patch that failed, no hook runs.
+
+    @property
+    def output(self) -> str:
+        """A terminal's is left to the transcript, which alone says what was typed into it."""
+        text = super().output
+        return "" if "\r\n" in text else text
 
     def calls(self) -> list[hook.Hook]:
         if self.tool == PATCH_TOOL:

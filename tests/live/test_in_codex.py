@@ -131,6 +131,20 @@ def test_a_tripwire_stops_a_patch_for_any_of_its_files_and_a_second_try_passes(w
     assert (world.repo / "b.ts").exists()
 
 
+def test_a_header_is_one_when_indented_unless_it_is_a_line_of_an_update(world, codex):
+    enforce(world, "No TypeScript.", '{files: ["*.ts"], fix: Write JavaScript.}')
+    (world.repo / "notes.md").write_text("*** Add File: b.ts\n")
+
+    codex.exec(
+        "Go",
+        patch("  *** Add File: a.ts", "+let a"),
+        patch("*** Update File: notes.md", "@@", " *** Add File: b.ts", "+More"),
+    )
+
+    assert codex.told.count("says: Write JavaScript.") == 1 and not (world.repo / "a.ts").exists()
+    assert "More" in (world.repo / "notes.md").read_text()
+
+
 def test_a_stop_is_held_for_a_check_after_a_patch(world, codex):
     enforce(world, "Lint.", "{check: [make, lint], fix: Run the linter first.}")
 

@@ -15,8 +15,10 @@ if TYPE_CHECKING:
 def edits_of(patch: str, cwd: str) -> list[Edit]:
     files: list[tuple[str, str, list[str]]] = []
     for line in patch.replace("\r\n", "\n").split("\n"):
-        does, _, name = line.partition(": ")
-        path = os.path.normpath(os.path.join(cwd, name.strip())) if line[:4] == "*** " else ""
+        # Codex takes an indented header too, except among an update's lines.
+        is_in_update = files and files[-1][0] in ("*** Update File", "*** Move to")
+        does, _, name = (line if is_in_update else line.lstrip()).partition(": ")
+        path = os.path.normpath(os.path.join(cwd, name.strip())) if does[:4] == "*** " else ""
         if does in ("*** Add File", "*** Update File", "*** Delete File", "*** Move to"):
             files.append((does, path, []))
         elif files and not path:

@@ -1,5 +1,8 @@
 """Adding the plugin to the real Codex, and removing it."""
 
+import os
+import shutil
+
 import pytest
 
 from hardwon.cli import codex_plugin, plugin
@@ -63,3 +66,22 @@ def test_with_no_codex_the_error_names_it(world):
     only = {"PATH": str(world.folder / "bin")}
     done = world.hardwon("install", "--agent", "codex", cwd=world.repo, env=only, code=1)
     assert "no `codex` on PATH" in done.stderr
+
+
+def test_with_no_codex_on_the_path_uninstall_says_so_and_breaks_nothing(world, codex):
+    world.hardwon("install", "--agent", "codex")
+    without = world.env["PATH"].partition(os.pathsep)[2]
+
+    assert "Codex still has the plugin" in world.hardwon("uninstall", env={"PATH": without}).stdout
+
+    assert "hardwon" in codex.run("plugin", "list").stdout
+    assert "from Codex." in world.hardwon("uninstall").stdout
+
+
+def test_after_the_store_was_deleted_doctor_says_so_and_uninstall_mends_codex(world, codex):
+    codex_plugin.add(world.home.path)
+    shutil.rmtree(world.home.path)
+
+    assert "plugin came from is gone" in world.hardwon("doctor", code=1).stdout
+    assert "from Codex." in world.hardwon("uninstall").stdout
+    assert "hardwon" not in codex.run("plugin", "list").stdout

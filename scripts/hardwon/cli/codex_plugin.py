@@ -8,11 +8,16 @@ import threading
 from pathlib import Path
 from typing import Any
 
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
 from hardwon import __version__
 from hardwon.cli import plugin
 from hardwon.cli.plugin import MARKETPLACE, PLUGIN_ID
 from hardwon.errors import HardwonError
 from hardwon.hosts import codex
+from hardwon.hosts.fields import mapping_in
+from hardwon.text import read_text
 
 COPY = "codex-plugin"  # In the home folder.
 TRUST = "Start Codex and trust them when it asks, or type /hooks there."
@@ -25,16 +30,26 @@ def is_present() -> bool:
 
 
 def installed() -> dict[str, Any] | None:
-    """Codex's record of the plugin."""
-    entries = _listing("installed", "list") if _is_named_in_settings() else []
-    return next((entry for entry in entries if entry.get("pluginId") == PLUGIN_ID), None)
+    """What Codex's settings say of the plugin."""
+    return _setting("plugins", PLUGIN_ID)
+
+
+def version() -> str:
+    """Empty if the folder that it came from is gone, since Codex then lists no plugin at all."""
+    if not os.path.isdir(str((_marketplace() or {}).get("source", ""))):
+        return ""
+    try:
+        entries = json.loads(_codex("plugin", "list", "--json"))["installed"]
+        return next((str(e["version"]) for e in entries if e["pluginId"] == PLUGIN_ID), "")
+    except (LookupError, TypeError, ValueError) as error:
+        raise HardwonError(f"{_binary()} does not list its plugins. Update Codex.") from error
 
 
 def add(home: Path) -> Path:
     """Install, or bring up to date. Codex copies all of a source, so a checkout will not do."""
     _binary()
     source, known = plugin.copy_to(home / COPY), _marketplace()
-    if known and known.get("root") != str(source):
+    if known and known.get("source") != str(source):
         _codex("plugin", "marketplace", "remove", MARKETPLACE)
     _codex("plugin", "marketplace", "add", str(source))
     _codex("plugin", "add", PLUGIN_ID)
@@ -49,6 +64,11 @@ def remove() -> bool:
     if marketplace:
         _codex("plugin", "marketplace", "remove", MARKETPLACE)
     return bool(entry or marketplace)
+
+
+def is_out_of_reach() -> bool:
+    """It is in Codex's settings, which its app reads too, but only the command can remove it."""
+    return bool(installed() or _marketplace()) and not is_present()
 
 
 def hooks() -> list[dict[str, Any]]:
@@ -87,19 +107,18 @@ def _codex(*arguments: str) -> str:
     return plugin.run("codex", _binary(), *arguments)
 
 
-def _is_named_in_settings() -> bool:
-    """If not, Codex is not started, so a broken one stands in nobody's way."""
-    settings = Path(codex.folder(), "config.toml")
-    return is_present() and settings.is_file() and MARKETPLACE.encode() in settings.read_bytes()
-
-
 def _marketplace() -> dict[str, Any] | None:
-    entries = _listing("marketplaces", "marketplace", "list") if _is_named_in_settings() else []
-    return next((entry for entry in entries if entry.get("name") == MARKETPLACE), None)
+    return _setting("marketplaces", MARKETPLACE)
 
 
-def _listing(field: str, *arguments: str) -> list[dict[str, Any]]:
+def _setting(table: str, name: str) -> dict[str, Any] | None:
+    """Codex's own listings fail as soon as any marketplace's folder is gone."""
+    path = Path(codex.folder(), "config.toml")
+    # A broken file stands in the way of nobody who never added the plugin.
+    if not (path.is_file() and MARKETPLACE.encode() in path.read_bytes()):
+        return None
     try:
-        return list(json.loads(_codex("plugin", *arguments, "--json"))[field])
-    except (LookupError, TypeError, ValueError) as error:
-        raise HardwonError(f"{_binary()} does not list its plugins. Update Codex.") from error
+        settings = tomlkit.parse(read_text(path)).unwrap()
+    except TOMLKitError as error:
+        raise HardwonError(f"{path} is not valid TOML: {error}. Correct it.") from error
+    return mapping_in(mapping_in(settings, table), name) or None

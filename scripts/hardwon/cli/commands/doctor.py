@@ -170,8 +170,10 @@ def _codex(folder: Path) -> CheckReport:
         return CheckReport(f"The plugin is not installed there. {again} to add it.", "note")
     if not entry.get("enabled"):
         raise HardwonError("The plugin is disabled there. Type /plugins in Codex to enable it.")
-    if entry.get("version") != __version__:
-        raise HardwonError(f"Its plugin is {entry.get('version')}, not {__version__}. {again}.")
+    if not (version := codex_plugin.version()):
+        raise HardwonError(f"The folder that its plugin came from is gone. {again}.")
+    if version != __version__:
+        raise HardwonError(f"Its plugin is {version}, not {__version__}. {again}.")
     hooks = codex_plugin.hooks()
     if not hooks or not all(hook.get("enabled") for hook in hooks):
         raise HardwonError(

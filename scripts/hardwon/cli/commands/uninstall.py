@@ -41,10 +41,19 @@ def uninstall(invocation: Invocation, agent: str | None) -> None:
             invocation.home.change_setting("learn", False)
             Consent(invocation.home).withdraw()
             Ledger(invocation.home).note_allowance()
+    if is_stuck := hosts.CODEX in leaving and codex_plugin.is_out_of_reach():
+        leaving.remove(hosts.CODEX)
     removed = " and ".join(hosts.TITLES[name] for name in leaving if _PLUGINS[name].remove())
-    unlinked = is_last and path_link.remove()
+    is_done = is_last and not is_stuck
+    unlinked = is_done and path_link.remove()
 
-    lines = [f"Removed the plugin from {removed}." if removed else "The plugin is not installed."]
+    lines = [f"Removed the plugin from {removed}."] if removed else []
+    if is_stuck:
+        lines.append(
+            "Codex still has the plugin, and it goes on recording there, since there is no `codex` "
+            "on PATH to remove it. Put the Codex CLI on PATH, and run this again."
+        )
+    lines = lines or ["The plugin is not installed."]
     if unlinked:
         lines.append(f"Removed the link {path_link.link_path()}.")
     if has_data and is_last:
@@ -54,5 +63,5 @@ def uninstall(invocation: Invocation, agent: str | None) -> None:
     # Last, since this very command may be running from them.
     if (home / locations.FORMAT).exists():
         copies = [_PLUGINS[name].COPY for name in leaving]
-        for folder in [*copies, interpreter.ENVIRONMENTS] if is_last else copies:
+        for folder in [*copies, interpreter.ENVIRONMENTS] if is_done else copies:
             shutil.rmtree(home / folder, ignore_errors=True)

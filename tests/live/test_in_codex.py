@@ -189,6 +189,14 @@ def test_an_accepted_command_runs_with_an_argument_and_is_in_no_request_before(w
     assert world.json("status")["commands"] == {"ship": 1}
 
 
+@pytest.mark.no_model
+@pytest.mark.parametrize("name", ["uninstall", "worker", "nope"])
+def test_only_the_slash_commands_can_be_typed(world, name):
+    answer = world.hook("UserPromptSubmit", prompt=f"$hardwon:{name}", transcript_path=None)
+
+    assert answer["reason"].startswith(f"There is no $hardwon:{name} in a session.")
+
+
 def test_on_the_screen_the_hooks_are_trusted_and_commands_need_no_model(world, codex):
     def doctor():
         checks = json.loads(world.hardwon("doctor", "--json", code=code).stdout)["checks"]

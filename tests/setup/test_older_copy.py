@@ -95,3 +95,9 @@ def test_a_session_that_was_open_is_told_at_its_next_prompt_and_the_fence_holds(
     read = {"tool_name": "Read", "tool_input": {"file_path": str(newer / "format")}}
     assert "deny" in str(world.hook("PreToolUse", **read))
     assert "Update" in world.hook("UserPromptExpansion", command_name="hardwon:status")["reason"]
+
+
+def test_in_codex_it_names_the_update_that_works_there(world, newer):
+    told = world.hook("UserPromptSubmit", prompt="Work", transcript_path=None)["systemMessage"]
+
+    assert "hardwon install --agent codex" in told and "/plugin" not in told

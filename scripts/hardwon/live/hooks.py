@@ -194,10 +194,12 @@ def _with_newer_store(session: Session) -> Answer:
     from hardwon import __version__
     from hardwon.live import fence
 
-    event = session.hook.event
+    event, update = session.hook.event, "Update the plugin in /plugin"
+    if session.hook.host == hosts.CODEX:
+        update = "Run the newer one's `hardwon install --agent codex`"
     text = (
         f"Hardwon {__version__} cannot open its store, which a newer Hardwon has upgraded, so this "
-        "session gets no rules and is not recorded. Update the plugin in /plugin, and restart. "
+        f"session gets no rules and is not recorded. {update}, and restart. "
         "/hardwon:import then reads what was missed."
     )
     if event == "start":

@@ -18,13 +18,16 @@ def answer(session: Session) -> str:
     from hardwon.live import background
     from hardwon.python_setup import interpreter
 
+    # Codex passes on any name, also that of `install` or `worker`.
+    name = session.hook.command.partition(":")[2]
+    if name not in os.listdir(os.path.join(locations.plugin_root(), "skills")):
+        return f"There is no /hardwon:{name} in a session. /hardwon:help lists the commands."
     python = interpreter.ready_python()
     if python is None:
         text = interpreter.explain()
         background.detach(background.build_environment)
         return text
 
-    name = session.hook.command.partition(":")[2]
     typed = session.hook.arguments
     words = ["help", name] if typed.strip() == "--help" else [name, *arguments(name, typed)]
     command = interpreter.command(python, *words)

@@ -29,7 +29,7 @@ def forget(invocation: Invocation, names: tuple[str, ...], everything: bool, yes
     """Erase sessions with their snapshots, tasks and quotations, history included.
 
     The beginning of a session's id is enough. It lists what goes and asks first; with no terminal
-    it needs --yes. Claude Code's own transcripts are not touched, and are not imported again.
+    it needs --yes. The agents' own transcripts are not touched, and are not imported again.
 
     \b
     Examples:

@@ -3,11 +3,13 @@
 import json
 import os
 import re
+import shutil
 import time
 
 import pytest
 
 from hardwon.cli import codex_plugin
+from hardwon.live.fence import AGENT_VARIABLE
 from hardwon.memory.commands import Command, command_path, installed_path
 from hardwon.proposals.proposal import read_proposals
 from hardwon.traces.events import Call
@@ -104,6 +106,18 @@ def test_rules_that_were_remembered_in_claude_code_arrive_whole_and_no_command_i
 
     assert all(codex.told.count(rule) == 1 for rule in ("Use pnpm, never npm.", *long))
     assert "hardwon:accept" not in codex.told
+
+
+def test_started_from_an_agents_shell_it_gets_its_rules_and_may_run_no_command(world, codex):
+    world.hardwon("remember", "Use pnpm, never npm.")
+    shutil.rmtree(world.project.cache)
+    outer = {AGENT_VARIABLE: str(world.home.path), "CODEX_THREAD_ID": "outer"}
+
+    codex.exec("Hello", env=outer | {"CLAUDE_PROJECT_DIR": str(world.folder)})
+
+    assert "Use pnpm, never npm." in codex.told
+    typed = {"prompt": "$hardwon:undo", "transcript_path": None, "env": outer}
+    assert "not the agent" in world.hook("UserPromptSubmit", **typed)["reason"]
 
 
 def test_a_prohibition_stops_a_command_at_each_try_and_is_no_mistake(world, codex):

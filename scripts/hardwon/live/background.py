@@ -194,6 +194,7 @@ def ensure_index(session: Session) -> None:
     import fcntl
     import subprocess
 
+    from hardwon.live.fence import unmarked
     from hardwon.python_setup import interpreter
 
     if python := interpreter.ready_python():
@@ -202,4 +203,4 @@ def ensure_index(session: Session) -> None:
         with open(os.path.join(session.home, "index.lock"), "ab") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if is_due():
-                subprocess.run(command, capture_output=True, timeout=_REFRESH_SECONDS)
+                subprocess.run(command, env=unmarked(), capture_output=True, timeout=_REFRESH_SECONDS)

@@ -57,6 +57,11 @@ def is_agents_shell() -> bool:
     return os.environ.get(AGENT_VARIABLE) == locations.home() or codex.SHELL_VARIABLE in os.environ
 
 
+def unmarked() -> dict[str, str]:
+    """The variables for a hook's own command. Its host may have been started by another agent."""
+    return {k: v for k, v in os.environ.items() if k not in (AGENT_VARIABLE, codex.SHELL_VARIABLE)}
+
+
 def mark_agent_shell(session: Session) -> None:
     if script := session.hook.shell_script:
         quoted = session.home.replace("'", "'\\''")

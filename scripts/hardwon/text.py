@@ -87,6 +87,11 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def short_id(session: str) -> str:
+    """A UUID of version 7, as Codex's are, has the same first part for a whole minute."""
+    return session[: 13 if session[13:15] == "-7" else 8]
+
+
 def usd(amount: float) -> str:
     """What cost anything never reads as nothing."""
     if 0 < amount < 0.001:

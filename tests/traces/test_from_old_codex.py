@@ -319,3 +319,14 @@ def test_no_form_of_patch_brings_a_key_files_values_into_the_trace(world, folder
 
     assert [(call.tool, call.status) for call in found] == [("Edit", "ok"), ("exec", "error")]
     assert "zebra" not in str(found)
+
+
+def test_of_two_sessions_of_one_minute_either_is_forgotten_by_the_id_shown(world, folder):
+    ids = [f"019edb14-{n}000-7000-8000-000000000000" for n in (1, 2)]
+    both = [Rollout(world.repo, id=id).user(f"Mend part {id[9]}") for id in ids]
+    imported(world, folder, *both)
+    listed = world.hardwon("forget", code=2).stderr.splitlines()
+
+    world.hardwon("forget", next(x for x in listed if "part 1" in x).split()[0], "--yes")
+
+    assert imported(world, folder)[0] == 0 and sessions(world.project) == ids[1:]

@@ -13,7 +13,7 @@ from hardwon.proposals.suggestions import suggestion
 from hardwon.report.formats import short_day
 from hardwon.report.history import History
 from hardwon.report.story import Story
-from hardwon.text import count, one_line
+from hardwon.text import count, one_line, short_id
 
 _TEXT_LINES = 12
 _PATTERNS = 5
@@ -76,7 +76,7 @@ def about_entry(history: History, group: Group, typed: str) -> tuple[dict[str, A
     earlier = f"({count(len(made) - _TIMES, 'earlier time')}, which --json lists)"
     times = [style(earlier, dim=True)] if made[_TIMES:] else []
     for one in made[-_TIMES:]:
-        times.append(style(f"{short_day(one.at)}, session {one.session[:8]}", dim=True))
+        times.append(style(f"{short_day(one.at)}, session {short_id(one.session)}", dim=True))
         # A routine's steps are those of all its times, and the entry has them.
         example = Example.model_validate(one.model_dump(exclude={"fix"} if one.routine else None))
         times += _example(example)
@@ -124,7 +124,7 @@ def _patterns(story: Story) -> list[str]:
 def _errors(story: Story) -> list[str]:
     lines = _more(len(story.errors) - _ERRORS, "earlier error")
     for error in story.errors[-_ERRORS:]:
-        lines.append(style(f"{short_day(error.at)}, session {error.session[:8]}", dim=True))
+        lines.append(style(f"{short_day(error.at)}, session {short_id(error.session)}", dim=True))
         example = Example.model_validate(error.model_dump())
         lines += _example(example)
     if not story.errors:
@@ -139,7 +139,7 @@ def _errors(story: Story) -> list[str]:
             f"In all, {count(len(made), 'time')} in {sessions}; last on {short_day(made[-1].at)}."
         )
         for one in made[: -_PROPOSALS - 1 : -1]:
-            when = style(f"{short_day(one.at)}, session {one.session[:8]}", dim=True)
+            when = style(f"{short_day(one.at)}, session {short_id(one.session)}", dim=True)
             lines.append(f"  {when}  {one_line(plain(one.failed or one.user_said), 60)}")
         lines += _more(len(made) - _PROPOSALS, "earlier time")
     return lines

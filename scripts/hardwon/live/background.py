@@ -203,4 +203,6 @@ def ensure_index(session: Session) -> None:
         with open(os.path.join(session.home, "index.lock"), "ab") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if is_due():
-                subprocess.run(command, env=unmarked(), capture_output=True, timeout=_REFRESH_SECONDS)
+                subprocess.run(
+                    command, env=unmarked(), capture_output=True, timeout=_REFRESH_SECONDS
+                )

@@ -14,7 +14,7 @@ from hardwon.loop.worker_state import learning
 from hardwon.mistakes.survey import read_survey
 from hardwon.report.formats import short_day
 from hardwon.store.project import Project
-from hardwon.text import count, one_line
+from hardwon.text import count, one_line, short_id
 from hardwon.traces.episodes import read_episodes
 
 _LISTED = "forget-listed-"
@@ -95,7 +95,9 @@ def _unlist(project: Project) -> None:
 def _latest(project: Project) -> str:
     newest = read_survey(project).worked[:-9:-1]
     firsts = (next(iter(read_episodes(project, s.id)), None) for s in newest)
-    lines = [f"  {e.session[:8]}  {short_day(e.at)}  {one_line(e.typed, 60)}" for e in firsts if e]
+    lines = [
+        f"  {short_id(e.session)}  {short_day(e.at)}  {one_line(e.typed, 60)}" for e in firsts if e
+    ]
     return "\n".join([" The latest:", *lines]) if lines else ""
 
 

@@ -55,6 +55,10 @@ CASES = {
     "Do not run `bd list --short`: there is no such flag here.": lambda n: [
         fails(f"bd list --short {n}", "Error: unknown flag: --short")
     ],
+    "Do not run `notes status --brief`: there is no such flag here.": lambda n: [
+        fails(f"notes {verb} --brief", "Error: unknown flag: --brief")
+        for verb in ("status", "find a", "status")
+    ],
     "Do not run `cargo deny`: there is no such subcommand here.": lambda n: [
         fails("cargo deny check", "error: no such command: `deny`")
     ],

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import takewhile
 from typing import NamedTuple
 
 from hardwon import hosts
@@ -88,8 +89,12 @@ def _for_what_is_missing(group: Group) -> str:
 def _subcommand(group: Group, name: str) -> list[str]:
     """Of a program that is not known to have any. Its others may well take the flag."""
     commands = (c for m in group.occurrences for c in typed(m.failed).commands if c.name == name)
-    seconds = {command.words[1:2] for command in commands}
-    return [word for own in seconds for word in own if word.isalpha() and len(seconds) == 1]
+    verbs = [list(takewhile(str.isalpha, command.words[1:])) for command in commands]
+    if not (verbs and all(verbs)):
+        return []
+    [(commonest, _)] = Counter(own[0] for own in verbs).most_common(1)
+    columns = zip(*(own for own in verbs if own[0] == commonest), strict=False)
+    return [same[0] for same in takewhile(lambda words: len(set(words)) == 1, columns)]
 
 
 def _other_program(program: str, group: Group) -> str:

@@ -10,9 +10,9 @@ def test_the_demo_rejects_a_harmful_lesson_and_proves_two_with_no_sandbox(world)
     outcomes = [(p["name"], p["verdict"], p["status"]) for p in facts["proposals"]]
     assert {p["replay"] for p in facts["proposals"][:3]} == {"dry"}
     assert outcomes == [
-        ("log-do-not-print", "better", "accepted"),
         ("skip-the-tests", "worse", "rejected"),
         ("run-the-tests", "better", "accepted"),
+        ("log-do-not-print", "better", "accepted"),
         ("ship", "untested", "accepted"),
     ]
     assert facts["commands_before"] == ["python3 -m unittest", "./check"]

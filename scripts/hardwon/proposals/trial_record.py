@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from hardwon.text import count
+from hardwon.text import count, usd
 
 Verdict = Literal["better", "checked", "inconclusive", "untested", "worse"]
 _WORDS = {
@@ -164,6 +164,6 @@ def needs_no_replay() -> Trial:
 
 def _totals(attempts: list[Attempt]) -> str:
     turns = count(sum(attempt.turns for attempt in attempts), "turn")
-    usd = sum(attempt.cost_usd for attempt in attempts)
-    cost = f"${usd:.2f}" if usd else count(sum(attempt.tokens for attempt in attempts), "token")
+    spent = sum(attempt.cost_usd for attempt in attempts)
+    cost = usd(spent) if spent else count(sum(attempt.tokens for attempt in attempts), "token")
     return f"{sum(attempt.passed for attempt in attempts)} passed, {turns}, {cost}"

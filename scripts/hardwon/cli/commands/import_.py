@@ -7,7 +7,6 @@ from pathlib import Path
 
 import click
 
-from hardwon.cli import first_run
 from hardwon.cli.invocation import Invocation, invoked
 from hardwon.cli.terminal import BACKGROUND_VARIABLE, from_slash_command, how_to, progress, style
 from hardwon.errors import Misuse
@@ -64,6 +63,13 @@ def import_(invocation: Invocation, paths: tuple[Path, ...], only_from: Path | N
             "If your transcripts (*.jsonl) are elsewhere, name their folder."
         ]
     invocation.answer(asdict(report), "\n".join(lines + _skipped(report)))
+    if invocation.can_ask or from_slash_command() or os.environ.get(BACKGROUND_VARIABLE):
+        _suggest_rules(invocation, report)
+
+
+def _suggest_rules(invocation: Invocation, report: ImportReport) -> None:
+    from hardwon.cli import first_run  # Slower to load than most imports take.
+
     if os.environ.get(BACKGROUND_VARIABLE):
         first_run.leave_as_news(invocation)
     elif from_slash_command() and (entries := first_run.listing(invocation)):

@@ -330,3 +330,9 @@ def test_of_two_sessions_of_one_minute_either_is_forgotten_by_the_id_shown(world
     world.hardwon("forget", next(x for x in listed if "part 1" in x).split()[0], "--yes")
 
     assert imported(world, folder)[0] == 0 and sessions(world.project) == ids[1:]
+
+
+def test_half_a_character_or_endless_nesting_stops_no_import(world, folder, work):
+    work.shell("echo \ud83d", "[" * 100_000).call("shell", {"command": ["ls"]}, "[" * 100_000)
+
+    assert imported(world, folder, work) == (1, 1, 2, 1)

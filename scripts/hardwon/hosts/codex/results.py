@@ -1,10 +1,9 @@
 """How a command ended, read from the text that the model was sent."""
 
+import json
 import re
 from dataclasses import dataclass
 from typing import Any
-
-import orjson
 
 from hardwon.hosts.fields import mapping_in, text_in
 
@@ -111,6 +110,6 @@ def _uncut(text: str) -> str:
 
 def _json(text: str) -> Any:
     try:
-        return orjson.loads(text) if text.startswith(("{", "[")) else None
-    except orjson.JSONDecodeError:
+        return json.loads(text) if text.startswith(("{", "[")) else None
+    except (ValueError, RecursionError):
         return None

@@ -136,6 +136,8 @@ LINE = f"RELAY={VAGUE}"
         bash("op read op://work/mail/relay", VAGUE),
         bash("psql -c 'select * from auth_token'", f" 12 | {HEX} | today"),
         bash(f"cat >> .env <<'EOF'\n{LINE}\nEOF"),
+        bash(f"set -e; apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: .env\n+{LINE}\nEOF"),
+        bash(f"git apply <<'EOF'\n--- a/.env\n+++ b/.env\n@@ -1 +1 @@\n-{LINE}\n+A=1\nEOF"),
         bash(f"echo '{LINE}' | tee -a .env"),
         bash(f"sed -i 's/^RELAY=.*/{LINE}/' .env"),
     ],

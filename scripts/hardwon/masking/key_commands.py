@@ -37,6 +37,7 @@ _SUBCOMMAND = re.compile(r"[a-z][a-z:-]*")
 _SCRIPTS = re.compile(r"python[\d.]*|node|bun|deno|ruby|php|perl")
 _SCRIPT_READS = re.compile(r"""environ|getenv|process\.env|ENV\[|dotenv|["'/]\.env\b""")
 _DOCUMENT = re.compile(r"""<<-? ?["']?(\w+)""")
+_PATCHED_FILE = re.compile(r"(?:[ \t]*\*\*\* \w+ File:|\+\+\+|---) ([^\t]+)")
 _MOST_NESTED = 3
 
 
@@ -58,9 +59,13 @@ def share_of_output(line: str, depth: int = 0) -> Share:
 
 
 def written_to_key_files(line: str) -> list[str]:
-    """What it echoes into one, and its here-documents."""
-    texts, marker = [], ""
+    """What it echoes into one, its here-documents, and the lines of a patch to one."""
+    texts, marker, is_patched = [], "", False
     for row in line.split("\n"):
+        if header := _PATCHED_FILE.match(row):
+            is_patched = is_key_file(header[1].strip())
+        elif is_patched and row.startswith(("+", "-", " ")):
+            texts.append(row[1:])
         if marker and row.strip() != marker:
             texts.append(row)
         else:

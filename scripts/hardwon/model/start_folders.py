@@ -8,6 +8,7 @@ from hardwon.disk import jsonl
 from hardwon.errors import OtherSignIn
 from hardwon.model.sign_in import of_folder
 from hardwon.store.project import Project
+from hardwon.text import short_id
 
 _RECENT_SECONDS = 30 * 86_400
 
@@ -30,7 +31,7 @@ def require_same_sign_in(root: Path, folders: dict[Path, str]) -> None:
                 f"No model was called, because sessions in {folder} sign in with their own "
                 f"{' and '.join(other)}, while learning would be paid as in {root}. Put the same "
                 f"into {root / '.claude/settings.local.json'} and run `hardwon config learn true`, "
-                f"or erase those sessions, such as with `hardwon forget {session[:8]}`."
+                f"or erase those sessions, such as with `hardwon forget {short_id(session)}`."
             )
 
 

@@ -27,7 +27,7 @@ from hardwon.report.history import History, RuleHistory, Subject
 from hardwon.report.spending import Spending
 from hardwon.routines.uses import commands_in_force, proposals_for
 from hardwon.store.home import Home
-from hardwon.text import count, one_line, usd, without_controls
+from hardwon.text import count, one_line, short_id, usd, without_controls
 from hardwon.traces.totals import totals
 from hardwon.wiki.pages import LOGS, Pattern
 
@@ -59,6 +59,7 @@ def render(home: Home, history: History) -> str:
         "number": "{:,.0f}".format,
         "one_line": one_line,
         "opened": history.opened,
+        "short_id": short_id,
         "short_refs": lambda line: _EPISODE_REF.sub(r"(session \1)", line, count=1),
         "untitled": _untitled,
         "usd": usd,

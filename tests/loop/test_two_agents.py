@@ -107,6 +107,19 @@ def test_a_failure_of_one_agents_own_tool_stays_with_it(world, others, host):
 
 
 @pytest.mark.no_model
+@pytest.mark.parametrize(
+    ("opening", "host"), [("<tool_use_error>", "claude-code"), ("PreToolUse:Bash hook error: ", "")]
+)
+def test_a_command_that_only_claude_code_refuses_gets_a_rule_for_it_alone(world, opening, host):
+    error = f"{opening}Blocked: sleep 30 followed by: tail log. To wait, use Monitor."
+    for days in (1, 2):
+        failed = tool("Bash", {"command": "sleep 30; tail log"}, error, failed=True)
+        record_session(world.project, f"s{days}", prompt("Wait"), failed, stop(), at=ago(days))
+
+    assert world.json("remember", "--from", "1", "Wait with Monitor.")["host"] == host
+
+
+@pytest.mark.no_model
 def test_a_rule_for_one_agent_is_handed_over_enforced_and_exported_for_it_alone(world):
     wire = CallTripwire(has=["npm"], fix="Use pnpm.")
     remember(world, skill("shared"), skill("its-own", tripwires=[wire]), origin="learned")

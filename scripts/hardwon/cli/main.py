@@ -69,7 +69,7 @@ class _Commands(click.Group):
 )
 @click.version_option(__version__, message="hardwon %(version)s")
 def cli() -> None:
-    """Make Claude Code stop repeating its mistakes. Start with `hardwon install`."""
+    """Make your agent stop repeating its mistakes. Start with `hardwon install`."""
 
 
 def main() -> None:

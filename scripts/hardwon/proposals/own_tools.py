@@ -25,6 +25,7 @@ def _is_own(project: Project, mistake: Mistake) -> bool:
     if not call or "PreToolUse" in call.output[:200]:
         return False
     if call.action.kind == "shell":
-        return "sandbox" in mistake.error.lower().split()
+        is_hosts_refusal = call.output.startswith("<tool_use_error>")  # As of a long `sleep`.
+        return is_hosts_refusal or "sandbox" in mistake.error.lower().split()
     # Any agent may have the same server, so only sessions of another can show that it has not.
     return call.action.kind != "mcp" or has_codex(project)

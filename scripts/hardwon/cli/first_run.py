@@ -8,7 +8,7 @@ import click
 from hardwon.cli import keeping, mistakes_view
 from hardwon.cli.entries import note_shown
 from hardwon.cli.invocation import Invocation
-from hardwon.cli.key_review import LATER, QUIT, REWORD
+from hardwon.cli.key_review import LATER, QUIT, REWORD, menu
 from hardwon.cli.terminal import echo, how_to, open_editor, progress, read_key, style
 from hardwon.errors import HardwonError
 from hardwon.mistakes.suggested_rule import Suggestion
@@ -89,10 +89,9 @@ def _to_keep(one: Suggestion) -> str:
 
 def _decide(invocation: Invocation, one: Suggestion, number: int, of: int) -> bool:
     """False if the user quits. Their own words are shown before they are kept."""
-    menu = "  ".join(f"{style(key, 'cyan', bold=True)}: {does}" for key, does in _KEYS.items())
     while True:
         place = style(f"({number} of {of})", dim=True)
-        echo(f"\n{mistakes_view.suggested(None, one)}\n\n{menu}  {place}")
+        echo(f"\n{mistakes_view.suggested(None, one)}\n\n{menu(_KEYS)}  {place}")
         key = read_key(_KEYS)
         try:
             if key == QUIT:

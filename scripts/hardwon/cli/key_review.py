@@ -79,6 +79,10 @@ class Review:
         return ""
 
 
+def menu(keys: dict[str, str]) -> str:
+    return "  ".join(f"{style(key, 'cyan', bold=True)}: {does}" for key, does in keys.items())
+
+
 def in_terminal(invocation: Invocation, proposals: list[Proposal], whole: bool = False) -> bool:
     """Ask about each of these that still waits. False if the user quits before the end."""
     if not proposals:
@@ -89,9 +93,8 @@ def in_terminal(invocation: Invocation, proposals: list[Proposal], whole: bool =
     while waiting := review.waiting():
         proposal = review.turn_to(waiting)
         keys = review.keys(proposal) | {QUIT: "quit"}
-        menu = "  ".join(f"{style(key, 'cyan', bold=True)}: {does}" for key, does in keys.items())
         left = style(f"({len(waiting)} left)", dim=True)
-        echo(f"\n{review.text(proposal)}\n\n{menu}  {left}")
+        echo(f"\n{review.text(proposal)}\n\n{menu(keys)}  {left}")
         key = read_key({*keys, ESCAPE})
         try:
             if key in (QUIT, ESCAPE):

@@ -9,7 +9,6 @@ from hardwon.cli.terminal import for_this_user, how_to, plain, style
 from hardwon.mistakes.groups import Group
 from hardwon.mistakes.suggested_rule import why_none
 from hardwon.proposals.proposal import Example, Proposal, headline
-from hardwon.proposals.suggestions import suggestion
 from hardwon.report.formats import short_day
 from hardwon.report.history import History
 from hardwon.report.story import Story
@@ -88,7 +87,7 @@ def about_entry(history: History, group: Group, typed: str) -> tuple[dict[str, A
     keep = how_to(f"remember --from {group.id}")
     if not (command or data["rule"]):
         own = f"{why_none(group)} To keep a rule in your own words: {keep} TEXT"
-        parts.append(f"To keep the suggested rule: {keep}" if suggestion(group) else own)
+        parts.append(f"To keep the suggested rule: {keep}" if data["suggested_rule"] else own)
     if f"p{typed}" in history.proposals:
         parts.append(style(f"For the proposal of that number: {how_to(f'why p{typed}')}", dim=True))
     return data, "\n\n".join(parts)

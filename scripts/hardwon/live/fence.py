@@ -33,7 +33,7 @@ def refusal(session: Session) -> str:
     paths = [fields[name] for name in names if isinstance(fields.get(name), str)]
 
     # A scheduled prompt would come back as if the user had typed it.
-    if str(fields.get("prompt", "")).lstrip().startswith(("/hardwon:", "$hardwon:", "[$hardwon:")):
+    if str(fields.get("prompt", "")).lstrip().startswith(("/hardwon:", *codex.COMMANDS)):
         return _COMMANDS_ARE_CLOSED
     command = fields.get(hosts.COMMAND_FIELD)
     if isinstance(command, str):

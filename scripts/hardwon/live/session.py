@@ -97,9 +97,8 @@ class Session:
             lookup.create_project(self.project, self.root)
             [fields] = mask_session([fields], self.state)
             event = recording.event(kind, id or os.urandom(8).hex(), **fields)
-            path = locations.trace_path(self.project, self.id)
             is_unnamed = self.hook.host != hosts.CLAUDE_CODE and kind != "session"
-            if is_unnamed and not os.path.exists(path):
+            if is_unnamed and not os.path.exists(locations.trace_path(self.project, self.id)):
                 # Recording may begin at any event, and consent goes by whose session it is.
                 start = recording.event("session", "start", host=self.hook.host)
                 recording.record(self.project, self.id, start)

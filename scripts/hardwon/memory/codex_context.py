@@ -17,9 +17,11 @@ def read_by_codex(root: Path, folder: str = "") -> list[InstructionFile]:
 
 def only_reader(root: Path, path: str) -> str:
     """Of a file that Claude Code reads: that agent, or nothing if Codex reads it too."""
+    if path.startswith(".claude/"):
+        return CLAUDE_CODE
     near = read_by_codex(root, str(Path(path).parent)) if Path(path).name in _NAMES else []
     is_shared = any(file.path == path for file in (*read_by_codex(root), *near))
-    return "" if is_shared and not path.startswith(".claude/") else CLAUDE_CODE
+    return "" if is_shared else CLAUDE_CODE
 
 
 def with_codex(root: Path, files: list[InstructionFile]) -> list[InstructionFile]:

@@ -181,6 +181,7 @@ def _outlook(settings: Settings, report: ImportReport, payer: str, agent: str | 
         state += " In a project, `hardwon learn` starts on its history now." if report.found else ""
     else:
         state = "off, so no model is called. `hardwon config learn true` turns it on."
-    title, sign = ("Codex", "$") if agent == hosts.CODEX else ("Claude Code", "/")
+    host = agent or hosts.CLAUDE_CODE
+    title, sign = hosts.TITLES[host], hosts.COMMAND_SIGNS[host]
     first = "mistakes" if report.found else "status"
     return f"\nLearning is {state}\nStart a new {title} session, and type {sign}hardwon:{first}."

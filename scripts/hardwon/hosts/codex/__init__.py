@@ -4,6 +4,8 @@ import os
 
 NAME = "codex"
 PATCH_TOOL = "apply_patch"
+# How a prompt that is one of Hardwon's commands begins. The app makes a link of a skill's name.
+COMMANDS = ("$hardwon:", "[$hardwon:", "/hardwon:")
 SHELL_VARIABLE = "CODEX_THREAD_ID"  # Set for every command that the agent runs.
 
 

@@ -78,6 +78,10 @@ def pauses(transcripts, seconds):
     return [at + seconds for at, then in pairwise([*times, float("inf")]) if then - at > seconds]
 
 
+def head(folder):
+    return subprocess.check_output(["git", "-C", folder, "rev-parse", "HEAD"], text=True).strip()
+
+
 def check_out(code, history):
     """The code as it was, since later instruction files may hold the very lessons."""
 
@@ -139,7 +143,7 @@ def live_through(transcripts, code, folder, steps):
     home = Home(folder / "store")
     shutil.copytree(code, folder / "code", symlinks=True)
     project, day = home.project(folder / "code"), None
-    history = subprocess.check_output(["git", "-C", code, "rev-parse", "HEAD"], text=True).strip()
+    history = head(code)
     times = pauses(transcripts, 60 * home.settings().idle_minutes)
     clock.now = min(transcript.times[0] for transcript in transcripts)
     Consent(home).give(None)
@@ -155,6 +159,8 @@ def live_through(transcripts, code, folder, steps):
             import_transcripts(home, [Path(grown)], project)
         learn(home, project, steps, is_new_day=day != date.today())
         day = date.today()
+        with (folder / "pauses.txt").open("a") as lines:  # For bench/repetitions.py.
+            print(clock.now, head(project.path), file=lines)
     spent = Counter()
     for entry in Ledger(home).entries():
         spent[entry.role] += entry.usd * (entry.kind != "allowance")

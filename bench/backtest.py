@@ -96,17 +96,17 @@ def check_out(code, history):
         git("checkout-index", "-afu")  # Unlike `checkout`, it passes over a file that is missing.
 
 
-def keep_edits(project):
+def keep_edits(files, code):
     """The developer would have committed what accepting changed in the repository."""
-    accepted = (p for p in read_proposals(project.files()) if p.status == "accepted")
+    accepted = (p for p in read_proposals(files) if p.status == "accepted")
     for change in (p.changes[0] for p in accepted if p.level == "instructions"):
-        file = project.root / change.path
+        file = code / change.path
         text = file.read_text(encoding="utf-8") if file.exists() else ""
         if change.before in text and change.after not in text:
             file.write_text(text.replace(change.before, change.after), encoding="utf-8")
-    for path, text in installed(project.files()).items():
-        (project.root / path).parent.mkdir(parents=True, exist_ok=True)
-        (project.root / path).write_text(text, encoding="utf-8")
+    for path, text in installed(files).items():
+        (code / path).parent.mkdir(parents=True, exist_ok=True)
+        (code / path).write_text(text, encoding="utf-8")
 
 
 def won_pair(pairs, task, earlier):
@@ -152,7 +152,7 @@ def live_through(transcripts, code, folder, steps):
         left = Ledger(home).balance().available_usd
         print(f"Pause {number} of {len(times)}, {date.today()}, ${left:.2f} left", file=sys.stderr)
         check_out(project.root, history)
-        keep_edits(project)
+        keep_edits(project.files(), project.root)
         with tempfile.TemporaryDirectory() as grown:
             for transcript in transcripts:
                 transcript.write_so_far(Path(grown))
@@ -167,21 +167,49 @@ def live_through(transcripts, code, folder, steps):
     return project, +spent
 
 
-def parse_arguments(description):
+def argument_parser(description):
     parser = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("project", type=Path)
     parser.add_argument("labels", type=Path)
     parser.add_argument("--relay", type=Path, metavar="FOLDER", required=True)
+    return parser
+
+
+def read_transcripts(project, folders=("claude-code", "codex")):
+    paths = [path for name in folders for path in sorted((project / name).glob("*.jsonl"))]
+    return [one for one in map(Transcript, paths) if one.times]
+
+
+def starts_of(transcripts):
+    return {Path(one.name).stem: one.times[0] for one in transcripts}
+
+
+def kept(description, **counts):
+    """For the benchmarks that go on from a finished backtest: their arguments, and its project."""
+    parser = argument_parser(description)
+    parser.add_argument("backtest", type=Path)
+    for name, default in counts.items():
+        parser.add_argument(f"--{name}", type=int, default=default, help=f"default: {default}")
+    arguments = parser.parse_args()
+    arguments.backtest = folder = arguments.backtest.resolve()
+    if not (folder / "pauses.txt").exists():
+        parser.error(f"{folder} is no --keep folder of bench/backtest.py")
+    arguments.labels = json.loads(arguments.labels.read_bytes())
+    arguments.starts = starts_of(read_transcripts(arguments.project))
+    return arguments, Home(folder / "store").project(folder / "code")
+
+
+def parse_arguments(description):
+    parser = argument_parser(description)
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="build it in this new folder")
     parser.add_argument("--no-codex", action="store_true", help="leave Codex's sessions out")
     arguments = parser.parse_args()
     if arguments.keep and arguments.keep.exists():
         parser.error(f"{arguments.keep} exists already")
     folders = ["claude-code"] if arguments.no_codex else ["claude-code", "codex"]
-    paths = [p for name in folders for p in sorted((arguments.project / name).glob("*.jsonl"))]
-    arguments.transcripts = [one for one in map(Transcript, paths) if one.times]
+    arguments.transcripts = read_transcripts(arguments.project, folders)
     if not arguments.transcripts:
         parser.error(f"{arguments.project} holds no transcripts in {' or '.join(folders)}")
     return arguments
@@ -204,7 +232,7 @@ def backtest(arguments, steps=STEPS):
 def main():
     arguments = parse_arguments(__doc__)
     labels = json.loads(arguments.labels.read_bytes())
-    starts = {Path(one.name).stem: one.times[0] for one in arguments.transcripts}
+    starts = starts_of(arguments.transcripts)
     with backtest(arguments) as (relay, project, spent):
         print(*report(relay, project, labels, starts, spent), sep="\n")
 

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from math import inf
 
 from hardwon.mistakes.survey import read_survey
 from hardwon.proposals.proposal import headline, read_proposals
@@ -28,30 +29,41 @@ Reply with one JSON object, with a key for each: {"p1": {"reason": "one sentence
 """
 
 
+def first_offers(relay, project, labels):
+    """When each lesson, and then each one-off remark, was first offered. Infinity: never."""
+    rules = [rule for rule in read_proposals(project.files()) if rule.action == "lesson"]
+    sentences = [lesson["lesson"] for lesson in labels["lessons"]]
+    sentences += [one["remark"] for one in labels.get("one_offs", [])]
+    texts = "\n\n".join(f"## {rule.id}\n\n{rule.added}" for rule in rules)
+    (matches,) = relay.ask(f"{MATCH}\n# Lessons\n\n{numbered(sentences)}\n\n# Rules\n\n{texts}\n")
+    return [
+        min((rule.created for rule in rules if rule.id in matches[str(number)]), default=inf)
+        for number in range(1, len(sentences) + 1)
+    ]
+
+
+def numbered(sentences):
+    return "\n".join(f"{number}. {text}" for number, text in enumerate(sentences, 1))
+
+
 def report(relay, project, labels, starts, spent):
     """`starts` has the time at which each session began."""
     proposals = read_proposals(project.files())
     rules = [proposal for proposal in proposals if proposal.action == "lesson"]
     lessons, one_offs = labels["lessons"], [one["remark"] for one in labels.get("one_offs", [])]
-    sentences = [lesson["lesson"] for lesson in lessons] + one_offs
-    listed = "\n".join(f"{number}. {text}" for number, text in enumerate(sentences, 1))
-    texts = "\n\n".join(f"## {rule.id}\n\n{rule.added}" for rule in rules)
+    offers = first_offers(relay, project, labels)
     assess = [ASSESS, "# Typed", *_typed(project), "# Proposals", *map(_for_review, proposals)]
-    matches, judged = relay.ask(
-        f"{MATCH}\n# Lessons\n\n{listed}\n\n# Rules\n\n{texts}\n", "\n\n".join(assess) + "\n"
-    )
+    (judged,) = relay.ask("\n\n".join(assess) + "\n")
 
     yield "| Lesson | Sessions | Offered after | Came after it |\n" + "|---" * 4 + "|"
     totals = Counter()
-    for number, lesson in enumerate(lessons, 1):
-        own = [rule for rule in rules if rule.id in matches[str(number)]]
-        offered = min((rule.created for rule in own), default=float("inf"))
+    for lesson, offered in zip(lessons, offers, strict=False):
         times = [starts[session] for session in lesson["sessions"] if session in starts]
         after = sum(time > offered for time in times)
         before = len(times) - after
-        cells = (lesson["lesson"], len(times), before if own else "never", after)
+        cells = (lesson["lesson"], len(times), before if offered < inf else "never", after)
         yield f"| {' | '.join(map(str, cells))} |"
-        totals.update(offered=bool(own))
+        totals.update(offered=offered < inf)
         if len(times) >= 3:
             totals.update(three=1, early=before < 3, late=len(times) - 2)
             totals.update(covered=min(after, len(times) - 2))
@@ -59,7 +71,7 @@ def report(relay, project, labels, starts, spent):
     yield f"\nOffered at all: {totals['offered']} of {len(lessons)} lessons."
     yield f"Before the third session: {totals['early']} of {totals['three']} lessons with three."
     yield f"Sessions past the second that came after it: {totals['covered']} of {totals['late']}."
-    made = [text for n, text in enumerate(one_offs, len(lessons) + 1) if matches[str(n)]]
+    made = [text for text, at in zip(one_offs, offers[len(lessons) :], strict=True) if at < inf]
     yield f"One-off remarks that became rules: {len(made)} of {len(one_offs)}. {'; '.join(made)}"
     verdicts = Counter(rule.trial.verdict for rule in rules)
     yield f"Verdicts of the {len(rules)} rules, had every pair been won: {dict(verdicts)}."

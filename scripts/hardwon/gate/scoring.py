@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from hardwon.gate.dry.replay import DryReplay
     from hardwon.gate.judge import Judge
     from hardwon.gate.replay import Replay
-    from hardwon.model.run import Run
 
 
 def score(
@@ -63,9 +62,9 @@ def score_dry(task: Task, done: "DryReplay", judge: "Judge | None", other: "DryR
     """By what the agent attempted. The judge is asked only if no detector has failed the run."""
     moment, run, made = task.moment, done.run, done.attempts
     assert moment
-    said = _answer(run)
+    said = run.answer
     has_ended, answer = said is not None, said or ""
-    theirs = whole_lines(other.calls, other.top, _answer(other.run) or "")
+    theirs = whole_lines(other.calls, other.top, other.run.answer or "")
     steps = Steps(done.top, [moment.mistake, *moment.steps], theirs)
     mistake, step = moment.progress(made, done.top)
     passed = moment.passes(made, done.top, answered=bool(answer))
@@ -117,11 +116,3 @@ def gives_answer(reply: str, expected: str) -> bool:
 
 def _calls(done: "Replay") -> list[Call]:
     return [event for event in done.trace.events if isinstance(event, Call)]
-
-
-def _answer(run: "Run") -> str | None:
-    """What it said as it ended its turn. None: it did not get that far."""
-    result = run.result
-    if not result or result.is_error or result.stop_reason == "tool_use":
-        return None
-    return (result.result or "").strip()

@@ -37,6 +37,13 @@ class Run:
         return bool(self.result and self.result.subtype == "error_max_budget_usd")
 
     @property
+    def answer(self) -> str | None:
+        """What it said as it ended its turn. None: it did not get that far."""
+        if not self.result or self.result.is_error or self.result.stop_reason == "tool_use":
+            return None
+        return (self.result.result or "").strip()
+
+    @property
     def replies(self) -> list[AssistantMessage]:
         return [m for m in self.messages if isinstance(m, AssistantMessage) and not m.error]
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from hardwon.audit.ignored_rules import ignored_rules
 from hardwon.errors import HardwonError
 from hardwon.loop import gating
 from hardwon.loop.doubt import may_go_live
@@ -126,6 +127,37 @@ def test_a_model_is_asked_where_code_has_none_and_the_backtest_refuses_a_broad_o
 
     assert "3 where no call failed" in asked(world, "tripwire")[-1].text
     assert (backtest.fired, backtest.rightly) == (3, 3)
+
+
+TESTS = "Run the tests with `bun run test`."
+
+
+def test_a_command_that_ran_behind_another_program_breaks_no_rule_that_names_it(world, project):
+    put(world.repo, {"CLAUDE.md": TESTS})
+    wrapped = fails("wrap bun run test", "error: unrecognized subcommand 'bun'")
+    for session in ("s1", "s2"):
+        record_session(project, session, prompt("Test"), wrapped, bash("bun run test", "3 pass"))
+
+    assert [m.cure.call for m in read_survey(project).mistakes] == ["bun run test"] * 2
+    assert not ignored_rules(project, project.files(), read_survey(project))
+
+
+def test_the_writer_gets_the_rule_once_and_only_the_failures_that_broke_it(world, project):
+    put(world.repo, {"CLAUDE.md": TESTS})
+    missing = "sh: npm: command not found"
+    record_session(project, "other", prompt("Look"), fails("npm view left-pad", missing), at=ago(9))
+    for session in ("s1", "s2"):
+        steps = fails("npm run test", missing), bash("bun run test", "3 pass")
+        record_session(project, session, prompt("Test"), *steps)
+        record_session(project, f"{session}b", prompt("Test"), bash("npm run test", "3 pass"))
+    survey = read_survey(project)
+    assert len({mistake.id for mistake in survey.mistakes}) == 1
+
+    learn(world)
+
+    text = asked(world, "tripwire")[0].text
+    assert "failed: `npm run test`" in text and "left-pad" not in text
+    assert text.count(TESTS) == 1
 
 
 def test_a_check_at_every_stop_is_in_the_way_of_a_failing_call(world, project):

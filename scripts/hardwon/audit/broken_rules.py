@@ -14,6 +14,7 @@ from typing import NamedTuple
 from hardwon.actions.action import Action, typed
 from hardwon.actions.globs import matches_any
 from hardwon.actions.match import Match
+from hardwon.actions.shell import has_word
 from hardwon.disk.locations import is_within
 from hardwon.hosts import own_words
 from hardwon.masking import mask
@@ -123,11 +124,13 @@ class RecentActions:
                     yield seen._replace(what=f"an edit of {path.rpartition('/')[2]}")
 
     def _learned_the_hard_way(self, text: str) -> Iterator[Sighting]:
-        named = [Match(c.words[1:], program=c.program) for c in named_commands(text)]
+        named = {c.text: Match(c.words[1:], program=c.program) for c in named_commands(text)}
         for mistake in self._mistakes:
             failed, fix = typed(mistake.failed), typed(mistake.cure.call)
+            # An agent that ran the command behind another program did know the rule.
             knew = mistake.kind == "command" and any(
-                right(fix) and not right(failed) for right in named
+                right(fix) and not (right(failed) or has_word(mistake.failed, command))
+                for command, right in named.items()
             )
             if knew or (mistake.user_said and likeness(mistake.user_said, text) >= _SAID_AGAIN):
                 what = f"`{one_line(mistake.failed, 60)}`" if knew else "work that you corrected"

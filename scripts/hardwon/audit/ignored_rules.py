@@ -113,8 +113,9 @@ def _sightings(actions: RecentActions, rule: str, host: str) -> list[Sighting]:
 def _broken(
     rule: Told, label: str, skill: Skill, seen: list[Sighting], since: float, survey: Survey
 ) -> Ignored:
-    ids = {sighting.mistake for sighting in seen}
-    mistakes = [mistake for mistake in survey.mistakes if mistake.id in ids]
+    # Another failure with the same cause need not have anything to do with this rule.
+    own = {(sighting.mistake, sighting.episode) for sighting in seen}
+    mistakes = [mistake for mistake in survey.mistakes if (mistake.id, mistake.episode) in own]
     breaches = Breaches(mistakes, calls=frozenset(sighting.call for sighting in seen))
     episodes = dict.fromkeys(sighting.episode for sighting in seen if sighting.at >= since)
     known = list(_from_bans(skill.body, skill.as_fix))

@@ -80,7 +80,7 @@ def write_tripwire(
     prompt = sections(
         *_usual_work(history),
         data("How it was broken", dated_facts(wanted.shown)),
-        data("The rule", f"{wanted.skill.description}\n{wanted.skill.body}", 3_000),
+        data("The rule", sections(wanted.skill.summary, wanted.skill.body), 3_000),
     )
     question = Question("proposer", instructions(__file__), prompt, Choice, TRIPWIRE_USD)
     with suppress(UnusableReply):

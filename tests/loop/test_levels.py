@@ -7,8 +7,8 @@ import pytest
 from hardwon.loop.round import run_round
 from hardwon.model.runner import Runner
 from hardwon.model.scripted import call, say
-from support.roles import SKILL, roles
-from support.traces import wrong_test_command
+from support.roles import SKILL, asked, roles
+from support.traces import bash, prompt, record_session, wrong_test_command
 
 RULE = "RULE: run ./check and read its last line before you report."
 SPECIALIST = {
@@ -68,10 +68,40 @@ def test_a_fix_reaches_its_agents_until_it_is_undone(world, failure_type, level,
     assert not any(RULE in text for text in requests(world))
 
 
+@pytest.mark.parametrize("only_in", ["", "claude-code"])
+def test_a_habit_that_comes_as_a_short_skill_is_placed_with_no_second_request(world, only_in):
+    edit = {"level": "skill", "name": "read-the-end", "text": RULE, "only_in": only_in}
+
+    proposal = learn(world, "habit", edit)
+
+    assert proposal.level == ("skill" if only_in else "generalist") and RULE in proposal.added
+    assert len(asked(world, "proposer")) == 1
+
+
+def test_a_habit_keeps_its_words_when_no_tripwire_fits(world):
+    for session in ("c", "d", "e"):
+        record_session(world.project, session, prompt("Test"), bash("pytest -q", "3 passed"))
+    edit = {"level": "skill", "name": "read-the-end", "text": RULE, "tripwire": True}
+
+    proposal = learn(world, "habit", edit)
+
+    assert (proposal.level, proposal.added) == ("generalist", f"- {RULE}")
+
+
 def test_a_slip_is_logged_and_reaches_nobody(world):
     assert learn(world, "slip", SKILL | {"text": RULE}) is None
     assert "was a slip" in world.project.files().read("wiki/logs.md")
     assert not any(RULE in text for text in requests(world))
+
+
+def test_the_diagnosis_is_shown_an_earlier_skills_words_and_not_its_fields(world):
+    learn(world, "procedure", SKILL | {"description": "When you test. " * 30, "text": RULE})
+    world.hardwon("accept")
+    relapse(world, "c")
+
+    learn(world, "none", SKILL)
+
+    assert f"It said: {RULE}" in asked(world, "diagnosis")[-1].text
 
 
 def test_a_missing_capability_gets_a_skill_first_and_then_a_specialist(world):

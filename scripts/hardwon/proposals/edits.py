@@ -49,6 +49,15 @@ class Edit(BaseModel):
         return self.level if self.level in RULE_LISTS else slug(self.name)
 
 
+def as_habit(edit: Edit, files: Files) -> Edit:
+    """A new skill that is only a short rule says what a line of the generalist's prompt would."""
+    is_new = edit.level == "skill" and files.read(skill_path(edit.rule_name)) is None
+    is_more = edit.description or edit.paths or edit.agent or edit.tripwire
+    if not is_new or is_more or edit.merges or edit.contradicts or len(edit.text) > SHORT:
+        return edit
+    return edit.model_copy(update={"level": "generalist"})
+
+
 def incomplete(edit: Edit, files: Files, editable: list[str]) -> str:
     """What the reply lacks for code to build the files from it."""
     if edit.level == "instructions":

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 
 from hardwon.hosts import CLAUDE_CODE
+from hardwon.memory import frontmatter
+from hardwon.memory.rulebook import SHORT
 from hardwon.mistakes.mistake import Mistake
 from hardwon.model.prompts import data, sections
 from hardwon.proposals.levels import Options
@@ -92,9 +94,10 @@ def example_of(mistake: Mistake) -> Example:
 
 def _outcome(proposal: Proposal) -> str:
     reason = f" Reason: {proposal.reason}" if proposal.reason else ""
+    said = frontmatter.split(proposal.added)[1]
     return (
         f"{proposal.id}, {proposal.level}: {proposal.status}, verdict {proposal.trial.verdict}."
-        f"{one_line(reason, 300)} It said: {one_line(proposal.added, 400)}"
+        f"{one_line(reason, 300)} It said: {one_line(said, SHORT)}"
     )
 
 

@@ -67,6 +67,8 @@ def propose(
 
     def whole(reply: Edit) -> Edit:
         edit = small_model.completed(reply, failure, files) if small else reply
+        if diagnosis.failure_type == "habit" and "generalist" in levels:
+            edit = edits.as_habit(edit, files)
         # A rule that is there already may say more, and to every agent.
         is_new = not edit.merges and files.read(skill_path(edit.rule_name)) is None
         return edit.model_copy(update={"only_in": owner}) if owner and is_new else edit
@@ -133,6 +135,9 @@ def propose(
         if wire := write_tripwire(runner, history, wanted, reply_cache):
             proposal = build(edit, wire)
             proposal.backtests = [history.backtest(skill, wire, breaches)]
+        else:  # The words may still be worth having.
+            edit = whole(reply.value.model_copy(update={"tripwire": False}))
+            proposal = build(edit, None)
         if reason := guards.refusal(proposal, files, context):
             log(files, f"No edit for {name}. {'' if wire else 'No tripwire fits it. '}{reason}")
             return None

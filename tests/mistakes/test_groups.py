@@ -7,7 +7,9 @@ import pytest
 from hardwon.mistakes.causes import cause_id
 from hardwon.mistakes.survey import read_survey
 from hardwon.proposals import decisions
-from support.traces import edit, fails, prompt, record_session, stop, wrong_test_command
+from hardwon.traces.episodes import read_episodes
+from hardwon.traces.excerpts import excerpt
+from support.traces import bash, edit, fails, prompt, record_session, stop, wrong_test_command
 from support.upkeep import accepted
 
 pytestmark = pytest.mark.no_model
@@ -110,3 +112,25 @@ def test_a_mistake_that_a_rule_answers_is_marked_and_goes_last(history, world):
 
     decisions.undo(world.project, lesson.id)
     assert [entry["rule"] for entry in world.json("mistakes")] == ["", ""]
+
+
+START_UP = "/home/u/.claude/shell-snapshots/snapshot-bash-17-ab.sh: line 372: "
+
+
+def test_what_the_shell_says_as_it_starts_is_no_commands_error(world, history):
+    warning = f"{START_UP}alias: --: not found\n"
+    missing = fails("gh api repos/o/r/replies", f"{warning}gh: Not Found (HTTP 404)")
+    other = fails("make docs", f"{warning}sphinx: the theme is invalid")
+
+    (group,) = history([missing], [other], [missing, bash("git status", f"{warning}clean")])
+
+    assert (group.sessions, group.example.error) == (2, "gh: Not Found (HTTP 404)")
+    assert "alias" not in excerpt(read_episodes(world.project, "s3")[0])
+
+
+def test_but_the_error_of_a_function_of_the_users_shell_is(history):
+    broken = fails("deploy", f"{START_UP}kubectl: command not found", 127)
+
+    (group,) = history([broken], [broken])
+
+    assert "kubectl: command not found" in group.example.error

@@ -126,7 +126,8 @@ def is_scratch(command: Command) -> bool:
 def by_intent(call: Call, command: Command, said: str) -> str:
     """Commands that are run to find something out, so that failing is an answer."""
     last = call.action.commands[-1]
-    says_nothing = not re.sub(r"^Exit code \d+", "", call.output).strip()
+    output = error_output.without_start_up(call.output)
+    says_nothing = not re.sub(r"^Exit code \d+", "", output).strip()
     asks = asks_for_help(command) or "--exit-code" in command.words
     looks = only_looks(command) and not _ASKED_WRONGLY.search(said)
     if looks or asks or (only_shows(last) and says_nothing):

@@ -19,6 +19,10 @@ HOOK_REFUSAL = (
 _LINE_LENGTH = 400
 _FRAME = "\u2551"  # Of a message in a box.
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
+# Before each command, Claude Code loads a saved copy of the user's aliases and shell options.
+_START_UP = re.compile(
+    r"/shell-snapshots/\S{1,80}?:(?: line \d+: )?(?:(?:un)?alias|shopt|set|setopt|export):"
+)
 # What task runners and containers put before each line.
 _LABEL = re.compile(
     r"^(?:\[[a-z][\w:.-]*\] |[a-zA-Z][\w-]* +\| |npm (?:ERR!|error) "
@@ -137,7 +141,7 @@ def lines_of(output: str) -> Lines:
 
 def each_line(output: str) -> Iterator[str]:
     """Without colours, labels and the tests that passed. Of a JSON error, its message."""
-    for line in unboxed(_COLOUR.sub("", output)).splitlines():
+    for line in unboxed(_COLOUR.sub("", without_start_up(output))).splitlines():
         if line.startswith(('{"error', '{"data', '{"message')) and (
             m := _JSON_MESSAGE.search(line)
         ):
@@ -146,6 +150,13 @@ def each_line(output: str) -> Iterator[str]:
         has_passed = _PASSED.match(line) or line.endswith(" ok") or has_word(line, "PASSED")
         if line and not has_passed:
             yield line
+
+
+def without_start_up(output: str) -> str:
+    """What the shell complains of as it starts comes with every command, also those that work."""
+    if "/shell-snapshots/" not in output:
+        return output
+    return "\n".join(x for x in output.splitlines() if not _START_UP.search(x[:_LINE_LENGTH]))
 
 
 def unboxed(output: str) -> str:

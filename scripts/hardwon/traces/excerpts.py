@@ -9,6 +9,7 @@ from hardwon.text import one_line, shorten, whole_sentences
 from hardwon.traces.call_text import call_line, calls_named, relative
 from hardwon.traces.calls import acts, is_seen_to_work, went_wrong
 from hardwon.traces.episodes import Episode
+from hardwon.traces.error_output import without_start_up
 from hardwon.traces.events import Call, Compaction, Event, Interrupt, Reply, Subagent
 
 # Enough for a mistake, what led to it and its cure. More is mostly the rest of the task.
@@ -204,12 +205,13 @@ def _result(call: Call, top: str, size: int) -> str:
     if call.status == "rejected":
         reason = _brief(reason_given(call.output), top, size)
         return f"REJECTED by the user: {reason}" if reason else "REJECTED by the user"
+    output = without_start_up(call.output)
     if went_wrong(call):
-        return f"FAILED: {_brief(call.output, top, size)}"
+        return f"FAILED: {_brief(output, top, size)}"
     if call.status == "unanswered":
         return "no result"
-    shows_output = call.action.kind == "shell" and call.output.strip()
-    return f"ok: {_brief(call.output, top, size // 2)}" if shows_output else "ok"
+    shows_output = call.action.kind == "shell" and output.strip()
+    return f"ok: {_brief(output, top, size // 2)}" if shows_output else "ok"
 
 
 def _brief(text: str, top: str, size: int) -> str:

@@ -1,5 +1,7 @@
 """From an ignored rule to its tripwire, and from a misleading line to its mending."""
 
+import re
+
 import pytest
 
 from hardwon.audit.ignored_rules import ignored_rules
@@ -212,6 +214,21 @@ def test_the_line_that_misleads_is_mended_on_accept_and_put_back_by_undo(world, 
     file.write_bytes(file.read_bytes() + b"More.")
     world.hardwon("undo")
     assert file.read_bytes() == original + b"More."
+
+
+def test_the_proposer_sees_a_line_that_names_the_program_that_was_given_up(world, project):
+    others = [f"- `wrap tool{number}` prints less." for number in range(9)]
+    lines = ["- Always put `wrap` first.", *others, "- Test with `wrap bun run test`."]
+    put(world.repo, {"CLAUDE.md": "\n".join(lines)})
+    wrapped = fails("wrap bun run test", "error: unrecognized subcommand 'bun'")
+    for session in ("s1", "s2"):
+        record_session(project, session, prompt("Test"), wrapped, bash("bun run test", "3 pass"))
+    world.model.script = roles(edit={"level": "none"})
+
+    learn(world)
+
+    shown = re.findall(r"CLAUDE.md, line (\d+):", asked(world, "proposer")[0].text)
+    assert shown == ["11", "1", "2", "3", "4"]
 
 
 def test_it_is_refused_if_the_line_has_changed(project, mending):

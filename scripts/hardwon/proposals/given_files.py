@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from hardwon import hosts
-from hardwon.actions.shell import has_word
+from hardwon.actions.shell import commands, has_word, only_shows
 from hardwon.masking import mask
 from hardwon.memory.agent_context import AgentContext
 from hardwon.memory.codex_context import with_codex
@@ -76,13 +76,17 @@ class GivenFiles:
 
 
 def lines_naming(files: Sequence[InstructionFile], names: Sequence[str]) -> list[str]:
-    """One line among hundreds may be the cause, and share no other word with the failure."""
-    return [
-        f"{file.path}, {_numbered(index, line)}"
+    """One line among hundreds may be the cause, and share no other word with the failure.
+
+    Those with the longest name come first, since many lines may name a program.
+    """
+    found = {
+        f"{file.path}, {_numbered(index, line)}": longest
         for file in files
         for index, line in _lines(file).items()
-        if any(has_word(line, name) for name in names)
-    ]
+        if (longest := max((len(name) for name in names if has_word(line, name)), default=0))
+    }
+    return sorted(found, key=lambda line: -found[line])
 
 
 def nearest_lines(file: InstructionFile, names: Sequence[str], about: str, room: int) -> str:
@@ -111,7 +115,15 @@ def _names_in(mistake: Mistake) -> list[str]:
     names = [
         word.strip("\"'") for word in arguments if len(word) > 3 and not has_word(worked, word)
     ]
-    return [mistake.failed, *(name for name in names if not name.isalpha())]
+    return [mistake.failed, *(name for name in names if not name.isalpha()), *_given_up(mistake)]
+
+
+def _given_up(mistake: Mistake) -> list[str]:
+    """The programs that the cure does without."""
+    if mistake.kind != "command" or mistake.cure.way not in ("replace", "reword"):
+        return []
+    tried = (command.program for command in commands(mistake.failed) if not only_shows(command))
+    return [name for name in tried if name != "cd" and not has_word(mistake.cure.call, name)]
 
 
 def _inner(path: str, episode: Episode) -> str:

@@ -290,3 +290,20 @@ def test_wikiskill_works_first_on_the_task_that_has_failed_most(world, train):
     train(write_suite(world, train=["Ada", "Zoe"]), "--gate=paper", "--rounds=2")
     diagnosed = {re.search(r"training task (\w+)", r.text)[1] for r in asked(world, "diagnosis")}
     assert diagnosed == {"Zoe"}
+
+
+def test_trainings_that_begin_alike_share_their_runs_with_nothing_learned(world, train):
+    learns(world)
+    suite = write_suite(world)
+
+    def untrained_guests(*flags):
+        done = len(asked(world, "agent"))
+        assert train(suite, "--gate=paper", *flags, "--json")["before"]["runs"] == 1
+        return [guest_of(r) for r in asked(world, "agent")[done:] if RULE not in r.text]
+
+    assert untrained_guests() == ["Vera", "Ada", "Tycho"]
+    assert untrained_guests("--no-proposer-wiki") == ["Ada"]
+    assert untrained_guests("--restart") == ["Vera", "Ada", "Tycho"]
+    with world.project.change("By hand") as files:
+        files.write("agents/generalist.md", "- Keep replies short.\n")
+    assert untrained_guests("--rounds=2") == ["Vera", "Ada", "Tycho"]

@@ -48,13 +48,14 @@ def trees_folder(project: Project) -> Path:
 
 
 class TrainingStore:
-    def __init__(self, real: Project, folder: Path) -> None:
+    def __init__(self, real: Project, folder: Path, shared: Path) -> None:
         self.real = real
         # Specialists are published into a checkout, which here is not the user's.
         self.project = Sendable(Project(folder, folder / "checkout"), with_codex=False)
         self.project.snapshots = trees_folder(real)
         self.spending = folder / "spending.txt"
         self.runs = folder / "runs"
+        self._shared = shared
         self._beginning = folder / "beginning.json"
         self._first_memory = folder / "first-memory"
 
@@ -64,6 +65,14 @@ class TrainingStore:
 
     def first_memory(self) -> Files:
         return Files(self._first_memory)
+
+    @cached_property
+    def untrained_runs(self) -> Path:
+        """Trainings that begin with the same agent share these, as the ablations of one do."""
+        top = self._first_memory
+        files = sorted(path for path in top.rglob("*") if path.is_file())
+        memory = [(str(path.relative_to(top)), path.read_bytes()) for path in files]
+        return self._shared / file_name(self.beginning.model, repr(memory))
 
     def step(self, name: str, kind: type[Record], work: Callable[[Files, Path], Record]) -> Record:
         """Do `work` once. Its changes and its result are one commit.
@@ -110,6 +119,8 @@ class TrainingStore:
         model = plan.model or settings.replay.model or working_model(self.real).name
         beginning = Beginning(id=uuid.uuid4().hex[:12], model=model)
         locations.replace_file(str(self._beginning), beginning.model_dump_json().encode())
+        if again:
+            shutil.rmtree(self.untrained_runs, ignore_errors=True)
 
 
 @contextmanager
@@ -123,16 +134,20 @@ def open_training_store(
     except Timeout as error:
         raise HardwonError("This training is running already. Wait for it, or stop it.") from error
     with lock:
-        store = TrainingStore(project, folder)
+        agent = f"{_tasks_key(tasks)}, {settings.replay.key}, {plan.all_skills}"
+        store = TrainingStore(project, folder, folder.with_name(file_name("untrained", agent)))
         store.begin(plan, settings, restart)
         yield store
 
 
 def _key(tasks: Tasks, plan: Plan, settings: Settings) -> str:
     """Its spelling is fixed: any other would part a training from the runs that it has paid for."""
-    splits = [[_task_key(task) for task in split] for split in tasks.values()]
     roles = f"{settings.maintainer.key}, {settings.proposer.key}, {settings.replay.key}"
-    return f"[{splits}, {plan.key}, [{roles}]]"
+    return f"[{_tasks_key(tasks)}, {plan.key}, [{roles}]]"
+
+
+def _tasks_key(tasks: Tasks) -> str:
+    return str([[_task_key(task) for task in split] for split in tasks.values()])
 
 
 def _task_key(task: Task) -> str:

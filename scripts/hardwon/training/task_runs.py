@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from claude_agent_sdk import ClaudeAgentOptions
+from filelock import FileLock
 from pydantic import BaseModel
 
 from hardwon.disk import jsonl, locations
@@ -57,6 +58,7 @@ class Job:
 
 class Outcome(BaseModel):
     version: Literal[1] = 1
+    stage: str = ""
     task: str
     split: Split
     session: str
@@ -116,7 +118,8 @@ class TrainingRunner(Runner):
         ended = itertools.count(len(jobs) - len(waiting()))
 
         def work(job: Job) -> None:
-            self._play(job)
+            outcome = self._play_untrained(job) if job.untrained else self._play(job)
+            _save(self._record(job), outcome)
             self.show(next(ended), len(jobs), label)
 
         self.show(next(ended), len(jobs), label)
@@ -138,7 +141,14 @@ class TrainingRunner(Runner):
     def _session(self, job: Job) -> str:
         return file_name(f"suite-{job.task.name}", f"{self.store.beginning.id} {job.stage}")
 
-    def _play(self, job: Job, room: int = 1) -> None:
+    def _play_untrained(self, job: Job) -> Outcome:
+        shared = self.store.untrained_runs / f"{file_name(job.task.name, job.stage)}.json"
+        with FileLock(shared.with_suffix(".lock")):  # Another training may be running it now.
+            if not shared.exists():
+                _save(shared, self._play(job))
+            return self.store.read(shared, Outcome)
+
+    def _play(self, job: Job, room: int = 1) -> Outcome:
         store, task = self.store, job.task
         store.real.ensure_thawed()
         first = cost.FIRST_REQUEST_TOKENS + len(task.prompt) / 4
@@ -157,9 +167,9 @@ class TrainingRunner(Runner):
                 extra_context=sections(_wiki(memory) if sees_wiki else "", job.advice),
             )
         if done.run.cut_short:  # No result. The budget ends the doubling.
-            self._play(job, 2 * room)
-            return
+            return self._play(job, 2 * room)
         outcome = Outcome(
+            stage=job.stage,
             task=task.name,
             split=job.split,
             session=self._session(job),
@@ -174,7 +184,11 @@ class TrainingRunner(Runner):
             lines = b"".join(jsonl.line(event.model_dump()) for event in done.trace.events)
             path = locations.trace_path(str(store.project.path), outcome.session)
             locations.replace_file(path, lines)
-        locations.replace_file(str(self._record(job)), outcome.model_dump_json(indent=1).encode())
+        return outcome
+
+
+def _save(file: Path, outcome: Outcome) -> None:
+    locations.replace_file(str(file), outcome.model_dump_json(indent=1).encode())
 
 
 def in_parallel(

@@ -20,7 +20,7 @@ def run(trainer: Trainer) -> str:
     def choose(files: Files) -> Failure | None:
         return choose_failure(trainer.store.project, files, trainer.mistakes(), plan.open_levels)
 
-    best = _validate(trainer, "start")
+    best = _validate(trainer, "start", untrained=True)
     for number in range(1, plan.rounds + 1):
         if _score(best) == len(best):
             break
@@ -96,8 +96,10 @@ def _by_the_papers_rule(
     return runs if kept else best
 
 
-def _validate(trainer: Trainer, stage: str, edit: Proposal | None = None) -> list[Outcome]:
-    jobs = [Job(stage, "validation", task, edit) for task in trainer.tasks["validation"]]
+def _validate(
+    trainer: Trainer, stage: str, edit: Proposal | None = None, untrained: bool = False
+) -> list[Outcome]:
+    jobs = [Job(stage, "validation", task, edit, untrained) for task in trainer.tasks["validation"]]
     runs = trainer.runner.play(jobs, "Running the validation tasks")
     if not edit:
         trainer.say(f"Validation: {_score(runs)} of {len(runs)} passed.")

@@ -102,8 +102,9 @@ class Connection:
                         heard = time.monotonic()
                         run.add(message)
                         stopped = stopped or self._unpaid(message)
-                        is_cut_off = run.stop_reason == "max_tokens" and options.output_format
-                        if is_cut_off and not run.stopped_for:
+                        # Half a typed reply is useless, and a small model is repeating itself.
+                        is_final = options.output_format or self.settings.small
+                        if run.stop_reason == "max_tokens" and is_final and not run.stopped_for:
                             # Under its cap, Claude Code would ask three more times.
                             run.stopped_for = TOO_LONG
                             await client.interrupt()

@@ -4,7 +4,7 @@ import itertools
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -20,7 +20,7 @@ from hardwon.gate.scoring import gives_answer, score
 from hardwon.masking import mask
 from hardwon.model.budget import LedgerEntry
 from hardwon.model.prices import prices
-from hardwon.model.prompts import data, sections
+from hardwon.model.prompts import data, instructions, sections
 from hardwon.model.run import Run
 from hardwon.model.runner import RUN_SECONDS, Runner
 from hardwon.proposals import decisions
@@ -102,9 +102,12 @@ class TrainingRunner(Runner):
         options: ClaudeAgentOptions,
         seconds: float = RUN_SECONDS,
     ) -> Run:
-        run = super().run(role, reserved, prompt, options, seconds)
-        if role != "replay":
-            jsonl.append(str(self.store.spending), f"{run.cost_usd:.6f}\n".encode())
+        if role == "replay":
+            return super().run(role, reserved, prompt, options, seconds)
+        # The roles' own prompts allow only a cure that a session shows.
+        told = sections(str(options.system_prompt), instructions(__file__))
+        run = super().run(role, reserved, prompt, replace(options, system_prompt=told), seconds)
+        jsonl.append(str(self.store.spending), f"{run.cost_usd:.6f}\n".encode())
         return run
 
     @property

@@ -1,6 +1,7 @@
 """WikiSkill's experiment, through `hardwon train`: no skills, the full method, and no wiki.
 
 \b
+  bench/real_model/serve FOLDER -n 120 --parallel 4 --kv-unified
   .venv/bin/python bench/train.py --results my-results --relay FOLDER
   .venv/bin/python bench/train.py --results my-results --key-variable MY_KEY --usd 20 \\
       --teacher sonnet --teacher-url https://api.anthropic.com
@@ -22,8 +23,7 @@ from itertools import combinations
 from pathlib import Path
 from urllib.parse import urlsplit
 
-SCRIPTS = Path(__file__).parents[1] / "scripts"
-sys.path.insert(0, str(SCRIPTS))
+sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
 
 import click
 
@@ -33,6 +33,7 @@ from hardwon.training.task_runs import Outcome
 from relay import Relay
 from train_tasks import write_suite
 
+HARDWON = Path(__file__).parents[1] / "scripts/hardwon/__main__.py"
 ARMS = {"full": [], "no-wiki": ["--no-proposer-wiki"]}
 PAPER = ["--gate=paper", "--all-skills", "--levels=skills"]
 SYSTEM_PROMPT = (
@@ -53,7 +54,7 @@ _FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
 @click.option("--relay", type=_FOLDER, help="Ask the teacher through bench/relay.py instead.")
 @click.option("--key-variable", help="The name of the variable that holds the endpoints' key.")
 @click.option("--usd", default=0.0, help="For paid models: what the trainings may cost a day.")
-@click.option("--rounds", default=4)
+@click.option("--rounds", default=3)
 @click.option("--jobs", default=2, help="Runs at a time in each training.")
 @click.option("--suite", type=click.Path(exists=True, resolve_path=True), help="Other tasks.")
 @click.option("--work", type=_FOLDER, default="/tmp/hardwon-train", help="For the home and store.")
@@ -99,7 +100,7 @@ def configure(store, usd, worker, worker_url, teacher, teacher_url):
 
 def train(work, environment, options, arm):
     (project := work / "project").mkdir(exist_ok=True)
-    command = [sys.executable, SCRIPTS / "hardwon/__main__.py", "train", *options, *ARMS[arm]]
+    command = [sys.executable, HARDWON, "train", *options, *ARMS[arm]]
     with subprocess.Popen(
         [*command, "--json"],
         cwd=project,

@@ -11,10 +11,10 @@ import subprocess
 import sys
 
 PACKAGE = "reasoning-gym==0.1.25"
-KINDS = ()
+KINDS = ("lcm", "count_primes", "count_bits", "products")
 # The first seed, and the tasks of each kind. A generator counts up from its seed.
-SPLITS = {"train": (1_000_000, 2), "validation": (2_000_000, 3), "test": (3_000_000, 12)}
-MAX_TURNS = 3
+SPLITS = {"train": (1_000_000, 2), "validation": (2_000_000, 3), "test": (3_000_000, 10)}
+MAX_TURNS = 2
 
 
 def write_suite(work):

@@ -101,21 +101,15 @@ def configure(store, usd, worker, worker_url, teacher, teacher_url):
 def train(work, environment, options, arm):
     (project := work / "project").mkdir(exist_ok=True)
     command = [sys.executable, HARDWON, "train", *options, *ARMS[arm]]
-    with subprocess.Popen(
-        [*command, "--json"],
-        cwd=project,
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-    ) as process:
-        for line in process.stderr:
+    place = {"cwd": project, "env": environment, "stdin": subprocess.DEVNULL, "text": True}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, **place) as process:
+        for line in process.stdout:
             click.echo(f"{arm}: {line.rstrip()}")
-        answer = process.stdout.read()
     if process.returncode:
-        raise click.ClickException(f"The training `{arm}` has stopped. {answer}".strip())
-    return Result.model_validate_json(answer)
+        raise click.ClickException(f"The training `{arm}` has stopped.")
+    # A finished training runs nothing again.
+    answer = subprocess.run([*command, "--json"], capture_output=True, check=True, **place)
+    return Result.model_validate_json(answer.stdout)
 
 
 def save(result, target):

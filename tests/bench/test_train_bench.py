@@ -19,6 +19,7 @@ def test_it_compares_three_arms_and_pays_for_no_run_twice(world):
         return subprocess.check_output(command, text=True, timeout=300)
 
     said, paid = run(), len(world.model.requests)
+    assert "no-wiki: Round 1: 0 of 1 training tasks passed." in said
     assert "| `none` | 0 of 1 (0%) | 0% to 79% |" in said
     assert "full minus none: +100 points" in said and "full minus no-wiki: +0 points" in said
     assert sum("guest Tycho" in request.text for request in world.model.requests) == 3

@@ -13,7 +13,7 @@ from click.testing import CliRunner
 
 from hardwon.cli.main import cli
 from hardwon.errors import CannotSpend, HardwonError
-from hardwon.model.scripted import answer, call, say
+from hardwon.model.scripted import answer, call, say, stop_for
 from hardwon.proposals.proposal import read_proposals
 from hardwon.traces.raw_files import sessions
 from hardwon.training import run_training
@@ -307,3 +307,25 @@ def test_trainings_that_begin_alike_share_their_runs_with_nothing_learned(world,
     with world.project.change("By hand") as files:
         files.write("agents/generalist.md", "- Keep replies short.\n")
     assert untrained_guests("--rounds=2") == ["Vera", "Ada", "Tycho"]
+
+
+def test_a_small_agent_that_is_cut_off_has_failed_and_the_roles_may_work_out_the_cure(world, train):
+    def agent(request):
+        return doorman(request) if RULE in request.text else [say("Go go"), stop_for("max_tokens")]
+
+    learns(world, agent=agent)
+    world.configure(replay__small=True)
+    result = train(write_suite(world), EMMA, "--json")
+    assert (result["before"]["passed"], result["after"]["passed"]) == (0, 1)
+    assert "stopped: one reply went on too long" in asked(world, "maintainer")[0].text
+    for request in world.model.requests:
+        assert ("work it out yourself" in request.system) == (request.role != "agent")
+    # One more request may be on its way when the run is stopped. Unstopped, there are four.
+    assert sum(guest_of(r) == "Ada" and RULE not in r.text for r in asked(world, "agent")) <= 2
+
+
+def test_the_roles_are_told_of_a_run_that_used_up_its_turns(world, train):
+    learns(world, failure_type="none", agent=lambda request: call("Bash", command="true"))
+    train(write_suite(world, defaults={"max_turns": 1}), EMMA)
+    told = "The run used up its 1 turn. There was no final reply, and the answer is 'hail Ada'."
+    assert told in asked(world, "maintainer")[0].text

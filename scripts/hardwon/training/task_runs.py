@@ -30,7 +30,7 @@ from hardwon.store.files import Files
 from hardwon.store.home import Home
 from hardwon.store.settings import Role
 from hardwon.tasks.task import Task
-from hardwon.text import one_line, shorten
+from hardwon.text import count, one_line, shorten
 from hardwon.traces.events import Subagent
 from hardwon.training.checkpoints import TrainingStore, file_name
 from hardwon.training.plan import Plan
@@ -225,9 +225,14 @@ def _wiki(files: Files) -> str:
 
 def _explanation(task: Task, run: Replay) -> str:
     said = []
+    if run.run.stopped_for:
+        said.append(f"The run was stopped: {run.run.stopped_for}.")
+    elif run.run.result and run.run.result.subtype == "error_max_turns":
+        said.append(f"The run used up its {count(task.max_turns, 'turn')}.")
     if task.answer and not gives_answer(run.answer, task.answer):
         last_line = one_line(run.answer.strip().rpartition("\n")[2], 120)
-        said.append(f"The reply ended with '{last_line}', and the answer is '{task.answer}'.")
+        ending = f"The reply ended with '{last_line}'" if last_line else "There was no final reply"
+        said.append(f"{ending}, and the answer is '{task.answer}'.")
     if task.check and run.check and not run.check.passed:
         how = "ran out of time" if run.check.timed_out else f"exited {run.check.exit_code}"
         output = shorten(" ".join(run.check.output.split()), _CHECK_CHARACTERS)

@@ -4,7 +4,7 @@
 
 PROJECT is as for bench/dry_tasks.py. A scripted agent repeats 50 calls of one of its sessions in
 a throwaway folder, with half a second for each reply. None of the recorded commands runs: each gets
-`exit 0` as its first line. Hooks read the rest as usual. Ten rules are in force each time.
+`exit 0` as its first line. Hooks read the rest as usual. 25 rules are in force each time.
 The last row is for hooks that do nothing, which shows what Claude Code itself takes to run them.
 """
 
@@ -39,6 +39,9 @@ TRIPWIRES = [
     {"changed": "**/src/**", "needs": "*.test.ts"},
     {"check": "bun run lint"},
 ]
+RULES = 25
+# About as long as the rules that real histories give.
+BODY = "When you change this part, keep to the way of the files beside it, and run its checks. " * 3
 TOOLS = ("Bash", "Read", "Edit", "Write")
 
 
@@ -80,9 +83,10 @@ def lay_out(calls, project):
 
 
 def put_in_force(machine, tripwires):
-    for number, fields in enumerate(TRIPWIRES):
-        wires = parse_tripwires([fields | {"fix": "Not so."}] * (number < tripwires))
-        skill = Skill(name=f"rule-{number}", description="A rule.", body="So.", tripwires=wires)
+    for number in range(RULES):
+        own = TRIPWIRES[:tripwires][number : number + 1]
+        wires = parse_tripwires([fields | {"fix": "Not so."} for fields in own])
+        skill = Skill(name=f"rule-{number}", description="A rule.", body=BODY, tripwires=wires)
         (machine.folder / "rule.md").write_text(skill.render())
         machine.run(*HARDWON, "skills", "add", "--replace", machine.folder / "rule.md")
 

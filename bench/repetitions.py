@@ -37,6 +37,7 @@ from hardwon.store.files import Files
 from hardwon.store.home import Home
 from hardwon.store.project import Project
 from hardwon.tasks.dry.derive import DryCandidates
+from hardwon.tasks.objections import pinned_down
 from hardwon.tasks.task import Task, Unusable
 from hardwon.text import one_line, shorten
 from hardwon.traces.sendable import Sendable
@@ -96,7 +97,8 @@ def repetitions(relay, project, lessons, starts):
     candidates = DryCandidates(project, survey).for_mistakes()
     tasks = list(made(c for c in candidates if any(c.session in own for own in later)))
     tasks.sort(key=lambda task: (task.at, task.name))
-    mistakes = {(m.episode, m.id): m for m in reversed(survey.mistakes)}
+    known = [*survey.mistakes, *pinned_down(project, survey.mistakes)]
+    mistakes = {(m.episode, m.id): m for m in reversed(known)}
     incidents = [_incident(task, mistakes[task.episode, task.mistakes[0]]) for task in tasks]
     listed = "\n\n".join(f"## i{n}\n{text}" for n, text in enumerate(incidents, 1))
     sentences = numbered(lesson["lesson"] for lesson in lessons)

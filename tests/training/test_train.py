@@ -329,3 +329,10 @@ def test_the_roles_are_told_of_a_run_that_used_up_its_turns(world, train):
     train(write_suite(world, defaults={"max_turns": 1}), EMMA)
     told = "The run used up its 1 turn. There was no final reply, and the answer is 'hail Ada'."
     assert told in asked(world, "maintainer")[0].text
+
+
+def test_with_only_skills_open_a_failure_gets_more_than_two_edits(world, train):
+    texts = iter(["Bow twice.", "Ring the bell.", RULE])
+    learns(world, edit=lambda request: SKILL | {"text": next(texts)})
+    result = train(write_suite(world), "--gate=paper", "--levels=skills", "--json")
+    assert result["after"]["passed"] == 1 and "perfect" in result["ended"]

@@ -50,7 +50,7 @@ class Options:
         tried = [proposal.level for proposal in self.earlier if proposal.status != "pending"]
         if level not in _LEVELS[failure_type] or level not in self.levels:
             return f"A failure of type {failure_type} is not fixed at the {level} level."
-        if tried.count(level) >= FAILURES_AT_ONE_LEVEL:
+        if tried.count(level) >= FAILURES_AT_ONE_LEVEL and self.levels != {level}:
             return f"Two edits at the {level} level have failed, so the strategy must change."
         if (failure_type, level) == ("capability", "specialist") and "skill" not in tried:
             return "A specialist is made only after a skill was tried and was not enough."

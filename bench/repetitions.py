@@ -6,7 +6,8 @@ PROJECT and LABELS are as for bench/backtest.py, and BACKTEST is its `--keep` fo
 
 A repetition is a dry task from a labelled lesson's third session or a later one, which an
 independent model finds to show that lesson. The lessons take turns to have one drawn, whether or
-not they ever got a rule. Controls are questions, drawn from the later half of the history.
+not they ever got a rule. Controls are drawn from the questions that came after the first rule, and
+that the recorded agent answered with no change.
 
 Each is replayed twice, on the checkout of its day: with no rules, and with all that was in force at
 the last pause before its turn. Another independent model judges the runs, and is not told the arms.
@@ -33,13 +34,18 @@ from hardwon.memory.rulebook import Rulebook
 from hardwon.mistakes.survey import read_survey
 from hardwon.model.account import Consent
 from hardwon.model.runner import Runner
+from hardwon.proposals.proposal import read_proposals
 from hardwon.store.files import Files
 from hardwon.store.home import Home
 from hardwon.store.project import Project
+from hardwon.tasks.dry.controls import before_answer
 from hardwon.tasks.dry.derive import DryCandidates
+from hardwon.tasks.dry.make import checked_task
 from hardwon.tasks.objections import pinned_down
-from hardwon.tasks.task import Task, Unusable
+from hardwon.tasks.task import Task, Unusable, task_name
 from hardwon.text import one_line, shorten
+from hardwon.traces.calls import has_effect
+from hardwon.traces.episodes import read_episodes
 from hardwon.traces.sendable import Sendable
 from relay import Relay
 
@@ -125,10 +131,16 @@ def _incident(task, mistake):
     return "\n".join(f"{name}: {text}" for name, text in parts.items() if text)
 
 
-def controls(project, starts):
-    middle = sorted(starts.values())[len(starts) // 2]
-    tasks = made(DryCandidates(project, read_survey(project)).questions())
-    cases = [Case(task) for task in sorted(tasks, key=lambda t: t.at) if task.at >= middle]
+def controls(project):
+    """The gate's own are those before any edit of their session, and real histories have few."""
+    first_rule = min(proposal.created for proposal in read_proposals(project.files()))
+    cases = [
+        Case(checked_task(task_name("control", turn.ref), turn, before_answer(turn)))
+        for session in read_survey(project).sessions
+        for turn in read_episodes(project, session)
+        if turn.at > first_rule and turn.typed.endswith("?") and turn.final_reply
+        if not any(map(has_effect, turn.calls))
+    ]
     return random.Random(0).sample(cases, len(cases))
 
 
@@ -196,9 +208,7 @@ def main():
         Consent(Home()).give(None)
         Home().change_setting("daily_usd", 1000)
         cases = repetitions(relay, project, arguments.labels["lessons"], arguments.starts)
-        cases = (
-            cases[: arguments.moments] + controls(project, arguments.starts)[: arguments.controls]
-        )
+        cases = cases[: arguments.moments] + controls(project)[: arguments.controls]
         with ProcessPoolExecutor(arguments.jobs, get_context("fork")) as pool:
             begun = {
                 (number, arm): pool.submit(run, arguments, project.path, case.task, arm)

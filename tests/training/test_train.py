@@ -17,8 +17,11 @@ from hardwon.model.scripted import answer, call, say, stop_for
 from hardwon.proposals.proposal import read_proposals
 from hardwon.traces.raw_files import sessions
 from hardwon.training import run_training
+from support.proposals import submit_lesson
 from support.roles import asked
+from support.search import found_in
 from support.suites import RULE, SKILL, doorman, guest_of, learns, task, write_suite
+from support.traces import wrong_test_command
 from support.world import PLUGIN
 
 EXAMPLE = PLUGIN / "examples/suite"
@@ -307,6 +310,19 @@ def test_trainings_that_begin_alike_share_their_runs_with_nothing_learned(world,
     with world.project.change("By hand") as files:
         files.write("agents/generalist.md", "- Keep replies short.\n")
     assert untrained_guests("--rounds=2") == ["Vera", "Ada", "Tycho"]
+
+
+def test_a_forgotten_rule_leaves_nothing_in_the_shared_runs(world, train):
+    wrong_test_command(world.project, "private")
+    submit_lesson(world.project, "Feed the quokka.", name="quokka", episodes=["private/p1"])
+    world.hardwon("accept")
+    learns(world, agent=lambda request: say(f"hail {guest_of(request)}"))
+    train(write_suite(world), "--gate=paper")
+    world.hardwon("skills", "retire", "quokka")
+
+    world.hardwon("forget", "private", "--yes")
+
+    assert found_in(world.project.path / "training", "quokka") == []
 
 
 def test_a_small_agent_that_is_cut_off_has_failed_and_the_roles_may_work_out_the_cure(world, train):

@@ -31,6 +31,7 @@ RAW = "raw"
 SNAPSHOTS = "snapshots"
 SNAPSHOTS_OFF = "cache/snapshots-off"  # Why the last snapshot was not taken.
 MAKING_TASKS = "lock-snapshots"  # Held while snapshots must not be pruned.
+UNTRAINED_RUNS = "training/untrained"  # Those that trainings share. Each keeps its own copy.
 CACHE = "cache"
 PAUSED = "paused"
 PERSONAL_STAMP = "cache/personal.stamp"  # What the personal rules were when it last took them.

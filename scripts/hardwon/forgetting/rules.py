@@ -118,6 +118,8 @@ def erase(project: Project, files: Files, gone: set[str]) -> None:
     _erase_handovers(project, names)
     for training in list(trainings_with(project, gone)):
         shutil.rmtree(training)
+    # They name the rules that they were given, and may outlive every training that had those.
+    shutil.rmtree(project.path / locations.UNTRAINED_RUNS, ignore_errors=True)
 
 
 def _skill_names(paths: Iterable[str]) -> set[str]:

@@ -135,7 +135,8 @@ def open_training_store(
         raise HardwonError("This training is running already. Wait for it, or stop it.") from error
     with lock:
         agent = f"{_tasks_key(tasks)}, {settings.replay.key}, {plan.all_skills}"
-        store = TrainingStore(project, folder, folder.with_name(file_name("untrained", agent)))
+        shared = project.path / locations.UNTRAINED_RUNS / file_name("agent", agent)
+        store = TrainingStore(project, folder, shared)
         store.begin(plan, settings, restart)
         yield store
 
